@@ -1,0 +1,69 @@
+//! What travels with a value: whether it is sensitive, and where it came from.
+
+use std::sync::Arc;
+
+/// How far a source of values can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trust {
+    /// A literal, a var file, a flag or a caller's argument.
+    Evidence,
+    /// A root variable's default or a sample var file, which a pipeline may override.
+    Default,
+    /// An input of a published module, which has callers elsewhere.
+    Callers,
+    /// A resource's argument read back as an attribute, which its provider may normalise.
+    Argument,
+}
+
+/// One source of a value.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Origin {
+    /// Such as `env/prod.tfvars:4` or `TF_VAR_zones`.
+    pub place: String,
+    /// What the source sets, such as `var.zones`.
+    pub subject: String,
+    pub trust: Trust,
+}
+
+/// The marks on a collection apply to all that is taken out of it.
+#[derive(Clone, Debug, Default)]
+pub struct Marks {
+    pub sensitive: bool,
+    /// Sorted, without repeats.
+    origins: Option<Arc<[Origin]>>,
+}
+
+impl Marks {
+    pub const SENSITIVE: Self = Self { sensitive: true, origins: None };
+
+    pub fn origins(&self) -> &[Origin] {
+        self.origins.as_deref().unwrap_or_default()
+    }
+
+    pub fn add(&mut self, other: &Marks) {
+        self.sensitive |= other.sensitive;
+        let Some(theirs) = &other.origins else { return };
+        match &self.origins {
+            None => self.origins = Some(Arc::clone(theirs)),
+            Some(ours) if Arc::ptr_eq(ours, theirs) => {}
+            Some(ours) if theirs.iter().all(|origin| ours.binary_search(origin).is_ok()) => {}
+            Some(ours) => {
+                let mut all: Vec<Origin> = ours.iter().chain(theirs.iter()).cloned().collect();
+                all.sort();
+                all.dedup();
+                self.origins = Some(all.into());
+            }
+        }
+    }
+
+    /// Whether the value rests on anything less than evidence.
+    pub fn is_assumed(&self) -> bool {
+        self.origins().iter().any(|origin| origin.trust != Trust::Evidence)
+    }
+}
+
+impl From<Origin> for Marks {
+    fn from(origin: Origin) -> Self {
+        Self { sensitive: false, origins: Some(Arc::new([origin])) }
+    }
+}

@@ -1,0 +1,69 @@
+//! What an expression is evaluated in: its references, its files, and the work it may still do.
+
+use std::cell::Cell;
+
+use super::marks::Marks;
+use super::unknown::Cause;
+use super::value::{Outcome, Value};
+use crate::syntax::Node;
+
+/// Everything that an expression takes from outside itself.
+pub trait Scope<'a> {
+    /// Resolves the reference that starts at `root`, a variable that no enclosing `for` binds. Returns
+    /// the node that the value stands for, such as all of `var.zones`; later steps are applied to it.
+    fn reference(&self, root: Node<'a>) -> (Node<'a>, Outcome);
+
+    /// An attribute of the instance that [`Unknown::instance`](super::Unknown::instance) stands for.
+    fn attribute(&self, _instance: usize, name: &str) -> Outcome {
+        Ok(Value::unknown(Cause::Unsupported(name.to_owned())))
+    }
+
+    /// A file's content by the path that Terraform would open, or `None` if there is no such file.
+    fn read_file(&self, path: &str) -> Result<Option<(Vec<u8>, Marks)>, Cause> {
+        Err(Cause::Outside(format!("the file {path}")))
+    }
+
+    /// Every file below a folder, relative to it and with forward slashes.
+    fn list_files(&self, folder: &str) -> Result<Vec<String>, Cause> {
+        Err(Cause::Outside(format!("the folder {folder}")))
+    }
+
+    fn budget(&self) -> &Budget;
+}
+
+/// Bounds the time, memory and stack of one analysis.
+#[derive(Debug)]
+pub struct Budget {
+    steps: Cell<usize>,
+    depth: Cell<usize>,
+}
+
+impl Budget {
+    pub const STEPS: usize = 20_000_000;
+    pub const DEPTH: usize = 4_000;
+
+    /// Pays for work that is about to be done: a node visited, or an element built.
+    pub fn spend(&self, steps: usize) -> Result<(), Cause> {
+        let left = self.steps.get().checked_sub(steps);
+        self.steps.set(left.unwrap_or(0));
+        left.map(drop).ok_or_else(|| Cause::Limit(format!("{} evaluation steps", Self::STEPS)))
+    }
+
+    /// Runs `work` one level deeper.
+    pub fn descend<T>(&self, work: impl FnOnce() -> T) -> Result<T, Cause> {
+        self.spend(1)?;
+        if self.depth.get() >= Self::DEPTH {
+            return Err(Cause::Limit(format!("{} levels of evaluation", Self::DEPTH)));
+        }
+        self.depth.set(self.depth.get() + 1);
+        let result = work();
+        self.depth.set(self.depth.get() - 1);
+        Ok(result)
+    }
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { steps: Cell::new(Self::STEPS), depth: Cell::new(0) }
+    }
+}

@@ -1,0 +1,212 @@
+//! Values, any part of which may be unknown.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bigdecimal::{BigDecimal, ToPrimitive};
+use unicode_normalization::UnicodeNormalization;
+
+use super::marks::Marks;
+use super::types::{Family, Field, Type};
+use super::unknown::{Cause, Unknown};
+
+pub type Items = Arc<[Value]>;
+pub type Entries = Arc<BTreeMap<String, Value>>;
+
+/// Terraform would certainly fail here. The message never holds a value.
+#[derive(Clone, Debug)]
+pub struct Invalid(pub String);
+
+pub type Outcome = Result<Value, Invalid>;
+
+#[derive(Clone, Debug)]
+pub struct Value {
+    pub data: Data,
+    pub marks: Marks,
+}
+
+/// The `Type` of a list, a set or a map is that of its elements.
+#[derive(Clone, Debug)]
+pub enum Data {
+    Unknown(Arc<Unknown>),
+    Null(Type),
+    Bool(bool),
+    Number(Arc<BigDecimal>),
+    /// In Unicode's composed form, as Terraform keeps it.
+    String(Arc<str>),
+    Tuple(Items),
+    List(Type, Items),
+    /// In Terraform's order, without repeats. A set whose order cannot be told is `Unknown` instead.
+    Set(Type, Items),
+    Object(Entries),
+    Map(Type, Entries),
+}
+
+impl Value {
+    pub fn null() -> Self {
+        Data::Null(Type::Any).into()
+    }
+
+    pub fn unknown(cause: Cause) -> Self {
+        Self::unknown_of(cause, Type::Any)
+    }
+
+    pub fn unknown_of(cause: Cause, ty: Type) -> Self {
+        Unknown { cause, family: ty.family(), ty, instance: None }.into()
+    }
+
+    pub fn tuple(items: impl IntoIterator<Item = Value>) -> Self {
+        Data::Tuple(items.into_iter().collect()).into()
+    }
+
+    pub fn object(entries: impl IntoIterator<Item = (String, Value)>) -> Self {
+        Data::Object(Arc::new(entries.into_iter().collect())).into()
+    }
+
+    pub fn marked(mut self, marks: &Marks) -> Self {
+        self.marks.add(marks);
+        self
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.data, Data::Null(_))
+    }
+
+    pub fn as_unknown(&self) -> Option<&Unknown> {
+        if let Data::Unknown(unknown) = &self.data { Some(unknown) } else { None }
+    }
+
+    pub fn as_bool(&self) -> Option<bool> {
+        if let Data::Bool(value) = self.data { Some(value) } else { None }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        if let Data::String(text) = &self.data { Some(text) } else { None }
+    }
+
+    /// A whole number that is not negative.
+    pub fn as_index(&self) -> Option<usize> {
+        match &self.data {
+            Data::Number(number) if number.is_integer() => number.to_usize(),
+            _ => None,
+        }
+    }
+
+    /// What a known string, number or bool converts to as a string.
+    pub fn to_text(&self) -> Option<String> {
+        match &self.data {
+            Data::String(text) => Some(text.to_string()),
+            Data::Bool(value) => Some(value.to_string()),
+            Data::Number(number) => Some(number.normalized().to_plain_string()),
+            _ => None,
+        }
+    }
+
+    /// The elements of a tuple, a list or a set, without the collection's own marks.
+    pub fn items(&self) -> Option<&[Value]> {
+        match &self.data {
+            Data::Tuple(items) | Data::List(_, items) | Data::Set(_, items) => Some(items),
+            _ => None,
+        }
+    }
+
+    /// The entries of an object or a map, without the collection's own marks.
+    pub fn entries(&self) -> Option<&BTreeMap<String, Value>> {
+        match &self.data {
+            Data::Object(entries) | Data::Map(_, entries) => Some(entries),
+            _ => None,
+        }
+    }
+
+    fn parts(&self) -> impl Iterator<Item = &Value> {
+        self.items().into_iter().flatten().chain(self.entries().into_iter().flat_map(BTreeMap::values))
+    }
+
+    /// The hardest reason why this value or a part of it is unknown.
+    pub fn cause(&self) -> Option<&Cause> {
+        self.as_unknown().map(|unknown| &unknown.cause).or_else(|| self.parts().filter_map(Self::cause).max())
+    }
+
+    /// The marks on this value and on all its parts.
+    pub fn all_marks(&self) -> Marks {
+        let mut marks = self.marks.clone();
+        self.parts().for_each(|part| marks.add(&part.all_marks()));
+        marks
+    }
+
+    pub fn ty(&self) -> Type {
+        match &self.data {
+            Data::Unknown(unknown) => unknown.ty.clone(),
+            Data::Null(ty) => ty.clone(),
+            Data::Bool(_) => Type::Bool,
+            Data::Number(_) => Type::Number,
+            Data::String(_) => Type::String,
+            Data::Tuple(items) => Type::Tuple(items.iter().map(Self::ty).collect()),
+            Data::List(element, _) => Type::List(Arc::new(element.clone())),
+            Data::Set(element, _) => Type::Set(Arc::new(element.clone())),
+            Data::Map(element, _) => Type::Map(Arc::new(element.clone())),
+            Data::Object(entries) => {
+                let field = |value: &Value| Field { ty: value.ty(), optional: false, default: None };
+                Type::Object(Arc::new(
+                    entries.iter().map(|(name, value)| (name.clone(), field(value))).collect(),
+                ))
+            }
+        }
+    }
+
+    pub fn family(&self) -> Option<Family> {
+        match &self.data {
+            Data::Unknown(unknown) => unknown.family,
+            Data::Tuple(_) => Some(Family::Tuple),
+            Data::Object(_) => Some(Family::Object),
+            _ => self.ty().family(),
+        }
+    }
+}
+
+/// The same known data of the same type, whatever the marks. An unknown equals nothing.
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.data, &other.data) {
+            (Data::Null(_), Data::Null(_)) => true,
+            (Data::Bool(a), Data::Bool(b)) => a == b,
+            (Data::Number(a), Data::Number(b)) => a == b,
+            (Data::String(a), Data::String(b)) => a == b,
+            (Data::Tuple(a), Data::Tuple(b)) => a == b,
+            (Data::Object(a), Data::Object(b)) => a == b,
+            (Data::List(s, a), Data::List(t, b)) | (Data::Set(s, a), Data::Set(t, b)) => s == t && a == b,
+            (Data::Map(s, a), Data::Map(t, b)) => s == t && a == b,
+            _ => false,
+        }
+    }
+}
+
+impl From<Data> for Value {
+    fn from(data: Data) -> Self {
+        Self { data, marks: Marks::default() }
+    }
+}
+
+impl From<Unknown> for Value {
+    fn from(unknown: Unknown) -> Self {
+        Data::Unknown(Arc::new(unknown)).into()
+    }
+}
+
+impl From<bool> for Value {
+    fn from(value: bool) -> Self {
+        Data::Bool(value).into()
+    }
+}
+
+impl From<usize> for Value {
+    fn from(number: usize) -> Self {
+        Data::Number(Arc::new(BigDecimal::from(number as u64))).into()
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Data::String(if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }).into()
+    }
+}
