@@ -56,6 +56,16 @@ impl Marks {
         }
     }
 
+    /// These marks without their origins.
+    pub(super) fn sensitivity(&self) -> Self {
+        Self { sensitive: self.sensitive, origins: None }
+    }
+
+    /// These marks without their sensitivity.
+    pub(super) fn provenance(&self) -> Self {
+        Self { sensitive: false, origins: self.origins.clone() }
+    }
+
     /// Whether the value rests on anything less than evidence.
     pub fn is_assumed(&self) -> bool {
         self.origins().iter().any(|origin| origin.trust != Trust::Evidence)

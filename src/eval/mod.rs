@@ -1,13 +1,38 @@
 //! Values, types and partial evaluation. An answer is either Terraform's own, or unknown with a cause.
 
+mod access;
+mod attempt;
+mod code;
+mod conditional;
+mod constraint;
+mod convert;
+mod estimate;
+mod expression;
+mod functions;
+mod harmonize;
+mod loops;
 mod marks;
+mod number;
+mod operators;
 mod scope;
+mod set;
+mod size;
+mod template;
 mod types;
+mod unify;
 mod unknown;
 mod value;
 
+pub use access::get_attribute;
+pub use code::to_code;
+pub use constraint::parse_type;
+pub use convert::{Mismatch, PathStep, convert};
+pub use expression::{Bindings, constant, evaluate};
+pub use functions::{call, function_names};
 pub use marks::{Marks, Origin, Trust};
+pub use operators::{binary, unary};
 pub use scope::{Budget, Scope};
 pub use types::{Family, Field, Type};
+pub use unify::unify;
 pub use unknown::{Cause, Unknown};
 pub use value::{Data, Invalid, Outcome, Value};

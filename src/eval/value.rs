@@ -19,6 +19,45 @@ pub struct Invalid(pub String);
 
 pub type Outcome = Result<Value, Invalid>;
 
+/// Why a computation ended without a value.
+#[derive(Debug)]
+pub(super) enum Stop {
+    Invalid(Invalid),
+    Unknown(Cause),
+}
+
+pub(super) type Computed<T = Value> = Result<T, Stop>;
+
+impl From<Invalid> for Stop {
+    fn from(invalid: Invalid) -> Self {
+        Self::Invalid(invalid)
+    }
+}
+
+impl From<Cause> for Stop {
+    fn from(cause: Cause) -> Self {
+        Self::Unknown(cause)
+    }
+}
+
+impl Stop {
+    /// An error stays one, and anything else becomes the value that `unknown` makes of its cause.
+    pub fn or_unknown(self, unknown: impl FnOnce(Cause) -> Value) -> Outcome {
+        match self {
+            Self::Invalid(invalid) => Err(invalid),
+            Self::Unknown(cause) => Ok(unknown(cause)),
+        }
+    }
+}
+
+pub(super) fn invalid(message: impl Into<String>) -> Stop {
+    Stop::Invalid(Invalid(message.into()))
+}
+
+pub(super) fn unsupported(what: impl Into<String>) -> Stop {
+    Stop::Unknown(Cause::Unsupported(what.into()))
+}
+
 #[derive(Clone, Debug)]
 pub struct Value {
     pub data: Data,
@@ -118,13 +157,29 @@ impl Value {
         }
     }
 
-    fn parts(&self) -> impl Iterator<Item = &Value> {
+    pub(super) fn parts(&self) -> impl Iterator<Item = &Value> {
         self.items().into_iter().flatten().chain(self.entries().into_iter().flat_map(BTreeMap::values))
     }
 
     /// The hardest reason why this value or a part of it is unknown.
     pub fn cause(&self) -> Option<&Cause> {
         self.as_unknown().map(|unknown| &unknown.cause).or_else(|| self.parts().filter_map(Self::cause).max())
+    }
+
+    /// Why the type of this value, or of a part of it, cannot be told.
+    pub(super) fn type_cause(&self) -> Option<&Cause> {
+        match self.as_unknown() {
+            Some(unknown) => unknown.ty.has_any().then_some(&unknown.cause),
+            None => self.parts().filter_map(Self::type_cause).max(),
+        }
+    }
+
+    pub(super) fn instance(&self) -> Option<usize> {
+        self.as_unknown()?.instance
+    }
+
+    pub(super) fn as_number(&self) -> Option<&BigDecimal> {
+        if let Data::Number(number) = &self.data { Some(number) } else { None }
     }
 
     /// The marks on this value and on all its parts.
@@ -196,6 +251,12 @@ impl From<Unknown> for Value {
 impl From<bool> for Value {
     fn from(value: bool) -> Self {
         Data::Bool(value).into()
+    }
+}
+
+impl From<BigDecimal> for Value {
+    fn from(number: BigDecimal) -> Self {
+        Data::Number(Arc::new(number)).into()
     }
 }
 
