@@ -1,2 +1,7 @@
+pub mod change;
+pub mod engine;
 pub mod eval;
+pub mod instance;
+pub mod model;
+pub mod refactor;
 pub mod syntax;

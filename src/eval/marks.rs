@@ -62,7 +62,7 @@ impl Marks {
     }
 
     /// These marks without their sensitivity.
-    pub(super) fn provenance(&self) -> Self {
+    pub fn provenance(&self) -> Self {
         Self { sensitive: false, origins: self.origins.clone() }
     }
 

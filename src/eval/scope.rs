@@ -49,6 +49,11 @@ impl Budget {
         left.map(drop).ok_or_else(|| Cause::Limit(format!("{} evaluation steps", Self::STEPS)))
     }
 
+    /// Starts on a new question, so that one runaway expression does not starve the others.
+    pub fn refill(&self) {
+        self.steps.set(Self::STEPS);
+    }
+
     /// Runs `work` one level deeper.
     pub fn descend<T>(&self, work: impl FnOnce() -> T) -> Result<T, Cause> {
         self.spend(1)?;

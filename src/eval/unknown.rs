@@ -5,7 +5,7 @@ use super::types::{Family, Type};
 use super::value::Value;
 
 /// Why a value is unknown. When two meet, the later variant wins, since it is the harder to lift.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Cause {
     /// An input that nothing here gives, such as `var.zones`.
     NoValue(String),
@@ -17,6 +17,8 @@ pub enum Cause {
     Unsupported(String),
     /// One of the evaluator's limits was reached.
     Limit(String),
+    /// A file that does not parse may set it, at this place.
+    Unreadable(String),
     /// Known only after apply, such as `random_pet.a.id`.
     Apply(String),
 }

@@ -85,7 +85,7 @@ fn backslash_escape(text: &str) -> (char, usize) {
 }
 
 /// Reads the inside of a JSON string.
-pub(super) fn unescape_json(text: &str) -> Cow<'_, str> {
+pub fn unescape_json(text: &str) -> Cow<'_, str> {
     if !text.contains('\\') {
         return text.into();
     }

@@ -13,7 +13,7 @@ mod source;
 
 pub use json::JsonSchema;
 pub use lex::{Token, TokenKind, comments, lex};
-pub use literal::{escape_json, is_identifier, quote};
+pub use literal::{escape_json, is_identifier, quote, unescape_json};
 pub use node::{Kind, Node};
 pub use shape::{BinaryOp, Expr, ForExpr, Precedence, UnaryOp};
 pub use source::{Dialect, Location, MAX_FILE_BYTES, SourceFile, Span, SyntaxError};

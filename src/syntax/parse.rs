@@ -5,7 +5,7 @@ use hcl_edit::parser;
 use super::json;
 use super::lower::{Lowering, Parsed};
 use super::mask::{self, Mask};
-use super::node::NodeData;
+use super::node::{Kind, NodeData};
 use super::source::{Dialect, Span, SyntaxError};
 
 /// How deep a tree may be, so that code that recurses over it has the stack it needs.
@@ -16,6 +16,7 @@ pub(super) fn parse(text: &str, dialect: Dialect) -> Result<Vec<NodeData>, Synta
     match dialect {
         Dialect::JsonBlocks(schema) => json::parse(text, Some(schema)),
         Dialect::JsonValues => json::parse(text, None),
+        Dialect::Text => Ok(vec![NodeData::lone(Kind::Text, Span::new(0, text.len()))]),
         _ => parse_hcl(text, dialect, 0),
     }
 }

@@ -56,6 +56,8 @@ impl From<Range<usize>> for Span {
 pub enum Dialect {
     /// Blocks and arguments.
     Hcl,
+    /// The same grammar, in a file of values that may be secrets.
+    HclValues,
     /// One expression.
     Expression,
     /// Text with interpolations and directives.
@@ -64,6 +66,8 @@ pub enum Dialect {
     JsonBlocks(&'static JsonSchema),
     /// Arguments written as JSON, where strings are only text.
     JsonValues,
+    /// Not parsed at all.
+    Text,
 }
 
 /// Why a file has no tree.
@@ -169,6 +173,11 @@ impl SourceFile {
 
     pub fn is_json(&self) -> bool {
         matches!(self.dialect, Dialect::JsonBlocks(_) | Dialect::JsonValues)
+    }
+
+    /// Whether this is a var file or its like, whose lines are never shown.
+    pub fn holds_values(&self) -> bool {
+        matches!(self.dialect, Dialect::HclValues | Dialect::JsonValues | Dialect::Text)
     }
 
     pub fn error(&self) -> Option<&SyntaxError> {

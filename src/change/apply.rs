@@ -1,0 +1,185 @@
+//! The one path from fixes to new text: the original bytes, with splices.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::finding::Fix;
+use super::layout;
+use crate::model::{Role, Sources, path};
+use crate::syntax::{Dialect, SourceFile, Span};
+
+type Splice = (Span, String);
+
+/// All that some fixes do to one file.
+#[derive(Clone, Debug)]
+pub struct FileChange {
+    pub path: String,
+    /// `None` for a new file.
+    pub old: Option<Arc<SourceFile>>,
+    /// Against the old text, in order, with the white space that they move included.
+    pub edits: Vec<Splice>,
+    pub new: String,
+}
+
+/// The fixes must not overlap. The files come in order of path.
+pub fn apply<'f>(sources: &Sources, fixes: impl IntoIterator<Item = &'f Fix>) -> Vec<FileChange> {
+    #[derive(Default)]
+    struct Work<'f> {
+        old: Option<&'f Arc<SourceFile>>,
+        splices: Vec<Splice>,
+        additions: Vec<String>,
+        state: Vec<&'f super::StateChange>,
+    }
+    let mut files: BTreeMap<&str, Work<'_>> = BTreeMap::new();
+    for fix in fixes {
+        for edit in &fix.edits {
+            let work = files.entry(edit.at.path()).or_default();
+            work.old = Some(&edit.at.file);
+            work.splices.push((edit.span(), edit.text.clone()));
+        }
+        fix.additions
+            .iter()
+            .for_each(|(path, blocks)| files.entry(path).or_default().additions.push(blocks.clone()));
+        fix.state.iter().for_each(|change| files.entry(&change.path).or_default().state.push(change));
+    }
+    let changes = files.into_iter().map(|(path, Work { old, mut splices, mut additions, state })| {
+        let old = old.or_else(|| sources.file(path)).cloned();
+        let text = old.as_ref().map_or("", |file| file.text());
+        let is_script = sources.role(path) == Role::Script;
+        let mut seen = BTreeSet::new();
+        additions.extend(state.first().filter(|_| text.is_empty()).and_then(|change| change.preamble()));
+        additions.extend(state.iter().map(|change| change.text()).filter(|text| seen.insert(text.clone())));
+        splices.sort_by_key(|(span, _)| *span);
+        let dialect = old.as_ref().map_or_else(|| sources.role(path).dialect(path), |file| file.dialect());
+        let is_hcl = matches!(dialect, Dialect::Hcl | Dialect::HclValues);
+        let mut splices = if is_hcl { close_gaps(text, splices) } else { splices };
+        splices.extend(at_end(text, &splices, &additions, if is_script { "\n" } else { "\n\n" }));
+        if !is_script && uses_crlf(sources, path, text) {
+            splices.iter_mut().for_each(|(_, new)| *new = new.replace("\r\n", "\n").replace('\n', "\r\n"));
+        }
+        let edits = if is_hcl { with_layout(text, splices) } else { splices };
+        FileChange { path: path.to_owned(), new: spliced(text, &edits).0, edits, old }
+    });
+    changes.collect()
+}
+
+/// The new text, and each splice's span in the old text and in the new.
+fn spliced(text: &str, splices: &[Splice]) -> (String, Vec<(Span, Span)>) {
+    let (mut new, mut spans, mut at) = (String::with_capacity(text.len()), Vec::new(), 0);
+    for (span, replacement) in splices {
+        new.push_str(&text[at..span.start]);
+        spans.push((*span, Span::new(new.len(), new.len() + replacement.len())));
+        new.push_str(replacement);
+        at = span.end;
+    }
+    (new + &text[at..], spans)
+}
+
+/// A file without line breaks of its own follows its module.
+fn uses_crlf(sources: &Sources, file: &str, text: &str) -> bool {
+    let is_mostly_crlf = |text: &str| text.matches("\r\n").count() * 2 > text.matches('\n').count();
+    if text.contains('\n') {
+        return is_mostly_crlf(text);
+    }
+    let sibling = path::upwards(path::folder(file)).find_map(|folder| {
+        sources.below(folder).find(|(other, role)| {
+            *role == Role::Configuration && path::folder(other) == folder && *other != file
+        })
+    });
+    sibling.and_then(|(other, _)| sources.file(other)).is_some_and(|other| is_mostly_crlf(other.text()))
+}
+
+/// Blocks for the end of a file. A missing final line break stays missing.
+fn at_end(text: &str, splices: &[Splice], blocks: &[String], separator: &str) -> Option<Splice> {
+    let edited = (!blocks.is_empty()).then(|| spliced(text, splices).0)?;
+    let content = edited.trim_start_matches('\u{FEFF}');
+    let breaks = content[content.trim_end_matches(['\r', '\n']).len()..].matches('\n').count();
+    let lead = if content.is_empty() { "" } else { &separator[breaks.min(separator.len())..] };
+    let last_break = if breaks > 0 || content.is_empty() { "\n" } else { "" };
+    let blocks: Vec<&str> = blocks.iter().map(|block| block.trim_end()).collect();
+    Some((Span::at(text.len()), format!("{lead}{}{last_break}", blocks.join(separator))))
+}
+
+/// Where whole lines are deleted, deletes the blank line that would be left doubled or at an edge.
+fn close_gaps(text: &str, splices: Vec<Splice>) -> Vec<Splice> {
+    let is_line_start = |at: usize| at == 0 || text[..at].ends_with('\n');
+    let deletes_lines = |(span, new): &Splice| {
+        new.is_empty() && is_line_start(span.start) && text[span.range()].ends_with('\n')
+    };
+    let mut merged: Vec<Splice> = Vec::new();
+    for splice in splices {
+        match merged.last_mut() {
+            Some(last)
+                if deletes_lines(last)
+                    && deletes_lines(&splice)
+                    && text[last.0.end..splice.0.start].trim().is_empty() =>
+            {
+                let keeps_gap = last.0.end < splice.0.start
+                    && !text[..last.0.start].lines().next_back().is_none_or(is_edge)
+                    && !text[splice.0.end..].lines().next().is_none_or(is_edge);
+                if keeps_gap { merged.push(splice) } else { last.0.end = splice.0.end }
+            }
+            _ => merged.push(splice),
+        }
+    }
+    for at in 0..merged.len() {
+        let span = merged[at].0;
+        let floor = at.checked_sub(1).map_or(0, |before| merged[before].0.end);
+        let ceiling = merged.get(at + 1).map_or(text.len(), |next| next.0.start);
+        let above = text[..span.start].split_inclusive('\n').next_back();
+        let below = text[span.end..].split_inclusive('\n').next();
+        let is_blank = |line: &&str| line.trim().is_empty();
+        let is_crowded = floor == span.start && at > 0 || ceiling == span.end && at + 1 < merged.len();
+        if !deletes_lines(&merged[at]) || is_crowded {
+            continue;
+        }
+        if let Some(blank) =
+            below.filter(|line| is_blank(line) && above.is_none_or(|it| is_blank(&it) || opens(it)))
+        {
+            merged[at].0.end = ceiling.min(span.end + blank.len());
+        } else if let Some(blank) = above.filter(|line| is_blank(line) && below.is_none_or(closes)) {
+            merged[at].0.start = floor.max(span.start - blank.len());
+        }
+    }
+    merged
+}
+
+fn opens(line: &str) -> bool {
+    line.trim_end().ends_with(['{', '[', '('])
+}
+
+fn closes(line: &str) -> bool {
+    line.trim_start().starts_with(['}', ']', ')'])
+}
+
+fn is_edge(line: &str) -> bool {
+    line.trim().is_empty() || opens(line) || closes(line)
+}
+
+/// Folds the changes of white space that the splices call for into them.
+fn with_layout(text: &str, splices: Vec<Splice>) -> Vec<Splice> {
+    let (rough, spans) = spliced(text, &splices);
+    let spacing = layout::tidy(text, &rough, &spans);
+    let old_length = |span: Span| (span.end - span.start) as isize;
+    // Each region of the rough text, with how much longer than the old text it is, and any new spacing.
+    let edited = spans.iter().map(|&(old, new)| (new, old_length(new) - old_length(old), None));
+    let mut regions: Vec<_> = edited.chain(spacing.iter().map(|gap| (gap.0, 0, Some(gap)))).collect();
+    regions.sort_by_key(|region| region.0);
+    let (mut edits, mut growth) = (Vec::new(), 0);
+    let mut regions = regions.into_iter().peekable();
+    while let Some(&(mut whole, ..)) = regions.peek() {
+        let (start, mut gaps) = (whole.start.saturating_add_signed(-growth), Vec::new());
+        while let Some((span, grown, gap)) = regions.next_if(|(span, ..)| span.start <= whole.end) {
+            whole.end = whole.end.max(span.end);
+            growth += grown;
+            gaps.extend(gap.map(|(gap, space)| {
+                (Span::new(gap.start - whole.start, gap.end - whole.start), space.clone())
+            }));
+        }
+        edits.push((
+            Span::new(start, whole.end.saturating_add_signed(-growth)),
+            spliced(&rough[whole.range()], &gaps).0,
+        ));
+    }
+    edits
+}

@@ -1,0 +1,269 @@
+//! A fix in the making. Edits nest: make the inner ones first, and [`Draft::code`] carries them outwards.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::codes::RefusalCode;
+use super::finding::{Assumption, Claim, Edit, Fix, Refusal};
+use super::state::Pending;
+use super::{comments, layout};
+use crate::eval::{Marks, Trust};
+use crate::instance::Evaluator;
+use crate::model::{Engine, Feature, Module, Project, Support, Symbol};
+use crate::syntax::{self, Dialect, Kind, Location, Node, SourceFile, Span, TokenKind};
+
+#[derive(Clone)]
+pub struct Draft<'a> {
+    pub(super) project: &'a Project<'a>,
+    /// What the finding points at, and says. An operation that knows better than its rule may change them.
+    pub at: Location,
+    pub message: Option<String>,
+    splices: BTreeMap<&'a str, (&'a Arc<SourceFile>, BTreeMap<Span, String>)>,
+    /// Where an edit was made inside one that had already replaced its text.
+    collision: Option<Location>,
+    pub(super) pending: Vec<Pending<'a>>,
+    pub(super) fix: Fix,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(project: &'a Project<'a>, at: Location) -> Self {
+        let (splices, pending, fix) = Default::default();
+        Self { project, at, message: None, splices, collision: None, pending, fix }
+    }
+
+    fn within(&self, file: &SourceFile, span: Span) -> impl Iterator<Item = (&Span, &String)> {
+        let splices = self.splices.get(file.path()).into_iter();
+        let inside =
+            splices.flat_map(move |(_, splices)| splices.range(Span::at(span.start)..Span::at(span.end)));
+        inside.filter(move |(inner, _)| span.contains(**inner) && span.overlaps(**inner))
+    }
+
+    /// A stretch of a file with the edits made in it so far.
+    pub fn text(&self, file: &SourceFile, span: Span) -> String {
+        let (mut text, mut at) = (String::new(), span.start);
+        for (inner, replacement) in self.within(file, span) {
+            text.extend([&file.text()[at..inner.start], replacement]);
+            at = inner.end;
+        }
+        text + &file.text()[at..span.end]
+    }
+
+    /// A node as HCL, with the edits made in it so far, ready to be put inside other code.
+    pub fn code(&self, node: Node<'_>) -> String {
+        let text = self.text(node.file(), node.span());
+        if node.is_embedded() {
+            return syntax::unescape_json(&text).into_owned();
+        }
+        if node.is_json() && node.kind().is_expression() {
+            return layout::json_as_hcl(node, &|inner| self.code(inner));
+        }
+        // A heredoc's delimiter must be the last thing on its line.
+        let ends_heredoc = node
+            .descendants()
+            .any(|inner| inner.kind() == Kind::Heredoc && inner.span().end == node.span().end);
+        if ends_heredoc && node.kind().is_expression() { text + "\n" } else { text }
+    }
+
+    /// Whether an edit has already replaced this node, or code around it.
+    pub fn is_replaced(&self, node: Node<'_>) -> bool {
+        self.covering(node.file(), node.span()).is_some()
+    }
+
+    fn covering(&self, file: &SourceFile, span: Span) -> Option<Span> {
+        let (_, splices) = self.splices.get(file.path())?;
+        let (nearest, _) = splices.range(..Span::new(span.start, usize::MAX)).next_back()?;
+        Some(*nearest).filter(|outer| outer.contains(span) && outer.overlaps(span))
+    }
+
+    /// Puts text in place of a span, and of the edits made inside it. Insertions at one point add up.
+    pub fn splice(&mut self, file: &'a Arc<SourceFile>, span: Span, text: impl Into<String>) {
+        if self.covering(file, span).is_some_and(|outer| outer != span) {
+            self.collision.get_or_insert(file.locate(span));
+            return;
+        }
+        let swallowed: Vec<Span> = self.within(file, span).map(|(inner, _)| *inner).collect();
+        let (_, splices) = self.splices.entry(file.path()).or_insert_with(|| (file, BTreeMap::new()));
+        swallowed.iter().for_each(|inner| drop(splices.remove(inner)));
+        splices.entry(span).or_default().push_str(&text.into());
+    }
+
+    /// Puts HCL in place of a part of a node, with JSON's escapes if the node needs them.
+    pub fn splice_in(&mut self, node: Node<'a>, span: Span, code: &str) {
+        self.splice(
+            node.file(),
+            span,
+            if node.is_embedded() { syntax::escape_json(code) } else { code.to_owned() },
+        );
+    }
+
+    /// Puts an expression in place of another, with the parentheses that its place needs.
+    pub fn replace(&mut self, node: Node<'a>, code: &str) {
+        if node.is_json() {
+            return self.splice(node.file(), node.span(), layout::hcl_as_json(code));
+        }
+        let interpolation = node.parent().filter(|parent| parent.kind() == Kind::Interpolation);
+        match interpolation.and_then(|outer| Some((outer, layout::as_template_text(code, outer)?))) {
+            Some((interpolation, text)) => self.splice_in(interpolation, interpolation.span(), &text),
+            None => self.splice_in(node, node.span(), &layout::fit_in_place(code, node)),
+        }
+    }
+
+    /// Changes a name, a label or a key, and keeps its quotes.
+    pub fn rename(&mut self, name: Node<'a>, new: &str) {
+        let quotes = usize::from(name.text().starts_with('"'));
+        self.splice(name.file(), Span::new(name.span().start + quotes, name.span().end - quotes), new);
+    }
+
+    /// Adds blocks at the end of a file, and creates it if need be.
+    pub fn append(&mut self, path: String, blocks: String) {
+        self.fix.additions.push((path, blocks));
+    }
+
+    /// Declares that the fix changes what a symbol is, or every reference to it.
+    pub fn writes(&mut self, module: &Module<'_>, symbol: Symbol<'_>) {
+        let written = symbol.to_string();
+        let name = written.rmatch_indices('.').nth(1).map_or(&*written, |(dot, _)| &written[dot + 1..]);
+        self.fix.writes.insert(Claim { folder: module.folder.to_owned(), name: name.to_owned() });
+    }
+
+    /// Declares that no other fix may add to or take from this block or object in the same pass.
+    pub fn reserves(&mut self, node: Node<'_>) {
+        self.fix
+            .writes
+            .insert(Claim { folder: node.file().path().to_owned(), name: node.span().start.to_string() });
+    }
+
+    pub fn note(&mut self, note: impl Into<String>) {
+        self.fix.notes.insert(note.into());
+    }
+
+    pub fn assume(&mut self, name: &str, reason: impl Into<String>) {
+        self.fix.assumptions.insert(Assumption { name: name.to_owned(), reason: reason.into() });
+    }
+
+    /// Takes on the assumptions behind a value that the fix depends on.
+    pub fn relies_on(&mut self, marks: &Marks) {
+        for origin in marks.origins() {
+            let (subject, place) = (&origin.subject, &origin.place);
+            match origin.trust {
+                Trust::Evidence => {}
+                Trust::Default => self.assume("defaults", format!("only a default or a sample gives {subject} ({place}), and a pipeline may pass another value")),
+                Trust::Callers => self.assume("callers", format!("{subject} ({place}) is an input of a published module, whose other callers cannot be seen")),
+                Trust::Argument => self.assume("arguments", format!("the provider may report {subject} ({place}) in another form than it is written")),
+            }
+        }
+    }
+
+    /// Names a source of the keys.
+    pub fn cites(&mut self, place: impl Into<String>) {
+        self.fix.evidence.insert(place.into());
+    }
+
+    /// Checks that the engines which run a module take something that the fix writes.
+    pub fn requires(&mut self, module: &'a Module<'a>, feature: &Feature) -> Result<(), Refusal> {
+        let need =
+            |engine| feature.floor(engine).map(|floor| format!("{} need {engine} {floor}", feature.name));
+        match self.project.support(module, feature) {
+            Support::Full => Ok(()),
+            Support::Partial(engine, place) => {
+                self.note(format!(
+                    "{}, and required_version at {place} also allows older versions",
+                    need(engine).unwrap_or_default()
+                ));
+                Ok(())
+            }
+            Support::Missing(engine, place) => {
+                let refusal = match need(engine) {
+                    Some(need) => Refusal::new(
+                        RefusalCode::OldVersion,
+                        format!("{need}, which required_version rules out"),
+                        "raise required_version",
+                    ),
+                    None => Refusal::new(
+                        RefusalCode::OldVersion,
+                        format!("{}, and {engine} rejects them", need(Engine::OpenTofu).unwrap_or_default()),
+                        "if only OpenTofu runs this code, pass --engine opentofu",
+                    ),
+                };
+                Err(place
+                    .into_iter()
+                    .fold(refusal, |refusal, place| refusal.located(place, "allowed versions")))
+            }
+        }
+    }
+
+    fn changes(&self) -> impl Iterator<Item = Edit> {
+        let all = self
+            .splices
+            .values()
+            .flat_map(|(file, splices)| splices.iter().map(move |splice| (*file, splice)));
+        let real = all.filter(|(file, (span, text))| file.text()[span.range()] != ***text);
+        real.map(|(file, (span, text))| Edit { at: file.locate(*span), text: text.clone() })
+    }
+
+    /// Whether the fix would change nothing.
+    pub fn is_idle(&self) -> bool {
+        self.changes().next().is_none() && self.pending.is_empty() && self.fix.additions.is_empty()
+    }
+
+    /// Checks the fix as a whole. One that rests on an assumption which the user has not made is refused.
+    pub fn finish(mut self, evaluator: &Evaluator<'a>) -> Result<Arc<Fix>, Refusal> {
+        self.settle_state(evaluator)?;
+        self.fix.edits = comments::rescue(self.changes().collect(), &self.fix.additions);
+        let overlap =
+            self.fix.edits.windows(2).find(|pair| {
+                pair[0].at.path() == pair[1].at.path() && pair[0].span().overlaps(pair[1].span())
+            });
+        if let Some(place) = self.collision.take().or_else(|| overlap.map(|pair| pair[1].at.clone())) {
+            let refusal = Refusal::new(
+                RefusalCode::InvalidResult,
+                "two parts of the fix edit the same code",
+                "make this change by hand",
+            );
+            return Err(refusal.located(place, "edited twice"));
+        }
+        self.fix.reads = self.fix.edits.iter().flat_map(|edit| names_in(self.project, edit)).collect();
+        self.fix.paths().into_iter().try_for_each(|path| check_editable(self.project, path))?;
+        let granted = &self.project.settings.assumptions;
+        let missing: Vec<&Assumption> =
+            self.fix.assumptions.iter().filter(|it| !granted.contains(&it.name)).collect();
+        if missing.is_empty() {
+            return Ok(Arc::new(self.fix));
+        }
+        let names: BTreeSet<&str> = missing.iter().map(|assumption| assumption.name.as_str()).collect();
+        let reason = |name: &&str| missing.iter().find(|it| it.name == *name).map(|it| it.reason.as_str());
+        let reasons: Vec<&str> = names.iter().filter_map(reason).collect();
+        let remedy = format!("if that is no concern, pass --assume {}", Vec::from_iter(names).join(","));
+        let refusal = Refusal::new(RefusalCode::NeedsAssumption, reasons.join("; "), remedy);
+        Err(Refusal { ready: Some(Arc::new(self.fix)), ..refusal })
+    }
+}
+
+fn check_editable(project: &Project<'_>, path: &str) -> Result<(), Refusal> {
+    let is_exact = project.sources.file(path).is_none_or(|file| file.is_exact());
+    let obstacle = project.sources.storage().protection(path).or((!is_exact).then_some("it cannot be read"));
+    obstacle.map_or(Ok(()), |obstacle| {
+        let reason = format!("the fix has to edit {path}, but {obstacle}");
+        Err(Refusal::new(
+            RefusalCode::UnreadableFile,
+            reason,
+            "make that file editable, and run tfrefit fix on its folder",
+        ))
+    })
+}
+
+/// Each `a.b` in the old and the new text of an edit. That covers every symbol, and a few more do no harm.
+fn names_in(project: &Project<'_>, edit: &Edit) -> Vec<Claim> {
+    let folder = project.owner(edit.at.path()).unwrap_or_default();
+    let mut names = Vec::new();
+    for text in [&edit.at.file.text()[edit.span().range()], &edit.text] {
+        let tokens: Vec<_> = syntax::lex(text, Dialect::Hcl).collect();
+        let pairs =
+            tokens.windows(3).filter(|three| three[1].is(".") && three[0].kind == TokenKind::Identifier);
+        names.extend(pairs.map(|three| Claim {
+            folder: folder.to_owned(),
+            name: format!("{}.{}", three[0].text, three[2].text),
+        }));
+    }
+    names
+}

@@ -1,0 +1,20 @@
+//! Findings, fixes and refusals; the layout of new code; checking and writing moves. Knows no codemod.
+
+mod apply;
+mod codes;
+mod comments;
+mod draft;
+mod finding;
+mod items;
+pub mod layout;
+mod moves;
+mod script;
+mod state;
+
+pub use apply::{FileChange, apply};
+pub use codes::RefusalCode;
+pub use comments::words as comment_words;
+pub use draft::Draft;
+pub use finding::{Assumption, Claim, Edit, Finding, Fix, Refusal, or_list, suggest};
+pub use moves::{Move, MoveFault, MoveFaultKind, move_faults};
+pub use state::{StateChange, StateEffect};

@@ -1,0 +1,250 @@
+//! Validates `moved` blocks, old and new, for the faults that `terraform validate` lets through.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::finding::suggest;
+use crate::instance::Evaluator;
+use crate::model::{Address, InstanceKey, Module, Project, Repetition, Step, Usage};
+use crate::syntax::Node;
+
+#[derive(Clone, Debug)]
+pub struct Move<'a> {
+    pub from: Address,
+    pub to: Address,
+    /// `None` for a move that is not written yet.
+    pub block: Option<Node<'a>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MoveFaultKind {
+    TwoTargets,
+    TwoSources,
+    Cycle,
+    SourceDeclared,
+    TargetUndeclared,
+    WrongKeyKind,
+}
+
+#[derive(Clone, Debug)]
+pub struct MoveFault {
+    pub kind: MoveFaultKind,
+    /// The position of the move at fault, and of the other party.
+    pub index: usize,
+    pub other: Option<usize>,
+    pub message: String,
+}
+
+/// One side of a move. Without a key on either side, a move takes all instances along.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Endpoint {
+    address: Address,
+    is_whole: bool,
+}
+
+impl Endpoint {
+    /// The endpoints that this one lies inside.
+    fn containers(&self) -> impl Iterator<Item = Endpoint> {
+        let steps = &self.address.0;
+        let all = (1..=steps.len()).flat_map(move |length| {
+            let instance = Endpoint { address: Address(steps[..length].to_vec()), is_whole: false };
+            let mut whole = Endpoint { is_whole: true, ..instance.clone() };
+            whole.address.0[length - 1].key = None;
+            [Some(whole), Some(instance).filter(|_| length < steps.len())]
+        });
+        all.flatten().filter(move |container| container != self)
+    }
+
+    fn overlaps(&self, other: &Endpoint) -> bool {
+        self == other || self.containers().any(|it| it == *other) || other.containers().any(|it| it == *self)
+    }
+}
+
+impl<'a> Move<'a> {
+    pub fn all_in(module: &Module<'a>) -> Vec<Self> {
+        module.blocks("moved").filter_map(Self::from_block).collect()
+    }
+
+    fn from_block(block: Node<'a>) -> Option<Self> {
+        let address = |name| Address::from_node(block.get(name)?);
+        Some(Self { from: address("from")?, to: address("to")?, block: Some(block) })
+    }
+
+    fn endpoints(&self) -> (Endpoint, Endpoint) {
+        let is_whole =
+            [&self.from, &self.to].iter().all(|it| it.0.last().is_none_or(|step| step.key.is_none()));
+        (Endpoint { address: self.from.clone(), is_whole }, Endpoint { address: self.to.clone(), is_whole })
+    }
+}
+
+/// The faults that moves have among themselves, whatever is declared.
+pub(super) fn conflicts(moves: &[Move<'_>]) -> Vec<MoveFault> {
+    let endpoints: Vec<_> = moves.iter().map(Move::endpoints).collect();
+    let (mut by_source, mut by_target) = (FxHashMap::default(), FxHashMap::default());
+    let mut faults = Vec::new();
+    for (index, (from, to)) in endpoints.iter().enumerate() {
+        let (source, target) = (&from.address, &to.address);
+        let other = *by_source.entry(from).or_insert(index);
+        if endpoints[other].1 != *to {
+            let message = format!("{source} is moved both to {} and to {target}", moves[other].to);
+            faults.push(MoveFault { kind: MoveFaultKind::TwoTargets, index, other: Some(other), message });
+        }
+        let other = *by_target.entry(to).or_insert(index);
+        if endpoints[other].0 != *from {
+            let message = format!("both {} and {source} are moved to {target}", moves[other].from);
+            faults.push(MoveFault { kind: MoveFaultKind::TwoSources, index, other: Some(other), message });
+        }
+    }
+    // Each pair is a move and one that Terraform runs before it.
+    let mut waits = Vec::new();
+    for (index, (from, to)) in endpoints.iter().enumerate() {
+        waits.extend(by_target.get(from).map(|&earlier| (index, earlier)));
+        for container in from.containers().chain(to.containers()) {
+            waits.extend(
+                by_target.get(&container).map(|&earlier| (index, earlier)).filter(|pair| pair.0 != pair.1),
+            );
+            waits.extend(
+                by_source.get(&container).map(|&later| (later, index)).filter(|pair| pair.0 != pair.1),
+            );
+        }
+    }
+    let mut reported = FxHashSet::default();
+    for (index, other) in on_cycles(waits).into_iter().filter(|(index, _)| reported.insert(*index)) {
+        let message = format!("moving {} to {} forms a loop of moves", moves[index].from, moves[index].to);
+        faults.push(MoveFault {
+            kind: MoveFaultKind::Cycle,
+            index,
+            other: Some(other).filter(|it| *it != index),
+            message,
+        });
+    }
+    faults
+}
+
+/// Drops the edges that start or end a path until only those of cycles are left.
+fn on_cycles(mut edges: Vec<(usize, usize)>) -> Vec<(usize, usize)> {
+    loop {
+        let (starts, ends): (FxHashSet<usize>, FxHashSet<usize>) = edges.iter().copied().unzip();
+        let before = edges.len();
+        edges.retain(|(start, end)| ends.contains(start) && starts.contains(end));
+        if edges.len() == before {
+            return edges;
+        }
+    }
+}
+
+/// A module's `moved` blocks, and every fault in them.
+pub fn move_faults<'a>(
+    project: &'a Project<'a>,
+    evaluator: &Evaluator<'a>,
+    module: &'a Module<'a>,
+) -> (Vec<Move<'a>>, Vec<MoveFault>) {
+    let moves = Move::all_in(module);
+    let mut faults = conflicts(&moves);
+    let judge = Judge { project, evaluator };
+    let sources: FxHashSet<Endpoint> = moves.iter().map(|it| it.endpoints().0).collect();
+    for (index, (from, to)) in moves.iter().map(Move::endpoints).enumerate() {
+        let mut report = |kind, message| faults.push(MoveFault { kind, index, other: None, message });
+        let (source, target) = (&from.address, &to.address);
+        if let Presence::Declared = judge.presence(module, &from.address.0, from.is_whole) {
+            report(MoveFaultKind::SourceDeclared, format!("{source} is moved away, but is still declared"));
+        }
+        let fate = "so the object is moved there and then destroyed";
+        match judge.presence(module, &to.address.0, to.is_whole) {
+            Presence::Declared | Presence::Uncertain => {}
+            _ if sources.contains(&to) || judge.moves_on(module, &to) => {}
+            Presence::Missing(hint) => {
+                report(MoveFaultKind::TargetUndeclared, format!("{target} is not declared, {fate}{hint}"))
+            }
+            Presence::WrongKey(why) => {
+                report(MoveFaultKind::WrongKeyKind, format!("{target} cannot exist, since {why}, {fate}"))
+            }
+        }
+    }
+    (moves, faults)
+}
+
+enum Presence {
+    Declared,
+    Uncertain,
+    /// With a "did you mean".
+    Missing(String),
+    WrongKey(String),
+}
+
+struct Judge<'e, 'a> {
+    project: &'a Project<'a>,
+    evaluator: &'e Evaluator<'a>,
+}
+
+impl<'a> Judge<'_, 'a> {
+    fn presence(&self, module: &'a Module<'a>, steps: &[Step], is_whole: bool) -> Presence {
+        let Some((step, inner)) = steps.split_first() else { return Presence::Declared };
+        let Some(symbol) = step.symbol().and_then(|symbol| module.resolve(symbol)) else {
+            let is_hidden =
+                step.symbol().is_some_and(|symbol| module.unreadable_mention(symbol.name).is_some());
+            let declared = module.declarations().map(|(symbol, _)| symbol.to_string());
+            return if is_hidden {
+                Presence::Uncertain
+            } else {
+                Presence::Missing(suggest(&step.name, declared))
+            };
+        };
+        if inner.is_empty() && is_whole {
+            return Presence::Declared;
+        }
+        match (module.repetition(symbol), &step.key) {
+            (Repetition::Single, None) | (Repetition::Count(_), Some(InstanceKey::Index(_))) => {}
+            (Repetition::ForEach(_), Some(InstanceKey::Key(_))) => {}
+            (Repetition::Single, _) => {
+                return Presence::WrongKey(format!("{symbol} has neither count nor for_each"));
+            }
+            (Repetition::Count(_), _) => {
+                return Presence::WrongKey(format!("{symbol} has count and takes a number"));
+            }
+            (Repetition::ForEach(_), _) => {
+                return Presence::WrongKey(format!("{symbol} has for_each and takes a string"));
+            }
+        }
+        let below = match self.project.callee(module, symbol) {
+            _ if inner.is_empty() => Presence::Declared,
+            Some(callee) => self.presence(callee, inner, is_whole),
+            None => Presence::Uncertain,
+        };
+        let is_member =
+            || self.evaluator.expansion(self.evaluator.generic(module), symbol).has(step.key.as_ref());
+        if matches!(below, Presence::Declared) && !is_member() { Presence::Uncertain } else { below }
+    }
+
+    /// Whether a later `moved` or `removed` block takes over from a target: here, in a module on its path,
+    /// or in a caller.
+    fn moves_on(&self, module: &'a Module<'a>, target: &Endpoint) -> bool {
+        let steps = &target.address.0;
+        let mut holder = Some(module);
+        for (depth, step) in steps.iter().enumerate() {
+            let Some((inner, symbol)) = holder.zip(step.symbol()) else { break };
+            let seen_from_there =
+                Endpoint { address: Address(steps[depth..].to_vec()), is_whole: target.is_whole };
+            let mut history =
+                inner.reference_index().iter().filter(|(own, _)| **own == symbol).flat_map(|(_, uses)| uses);
+            if history.any(|it| {
+                it.usage == Usage::History
+                    && source_of(it.node).is_some_and(|from| from.overlaps(&seen_from_there))
+            }) {
+                return true;
+            }
+            holder = inner.resolve(symbol).and_then(|call| self.project.callee(inner, call));
+        }
+        let mut outer =
+            self.project.ancestry(module).into_iter().flat_map(|(caller, _)| Move::all_in(caller));
+        outer.any(|it| {
+            it.from.0.iter().skip(1).any(|step| steps.first().is_some_and(|first| first.name == step.name))
+        })
+    }
+}
+
+/// The `from` of the `moved` or `removed` block that holds a node.
+fn source_of(node: Node<'_>) -> Option<Endpoint> {
+    let block = node.top_block()?;
+    let removed = || Some(Endpoint { address: Address::from_node(block.get("from")?)?, is_whole: true });
+    Move::from_block(block).map(|it| it.endpoints().0).or_else(removed)
+}

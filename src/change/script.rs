@@ -1,0 +1,58 @@
+//! The shell scripts of `--moves script`.
+
+use crate::model::Address;
+
+/// The script's path from its root.
+pub(super) fn path(deployment: &str) -> String {
+    let name: Vec<&str> = deployment.split('/').filter(|part| !matches!(*part, "" | "." | "..")).collect();
+    format!("tfrefit-moves/{}.sh", name.join("-"))
+}
+
+pub(super) fn preamble(deployment: &str, workspace: Option<&str>) -> String {
+    let check = workspace.map(|workspace| {
+        let workspace = shell_quote(workspace);
+        format!(
+            r#"
+if [ "$("$terraform" workspace show)" != {workspace} ]; then
+  echo "Select the workspace" {workspace} "first." >&2
+  exit 1
+fi
+"#
+        )
+    });
+    format!(
+        r#"#!/bin/sh
+# Moves the state of the deployment {}.
+# Run it where you plan that deployment, before anything is applied. Running it twice does no harm.
+set -eu
+terraform=${{TERRAFORM:-terraform}}
+{}
+objects=$("$terraform" state list)
+
+exists() {{
+  printf '%s\n' "$objects" | ADDRESS=$1 awk '
+    index($0, ENVIRON["ADDRESS"]) == 1 && substr($0, length(ENVIRON["ADDRESS"]) + 1) ~ /^($|[.[])/ {{ found = 1 }}
+    END {{ exit !found }}'
+}}
+
+move() {{
+  if exists "$1"; then
+    "$terraform" state mv "$1" "$2"
+    objects=$("$terraform" state list)
+  else
+    printf 'Skipped %s, which is not in this state.\n' "$1"
+  fi
+}}
+"#,
+        crate::syntax::quote(deployment),
+        check.unwrap_or_default()
+    )
+}
+
+pub(super) fn line(from: &Address, to: &Address) -> String {
+    format!("move {} {}", shell_quote(&from.to_string()), shell_quote(&to.to_string()))
+}
+
+fn shell_quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

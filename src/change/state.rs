@@ -1,0 +1,206 @@
+//! Changes to the state: recording them on a fix, choosing their file, and writing them out.
+
+use std::collections::BTreeMap;
+
+use super::codes::RefusalCode;
+use super::draft::Draft;
+use super::finding::Refusal;
+use super::moves::{Move, MoveFaultKind, conflicts};
+use super::script;
+use crate::instance::{CallKey, Evaluator};
+use crate::model::{self, Address, Deployment, Feature, Module, MoveStyle, path};
+use crate::syntax::quote;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum StateEffect {
+    Move {
+        from: Address,
+        to: Address,
+    },
+    /// `provider` is code, such as `aws.east`.
+    Import {
+        to: Address,
+        id: String,
+        provider: Option<String>,
+    },
+    /// Leaves the object in place and stops managing it.
+    Forget {
+        from: Address,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct StateChange {
+    /// The file that it is written to.
+    pub path: String,
+    /// The folder of the module that the addresses are relative to.
+    pub folder: String,
+    pub effect: StateEffect,
+    /// Set if it is a line of a script: the deployment's name, and its workspace where that is known.
+    pub script_for: Option<(String, Option<String>)>,
+}
+
+#[derive(Clone)]
+pub(super) struct Pending<'a> {
+    module: &'a Module<'a>,
+    effect: StateEffect,
+    /// Set if the effect holds for one deployment only.
+    deployment: Option<&'a Deployment<'a>>,
+}
+
+impl StateChange {
+    /// What a new file needs ahead of this.
+    pub(super) fn preamble(&self) -> Option<String> {
+        self.script_for.as_ref().map(|(name, workspace)| script::preamble(name, workspace.as_deref()))
+    }
+
+    /// The block, or the line of the script.
+    pub fn text(&self) -> String {
+        match &self.effect {
+            StateEffect::Move { from, to } if self.script_for.is_some() => script::line(from, to),
+            StateEffect::Move { from, to } => format!("moved {{\n  from = {from}\n  to   = {to}\n}}"),
+            StateEffect::Import { to, id, provider } => {
+                let provider = provider
+                    .as_ref()
+                    .map(|provider| format!("  provider = {provider}\n"))
+                    .unwrap_or_default();
+                format!("import {{\n{provider}  to = {to}\n  id = {}\n}}", quote(id))
+            }
+            StateEffect::Forget { from } => {
+                format!("removed {{\n  from = {from}\n\n  lifecycle {{\n    destroy = false\n  }}\n}}")
+            }
+        }
+    }
+}
+
+impl<'a> Draft<'a> {
+    /// Records an effect on every instance of a module, with addresses relative to it.
+    pub fn affects_state(&mut self, module: &'a Module<'a>, effect: StateEffect) {
+        self.pending.push(Pending { module, effect, deployment: None });
+    }
+
+    pub fn moves(&mut self, module: &'a Module<'a>, from: Address, to: Address) {
+        self.affects_state(module, StateEffect::Move { from, to });
+    }
+
+    /// Records a move in one deployment's script, with addresses from its root.
+    pub fn moves_in(&mut self, deployment: &'a Deployment<'a>, from: Address, to: Address) {
+        let pending =
+            |module| Pending { module, effect: StateEffect::Move { from, to }, deployment: Some(deployment) };
+        self.pending.extend(self.project.module(deployment.root).map(pending));
+    }
+
+    pub(super) fn settle_state(&mut self, evaluator: &Evaluator<'a>) -> Result<(), Refusal> {
+        let is_scripted = self.project.settings.moves == MoveStyle::Script;
+        let mut blocks: BTreeMap<&str, (&'a Module<'a>, Vec<StateEffect>)> = BTreeMap::new();
+        for Pending { module, effect, deployment } in std::mem::take(&mut self.pending) {
+            match (effect, deployment) {
+                (effect, Some(deployment)) => self.add_line(deployment, effect),
+                (StateEffect::Move { from, to }, None) if is_scripted => {
+                    self.script_everywhere(evaluator, module, &from, &to)?
+                }
+                (effect, None) => blocks.entry(module.folder).or_insert((module, Vec::new())).1.push(effect),
+            }
+        }
+        blocks.into_values().try_for_each(|(module, effects)| self.add_blocks(module, effects))
+    }
+
+    fn add_line(&mut self, deployment: &Deployment<'a>, effect: StateEffect) {
+        let path = path::child(deployment.root, &script::path(&deployment.name));
+        let script_for = Some((deployment.name.clone(), deployment.workspace.clone()));
+        self.fix.state.push(StateChange { path, folder: deployment.root.to_owned(), effect, script_for });
+    }
+
+    fn script_everywhere(
+        &mut self,
+        evaluator: &Evaluator<'a>,
+        module: &'a Module<'a>,
+        from: &Address,
+        to: &Address,
+    ) -> Result<(), Refusal> {
+        if self.project.is_published(module) {
+            self.assume(
+                "callers",
+                "scripts reach only the states of callers in this workspace, and the module is published",
+            );
+        }
+        for &instance in evaluator.instances(module).map_err(|cause| Refusal::unknown_keys(&cause))?.iter() {
+            self.relies_on(&evaluator.existence(instance));
+            match (evaluator.address(instance), evaluator.deployment(instance)) {
+                (Ok(at), Some(deployment)) => {
+                    self.add_line(deployment, StateEffect::Move { from: at.join(from), to: at.join(to) })
+                }
+                (Err(CallKey::Unknown(cause)), _) => return Err(Refusal::unknown_keys(&cause)),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn add_blocks(&mut self, module: &'a Module<'a>, effects: Vec<StateEffect>) -> Result<(), Refusal> {
+        let mut checked = Vec::new();
+        for effect in &effects {
+            let (feature, name) = match effect {
+                StateEffect::Move { .. } => (Feature::MOVED, "moved.tf"),
+                StateEffect::Import { .. } => (Feature::IMPORT, "imports.tf"),
+                StateEffect::Forget { .. } => (Feature::REMOVED, "removed.tf"),
+            };
+            let path = self.inline_path(module).unwrap_or_else(|| path::child(module.folder, name));
+            if !checked.contains(&name) {
+                checked.push(name);
+                self.requires(module, &feature).map_err(|refusal| match effect {
+                    StateEffect::Move { .. } => {
+                        Refusal { remedy: format!("{}, or pass --moves script", refusal.remedy), ..refusal }
+                    }
+                    _ => refusal,
+                })?;
+                let broken = module.files.iter().find_map(|file| {
+                    file.error().filter(|_| file.path() == path).map(|it| file.locate(it.span))
+                });
+                broken.map_or(Ok(()), |place| Err(Refusal::unreadable(place)))?;
+            }
+            let twin = module.twin_of(&path).map(|twin| twin.path().to_owned());
+            for path in [Some(path), twin].into_iter().flatten() {
+                self.fix.state.push(StateChange {
+                    path,
+                    folder: module.folder.to_owned(),
+                    effect: effect.clone(),
+                    script_for: None,
+                });
+            }
+        }
+        check_against_history(module, &effects)
+    }
+
+    /// The finding's own file, if state blocks are wanted there and both engines would read them.
+    fn inline_path(&self, module: &Module<'a>) -> Option<String> {
+        let file = self.at.path();
+        let fits = file.ends_with(".tf") && !model::is_override(file) && path::folder(file) == module.folder;
+        (self.project.settings.moves == MoveStyle::Inline && fits).then(|| file.to_owned())
+    }
+}
+
+/// Refuses new moves that clash with the module's earlier ones, or with one another.
+fn check_against_history(module: &Module<'_>, effects: &[StateEffect]) -> Result<(), Refusal> {
+    let mut moves = Move::all_in(module);
+    let first_new = moves.len();
+    moves.extend(effects.iter().filter_map(|effect| match effect {
+        StateEffect::Move { from, to } => Some(Move { from: from.clone(), to: to.clone(), block: None }),
+        _ => None,
+    }));
+    let Some(fault) = conflicts(&moves).into_iter().find(|fault| fault.index >= first_new) else {
+        return Ok(());
+    };
+    let refusal = match fault.kind {
+        MoveFaultKind::Cycle => Refusal::new(RefusalCode::Cycle, fault.message, ""),
+        _ => Refusal::new(RefusalCode::NameTaken, fault.message, ""),
+    };
+    Err(match fault.other.and_then(|other| moves[other].block) {
+        Some(block) => Refusal {
+            remedy: "remove the earlier move once every state has applied it".to_owned(),
+            ..refusal
+        }
+        .at(block, "earlier move"),
+        None => Refusal { remedy: "choose addresses that are not in use".to_owned(), ..refusal },
+    })
+}

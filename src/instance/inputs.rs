@@ -1,0 +1,209 @@
+//! The value of a variable: from its caller, or from a deployment's inputs in Terraform's order.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use super::evaluator::{Evaluator, Instance, Parent};
+use crate::eval::{self, Budget, Cause, Invalid, Origin, Outcome, Scope, Trust, Type, Value};
+use crate::model::{Deployment, DeploymentKind, Input, Module, Project, Symbol, Unit};
+use crate::syntax::{Kind, Node, SourceFile};
+
+/// What one input gives a variable, before its type applies.
+pub struct Given<'a> {
+    pub value: Outcome,
+    /// Such as `env/prod.tfvars:4` or `TF_VAR_zones`.
+    pub place: String,
+    /// The code, where the input is a file.
+    pub node: Option<Node<'a>>,
+}
+
+pub(super) fn is_sensitive<'a>(module: &Module<'a>, symbol: Symbol<'a>) -> bool {
+    let is_set =
+        |name| module.argument(symbol, name).is_some_and(|flag| flag.text().trim_matches('"') != "false");
+    is_set("sensitive") || is_set("ephemeral")
+}
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn variable(&self, instance: Instance, variable: Symbol<'a>) -> Outcome {
+        let frame = self.frame(instance);
+        let module = frame.module;
+        let ty =
+            module.argument(variable, "type").and_then(|ty| eval::parse_type(ty).ok()).unwrap_or_default();
+        let missing = || Ok(Value::unknown(Cause::NoValue(variable.to_string())));
+        let default = || self.argument(instance, variable, "default", &[]);
+        let given = match &frame.parent {
+            Parent::Generic => missing(),
+            Parent::Root(deployment) => {
+                self.root_value(module, deployment, variable, default).unwrap_or_else(missing)
+            }
+            Parent::Call { caller, call, bindings, .. } => self
+                .argument(*caller, *call, variable.name, bindings)
+                .or_else(default)
+                .unwrap_or_else(missing),
+        }?;
+        let rejects_null = module.argument(variable, "nullable").is_some_and(|flag| flag.text() == "false");
+        let given = match default().filter(|_| given.is_null() && rejects_null) {
+            Some(default) => default?.marked(&given.marks),
+            None => given,
+        };
+        let mut value = eval::convert(&given, &ty)
+            .map_err(|_| Invalid(format!("the value of {variable} does not fit its type")))?;
+        value.marks.sensitive |= is_sensitive(module, variable);
+        if frame.deployment.is_some() && self.project.is_published(module) {
+            let place =
+                module.declaration(variable).map(|block| block.location().to_string()).unwrap_or_default();
+            value =
+                value.marked(&Origin { place, subject: variable.to_string(), trust: Trust::Callers }.into());
+        }
+        Ok(value)
+    }
+
+    fn root_value(
+        &self,
+        module: &'a Module<'a>,
+        deployment: &Deployment<'a>,
+        variable: Symbol<'a>,
+        default: impl Fn() -> Option<Outcome>,
+    ) -> Option<Outcome> {
+        let traced = |value: Outcome, place, trust| {
+            value.map(|value| value.marked(&Origin { place, subject: variable.to_string(), trust }.into()))
+        };
+        let read = |input| given_value(self.project, module, input, variable);
+        if let Some(given) = deployment.inputs.iter().rev().copied().find_map(read) {
+            return Some(traced(given.value, given.place, Trust::Evidence));
+        }
+        let root = self.project.root(module)?;
+        let is_given_elsewhere =
+            root.deployments.iter().any(|other| self.project.gives(other, variable.name));
+        if let Some(value) = default() {
+            let is_evidence = is_given_elsewhere || deployment.kind == DeploymentKind::Declared;
+            let place = module
+                .argument(variable, "default")
+                .map(|node| node.location().to_string())
+                .unwrap_or_default();
+            return Some(traced(value, place, if is_evidence { Trust::Evidence } else { Trust::Default }));
+        }
+        let mut samples =
+            root.samples.iter().filter(|_| !is_given_elsewhere).filter_map(|file| read(Input::File(file)));
+        let first = samples.next()?;
+        let agree = samples.all(|other| other.value.ok() == first.value.clone().ok());
+        agree.then(|| traced(first.value, first.place, Trust::Default))
+    }
+}
+
+/// What one input says about a variable, if anything.
+pub fn given_value<'a>(
+    project: &Project<'a>,
+    module: &Module<'a>,
+    input: Input<'a>,
+    variable: Symbol<'a>,
+) -> Option<Given<'a>> {
+    let name = variable.name;
+    let from_text = |text: &str, place| Given { value: read_text(module, variable, text), place, node: None };
+    match input {
+        Input::Environment => {
+            Some(from_text(project.settings.environment.get(name)?, format!("TF_VAR_{name}")))
+        }
+        Input::Flag { name: own, text } => (own == name).then(|| from_text(text, format!("--var {name}"))),
+        Input::File(file) => unreadable(file, name).or_else(|| {
+            let node = file.root().get(name)?;
+            Some(Given { value: eval::constant(node), place: node.location().to_string(), node: Some(node) })
+        }),
+        Input::Terragrunt(unit) => {
+            let given = unit_input(unit, name)?;
+            // Terragrunt passes each input as `TF_VAR_*` text, which only a typed variable decodes.
+            let value = given.value.and_then(|value| match value.to_text() {
+                Some(text) => read_text(module, variable, &text),
+                None if takes_text(module, variable) && value.as_unknown().is_none() => {
+                    eval::call("jsonencode", &[value], &UnitScope::new(unit.files[0]))
+                }
+                None => Ok(value),
+            });
+            Some(Given { value, ..given })
+        }
+    }
+}
+
+fn unreadable<'a>(file: &Arc<SourceFile>, name: &str) -> Option<Given<'a>> {
+    let place = file.locate(file.error().and_then(|_| file.mention(name))?).to_string();
+    Some(Given { value: Ok(Value::unknown(Cause::Unreadable(place.clone()))), place, node: None })
+}
+
+/// Whether text from the environment or a flag is the value itself, and not an expression.
+fn takes_text<'a>(module: &Module<'a>, variable: Symbol<'a>) -> bool {
+    let ty = module.argument(variable, "type").map(eval::parse_type);
+    matches!(ty, None | Some(Ok(Type::String | Type::Number | Type::Bool)))
+}
+
+fn read_text<'a>(module: &Module<'a>, variable: Symbol<'a>, text: &str) -> Outcome {
+    if takes_text(module, variable) {
+        return Ok(text.into());
+    }
+    let parsed = SourceFile::expression(text);
+    let is_literal =
+        parsed.root().descendants().all(|node| !matches!(node.kind(), Kind::Call | Kind::Variable));
+    if parsed.error().is_some() || !is_literal {
+        return Err(Invalid(format!("the value given to {variable} is not a valid expression")));
+    }
+    eval::constant(parsed.root())
+}
+
+fn unit_input<'a>(unit: &Unit<'a>, name: &str) -> Option<Given<'a>> {
+    let place = unit.files.last()?.path().to_owned();
+    let unknown = Given {
+        value: Ok(Value::unknown(Cause::Outside(format!("the inputs of {place}")))),
+        place,
+        node: None,
+    };
+    let found = unit.files.iter().rev().find_map(|file| {
+        unreadable(file, name).or_else(|| {
+            let inputs = file.root().get("inputs")?;
+            let node = inputs.entry(name).map(Node::value);
+            let all = eval::evaluate(node.unwrap_or(inputs), &UnitScope::new(file), &[]);
+            let value = match (all, node) {
+                (Ok(all), None) if all.as_unknown().is_none() => Ok(all.entries()?.get(name)?.clone()),
+                (value, _) => value,
+            };
+            let place = node.unwrap_or(inputs).location().to_string();
+            Some(Given { value, place, node }).filter(|given| !given.value.as_ref().is_ok_and(Value::is_null))
+        })
+    });
+    if unit.is_complete { found } else { Some(unknown) }
+}
+
+/// A Terragrunt file sees its own locals. Everything else comes from outside.
+struct UnitScope<'a> {
+    file: &'a Arc<SourceFile>,
+    budget: Budget,
+    locals: RefCell<Vec<(&'a str, Outcome)>>,
+}
+
+impl<'a> UnitScope<'a> {
+    fn new(file: &'a Arc<SourceFile>) -> Self {
+        Self { file, budget: Budget::default(), locals: RefCell::default() }
+    }
+}
+
+impl<'a> Scope<'a> for UnitScope<'a> {
+    fn reference(&self, root: Node<'a>) -> (Node<'a>, Outcome) {
+        let step = root.next_step().filter(|_| root.name() == "local");
+        let local =
+            step.and_then(|step| self.file.root().blocks("locals").find_map(|block| block.get(step.name())));
+        let Some((step, local)) = step.zip(local) else {
+            return (root, Ok(Value::unknown(Cause::Outside(format!("Terragrunt's `{}`", root.name())))));
+        };
+        let known = self
+            .locals
+            .borrow()
+            .iter()
+            .find(|(name, _)| *name == step.name())
+            .map(|(_, value)| value.clone());
+        let value = known.unwrap_or_else(|| eval::evaluate(local, self, &[]));
+        self.locals.borrow_mut().push((step.name(), value.clone()));
+        (step, value)
+    }
+
+    fn budget(&self) -> &Budget {
+        &self.budget
+    }
+}

@@ -1,0 +1,287 @@
+//! What each kind of reference is worth in a module instance.
+
+use std::rc::Rc;
+
+use super::evaluator::{CallKey, Evaluator, Instance};
+use super::expansion::{Member, any_element};
+use crate::eval::{
+    self, Bindings, Budget, Cause, Data, Family, Marks, Origin, Outcome, Scope, Trust, Type, Unknown, Value,
+};
+use crate::model::{self, Binder, InstanceKey, META_ARGUMENTS, Repetition, Symbol, SymbolKind, path};
+use crate::syntax::{Kind, Node};
+
+/// An instance of a resource, a data source or a module call, whose attributes are found on demand.
+/// Working them all out at once would see cycles that Terraform does not.
+pub(super) struct Handle<'a> {
+    instance: Instance,
+    symbol: Symbol<'a>,
+    key: CallKey,
+    bindings: Bindings<'a>,
+}
+
+pub(super) struct InstanceScope<'e, 'a> {
+    pub evaluator: &'e Evaluator<'a>,
+    pub instance: Instance,
+}
+
+impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
+    fn reference(&self, root: Node<'n>) -> (Node<'n>, Outcome) {
+        let Self { evaluator, instance } = *self;
+        if let Some(binder) = model::binder_of(root) {
+            return (root, evaluator.loop_variable(instance, binder));
+        }
+        let Some((written, node)) = Symbol::starting_at(root) else {
+            return (root, Ok(evaluator.builtin(instance, root)));
+        };
+        let declared = evaluator.module(instance).resolve(written);
+        let undeclared = || Ok(Value::unknown(Cause::NoValue(written.to_string())));
+        (node, declared.map_or_else(undeclared, |symbol| evaluator.value_of(instance, symbol)))
+    }
+
+    fn attribute(&self, handle: usize, name: &str) -> Outcome {
+        let handle = Rc::clone(&self.evaluator.handles.borrow()[handle]);
+        match handle.symbol.kind {
+            SymbolKind::Module => self.evaluator.output(&handle, name),
+            SymbolKind::Data => Ok(self.evaluator.data_attribute(&handle, name)),
+            _ => Ok(self.evaluator.resource_attribute(&handle, name)),
+        }
+    }
+
+    fn read_file(&self, written: &str) -> Result<Option<(Vec<u8>, Marks)>, Cause> {
+        let outside = || Cause::Outside("a file outside the workspace".to_owned());
+        let file = self.locate(written).ok_or_else(outside)?;
+        let origin = Origin { place: file.clone(), subject: file.clone(), trust: Trust::Evidence };
+        match self.evaluator.project.sources.peek(&file, <[u8]>::to_vec) {
+            Ok(bytes) => Ok(Some((bytes, origin.into()))),
+            // A pipeline may write the file before it plans, so its absence here proves nothing.
+            Err(_) => Err(Cause::Outside(format!("the missing file {file}"))),
+        }
+    }
+
+    fn list_files(&self, written: &str) -> Result<Vec<String>, Cause> {
+        let folder = self
+            .locate(written)
+            .ok_or_else(|| Cause::Outside("a folder outside the workspace".to_owned()))?;
+        Ok(self
+            .evaluator
+            .project
+            .sources
+            .below(&folder)
+            .map(|(file, _)| path::relative(&folder, file))
+            .collect())
+    }
+
+    fn budget(&self) -> &Budget {
+        &self.evaluator.budget
+    }
+}
+
+impl InstanceScope<'_, '_> {
+    fn locate(&self, written: &str) -> Option<String> {
+        let joined = path::join(self.evaluator.frame(self.instance).root, written)?;
+        self.evaluator.project.sources.storage().resolve(&joined)
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    /// The value of a variable, a local, or all the instances of a block.
+    pub fn value_of(&self, instance: Instance, symbol: Symbol<'a>) -> Outcome {
+        let frame = self.frame(instance);
+        if let Some(known) = frame.values.borrow().get(&symbol) {
+            let cycle = || Ok(Value::unknown(Cause::Unsupported(format!("a cycle through {symbol}"))));
+            return known.clone().unwrap_or_else(cycle);
+        }
+        frame.values.borrow_mut().insert(symbol, None);
+        let value = match symbol.kind {
+            SymbolKind::Variable => self.variable(instance, symbol),
+            SymbolKind::Local | SymbolKind::Output => {
+                self.argument(instance, symbol, "value", &[]).unwrap_or_else(|| Ok(Value::null()))
+            }
+            _ => Ok(self.block_instances(instance, symbol)),
+        };
+        frame.values.borrow_mut().insert(symbol, Some(value.clone()));
+        value
+    }
+
+    /// The value of an argument that a declaration sets. A collection written out there names it as its origin.
+    pub(super) fn argument(
+        &self,
+        instance: Instance,
+        symbol: Symbol<'a>,
+        name: &str,
+        bindings: &[(&'a str, Value)],
+    ) -> Option<Outcome> {
+        let module = self.module(instance);
+        let overrides =
+            module.files.iter().filter(|file| file.error().is_some() && model::is_override(file.path()));
+        if let Some(place) =
+            overrides.into_iter().find_map(|file| Some(file.locate(file.mention(symbol.name)?)))
+        {
+            return Some(Ok(Value::unknown(Cause::Unreadable(place.to_string()))));
+        }
+        if module.is_contested(symbol, name) {
+            return Some(Ok(Value::unknown(Cause::Unsupported(format!(
+                "{symbol}, which differs between .tf and .tofu files"
+            )))));
+        }
+        let node = module.argument(symbol, name)?;
+        Some(self.evaluate(instance, node, bindings).map(|value| {
+            let is_written_out =
+                matches!(node.kind(), Kind::Tuple | Kind::Object) || value.marks.origins().is_empty();
+            let origin = || Origin {
+                place: node.location().to_string(),
+                subject: symbol.to_string(),
+                trust: Trust::Evidence,
+            };
+            if is_written_out && !value.family().is_some_and(Family::is_primitive) {
+                value.marked(&origin().into())
+            } else {
+                value
+            }
+        }))
+    }
+
+    fn loop_variable(&self, instance: Instance, binder: Binder<'_>) -> Outcome {
+        let parts = binder.owner.as_loop();
+        let Some(collection) = parts.map(|parts| parts.collection).or_else(|| binder.owner.get("for_each"))
+        else {
+            return Ok(Value::unknown(Cause::NoValue(binder.name.name().to_owned())));
+        };
+        let (key, value) = any_element(&self.evaluate(instance, collection, &[])?, binder.name.name());
+        Ok(match parts {
+            Some(parts) if parts.key_name == Some(binder.name) => key,
+            Some(_) => value,
+            None => Value::object([("key".to_owned(), key), ("value".to_owned(), value)]),
+        })
+    }
+
+    fn builtin(&self, instance: Instance, root: Node<'_>) -> Value {
+        let frame = self.frame(instance);
+        let text = |known: Option<&str>, cause| {
+            known.map_or_else(|| Value::unknown_of(cause, Type::String), Value::from)
+        };
+        let object = |entries: &[(&str, Value)]| {
+            Value::object(entries.iter().map(|(name, it)| ((*name).to_owned(), it.clone())))
+        };
+        match root.name() {
+            "path" => object(&[
+                ("module", path::relative(frame.root, frame.module.folder).as_str().into()),
+                ("root", ".".into()),
+                ("cwd", text(None, Cause::Outside("path.cwd".to_owned()))),
+            ]),
+            "terraform" | "tofu" => {
+                let workspace =
+                    text(frame.deployment.and_then(|it| it.workspace.as_deref()), Cause::Workspace);
+                let applying = Value::unknown_of(Cause::Apply("terraform.applying".to_owned()), Type::Bool);
+                object(&[("env", workspace.clone()), ("workspace", workspace), ("applying", applying)])
+            }
+            "self" => Value::unknown(Cause::Apply("self".to_owned())),
+            name => {
+                let owner = Symbol::enclosing(root).and_then(|(symbol, _)| frame.module.resolve(symbol));
+                let any = owner.map(|owner| self.expansion(instance, owner).any.clone()).unwrap_or_default();
+                let bound = any.into_iter().find(|(bound, _)| *bound == name);
+                bound.map_or_else(|| Value::unknown(Cause::NoValue(name.to_owned())), |(_, value)| value)
+            }
+        }
+    }
+
+    fn block_instances(&self, instance: Instance, symbol: Symbol<'a>) -> Value {
+        let expansion = self.expansion(instance, symbol);
+        let repetition = self.module(instance).repetition(symbol);
+        let handle = |member: &Member<'a>| {
+            let mut handles = self.handles.borrow_mut();
+            let key = CallKey::Known(member.key.clone());
+            handles.push(Rc::new(Handle { instance, symbol, key, bindings: member.bindings.clone() }));
+            let (cause, instance) = (Cause::Apply(symbol.to_string()), Some(handles.len() - 1));
+            Value::from(Unknown { cause, ty: Type::Any, family: Some(Family::Object), instance })
+        };
+        let family = if let Repetition::Count(_) = repetition { Family::Tuple } else { Family::Object };
+        let value = match (&expansion.unknown, repetition) {
+            (Some(cause), _) => {
+                let cause = if symbol.kind == SymbolKind::Data {
+                    cause.clone()
+                } else {
+                    Cause::Apply(symbol.to_string())
+                };
+                Unknown { cause, ty: Type::Any, family: Some(family), instance: None }.into()
+            }
+            (None, Repetition::Count(_)) => Value::tuple(expansion.members.iter().map(handle)),
+            (None, Repetition::ForEach(_)) => {
+                Value::object(expansion.members.iter().filter_map(|member| match &member.key {
+                    Some(InstanceKey::Key(key)) => Some((key.clone(), handle(member))),
+                    _ => None,
+                }))
+            }
+            (None, Repetition::Single) => expansion.members.first().map_or_else(Value::null, handle),
+        };
+        value.marked(&expansion.marks.provenance())
+    }
+
+    fn output(&self, handle: &Handle<'a>, name: &str) -> Outcome {
+        let callee = self.project.callee(self.module(handle.instance), handle.symbol);
+        let output = callee
+            .and_then(|callee| Some((callee, callee.resolve(Symbol::untyped(SymbolKind::Output, name))?)));
+        // Nothing tells whether a remote module's output is known before apply.
+        let Some((callee, output)) = output else {
+            return Ok(Value::unknown(Cause::Apply(format!("{}.{name}", handle.symbol))));
+        };
+        let child = self.child(handle.instance, handle.symbol, callee, handle.key.clone(), &handle.bindings);
+        let value = self
+            .budget
+            .descend(|| self.value_of(child, output))
+            .unwrap_or_else(|cause| Ok(Value::unknown(cause)))?;
+        let ty = callee.argument(output, "type").and_then(|ty| eval::parse_type(ty).ok());
+        let value = ty.and_then(|ty| eval::convert(&value, &ty).ok()).unwrap_or(value);
+        Ok(if super::inputs::is_sensitive(callee, output) { value.marked(&Marks::SENSITIVE) } else { value })
+    }
+
+    /// A data source is read while planning, unless it has to wait for something that is applied.
+    fn data_attribute(&self, handle: &Handle<'a>, name: &str) -> Value {
+        let subject = format!("{}.{name}", handle.symbol);
+        let blocks = self.module(handle.instance).definitions(handle.symbol);
+        let mut arguments =
+            blocks.iter().flat_map(|block| block.descendants()).filter(|it| it.kind() == Kind::Argument);
+        let waits = arguments.any(|argument| match argument.name() {
+            "depends_on" => true,
+            _ if model::is_static(argument.value())
+                || argument.ancestors().any(|it| it.is_block("lifecycle")) =>
+            {
+                false
+            }
+            _ => self.evaluate(handle.instance, argument.value(), &handle.bindings).is_ok_and(|value| {
+                matches!(value.cause(), Some(Cause::Apply(_)))
+                    || value.all_marks().origins().iter().any(|origin| origin.trust == Trust::Argument)
+            }),
+        });
+        let value = Value::unknown(if waits { Cause::Apply(subject) } else { Cause::Outside(subject) });
+        let is_secret = ["secret", "password", "sensitive", "ssm_parameter", "vault"]
+            .iter()
+            .any(|word| handle.symbol.ty.contains(word));
+        if is_secret { value.marked(&Marks::SENSITIVE) } else { value }
+    }
+
+    /// Only the attributes that the configuration sets are known before apply.
+    fn resource_attribute(&self, handle: &Handle<'a>, name: &str) -> Value {
+        let subject = format!("{}.{name}", handle.symbol);
+        let written = self.argument(handle.instance, handle.symbol, name, &handle.bindings);
+        let value =
+            written.and_then(Result::ok).filter(|value| !value.is_null() && !META_ARGUMENTS.contains(&name));
+        match value {
+            Some(value) if handle.symbol.ty == "terraform_data" => value,
+            Some(value) if matches!(value.data, Data::String(_)) => {
+                let place = self
+                    .module(handle.instance)
+                    .argument(handle.symbol, name)
+                    .map(|it| it.location().to_string());
+                value.marked(
+                    &Origin { place: place.unwrap_or_default(), subject, trust: Trust::Argument }.into(),
+                )
+            }
+            Some(value) => {
+                let cause = value.cause().cloned().into_iter().chain([Cause::Outside(subject.clone())]).max();
+                Value::unknown(cause.unwrap_or(Cause::Outside(subject))).marked(&value.all_marks())
+            }
+            None => Value::unknown(Cause::Apply(subject)),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The call graph, upwards: who calls a module, and whether others outside the workspace may.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use rustc_hash::FxHashMap;
+
+use super::module::Module;
+use super::path;
+use super::project::Project;
+use super::symbol::Symbol;
+use crate::syntax::{Location, Node, Span};
+
+/// Callers in these folders show how a module is used, and are not its real users.
+const SHOWCASES: [&str; 4] = ["examples", "test", "tests", "wrappers"];
+
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub caller: &'a Module<'a>,
+    pub symbol: Symbol<'a>,
+}
+
+#[derive(Default)]
+pub struct Callers<'a> {
+    pub calls: Vec<Call<'a>>,
+    /// `run` blocks in other modules' tests that run this one.
+    pub test_runs: Vec<Node<'a>>,
+    /// Files that do not parse, and seem to call this module.
+    pub unreadable: Vec<Location>,
+}
+
+/// For each module, the files whose text has a path to it, with their modules.
+pub(super) type Mentions<'a> = FxHashMap<&'a str, BTreeSet<(&'a str, &'a str)>>;
+
+impl<'a> Project<'a> {
+    pub fn callers(&'a self, module: &Module<'a>) -> &'a Callers<'a> {
+        self.entry(module).callers.get_or_init(|| {
+            let mut callers = Callers::default();
+            let mut seen = BTreeSet::new();
+            let mentions = self.mentions.get_or_init(|| self.scan_for_paths()).get(module.folder);
+            for &(folder, path) in mentions.into_iter().flatten() {
+                let (Some(caller), Some(file)) = (self.module(folder), self.sources.file(path)) else {
+                    continue;
+                };
+                let is_this =
+                    |callee: Option<&Module<'_>>| callee.is_some_and(|it| it.folder == module.folder);
+                callers.unreadable.extend(file.error().map(|error| file.locate(Span::at(error.span.start))));
+                for symbol in file.root().blocks("module").filter_map(Symbol::declared_by) {
+                    if is_this(self.callee(caller, symbol)) && seen.insert((folder, symbol)) {
+                        callers.calls.push(Call { caller, symbol });
+                    }
+                }
+                callers.test_runs.extend(file.root().blocks("run").filter(|run| {
+                    let source = run.blocks("module").find_map(|block| block.get("source"));
+                    is_this(source.and_then(|source| self.module_at(folder, source)))
+                }));
+            }
+            callers
+        })
+    }
+
+    /// Searching text is far cheaper than parsing, so a fix in one file need not parse the workspace.
+    fn scan_for_paths(&self) -> Mentions<'a> {
+        static PATH: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#""\.\.?[/\\][^"\n]*""#).ok());
+        let mut mentions = Mentions::default();
+        for (folder, file) in self.module_files() {
+            let _unreadable = self.sources.peek(file, |bytes| {
+                let narrow = bytes
+                    .contains(&0)
+                    .then(|| bytes.iter().copied().filter(|&byte| byte != 0).collect::<Vec<_>>());
+                for found in PATH.iter().flat_map(|path| path.find_iter(narrow.as_deref().unwrap_or(bytes))) {
+                    let source = String::from_utf8_lossy(found.as_bytes());
+                    if let Some(target) = self.source_folder(folder, source.trim_matches('"')) {
+                        mentions.entry(target).or_default().insert((folder, file));
+                    }
+                }
+            });
+        }
+        mentions
+    }
+
+    /// Every call through which a module is reached, at any height, each once.
+    pub fn ancestry(&'a self, module: &'a Module<'a>) -> Vec<(&'a Module<'a>, Symbol<'a>)> {
+        let mut seen = BTreeSet::from([module.folder]);
+        let (mut pending, mut calls) = (vec![module], Vec::new());
+        while let Some(callee) = pending.pop() {
+            for call in &self.callers(callee).calls {
+                calls.push((call.caller, call.symbol));
+                pending.extend(seen.insert(call.caller.folder).then_some(call.caller));
+            }
+        }
+        calls
+    }
+
+    /// Whether a module has callers that cannot be seen from here.
+    pub fn is_published(&'a self, module: &Module<'a>) -> bool {
+        let encloses = |outer: &&str| !is_showcase_of(module.folder, outer);
+        path::upwards(module.folder).filter(encloses).any(|folder| {
+            self.settings.published.iter().any(|published| published == folder)
+                || self.module(folder).is_some_and(|outer| self.has_only_showcases(outer))
+                    && (folder == module.folder || !self.is_deployed(module))
+        })
+    }
+
+    fn has_only_showcases(&'a self, module: &Module<'a>) -> bool {
+        let calls = &self.callers(module).calls;
+        !calls.is_empty()
+            && calls.iter().all(|call| is_showcase_of(call.caller.folder, module.folder))
+            && !self.is_deployed(module)
+    }
+}
+
+fn is_showcase_of(folder: &str, module: &str) -> bool {
+    path::relative(module, folder).split('/').any(|part| SHOWCASES.contains(&part))
+}

@@ -1,0 +1,312 @@
+//! Deployments: each way in which a root module is given its values, and the states beside it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::module::Module;
+use super::path;
+use super::project::Project;
+use super::role::is_auto_loaded;
+use super::settings::VariableFlag;
+use super::state::State;
+use super::symbol::{Symbol, SymbolKind};
+use super::terragrunt::Unit;
+use crate::syntax::{Kind, SourceFile};
+
+const SAMPLE_WORDS: [&str; 5] = ["sample", "example", "template", "fixture", "tests/"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeploymentKind {
+    /// What a plain `terraform plan` would load.
+    Bare,
+    /// The bare one with `--var` and `--var-file`.
+    Flags,
+    VarFile,
+    Terragrunt,
+    Declared,
+}
+
+/// One source of variable values.
+#[derive(Clone, Copy, Debug)]
+pub enum Input<'a> {
+    Terragrunt(&'a Unit<'a>),
+    Environment,
+    File(&'a Arc<SourceFile>),
+    Flag { name: &'a str, text: &'a str },
+}
+
+/// A root module with one set of values, and so one state.
+#[derive(Clone, Debug)]
+pub struct Deployment<'a> {
+    /// Unique in its root.
+    pub name: String,
+    pub root: &'a str,
+    pub kind: DeploymentKind,
+    /// A later one wins.
+    pub inputs: Vec<Input<'a>>,
+    pub workspace: Option<String>,
+}
+
+pub struct Root<'a> {
+    pub deployments: Vec<Deployment<'a>>,
+    /// Var files that are there to be copied.
+    pub samples: Vec<&'a Arc<SourceFile>>,
+    /// An error tells why a state cannot be read.
+    pub states: Vec<Result<Arc<State>, String>>,
+}
+
+impl<'a> Project<'a> {
+    /// How a module is deployed. `None` if it is only ever called.
+    pub fn root(&'a self, module: &'a Module<'a>) -> Option<&'a Root<'a>> {
+        let find = || {
+            let callers = self.callers(module);
+            (callers.calls.is_empty() || self.is_deployed(module)).then(|| self.discover(module))
+        };
+        self.entry(module).root.get_or_init(find).as_ref()
+    }
+
+    /// Whether something shows that a module is a root, whoever calls it.
+    pub(super) fn is_deployed(&'a self, module: &Module<'a>) -> bool {
+        let has_backend = |block: crate::syntax::Node<'_>| {
+            block.items().any(|it| it.is_block("backend") || it.is_block("cloud"))
+        };
+        module.blocks("terraform").any(has_backend)
+            || self.local_states(module).next().is_some()
+            || !self.auto_loaded(module.folder, module).is_empty()
+            || self.units(module).next().is_some()
+            || self.settings.deployments.iter().any(|declared| declared.root == module.folder)
+    }
+
+    /// Every var file that may set a module's variables, whether or not it is a deployment.
+    pub fn var_files(&'a self, module: &'a Module<'a>) -> Vec<&'a Arc<SourceFile>> {
+        let inputs =
+            self.root(module).into_iter().flat_map(|root| &root.deployments).flat_map(|it| &it.inputs);
+        let mut files = self.own_var_files(module);
+        files.extend(
+            inputs.filter_map(|input| if let Input::File(file) = input { Some(*file) } else { None }),
+        );
+        files.sort_by_key(|file| file.path());
+        files.dedup_by_key(|file| file.path());
+        files
+    }
+
+    /// The var files in a module's folder, and in its subfolders that hold neither a module nor a unit.
+    pub fn own_var_files(&self, module: &Module<'a>) -> Vec<&'a Arc<SourceFile>> {
+        let in_a_unit = |file: &str| {
+            let mut folders = path::upwards(path::folder(file)).take_while(|folder| *folder != module.folder);
+            folders.any(|folder| self.sources.contains(&path::child(folder, "terragrunt.hcl")))
+        };
+        let paths: Vec<&str> =
+            self.entry(module).var_files.iter().copied().filter(|file| !in_a_unit(file)).collect();
+        self.load(&paths)
+    }
+
+    fn discover(&'a self, module: &'a Module<'a>) -> Root<'a> {
+        let is_sample = |file: &&Arc<SourceFile>| {
+            let relative = path::relative(module.folder, file.path()).to_lowercase();
+            SAMPLE_WORDS.iter().any(|word| relative.contains(word))
+        };
+        let is_auto =
+            |file: &SourceFile| path::folder(file.path()) == module.folder && is_auto_loaded(file.path());
+        let others = self.own_var_files(module).into_iter().filter(|file| !is_auto(file));
+        let (samples, var_files): (Vec<_>, Vec<_>) = others.partition(is_sample);
+        let mut deployments = self.declared(module);
+        if deployments.is_empty() {
+            deployments = self.found(module, var_files);
+        } else if !self.settings.variables.is_empty() {
+            deployments.push(self.bare(module));
+        }
+        let given = self
+            .settings
+            .states
+            .iter()
+            .filter(|(root, _)| root == module.folder)
+            .map(|(_, state)| Ok(Arc::clone(state)));
+        let local = self.local_states(module).map(|(file, workspace)| {
+            let parsed = self.sources.peek(file, |bytes| State::parse(file, bytes, Some(workspace)));
+            parsed.map_err(|error| format!("{file} cannot be read: {error}"))?.map(Arc::new)
+        });
+        let states =
+            given.chain(local).filter(|state| !state.as_ref().is_ok_and(|state| state.is_empty())).collect();
+        Root { deployments: self.in_workspaces(module, deployments), samples, states }
+    }
+
+    fn deployment(
+        &'a self,
+        module: &Module<'a>,
+        name: String,
+        kind: DeploymentKind,
+        more: Vec<Input<'a>>,
+    ) -> Deployment<'a> {
+        let automatic = self.auto_loaded(module.folder, module).into_iter().map(Input::File);
+        let inputs = [Input::Environment].into_iter().chain(automatic).chain(more).collect();
+        Deployment { name, root: module.folder, kind, inputs, workspace: None }
+    }
+
+    /// `terraform.tfvars`, its JSON form, then `*.auto.tfvars[.json]` by name.
+    fn auto_loaded(&self, folder: &str, module: &Module<'a>) -> Vec<&'a Arc<SourceFile>> {
+        let mut paths: Vec<&str> = if folder == module.folder {
+            self.entry(module).var_files.clone()
+        } else {
+            self.sources.below(folder).map(|(path, _)| path).collect()
+        };
+        paths.retain(|file| path::folder(file) == folder && is_auto_loaded(file));
+        paths.sort_by_key(|file| file.contains(".auto.tfvars"));
+        self.load(&paths)
+    }
+
+    fn bare(&'a self, module: &Module<'a>) -> Deployment<'a> {
+        let flags: Vec<Input<'a>> = (self.settings.variables.iter())
+            .filter_map(|flag| match flag {
+                VariableFlag::Value { name, text } => Some(Input::Flag { name, text }),
+                VariableFlag::File(path) => self.sources.file(path).map(Input::File),
+            })
+            .collect();
+        let kind = if flags.is_empty() { DeploymentKind::Bare } else { DeploymentKind::Flags };
+        let last_file = flags
+            .iter()
+            .rev()
+            .find_map(|flag| if let Input::File(file) = flag { Some(stem(file.path())) } else { None });
+        self.deployment(module, last_file.unwrap_or("default").to_owned(), kind, flags)
+    }
+
+    fn declared(&'a self, module: &Module<'a>) -> Vec<Deployment<'a>> {
+        let blocks = self.settings.deployments.iter().filter(|declared| declared.root == module.folder);
+        blocks
+            .map(|declared| {
+                let files =
+                    declared.var_files.iter().filter_map(|path| self.sources.file(path)).map(Input::File);
+                let deployment =
+                    self.deployment(module, declared.name.clone(), DeploymentKind::Declared, files.collect());
+                Deployment { workspace: declared.workspace.clone(), ..deployment }
+            })
+            .collect()
+    }
+
+    fn found(
+        &'a self,
+        module: &'a Module<'a>,
+        mut var_files: Vec<&'a Arc<SourceFile>>,
+    ) -> Vec<Deployment<'a>> {
+        let bare = self.bare(module);
+        let is_flag = |file: &Arc<SourceFile>| {
+            bare.inputs.iter().any(|it| matches!(it, Input::File(own) if Arc::ptr_eq(own, file)))
+        };
+        let is_variable = |name| module.declaration(Symbol::untyped(SymbolKind::Variable, name)).is_some();
+        // A backend's settings are often kept in a `.tfvars` file too.
+        let is_for_backend = |file: &'a Arc<SourceFile>| {
+            let (declared, foreign): (Vec<_>, Vec<_>) =
+                file.root().arguments().partition(|it| is_variable(it.name()));
+            let is_all_backend =
+                declared.iter().all(|it| it.name() == "region") && file.path().contains("backend");
+            !foreign.is_empty() && (declared.is_empty() || is_all_backend)
+        };
+        var_files.retain(|file| !is_flag(file) && !is_for_backend(file));
+        let mut others: Vec<Deployment<'a>> = (var_files.iter())
+            .map(|file| {
+                let own = stem(file.path());
+                let clashes = own == bare.name
+                    || var_files.iter().filter(|other| stem(other.path()) == own).count() > 1;
+                let name = if clashes { path::relative(module.folder, file.path()) } else { own.to_owned() };
+                self.deployment(module, name, DeploymentKind::VarFile, vec![Input::File(file)])
+            })
+            .collect();
+        others.extend(self.units(module).map(|unit| {
+            let beside =
+                if unit.folder == module.folder { Vec::new() } else { self.auto_loaded(unit.folder, module) };
+            let name = if unit.folder.is_empty() { "terragrunt" } else { unit.folder }.to_owned();
+            let mut deployment = self.deployment(
+                module,
+                name,
+                DeploymentKind::Terragrunt,
+                beside.into_iter().map(Input::File).collect(),
+            );
+            deployment.inputs.insert(0, Input::Terragrunt(unit));
+            deployment
+        }));
+        let is_unplannable = bare.kind == DeploymentKind::Bare
+            && !others.is_empty()
+            && module
+                .blocks("variable")
+                .filter(|block| block.argument("default").is_none())
+                .filter_map(|block| block.label(0))
+                .any(|name| !self.gives(&bare, name) && others.iter().all(|other| self.gives(other, name)));
+        (!is_unplannable).then_some(bare).into_iter().chain(others).collect()
+    }
+
+    /// Whether a deployment plainly sets a variable.
+    pub fn gives(&self, deployment: &Deployment<'a>, variable: &str) -> bool {
+        deployment.inputs.iter().any(|input| match input {
+            Input::Environment => self.settings.environment.contains_key(variable),
+            Input::File(file) => file.root().argument(variable).is_some(),
+            Input::Flag { name, .. } => *name == variable,
+            Input::Terragrunt(unit) => (unit.files.iter().filter_map(|file| file.root().get("inputs")))
+                .any(|inputs| inputs.kind() == Kind::Object && inputs.entry(variable).is_some()),
+        })
+    }
+
+    /// Each local state file with its workspace.
+    fn local_states(&self, module: &Module<'a>) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.entry(module).states.iter().filter_map(|&file| {
+            let folder = path::folder(file);
+            let is_named = path::folder(folder) == path::child(module.folder, "terraform.tfstate.d");
+            let workspace = if is_named { path::file_name(folder) } else { "default" };
+            (is_named || folder == module.folder).then_some((file, workspace))
+        })
+    }
+
+    /// Repeats the deployments for each named workspace, if the code looks at the workspace.
+    fn in_workspaces(
+        &'a self,
+        module: &'a Module<'a>,
+        deployments: Vec<Deployment<'a>>,
+    ) -> Vec<Deployment<'a>> {
+        let local = self.local_states(module).map(|(_, workspace)| workspace);
+        let workspaces: BTreeSet<&str> =
+            self.settings.workspaces.iter().map(String::as_str).chain(local).collect();
+        if workspaces.is_empty() || !self.reads_workspace(module, &mut BTreeSet::new()) {
+            return deployments;
+        }
+        let is_alone = deployments.len() == 1;
+        let mut repeated = Vec::new();
+        for deployment in deployments {
+            if deployment.workspace.is_some() {
+                repeated.push(deployment);
+                continue;
+            }
+            // `prod.tfvars` goes with the workspace `prod` and with no other.
+            let is_paired =
+                deployment.kind == DeploymentKind::VarFile && workspaces.contains(&*deployment.name);
+            for workspace in
+                workspaces.iter().filter(|workspace| !is_paired || **workspace == deployment.name)
+            {
+                let name = if is_alone || is_paired {
+                    (*workspace).to_owned()
+                } else {
+                    format!("{}-{workspace}", deployment.name)
+                };
+                repeated.push(Deployment {
+                    name,
+                    workspace: Some((*workspace).to_owned()),
+                    ..deployment.clone()
+                });
+            }
+        }
+        repeated
+    }
+
+    fn reads_workspace(&'a self, module: &'a Module<'a>, seen: &mut BTreeSet<&'a str>) -> bool {
+        let reads = |file: &&Arc<SourceFile>| {
+            ["terraform.workspace", "tofu.workspace"].iter().any(|it| file.text().contains(it))
+        };
+        let mut callees =
+            module.blocks("module").filter_map(|block| self.callee(module, Symbol::declared_by(block)?));
+        seen.insert(module.folder)
+            && (module.files.iter().any(reads) || callees.any(|callee| self.reads_workspace(callee, seen)))
+    }
+}
+
+fn stem(file: &str) -> &str {
+    let name = path::file_name(file).trim_end_matches(".json");
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}

@@ -1,0 +1,34 @@
+//! Terraform's view of the files: modules, declarations, references, callers and deployments.
+//! It reads through [`Storage`], and knows neither the disk nor edits.
+
+mod address;
+mod callers;
+mod deployment;
+mod module;
+pub mod path;
+mod project;
+mod reference;
+mod role;
+mod scope;
+mod settings;
+mod sources;
+mod state;
+mod symbol;
+mod terragrunt;
+mod uses;
+mod version;
+
+pub use address::{Address, InstanceKey, Step};
+pub use callers::Call;
+pub use deployment::{Deployment, DeploymentKind, Input};
+pub use module::{META_ARGUMENTS, Module, Repetition};
+pub use project::Project;
+pub use reference::{Reference, Usage, is_static};
+pub use role::{Role, block_name, is_override};
+pub use scope::{Binder, binder_of, free_variables, is_builtin, lookup};
+pub use settings::{DeclaredDeployment, Engine, MoveStyle, Settings, VariableFlag};
+pub use sources::{Sources, Storage};
+pub use state::State;
+pub use symbol::{Symbol, SymbolKind};
+pub use terragrunt::Unit;
+pub use version::{Feature, Support, Version, provider_allows};

@@ -1,0 +1,155 @@
+//! One folder of configuration, and what it declares once overrides and `.tofu` twins are counted.
+
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use super::reference::{self, Reference};
+use super::role::{is_override, is_tofu, tofu_twin};
+use super::settings::Engine;
+use super::symbol::{Symbol, SymbolKind};
+use crate::syntax::{Kind, Location, Node, SourceFile};
+
+/// The arguments of a module call that are not its inputs. Resources share some of them.
+pub const META_ARGUMENTS: [&str; 6] = ["source", "version", "count", "for_each", "providers", "depends_on"];
+
+/// How many instances a block has, with the expression that says so.
+#[derive(Clone, Copy, Debug)]
+pub enum Repetition<'a> {
+    Single,
+    Count(Node<'a>),
+    ForEach(Node<'a>),
+}
+
+pub struct Module<'a> {
+    pub folder: &'a str,
+    /// In the order that Terraform loads them: by name, overrides last.
+    pub files: Vec<&'a Arc<SourceFile>>,
+    pub tests: Vec<&'a Arc<SourceFile>>,
+    engine: Option<Engine>,
+    /// Two columns, sorted by symbol.
+    definitions: OnceLock<(Vec<Symbol<'a>>, Vec<Node<'a>>)>,
+    references: OnceLock<FxHashMap<Symbol<'a>, Vec<Reference<'a>>>>,
+}
+
+impl<'a> Module<'a> {
+    pub(super) fn new(
+        folder: &'a str,
+        mut files: Vec<&'a Arc<SourceFile>>,
+        tests: Vec<&'a Arc<SourceFile>>,
+        engine: Option<Engine>,
+    ) -> Self {
+        files.sort_by_key(|file| is_override(file.path()));
+        Self { folder, files, tests, engine, definitions: OnceLock::new(), references: OnceLock::new() }
+    }
+
+    /// The top-level blocks of one type, in all files.
+    pub fn blocks(&self, name: &str) -> impl Iterator<Item = Node<'a>> {
+        self.files.iter().flat_map(move |file| file.root().blocks(name))
+    }
+
+    /// Every block and local that declares something, in loading order.
+    pub fn declarations(&self) -> impl Iterator<Item = (Symbol<'a>, Node<'a>)> {
+        let blocks = self.files.iter().flat_map(|file| file.root().items());
+        let nested =
+            |block: Node<'a>| block.items().filter(move |_| matches!(block.name(), "locals" | "check"));
+        let nodes = blocks.flat_map(move |block| std::iter::once(block).chain(nested(block)));
+        nodes.filter_map(|node| Some((Symbol::declared_by(node)?, node)))
+    }
+
+    /// The declaration of a symbol, then any twin of it, then its overrides.
+    pub fn definitions(&self, symbol: Symbol<'_>) -> &[Node<'a>] {
+        let (symbols, nodes) = self.definitions.get_or_init(|| {
+            let mut all: Vec<_> = self.declarations().collect();
+            all.sort_by_key(|(symbol, _)| *symbol);
+            all.into_iter().unzip()
+        });
+        &nodes[symbols.partition_point(|own| *own < symbol)..symbols.partition_point(|own| *own <= symbol)]
+    }
+
+    pub fn declaration(&self, symbol: Symbol<'_>) -> Option<Node<'a>> {
+        self.definitions(symbol).first().copied()
+    }
+
+    /// The same symbol as this module declares it, which lives as long as the module does.
+    pub fn resolve(&self, symbol: Symbol<'_>) -> Option<Symbol<'a>> {
+        Symbol::declared_by(self.declaration(symbol)?)
+    }
+
+    /// The expression in force for an argument of a declaration. For a local, `name` is ignored.
+    /// Where the engines would read different code, Terraform's is given: see [`is_contested`](Self::is_contested).
+    pub fn argument(&self, symbol: Symbol<'_>, name: &str) -> Option<Node<'a>> {
+        let seen_by = |engine| self.argument_for(engine, symbol, name);
+        self.engine.map_or_else(|| seen_by(Engine::Terraform).or_else(|| seen_by(Engine::OpenTofu)), seen_by)
+    }
+
+    /// Whether Terraform and OpenTofu both count, and read different code for an argument.
+    pub fn is_contested(&self, symbol: Symbol<'_>, name: &str) -> bool {
+        if self.engine.is_some() || self.definitions(symbol).len() < 2 {
+            return false;
+        }
+        match (
+            self.argument_for(Engine::Terraform, symbol, name),
+            self.argument_for(Engine::OpenTofu, symbol, name),
+        ) {
+            (Some(a), Some(b)) => !a.same_code(b),
+            (a, b) => a.is_some() != b.is_some(),
+        }
+    }
+
+    fn argument_for(&self, engine: Engine, symbol: Symbol<'_>, name: &str) -> Option<Node<'a>> {
+        let mut read =
+            self.definitions(symbol).iter().rev().filter(|node| self.is_read_by(engine, node.file()));
+        read.find_map(|node| if node.kind() == Kind::Argument { Some(node.value()) } else { node.get(name) })
+    }
+
+    pub fn is_read_by(&self, engine: Engine, file: &SourceFile) -> bool {
+        match engine {
+            Engine::Terraform => !is_tofu(file.path()),
+            Engine::OpenTofu => self.twin_of(file.path()).is_none(),
+        }
+    }
+
+    /// The `.tofu` file that hides a `.tf` file of this module, whether or not that one exists.
+    pub fn twin_of(&self, path: &str) -> Option<&'a Arc<SourceFile>> {
+        let mut candidates = self.files.iter().copied().filter(|file| is_tofu(file.path())).peekable();
+        candidates.peek()?;
+        let twin = tofu_twin(path)?;
+        candidates.find(|file| file.path() == twin)
+    }
+
+    pub fn repetition(&self, symbol: Symbol<'_>) -> Repetition<'a> {
+        if symbol.kind == SymbolKind::Local {
+            return Repetition::Single;
+        }
+        let count = self.argument(symbol, "count").map(Repetition::Count);
+        count
+            .or_else(|| self.argument(symbol, "for_each").map(Repetition::ForEach))
+            .unwrap_or(Repetition::Single)
+    }
+
+    /// Follows an expression through locals and wrappers to the code that gives its value.
+    pub fn follow_locals(&self, expression: Node<'a>) -> Node<'a> {
+        let step = |node: &Node<'a>| {
+            let symbol = Symbol::named_by(*node).filter(|symbol| symbol.kind == SymbolKind::Local)?;
+            self.argument(symbol, "").filter(|_| !self.is_contested(symbol, "")).map(Node::bare)
+        };
+        // Bounded, since locals may form a cycle.
+        std::iter::successors(Some(expression.bare()), step).take(64).last().unwrap_or(expression)
+    }
+
+    /// The uses of a symbol in this module's own files and tests.
+    pub fn own_references(&self, symbol: Symbol<'a>) -> &[Reference<'a>] {
+        self.reference_index().get(&symbol).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn reference_index(&self) -> &FxHashMap<Symbol<'a>, Vec<Reference<'a>>> {
+        self.references.get_or_init(|| reference::index(self))
+    }
+
+    /// Where a file that does not parse may use a name.
+    pub fn unreadable_mention(&self, name: &str) -> Option<Location> {
+        let broken = self.files.iter().chain(&self.tests).filter(|file| file.error().is_some());
+        broken.into_iter().find_map(|file| Some(file.locate(file.mention(name)?)))
+    }
+}

@@ -1,0 +1,129 @@
+//! One frozen view of a workspace. Modules are parsed and indexed when something first asks for them.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use super::callers::{Callers, Mentions};
+use super::deployment::Root;
+use super::module::Module;
+use super::path;
+use super::role::Role;
+use super::settings::Settings;
+use super::sources::Sources;
+use super::symbol::{Symbol, SymbolKind};
+use super::terragrunt::Unit;
+use crate::syntax::{Node, SourceFile};
+
+/// The files that belong to one module, and what has been worked out about it.
+#[derive(Default)]
+pub(super) struct Folder<'a> {
+    configuration: Vec<&'a str>,
+    tests: Vec<&'a str>,
+    /// In the folder, and in its subfolders that hold no module.
+    pub var_files: Vec<&'a str>,
+    pub states: Vec<&'a str>,
+    module: OnceLock<Module<'a>>,
+    pub callers: OnceLock<Callers<'a>>,
+    pub root: OnceLock<Option<Root<'a>>>,
+}
+
+pub struct Project<'a> {
+    pub sources: &'a Sources,
+    pub settings: &'a Settings,
+    folders: BTreeMap<&'a str, Folder<'a>>,
+    unit_paths: Vec<&'a str>,
+    units: OnceLock<Vec<Unit<'a>>>,
+    pub(super) mentions: OnceLock<Mentions<'a>>,
+}
+
+impl<'a> Project<'a> {
+    pub fn new(sources: &'a Sources, settings: &'a Settings) -> Self {
+        let mut folders: BTreeMap<&str, Folder<'_>> = BTreeMap::new();
+        let mut others = Vec::new();
+        for (file, role) in sources.below("") {
+            match role {
+                Role::Configuration => {
+                    folders.entry(path::folder(file)).or_default().configuration.push(file)
+                }
+                Role::Other | Role::Script => {}
+                _ => others.push((file, role)),
+            }
+        }
+        let mut unit_paths = Vec::new();
+        for (file, role) in others {
+            let owner = path::upwards(path::folder(file)).find(|folder| folders.contains_key(folder));
+            match (role, owner.and_then(|owner| folders.get_mut(owner))) {
+                (Role::Terragrunt, _) => unit_paths.push(file),
+                (Role::Test, Some(owner)) => owner.tests.push(file),
+                (Role::VarFile, Some(owner)) => owner.var_files.push(file),
+                (Role::State, Some(owner)) => owner.states.push(file),
+                _ => {}
+            }
+        }
+        Self { sources, settings, folders, unit_paths, units: OnceLock::new(), mentions: OnceLock::new() }
+    }
+
+    /// The folders that hold a module, in order.
+    pub fn folders(&self) -> impl Iterator<Item = &'a str> {
+        self.folders.keys().copied()
+    }
+
+    /// The folder of the module that a file or a folder belongs to.
+    pub fn owner(&self, path: &str) -> Option<&'a str> {
+        path::upwards(path).find_map(|folder| self.folders.get_key_value(folder)).map(|(folder, _)| *folder)
+    }
+
+    pub fn module(&self, folder: &str) -> Option<&Module<'a>> {
+        let (folder, entry) = self.folders.get_key_value(folder)?;
+        Some(entry.module.get_or_init(|| {
+            Module::new(
+                folder,
+                self.load(&entry.configuration),
+                self.load(&entry.tests),
+                self.settings.engine,
+            )
+        }))
+    }
+
+    /// Every module comes from a folder, so the entry is there.
+    pub(super) fn entry(&self, module: &Module<'a>) -> &Folder<'a> {
+        &self.folders[module.folder]
+    }
+
+    pub(super) fn load(&self, paths: &[&str]) -> Vec<&'a Arc<SourceFile>> {
+        paths.iter().filter_map(|path| self.sources.file(path)).collect()
+    }
+
+    /// The configuration and test files of every module, with that module's folder.
+    pub(super) fn module_files(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.folders.iter().flat_map(|(folder, entry)| {
+            entry.configuration.iter().chain(&entry.tests).map(move |file| (*folder, *file))
+        })
+    }
+
+    /// The module that a call runs, if it is in the workspace.
+    pub fn callee(&self, caller: &Module<'a>, call: Symbol<'a>) -> Option<&Module<'a>> {
+        let source = caller.argument(call, "source").filter(|_| call.kind == SymbolKind::Module)?;
+        self.module_at(caller.folder, source)
+    }
+
+    pub(super) fn module_at(&self, base: &str, source: Node<'_>) -> Option<&Module<'a>> {
+        self.module(self.source_folder(base, &source.string()?)?)
+    }
+
+    /// The module folder that a `source` names from `base`, if it is a local path.
+    pub(super) fn source_folder(&self, base: &str, source: &str) -> Option<&'a str> {
+        if !["./", "../", ".\\", "..\\"].iter().any(|prefix| source.starts_with(prefix)) {
+            return None;
+        }
+        let written = path::join(base, source)?;
+        let known = |folder: &str| self.folders.get_key_value(folder).map(|(folder, _)| *folder);
+        known(&written).or_else(|| known(&self.sources.storage().resolve(&written)?))
+    }
+
+    /// The Terragrunt units that deploy a module.
+    pub fn units(&self, module: &Module<'a>) -> impl Iterator<Item = &Unit<'a>> {
+        let read = || self.unit_paths.iter().filter_map(|path| Unit::read(self.sources, path)).collect();
+        self.units.get_or_init(read).iter().filter(|unit| unit.root == module.folder)
+    }
+}

@@ -1,0 +1,158 @@
+//! The reference index: every use of a symbol in a module, classed by what its place allows.
+
+use rustc_hash::FxHashMap;
+
+use super::module::Module;
+use super::scope::binder_of;
+use super::symbol::{Symbol, SymbolKind};
+use crate::syntax::{Kind, Node, Span};
+
+/// Operations match on this without a wildcard, so that a new kind stops the build until each handles it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usage {
+    /// In an expression that is evaluated.
+    Value,
+    DependsOn,
+    /// In `replace_triggered_by`.
+    ReplaceTrigger,
+    /// In an `import` block's `to`, here or in a caller.
+    ImportTarget,
+    /// In a `moved` or `removed` block, here or in a caller. These are history, and are never edited.
+    History,
+    /// In a test's `expect_failures`, or the `target` of an override, here or in a caller.
+    TestTarget,
+    /// A provider alias in `provider`, `providers` or `configuration_aliases`.
+    Provider,
+    /// An address or an alias inside quotes, as Terraform 0.11 wrote it. The node is the string.
+    Quoted,
+    /// A variable is given a value by a call, a var file, a test or Terragrunt. The node is the argument or entry.
+    Setting,
+    /// A caller reads an output by name. The node ends in that name.
+    OutputRead,
+    /// A caller uses the call as a whole, so it may read any output. The node is `module.NAME`.
+    WholeCall,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Reference<'a> {
+    /// The folder of the module in whose scope the code stands.
+    pub folder: &'a str,
+    /// The code that names the symbol, without any later steps.
+    pub node: Node<'a>,
+    /// The symbol's last word in that code, without quotes.
+    pub name: Span,
+    pub usage: Usage,
+}
+
+impl<'a> Reference<'a> {
+    pub(super) fn new(folder: &'a str, node: Node<'a>, word: &str, usage: Usage) -> Self {
+        let holder = if usage == Usage::Setting { node.child(0).unwrap_or(node) } else { node };
+        let start = holder.span().start + holder.text().rfind(word).unwrap_or(0);
+        Self { folder, node, name: Span::new(start, holder.span().end.min(start + word.len())), usage }
+    }
+}
+
+/// How the traversals that stand directly in an argument are read.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    As(Usage),
+    /// Types, keywords and attribute paths.
+    NoReferences,
+}
+
+fn place_of(argument: Node<'_>) -> Place {
+    let Some(block) = argument.enclosing(Kind::Block) else { return Place::As(Usage::Value) };
+    let outer = block.enclosing(Kind::Block).map_or("", Node::name);
+    Place::As(match (outer, block.name(), argument.name()) {
+        ("" | "check", "resource" | "data" | "ephemeral" | "module" | "output", "depends_on") => {
+            Usage::DependsOn
+        }
+        ("" | "check", "resource" | "data" | "ephemeral" | "import", "provider")
+        | ("", "module" | "run", "providers")
+        | ("terraform", "required_providers", _) => Usage::Provider,
+        ("resource", "lifecycle", "replace_triggered_by") => Usage::ReplaceTrigger,
+        ("", "import", "to") => Usage::ImportTarget,
+        ("", "moved" | "removed", "from" | "to") => Usage::History,
+        ("", "run", "expect_failures")
+        | ("run", "plan_options", "target" | "replace")
+        | (_, "override_resource" | "override_data" | "override_module", "target") => Usage::TestTarget,
+        ("", "variable" | "output", "type")
+        | ("", "terraform", "experiments")
+        | (_, "lifecycle", "ignore_changes")
+        | (_, "provisioner", "when" | "on_failure")
+        | (_, "dynamic", "iterator") => return Place::NoReferences,
+        _ => Usage::Value,
+    })
+}
+
+/// Whether a node lies in a type, a static address or a keyword, where it is not evaluated.
+pub fn is_static(node: Node<'_>) -> bool {
+    node.enclosing(Kind::Argument).is_some_and(|argument| place_of(argument) != Place::As(Usage::Value))
+}
+
+pub(super) fn index<'a>(module: &Module<'a>) -> FxHashMap<Symbol<'a>, Vec<Reference<'a>>> {
+    let mut index: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    let tests = module.tests.iter().flat_map(|file| file.root().items());
+    let own_tests = tests.filter(|block| block.blocks("module").next().is_none());
+    for block in module.files.iter().flat_map(|file| file.root().items()).chain(own_tests) {
+        collect(module.folder, block, &mut |symbol, reference| {
+            index.entry(symbol).or_default().push(reference)
+        });
+    }
+    index
+}
+
+/// Reports the references in one top-level block.
+pub(super) fn collect<'a>(
+    folder: &'a str,
+    block: Node<'a>,
+    found: &mut impl FnMut(Symbol<'a>, Reference<'a>),
+) {
+    let mut report =
+        |symbol: Symbol<'a>, node, usage| found(symbol, Reference::new(folder, node, symbol.name, usage));
+    for argument in block.descendants().filter(|node| node.kind() == Kind::Argument) {
+        let Place::As(usage) = place_of(argument) else { continue };
+        for node in argument.value().descendants() {
+            let is_key = || {
+                node.ancestors().any(|outer| {
+                    outer.child(1).is_some_and(|key| outer.kind() == Kind::Index && key.encloses(node))
+                })
+            };
+            let usage = if usage != Usage::Value && is_key() { Usage::Value } else { usage };
+            match (node.kind(), usage) {
+                (Kind::Variable | Kind::String, Usage::Provider) => {
+                    provider_use(node)
+                        .into_iter()
+                        .for_each(|(symbol, node, usage)| report(symbol, node, usage));
+                }
+                (Kind::String, Usage::DependsOn) => {
+                    let address = node.text().trim_matches('"').split('[').next().unwrap_or_default();
+                    let mut words = address.split('.');
+                    let symbol = words.next().and_then(|first| Symbol::from_words(first, || words.next()));
+                    symbol.into_iter().for_each(|symbol| report(symbol, node, Usage::Quoted));
+                }
+                (Kind::Variable, _) if binder_of(node).is_none() => {
+                    Symbol::starting_at(node)
+                        .into_iter()
+                        .for_each(|(symbol, node)| report(symbol, node, usage));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// The keys of a `providers` map are the called module's aliases, so they are left to that module.
+fn provider_use(node: Node<'_>) -> Option<(Symbol<'_>, Node<'_>, Usage)> {
+    let alias = |ty, name| Symbol { kind: SymbolKind::Provider, ty, name };
+    let entry = node.enclosing(Kind::Entry);
+    if entry.and_then(|entry| entry.child(0)).is_some_and(|key| key.encloses(node)) {
+        return None;
+    }
+    if node.kind() == Kind::String {
+        let (ty, name) = node.text().trim_matches('"').split_once('.')?;
+        return (node.top_block()?.name() != "terraform").then_some((alias(ty, name), node, Usage::Quoted));
+    }
+    let step = node.next_step().filter(|step| step.kind() == Kind::Attribute)?;
+    Some((alias(node.name(), step.name()), step, Usage::Provider))
+}

@@ -1,0 +1,63 @@
+//! Names that `for` and `dynamic` bind, which hide everything else of the same name.
+
+use crate::syntax::{Kind, Node};
+
+/// A name that a loop binds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Binder<'a> {
+    /// The `for` expression, `for` directive or `dynamic` block.
+    pub owner: Node<'a>,
+    /// The loop variable, the `iterator` or the block's label.
+    pub name: Node<'a>,
+}
+
+impl<'a> Binder<'a> {
+    /// The variables that refer to this name.
+    pub fn uses(self) -> impl Iterator<Item = Node<'a>> {
+        let variables = self.owner.descendants().filter(|node| node.kind() == Kind::Variable);
+        variables.filter(move |&node| node.name() == self.name.name() && binder_of(node) == Some(self))
+    }
+
+    /// The name through which a `dynamic` block's content sees its element.
+    pub fn of_dynamic(block: Node<'a>) -> Option<Self> {
+        let name = block.get("iterator").or_else(|| block.labels().next())?;
+        Some(Self { owner: block, name })
+    }
+}
+
+/// The names that Terraform provides and no module declares.
+pub fn is_builtin(name: &str) -> bool {
+    matches!(name, "count" | "each" | "self" | "path" | "terraform" | "tofu")
+}
+
+/// The loop that binds a variable, if one does.
+pub fn binder_of(variable: Node<'_>) -> Option<Binder<'_>> {
+    lookup(variable.name(), variable)
+}
+
+/// The innermost loop that binds `name` at a place.
+pub fn lookup<'a>(name: &str, at: Node<'a>) -> Option<Binder<'a>> {
+    at.ancestors().find_map(|owner| match owner.kind() {
+        Kind::For | Kind::ForDirective => {
+            let parts = owner.as_loop().filter(|parts| !parts.collection.encloses(at))?;
+            let name = [Some(parts.value_name), parts.key_name]
+                .into_iter()
+                .flatten()
+                .find(|own| own.name() == name)?;
+            Some(Binder { owner, name })
+        }
+        Kind::Block if owner.name() == "dynamic" => {
+            let is_outside = |argument: &str| owner.get(argument).is_some_and(|value| value.encloses(at));
+            Binder::of_dynamic(owner).filter(|binder| {
+                binder.name.name() == name && !is_outside("for_each") && !is_outside("iterator")
+            })
+        }
+        _ => None,
+    })
+}
+
+/// The variables in some code that no loop inside that code binds.
+pub fn free_variables(code: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let variables = code.descendants().filter(|node| node.kind() == Kind::Variable);
+    variables.filter(move |&node| binder_of(node).is_none_or(|binder| !code.encloses(binder.owner)))
+}

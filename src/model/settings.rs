@@ -1,0 +1,83 @@
+//! What the user has said about a workspace, in flags and in its configuration file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::Arc;
+
+use super::state::State;
+use super::version::Version;
+
+/// A program that runs the configuration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Engine {
+    /// HashiCorp's `terraform`.
+    Terraform,
+    /// `tofu`.
+    OpenTofu,
+}
+
+impl Engine {
+    pub(crate) const NAMES: [(&str, Self); 2] =
+        [("terraform", Self::Terraform), ("opentofu", Self::OpenTofu)];
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::NAMES.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+    }
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Terraform => "Terraform",
+            Self::OpenTofu => "OpenTofu",
+        })
+    }
+}
+
+/// Where changes of address are written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MoveStyle {
+    /// `moved` blocks in `moved.tf`.
+    #[default]
+    File,
+    /// `moved` blocks at the end of the file that holds the finding.
+    Inline,
+    /// One `state mv` script for each deployment.
+    Script,
+}
+
+#[derive(Clone, Debug)]
+pub enum VariableFlag {
+    Value { name: String, text: String },
+    File(String),
+}
+
+/// A `deployment` block. Its paths are relative to the workspace.
+#[derive(Clone, Debug)]
+pub struct DeclaredDeployment {
+    pub name: String,
+    pub root: String,
+    pub var_files: Vec<String>,
+    pub workspace: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// With none, a fix must be right for both.
+    pub engine: Option<Engine>,
+    /// Exact versions that stand in for `required_version`.
+    pub engine_versions: BTreeMap<Engine, Version>,
+    pub assumptions: BTreeSet<String>,
+    pub moves: MoveStyle,
+    /// `--var` and `--var-file`, in the order given.
+    pub variables: Vec<VariableFlag>,
+    /// `TF_VAR_*`, by variable name.
+    pub environment: BTreeMap<String, String>,
+    pub workspaces: Vec<String>,
+    /// `--state`, each with the folder of its root.
+    pub states: Vec<(String, Arc<State>)>,
+    pub deployments: Vec<DeclaredDeployment>,
+    pub published: Vec<String>,
+}

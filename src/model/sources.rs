@@ -1,0 +1,138 @@
+//! Every file of a workspace, parsed on first use, with the changes made so far laid over them.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::Bound;
+use std::sync::{Arc, OnceLock};
+
+use super::path;
+use super::role::Role;
+use crate::syntax::{Dialect, SourceFile};
+
+/// Where a workspace's bytes come from.
+pub trait Storage: Send + Sync {
+    fn read(&self, path: &str) -> io::Result<Vec<u8>>;
+
+    /// Why a file must not be edited, such as "it is excluded".
+    fn protection(&self, _path: &str) -> Option<&'static str> {
+        None
+    }
+
+    /// Where a path leads once symbolic links are followed. `None` if that is outside the workspace.
+    fn resolve(&self, path: &str) -> Option<String> {
+        Some(path.to_owned())
+    }
+
+    /// The other paths that name the same file as this one.
+    fn aliases(&self, _path: &str) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+impl Storage for BTreeMap<String, String> {
+    fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        self.get(path).map(|text| text.clone().into_bytes()).ok_or_else(|| io::ErrorKind::NotFound.into())
+    }
+}
+
+#[derive(Clone)]
+struct Slot {
+    role: Role,
+    file: OnceLock<Arc<SourceFile>>,
+    /// The same bytes read as HCL, for the files of any name that Terragrunt includes.
+    as_hcl: OnceLock<Arc<SourceFile>>,
+}
+
+impl Slot {
+    fn new(role: Role) -> Self {
+        Self { role, file: OnceLock::new(), as_hcl: OnceLock::new() }
+    }
+}
+
+/// A clone shares every file that is already parsed.
+#[derive(Clone)]
+pub struct Sources {
+    storage: Arc<dyn Storage>,
+    slots: BTreeMap<String, Slot>,
+}
+
+impl Sources {
+    pub fn new(storage: Arc<dyn Storage>, paths: impl IntoIterator<Item = String>) -> Self {
+        let slots = paths.into_iter().map(|path| (Slot::new(Role::of(&path)), path));
+        Self { storage, slots: slots.map(|(slot, path)| (path, slot)).collect() }
+    }
+
+    pub fn in_memory(files: BTreeMap<String, String>) -> Self {
+        let paths: Vec<String> = files.keys().cloned().collect();
+        Self::new(Arc::new(files), paths)
+    }
+
+    pub fn storage(&self) -> &dyn Storage {
+        &*self.storage
+    }
+
+    /// Reads a file as a var file, whatever its name.
+    pub fn declare_var_file(&mut self, path: &str) {
+        self.slots.insert(path.to_owned(), Slot::new(Role::VarFile));
+    }
+
+    /// Puts a file in place of the one at its path, or adds it.
+    pub fn write(&mut self, file: Arc<SourceFile>) {
+        let slot = Slot::new(self.role(file.path()));
+        let slot = self.slots.entry(file.path().to_owned()).insert_entry(slot);
+        let _ = slot.get().file.set(file);
+    }
+
+    pub fn role(&self, path: &str) -> Role {
+        self.slots.get(path).map_or_else(|| Role::of(path), |slot| slot.role)
+    }
+
+    /// Parses text as the file at `path` would be.
+    pub fn parse(&self, path: &str, text: String) -> Arc<SourceFile> {
+        SourceFile::parse(path, text, self.role(path).dialect(path))
+    }
+
+    pub fn contains(&self, path: &str) -> bool {
+        self.slots.contains_key(path)
+    }
+
+    pub fn file(&self, path: &str) -> Option<&Arc<SourceFile>> {
+        let slot = self.slots.get(path)?;
+        Some(slot.file.get_or_init(|| self.load(path, slot.role.dialect(path))))
+    }
+
+    pub(super) fn hcl_file(&self, path: &str) -> Option<&Arc<SourceFile>> {
+        let slot = self.slots.get(path)?;
+        if slot.role != Role::Other {
+            return self.file(path);
+        }
+        Some(slot.as_hcl.get_or_init(|| match slot.file.get() {
+            Some(edited) => SourceFile::parse(path, edited.text(), Dialect::HclValues),
+            None => self.load(path, Dialect::HclValues),
+        }))
+    }
+
+    fn load(&self, path: &str, dialect: Dialect) -> Arc<SourceFile> {
+        match self.storage.read(path) {
+            Ok(bytes) => SourceFile::decode(path, bytes, dialect),
+            Err(error) => SourceFile::unreadable(path, format!("the file cannot be read: {error}")),
+        }
+    }
+
+    /// Shows a file's current bytes to `look` without parsing them.
+    pub fn peek<T>(&self, path: &str, look: impl FnOnce(&[u8]) -> T) -> io::Result<T> {
+        match self.slots.get(path).and_then(|slot| slot.file.get()) {
+            Some(file) if file.is_exact() => Ok(look(file.text().as_bytes())),
+            _ => self.storage.read(path).map(|bytes| look(&bytes)),
+        }
+    }
+
+    /// Every file at or below a folder, in order.
+    pub fn below<'s>(&'s self, folder: &str) -> impl Iterator<Item = (&'s str, Role)> + use<'s> {
+        let prefix = path::child(folder, "");
+        let files = self.slots.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+        files
+            .take_while(move |(path, _)| path.starts_with(&prefix))
+            .map(|(path, slot)| (path.as_str(), slot.role))
+    }
+}

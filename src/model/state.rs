@@ -1,0 +1,103 @@
+//! A state, raw or as `show -json` prints it. It is only ever read, and only keys leave it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde_json::Value as Json;
+
+use super::address::{Address, InstanceKey};
+
+pub type Instances = BTreeMap<Option<InstanceKey>, Json>;
+
+pub struct State {
+    /// The file's path, for messages.
+    pub label: String,
+    pub workspace: Option<String>,
+    /// The attributes of each instance, by the address of its resource.
+    resources: BTreeMap<Address, Instances>,
+}
+
+impl State {
+    /// The error is a whole message, and holds nothing of the content.
+    pub fn parse(label: &str, bytes: &[u8], workspace: Option<&str>) -> Result<Self, String> {
+        let mut state = Self {
+            label: label.to_owned(),
+            workspace: workspace.map(str::to_owned),
+            resources: BTreeMap::new(),
+        };
+        let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
+        if bytes.trim_ascii().is_empty() {
+            return Ok(state);
+        }
+        if matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
+            return Err(format!("{label} is in UTF-16; save it as UTF-8"));
+        }
+        let json: Json = serde_json::from_slice(bytes)
+            .map_err(|error| format!("{label}:{} is not a state: its JSON is not valid", error.line()))?;
+        if json.get("encrypted_data").is_some() {
+            return Err(format!(
+                "{label} is encrypted; pass the plain state with `tofu state pull | tfrefit fix --state -`"
+            ));
+        } else if json["version"] == 4 {
+            list(&json["resources"]).for_each(|resource| state.add_raw(resource));
+        } else if json["format_version"].is_string() && json.get("planned_values").is_none() {
+            state.add_shown(&json["values"]["root_module"]);
+        } else {
+            return Err(format!(
+                "{label} is in an unknown format; expected a version 4 state or the output of `show -json`"
+            ));
+        }
+        Ok(state)
+    }
+
+    fn add_raw(&mut self, resource: &Json) {
+        let text = |field: &str| resource[field].as_str().unwrap_or_default();
+        let parts =
+            [text("module"), if text("mode") == "data" { "data" } else { "" }, text("type"), text("name")];
+        let written: Vec<&str> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+        let Some(address) = Address::parse(&written.join(".")) else { return };
+        for instance in list(&resource["instances"]).filter(|instance| instance.get("deposed").is_none()) {
+            self.add(address.clone(), &instance["index_key"], &instance["attributes"]);
+        }
+    }
+
+    fn add_shown(&mut self, module: &Json) {
+        for resource in list(&module["resources"]).filter(|resource| resource.get("deposed_key").is_none()) {
+            if let Some(mut address) = resource["address"].as_str().and_then(Address::parse) {
+                address.0.last_mut().into_iter().for_each(|step| step.key = None);
+                self.add(address, &resource["index"], &resource["values"]);
+            }
+        }
+        list(&module["child_modules"]).for_each(|child| self.add_shown(child));
+    }
+
+    fn add(&mut self, resource: Address, key: &Json, attributes: &Json) {
+        let index = key.as_u64().and_then(|index| usize::try_from(index).ok()).map(InstanceKey::Index);
+        let key = index.or_else(|| key.as_str().map(|key| InstanceKey::Key(key.to_owned())));
+        self.resources.entry(resource).or_default().insert(key, attributes.clone());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.resources.is_empty()
+    }
+
+    /// The instances of a resource, given its address from the root without its own key.
+    pub fn instances(&self, resource: &Address) -> Option<&Instances> {
+        self.resources.get(resource)
+    }
+
+    pub fn resources(&self) -> impl Iterator<Item = (&Address, &Instances)> {
+        self.resources.iter()
+    }
+}
+
+fn list(json: &Json) -> impl Iterator<Item = &Json> {
+    json.as_array().into_iter().flatten()
+}
+
+/// Attributes are secrets, so they stay out of debug output too.
+impl fmt::Debug for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.label)
+    }
+}

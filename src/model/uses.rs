@@ -1,0 +1,149 @@
+//! The uses of a symbol across the workspace: its module's own, and those in callers, var files and tests.
+
+use super::address::Address;
+use super::module::Module;
+use super::project::Project;
+use super::reference::{self, Reference, Usage};
+use super::symbol::{Symbol, SymbolKind};
+use crate::syntax::{Expr, Kind, Location, Node};
+
+impl<'a> Project<'a> {
+    /// Every use of a symbol. The error is where a file that cannot be read may hold another.
+    pub fn references(
+        &'a self,
+        module: &'a Module<'a>,
+        symbol: Symbol<'a>,
+    ) -> Result<Vec<Reference<'a>>, Location> {
+        module.unreadable_mention(symbol.name).map_or(Ok(()), Err)?;
+        let mut found = module.own_references(symbol).to_vec();
+        for &run in &self.callers(module).test_runs {
+            reference::collect(module.folder, run, &mut |used, reference| {
+                found.extend((used == symbol).then_some(reference));
+            });
+        }
+        match symbol.kind {
+            SymbolKind::Local => return Ok(found),
+            SymbolKind::Variable => found.extend(self.settings_of(module, symbol.name)?),
+            SymbolKind::Output => found.extend(self.output_reads(module, symbol.name)),
+            SymbolKind::Provider => found.extend(self.passed_providers(module, symbol)),
+            SymbolKind::Resource | SymbolKind::Data | SymbolKind::Ephemeral | SymbolKind::Module => {
+                found.extend(self.outer_addresses(module, symbol));
+            }
+        }
+        let callers = self.callers(module);
+        let unreadable = callers.calls.iter().find_map(|call| call.caller.unreadable_mention(symbol.name));
+        let suspect =
+            || callers.unreadable.iter().find_map(|at| Some(at.file.locate(at.file.mention(symbol.name)?)));
+        unreadable.or_else(suspect).map_or(Ok(found), Err)
+    }
+
+    fn settings_of(&'a self, module: &'a Module<'a>, name: &str) -> Result<Vec<Reference<'a>>, Location> {
+        let mut found = Vec::new();
+        let mut add = |folder, setting: Option<Node<'a>>| {
+            found.extend(setting.map(|node| Reference::new(folder, node, name, Usage::Setting)));
+        };
+        let callers = self.callers(module);
+        for call in &callers.calls {
+            for block in call.caller.definitions(call.symbol) {
+                add(call.caller.folder, block.argument(name));
+            }
+        }
+        for file in self.var_files(module) {
+            if let Some(span) = file.error().and_then(|_| file.mention(name)) {
+                return Err(file.locate(span));
+            }
+            add(module.folder, file.root().argument(name));
+        }
+        let own_runs = module.tests.iter().flat_map(|file| file.root().blocks("run"));
+        let own_runs = own_runs.filter(|run| run.blocks("module").next().is_none());
+        let holders =
+            module.tests.iter().map(|file| file.root()).chain(own_runs).chain(callers.test_runs.clone());
+        for block in holders.flat_map(|holder| holder.blocks("variables")) {
+            add(module.folder, block.argument(name));
+        }
+        let mut unit_files: Vec<_> = self.units(module).flat_map(|unit| &unit.files).collect();
+        unit_files.sort_by_key(|file| file.path());
+        unit_files.dedup_by_key(|file| file.path());
+        for file in unit_files {
+            if let Some(span) = file.error().and_then(|_| file.mention(name)) {
+                return Err(file.locate(span));
+            }
+            file.root()
+                .get("inputs")
+                .into_iter()
+                .flat_map(input_objects)
+                .for_each(|inputs| add(module.folder, inputs.entry(name)));
+        }
+        Ok(found)
+    }
+
+    fn output_reads(&'a self, module: &'a Module<'a>, name: &str) -> Vec<Reference<'a>> {
+        let mut found = Vec::new();
+        for call in &self.callers(module).calls {
+            let is_repeated = !matches!(call.caller.repetition(call.symbol), super::Repetition::Single);
+            for reference in call.caller.own_references(call.symbol) {
+                let step = output_step(reference.node, is_repeated);
+                match (reference.usage, step.and_then(Node::step_name).zip(step)) {
+                    (Usage::Value | Usage::DependsOn, Some((read, step))) if read == name => {
+                        found.push(Reference::new(reference.folder, step, name, Usage::OutputRead));
+                    }
+                    (Usage::Value, None) => found.push(Reference { usage: Usage::WholeCall, ..*reference }),
+                    _ => {}
+                }
+            }
+        }
+        found
+    }
+
+    fn passed_providers(&'a self, module: &'a Module<'a>, alias: Symbol<'a>) -> Vec<Reference<'a>> {
+        let written = format!("{}.{}", alias.ty, alias.name);
+        let mut found = Vec::new();
+        for call in &self.callers(module).calls {
+            let maps = call.caller.definitions(call.symbol).iter().filter_map(|block| block.get("providers"));
+            let keys = maps.flat_map(Node::children).filter_map(|entry| entry.child(0));
+            let keys = keys.filter(|key| key.text().trim_matches('"') == written);
+            found
+                .extend(keys.map(|key| Reference::new(call.caller.folder, key, alias.name, Usage::Provider)));
+        }
+        found
+    }
+
+    /// Addresses such as `module.a.aws_vpc.main` in the `import`, `moved` and test blocks of callers.
+    fn outer_addresses(&'a self, module: &'a Module<'a>, symbol: Symbol<'a>) -> Vec<Reference<'a>> {
+        let mut found = Vec::new();
+        for (outer, call) in self.ancestry(module) {
+            let uses = outer.own_references(call).iter();
+            for reference in
+                uses.filter(|it| matches!(it.usage, Usage::ImportTarget | Usage::History | Usage::TestTarget))
+            {
+                let whole = std::iter::successors(Some(reference.node), |node| node.next_step()).last();
+                let mut holder = Some(outer);
+                for (step, node, _) in whole.and_then(Address::steps_of).unwrap_or_default() {
+                    if step == symbol && holder.is_some_and(|holder| holder.folder == module.folder) {
+                        found.push(Reference::new(outer.folder, node, symbol.name, reference.usage));
+                    }
+                    holder = holder.and_then(|holder| self.callee(holder, step));
+                }
+            }
+        }
+        found
+    }
+}
+
+/// The object literals that make up Terragrunt's `inputs`.
+fn input_objects(inputs: Node<'_>) -> Vec<Node<'_>> {
+    match inputs.bare().expr() {
+        Expr::Call { name: "merge", arguments, .. } => arguments.flat_map(input_objects).collect(),
+        _ => Vec::from_iter(Some(inputs.bare()).filter(|node| node.kind() == Kind::Object)),
+    }
+}
+
+/// The step that picks an output from `module.NAME`, past an instance key or a splat.
+fn output_step(call: Node<'_>, is_repeated: bool) -> Option<Node<'_>> {
+    let step = call.next_step()?;
+    match step.expr() {
+        Expr::Splat { each, .. } => each.traversal_root().next_step(),
+        _ if is_repeated => step.next_step(),
+        _ => Some(step),
+    }
+}
