@@ -1,0 +1,69 @@
+//! The module that a fact or an operation works in, with the values worked out so far.
+
+use crate::change::Refusal;
+use crate::eval::{Cause, Marks, Origin, Trust, Value};
+use crate::instance::{Evaluator, Instance};
+use crate::model::{Module, Project, Reference, Symbol};
+use crate::syntax::Node;
+
+/// One for each module in each pass.
+pub struct Context<'a> {
+    pub project: &'a Project<'a>,
+    pub module: &'a Module<'a>,
+    pub evaluator: Evaluator<'a>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(project: &'a Project<'a>, module: &'a Module<'a>) -> Self {
+        Self { project, module, evaluator: Evaluator::new(project) }
+    }
+
+    /// Every use of one of the module's symbols, or a refusal if an unreadable file may hide one.
+    pub fn references(&self, symbol: Symbol<'a>) -> Result<Vec<Reference<'a>>, Refusal> {
+        self.project.references(self.module, symbol).map_err(Refusal::unreadable)
+    }
+
+    /// An expression's value in one instance. Code that would fail is unknown.
+    pub fn value_in(&self, instance: Instance, node: Node<'_>) -> Value {
+        let failed = |_| Value::unknown(Cause::Unsupported(format!("an error at {}", node.location())));
+        self.evaluator.evaluate(instance, node, &[]).unwrap_or_else(failed)
+    }
+
+    /// What is known of an expression whatever the module is given. It never loads a caller.
+    pub fn generic_value(&self, node: Node<'_>) -> Value {
+        self.value_in(self.evaluator.generic(self.module), node)
+    }
+
+    /// Asks a question of an expression's value: for any inputs first, and else in every instance,
+    /// which must all agree. The marks say what the answer rests on.
+    pub fn agreed<T: PartialEq>(
+        &self,
+        node: Node<'_>,
+        ask: impl Fn(&Value) -> Option<T>,
+    ) -> Option<(T, Marks)> {
+        let generic = self.generic_value(node);
+        if let Some(answer) = ask(&generic) {
+            return Some((answer, generic.all_marks()));
+        }
+        let (mut agreed, mut marks) = (None, Marks::default());
+        for &instance in self.evaluator.instances(self.module).ok()?.iter() {
+            let value = self.value_in(instance, node);
+            let answer =
+                ask(&value).filter(|answer| agreed.as_ref().is_none_or(|agreed| agreed == answer))?;
+            marks.add(&value.all_marks());
+            agreed = Some(answer);
+        }
+        Some((agreed?, marks))
+    }
+
+    /// Whether the user has made every assumption that a value rests on.
+    pub fn is_granted(&self, marks: &Marks) -> bool {
+        let granted = |name| self.project.settings.assumptions.contains(name);
+        marks.origins().iter().all(|Origin { trust, .. }| match trust {
+            Trust::Evidence => true,
+            Trust::Default => granted("defaults"),
+            Trust::Callers => granted("callers"),
+            Trust::Argument => granted("arguments"),
+        })
+    }
+}

@@ -1,0 +1,12 @@
+//! Facts about code, and operations on it. Every codemod and command reaches the same ones, and none
+//! of them knows a codemod by name.
+
+mod context;
+mod fact;
+pub mod facts;
+mod operation;
+pub mod operations;
+
+pub use context::Context;
+pub use fact::{Fact, Term};
+pub use operation::{Argument, Operation, Request, Target};
