@@ -106,6 +106,11 @@ ignores and files outside the workspace are read but never edited, and `fix -` e
 "Another declaration has the name, or an earlier `moved` or `removed` block still refers to it. Choose another
 name, or remove the old block once every state has applied it."
 
+    InvalidName "invalid-name" "The new name is not one that Terraform accepts there."
+"A name starts with a letter or an underscore, and goes on with letters, digits, underscores and dashes. A variable
+cannot take the name of a module call's own arguments, such as `count` or `source`. A new address is of the
+same kind as the old one."
+
     Cycle "cycle" "The result would depend on itself."
 "Either `moved` blocks would form a loop, as when a block is renamed back, or a block would refer to itself.
 Old moves are never edited: remove them yourself once every state has applied them."

@@ -1,10 +1,12 @@
 //! Validates `moved` blocks, old and new, for the faults that `terraform validate` lets through.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::finding::suggest;
-use crate::instance::Evaluator;
-use crate::model::{Address, InstanceKey, Module, Project, Repetition, Step, Usage};
+use crate::instance::{Evaluator, Instance};
+use crate::model::{Address, InstanceKey, Module, Project, Repetition, Step, Symbol, Usage};
 use crate::syntax::Node;
 
 #[derive(Clone, Debug)]
@@ -132,27 +134,50 @@ fn on_cycles(mut edges: Vec<(usize, usize)>) -> Vec<(usize, usize)> {
     }
 }
 
-/// A module's `moved` blocks, and every fault in them.
+/// The moves that the called modules make where a module's own reach into them, as it would write them.
+fn inner_moves<'a>(project: &'a Project<'a>, module: &'a Module<'a>, own: &[Move<'a>]) -> Vec<Move<'a>> {
+    let addresses = own.iter().flat_map(|it| [&it.from.0, &it.to.0]);
+    let paths: BTreeSet<&[Step]> =
+        addresses.flat_map(|steps| (1..steps.len()).map(|length| &steps[..length])).collect();
+    let enter = |outer: &'a Module<'a>, call: &Step| project.callee(outer, outer.resolve(call.symbol()?)?);
+    let mut moves = Vec::new();
+    for path in paths {
+        let (at, inner) = (Address(path.to_vec()), path.iter().try_fold(module, enter));
+        let theirs = inner.into_iter().flat_map(Move::all_in);
+        moves.extend(theirs.map(|it| Move { from: at.join(&it.from), to: at.join(&it.to), ..it }));
+    }
+    moves
+}
+
+/// Every fault in a module's `moved` blocks, with the moves that the faults point into.
 pub fn move_faults<'a>(
     project: &'a Project<'a>,
     evaluator: &Evaluator<'a>,
     module: &'a Module<'a>,
 ) -> (Vec<Move<'a>>, Vec<MoveFault>) {
-    let moves = Move::all_in(module);
+    let own = Move::all_in(module);
+    let mut moves = inner_moves(project, module, &own);
+    let first_own = moves.len();
+    moves.extend(own);
     let mut faults = conflicts(&moves);
-    let judge = Judge { project, evaluator };
+    faults.retain(|fault| fault.index >= first_own);
+    let judge = Judge { project, evaluator, module };
     let sources: FxHashSet<Endpoint> = moves.iter().map(|it| it.endpoints().0).collect();
-    for (index, (from, to)) in moves.iter().map(Move::endpoints).enumerate() {
+    for (index, (from, to)) in moves.iter().map(Move::endpoints).enumerate().skip(first_own) {
         let mut report = |kind, message| faults.push(MoveFault { kind, index, other: None, message });
         let (source, target) = (&from.address, &to.address);
         if let Presence::Declared = judge.presence(module, &from.address.0, from.is_whole) {
             report(MoveFaultKind::SourceDeclared, format!("{source} is moved away, but is still declared"));
         }
+        if sources.contains(&to) || to.containers().any(|it| sources.contains(&it)) {
+            continue;
+        }
         let fate = "so the object is moved there and then destroyed";
         match judge.presence(module, &to.address.0, to.is_whole) {
             Presence::Declared | Presence::Uncertain => {}
-            _ if sources.contains(&to) || judge.moves_on(module, &to) => {}
-            Presence::Missing(hint) => {
+            _ if judge.moves_on(module, &to) => {}
+            Presence::Missing(holder, step) => {
+                let hint = judge.nearest(holder, step);
                 report(MoveFaultKind::TargetUndeclared, format!("{target} is not declared, {fate}{hint}"))
             }
             Presence::WrongKey(why) => {
@@ -163,31 +188,28 @@ pub fn move_faults<'a>(
     (moves, faults)
 }
 
-enum Presence {
+enum Presence<'s, 'a> {
     Declared,
     Uncertain,
-    /// With a "did you mean".
-    Missing(String),
+    /// A module lacks this step.
+    Missing(&'a Module<'a>, &'s Step),
     WrongKey(String),
 }
 
 struct Judge<'e, 'a> {
     project: &'a Project<'a>,
     evaluator: &'e Evaluator<'a>,
+    /// The module whose moves are judged.
+    module: &'a Module<'a>,
 }
 
 impl<'a> Judge<'_, 'a> {
-    fn presence(&self, module: &'a Module<'a>, steps: &[Step], is_whole: bool) -> Presence {
+    fn presence<'s>(&self, module: &'a Module<'a>, steps: &'s [Step], is_whole: bool) -> Presence<'s, 'a> {
         let Some((step, inner)) = steps.split_first() else { return Presence::Declared };
         let Some(symbol) = step.symbol().and_then(|symbol| module.resolve(symbol)) else {
             let is_hidden =
                 step.symbol().is_some_and(|symbol| module.unreadable_mention(symbol.name).is_some());
-            let declared = module.declarations().map(|(symbol, _)| symbol.to_string());
-            return if is_hidden {
-                Presence::Uncertain
-            } else {
-                Presence::Missing(suggest(&step.name, declared))
-            };
+            return if is_hidden { Presence::Uncertain } else { Presence::Missing(module, step) };
         };
         if inner.is_empty() && is_whole {
             return Presence::Declared;
@@ -210,9 +232,43 @@ impl<'a> Judge<'_, 'a> {
             Some(callee) => self.presence(callee, inner, is_whole),
             None => Presence::Uncertain,
         };
-        let is_member =
-            || self.evaluator.expansion(self.evaluator.generic(module), symbol).has(step.key.as_ref());
-        if matches!(below, Presence::Declared) && !is_member() { Presence::Uncertain } else { below }
+        if !matches!(below, Presence::Declared) {
+            return below;
+        }
+        let expansion = self.evaluator.expansion(self.evaluator.generic(module), symbol);
+        match expansion.unknown {
+            None if expansion.has(step.key.as_ref()) => Presence::Declared,
+            // A block that is switched off for now may come back.
+            None if !expansion.members.is_empty() => Presence::Missing(module, step),
+            Some(_) if self.is_deployed(module, symbol, step) => Presence::Declared,
+            _ => Presence::Uncertain,
+        }
+    }
+
+    /// Whether a deployment certainly has an instance that the judged module's own moves name.
+    fn is_deployed(&self, module: &'a Module<'a>, symbol: Symbol<'a>, step: &Step) -> bool {
+        let has_it = |&instance: &Instance| {
+            let expansion = self.evaluator.expansion(instance, symbol);
+            expansion.has(step.key.as_ref())
+                && !expansion.marks.is_assumed()
+                && !self.evaluator.is_hypothetical(instance)
+        };
+        module.folder == self.module.folder
+            && self.evaluator.instances(module).is_ok_and(|all| all.iter().any(has_it))
+    }
+
+    /// A "did you mean" for a step that a module lacks.
+    fn nearest(&self, module: &'a Module<'a>, step: &Step) -> String {
+        let Some(symbol) = step.symbol().and_then(|symbol| module.resolve(symbol)) else {
+            return suggest(&step.name, module.declarations().map(|(symbol, _)| symbol.to_string()));
+        };
+        let expansion = self.evaluator.expansion(self.evaluator.generic(module), symbol);
+        let keys =
+            expansion.members.iter().filter_map(|it| it.key.as_ref()).filter(|_| !expansion.marks.sensitive);
+        step.key
+            .as_ref()
+            .map(|key| suggest(&key.to_string(), keys.map(InstanceKey::to_string)))
+            .unwrap_or_default()
     }
 
     /// Whether a later `moved` or `removed` block takes over from a target: here, in a module on its path,
@@ -224,9 +280,7 @@ impl<'a> Judge<'_, 'a> {
             let Some((inner, symbol)) = holder.zip(step.symbol()) else { break };
             let seen_from_there =
                 Endpoint { address: Address(steps[depth..].to_vec()), is_whole: target.is_whole };
-            let mut history =
-                inner.reference_index().iter().filter(|(own, _)| **own == symbol).flat_map(|(_, uses)| uses);
-            if history.any(|it| {
+            if inner.own_references(symbol).iter().any(|it| {
                 it.usage == Usage::History
                     && source_of(it.node).is_some_and(|from| from.overlaps(&seen_from_there))
             }) {

@@ -5,6 +5,7 @@ mod address;
 mod callers;
 mod deployment;
 mod module;
+mod output_reads;
 pub mod path;
 mod project;
 mod reference;

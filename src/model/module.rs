@@ -139,7 +139,7 @@ impl<'a> Module<'a> {
     }
 
     /// The uses of a symbol in this module's own files and tests.
-    pub fn own_references(&self, symbol: Symbol<'a>) -> &[Reference<'a>] {
+    pub fn own_references<'s>(&'s self, symbol: Symbol<'s>) -> &'s [Reference<'a>] {
         self.reference_index().get(&symbol).map_or(&[], Vec::as_slice)
     }
 

@@ -12,7 +12,7 @@ impl<'a> Project<'a> {
     pub fn references(
         &'a self,
         module: &'a Module<'a>,
-        symbol: Symbol<'a>,
+        symbol: Symbol<'_>,
     ) -> Result<Vec<Reference<'a>>, Location> {
         module.unreadable_mention(symbol.name).map_or(Ok(()), Err)?;
         let mut found = module.own_references(symbol).to_vec();
@@ -71,31 +71,13 @@ impl<'a> Project<'a> {
             file.root()
                 .get("inputs")
                 .into_iter()
-                .flat_map(input_objects)
+                .flat_map(|inputs| input_objects(inputs, 0))
                 .for_each(|inputs| add(module.folder, inputs.entry(name)));
         }
         Ok(found)
     }
 
-    fn output_reads(&'a self, module: &'a Module<'a>, name: &str) -> Vec<Reference<'a>> {
-        let mut found = Vec::new();
-        for call in &self.callers(module).calls {
-            let is_repeated = !matches!(call.caller.repetition(call.symbol), super::Repetition::Single);
-            for reference in call.caller.own_references(call.symbol) {
-                let step = output_step(reference.node, is_repeated);
-                match (reference.usage, step.and_then(Node::step_name).zip(step)) {
-                    (Usage::Value | Usage::DependsOn, Some((read, step))) if read == name => {
-                        found.push(Reference::new(reference.folder, step, name, Usage::OutputRead));
-                    }
-                    (Usage::Value, None) => found.push(Reference { usage: Usage::WholeCall, ..*reference }),
-                    _ => {}
-                }
-            }
-        }
-        found
-    }
-
-    fn passed_providers(&'a self, module: &'a Module<'a>, alias: Symbol<'a>) -> Vec<Reference<'a>> {
+    fn passed_providers(&'a self, module: &'a Module<'a>, alias: Symbol<'_>) -> Vec<Reference<'a>> {
         let written = format!("{}.{}", alias.ty, alias.name);
         let mut found = Vec::new();
         for call in &self.callers(module).calls {
@@ -109,7 +91,7 @@ impl<'a> Project<'a> {
     }
 
     /// Addresses such as `module.a.aws_vpc.main` in the `import`, `moved` and test blocks of callers.
-    fn outer_addresses(&'a self, module: &'a Module<'a>, symbol: Symbol<'a>) -> Vec<Reference<'a>> {
+    fn outer_addresses(&'a self, module: &'a Module<'a>, symbol: Symbol<'_>) -> Vec<Reference<'a>> {
         let mut found = Vec::new();
         for (outer, call) in self.ancestry(module) {
             let uses = outer.own_references(call).iter();
@@ -131,19 +113,15 @@ impl<'a> Project<'a> {
 }
 
 /// The object literals that make up Terragrunt's `inputs`.
-fn input_objects(inputs: Node<'_>) -> Vec<Node<'_>> {
+fn input_objects(inputs: Node<'_>, depth: usize) -> Vec<Node<'_>> {
     match inputs.bare().expr() {
-        Expr::Call { name: "merge", arguments, .. } => arguments.flat_map(input_objects).collect(),
+        Expr::Call { name: "merge", arguments, .. } => {
+            arguments.flat_map(|part| input_objects(part, depth)).collect()
+        }
+        Expr::Attribute { target, name } if target.text() == "local" && depth < 16 => {
+            let local = inputs.file().root().blocks("locals").find_map(|block| block.get(name));
+            local.map(|local| input_objects(local, depth + 1)).unwrap_or_default()
+        }
         _ => Vec::from_iter(Some(inputs.bare()).filter(|node| node.kind() == Kind::Object)),
-    }
-}
-
-/// The step that picks an output from `module.NAME`, past an instance key or a splat.
-fn output_step(call: Node<'_>, is_repeated: bool) -> Option<Node<'_>> {
-    let step = call.next_step()?;
-    match step.expr() {
-        Expr::Splat { each, .. } => each.traversal_root().next_step(),
-        _ if is_repeated => step.next_step(),
-        _ => Some(step),
     }
 }

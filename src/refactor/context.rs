@@ -1,6 +1,10 @@
 //! The module that a fact or an operation works in, with the values worked out so far.
 
-use crate::change::Refusal;
+use std::cell::OnceCell;
+
+use rustc_hash::FxHashMap;
+
+use crate::change::{self, MoveFault, Refusal};
 use crate::eval::{Cause, Marks, Origin, Trust, Value};
 use crate::instance::{Evaluator, Instance};
 use crate::model::{Module, Project, Reference, Symbol};
@@ -11,16 +15,30 @@ pub struct Context<'a> {
     pub project: &'a Project<'a>,
     pub module: &'a Module<'a>,
     pub evaluator: Evaluator<'a>,
+    move_faults: OnceCell<FxHashMap<Node<'a>, (MoveFault, Option<Node<'a>>)>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(project: &'a Project<'a>, module: &'a Module<'a>) -> Self {
-        Self { project, module, evaluator: Evaluator::new(project) }
+        Self { project, module, evaluator: Evaluator::new(project), move_faults: OnceCell::new() }
     }
 
     /// Every use of one of the module's symbols, or a refusal if an unreadable file may hide one.
-    pub fn references(&self, symbol: Symbol<'a>) -> Result<Vec<Reference<'a>>, Refusal> {
+    pub fn references(&self, symbol: Symbol<'_>) -> Result<Vec<Reference<'a>>, Refusal> {
         self.project.references(self.module, symbol).map_err(Refusal::unreadable)
+    }
+
+    /// The first fault of one of the module's `moved` blocks, with the block that it clashes with.
+    pub fn move_fault(&self, block: Node<'a>) -> Option<&(MoveFault, Option<Node<'a>>)> {
+        let by_block = self.move_faults.get_or_init(|| {
+            let (moves, faults) = change::move_faults(self.project, &self.evaluator, self.module);
+            let entry = |fault: MoveFault| {
+                let other = fault.other.and_then(|other| moves[other].block);
+                Some((moves[fault.index].block?, (fault, other)))
+            };
+            faults.into_iter().rev().filter_map(entry).collect()
+        });
+        by_block.get(&block)
     }
 
     /// An expression's value in one instance. Code that would fail is unknown.

@@ -1,6 +1,7 @@
 //! Facts about code, and operations on it. Every codemod and command reaches the same ones, and none
 //! of them knows a codemod by name.
 
+mod addresses;
 mod context;
 mod fact;
 pub mod facts;
