@@ -12,6 +12,7 @@ mod reference;
 mod role;
 mod scope;
 mod settings;
+mod sharing;
 mod sources;
 mod state;
 mod symbol;

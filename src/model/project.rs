@@ -123,7 +123,11 @@ impl<'a> Project<'a> {
 
     /// The Terragrunt units that deploy a module.
     pub fn units(&self, module: &Module<'a>) -> impl Iterator<Item = &Unit<'a>> {
+        self.all_units().iter().filter(|unit| unit.root == module.folder)
+    }
+
+    pub(super) fn all_units(&self) -> &[Unit<'a>] {
         let read = || self.unit_paths.iter().filter_map(|path| Unit::read(self.sources, path)).collect();
-        self.units.get_or_init(read).iter().filter(|unit| unit.root == module.folder)
+        self.units.get_or_init(read)
     }
 }

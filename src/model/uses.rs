@@ -37,7 +37,8 @@ impl<'a> Project<'a> {
         unreadable.or_else(suspect).map_or(Ok(found), Err)
     }
 
-    fn settings_of(&'a self, module: &'a Module<'a>, name: &str) -> Result<Vec<Reference<'a>>, Location> {
+    /// Each place that gives a variable a value.
+    pub fn settings_of(&'a self, module: &'a Module<'a>, name: &str) -> Result<Vec<Reference<'a>>, Location> {
         let mut found = Vec::new();
         let mut add = |folder, setting: Option<Node<'a>>| {
             found.extend(setting.map(|node| Reference::new(folder, node, name, Usage::Setting)));
@@ -56,8 +57,12 @@ impl<'a> Project<'a> {
         }
         let own_runs = module.tests.iter().flat_map(|file| file.root().blocks("run"));
         let own_runs = own_runs.filter(|run| run.blocks("module").next().is_none());
-        let holders =
-            module.tests.iter().map(|file| file.root()).chain(own_runs).chain(callers.test_runs.clone());
+        // A file's own `variables` block reaches every module that one of its runs names.
+        let mut files = module.tests.clone();
+        files.extend(callers.test_runs.iter().map(|run| run.file()));
+        files.sort_by_key(|file| file.path());
+        files.dedup_by_key(|file| file.path());
+        let holders = files.iter().map(|file| file.root()).chain(own_runs).chain(callers.test_runs.clone());
         for block in holders.flat_map(|holder| holder.blocks("variables")) {
             add(module.folder, block.argument(name));
         }

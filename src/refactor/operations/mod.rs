@@ -1,8 +1,9 @@
 //! Every operation, in a file or a folder of its own.
 
 pub mod check_move;
+pub mod drop_field;
 pub mod rename;
 
 use super::operation::Operation;
 
-pub const ALL: &[&Operation] = &[&check_move::OPERATION, &rename::OPERATION];
+pub const ALL: &[&Operation] = &[&check_move::OPERATION, &drop_field::OPERATION, &rename::OPERATION];

@@ -1,0 +1,154 @@
+//! Variables: the way into a called module, and everything that gives a variable its value.
+
+use super::carrier::{Carrier, Key, picked_key};
+use super::flow::Flow;
+use crate::change::{Refusal, RefusalCode};
+use crate::eval::Cause;
+use crate::instance::given_value;
+use crate::model::{Input, Module, Symbol, SymbolKind, Usage};
+use crate::refactor::facts::maps::{given_values, own_values};
+use crate::syntax::{Kind, Node};
+
+impl<'a> Flow<'_, 'a> {
+    /// Follows an argument of a module call into the variable that takes it.
+    pub fn follow_input(
+        &mut self,
+        caller: &'a Module<'a>,
+        call: Symbol<'a>,
+        argument: Node<'a>,
+        carrier: Carrier<'a>,
+    ) {
+        let variable = Symbol::untyped(SymbolKind::Variable, argument.name());
+        let callee = self.cx.project.callee(caller, call).filter(|it| it.declaration(variable).is_some());
+        let Some(callee) = callee.filter(|_| !caller.is_contested(call, "source")) else {
+            return self
+                .escapes(argument.value(), &format!("is passed to {call}, whose code cannot be read here"));
+        };
+        if self.is_discarded(callee, variable, &carrier) {
+            return;
+        }
+        let given = given_values(self.cx.project, callee, variable).unwrap_or_default();
+        let carrier = match carrier {
+            Carrier::Map => Carrier::Map,
+            Carrier::Entry(key) if given.len() == 1 => {
+                Carrier::Entry(self.passed_key(callee, argument, &key).map_or(Key::Lost, Key::Variable))
+            }
+            other => other.mixed(),
+        };
+        if let Carrier::Entry(_) = carrier {
+            // The type will no longer ask for the field, so the other callers need not give it.
+            let literals = given.into_iter().map(|(_, value)| value).chain(own_values(callee, variable));
+            let literals = literals.map(Node::bare).filter(|it| it.kind() == Kind::Object);
+            self.removals.extend(literals.filter_map(|object| object.entry(self.field)));
+        }
+        self.hold(callee, variable, carrier);
+    }
+
+    /// The variable to which the only call of a module passes an entry's key, beside the entry.
+    fn passed_key(&self, callee: &'a Module<'a>, entry: Node<'a>, key: &Key<'a>) -> Option<&'a str> {
+        let project = self.cx.project;
+        let is_key = |code: Node<'a>| {
+            let (target, step) = (code.bare().target(), code.bare().step_name());
+            let is_field =
+                step.as_deref() == Some(self.field) && target.is_some_and(|it| it.same_code(entry.value()));
+            is_field
+                || match key {
+                    Key::Iterator(each) => {
+                        step.as_deref() == Some("key") && target.is_some_and(|it| it.same_code(*each))
+                    }
+                    Key::Picked(step) => {
+                        picked_key(*step).is_some_and(|it| it.kind() == Kind::String && it.same_code(code))
+                    }
+                    Key::Variable(name) => {
+                        Symbol::named_by(code) == Some(Symbol::untyped(SymbolKind::Variable, name))
+                    }
+                    Key::Lost | Key::Loop(_) | Key::Position(..) => false,
+                }
+        };
+        let is_plain = |variable: &Symbol<'a>| {
+            let is_unset = |flag| callee.argument(*variable, flag).is_none();
+            callee.argument(*variable, "type").is_none_or(|ty| matches!(ty.text(), "string" | "any"))
+                && is_unset("sensitive")
+                && is_unset("ephemeral")
+                && given_values(project, callee, *variable).is_ok_and(|given| given.len() == 1)
+        };
+        // A validation may read another variable only in recent versions.
+        let own = callee.own_references(Symbol::untyped(SymbolKind::Variable, entry.name())).iter();
+        let is_validated = own.filter(|it| it.usage == Usage::Value).any(|it| {
+            it.node.top_block().is_some_and(|block| block.is_block("variable"))
+                && it.node.next_step().and_then(Node::step_name).is_some_and(|name| name == self.field)
+        });
+        let is_private = project.callers(callee).calls.len() == 1 && project.root(callee).is_none();
+        let siblings =
+            entry.parent()?.arguments().filter(|it| is_private && !is_validated && is_key(it.value()));
+        let mut variables =
+            siblings.filter_map(|it| callee.resolve(Symbol::untyped(SymbolKind::Variable, it.name())));
+        variables.find(is_plain).map(|variable| variable.name)
+    }
+
+    pub fn trace_variable(&mut self, module: &'a Module<'a>, variable: Symbol<'a>) {
+        let converts = self.converts_field(module, variable);
+        own_values(module, variable).for_each(|default| self.trace(module, default, converts));
+        // A file that cannot be read is reported with the variable's uses.
+        for (giver, value) in given_values(self.cx.project, module, variable).unwrap_or_default() {
+            self.trace(giver, value, converts);
+            self.share(variable, value);
+        }
+        self.check_deployments(module, variable);
+    }
+
+    /// One var file, Terragrunt file or test file may set the same variable of several modules.
+    fn share(&mut self, variable: Symbol<'a>, value: Node<'a>) {
+        for other in self.cx.project.readers_of(value) {
+            match other {
+                Err(place) => {
+                    let reason =
+                        format!("{place} may also pass this value to a module that cannot be read here");
+                    let refusal =
+                        Refusal::new(RefusalCode::NotEquivalent, reason, "make this change by hand");
+                    self.refuse(refusal.at(value, "shared value"));
+                }
+                Ok(other) if self.is_discarded(other, variable, &Carrier::Map) => {}
+                Ok(other) => self.hold(other, variable, Carrier::Map),
+            }
+        }
+    }
+
+    /// Each deployment must get the value from code that was traced, and says how far it can be trusted.
+    fn check_deployments(&mut self, module: &'a Module<'a>, variable: Symbol<'a>) {
+        let Some(root) = self.cx.project.root(module) else { return };
+        let field = self.field;
+        for &input in root.deployments.iter().flat_map(|deployment| &deployment.inputs) {
+            let Some(given) = given_value(self.cx.project, module, input, variable) else { continue };
+            let is_traced = match input {
+                Input::File(_) => true,
+                Input::Environment | Input::Flag { .. } => false,
+                Input::Terragrunt(unit) => {
+                    let settings = given_values(self.cx.project, module, variable).unwrap_or_default();
+                    given.value.is_ok_and(|value| value.as_unknown().is_none() && value.as_str().is_none())
+                        && settings
+                            .iter()
+                            .any(|(_, it)| unit.files.iter().any(|file| file.root().encloses(*it)))
+                }
+            };
+            if !is_traced {
+                let reason = format!("{} gives {variable} a value that cannot be edited", given.place);
+                let remedy = "write that value in a var file, and run again";
+                self.refuse(Refusal::new(RefusalCode::UnreadableFile, reason, remedy));
+            }
+        }
+        let evaluator = &self.cx.evaluator;
+        let instances = evaluator.instances(module).unwrap_or_default();
+        for &instance in instances.iter().filter(|it| evaluator.caller(**it).is_none()) {
+            let Ok(value) = evaluator.value_of(instance, variable) else { continue };
+            self.marks.add(&value.marks);
+            if let Some(Cause::NoValue(_)) = value.as_unknown().map(|unknown| &unknown.cause) {
+                let reason = format!(
+                    "nothing here gives {variable} a value, so its `{field}` may differ from its key"
+                );
+                let remedy = "pass it with --var-file, or list the real deployments in .tfrefit.hcl";
+                self.refuse(Refusal::new(RefusalCode::NoValues, reason, remedy));
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! `drop_field`: takes a field that always equals its map key out of the map's types and values, in every
+//! module that the map reaches, and makes its reads use the key.
+//!
+//! The map is followed forwards to its reads (`uses`, `calls`) and backwards to its literals (`sources`),
+//! from each declaration that holds it (`flow`), until nothing new turns up. Only then is anything edited.
+
+mod calls;
+mod carrier;
+mod flow;
+mod inputs;
+mod proof;
+mod rewrite;
+mod sources;
+mod types;
+mod uses;
+
+use self::flow::Flow;
+use crate::change::{Draft, Refusal};
+use crate::refactor::facts::maps::repeats_key;
+use crate::refactor::{Context, Operation, Request, Target};
+
+pub const OPERATION: Operation = Operation {
+    name: "drop_field",
+    target: Target::Block,
+    required: &["name"],
+    optional: &[],
+    holes: &[],
+    run,
+};
+
+fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
+    let (symbol, field) = (request.symbol()?, request.text("name")?.unwrap_or_default());
+    if cx.module.declaration(symbol) != Some(request.target) {
+        return Ok(());
+    }
+    let mut flow = Flow::of(cx, &field, symbol);
+    // One map is one finding: it belongs to the first declaration for which entries are written out.
+    let is_earlier =
+        |holder: &&flow::Holder<'a>| (holder.module.folder, holder.symbol) < (cx.module.folder, symbol);
+    let is_reported_elsewhere = flow.maps().filter(is_earlier).any(|holder| {
+        repeats_key(cx.project, holder.module, holder.symbol, &field)
+            && (holder.module.folder != cx.module.folder
+                || holder.module.declaration(holder.symbol).is_some_and(request.also_matches))
+    });
+    if is_reported_elsewhere && repeats_key(cx.project, cx.module, symbol, &field) {
+        return Ok(());
+    }
+    draft.message = Some(format!("the entries of {} repeat their keys as `{field}`", flow::describe(symbol)));
+    flow.verdict()?;
+    draft.relies_on(&flow.marks);
+    flow.holders.iter().for_each(|holder| draft.writes(holder.module, holder.symbol));
+    rewrite::apply(&flow, draft)
+}

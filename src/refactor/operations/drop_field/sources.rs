@@ -1,0 +1,141 @@
+//! Traces the map backwards, to each literal that sets the field.
+
+use super::carrier::{Carrier, Key, picked_key};
+use super::flow::Flow;
+use super::proof::Naming;
+use super::uses::is_variable;
+use crate::change::{Refusal, RefusalCode};
+use crate::model::{Module, Repetition, Role, Symbol, SymbolKind};
+use crate::refactor::facts::maps::{alternatives, own_values};
+use crate::syntax::{Kind, Node};
+
+impl<'a> Flow<'_, 'a> {
+    /// Requires that an expression is a map whose entries repeat their keys. `converts` is set where a
+    /// type makes a string of the field before anything reads it.
+    pub fn trace(&mut self, module: &'a Module<'a>, map: Node<'a>, converts: bool) {
+        let map = map.bare();
+        if !self.traced.insert(map) || map.kind() == Kind::Null {
+            return;
+        }
+        if let Some(parts) = alternatives(map) {
+            if map.kind() == Kind::Conditional || matches!(map.name(), "coalesce" | "tomap") {
+                self.unify(module, map, &parts, &Carrier::Map);
+            }
+            return parts.into_iter().for_each(|part| self.trace(module, part, converts));
+        }
+        if map.kind() == Kind::Object {
+            for (key, entry) in map.children().filter_map(|it| Some((it.child(0)?, it.value()))) {
+                self.trace_entry(Naming { module, key, converts }, entry);
+            }
+            return;
+        }
+        if let Some((key, parts)) = map.as_loop().and_then(|it| Some((it.key.filter(|_| !it.groups)?, it))) {
+            return self.trace_entry(Naming { module, key, converts }, parts.value);
+        }
+        match self.source_of(module, map) {
+            Some((module, symbol)) if self.is_discarded(module, symbol, &Carrier::Map) => self.opaque(map),
+            Some((module, symbol)) => self.hold(module, symbol, Carrier::Map),
+            None => self.opaque(map),
+        }
+    }
+
+    /// The variable, local or output that an expression names.
+    fn source_of(&self, module: &'a Module<'a>, code: Node<'a>) -> Option<(&'a Module<'a>, Symbol<'a>)> {
+        let role = self.cx.project.sources.role(code.file().path());
+        let (symbol, named) = Symbol::starting_at(code.traversal_root())?;
+        Symbol::named_by(named)?;
+        match (symbol.kind, role) {
+            (SymbolKind::Variable, Role::Configuration | Role::Test)
+            | (SymbolKind::Local, Role::Configuration) => {
+                Some((module, module.resolve(symbol).filter(|_| named == code)?))
+            }
+            (SymbolKind::Module, Role::Configuration) => {
+                let is_single = matches!(module.repetition(symbol), Repetition::Single);
+                let instance = if is_single { named } else { named.next_step()? };
+                let name = code.step_name().filter(|_| code.target() == Some(instance))?;
+                let callee = self.cx.project.callee(module, symbol)?;
+                Some((callee, callee.resolve(Symbol::untyped(SymbolKind::Output, &name))?))
+            }
+            _ => None,
+        }
+    }
+
+    fn trace_entry(&mut self, naming: Naming<'a>, entry: Node<'a>) {
+        let entry = entry.bare();
+        match entry.kind() {
+            Kind::Object => self.trace_literal(naming, entry),
+            Kind::Null => self.differs(naming, entry, "is null"),
+            Kind::Call if entry.name() == "merge" => {
+                let mut parts = alternatives(entry).unwrap_or_default().into_iter().rev();
+                match parts.find(|part| !self.lacks_field(naming.module, *part)) {
+                    Some(part) => self.trace_entry(naming, part),
+                    None => self.opaque(entry),
+                }
+            }
+            _ if self.trace_element(naming, entry) || self.trace_local(naming, entry) => {}
+            _ => self.opaque(entry),
+        }
+    }
+
+    fn trace_literal(&mut self, naming: Naming<'a>, object: Node<'a>) {
+        let Some(member) = object.entry(self.field) else {
+            return self.differs(naming, object, &format!("has no `{}`", self.field));
+        };
+        if object.children().skip_while(|it| *it != member).any(|later| later.key().is_none()) {
+            return self.opaque(object);
+        }
+        self.prove(naming, member.value());
+        let field = self.field;
+        self.removals.extend(object.children().filter(|it| it.key().is_some_and(|key| key == field)));
+    }
+
+    /// An entry that is taken from another collection.
+    fn trace_element(&mut self, naming: Naming<'a>, entry: Node<'a>) -> bool {
+        let Naming { module, key, converts } = naming;
+        if let Some(parts) =
+            key.parent().and_then(Node::as_loop).filter(|it| is_variable(entry, it.value_name))
+        {
+            if parts.key_name.is_some_and(|name| is_variable(key, name)) {
+                self.trace(module, parts.collection, converts);
+                return true;
+            }
+            if self.is_field_of(key, parts.value_name) {
+                self.prove(naming, key);
+                self.kept.push(entry);
+                return true;
+            }
+        }
+        let is_same_key = |step: &Node<'a>| match key.parent().and_then(Node::key) {
+            Some(name) => step.step_name() == Some(name),
+            None => step.kind() == Kind::Index && picked_key(*step).is_some_and(|own| own.same_code(key)),
+        };
+        let map = Some(entry)
+            .filter(|it| Symbol::named_by(*it).is_none())
+            .filter(is_same_key)
+            .and_then(Node::target);
+        map.inspect(|map| self.trace(module, *map, converts)).is_some()
+    }
+
+    /// An entry that is written out as a local of its own.
+    fn trace_local(&mut self, naming: Naming<'a>, entry: Node<'a>) -> bool {
+        let member = naming.key.parent().filter(|member| member.key().is_some());
+        let local = self.source_of(naming.module, entry).filter(|(_, it)| it.kind == SymbolKind::Local);
+        let Some((member, (module, local))) = member.zip(local) else { return false };
+        let objects: Vec<Node<'a>> = own_values(module, local).map(Node::bare).collect();
+        if objects.iter().any(|object| object.kind() != Kind::Object) {
+            return false;
+        }
+        objects.into_iter().for_each(|it| self.trace_literal(Naming { converts: false, ..naming }, it));
+        self.hold(module, local, Carrier::Entry(Key::Picked(member)));
+        true
+    }
+
+    fn opaque(&mut self, code: Node<'a>) {
+        let reason = format!(
+            "some entries are not written out, so their `{}` cannot be checked or dropped",
+            self.field
+        );
+        let remedy = "write those entries out, or make this change by hand";
+        self.refuse(Refusal::new(RefusalCode::NoValues, reason, remedy).at(code, "they come from here"));
+    }
+}
