@@ -1,7 +1,9 @@
 pub mod change;
 pub mod engine;
 pub mod eval;
+pub mod host;
 pub mod instance;
 pub mod model;
 pub mod refactor;
+pub mod report;
 pub mod syntax;

@@ -1,0 +1,20 @@
+//! The outside: finding and committing files, git, the terraform binary and HTTP. Knows no rule.
+
+mod commit;
+mod config;
+mod disk;
+mod error;
+mod exclusions;
+mod gitignore;
+mod options;
+mod scope;
+mod states;
+mod walk;
+mod workspace;
+
+pub use commit::{Lock, Recovery, is_interrupted, recover};
+pub use disk::Buffer;
+pub use error::{Error, Result};
+pub use options::{Options, Selection, Variable, environment};
+pub use scope::{Origin, Scope};
+pub use workspace::Workspace;

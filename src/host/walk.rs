@@ -1,0 +1,66 @@
+//! Lists a workspace's files in parallel. It enters no linked folder, so it cannot loop.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::scope::relative;
+use crate::model::path;
+
+const SKIPPED: [&str; 3] = [".git", ".terraform", ".terragrunt-cache"];
+
+#[derive(Default)]
+pub(super) struct Listing {
+    pub files: Vec<String>,
+    /// Each symbolic link with where it leads. `None` is outside the workspace.
+    pub links: Vec<(String, Option<String>)>,
+    pub unreadable_folders: Vec<(String, io::Error)>,
+}
+
+pub(super) fn walk(root: &Path, folder: &str) -> Listing {
+    let (mut listing, mut folders) = (Listing::default(), Vec::new());
+    if let Err(error) = listing.read(root, folder, &mut folders) {
+        listing.unreadable_folders.push((folder.to_owned(), error));
+    }
+    let below: Vec<Listing> = folders.par_iter().map(|folder| walk(root, folder)).collect();
+    for other in below {
+        listing.files.extend(other.files);
+        listing.links.extend(other.links);
+        listing.unreadable_folders.extend(other.unreadable_folders);
+    }
+    listing
+}
+
+impl Listing {
+    fn read(&mut self, root: &Path, folder: &str, folders: &mut Vec<String>) -> io::Result<()> {
+        for entry in fs::read_dir(root.join(folder))? {
+            let entry = entry?;
+            let (name, kind) = (entry.file_name(), entry.file_type()?);
+            let name = name.to_string_lossy();
+            if SKIPPED.contains(&&*name) {
+                continue;
+            }
+            let path = path::child(folder, &name);
+            if kind.is_dir() {
+                folders.push(path);
+            } else if kind.is_file() {
+                self.files.push(path);
+            } else if kind.is_symlink() {
+                self.add_link(root, path);
+            }
+        }
+        Ok(())
+    }
+
+    /// A broken link counts as a file, so that reading it reports the fault.
+    fn add_link(&mut self, root: &Path, path: String) {
+        let target = root.join(&path).canonicalize().ok();
+        if target.as_ref().is_none_or(|target| target.is_file()) {
+            self.files.push(path.clone());
+        }
+        let inside = target.filter(|target| target.starts_with(root));
+        self.links.push((path, inside.map(|target| relative(root, &target))));
+    }
+}

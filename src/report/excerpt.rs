@@ -1,0 +1,81 @@
+//! One message in rustc's layout: a title, excerpts and notes. It never shows a line of a var file.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use super::Palette;
+use crate::syntax::{Kind, Location};
+
+pub(super) struct Message<'a> {
+    pub level: Level<'a>,
+    pub title: &'a str,
+    /// The first is the main one.
+    pub places: Vec<(&'a Location, &'a str)>,
+    /// Each with its heading, such as `help`, or none.
+    pub notes: Vec<(Option<&'static str>, String)>,
+}
+
+impl Message<'_> {
+    pub fn render(self, palette: Palette) -> String {
+        let mut group = Group::with_title(self.level.primary_title(self.title));
+        let mut notes = Vec::new();
+        let mut shown: Vec<Vec<(AnnotationKind, &Location, &str)>> = Vec::new();
+        for (position, &(at, label)) in self.places.iter().enumerate() {
+            let kind = if position == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
+            if can_show(at) {
+                match shown.iter_mut().find(|places| std::sync::Arc::ptr_eq(&places[0].1.file, &at.file)) {
+                    Some(places) => places.push((kind, at, label)),
+                    None => shown.push(vec![(kind, at, label)]),
+                }
+            } else if position > 0 {
+                notes.push((None, format!("{at}: {label}")));
+            } else {
+                let origin = Origin::path(at.path());
+                let is_placed = !at.file.text().is_empty();
+                group = group.element(if is_placed {
+                    origin.line(at.line()).char_column(at.column())
+                } else {
+                    origin
+                });
+                notes.extend((!label.is_empty()).then(|| (None, label.to_owned())));
+            }
+        }
+        group = group.elements(shown.iter().map(|places| snippet(places)));
+        notes.extend(self.notes);
+        let note =
+            |(heading, text): (Option<&'static str>, String)| Level::NOTE.with_name(heading).message(text);
+        let renderer = if palette == Palette::Colored { Renderer::styled() } else { Renderer::plain() };
+        renderer.render(&[group.elements(notes.into_iter().map(note))]) + "\n\n"
+    }
+}
+
+/// A variable's default is a value too, and is left out if the variable is sensitive.
+pub(super) fn can_show(at: &Location) -> bool {
+    let file = &at.file;
+    let line = file.line_start(at.span.start)..file.line_end(at.span.start);
+    let is_secret = |block: crate::syntax::Node<'_>| {
+        let default = block.argument("default").map(|default| default.span());
+        default.is_some_and(|span| span.start < line.end && line.start < span.end)
+            && block.get("sensitive").is_some_and(|flag| flag.text().contains("true"))
+    };
+    let has_secret = || file.root().kind() == Kind::Body && file.root().blocks("variable").any(is_secret);
+    !file.holds_values() && !file.text().is_empty() && !has_secret()
+}
+
+/// The places are in one file. Each is marked on its first line only.
+fn snippet<'a>(
+    places: &[(AnnotationKind, &'a Location, &'a str)],
+) -> Snippet<'a, annotate_snippets::Annotation<'a>> {
+    let file = &places[0].1.file;
+    let starts = || places.iter().map(|(_, at, _)| at.span.start);
+    let first = file.line_start(starts().min().unwrap_or(0));
+    let first = first + if file.text()[first..].starts_with('\u{FEFF}') { '\u{FEFF}'.len_utf8() } else { 0 };
+    let last = file.line_end(starts().max().unwrap_or(0)).max(first);
+    let annotations = places.iter().map(|&(kind, at, label)| {
+        let inside = |offset: usize| offset.min(file.line_end(at.span.start)).clamp(first, last) - first;
+        kind.span(inside(at.span.start)..inside(at.span.end)).label((!label.is_empty()).then_some(label))
+    });
+    Snippet::source(&file.text()[first..last])
+        .line_start(file.line(first))
+        .path(file.path())
+        .annotations(annotations)
+}

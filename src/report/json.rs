@@ -1,0 +1,97 @@
+//! `--format json`.
+
+use rayon::prelude::*;
+use serde_json::{Value as Json, json};
+
+use crate::change::{self, FileChange, Finding, Fix, Refusal, StateEffect};
+use crate::engine::Outcome;
+use crate::model::{Role, Sources};
+use crate::syntax::{Location, Span, is_identifier};
+
+/// `before` holds the files that the run started from.
+pub fn outcome(before: &Sources, outcome: &Outcome) -> Json {
+    let applied = outcome.applied.par_iter().map(|it| finding(before, it, true));
+    let left = outcome.findings.par_iter().map(|it| finding(&outcome.sources, it, false));
+    let errors = outcome.errors.iter().map(|error| placed(&error.at, json!({ "message": error.message })));
+    json!({
+        "version": 1,
+        "findings": applied.chain(left).collect::<Vec<_>>(),
+        "errors": errors.collect::<Vec<_>>(),
+        "changed": outcome.changes.iter().map(|change| change.new.path()).collect::<Vec<_>>(),
+    })
+}
+
+pub fn render(document: &Json) -> String {
+    format!("{document:#}\n")
+}
+
+fn finding(sources: &Sources, finding: &Finding, is_applied: bool) -> Json {
+    let mut entry = json!({ "codemod": finding.codemod, "message": finding.message, "applied": is_applied });
+    match &finding.outcome {
+        Ok(own) => entry["fix"] = fix(sources, own),
+        Err(own) => entry["refusal"] = refusal(sources, own),
+    }
+    placed(&finding.at, entry)
+}
+
+fn placed(at: &Location, mut entry: Json) -> Json {
+    entry["path"] = at.path().into();
+    entry["line"] = at.line().into();
+    entry["column"] = at.column().into();
+    entry["end_line"] = at.file.line(at.span.end).into();
+    entry["end_column"] = at.file.column(at.span.end).into();
+    entry
+}
+
+fn refusal(sources: &Sources, refusal: &Refusal) -> Json {
+    let blockers = refusal.blockers.iter().map(|(at, label)| placed(at, json!({ "message": label })));
+    let mut entry = json!({
+        "code": refusal.code.name(),
+        "reason": refusal.reason,
+        "remedy": refusal.remedy,
+        "blockers": blockers.collect::<Vec<_>>(),
+    });
+    if let Some(ready) = &refusal.ready {
+        entry["ready"] = fix(sources, ready);
+    }
+    entry
+}
+
+fn fix(sources: &Sources, fix: &Fix) -> Json {
+    let (mut moves, mut imports, mut removals) = (Vec::new(), Vec::new(), Vec::new());
+    for change in &fix.state {
+        let (list, mut entry) = match &change.effect {
+            StateEffect::Move { from, to } => {
+                (&mut moves, json!({ "from": from.to_string(), "to": to.to_string() }))
+            }
+            StateEffect::Import { to, id, .. } => (&mut imports, json!({ "to": to.to_string(), "id": id })),
+            StateEffect::Forget { from } => (&mut removals, json!({ "from": from.to_string() })),
+        };
+        entry["path"] = change.path.as_str().into();
+        list.push(entry);
+    }
+    let changes = change::apply(sources, [fix]);
+    let edits =
+        changes.iter().flat_map(|file| file.edits.iter().map(move |(span, text)| edit(file, *span, text)));
+    let assumptions = fix.assumptions.iter().map(|it| json!({ "name": it.name, "reason": it.reason }));
+    json!({
+        "edits": edits.collect::<Vec<_>>(),
+        "moves": moves,
+        "imports": imports,
+        "removals": removals,
+        "assumptions": assumptions.collect::<Vec<_>>(),
+        "evidence": fix.evidence,
+        "notes": fix.notes,
+    })
+}
+
+/// In a var file, text that could hold a value is withheld as null.
+fn edit(file: &FileChange, span: Span, text: &str) -> Json {
+    let holds_values =
+        file.old.as_ref().is_some_and(|old| old.holds_values()) && Role::of(&file.path) != Role::Script;
+    let is_harmless = text.trim().is_empty() || is_identifier(text.trim());
+    let text = (!holds_values || is_harmless).then_some(text);
+    let entry = json!({ "start": span.start, "end": span.end, "text": text });
+    let file = file.old.clone().unwrap_or_else(|| crate::syntax::SourceFile::unreadable(&file.path, ""));
+    placed(&file.locate(span), entry)
+}

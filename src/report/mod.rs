@@ -1,0 +1,27 @@
+//! Turns results into text, patches and JSON, as pure functions. It analyses nothing.
+
+mod excerpt;
+pub mod json;
+pub mod patch;
+pub mod text;
+
+/// Whether text carries terminal colours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Palette {
+    Plain,
+    Colored,
+}
+
+impl Palette {
+    pub fn paint(self, style: anstyle::Style, text: &str) -> String {
+        match self {
+            Self::Plain => text.to_owned(),
+            Self::Colored => format!("{style}{text}{style:#}"),
+        }
+    }
+}
+
+/// `1 file`, `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

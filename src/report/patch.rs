@@ -1,0 +1,75 @@
+//! Changes as a patch that `git apply` takes.
+
+use anstyle::{AnsiColor, Style};
+use similar::udiff::UnifiedHunkHeader;
+use similar::{Algorithm, ChangeTag, TextDiff};
+
+use super::Palette;
+use crate::engine::ChangedFile;
+use crate::model::{Role, Storage};
+
+/// A file that is linked into several modules appears once, under its real path.
+pub fn patch(storage: &dyn Storage, changes: &[ChangedFile], palette: Palette) -> String {
+    let real =
+        |file: &ChangedFile| storage.resolve(file.new.path()).unwrap_or_else(|| file.new.path().to_owned());
+    let mut files: Vec<(String, &ChangedFile)> = changes.iter().map(|file| (real(file), file)).collect();
+    files.sort_by(|a, b| a.0.cmp(&b.0));
+    files.dedup_by(|a, b| a.0 == b.0);
+    let diff = |(path, file): &(String, &ChangedFile)| {
+        file_patch(path, file.old.as_ref().map(|old| old.text()), file.new.text(), palette)
+    };
+    files.iter().map(diff).collect()
+}
+
+/// `old` is `None` for a new file.
+pub fn file_patch(path: &str, old: Option<&str>, new: &str, palette: Palette) -> String {
+    let (before, after) = (quoted(&format!("a/{path}")), quoted(&format!("b/{path}")));
+    // A tab tells `git apply` and `patch` where a name with spaces ends.
+    let end = if path.contains(' ') { "\t" } else { "" };
+    let mode = if Role::of(path) == Role::Script { "100755" } else { "100644" };
+    let source = match old {
+        Some(_) => format!("--- {before}{end}"),
+        None => format!("new file mode {mode}\n--- /dev/null"),
+    };
+    let header = format!("diff --git {before} {after}\n{source}\n+++ {after}{end}");
+    format!(
+        "{}\n{}",
+        palette.paint(Style::new().bold(), &header),
+        hunks(old.unwrap_or_default(), new, palette)
+    )
+}
+
+/// Only a line feed ends a line, as in git.
+pub fn hunks(old: &str, new: &str, palette: Palette) -> String {
+    let (old, new): (Vec<&str>, Vec<&str>) =
+        (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
+    let diff = TextDiff::configure().algorithm(Algorithm::Patience).diff_slices(&old, &new);
+    let mut text = String::new();
+    for operations in diff.grouped_ops(3).iter().filter(|operations| !operations.is_empty()) {
+        let header = UnifiedHunkHeader::new(operations).to_string();
+        text += &(palette.paint(AnsiColor::Cyan.on_default(), &header) + "\n");
+        for change in operations.iter().flat_map(|operation| diff.iter_changes(operation)) {
+            let (sign, style) = match change.tag() {
+                ChangeTag::Equal => (' ', Style::new()),
+                ChangeTag::Delete => ('-', AnsiColor::Red.on_default()),
+                ChangeTag::Insert => ('+', AnsiColor::Green.on_default()),
+            };
+            let (line, end) = match change.value().strip_suffix('\n') {
+                Some(line) => (line, "\n"),
+                None => (change.value(), "\n\\ No newline at end of file\n"),
+            };
+            text += &(palette.paint(style, &format!("{sign}{line}")) + end);
+        }
+    }
+    text
+}
+
+/// Git's quoting, for the names that need it.
+fn quoted(name: &str) -> String {
+    let is_special = |c: char| c.is_ascii_control() || matches!(c, '"' | '\\');
+    if !name.contains(is_special) {
+        return name.to_owned();
+    }
+    let escape = |c: char| if is_special(c) { format!("\\{:03o}", c as u32) } else { c.to_string() };
+    format!("\"{}\"", name.chars().map(escape).collect::<String>())
+}

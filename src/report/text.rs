@@ -1,0 +1,168 @@
+//! Findings, errors and summaries for people: the place, the excerpt, the cause, the next step.
+
+use std::collections::BTreeSet;
+
+use annotate_snippets::Level;
+use rayon::prelude::*;
+
+use super::excerpt::{Message, can_show};
+use super::{Palette, count};
+use crate::change::{Finding, Fix, Refusal, StateEffect};
+use crate::engine::Outcome;
+use crate::syntax::{Location, Span};
+
+/// A longer reason goes below the excerpt, where it has the whole width.
+const LONGEST_LABEL: usize = 60;
+const SHOWN_BLOCKERS: usize = 8;
+const SHOWN_STATE_CHANGES: usize = 4;
+
+type Note = (Option<&'static str>, String);
+
+/// Whether a run's changes reached the disk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Written,
+    Shown,
+}
+
+pub fn error(at: Option<&Location>, message: &str, palette: Palette) -> String {
+    let places = at.map(|at| (at, "")).into_iter().collect();
+    let text = Message { level: Level::ERROR, title: message, places, notes: Vec::new() }.render(palette);
+    if at.is_some() { text } else { format!("{}\n", text.trim_end()) }
+}
+
+pub fn warning(message: &str, palette: Palette) -> String {
+    let message = Message { level: Level::WARNING, title: message, places: Vec::new(), notes: Vec::new() };
+    format!("{}\n", message.render(palette).trim_end())
+}
+
+/// What was fixed, what is left, and the files that could not be read.
+pub fn outcome(outcome: &Outcome, effect: Effect, palette: Palette) -> String {
+    let verb = if effect == Effect::Written { "fixed" } else { "fixable" };
+    let applied = outcome.applied.par_iter().map(|it| describe(it, verb, palette));
+    let left = outcome.findings.par_iter().map(|it| finding(it, palette));
+    let errors = outcome.errors.par_iter().map(|it| error(Some(&it.at), &it.message, palette));
+    applied.chain(left).chain(errors).collect()
+}
+
+pub fn finding(finding: &Finding, palette: Palette) -> String {
+    describe(finding, "fixable", palette)
+}
+
+/// A match of `search`, which is no fault.
+pub fn search_match(finding: &Finding, palette: Palette) -> String {
+    let level = Level::INFO.with_name("match");
+    let title = &finding.message;
+    Message { level, title, places: vec![(&finding.at, "")], notes: Vec::new() }.render(palette)
+}
+
+fn describe(finding: &Finding, verb: &str, palette: Palette) -> String {
+    let Finding { codemod, at, message: title, outcome } = finding;
+    let message = match outcome {
+        Ok(fix) => {
+            let level = Level::NOTE.with_name(format!("{verb} {codemod}"));
+            let assumed =
+                fix.assumptions.iter().map(|it| (Some("assumes"), format!("{}: {}", it.name, it.reason)));
+            let notes = fix_notes(at, fix).into_iter().chain(assumed).collect();
+            Message { level, title, places: vec![(at, "")], notes }
+        }
+        Err(refusal) => {
+            let level = Level::WARNING.with_name(format!("refused[{}] {codemod}", refusal.code));
+            refused(level, finding, refusal)
+        }
+    };
+    message.render(palette)
+}
+
+fn refused<'a>(level: Level<'a>, finding: &'a Finding, refusal: &'a Refusal) -> Message<'a> {
+    let reason = if refusal.reason == finding.message { "" } else { &refusal.reason };
+    let is_label = reason.len() <= LONGEST_LABEL && !reason.contains('\n');
+    let mut places = vec![(&finding.at, if is_label { reason } else { "" })];
+    let mut notes: Vec<Note> = (!is_label).then(|| (None, reason.to_owned())).into_iter().collect();
+    for (at, label) in refusal.blockers.iter().take(SHOWN_BLOCKERS) {
+        let is_main = at.path() == finding.at.path() && at.span == finding.at.span;
+        if is_main && places[0].1.is_empty() { places[0].1 = label } else { places.push((at, label)) }
+    }
+    let hidden = refusal.blockers.len().saturating_sub(SHOWN_BLOCKERS);
+    notes.extend((hidden > 0).then(|| (None, format!("and {}", count(hidden, "more place")))));
+    notes.extend(refusal.ready.iter().flat_map(|fix| fix_notes(&finding.at, fix)));
+    notes.extend((!refusal.remedy.is_empty()).then(|| (Some("help"), refusal.remedy.clone())));
+    Message { level, title: &finding.message, places, notes }
+}
+
+fn fix_notes(at: &Location, fix: &Fix) -> Vec<Note> {
+    let mut notes: Vec<Note> = new_line(at, fix).map(|line| (Some("becomes"), line)).into_iter().collect();
+    let mut seen = BTreeSet::new();
+    let mut changes: Vec<Note> = fix.state.iter().map(|change| state_note(&change.effect)).collect();
+    changes.retain(|note| seen.insert(note.clone()));
+    if changes.len() > SHOWN_STATE_CHANGES {
+        let hidden = changes.drain(SHOWN_STATE_CHANGES - 1..).count();
+        changes.push((None, format!("and {hidden} more")));
+    }
+    notes.extend(changes);
+    notes.extend(fix.evidence_line().map(|line| (None, line)));
+    let others: Vec<&str> = fix.paths().into_iter().filter(|path| *path != at.path()).collect();
+    notes.extend((!others.is_empty()).then(|| (Some("also edits"), others.join(", "))));
+    notes.extend(fix.notes.iter().map(|note| (Some("note"), note.clone())));
+    notes
+}
+
+fn state_note(effect: &StateEffect) -> Note {
+    match effect {
+        StateEffect::Move { from, to } => (Some("moves"), format!("{from} to {to}")),
+        StateEffect::Import { to, .. } => (Some("imports"), to.to_string()),
+        StateEffect::Forget { from } => (Some("forgets"), from.to_string()),
+    }
+}
+
+/// The finding's line after the fix, where it stays one short line.
+fn new_line(at: &Location, fix: &Fix) -> Option<String> {
+    let file = &at.file;
+    let line = Span::new(file.line_start(at.span.start), file.line_end(at.span.start));
+    let (mut new, mut done) = (String::new(), line.start);
+    let own = fix.edits.iter().filter(|edit| edit.at.path() == file.path());
+    for edit in own.filter(|edit| line.overlaps(edit.span())) {
+        new += file.text().get(done..edit.span().start).filter(|_| line.contains(edit.span()))?;
+        new += &edit.text;
+        done = edit.span().end;
+    }
+    let new = (new + &file.text()[done..line.end]).trim_start_matches('\u{FEFF}').trim().to_owned();
+    let is_short = (1..=120).contains(&new.len()) && !new.contains('\n');
+    (done > line.start && is_short && can_show(at)).then_some(new)
+}
+
+/// The last line of `check`.
+pub fn check_summary(outcome: &Outcome) -> String {
+    let fixable = outcome.findings.iter().filter(|finding| finding.outcome.is_ok()).count();
+    let found = match (outcome.findings.len(), fixable) {
+        (0, _) => "Found nothing to fix".to_owned(),
+        (all, 0) => format!("{}, refused", count(all, "finding")),
+        (all, _) if all == fixable => format!("{}, which `tfrefit fix` fixes", count(all, "finding")),
+        (all, _) => {
+            format!("{}: `tfrefit fix` fixes {fixable} and refuses {}", count(all, "finding"), all - fixable)
+        }
+    };
+    format!("{found}.{}\n", error_count(outcome))
+}
+
+/// The last line of a command that changes files.
+pub fn fix_summary(outcome: &Outcome, effect: Effect) -> String {
+    let (fixes, files) = (count(outcome.applied.len(), "finding"), count(outcome.changes.len(), "file"));
+    let done = match effect {
+        _ if outcome.changes.is_empty() => "Changed nothing".to_owned(),
+        Effect::Written => format!("Fixed {fixes} in {files}"),
+        Effect::Shown => format!("Would fix {fixes} in {files}"),
+    };
+    let refused = match outcome.findings.len() {
+        0 => String::new(),
+        number => format!(" Refused {}; `tfrefit explain CODE` says more.", count(number, "finding")),
+    };
+    format!("{done}.{refused}{}\n", error_count(outcome))
+}
+
+fn error_count(outcome: &Outcome) -> String {
+    match outcome.errors.len() {
+        0 => String::new(),
+        number => format!(" {}.", count(number, "error")),
+    }
+}
