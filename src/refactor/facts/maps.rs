@@ -1,6 +1,6 @@
 //! Facts about maps of objects. They read only syntax, since they are asked of every declaration.
 
-use crate::model::{Module, Project, Symbol, SymbolKind};
+use crate::model::{Module, Project, Role, Symbol, SymbolKind};
 use crate::refactor::{Fact, Term};
 use crate::syntax::{Expr, Kind, Location, Node};
 
@@ -55,8 +55,8 @@ pub fn given_values<'a>(
 /// The code behind an input of Terragrunt that is a local which nothing else in its file reads.
 fn unit_local(input: Node<'_>) -> Node<'_> {
     let root = input.file().root();
-    let local =
-        Symbol::named_by(input).filter(|it| it.kind == SymbolKind::Local && input.file().holds_values());
+    let local = Symbol::named_by(input)
+        .filter(|it| it.kind == SymbolKind::Local && Role::of(input.file().path()) == Role::Terragrunt);
     let is_read_once = |local: &Symbol<'_>| {
         let reads = root.descendants().filter_map(Symbol::starting_at);
         reads.filter(|(read, _)| read == local).count() == 1

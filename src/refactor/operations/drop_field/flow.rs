@@ -38,34 +38,31 @@ pub struct Flow<'c, 'a> {
     pub removals: Vec<Node<'a>>,
     /// What the proof rests on.
     pub marks: Marks,
-    /// The expressions that are known to feed a holder of the whole map.
+    /// The expressions that have to be the map.
     pub traced: FxHashSet<Node<'a>>,
     pub followed: FxHashSet<(Node<'a>, Carrier<'a>)>,
-    /// Entries that get their key from the field, and so keep it.
-    pub kept: Vec<Node<'a>>,
-    /// Where Terraform converts entries to one type.
-    pub unifications: Vec<Node<'a>>,
+    pub doubts: Vec<Doubt<'a>>,
+    held: FxHashSet<(&'a str, Symbol<'a>, Carrier<'a>)>,
     refusals: Vec<Refusal>,
+}
+
+/// What can be judged only once the whole flow is known.
+#[derive(Clone, Copy)]
+pub enum Doubt<'a> {
+    /// This has to be the map, and cannot be traced further. It is fine if the map turns out to flow here.
+    Untraced(Node<'a>),
+    /// This part of an entry may keep the field.
+    Kept(&'a Module<'a>, Node<'a>),
+    /// Terraform converts entries to one type here.
+    Unified(Node<'a>),
 }
 
 impl<'c, 'a> Flow<'c, 'a> {
     /// Goes on past every obstacle, so that each holder of a map finds all the others.
     pub fn of(cx: &'c Context<'a>, field: &'c str, symbol: Symbol<'a>) -> Self {
-        let (holders, reads, removals, marks, traced, followed, kept, unifications, refusals) =
-            Default::default();
-        let mut flow = Self {
-            cx,
-            field,
-            holders,
-            reads,
-            removals,
-            marks,
-            traced,
-            followed,
-            kept,
-            unifications,
-            refusals,
-        };
+        let (holders, reads, removals, marks, traced, followed, doubts, held, refusals) = Default::default();
+        let mut flow =
+            Self { cx, field, holders, reads, removals, marks, traced, followed, doubts, held, refusals };
         flow.hold(cx.module, symbol, Carrier::Map);
         let mut done = 0;
         while let Some(holder) = flow.holders.get(done).cloned() {
@@ -85,13 +82,33 @@ impl<'c, 'a> Flow<'c, 'a> {
 
     /// The obstacle that says most: a field that differs makes all the others moot.
     pub fn verdict(&mut self) -> Result<(), Refusal> {
-        self.check_kept_entries();
+        self.settle_doubts();
         let rank = |refusal: &&Refusal| match refusal.code {
             RefusalCode::NameDiffers => 0,
             RefusalCode::NoValues => 2,
             _ => 1,
         };
         self.refusals.iter().min_by_key(rank).cloned().map_or(Ok(()), Err)
+    }
+
+    fn settle_doubts(&mut self) {
+        let reached: FxHashSet<Node<'a>> = self.followed.iter().map(|(node, _)| node.bare()).collect();
+        let unified =
+            self.doubts.iter().find_map(|it| if let Doubt::Unified(at) = it { Some(*at) } else { None });
+        for doubt in std::mem::take(&mut self.doubts) {
+            match (doubt, unified) {
+                (Doubt::Untraced(map), _) if !self.followed.contains(&(map.dressed(), Carrier::Map)) => {
+                    self.opaque(map)
+                }
+                // Entries that keep the field no longer have the type of those that lose it.
+                (Doubt::Kept(module, part), Some(at))
+                    if !reached.contains(&part.bare()) && !self.lacks_field(module, part) =>
+                {
+                    self.escapes(at, "is converted to one type with others");
+                }
+                _ => {}
+            }
+        }
     }
 
     /// Refuses because of what `node` does with whole entries.
@@ -103,12 +120,8 @@ impl<'c, 'a> Flow<'c, 'a> {
 
     /// Records that a declaration holds entries. One that holds the map is traced to its sources at once.
     pub fn hold(&mut self, module: &'a Module<'a>, symbol: Symbol<'a>, carrier: Carrier<'a>) {
-        let is_same =
-            |it: &Holder<'a>| (it.module.folder, it.symbol, &it.carrier) == (module.folder, symbol, &carrier);
-        let Some(declaration) = module.declaration(symbol).filter(|_| !self.holders.iter().any(is_same))
-        else {
-            return;
-        };
+        let is_new = self.held.insert((module.folder, symbol, carrier.clone()));
+        let Some(declaration) = module.declaration(symbol).filter(|_| is_new) else { return };
         if carrier.depth() > MAX_DEPTH {
             return self.escapes(declaration, "is nested too deeply to follow");
         }
@@ -142,8 +155,10 @@ impl<'c, 'a> Flow<'c, 'a> {
                 .for_each(|reference| self.follow(module, reference.node, carrier.clone())),
             Err(place) => self.refuse(Refusal::unreadable(place)),
         }
-        if symbol.kind == SymbolKind::Output {
-            self.follow_output(holder);
+        match symbol.kind {
+            SymbolKind::Output => self.follow_output(holder),
+            SymbolKind::Variable => self.follow_into_other_runs(holder),
+            _ => {}
         }
     }
 

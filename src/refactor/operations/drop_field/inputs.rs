@@ -1,13 +1,14 @@
 //! Variables: the way into a called module, and everything that gives a variable its value.
 
 use super::carrier::{Carrier, Key, picked_key};
-use super::flow::Flow;
+use super::flow::{Flow, Holder};
+use super::uses::is_variable;
 use crate::change::{Refusal, RefusalCode};
 use crate::eval::Cause;
 use crate::instance::given_value;
-use crate::model::{Input, Module, Symbol, SymbolKind, Usage};
+use crate::model::{Input, Module, Symbol, SymbolKind};
 use crate::refactor::facts::maps::{given_values, own_values};
-use crate::syntax::{Kind, Node};
+use crate::syntax::{BinaryOp, Expr, Kind, Node};
 
 impl<'a> Flow<'_, 'a> {
     /// Follows an argument of a module call into the variable that takes it.
@@ -38,7 +39,9 @@ impl<'a> Flow<'_, 'a> {
         if let Carrier::Entry(_) = carrier {
             // The type will no longer ask for the field, so the other callers need not give it.
             let literals = given.into_iter().map(|(_, value)| value).chain(own_values(callee, variable));
-            let literals = literals.map(Node::bare).filter(|it| it.kind() == Kind::Object);
+            let literals = literals
+                .map(Node::bare)
+                .filter(|it| it.kind() == Kind::Object && self.cx.project.readers_of(*it).is_empty());
             self.removals.extend(literals.filter_map(|object| object.entry(self.field)));
         }
         self.hold(callee, variable, carrier);
@@ -72,18 +75,21 @@ impl<'a> Flow<'_, 'a> {
                 && is_unset("ephemeral")
                 && given_values(project, callee, *variable).is_ok_and(|given| given.len() == 1)
         };
-        // A validation may read another variable only in recent versions.
-        let own = callee.own_references(Symbol::untyped(SymbolKind::Variable, entry.name())).iter();
-        let is_validated = own.filter(|it| it.usage == Usage::Value).any(|it| {
-            it.node.top_block().is_some_and(|block| block.is_block("variable"))
-                && it.node.next_step().and_then(Node::step_name).is_some_and(|name| name == self.field)
-        });
         let is_private = project.callers(callee).calls.len() == 1 && project.root(callee).is_none();
-        let siblings =
-            entry.parent()?.arguments().filter(|it| is_private && !is_validated && is_key(it.value()));
+        let siblings = entry.parent()?.arguments().filter(|it| is_private && is_key(it.value()));
         let mut variables =
             siblings.filter_map(|it| callee.resolve(Symbol::untyped(SymbolKind::Variable, it.name())));
         variables.find(is_plain).map(|variable| variable.name)
+    }
+
+    /// A test may hand a variable's value to a run of another module.
+    pub fn follow_into_other_runs(&mut self, holder: &Holder<'a>) {
+        let runs = holder.module.tests.iter().flat_map(|file| file.root().blocks("run"));
+        let others = runs.filter(|run| run.blocks("module").next().is_some());
+        let code = others.flat_map(|run| run.blocks("variables")).flat_map(Node::descendants);
+        for (_, node) in code.filter_map(Symbol::starting_at).filter(|(it, _)| *it == holder.symbol) {
+            self.follow(holder.module, node, holder.carrier.clone());
+        }
     }
 
     pub fn trace_variable(&mut self, module: &'a Module<'a>, variable: Symbol<'a>) {
@@ -94,7 +100,30 @@ impl<'a> Flow<'_, 'a> {
             self.trace(giver, value, converts);
             self.share(variable, value);
         }
-        self.check_deployments(module, variable);
+        self.check_inputs(module, variable);
+        let blocks = module.definitions(variable).iter().flat_map(|block| block.blocks("validation"));
+        let enforcers: Vec<Node<'a>> = blocks.filter(|it| self.enforces_repetition(*it, variable)).collect();
+        if enforcers.is_empty() || !converts || module.definitions(variable).len() > 1 {
+            self.check_evidence(module, variable);
+        }
+        self.removals.extend(enforcers);
+    }
+
+    /// `alltrue([for k, v in var.map : k == v.name])` proves the repetition for any input, and has
+    /// nothing left to check once the field is gone.
+    fn enforces_repetition(&self, validation: Node<'a>, variable: Symbol<'a>) -> bool {
+        let all = validation.get("condition").and_then(|it| it.bare().call("alltrue"));
+        let Some(parts) = all.and_then(|[checks]| checks.as_loop()) else { return false };
+        let Expr::Binary { op: BinaryOp::Equal, left, right } = parts.value.bare().expr() else {
+            return false;
+        };
+        let compares = |key, field| {
+            parts.key_name.is_some_and(|name| is_variable(key, name))
+                && self.is_field_of(field, parts.value_name)
+        };
+        Symbol::named_by(parts.collection) == Some(variable)
+            && parts.condition.is_none()
+            && (compares(left, right) || compares(right, left))
     }
 
     /// One var file, Terragrunt file or test file may set the same variable of several modules.
@@ -114,10 +143,9 @@ impl<'a> Flow<'_, 'a> {
         }
     }
 
-    /// Each deployment must get the value from code that was traced, and says how far it can be trusted.
-    fn check_deployments(&mut self, module: &'a Module<'a>, variable: Symbol<'a>) {
+    /// Each deployment must get the value from code that was traced.
+    fn check_inputs(&mut self, module: &'a Module<'a>, variable: Symbol<'a>) {
         let Some(root) = self.cx.project.root(module) else { return };
-        let field = self.field;
         for &input in root.deployments.iter().flat_map(|deployment| &deployment.inputs) {
             let Some(given) = given_value(self.cx.project, module, input, variable) else { continue };
             let is_traced = match input {
@@ -137,8 +165,18 @@ impl<'a> Flow<'_, 'a> {
                 self.refuse(Refusal::new(RefusalCode::UnreadableFile, reason, remedy));
             }
         }
-        let evaluator = &self.cx.evaluator;
-        let instances = evaluator.instances(module).unwrap_or_default();
+    }
+
+    /// Notes how far a root's value can be trusted to be the deployed one.
+    fn check_evidence(&mut self, module: &'a Module<'a>, variable: Symbol<'a>) {
+        if self.cx.project.root(module).is_none() {
+            return;
+        }
+        let (evaluator, field) = (&self.cx.evaluator, self.field);
+        let Ok(instances) = evaluator.instances(module) else {
+            let reason = format!("the deployments that set {variable} cannot be worked out");
+            return self.refuse(Refusal::new(RefusalCode::NoValues, reason, "make this change by hand"));
+        };
         for &instance in instances.iter().filter(|it| evaluator.caller(**it).is_none()) {
             let Ok(value) = evaluator.value_of(instance, variable) else { continue };
             self.marks.add(&value.marks);

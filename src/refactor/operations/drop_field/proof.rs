@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use super::carrier::{Carrier, Key};
-use super::flow::Flow;
+use super::flow::{Doubt, Flow};
 use super::uses::is_vacant;
 use crate::change::{Refusal, RefusalCode};
 use crate::eval::{self, Marks, Type, Value};
@@ -127,42 +127,38 @@ impl<'a> Flow<'_, 'a> {
     /// Terraform converts `parts` to one type here. That must come out the same without the field.
     pub fn unify(&mut self, module: &'a Module<'a>, at: Node<'a>, parts: &[Node<'a>], carrier: &Carrier<'a>) {
         let filled: Vec<Node<'a>> = parts.iter().copied().filter(|part| !is_vacant(*part, carrier)).collect();
-        let is_alone = |only: Node<'a>| {
-            let is_single = matches!(only.kind(), Kind::Tuple | Kind::Object) && only.children().count() == 1;
-            is_single && carrier.element(Key::Lost) == Some(Carrier::KEYLESS)
-                || parts.len() > 1
-                    && parts.iter().all(|part| *part == only || part.bare().kind() == Kind::Null)
-        };
-        let field = self.field;
+        let nulls = parts.iter().filter(|part| part.bare().kind() == Kind::Null).count();
+        let holds_entries = matches!(carrier.element(Key::Lost), Some(Carrier::Entry(_)));
         let is_stable = match filled[..] {
-            [only] if is_alone(only) => true,
+            [_] if nulls > 0 && nulls + 1 == parts.len() => return,
+            [only] if holds_entries && is_uniform(module.follow_locals(only)) => return,
             // Only with the map itself do the other parts lose the field as well.
             [_, _, ..] if *carrier != Carrier::Map => false,
             _ => {
+                let field = self.field;
                 let stable = |value_of: Lens<'_, 'a>| {
                     let mut types = Vec::new();
-                    filled
-                        .iter()
-                        .try_for_each(|part| entry_types(&value_of(*part).ty(), carrier, &mut types))?;
-                    Some(unifies_alike(&types, field))
+                    let collect = |part: &Node<'a>| entry_types(&value_of(*part).ty(), carrier, &mut types);
+                    filled.iter().try_for_each(collect)?;
+                    Some(unifies_alike(&types, field, filled.len() == 1 && holds_entries))
                 };
                 self.holds(module, at, stable) == Some(true)
             }
         };
-        if filled.len() > 1 {
-            self.unifications.push(at);
-        }
+        self.doubts.push(Doubt::Unified(at));
         if !is_stable {
             self.escapes(at, "is converted to one type with others");
         }
     }
+}
 
-    /// Entries that keep the field no longer have the type of those that lose it.
-    pub fn check_kept_entries(&mut self) {
-        let loses_it = |entry: &&Node<'a>| self.followed.iter().any(|(node, _)| node.bare() == **entry);
-        if let Some(&at) = self.unifications.first().filter(|_| !self.kept.iter().all(|it| loses_it(&it))) {
-            self.escapes(at, "is converted to one type with others");
-        }
+/// Whether a collection is written so that its elements cannot differ in their attributes.
+fn is_uniform(collection: Node<'_>) -> bool {
+    let is_plain =
+        |object: Node<'_>| object.kind() == Kind::Object && object.children().all(|it| it.key().is_some());
+    match collection.as_loop() {
+        Some(parts) => is_plain(parts.value.bare()),
+        None => matches!(collection.kind(), Kind::Tuple | Kind::Object) && collection.children().count() == 1,
     }
 }
 
@@ -183,7 +179,8 @@ fn entry_types(ty: &Type, carrier: &Carrier<'_>, found: &mut Vec<Type>) -> Optio
 
 /// Objects with the same attributes are unified one attribute at a time. Others become a map of one
 /// type, which is a string because of the field, unless another attribute is a string too.
-fn unifies_alike(entries: &[Type], field: &str) -> bool {
+/// The entries of two maps may be unified in pairs, and those of one map are unified `together`.
+fn unifies_alike(entries: &[Type], field: &str, together: bool) -> bool {
     let is_alike = |pair: &[Type]| match pair {
         [Type::Object(a), Type::Object(b)] => a.keys().eq(b.keys()),
         _ => pair[0] == pair[1],
@@ -192,5 +189,7 @@ fn unifies_alike(entries: &[Type], field: &str) -> bool {
         Type::Object(fields) => fields.iter().any(|(name, it)| name != field && it.ty == Type::String),
         _ => entry.element() == Some(&Type::String),
     };
-    entries.windows(2).all(is_alike) || entries.iter().any(has_another_string)
+    entries.windows(2).all(is_alike)
+        || entries.iter().all(has_another_string)
+        || together && entries.iter().any(has_another_string)
 }

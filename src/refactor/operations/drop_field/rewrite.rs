@@ -11,7 +11,7 @@ use crate::syntax::{BinaryOp, Expr, Kind, Node, Span, quote};
 
 pub fn apply<'a>(flow: &Flow<'_, 'a>, draft: &mut Draft<'a>) -> Result<(), Refusal> {
     let mut seen = FxHashSet::default();
-    flow.removals.iter().filter(|it| seen.insert(**it)).for_each(|member| draft.remove(*member));
+    flow.removals.iter().filter(|it| seen.insert(**it)).for_each(|item| remove(flow, draft, *item));
     let reads: Vec<&Read<'a>> =
         flow.reads.iter().filter(|it| !draft.is_replaced(it.node) && seen.insert(it.node)).collect();
     let mut writer =
@@ -19,6 +19,27 @@ pub fn apply<'a>(flow: &Flow<'_, 'a>, draft: &mut Draft<'a>) -> Result<(), Refus
     // Edits nest outwards, and the head of a loop may lie inside code that a read copies.
     reads.iter().for_each(|read| writer.prepare(&read.from));
     reads.iter().try_for_each(|read| writer.replace(read))
+}
+
+/// Removes an item, and with it an object that was only there to `merge` the field in.
+fn remove<'a>(flow: &Flow<'_, 'a>, draft: &mut Draft<'a>, item: Node<'a>) {
+    let object = item.parent().filter(|it| it.kind() == Kind::Object && it.children().count() == 1);
+    let merge = object.and_then(Node::parent).filter(|it| it.kind() == Kind::Call && it.name() == "merge");
+    // On its own, a base that is null would no longer become an empty object.
+    let is_object = |base: Node<'a>| {
+        let module = flow.cx.project.owner(base.file().path()).and_then(|it| flow.cx.project.module(it));
+        module.is_some_and(|it| it.follow_locals(base).kind() == Kind::Object)
+    };
+    match merge.and_then(|call| Some((call, call.call("merge")?))) {
+        Some((call, [base, last])) if Some(last) == object && is_object(base) => unwrap(draft, call, base),
+        _ => draft.remove(item),
+    }
+}
+
+/// Leaves only one argument of a call, which other edits may still change.
+fn unwrap<'a>(draft: &mut Draft<'a>, call: Node<'a>, argument: Node<'a>) {
+    draft.splice(call.file(), Span::new(call.span().start, argument.span().start), "");
+    draft.splice(call.file(), Span::new(argument.span().end, call.span().end), "");
 }
 
 struct Writer<'w, 'c, 'a> {
@@ -51,8 +72,7 @@ impl<'a> Writer<'_, '_, 'a> {
     fn unwrap_values(&mut self, collection: Node<'a>) {
         let call = collection.bare();
         if let Some([map]) = call.call("values") {
-            self.draft.splice(call.file(), Span::new(call.span().start, map.span().start), "");
-            self.draft.splice(call.file(), Span::new(map.span().end, call.span().end), "");
+            unwrap(self.draft, call, map);
         }
     }
 
@@ -62,7 +82,8 @@ impl<'a> Writer<'_, '_, 'a> {
         let value = Binder { owner, name: parts.value_name };
         let is_visible = |name: &Node<'a>| {
             let own = Some(Binder { owner, name: *name });
-            !name.name().starts_with('_') && value.uses().all(|it| lookup(name.name(), it) == own)
+            let counted = parts.collection.bare().call::<1>("values").is_some() && !is_index;
+            !name.name().starts_with('_') && !counted && value.uses().all(|it| lookup(name.name(), it) == own)
         };
         let kept = parts.key_name.filter(is_visible).map(|name| name.name().to_owned());
         let name = kept.unwrap_or_else(|| self.fresh_name(owner, parts.value_name.name(), is_index));
@@ -148,7 +169,7 @@ impl<'a> Writer<'_, '_, 'a> {
     fn key_code(&mut self, read: &Read<'a>, key: &Key<'a>) -> Result<String, Refusal> {
         Ok(match key {
             Key::Iterator(iterator) => format!("{}.key", iterator.name()),
-            Key::Variable(name) if lookup("var", read.node).is_none() => format!("var.{name}"),
+            Key::Variable(name) if self.sees_variables(read.node) => format!("var.{name}"),
             Key::Lost | Key::Variable(_) => return Err(out_of_scope(read)),
             Key::Loop(owner) => self.names.get(owner).cloned().ok_or_else(|| out_of_scope(read))?,
             Key::Position(values, index) => {
@@ -176,37 +197,35 @@ impl<'a> Writer<'_, '_, 'a> {
         })
     }
 
-    /// The key may be missing from the map, and `try` or `can` would have caught that.
+    /// A validation has to keep to its own variable, and a sensitive entry's field is not its plain key.
+    fn sees_variables(&self, at: Node<'a>) -> bool {
+        let is_validation = at.top_block().is_some_and(|block| block.is_block("variable"));
+        lookup("var", at).is_none() && !is_validation && !self.flow.is_sensitive()
+    }
+
+    /// The bare key would not fail where the map lacks it, would not be sensitive, and is no reference.
+    /// Where one of those matters, the key is looked up among the map's keys instead.
     fn replace_picked(&mut self, read: &Read<'a>, step: Node<'a>, key: &str) -> Result<(), Refusal> {
-        let refuse = |reason: &str| {
-            Err(Refusal::new(RefusalCode::NotEquivalent, reason, "make this change by hand")
-                .at(read.node, "read here"))
-        };
-        if self.flow.is_sensitive() {
-            return refuse("the map is sensitive and the key is not, so the value would no longer be");
-        }
         let cx = self.flow.cx;
-        let is_catching = |it: &Node<'a>| {
-            it.kind() == Kind::Call && matches!(it.name(), "try" | "can") && it.encloses(step)
-        };
+        let is_catching =
+            |it: Node<'a>| it.kind() == Kind::Call && matches!(it.name(), "try" | "can") && it.encloses(step);
         let is_present = || cx.value_in(cx.evaluator.generic(read.module), step).entries().is_some();
-        if !read.node.ancestors().any(|it| is_catching(&it)) || is_present() {
-            let node = self.with_fallbacks(read.node, key)?;
-            self.draft.replace(node, key);
-            return Ok(());
-        }
-        let (entry, call) = (self.draft.code(step), read.node.consumer().unwrap_or(read.node));
-        match call.call("try") {
-            Some([first, other]) if first.bare() == read.node && other.kind() == Kind::String => {
-                self.draft.replace(call, &format!("can({entry}) ? {key} : {}", self.draft.code(other)));
+        let is_caught = read.node.ancestors().any(is_catching) && !is_present();
+        let needs_map = is_needed_reference(read.node, self.flow.field) || self.flow.is_sensitive();
+        let call = read.node.consumer().unwrap_or(read.node);
+        let (node, code) = match call.call("try") {
+            _ if !is_caught && !needs_map => (self.with_fallbacks(read.node, key)?, key.to_owned()),
+            Some([_, other]) if !needs_map && other.kind() == Kind::String => {
+                (call, format!("can({}) ? {key} : {}", self.draft.code(step), self.draft.code(other)))
             }
-            _ if call.call::<1>("can").is_some() => self.draft.replace(read.node, &entry),
+            _ if is_caught && call.call::<1>("can").is_some() => (read.node, self.draft.code(step)),
             _ => {
-                return refuse(
-                    "the key may be missing from the map, and only the old read would then fail over",
-                );
+                let map = if step.kind() == Kind::Call { step.child(1) } else { step.target() };
+                let keys = format!("keys({})", self.copy(read, map)?);
+                (read.node, format!("{keys}[index({keys}, {key})]"))
             }
-        }
+        };
+        self.draft.replace(node, &code);
         Ok(())
     }
 
@@ -236,8 +255,21 @@ impl<'a> Writer<'_, '_, 'a> {
     }
 }
 
+/// A validation has to refer to its variable, and any other condition to something.
+fn is_needed_reference(read: Node<'_>, field: &str) -> bool {
+    let condition = read.enclosing(Kind::Argument).filter(|it| it.name() == "condition");
+    condition.is_some_and(|condition| {
+        let is_picked = |root: Node<'_>| {
+            read.encloses(root)
+                || root.ancestors().any(|step| step.step_name().is_some_and(|name| name == field))
+        };
+        read.top_block().is_some_and(|block| block.is_block("variable"))
+            || free_variables(condition).all(is_picked)
+    })
+}
+
 fn out_of_scope(read: &Read<'_>) -> Refusal {
-    let reason = "the whole object is read where a loop variable hides the code for its key";
-    Refusal::new(RefusalCode::ValueEscapes, reason, "rename that loop variable, and run again")
+    let reason = "the field is read from the whole object where the code for its key cannot stand";
+    Refusal::new(RefusalCode::ValueEscapes, reason, "change that read by hand, and run again")
         .at(read.node, "read here")
 }

@@ -1,12 +1,12 @@
 //! Traces the map backwards, to each literal that sets the field.
 
 use super::carrier::{Carrier, Key, picked_key};
-use super::flow::Flow;
+use super::flow::{Doubt, Flow};
 use super::proof::Naming;
 use super::uses::is_variable;
 use crate::change::{Refusal, RefusalCode};
 use crate::model::{Module, Repetition, Role, Symbol, SymbolKind};
-use crate::refactor::facts::maps::{alternatives, own_values};
+use crate::refactor::facts::maps::{alternatives, own_values, repeats_key};
 use crate::syntax::{Kind, Node};
 
 impl<'a> Flow<'_, 'a> {
@@ -35,7 +35,7 @@ impl<'a> Flow<'_, 'a> {
         match self.source_of(module, map) {
             Some((module, symbol)) if self.is_discarded(module, symbol, &Carrier::Map) => self.opaque(map),
             Some((module, symbol)) => self.hold(module, symbol, Carrier::Map),
-            None => self.opaque(map),
+            None => self.doubts.push(Doubt::Untraced(map)),
         }
     }
 
@@ -71,6 +71,7 @@ impl<'a> Flow<'_, 'a> {
                     Some(part) => self.trace_entry(naming, part),
                     None => self.opaque(entry),
                 }
+                self.doubts.extend(parts.map(|earlier| Doubt::Kept(naming.module, earlier)));
             }
             _ if self.trace_element(naming, entry) || self.trace_local(naming, entry) => {}
             _ => self.opaque(entry),
@@ -96,12 +97,11 @@ impl<'a> Flow<'_, 'a> {
             key.parent().and_then(Node::as_loop).filter(|it| is_variable(entry, it.value_name))
         {
             if parts.key_name.is_some_and(|name| is_variable(key, name)) {
-                self.trace(module, parts.collection, converts);
+                self.trace_inner(module, parts.collection, converts);
                 return true;
             }
             if self.is_field_of(key, parts.value_name) {
-                self.prove(naming, key);
-                self.kept.push(entry);
+                self.trace_rekeyed(naming, parts.collection, entry);
                 return true;
             }
         }
@@ -113,7 +113,24 @@ impl<'a> Flow<'_, 'a> {
             .filter(|it| Symbol::named_by(*it).is_none())
             .filter(is_same_key)
             .and_then(Node::target);
-        map.inspect(|map| self.trace(module, *map, converts)).is_some()
+        map.inspect(|map| self.trace_inner(module, *map, converts)).is_some()
+    }
+
+    /// A map inside a traced expression may have reads there, which no holder leads to.
+    fn trace_inner(&mut self, module: &'a Module<'a>, map: Node<'a>, converts: bool) {
+        self.trace(module, map, converts);
+        self.follow(module, map, Carrier::Map);
+    }
+
+    /// An entry that is filed under its field needs that field, unless it comes from such a map itself.
+    fn trace_rekeyed(&mut self, naming: Naming<'a>, collection: Node<'a>, entry: Node<'a>) {
+        let map = collection.bare().call("values").map_or(collection, |[map]| map).bare();
+        let source = self.source_of(naming.module, map);
+        if source.is_some_and(|(module, symbol)| repeats_key(self.cx.project, module, symbol, self.field)) {
+            return self.trace(naming.module, map, false);
+        }
+        self.prove(naming, naming.key);
+        self.doubts.push(Doubt::Kept(naming.module, entry));
     }
 
     /// An entry that is written out as a local of its own.
@@ -130,7 +147,7 @@ impl<'a> Flow<'_, 'a> {
         true
     }
 
-    fn opaque(&mut self, code: Node<'a>) {
+    pub fn opaque(&mut self, code: Node<'a>) {
         let reason = format!(
             "some entries are not written out, so their `{}` cannot be checked or dropped",
             self.field

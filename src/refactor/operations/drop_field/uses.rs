@@ -170,7 +170,10 @@ impl<'a> Flow<'_, 'a> {
     }
 
     fn follow_argument(&mut self, module: &'a Module<'a>, argument: Node<'a>, carrier: Carrier<'a>) {
-        let Some(block) = argument.enclosing(Kind::Block) else { return };
+        // A var file or a Terragrunt file declares nothing of the module, and is only ever traced.
+        let Some(block) = argument.enclosing(Kind::Block).filter(|_| !argument.file().holds_values()) else {
+            return;
+        };
         let owner = Symbol::declared_by(argument).or_else(|| Symbol::declared_by(block));
         match (owner.map(|it| (it, it.kind)), block.name(), argument.name()) {
             (Some((owner, SymbolKind::Local)), ..)
