@@ -1,4 +1,5 @@
 pub mod change;
+pub mod codemod;
 pub mod engine;
 pub mod eval;
 pub mod host;

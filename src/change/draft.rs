@@ -201,6 +201,11 @@ impl<'a> Draft<'a> {
         real.map(|(file, (span, text))| Edit { at: file.locate(*span), text: text.clone() })
     }
 
+    /// The edits so far, to try them out.
+    pub fn preview(&self) -> Fix {
+        Fix { edits: self.changes().collect(), additions: self.fix.additions.clone(), ..Fix::default() }
+    }
+
     /// Whether the fix would change nothing.
     pub fn is_idle(&self) -> bool {
         self.changes().next().is_none() && self.pending.is_empty() && self.fix.additions.is_empty()

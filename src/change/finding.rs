@@ -12,6 +12,7 @@ use crate::syntax::{Location, Node, Span};
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub codemod: String,
+    pub rule: String,
     pub at: Location,
     pub message: String,
     /// Findings that can only be fixed together share one fix.
@@ -72,6 +73,32 @@ impl Fix {
         let edited = self.edits.iter().map(|edit| edit.at.path());
         let added = self.additions.iter().map(|(path, _)| path.as_str());
         edited.chain(added).chain(self.state.iter().map(|change| change.path.as_str())).collect()
+    }
+
+    /// One fix that does all that several do. They must not overlap.
+    pub fn union<'f>(fixes: impl IntoIterator<Item = &'f Fix>) -> Self {
+        let mut all = Self::default();
+        for fix in fixes {
+            let Self { edits, additions, state, assumptions, evidence, notes, reads, writes } = fix.clone();
+            all.edits.extend(edits);
+            all.additions.extend(additions);
+            all.state.extend(state);
+            all.assumptions.extend(assumptions);
+            all.evidence.extend(evidence);
+            all.notes.extend(notes);
+            all.reads.extend(reads);
+            all.writes.extend(writes);
+        }
+        all.edits.sort_by(|a, b| (a.at.path(), a.span()).cmp(&(b.at.path(), b.span())));
+        all
+    }
+
+    /// Whether two findings, such as those of coupled blocks, have come to the same fix.
+    pub fn has_edits_of(&self, other: &Fix) -> bool {
+        fn key(edit: &Edit) -> (&str, Span, &str) {
+            (edit.at.path(), edit.span(), &edit.text)
+        }
+        self.edits.iter().map(key).eq(other.edits.iter().map(key))
     }
 
     /// `keys from env/dev.tfvars:4 and env/prod.tfvars:4`

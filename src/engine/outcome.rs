@@ -42,3 +42,9 @@ pub struct Outcome {
     /// The files as they are after the run.
     pub sources: Sources,
 }
+
+impl FileError {
+    pub(super) fn of(file: &Arc<SourceFile>) -> Option<Self> {
+        file.error().map(|error| Self { at: file.locate(error.span), message: error.message.clone() })
+    }
+}

@@ -2,6 +2,7 @@
 //! of them knows a codemod by name.
 
 mod addresses;
+pub mod attributes;
 mod context;
 mod fact;
 pub mod facts;

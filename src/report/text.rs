@@ -57,7 +57,7 @@ pub fn search_match(finding: &Finding, palette: Palette) -> String {
 }
 
 fn describe(finding: &Finding, verb: &str, palette: Palette) -> String {
-    let Finding { codemod, at, message: title, outcome } = finding;
+    let Finding { codemod, at, message: title, outcome, .. } = finding;
     let message = match outcome {
         Ok(fix) => {
             let level = Level::NOTE.with_name(format!("{verb} {codemod}"));

@@ -69,6 +69,15 @@ pub enum Kind {
 impl Kind {
     pub const COUNT: usize = Kind::Parentheses as usize + 1;
 
+    #[rustfmt::skip]
+    pub const EXPRESSIONS: [Self; 21] = {
+        use Kind::*;
+        [
+            Null, Bool, Number, String, Template, Heredoc, Tuple, Object, Variable, Attribute, Index, LegacyIndex,
+            Splat, LegacySplat, SplatElement, Call, Unary, Binary, Conditional, For, Parentheses,
+        ]
+    };
+
     pub fn is_expression(self) -> bool {
         self as u8 >= Kind::Null as u8
     }

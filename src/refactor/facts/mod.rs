@@ -1,11 +1,25 @@
 //! Every fact, by family.
 
+mod instances;
 pub mod maps;
 pub mod names;
+mod syntax;
+mod values;
+mod versions;
+
+pub use syntax::kind_name;
 
 use super::fact::Fact;
 
-const FAMILIES: &[&[Fact]] = &[maps::FACTS, names::FACTS];
+#[rustfmt::skip]
+const FAMILIES: &[&[Fact]] = &[
+    syntax::FACTS,
+    values::FACTS,
+    instances::FACTS,
+    maps::FACTS,
+    versions::FACTS,
+    names::FACTS,
+];
 
 pub fn all() -> impl Iterator<Item = &'static Fact> {
     FAMILIES.iter().copied().flatten()

@@ -1,0 +1,76 @@
+description = "A resource that names itself in a provisioner, a connection or a postcondition should use `self`."
+
+doc = <<-MD
+  Inside its own provisioner, `aws_instance.web[count.index]` refers to every instance of the resource before it
+  picks one. With two or more instances the plan fails with `Error: Cycle`, although `terraform validate` passes.
+  A destroy provisioner or a postcondition fails even with one. `self` is the current instance, and always works.
+
+  - A sibling such as `aws_instance.web[0]` is left alone, unless there can be no other instance.
+  - A whole resource inside a string is refused as `needs-attribute`, since `self` would fail there too.
+  - A loop variable named `self` hides the real one, so a reference inside that loop is refused.
+MD
+
+same_instances = true
+
+rule "own-instance" {
+  inside  = ["resource.*.provisioner", "resource.*.connection", "resource.*.lifecycle.postcondition"]
+  match   = _r
+  when    = is_own_instance(_r)
+  message = "${owner} refers to itself by name, where it should use `self`"
+  replace = self
+
+  require {
+    condition     = kind(parent(this)) != "interpolation"
+    error_message = "a whole resource cannot go in a string; pick an attribute, such as self.id"
+    code          = "needs-attribute"
+  }
+}
+
+rule "own-element" {
+  inside    = ["resource.*.provisioner", "resource.*.connection", "resource.*.lifecycle.postcondition"]
+  match_any = [element(_r[*][_steps], count.index), (_r[*][_steps])[count.index]]
+  when      = declaration(_r) == owner
+  message   = "${owner} refers to itself by name, where it should use `self`"
+  replace   = self[_steps]
+}
+
+example "each-form" {
+  before = <<-HCL
+    resource "aws_instance" "web" {
+      count = 2
+      connection {
+        host         = aws_instance.web[count.index].private_ip
+        user         = element(aws_instance.web.*.tags.User, count.index)
+        port         = aws_instance.web.*.port[count.index]
+        bastion_host = aws_instance.web[0].public_ip
+      }
+    }
+    resource "aws_instance" "db" {
+      connection { host = aws_instance.db.private_ip }
+    }
+  HCL
+  after  = <<-HCL
+    resource "aws_instance" "web" {
+      count = 2
+      connection {
+        host         = self.private_ip
+        user         = self.tags.User
+        port         = self.port
+        bastion_host = aws_instance.web[0].public_ip
+      }
+    }
+    resource "aws_instance" "db" {
+      connection { host = self.private_ip }
+    }
+  HCL
+}
+
+example "whole-resource-in-a-string" {
+  before  = <<-HCL
+    resource "terraform_data" "a" {
+      for_each = toset(["x", "y"])
+      provisioner "local-exec" { command = "start ${terraform_data.a[each.value]}" }
+    }
+  HCL
+  reports = ["pick an attribute"]
+}

@@ -1,0 +1,207 @@
+//! Fills holes and parameters into a rule's code, and folds the literals that this brings together.
+
+use super::guard::Match;
+use super::pattern::{self, Capture, hole_name};
+use crate::change::{Draft, Refusal, RefusalCode, layout};
+use crate::eval;
+use crate::model::{self, Repetition, Symbol, SymbolKind, binder_of};
+use crate::refactor::Term;
+use crate::syntax::{Expr, Kind, Node, SourceFile, Span};
+
+impl<'a> Match<'_, '_, 'a> {
+    /// An expression, an argument or a block of the rule, as the code that it stands for at this match.
+    pub fn fill(&self, draft: &mut Draft<'a>, code: Node<'_>) -> Result<String, Refusal> {
+        if let Some(term) = self.filler(draft, code)? {
+            return write(draft, &term);
+        }
+        match code.expr() {
+            Expr::Variable(name) => return self.variable(code, name),
+            Expr::Index { target, key } if is_filled(key) => return self.index(draft, target, key),
+            Expr::Conditional { condition, yes, no } if is_filled(condition) => {
+                let literal = SourceFile::expression(self.fill(draft, condition)?);
+                let choice = eval::constant(literal.root()).ok().and_then(|value| value.as_bool());
+                if let Some(choice) = choice.filter(|_| {
+                    matches!(literal.root().bare().kind(), Kind::Bool | Kind::String | Kind::Unary)
+                }) {
+                    return self.fill(draft, if choice { yes } else { no });
+                }
+            }
+            _ if code.kind() == Kind::Name && code.parent().is_some_and(|it| it.as_loop().is_some()) => {
+                return Ok(self.loop_name(code));
+            }
+            _ => {}
+        }
+        let (source, mut text, mut at) = (code.file().text(), String::new(), code.span().start);
+        for child in code.children() {
+            let (span, filled) = self.fill_part(draft, code, child)?;
+            text.extend([&unindented(&source[at..span.start], code), &filled].map(String::as_str));
+            at = span.end;
+        }
+        Ok(text + &unindented(&source[at..code.span().end], code))
+    }
+
+    /// The items of a block of the rule, a line or more each.
+    pub fn fill_items(&self, draft: &mut Draft<'a>, block: Node<'_>) -> Result<String, Refusal> {
+        let body = self.fill(draft, block.body())?;
+        Ok(body[1..body.len() - 1].trim().to_owned())
+    }
+
+    /// What a hole, a parameter or an `eval` stands for. An operation's own holes are left to it.
+    pub fn filler(&self, draft: &mut Draft<'a>, code: Node<'_>) -> Result<Option<Term<'a>>, Refusal> {
+        if let Some([inner]) = code.call("eval") {
+            let term = self.evaluate(draft, inner)?;
+            if let Term::Value(value) = &term {
+                draft.relies_on(&value.all_marks());
+            }
+            return Ok(Some(term));
+        }
+        Ok(match hole_name(code).and_then(|hole| self.captures.get(hole)) {
+            Some(Capture::Term(term)) => Some(term.clone()),
+            Some(Capture::Steps { end, .. }) => {
+                return Err(unfit("it takes these steps for one key").at(*end, "several steps"));
+            }
+            None => pattern::param(self.params, code).cloned().map(Term::Value),
+        })
+    }
+
+    /// A child's new text, and the span of the rule's code that it replaces.
+    fn fill_part(
+        &self,
+        draft: &mut Draft<'a>,
+        parent: Node<'_>,
+        child: Node<'_>,
+    ) -> Result<(Span, String), Refusal> {
+        let is_spread = matches!(parent.expr(), Expr::Call { expands_last: true, .. })
+            && parent.children().last() == Some(child);
+        if is_spread && let Some(Term::Pieces(pieces)) = self.filler(draft, child)? {
+            let previous = parent.children().skip(1).take_while(|other| *other != child).last();
+            let start = previous.filter(|_| pieces.is_empty()).map_or(child.span().start, |it| it.span().end);
+            return Ok((Span::new(start, parent.span().end - 1), spread(draft, &pieces)));
+        }
+        let inner = child.child(0).filter(|inner| is_filled(*inner));
+        let is_key = parent.kind() == Kind::Entry && parent.child(0) == Some(child);
+        let folded = match (child.kind(), inner) {
+            (Kind::Interpolation, Some(inner)) => layout::as_template_text(&self.fill(draft, inner)?, child),
+            (Kind::Parentheses, Some(inner)) if is_key => {
+                literal(&self.fill(draft, inner)?).map(|key| layout::object_key(&key))
+            }
+            _ => None,
+        };
+        let filled = match folded {
+            Some(folded) => folded,
+            None if child.kind().is_expression() && is_filled(child) => {
+                layout::fit_in_place(&self.fill(draft, child)?, child)
+            }
+            None => self.fill(draft, child)?,
+        };
+        Ok((child.span(), filled))
+    }
+
+    fn index(&self, draft: &mut Draft<'a>, target: Node<'_>, key: Node<'_>) -> Result<String, Refusal> {
+        let holder = layout::fit_in_place(&self.fill(draft, target)?, target);
+        if let Some(Capture::Steps { start, end }) = hole_name(key).and_then(|hole| self.captures.get(hole)) {
+            return Ok(holder + &draft.code(*end)[draft.code(*start).len()..]);
+        }
+        let key = self.fill(draft, key)?;
+        let parsed = SourceFile::expression(&holder);
+        let has_instances = Symbol::named_by(parsed.root()).is_some_and(|symbol| {
+            let is_single = self.cx.module.declaration(symbol).is_some()
+                && matches!(self.cx.module.repetition(symbol), Repetition::Single);
+            !matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Local)
+                && !is_single
+                && model::lookup(parsed.root().traversal_root().name(), self.this).is_none()
+        });
+        Ok(match literal(&key).filter(|name| !has_instances && crate::syntax::is_identifier(name)) {
+            Some(name) => format!("{holder}.{name}"),
+            None => format!("{holder}[{key}]"),
+        })
+    }
+
+    fn variable(&self, variable: Node<'_>, name: &str) -> Result<String, Refusal> {
+        if let Some(binder) = binder_of(variable) {
+            return Ok(if binder.name.kind() == Kind::Name {
+                self.loop_name(binder.name)
+            } else {
+                name.to_owned()
+            });
+        }
+        let is_iterator =
+            |binder: &model::Binder<'_>| binder.owner.kind() == Kind::Block && !model::is_builtin(name);
+        match model::lookup(name, self.this).filter(|binder| !is_iterator(binder)) {
+            Some(binder) => {
+                let reason = format!("the fix writes `{name}`, which a loop variable hides here");
+                Err(Refusal::new(RefusalCode::NotEquivalent, reason, "rename the loop variable")
+                    .at(binder.name, "bound here"))
+            }
+            None => Ok(name.to_owned()),
+        }
+    }
+
+    /// A loop variable of the pattern keeps the user's name. Any other must not capture one of theirs.
+    fn loop_name(&self, name: Node<'_>) -> String {
+        if let Some((_, theirs)) = self.captures.loops.iter().find(|(ours, _)| ours.name() == name.name()) {
+            return theirs.name().to_owned();
+        }
+        let is_sibling = |new: &str| {
+            name.parent().is_some_and(|it| {
+                it.descendants().any(|other| other.kind() == Kind::Name && other.name() == new)
+            })
+        };
+        layout::fresh_name([name.name()], |new| {
+            self.captures.nodes().flat_map(model::free_variables).any(|used| used.name() == new)
+                || new != name.name() && is_sibling(new)
+        })
+    }
+}
+
+/// Whether filling can change this code.
+fn is_filled(code: Node<'_>) -> bool {
+    code.descendants().any(|node| {
+        hole_name(node).or(pattern::param_name(node)).is_some() || node.call::<1>("eval").is_some()
+    })
+}
+
+fn literal(code: &str) -> Option<String> {
+    SourceFile::expression(code).root().string().map(Into::into)
+}
+
+/// The layout module indents new lines as their new place asks.
+fn unindented(gap: &str, holder: Node<'_>) -> String {
+    let is_text = |node: Node<'_>| matches!(node.kind(), Kind::Heredoc | Kind::Template);
+    if is_text(holder) || holder.ancestors().any(is_text) {
+        return gap.to_owned();
+    }
+    let mut lines = gap.split('\n').map(|line| line.trim_end_matches('\r'));
+    let first = lines.next().unwrap_or_default().to_owned();
+    lines.fold(first, |text, line| text + "\n" + line.trim_start())
+}
+
+fn write(draft: &Draft<'_>, term: &Term<'_>) -> Result<String, Refusal> {
+    match term {
+        Term::Code(node) => Ok(draft.code(*node)),
+        Term::Pieces(pieces) => Ok(format!("[{}]", spread(draft, pieces))),
+        Term::Written(code) => Ok(code.clone()),
+        Term::Value(value) => eval::to_code(value).ok_or_else(|| unfit("what it gives to `eval` is unknown")),
+    }
+}
+
+/// Arguments with the commas, comments and line breaks between them.
+fn spread(draft: &Draft<'_>, pieces: &[Node<'_>]) -> String {
+    let Some((first, call)) = pieces.first().and_then(|first| Some((*first, first.parent()?))) else {
+        return String::new();
+    };
+    if call.is_embedded() {
+        return pieces.iter().map(|piece| draft.code(*piece)).collect::<Vec<_>>().join(", ");
+    }
+    let after_bracket = call.span().start + call.text().find('(').map_or(0, |at| at + 1);
+    let start = if call.child(1) == Some(first) { after_bracket } else { first.span().start };
+    draft.text(call.file(), Span::new(start, call.span().end - 1))
+}
+
+fn unfit(why: &str) -> Refusal {
+    Refusal::new(
+        RefusalCode::NotEquivalent,
+        format!("the codemod cannot write its code here, since {why}"),
+        "make this change by hand",
+    )
+}

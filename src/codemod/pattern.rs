@@ -1,0 +1,257 @@
+//! Matches a pattern against code, and captures its holes.
+
+use crate::eval::{self, Value};
+use crate::model::{Symbol, binder_of, free_variables};
+use crate::refactor::Term;
+use crate::syntax::{Expr, Kind, Node};
+
+pub(super) type Params = [(String, Value)];
+
+#[derive(Clone)]
+pub(super) enum Capture<'a> {
+    Term(Term<'a>),
+    /// The steps of a splat from after `start` to the end of `end`.
+    Steps {
+        start: Node<'a>,
+        end: Node<'a>,
+    },
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Captures<'c, 'a> {
+    holes: Vec<(&'c str, Capture<'a>)>,
+    /// Each loop variable of the pattern, with the one that it stands for.
+    pub loops: Vec<(Node<'c>, Node<'a>)>,
+    /// Each item of a `match` block at any depth, with the item that it matched.
+    pub items: Vec<(Node<'c>, Node<'a>)>,
+}
+
+pub(super) fn hole_name(node: Node<'_>) -> Option<&str> {
+    (node.kind() == Kind::Variable && node.text().starts_with('_')).then(|| node.text())
+}
+
+pub(super) fn param_name(node: Node<'_>) -> Option<&str> {
+    let target =
+        node.target().filter(|target| target.kind() == Kind::Variable && node.kind() == Kind::Attribute)?;
+    (target.text() == "param").then(|| node.name())
+}
+
+pub(super) fn param<'p>(params: &'p Params, node: Node<'_>) -> Option<&'p Value> {
+    let name = param_name(node)?;
+    params.iter().find(|(own, _)| own == name).map(|(_, value)| value)
+}
+
+pub(super) fn unparenthesised(node: Node<'_>) -> Node<'_> {
+    node.wrapped().filter(|_| node.kind() == Kind::Parentheses).map_or(node, unparenthesised)
+}
+
+/// Whether a node is only the start of a reference, such as `var` or `data.aws_ami`, and so no value.
+fn is_fragment(node: Node<'_>) -> bool {
+    let root = node.traversal_root();
+    if root.kind() != Kind::Variable || node.target().and_then(Node::target).is_some() {
+        return false;
+    }
+    let is_short = match Symbol::starting_at(root) {
+        Some((_, whole)) => whole != node && whole.encloses(node),
+        None => root == node && matches!(root.name(), "count" | "each" | "path" | "terraform" | "tofu"),
+    };
+    is_short && binder_of(root).is_none()
+}
+
+impl<'c, 'a> Captures<'c, 'a> {
+    pub fn get(&self, hole: &str) -> Option<&Capture<'a>> {
+        self.holes.iter().find(|(name, _)| *name == hole).map(|(_, capture)| capture)
+    }
+
+    /// All the code that the holes hold.
+    pub fn nodes(&self) -> impl Iterator<Item = Node<'a>> {
+        self.holes
+            .iter()
+            .flat_map(|(_, capture)| match capture {
+                Capture::Term(Term::Code(node)) | Capture::Steps { end: node, .. } => {
+                    std::slice::from_ref(node)
+                }
+                Capture::Term(Term::Pieces(nodes)) => nodes,
+                Capture::Term(_) => &[],
+            })
+            .copied()
+    }
+
+    fn bind(&mut self, hole: &'c str, capture: Capture<'a>) -> bool {
+        let same = |a: Node<'_>, b: Node<'_>| {
+            a.same_code(b) && free_variables(a).map(binder_of).eq(free_variables(b).map(binder_of))
+        };
+        match (self.get(hole), &capture) {
+            _ if hole == "_" => true,
+            (None, _) => {
+                self.holes.push((hole, capture));
+                true
+            }
+            (Some(Capture::Term(Term::Code(a))), Capture::Term(Term::Code(b)))
+            | (Some(Capture::Steps { end: a, .. }), Capture::Steps { end: b, .. }) => same(*a, *b),
+            (Some(Capture::Term(Term::Pieces(a))), Capture::Term(Term::Pieces(b))) => {
+                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(*a, *b))
+            }
+            (Some(Capture::Term(a)), Capture::Term(b)) => a.text().is_some_and(|text| b.text() == Some(text)),
+            _ => false,
+        }
+    }
+}
+
+pub(super) struct Matcher<'m, 'c, 'a> {
+    pub params: &'m Params,
+    pub captures: Captures<'c, 'a>,
+}
+
+impl<'c, 'a> Matcher<'_, 'c, 'a> {
+    /// Whether a block holds every item of a pattern.
+    pub fn items(&mut self, pattern: Node<'c>, block: Node<'a>) -> bool {
+        pattern.items().all(|wanted| {
+            let mut candidates =
+                block.items().filter(|item| item.kind() == wanted.kind() && item.name() == wanted.name());
+            candidates.any(|item| {
+                let before = self.captures.clone();
+                let is_free = !before.items.iter().any(|(_, taken)| *taken == item);
+                self.captures.items.push((wanted, item));
+                let is_match = match wanted.kind() {
+                    Kind::Block => {
+                        wanted.labels().map(Node::name).eq(item.labels().map(Node::name))
+                            && self.items(wanted, item)
+                    }
+                    _ => self.expression(wanted.value(), item.value()),
+                };
+                if !(is_free && is_match) {
+                    self.captures = before;
+                }
+                is_free && is_match
+            })
+        })
+    }
+
+    pub fn expression(&mut self, pattern: Node<'c>, code: Node<'a>) -> bool {
+        let pattern = unparenthesised(pattern);
+        if let Some(hole) = hole_name(pattern) {
+            return !is_fragment(code) && self.captures.bind(hole, Capture::Term(Term::Code(code)));
+        }
+        if let Some(inner) = pattern.wrapped() {
+            return unparenthesised(code).wrapped().is_some_and(|wrapped| self.expression(inner, wrapped));
+        }
+        let code = code.bare();
+        if let Some(value) = param(self.params, pattern) {
+            return eval::constant(code)
+                .is_ok_and(|own| eval::convert(&own, &value.ty()).is_ok_and(|own| own == *value));
+        }
+        // An older spelling in a pattern asks for just that spelling.
+        if pattern.kind() != pattern.modern_kind() && pattern.kind() != code.kind() {
+            return false;
+        }
+        match (pattern.expr(), code.expr()) {
+            (Expr::Variable(wanted), Expr::Variable(name)) => match (binder_of(pattern), binder_of(code)) {
+                (None, None) => wanted == name,
+                (Some(ours), Some(theirs)) => self.captures.loops.contains(&(ours.name, theirs.name)),
+                _ => false,
+            },
+            (Expr::Attribute { target, name }, _) => {
+                code.step_name().is_some_and(|own| own == name)
+                    && code.target().is_some_and(|own| self.expression(target, own))
+            }
+            (Expr::Index { target, key }, Expr::Attribute { target: own, name }) => {
+                self.key(key, name) && self.expression(target, own)
+            }
+            (Expr::Splat { source, each }, Expr::Splat { source: own, each: steps }) => {
+                self.expression(source, own) && self.splat_steps(each, steps)
+            }
+            (Expr::Call { name, expands_last, .. }, Expr::Call { name: own, expands_last: expands, .. }) => {
+                name == own && self.arguments(pattern, code, expands_last, expands)
+            }
+            (Expr::Unary { op, .. }, Expr::Unary { op: own, .. }) if op != own => false,
+            (Expr::Binary { op, .. }, Expr::Binary { op: own, .. }) if op != own => false,
+            (Expr::For(ours), Expr::For(theirs))
+                if (ours.groups, ours.key.is_some()) != (theirs.groups, theirs.key.is_some()) =>
+            {
+                false
+            }
+            _ => pattern.modern_kind() == code.modern_kind() && self.parts(pattern, code),
+        }
+    }
+
+    fn parts(&mut self, pattern: Node<'c>, code: Node<'a>) -> bool {
+        match pattern.kind() {
+            Kind::Null | Kind::Bool | Kind::Number | Kind::String | Kind::SplatElement => {
+                pattern.same_code(code)
+            }
+            Kind::Text => pattern.template_text() == code.template_text(),
+            Kind::Heredoc if pattern.child(0).is_none() => pattern.same_code(code),
+            Kind::Name => {
+                self.captures.loops.push((pattern, code));
+                true
+            }
+            _ if pattern.children().count() != code.children().count() => false,
+            Kind::Object => {
+                pattern.children().zip(code.children()).all(|(wanted, same_place)| match wanted.key() {
+                    Some(key) => {
+                        code.entry(&key).is_some_and(|entry| self.expression(wanted.value(), entry.value()))
+                    }
+                    None => self.entry(wanted, same_place),
+                })
+            }
+            _ => pattern.children().zip(code.children()).all(|(wanted, own)| self.expression(wanted, own)),
+        }
+    }
+
+    fn entry(&mut self, pattern: Node<'c>, entry: Node<'a>) -> bool {
+        let keys_match = pattern.child(0).zip(entry.child(0)).is_some_and(|(wanted, own)| match own.kind() {
+            Kind::Name => self.key(wanted, own.name()),
+            _ => self.expression(wanted, own),
+        });
+        keys_match && self.expression(pattern.value(), entry.value())
+    }
+
+    /// Matches a key that the code writes as a bare name.
+    fn key(&mut self, pattern: Node<'c>, name: &str) -> bool {
+        let pattern = unparenthesised(pattern);
+        match (hole_name(pattern), param(self.params, pattern)) {
+            (Some(hole), _) => self.captures.bind(hole, Capture::Term(Term::Value(name.into()))),
+            (_, Some(value)) => value.as_str() == Some(name),
+            _ => pattern.string().is_some_and(|key| key == name),
+        }
+    }
+
+    /// A hole in the last step takes all the steps that are left.
+    fn splat_steps(&mut self, pattern: Node<'c>, steps: Node<'a>) -> bool {
+        let length = |node: Node<'_>| std::iter::successors(node.target(), |node| node.target()).count();
+        let surplus = length(steps).saturating_sub(length(pattern));
+        let Expr::Index { target, key } = pattern.expr() else { return self.expression(pattern, steps) };
+        let start = std::iter::successors(Some(steps), |node| node.target()).nth(surplus + 1);
+        match (hole_name(key), start) {
+            (Some(hole), Some(start)) if surplus > 0 => {
+                self.expression(target, start)
+                    && self.captures.bind(hole, Capture::Steps { start, end: steps })
+            }
+            _ => self.expression(pattern, steps),
+        }
+    }
+
+    fn arguments(
+        &mut self,
+        pattern: Node<'c>,
+        call: Node<'a>,
+        pattern_expands: bool,
+        call_expands: bool,
+    ) -> bool {
+        let mut wanted: Vec<Node<'c>> = pattern.children().skip(1).collect();
+        let mut given: Vec<Node<'a>> = call.children().skip(1).collect();
+        let rest =
+            wanted.last().and_then(|last| hole_name(*last)).filter(|_| pattern_expands && !call_expands);
+        if let Some(hole) = rest.filter(|_| given.len() + 1 >= wanted.len()) {
+            wanted.pop();
+            let pieces = given.split_off(wanted.len());
+            if !self.captures.bind(hole, Capture::Term(Term::Pieces(pieces))) {
+                return false;
+            }
+        } else if pattern_expands != call_expands || wanted.len() != given.len() {
+            return false;
+        }
+        wanted.into_iter().zip(given).all(|(wanted, given)| self.expression(wanted, given))
+    }
+}

@@ -1,0 +1,106 @@
+//! Finds the matches of all chosen rules in a file, in one walk over its blocks and one over its nodes.
+
+use super::catalogue::RuleSet;
+use super::pattern::{hole_name, param_name, unparenthesised};
+use super::rule::{Pattern, Rule};
+use super::run::{ActiveRule, Wanted};
+use super::selector;
+use crate::change::Finding;
+use crate::refactor::facts::kind_name;
+use crate::refactor::{Context, Target};
+use crate::syntax::{BinaryOp, Expr, Kind, Node};
+
+pub struct Scanner<'c> {
+    rules: Vec<ActiveRule<'c>>,
+    /// For each kind of node, the expression rules that may match it, with the function that they call.
+    by_kind: [Vec<(usize, Option<&'c str>)>; Kind::COUNT],
+}
+
+impl<'c> Scanner<'c> {
+    pub fn new(chosen: &'c RuleSet) -> Self {
+        let rules = chosen.active_rules();
+        let mut by_kind: [Vec<_>; Kind::COUNT] = std::array::from_fn(|_| Vec::new());
+        for (index, active) in rules.iter().enumerate() {
+            let Pattern::Expressions(patterns) = &active.rule.pattern else { continue };
+            let function = patterns
+                .first()
+                .map(|it| it.name())
+                .filter(|name| patterns.iter().all(|it| it.kind() == Kind::Call && it.name() == *name));
+            for &kind in Kind::EXPRESSIONS.iter().filter(|kind| may_match(&active.rule, patterns, **kind)) {
+                by_kind[kind as usize].push((index, function));
+            }
+        }
+        Self { rules, by_kind }
+    }
+
+    /// The findings of the rules that match in one file of the context's module.
+    pub fn scan<'a>(&self, cx: &Context<'a>, root: Node<'a>, wanted: Wanted<'_>) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        let mut run = |index: usize, node| findings.extend(self.rules[index].run(cx, node, wanted));
+        // For each rule, the last block that it searched, so that none inside it is searched again.
+        let mut searched: Vec<Option<Node<'a>>> = vec![None; self.rules.len()];
+        selector::walk(root, &mut Vec::new(), &mut |block, words| {
+            for (index, ActiveRule { rule, .. }) in self.rules.iter().enumerate() {
+                let is_selected = rule.selector.selects(words);
+                match rule.target() {
+                    Target::Block
+                        if is_selected || rule.selector.is_everywhere() && block.kind() == Kind::Block =>
+                    {
+                        run(index, block)
+                    }
+                    Target::Expression
+                        if is_selected && !searched[index].is_some_and(|outer| outer.encloses(block)) =>
+                    {
+                        searched[index] = Some(block);
+                        block
+                            .descendants()
+                            .filter(|node| self.candidates(*node).any(|it| it == index))
+                            .for_each(|node| run(index, node));
+                    }
+                    _ => {}
+                }
+            }
+        });
+        for node in root.descendants() {
+            self.candidates(node)
+                .filter(|index| self.rules[*index].rule.selector.is_everywhere())
+                .for_each(|index| run(index, node));
+        }
+        (0..self.rules.len())
+            .filter(|index| self.rules[*index].rule.target() == Target::File)
+            .for_each(|index| run(index, root));
+        findings
+    }
+
+    fn candidates(&self, node: Node<'_>) -> impl Iterator<Item = usize> {
+        let rules = self.by_kind[node.kind() as usize].iter();
+        rules
+            .filter(move |(_, function)| function.is_none_or(|name| node.name() == name))
+            .map(|(index, _)| *index)
+    }
+}
+
+fn may_match(rule: &Rule<'_>, patterns: &[Node<'_>], kind: Kind) -> bool {
+    let is_step = |kind| matches!(kind, Kind::Attribute | Kind::Index | Kind::LegacyIndex);
+    let fits = |pattern: Node<'_>| {
+        hole_name(pattern).or(param_name(pattern)).is_some()
+            || pattern.kind() == kind
+            || pattern.kind() == Kind::Splat && kind == Kind::LegacySplat
+            || is_step(pattern.kind()) && is_step(kind)
+    };
+    patterns.iter().any(|pattern| fits(unparenthesised(*pattern)))
+        && rule.when.is_none_or(|when| allows(when, kind))
+}
+
+/// False if a guard rules a kind out, by way of `kind(this) == "..."`.
+fn allows(when: Node<'_>, kind: Kind) -> bool {
+    match when.bare().expr() {
+        Expr::Binary { op: BinaryOp::And, left, right } => allows(left, kind) && allows(right, kind),
+        Expr::Binary { op: BinaryOp::Or, left, right } => allows(left, kind) || allows(right, kind),
+        Expr::Binary { op: BinaryOp::Equal, left, right } => match (left.call("kind"), right.string()) {
+            (Some([subject]), Some(name)) if subject.text() == "this" => kind_name(kind) == name,
+            _ => true,
+        },
+        _ => true,
+    }
+}
