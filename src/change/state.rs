@@ -9,7 +9,6 @@ use super::moves::{Move, MoveFaultKind, conflicts};
 use super::script;
 use crate::instance::{CallKey, Evaluator};
 use crate::model::{self, Address, Deployment, Feature, Module, MoveStyle, path};
-use crate::syntax::quote;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StateEffect {
@@ -17,7 +16,7 @@ pub enum StateEffect {
         from: Address,
         to: Address,
     },
-    /// `provider` is code, such as `aws.east`.
+    /// `id` is code, and so is `provider`, such as `aws.east`.
     Import {
         to: Address,
         id: String,
@@ -64,7 +63,7 @@ impl StateChange {
                     .as_ref()
                     .map(|provider| format!("  provider = {provider}\n"))
                     .unwrap_or_default();
-                format!("import {{\n{provider}  to = {to}\n  id = {}\n}}", quote(id))
+                format!("import {{\n{provider}  to = {to}\n  id = {id}\n}}")
             }
             StateEffect::Forget { from } => {
                 format!("removed {{\n  from = {from}\n\n  lifecycle {{\n    destroy = false\n  }}\n}}")

@@ -74,6 +74,15 @@ impl<'a> Context<'a> {
         Some((agreed?, marks))
     }
 
+    /// The marks that an expression's value has, for any inputs or in any instance.
+    pub fn all_marks(&self, node: Node<'_>) -> Marks {
+        let mut marks = self.generic_value(node).all_marks();
+        for &instance in self.evaluator.instances(self.module).iter().flat_map(|all| all.iter()) {
+            marks.add(&self.value_in(instance, node).all_marks());
+        }
+        marks
+    }
+
     /// Whether the user has made every assumption that a value rests on.
     pub fn is_granted(&self, marks: &Marks) -> bool {
         let granted = |name| self.project.settings.assumptions.contains(name);

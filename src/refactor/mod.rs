@@ -8,6 +8,7 @@ mod fact;
 pub mod facts;
 mod operation;
 pub mod operations;
+mod reads;
 
 pub use context::Context;
 pub use fact::{Fact, Term};

@@ -64,7 +64,13 @@ fn fix(sources: &Sources, fix: &Fix) -> Json {
             StateEffect::Move { from, to } => {
                 (&mut moves, json!({ "from": from.to_string(), "to": to.to_string() }))
             }
-            StateEffect::Import { to, id, .. } => (&mut imports, json!({ "to": to.to_string(), "id": id })),
+            StateEffect::Import { to, id, .. } => {
+                let literal = crate::syntax::SourceFile::expression(id).root().string().map(String::from);
+                (
+                    &mut imports,
+                    json!({ "to": to.to_string(), "id": literal.unwrap_or_else(|| format!("${{{id}}}")) }),
+                )
+            }
             StateEffect::Forget { from } => (&mut removals, json!({ "from": from.to_string() })),
         };
         entry["path"] = change.path.as_str().into();

@@ -1,8 +1,11 @@
 //! Every fact, by family.
 
+mod bounds;
 mod instances;
 pub mod maps;
+mod migrations;
 pub mod names;
+mod spelling;
 mod syntax;
 mod values;
 mod versions;
@@ -18,7 +21,7 @@ const FAMILIES: &[&[Fact]] = &[
     instances::FACTS,
     maps::FACTS,
     versions::FACTS,
-    names::FACTS,
+    names::FACTS, bounds::FACTS, migrations::FACTS, spelling::FACTS,
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Fact> {

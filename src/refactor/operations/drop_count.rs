@@ -1,0 +1,169 @@
+//! `drop_count`: removes a `count` of one, or turns a toggle into OpenTofu's `enabled`.
+
+use crate::change::{Draft, Refusal, RefusalCode, layout};
+use crate::eval::Trust;
+use crate::model::{Address, Feature, InstanceKey, Reference, Repetition, Symbol, Usage};
+use crate::refactor::reads::builtin_uses;
+use crate::refactor::{Context, Operation, Request, Target};
+use crate::syntax::{Expr, Kind, Node, Precedence, SourceFile, Span};
+
+pub const OPERATION: Operation = Operation {
+    name: "drop_count",
+    target: Target::Block,
+    required: &[],
+    optional: &["enabled"],
+    holes: &[],
+    run,
+};
+
+fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
+    let (symbol, block) = (request.symbol()?, request.target);
+    let Some(argument) = block.argument("count") else { return Ok(()) };
+    let definitions = cx.module.definitions(symbol);
+    if let Some(other) = definitions.iter().filter_map(|it| it.argument("count")).find(|it| *it != argument) {
+        let reason = format!("more than one file sets the count of {symbol}");
+        return Err(
+            Refusal::new(RefusalCode::NotEquivalent, reason, "keep one of them").at(other, "also set here")
+        );
+    }
+    let enabled = request.code("enabled");
+    match enabled {
+        Some(enabled) => check_toggle(cx, draft, argument.value(), enabled)?,
+        None => check_one(cx, draft, argument.value())?,
+    }
+    for index in builtin_uses(definitions, "count").into_iter().filter_map(Node::next_step) {
+        let is_text =
+            index.parent().is_some_and(|it| it.kind() == Kind::Interpolation) && index.dressed() == index;
+        draft.replace(index, if is_text { "\"0\"" } else { "0" });
+    }
+    for reference in cx.references(symbol)?.into_iter().rev() {
+        unindex(cx, draft, reference, enabled.is_some());
+    }
+    draft.remove(argument);
+    if let Some(enabled) = enabled {
+        add_enabled(draft, block, enabled);
+    }
+    if symbol.kind.has_state() {
+        draft.moves(cx.module, Address::of(symbol, Some(InstanceKey::Index(0))), Address::of(symbol, None));
+    }
+    draft.writes(cx.module, symbol);
+    Ok(())
+}
+
+fn check_one<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, count: Node<'a>) -> Result<(), Refusal> {
+    let Some((1, marks)) = cx.agreed(count, |value| value.as_index()) else {
+        let remedy = "keep the count, or give drop_count the condition as `enabled`";
+        return Err(Refusal::new(RefusalCode::NotEquivalent, "the count is not always 1", remedy)
+            .at(count, "the count"));
+    };
+    draft.relies_on(&marks);
+    Ok(())
+}
+
+fn check_toggle<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    count: Node<'a>,
+    enabled: &str,
+) -> Result<(), Refusal> {
+    draft.requires(cx.module, &Feature::ENABLED)?;
+    if !is_toggled_by(cx.module.follow_locals(count), SourceFile::expression(enabled).root()) {
+        let reason = "the count is not 1 exactly when `enabled` holds, and 0 otherwise";
+        return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "write it as CONDITION ? 1 : 0")
+            .at(count, "the count"));
+    }
+    let marks = cx.all_marks(count);
+    if marks.sensitive {
+        let reason = "the condition is sensitive, which `count` accepts and `enabled` does not";
+        let remedy = "wrap the condition in nonsensitive() if its outcome is no secret";
+        return Err(Refusal::new(RefusalCode::SensitiveKey, reason, remedy).at(count, "sensitive"));
+    }
+    if let Some(input) = marks.origins().iter().find(|origin| origin.trust == Trust::Callers) {
+        draft.assume("callers", format!("a caller elsewhere may pass a sensitive {}", input.subject));
+    }
+    Ok(())
+}
+
+fn is_toggled_by(count: Node<'_>, enabled: Node<'_>) -> bool {
+    let Expr::Conditional { condition, yes, no } = count.expr() else { return false };
+    match (yes.index_literal(), no.index_literal()) {
+        (Some(1), Some(0)) => condition.same_code(enabled),
+        (Some(0), Some(1)) => {
+            let negated = [format!("!({})", condition.code()), layout::negate(&condition.code())];
+            negated.into_iter().any(|code| SourceFile::expression(code).root().same_code(enabled))
+        }
+        _ => false,
+    }
+}
+
+/// Without `count` the block is one object, or null, and `BLOCK[*]` is the list that it was.
+fn unindex<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, reference: Reference<'a>, may_be_null: bool) {
+    let node = reference.node;
+    let step = node.next_step();
+    let index = step.filter(|step| matches!(step.expr(), Expr::Index { .. }));
+    let drop_index = |draft: &mut Draft<'a>, index: Node<'a>| {
+        draft.splice(node.file(), Span::new(node.dressed().span().end, index.span().end), "");
+    };
+    match (reference.usage, index) {
+        (Usage::Value, Some(index)) if is_first(cx, index) && !(may_be_null && failure_is_caught(index)) => {
+            drop_index(draft, index);
+        }
+        (Usage::Value, _) if step.is_some_and(|step| step.modern_kind() == Kind::Splat) => {}
+        (Usage::Value, _) => draft.replace(node, &format!("{}[*]", node.code())),
+        (Usage::DependsOn | Usage::ReplaceTrigger | Usage::ImportTarget | Usage::TestTarget, Some(index)) => {
+            drop_index(draft, index);
+        }
+        (Usage::Quoted, _) => {
+            let rest = &node.file().text()[reference.name.end..node.span().end];
+            let key = ["[0]", ".0"].into_iter().find(|key| rest.starts_with(key)).unwrap_or_default();
+            draft.splice(node.file(), Span::new(reference.name.end, reference.name.end + key.len()), "");
+        }
+        (Usage::DependsOn | Usage::ReplaceTrigger | Usage::ImportTarget | Usage::TestTarget, None)
+        | (Usage::History | Usage::Provider | Usage::Setting | Usage::OutputRead | Usage::WholeCall, _) => {}
+    }
+}
+
+/// Whether an index is 0, or is the `count.index` of a block that has one instance at most.
+fn is_first<'a>(cx: &Context<'a>, index: Node<'a>) -> bool {
+    let Some(key) = index.child(1).map(Node::bare) else { return false };
+    let reader = Symbol::enclosing(index).map(|(reader, _)| cx.module.repetition(reader));
+    match reader {
+        Some(Repetition::Count(count)) if key.text() == "count.index" => is_at_most_one(cx, count, 8),
+        _ => key.index_literal() == Some(0),
+    }
+}
+
+fn is_at_most_one<'a>(cx: &Context<'a>, count: Node<'a>, depth: usize) -> bool {
+    let count = cx.module.follow_locals(count);
+    if let Expr::Conditional { yes, no, .. } = count.expr() {
+        return depth > 0 && is_at_most_one(cx, yes, depth - 1) && is_at_most_one(cx, no, depth - 1);
+    }
+    let counted = count.call("length").and_then(|[of]| Symbol::named_by(of));
+    match counted.map(|symbol| cx.module.repetition(symbol)) {
+        Some(Repetition::Count(other)) => depth > 0 && is_at_most_one(cx, other, depth - 1),
+        _ => matches!(count.index_literal(), Some(0 | 1)),
+    }
+}
+
+/// `BLOCK[0]` fails while the block is off, and `BLOCK` is null. Only `try` and `can` tell the two apart.
+fn failure_is_caught(index: Node<'_>) -> bool {
+    let fails_on_null = index.next_step().is_some_and(|step| step.modern_kind() != Kind::Splat);
+    !fails_on_null
+        && index.ancestors().any(|it| it.kind() == Kind::Call && matches!(it.name(), "try" | "can"))
+}
+
+fn add_enabled<'a>(draft: &mut Draft<'a>, block: Node<'a>, enabled: &str) {
+    if let Some(lifecycle) = block.blocks("lifecycle").next() {
+        return draft.add_argument(lifecycle, "enabled", enabled);
+    }
+    if block.file().is_json() {
+        let enabled = layout::hcl_as_json(enabled);
+        let lifecycle = format!("\"lifecycle\": {{ \"enabled\": {enabled} }}");
+        let has_others = block.items().count() > 1;
+        let at = Span::at(block.body().span().start + 1);
+        return draft.splice(block.file(), at, if has_others { lifecycle + "," } else { lifecycle });
+    }
+    let gap = if block.items().count() > 1 { "\n" } else { "" };
+    let enabled = layout::fit(enabled, Precedence::Conditional);
+    draft.add_items(block, &format!("{gap}lifecycle {{\nenabled = {}\n}}", enabled.trim_end()));
+}
