@@ -3,7 +3,7 @@
 use super::guard::Match;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{self, Symbol};
-use crate::refactor::attributes;
+use crate::refactor::reads;
 use crate::syntax::{Kind, Node, SourceFile};
 
 impl<'c, 'a> Match<'_, 'c, 'a> {
@@ -13,7 +13,9 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
         if root.kind() == Kind::SplatElement {
             // The steps after `[*]` can only become other steps, and those after `.*` cannot take an index.
             let is_bracketed = root.text().starts_with('[') && code.starts_with(root.text());
+            let swallows_a_step = self.this.modern_kind() == Kind::Splat && self.this.next_step().is_some();
             if is_bracketed
+                && !swallows_a_step
                 && template.traversal_root().kind() == Kind::Variable
                 && template.target().is_some()
             {
@@ -179,7 +181,7 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
         }
         let Some(symbol) = Symbol::declared_by(block) else { return Ok(()) };
         let mut dropped = old.iter().filter(|item| new.iter().all(|kept| kept.name() != item.name()));
-        dropped.try_for_each(|item| attributes::check_unread(self.cx, symbol, item.name()))
+        dropped.try_for_each(|item| reads::check_unread(self.cx, symbol, item.name()))
     }
 }
 

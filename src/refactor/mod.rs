@@ -2,13 +2,12 @@
 //! of them knows a codemod by name.
 
 mod addresses;
-pub mod attributes;
 mod context;
 mod fact;
 pub mod facts;
 mod operation;
 pub mod operations;
-mod reads;
+pub mod reads;
 
 pub use context::Context;
 pub use fact::{Fact, Term};

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::context::Context;
-use crate::change::Refusal;
+use crate::change::{Refusal, RefusalCode};
 use crate::model::{self, Binder, Repetition, Symbol, SymbolKind, Usage};
 use crate::syntax::{BinaryOp, Expr, Kind, Node};
 
@@ -52,6 +52,29 @@ impl<'a> Reads<'a> {
         }
         Ok(search.reads)
     }
+}
+
+/// Refuses to drop an argument that other code reads as an attribute, or lists in `ignore_changes`.
+pub fn check_unread<'a>(cx: &Context<'a>, symbol: Symbol<'a>, name: &str) -> Result<(), Refusal> {
+    if !matches!(symbol.kind, SymbolKind::Resource | SymbolKind::Data | SymbolKind::Ephemeral) {
+        return Ok(());
+    }
+    let mut ignored = ignored_paths(cx, symbol).into_iter().filter_map(|path| path.first().copied());
+    if let Some(path) = ignored.find(|root| first_word(*root) == name) {
+        let reason = format!("`{name}` of {symbol} is still listed in ignore_changes");
+        return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "make this change by hand")
+            .at(path, "ignored here"));
+    }
+    Reads::of(cx, symbol, &[Hop::Field(name.to_owned())])?.of_field.first().map_or(Ok(()), |read| {
+        let reason = format!("`{name}` of {symbol} is still read");
+        Err(Refusal::new(RefusalCode::NotEquivalent, reason, "change that read first")
+            .at(read.node, "read here"))
+    })
+}
+
+/// The name that an ignored path starts with, quoted or not.
+pub fn first_word(root: Node<'_>) -> &str {
+    root.text().trim_matches('"').split(['.', '[']).next().unwrap_or_default()
 }
 
 /// The places in some blocks that name `self`, `each` or `count`.

@@ -21,7 +21,10 @@ const FAMILIES: &[&[Fact]] = &[
     instances::FACTS,
     maps::FACTS,
     versions::FACTS,
-    names::FACTS, bounds::FACTS, migrations::FACTS, spelling::FACTS,
+    names::FACTS,
+    bounds::FACTS,
+    migrations::FACTS,
+    spelling::FACTS,
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Fact> {

@@ -148,13 +148,11 @@ fn drop_step<'a>(draft: &mut Draft<'a>, step: Node<'a>) {
 /// The value for every instance: a tuple for `count`, and an object for `for_each`.
 fn repeated(draft: &Draft<'_>, value: &str, repetition: Repetition<'_>) -> String {
     let parsed = SourceFile::expression(value);
-    let is_taken = |name: &str| {
-        parsed.root().descendants().any(|node| {
-            node.name() == name
-                && node.kind() != Kind::Attribute
-                && node.parent().is_none_or(|it| it.kind() != Kind::Entry)
-        })
+    let is_variable = |node: &Node<'_>| {
+        node.kind() == Kind::Variable || node.parent().is_some_and(|it| it.as_loop().is_some())
     };
+    let is_taken =
+        |name: &str| parsed.root().descendants().filter(is_variable).any(|node| node.name() == name);
     let fresh = |wishes: [&str; 2]| layout::fresh_name(wishes, is_taken);
     let (index, key, item) = (fresh(["index", "i"]), fresh(["key", "k"]), fresh(["value", "v"]));
     let body = layout::rewrite(value, |node| {

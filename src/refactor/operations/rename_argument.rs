@@ -133,8 +133,7 @@ fn rename_read<'a>(
 fn rename_ignored<'a>(draft: &mut Draft<'a>, path: &[Node<'a>], nesting: &[&str], from: &str, to: &str) {
     let [first, ..] = path else { return };
     if first.kind() == Kind::String {
-        let name = first.text().trim_matches('"').split(['.', '[']).next().unwrap_or_default();
-        if nesting.is_empty() && name == from {
+        if nesting.is_empty() && reads::first_word(*first) == from {
             let start = first.span().start + 1;
             draft.splice(first.file(), Span::new(start, start + from.len()), to);
         }

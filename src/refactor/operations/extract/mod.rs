@@ -26,7 +26,8 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
     let rename = request.text("as")?;
     draft.at = first.child(0).unwrap_or(*first).location();
     check_blocks(cx, parent, new, &items, rename.is_some())?;
-    check_unread(cx, parent, &take)?;
+    reads::check_unread(cx, parent, &take)?;
+    check_not_ignored(block)?;
     imports::record(cx, draft, parent, new, &items, request.code("import_id").unwrap_or_default())?;
     for attribute in request.list("attributes") {
         redirect_reads(cx, draft, parent, new, attribute.trim_matches('"'))?;
@@ -88,22 +89,12 @@ fn check_blocks<'a>(
     }
 }
 
-fn check_unread<'a>(cx: &Context<'a>, parent: Symbol<'a>, take: &str) -> Result<(), Refusal> {
-    let reads = Reads::of(cx, parent, &[Hop::Field(take.to_owned())])?;
-    let ignored = reads::ignored_paths(cx, parent).into_iter().filter_map(|path| path.first().copied());
-    let mut ignored =
-        ignored.filter(|root| root.text().trim_matches('"').split(['.', '[']).next() == Some(take));
-    let lifecycles = cx.module.definitions(parent).iter().flat_map(|block| block.blocks("lifecycle"));
-    let mut all = lifecycles.filter_map(|it| it.get("ignore_changes")).filter(|it| it.name() == "all");
-    if let Some(place) = ignored.next().or_else(|| all.next()) {
-        let reason = format!("changes to `{take}` are ignored, and the new resource would undo them");
-        return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "split this one by hand")
-            .at(place, "ignored here"));
-    }
-    let Some(read) = reads.of_field.first() else { return Ok(()) };
-    let reason = format!("`{take}` of {parent} is still read");
-    Err(Refusal::new(RefusalCode::NotEquivalent, reason, "read the value from where it comes")
-        .at(read.node, "read here"))
+fn check_not_ignored(block: Node<'_>) -> Result<(), Refusal> {
+    let mut ignored = block.blocks("lifecycle").filter_map(|lifecycle| lifecycle.get("ignore_changes"));
+    ignored.find(|it| it.name() == "all").map_or(Ok(()), |all| {
+        let reason = "all changes to this resource are ignored, and the new one would undo them";
+        Err(Refusal::new(RefusalCode::NotEquivalent, reason, "split it by hand").at(all, "ignored here"))
+    })
 }
 
 /// Makes the reads of a computed attribute name the new resource, which now computes it.

@@ -1,0 +1,332 @@
+description = "Version 4 of the AWS provider configures this bucket setting as a resource of its own."
+
+doc = <<-MD
+  Each of these settings of an `aws_s3_bucket` moves to a new resource with the bucket's name, its `count` or
+  `for_each`, its provider and its comments:
+
+  | Setting | Resource |
+  |---|---|
+  | `acl` | `aws_s3_bucket_acl` |
+  | `cors_rule` | `aws_s3_bucket_cors_configuration` |
+  | `lifecycle_rule` | `aws_s3_bucket_lifecycle_configuration` |
+  | `logging` | `aws_s3_bucket_logging` |
+  | `policy` | `aws_s3_bucket_policy` |
+  | `server_side_encryption_configuration` | `aws_s3_bucket_server_side_encryption_configuration` |
+  | `versioning` | `aws_s3_bucket_versioning` |
+  | `website` | `aws_s3_bucket_website_configuration`, which also takes over reads of `website_endpoint` and `website_domain` |
+
+  Every instance gets an `import` block, so the plan shows imports and nothing else. They go to `imports.tf` in
+  each root module, since Terraform ignores one in a child module. Delete them once every state has applied
+  them: an import fails in a deployment that has no such bucket yet.
+
+  A setting is refused, and the others still move, if it is a `dynamic` block, if it is read or ignored
+  elsewhere, or if the files do not tell the bucket's name, as with `bucket_prefix`.
+
+  | Assumption | You vouch that |
+  |---|---|
+  | `once-versioned` | A bucket whose versioning may be off had it on before, so that AWS reports it as suspended. |
+  | `tags-not-empty` | A lifecycle rule's `tags`, which cannot be evaluated here, hold at least one tag. |
+MD
+
+opt_in = true
+
+require {
+  condition     = provider_at_least("aws", "3.75")
+  error_message = "these resources need version 3.75 of the AWS provider, which its constraint rules out"
+  code          = "old-version"
+}
+
+rule "acl" {
+  inside = "resource.aws_s3_bucket"
+  extract "aws_s3_bucket_acl" {
+    take      = "acl"
+    import_id = "${_parent.bucket},${_parent.acl}"
+    body { bucket = _parent.id }
+  }
+}
+
+rule "logging" {
+  inside = "resource.aws_s3_bucket"
+  extract "aws_s3_bucket_logging" {
+    take      = "logging"
+    import_id = _parent.bucket
+    body { bucket = _parent.id }
+  }
+  also "prefix-is-now-required" {
+    inside = "logging"
+    when   = !has(this, "target_prefix")
+    set {
+      key   = "target_prefix"
+      value = ""
+    }
+  }
+}
+
+rule "policy" {
+  inside = "resource.aws_s3_bucket"
+  extract "aws_s3_bucket_policy" {
+    take      = "policy"
+    import_id = _parent.bucket
+    body { bucket = _parent.id }
+  }
+}
+
+rule "cors" {
+  inside = "resource.aws_s3_bucket"
+  extract "aws_s3_bucket_cors_configuration" {
+    take      = "cors_rule"
+    as        = "cors_rule"
+    import_id = _parent.bucket
+    body { bucket = _parent.id }
+  }
+}
+
+rule "website" {
+  inside = "resource.aws_s3_bucket"
+  extract "aws_s3_bucket_website_configuration" {
+    take       = "website"
+    attributes = ["website_endpoint", "website_domain"]
+    import_id  = _parent.bucket
+    body { bucket = _parent.id }
+  }
+  also "index" {
+    inside = "website"
+    match { index_document = _suffix }
+    replace {
+      index_document {
+        suffix = _suffix
+      }
+    }
+  }
+  also "error" {
+    inside = "website"
+    match { error_document = _key }
+    replace {
+      error_document {
+        key = _key
+      }
+    }
+  }
+  also "redirect-with-protocol" {
+    inside = "website"
+    match { redirect_all_requests_to = _url }
+    when = startswith(_url, "https://") || startswith(_url, "http://")
+    replace {
+      redirect_all_requests_to {
+        host_name = eval(split("://", _url)[1])
+        protocol  = eval(split("://", _url)[0])
+      }
+    }
+  }
+  also "redirect" {
+    inside = "website"
+    match { redirect_all_requests_to = _host }
+    require {
+      condition     = !strcontains(value(_host), "://")
+      error_message = "the redirect may start with a protocol, which is now an argument of its own"
+    }
+    replace {
+      redirect_all_requests_to {
+        host_name = _host
+      }
+    }
+  }
+}
+
+rule "encryption" {
+  inside = "resource.aws_s3_bucket"
+  extract "aws_s3_bucket_server_side_encryption_configuration" {
+    take      = "server_side_encryption_configuration"
+    import_id = _parent.bucket
+    body { bucket = _parent.id }
+  }
+}
+
+rule "versioning" {
+  inside = "resource.aws_s3_bucket"
+  extract "aws_s3_bucket_versioning" {
+    take      = "versioning"
+    as        = "versioning_configuration"
+    import_id = _parent.bucket
+    body { bucket = _parent.id }
+  }
+  also "status" {
+    inside = "versioning"
+    match { enabled = _on }
+    require {
+      condition      = value(_on) == true
+      error_message  = "only AWS knows whether this bucket's versioning is suspended or was never on"
+      unless_assumed = "once-versioned"
+    }
+    replace { status = _on ? "Enabled" : "Suspended" }
+  }
+  also "status-missing" {
+    inside = "versioning"
+    require {
+      condition     = has(this, "enabled")
+      error_message = "versioning does not say whether it is enabled"
+    }
+  }
+  also "mfa" {
+    inside = "versioning"
+    match { mfa_delete = _on }
+    replace { mfa_delete = _on ? "Enabled" : "Disabled" }
+  }
+}
+
+rule "lifecycle" {
+  inside = "resource.aws_s3_bucket"
+  extract "aws_s3_bucket_lifecycle_configuration" {
+    take      = "lifecycle_rule"
+    as        = "rule"
+    import_id = _parent.bucket
+    body { bucket = _parent.id }
+  }
+  also "status" {
+    inside = "lifecycle_rule"
+    match { enabled = _on }
+    require {
+      condition     = has(this, "id")
+      error_message = "this rule's id was generated and is now required; copy it from the state"
+    }
+    replace { status = _on ? "Enabled" : "Disabled" }
+  }
+
+  # The first of these to claim prefix or tags wins.
+  also "empty-tags" {
+    inside = "lifecycle_rule"
+    match { tags = _tags }
+    require {
+      condition      = length(value(_tags)) > 0
+      error_message  = "the tags may be empty, and then need a filter without an `and` block"
+      unless_assumed = "tags-not-empty"
+    }
+  }
+  also "prefix-and-tags" {
+    inside = "lifecycle_rule"
+    match {
+      prefix = _prefix
+      tags   = _tags
+    }
+    replace {
+      filter {
+        and {
+          prefix = _prefix
+          tags   = _tags
+        }
+      }
+    }
+  }
+  also "tags" {
+    inside = "lifecycle_rule"
+    match { tags = _tags }
+    replace {
+      filter {
+        and {
+          prefix = ""
+          tags   = _tags
+        }
+      }
+    }
+  }
+  also "prefix" {
+    inside = "lifecycle_rule"
+    match { prefix = _prefix }
+    replace {
+      filter {
+        prefix = _prefix
+      }
+    }
+  }
+  also "no-filter" {
+    inside = "lifecycle_rule"
+    when   = !has(this, "prefix") && !has(this, "tags")
+    replace {
+      filter {
+        prefix = ""
+      }
+    }
+  }
+
+  also "never-abort" {
+    inside = "lifecycle_rule"
+    match { abort_incomplete_multipart_upload_days = 0 }
+    replace {}
+  }
+  also "abort" {
+    inside = "lifecycle_rule"
+    match { abort_incomplete_multipart_upload_days = _days }
+    replace {
+      abort_incomplete_multipart_upload {
+        days_after_initiation = _days
+      }
+    }
+  }
+  also "dates" {
+    inside = ["lifecycle_rule.transition", "lifecycle_rule.expiration"]
+    match { date = _day }
+    require {
+      condition     = value(_day) != null
+      error_message = "the date may be null, and then cannot take a time of day"
+    }
+    replace { date = "${_day}T00:00:00Z" }
+  }
+  also "noncurrent-days" {
+    inside = ["lifecycle_rule.noncurrent_version_transition", "lifecycle_rule.noncurrent_version_expiration"]
+    match { days = _days }
+    replace { noncurrent_days = _days }
+  }
+}
+
+example "acl-and-versioning" {
+  before = <<-HCL
+    resource "aws_s3_bucket" "logs" {
+      bucket = "acme-logs"
+      acl    = "private"
+
+      # Required by the auditors.
+      versioning {
+        enabled = true
+      }
+    }
+  HCL
+  after  = <<-HCL
+    resource "aws_s3_bucket" "logs" {
+      bucket = "acme-logs"
+    }
+
+    resource "aws_s3_bucket_acl" "logs" {
+      bucket = aws_s3_bucket.logs.id
+      acl    = "private"
+    }
+
+    resource "aws_s3_bucket_versioning" "logs" {
+      bucket = aws_s3_bucket.logs.id
+
+      # Required by the auditors.
+      versioning_configuration {
+        status = "Enabled"
+      }
+    }
+
+    import {
+      to = aws_s3_bucket_acl.logs
+      id = "acme-logs,private"
+    }
+
+    import {
+      to = aws_s3_bucket_versioning.logs
+      id = "acme-logs"
+    }
+  HCL
+}
+
+example "generated-name" {
+  before  = <<-HCL
+    resource "aws_s3_bucket" "logs" {
+      bucket_prefix = "logs-"
+      acl           = "private"
+    }
+  HCL
+  reports = ["import id"]
+}

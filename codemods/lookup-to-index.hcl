@@ -1,0 +1,34 @@
+description = "`lookup()` without a default is an index."
+
+doc = <<-MD
+  The form with two arguments is deprecated, and fails on a missing key just as an index does. A call that
+  has a default is left alone.
+MD
+
+same_instances = true
+
+rule "no-default" {
+  match   = lookup(_map, _key)
+  replace = _map[_key]
+}
+
+example "attribute-or-index" {
+  before = <<-HCL
+    locals {
+      size  = lookup(var.sizes, var.stage)
+      small = lookup(var.sizes, "small")
+      role  = lookup(var.labels, "example.com/role")
+      price = lookup(var.prepaid ? var.yearly : var.monthly, var.tier)
+      owner = lookup(var.labels, "owner", "nobody")
+    }
+  HCL
+  after  = <<-HCL
+    locals {
+      size  = var.sizes[var.stage]
+      small = var.sizes.small
+      role  = var.labels["example.com/role"]
+      price = (var.prepaid ? var.yearly : var.monthly)[var.tier]
+      owner = lookup(var.labels, "owner", "nobody")
+    }
+  HCL
+}

@@ -1,0 +1,79 @@
+description = "`terraform_data` does the work of `null_resource` without a provider."
+
+doc = <<-MD
+  The fix changes the type, renames `triggers` to `triggers_replace`, updates every reference and writes a
+  `moved` block. Moving between the two needs Terraform 1.9 or OpenTofu 1.10.
+
+  `null_resource` turned each trigger into a string, and the move leaves an object of strings in the state. Any
+  other type would replace the resource and run its provisioners again. So a value that may be no string gets
+  `tostring`, a map becomes a `for`, and a read of all the triggers gets `tomap`.
+
+  The move forgets which triggers were sensitive, so the next plan updates such a resource in place. No
+  provisioner runs. Accept that with `--assume update-in-place`.
+
+  Keep `null` in `required_providers` until every state has applied the move.
+MD
+
+opt_in = true
+
+rule "retype" {
+  inside = "resource.null_resource"
+  require {
+    condition     = engine_at_least({ terraform = "1.9", opentofu = "1.10" })
+    error_message = "moving a null_resource to terraform_data needs Terraform 1.9 or OpenTofu 1.10"
+    code          = "old-version"
+  }
+  require {
+    condition     = !has(this, "provider")
+    error_message = "terraform_data is built in, and takes no provider argument"
+  }
+  also "triggers" {
+    match { triggers = _triggers }
+    require {
+      condition      = !is_sensitive(_triggers)
+      error_message  = "a trigger is sensitive, so the plan would show an update in place as well as the move"
+      unless_assumed = "update-in-place"
+    }
+    replace { triggers = eval(as_strings(_triggers)) }
+  }
+  rename { type = "terraform_data" }
+  rename_argument {
+    from    = "triggers"
+    to      = "triggers_replace"
+    read_as = tomap(_value)
+  }
+}
+
+example "triggers-and-their-reads" {
+  before = <<-HCL
+    resource "null_resource" "deploy" {
+      triggers = { release = "2.4", replicas = var.replicas }
+
+      provisioner "local-exec" {
+        command = "./deploy ${self.triggers.release}"
+      }
+    }
+
+    output "deployed" {
+      value = null_resource.deploy.triggers
+    }
+  HCL
+  after  = <<-HCL
+    resource "terraform_data" "deploy" {
+      triggers_replace = { release = "2.4", replicas = tostring(var.replicas) }
+
+      provisioner "local-exec" {
+        command = "./deploy ${self.triggers_replace.release}"
+      }
+    }
+
+    output "deployed" {
+      value = tomap(terraform_data.deploy.triggers_replace)
+    }
+
+    moved {
+      from = null_resource.deploy
+      to   = terraform_data.deploy
+    }
+  HCL
+}

@@ -1,0 +1,34 @@
+description = "A string that holds one interpolation and nothing else is just that expression."
+
+doc = <<-MD
+  Terraform 0.11 needed `"${ x }"` around every expression. Since 0.12 the wrapper does nothing, not even
+  convert to a string.
+
+  `terraform fmt` unwraps only the whole value of an argument. This also reaches elements, operands, function
+  arguments and object keys, and adds the parentheses that the place needs. JSON files are left alone.
+MD
+
+same_instances = true
+
+# The parentheses stop terraform fmt from unwrapping the pattern itself.
+rule "lone-interpolation" {
+  match   = ("${_x}")
+  replace = _x
+}
+
+example "value-operand-and-key" {
+  before = <<-HCL
+    locals {
+      name  = "${var.name}"
+      disks = 2 * "${var.nodes + 1}"
+      roles = { "${var.team}" = "${var.team}-admin" }
+    }
+  HCL
+  after  = <<-HCL
+    locals {
+      name  = var.name
+      disks = 2 * (var.nodes + 1)
+      roles = { (var.team) = "${var.team}-admin" }
+    }
+  HCL
+}
