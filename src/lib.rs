@@ -1,4 +1,5 @@
 pub mod change;
+mod cli;
 pub mod codemod;
 pub mod engine;
 pub mod eval;
@@ -8,3 +9,6 @@ pub mod model;
 pub mod refactor;
 pub mod report;
 pub mod syntax;
+
+#[doc(hidden)]
+pub use cli::run_command_line;

@@ -7,6 +7,7 @@ use globset::Glob;
 
 use super::error::{Error, Result};
 use super::exclusions;
+use super::scope::Scope;
 use crate::change::{or_list, suggest};
 use crate::eval;
 use crate::model::{DeclaredDeployment, Engine, MoveStyle, path};
@@ -17,8 +18,6 @@ pub(super) const FILE_NAME: &str = ".tfrefit.hcl";
 const KEYS: [&str; 9] =
     ["engine", "moves", "codemods", "enable", "disable", "params", "exclude", "published", "deployment"];
 const DEPLOYMENT_KEYS: [&str; 3] = ["root", "var_files", "workspace"];
-const MOVE_STYLES: [(&str, MoveStyle); 3] =
-    [("file", MoveStyle::File), ("inline", MoveStyle::Inline), ("script", MoveStyle::Script)];
 
 /// The keys that hold for a whole run.
 #[derive(Clone, Debug, Default)]
@@ -37,6 +36,21 @@ pub(super) struct Config {
     pub exclude: Vec<Glob>,
     pub published: Vec<String>,
     pub deployments: Vec<DeclaredDeployment>,
+}
+
+impl Preferences {
+    /// For commands that need no listing of the workspace.
+    pub fn of(scope: &Scope) -> Result<Self> {
+        Ok(Config::load(&scope.root, &files_above(scope), &scope.paths)?.preferences)
+    }
+}
+
+pub(super) fn files_above(scope: &Scope) -> Vec<String> {
+    let folders = scope.paths.iter().take(1).flat_map(|path| path::upwards(path));
+    folders
+        .map(|folder| path::child(folder, FILE_NAME))
+        .filter(|file| scope.root.join(file).is_file())
+        .collect()
 }
 
 impl Config {
@@ -68,7 +82,7 @@ impl Config {
             let value = item.value();
             match item.name() {
                 "engine" => preferences.engine = Some(choice(value, &Engine::NAMES)?),
-                "moves" => preferences.moves = Some(choice(value, &MOVE_STYLES)?),
+                "moves" => preferences.moves = Some(choice(value, &MoveStyle::NAMES)?),
                 "codemods" => preferences.codemods = list(value, |it| Ok(root.join(folder).join(text(it)?)))?,
                 "enable" => preferences.enable = list(value, text)?,
                 "disable" => preferences.disable = list(value, text)?,

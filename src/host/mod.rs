@@ -1,5 +1,6 @@
 //! The outside: finding and committing files, git, the terraform binary and HTTP. Knows no rule.
 
+mod codemods;
 mod commit;
 mod config;
 mod disk;
@@ -9,12 +10,16 @@ mod gitignore;
 mod options;
 mod scope;
 mod states;
+mod verify;
 mod walk;
 mod workspace;
 
+pub use codemods::Library;
 pub use commit::{Lock, Recovery, is_interrupted, recover};
+pub use config::Preferences;
 pub use disk::Buffer;
 pub use error::{Error, Result};
 pub use options::{Options, Selection, Variable, environment};
 pub use scope::{Origin, Scope};
+pub use verify::{Target, Targets};
 pub use workspace::Workspace;

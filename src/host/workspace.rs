@@ -5,14 +5,15 @@ use std::fs;
 use std::sync::Arc;
 
 use super::commit::{self, Lock, Write};
-use super::config::{Config, Preferences};
+use super::config::{self, Config, Preferences};
 use super::disk::{Buffer, Disk};
 use super::error::{Error, Result};
 use super::exclusions::{self, Exclusions};
 use super::gitignore::GitIgnore;
 use super::options::{Options, Variable};
 use super::scope::{Scope, relative};
-use super::{states, walk};
+use super::states;
+use super::walk::{self, Listing};
 use crate::engine::{ChangedFile, FileError, Job, Outcome};
 use crate::model::{Role, Settings, Sources, Storage, VariableFlag, path};
 use crate::syntax::{SourceFile, Span};
@@ -33,7 +34,28 @@ impl Workspace {
 
     /// With an editor's text in place of one file.
     pub fn open_with(scope: Scope, options: &Options, buffer: Option<Buffer>) -> Result<Self> {
-        let mut listing = walk::walk(&scope.root, "");
+        let listing = walk::walk(&scope.root, "");
+        Self::assemble(scope, options, listing, buffer)
+    }
+
+    /// A text that has no place, and so is a module by itself. The configuration still applies.
+    pub fn open_alone(scope: Scope, options: &Options, bytes: Vec<u8>) -> Result<Self> {
+        let listing = Listing { files: config::files_above(&scope), ..Listing::default() };
+        let path = path::child(&scope.paths.concat(), "stdin.tf");
+        Self::assemble(
+            Scope { paths: vec![path.clone()], ..scope },
+            options,
+            listing,
+            Some(Buffer { path, bytes }),
+        )
+    }
+
+    fn assemble(
+        scope: Scope,
+        options: &Options,
+        mut listing: Listing,
+        buffer: Option<Buffer>,
+    ) -> Result<Self> {
         listing.files.extend(buffer.iter().map(|buffer| buffer.path.clone()));
         let mut config = Config::load(&scope.root, &listing.files, &scope.paths)?;
         let base = relative(&scope.root, scope.origin.base());

@@ -66,7 +66,7 @@ impl<'a> Project<'a> {
     }
 
     /// Whether something shows that a module is a root, whoever calls it.
-    pub(super) fn is_deployed(&'a self, module: &Module<'a>) -> bool {
+    pub fn is_deployed(&'a self, module: &Module<'a>) -> bool {
         let has_backend = |block: crate::syntax::Node<'_>| {
             block.items().any(|it| it.is_block("backend") || it.is_block("cloud"))
         };

@@ -54,7 +54,7 @@ pub fn is_override(path: &str) -> bool {
     stem == "override" || stem.ends_with("_override")
 }
 
-pub(super) fn is_auto_loaded(path: &str) -> bool {
+pub fn is_auto_loaded(path: &str) -> bool {
     let name = path::file_name(path).trim_end_matches(".json");
     name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }

@@ -48,6 +48,11 @@ pub enum MoveStyle {
     Script,
 }
 
+impl MoveStyle {
+    pub(crate) const NAMES: [(&str, Self); 3] =
+        [("file", Self::File), ("inline", Self::Inline), ("script", Self::Script)];
+}
+
 #[derive(Clone, Debug)]
 pub enum VariableFlag {
     Value { name: String, text: String },

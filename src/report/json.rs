@@ -3,22 +3,32 @@
 use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
+use super::text::Effect;
 use crate::change::{self, FileChange, Finding, Fix, Refusal, StateEffect};
 use crate::engine::Outcome;
 use crate::model::{Role, Sources};
 use crate::syntax::{Location, Span, is_identifier};
 
 /// `before` holds the files that the run started from.
-pub fn outcome(before: &Sources, outcome: &Outcome) -> Json {
-    let applied = outcome.applied.par_iter().map(|it| finding(before, it, true));
+pub fn outcome(before: &Sources, outcome: &Outcome, effect: Effect) -> Json {
+    let applied = outcome.applied.par_iter().map(|it| finding(before, it, effect == Effect::Written));
     let left = outcome.findings.par_iter().map(|it| finding(&outcome.sources, it, false));
-    let errors = outcome.errors.iter().map(|error| placed(&error.at, json!({ "message": error.message })));
     json!({
         "version": 1,
         "findings": applied.chain(left).collect::<Vec<_>>(),
-        "errors": errors.collect::<Vec<_>>(),
+        "errors": errors(outcome),
         "changed": outcome.changes.iter().map(|change| change.new.path()).collect::<Vec<_>>(),
     })
+}
+
+/// The matches of `search`, which have neither a fix nor a refusal.
+pub fn matches(outcome: &Outcome) -> Json {
+    let entry = |it: &Finding| placed(&it.at, json!({ "codemod": it.codemod, "message": it.message }));
+    json!({ "version": 1, "findings": outcome.findings.iter().map(entry).collect::<Json>(), "errors": errors(outcome) })
+}
+
+fn errors(outcome: &Outcome) -> Json {
+    outcome.errors.iter().map(|error| placed(&error.at, json!({ "message": error.message }))).collect()
 }
 
 pub fn render(document: &Json) -> String {

@@ -3,6 +3,8 @@
 mod excerpt;
 pub mod json;
 pub mod patch;
+pub mod plan;
+pub mod reference;
 pub mod text;
 
 /// Whether text carries terminal colours.

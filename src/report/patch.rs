@@ -64,6 +64,14 @@ pub fn hunks(old: &str, new: &str, palette: Palette) -> String {
     text
 }
 
+/// Every line of a short text, each with its sign.
+pub fn whole(old: &str, new: &str) -> String {
+    let (old, new): (Vec<&str>, Vec<&str>) = (old.lines().collect(), new.lines().collect());
+    let diff = TextDiff::configure().algorithm(Algorithm::Patience).diff_slices(&old, &new);
+    let lines = diff.iter_all_changes().map(|it| format!("{}{}", it.tag(), it.value()).trim_end().to_owned());
+    lines.collect::<Vec<_>>().join("\n")
+}
+
 /// Git's quoting, for the names that need it.
 fn quoted(name: &str) -> String {
     let is_special = |c: char| c.is_ascii_control() || matches!(c, '"' | '\\');

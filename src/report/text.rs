@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use annotate_snippets::Level;
+use anstyle::AnsiColor;
 use rayon::prelude::*;
 
 use super::excerpt::{Message, can_show};
@@ -49,11 +50,21 @@ pub fn finding(finding: &Finding, palette: Palette) -> String {
     describe(finding, "fixable", palette)
 }
 
-/// A match of `search`, which is no fault.
-pub fn search_match(finding: &Finding, palette: Palette) -> String {
-    let level = Level::INFO.with_name("match");
-    let title = &finding.message;
-    Message { level, title, places: vec![(&finding.at, "")], notes: Vec::new() }.render(palette)
+/// The matches of `search`, one line each, as `grep` would print them.
+pub fn matches(outcome: &Outcome, palette: Palette) -> String {
+    let line = |Finding { at, .. }: &Finding| {
+        let place = palette.paint(AnsiColor::Magenta.on_default(), &format!("{at}:{}", at.column()));
+        if !can_show(at) {
+            return format!("{place}\n");
+        }
+        let (text, start, end) = (at.file.text(), at.span.start, at.file.line_end(at.span.start));
+        let middle = at.span.end.clamp(start, end.max(start));
+        let found = palette.paint(AnsiColor::Red.on_default().bold(), &text[start..middle]);
+        let before = text[at.file.line_start(start)..start].trim_start_matches([' ', '\t', '\u{FEFF}']);
+        format!("{place}: {before}{found}{}\n", &text[middle..end.max(middle)])
+    };
+    let errors = outcome.errors.iter().map(|it| error(Some(&it.at), &it.message, palette));
+    outcome.findings.iter().map(line).chain(errors).collect()
 }
 
 fn describe(finding: &Finding, verb: &str, palette: Palette) -> String {

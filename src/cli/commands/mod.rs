@@ -1,0 +1,43 @@
+//! The commands, in the order that `--help` lists them.
+
+mod check;
+mod completions;
+mod explain;
+mod fix;
+mod list;
+mod new;
+mod search;
+mod test;
+pub mod verify;
+
+use super::session::{Exit, Session};
+use crate::host::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Check(check::Check),
+    Fix(fix::Fix),
+    Verify(verify::Verify),
+    Search(search::Search),
+    New(new::New),
+    Test(test::Test),
+    List(list::List),
+    Explain(explain::Explain),
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub fn run(&self, session: &Session) -> Result<Exit> {
+        match self {
+            Self::Check(command) => command.run(session),
+            Self::Fix(command) => command.run(session),
+            Self::Verify(command) => command.run(session),
+            Self::Search(command) => command.run(session),
+            Self::New(command) => command.run(session),
+            Self::Test(command) => command.run(session),
+            Self::List(command) => command.run(session),
+            Self::Explain(command) => command.run(session),
+            Self::Completions(command) => command.run(session),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The Markdown pages of codemods and refusal codes, for `explain` and the book.
+
+use std::collections::BTreeSet;
+
+use super::patch;
+use crate::change::RefusalCode;
+use crate::codemod::{Codemod, Example};
+use crate::eval::to_code;
+
+pub fn refusal(code: RefusalCode) -> String {
+    format!("# {code}\n\n{}\n\n{}\n", code.summary(), code.advice())
+}
+
+pub fn codemod(codemod: &Codemod) -> String {
+    let Codemod { name, description, doc, .. } = codemod;
+    let state = if codemod.opt_in { "Opt-in" } else { "On by default" };
+    let mut parts = vec![format!("# {name}"), description.clone()];
+    parts.push(format!("{state}. Run it alone with `tfrefit fix --only {name}`."));
+    parts.extend((!doc.trim().is_empty()).then(|| doc.trim().to_owned()));
+    if !codemod.params.is_empty() {
+        let rows = codemod.params.iter().map(|param| {
+            let default = param.default.as_ref().and_then(to_code);
+            let default =
+                default.map_or("required".to_owned(), |code| format!("`{}`", code.replace('\n', " ")));
+            format!("\n| `{}` | `{}` | {default} | {} |", param.name, param.ty, param.description)
+        });
+        let rows: String = rows.collect();
+        parts.push(format!("## Parameters\n\n| Name | Type | Default | Meaning |\n|---|---|---|---|{rows}"));
+    }
+    parts.extend((!codemod.examples.is_empty()).then(|| "## Examples".to_owned()));
+    parts.extend(codemod.examples.iter().flat_map(example));
+    parts.join("\n\n") + "\n"
+}
+
+fn example(example: &Example) -> Vec<String> {
+    let mut parts = vec![format!("### {}", example.name)];
+    let paths: BTreeSet<&String> = example.before.keys().chain(example.after.keys()).collect();
+    for path in &paths {
+        let before = example.before.get(*path).map_or("", String::as_str);
+        let after = example.after.get(*path).map_or(before, String::as_str);
+        let (language, text) = match before == after {
+            true => ("hcl", before.trim_end().to_owned()),
+            false => ("diff", patch::whole(before, after)),
+        };
+        let fence = if text.contains("```") { "`````" } else { "```" };
+        parts.extend((paths.len() > 1).then(|| format!("`{path}`")));
+        parts.push(format!("{fence}{language}\n{text}\n{fence}"));
+    }
+    if !example.reports.is_empty() {
+        let reports: Vec<String> = example.reports.iter().map(|report| format!("``{report}``")).collect();
+        parts.push(format!("Reported: {}", reports.join(", ")));
+    } else if example.after.is_empty() || example.after == example.before {
+        parts.push("This is left alone.".to_owned());
+    }
+    parts
+}
