@@ -12,7 +12,7 @@ doc = <<-MD
   | `each.value.name`, also through `lookup` or `try` | `each.key` |
   | `rule.value.name` in a `dynamic` block | `rule.key` |
   | `v.name` in a `for` | The loop's key variable, which is added if there is none |
-  | `var.m[k].name` | `k`. A key that the map lacks is no longer an error there. |
+  | `var.m[k].name` | `k`. A key that the map lacks is no longer an error there, so under `try` or `can` the map is still consulted. |
   | `values(var.m)[*].name` | `keys(var.m)` |
   | `var.entry.name` in a called module | The variable that the caller passes the key to |
 
@@ -25,6 +25,9 @@ doc = <<-MD
   | `no-values` | Some entries are not written out, or nothing gives the variable a value. |
   | `unreadable-file` | A value comes from `--var`, from `TF_VAR_*` or from a file that cannot be edited. |
   | `needs-assumption` | Only a default or a sample gives a root variable, or the module is published. |
+
+  A validation that only checks the name against the key is removed, and proves the fix for any input.
+  Only a map that is a whole variable, local or `for_each` is a finding, not one nested in another value.
 
   Terraform silently ignores a field that a type does not name. So if a pipeline passes a var file that is
   not in the repository, name it with `--var-file` to have it checked.
@@ -55,7 +58,7 @@ example "for-each" {
 
     resource "aws_route_table" "subnet" {
       for_each = local.subnets
-      tags     = { Name = "rt-$${each.value.name}" }
+      tags     = { Name = "rt-${each.value.name}" }
     }
   HCL
   after  = <<-HCL
@@ -68,7 +71,7 @@ example "for-each" {
 
     resource "aws_route_table" "subnet" {
       for_each = local.subnets
-      tags     = { Name = "rt-$${each.key}" }
+      tags     = { Name = "rt-${each.key}" }
     }
   HCL
 }
@@ -78,14 +81,14 @@ example "loops" {
     locals {
       jobs  = { backup = { name = "backup", hour = 2 } }
       names = values(local.jobs)[*].name
-      lines = [for job in local.jobs : "0 $${job.hour} * * * $${job.name}"]
+      lines = [for job in local.jobs : "0 ${job.hour} * * * ${job.name}"]
     }
   HCL
   after  = <<-HCL
     locals {
       jobs  = { backup = { hour = 2 } }
       names = keys(local.jobs)
-      lines = [for name, job in local.jobs : "0 $${job.hour} * * * $${name}"]
+      lines = [for name, job in local.jobs : "0 ${job.hour} * * * ${name}"]
     }
   HCL
 }

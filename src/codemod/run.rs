@@ -76,8 +76,12 @@ impl<'c> ActiveRule<'c> {
             selector::walk(other.file().root(), &mut Vec::new(), &mut |block, words| {
                 is_selected |= block == other && self.rule.selector.selects(words);
             });
-            let admitted =
-                self.admit(cx, other).filter(|(_, draft)| is_selected && wanted(self.codemod, &draft.at));
+            let folder = cx.project.owner(other.file().path()).filter(|it| *it != cx.module.folder);
+            let elsewhere =
+                folder.and_then(|it| cx.project.module(it)).map(|it| Context::new(cx.project, it));
+            let admitted = self
+                .admit(elsewhere.as_ref().unwrap_or(cx), other)
+                .filter(|(_, draft)| is_selected && wanted(self.codemod, &draft.at));
             admitted
                 .is_some_and(|(found, mut draft)| found.require(&mut draft, &self.rule.requirements).is_ok())
         };

@@ -43,7 +43,7 @@ pub struct Request<'r, 'a> {
     pub arguments: Vec<Argument<'a>>,
     /// The items of the nested `body` block, filled in.
     pub body: Option<String>,
-    /// Whether the same rule would act on another block of the module, for changes that take several.
+    /// Whether the same rule would act on another block, in any module, for changes that take several.
     pub also_matches: &'r dyn Fn(Node<'a>) -> bool,
 }
 

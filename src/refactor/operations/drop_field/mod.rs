@@ -16,7 +16,6 @@ mod uses;
 
 use self::flow::Flow;
 use crate::change::{Draft, Refusal};
-use crate::refactor::facts::maps::repeats_key;
 use crate::refactor::{Context, Operation, Request, Target};
 
 pub const OPERATION: Operation = Operation {
@@ -34,15 +33,9 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
         return Ok(());
     }
     let mut flow = Flow::of(cx, &field, symbol);
-    // One map is one finding: it belongs to the first declaration for which entries are written out.
-    let is_earlier =
-        |holder: &&flow::Holder<'a>| (holder.module.folder, holder.symbol) < (cx.module.folder, symbol);
-    let is_reported_elsewhere = flow.maps().filter(is_earlier).any(|holder| {
-        repeats_key(cx.project, holder.module, holder.symbol, &field)
-            && (holder.module.folder != cx.module.folder
-                || holder.module.declaration(holder.symbol).is_some_and(request.also_matches))
-    });
-    if is_reported_elsewhere && repeats_key(cx.project, cx.module, symbol, &field) {
+    // One map is one finding: it belongs to the first of its declarations that the rule matches.
+    let earlier = flow.maps().filter(|it| (it.module.folder, it.symbol) < (cx.module.folder, symbol));
+    if earlier.filter_map(|it| it.module.declaration(it.symbol)).any(request.also_matches) {
         return Ok(());
     }
     draft.message = Some(format!("the entries of {} repeat their keys as `{field}`", flow::describe(symbol)));
