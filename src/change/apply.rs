@@ -76,7 +76,7 @@ fn spliced(text: &str, splices: &[Splice]) -> (String, Vec<(Span, Span)>) {
 }
 
 /// A file without line breaks of its own follows its module.
-fn uses_crlf(sources: &Sources, file: &str, text: &str) -> bool {
+pub fn uses_crlf(sources: &Sources, file: &str, text: &str) -> bool {
     let is_mostly_crlf = |text: &str| text.matches("\r\n").count() * 2 > text.matches('\n').count();
     if text.contains('\n') {
         return is_mostly_crlf(text);

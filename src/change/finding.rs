@@ -177,6 +177,11 @@ pub fn or_list(items: impl IntoIterator<Item = impl Display>) -> String {
     list(items, "or")
 }
 
+/// `a`, `a and b`, `a, b and c`.
+pub fn and_list(items: impl IntoIterator<Item = impl Display>) -> String {
+    list(items, "and")
+}
+
 fn list(items: impl IntoIterator<Item = impl Display>, conjunction: &str) -> String {
     const SHOWN: usize = 6;
     let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();

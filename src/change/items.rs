@@ -17,14 +17,28 @@ impl<'a> Draft<'a> {
 
     /// Removes an item whose code goes elsewhere, and returns that code with the comments in and after it.
     pub fn cut(&mut self, item: Node<'a>) -> String {
+        self.exchange(item, "")
+    }
+
+    /// Cuts an item, and puts whole lines in its place.
+    pub fn exchange(&mut self, item: Node<'a>, new: &str) -> String {
         let Some(lines) = own_lines(item) else {
             let code = self.code(item);
-            self.take_out(item, Vec::new());
+            if new.is_empty() {
+                self.take_out(item, Vec::new())
+            } else {
+                self.splice(item.file(), item.span(), new.trim_end())
+            }
             return code;
         };
         let start = attached_comments_start(item);
-        let code = self.text(item.file(), Span::new(start, item.file().line_end(item.span().end)));
-        self.splice(item.file(), Span::new(start, lines.end), "");
+        let end = item.file().line_end(item.span().end);
+        let code = self.text(item.file(), Span::new(start, end));
+        self.splice(
+            item.file(),
+            Span::new(start, lines.end),
+            if end == lines.end { new.trim_end() } else { new },
+        );
         code.trim().to_owned()
     }
 
@@ -155,6 +169,24 @@ impl<'a> Draft<'a> {
     pub fn add_after(&mut self, block: Node<'a>, blocks: &str) {
         self.splice(block.file(), Span::at(block.file().line_end(block.span().end)), format!("\n\n{blocks}"));
     }
+}
+
+/// Where the comments that belong to an item stand.
+#[derive(Clone, Copy)]
+pub struct Margins {
+    /// The whole lines directly above it.
+    pub above: Span,
+    /// The rest of its last line, past any comma.
+    pub after: Span,
+}
+
+/// `None` for an item that shares its lines with other code.
+pub fn margins(item: Node<'_>) -> Option<Margins> {
+    let (file, end) = (item.file(), item.span().end);
+    let above = Span::new(attached_comments_start(item), own_lines(item)?.start);
+    let rest = &file.text()[end..file.line_end(end)];
+    let comments = rest.trim_start().strip_prefix(',').unwrap_or(rest);
+    Some(Margins { above, after: Span::new(end + rest.len() - comments.len(), end + rest.len()) })
 }
 
 fn is_one_line(body: Node<'_>) -> bool {

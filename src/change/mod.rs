@@ -11,10 +11,11 @@ mod moves;
 mod script;
 mod state;
 
-pub use apply::{FileChange, apply};
+pub use apply::{FileChange, apply, uses_crlf};
 pub use codes::RefusalCode;
 pub use comments::words as comment_words;
 pub use draft::Draft;
-pub use finding::{Assumption, Claim, Edit, Finding, Fix, Refusal, or_list, suggest};
+pub use finding::{Assumption, Claim, Edit, Finding, Fix, Refusal, and_list, or_list, suggest};
+pub use items::margins;
 pub use moves::{Move, MoveFault, MoveFaultKind, move_faults};
 pub use state::{StateChange, StateEffect};

@@ -2,9 +2,43 @@
 
 use crate::change::{Draft, Move, Refusal, RefusalCode};
 use crate::model::{
-    Address, InstanceKey, META_ARGUMENTS, Module, Project, Repetition, State, Step, Symbol, SymbolKind, Usage,
+    Address, Engine, InstanceKey, META_ARGUMENTS, Module, Project, Repetition, State, Step, Symbol,
+    SymbolKind, Usage,
 };
 use crate::syntax::{Node, is_identifier};
+
+pub const INIT_AGAIN: &str = "run `terraform init` before the next plan, since the module calls have changed";
+
+/// The one block or local that declares a symbol, if it is plain HCL that both engines read.
+pub fn sole_definition<'a>(module: &Module<'a>, symbol: Symbol<'_>) -> Result<Node<'a>, Refusal> {
+    let refuse =
+        |why: &str, remedy: &str| Refusal::new(RefusalCode::NotEquivalent, format!("{symbol} {why}"), remedy);
+    let node = match *module.definitions(symbol) {
+        [node] => node,
+        [] => return Err(refuse("is not declared", "name a block of this module")),
+        [_, other, ..] => {
+            let refusal = refuse(
+                "is also defined in an override or a .tofu file",
+                "fold its definitions into one, and run again",
+            );
+            return Err(refusal.at(other, "defined again"));
+        }
+    };
+    let is_common = [Engine::Terraform, Engine::OpenTofu].iter().all(|engine| {
+        module.is_read_by(*engine, node.file())
+            || module.files.iter().all(|file| !module.is_read_by(*engine, file))
+    });
+    let obstacle = if node.is_json() {
+        refuse("is written in JSON", "write it in a .tf file, and run again")
+    } else if !is_common {
+        refuse("is in a file that only one engine reads", "put it in a file that both read, and run again")
+    } else if node.top_block().is_some_and(|block| block.name() == "check") {
+        refuse("belongs to a check block", "leave it out")
+    } else {
+        return Ok(node);
+    };
+    Err(obstacle.at(node, "declared here"))
+}
 
 /// Whether a module call could not set a variable of this name.
 pub fn is_reserved_for_variables(name: &str) -> bool {

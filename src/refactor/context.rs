@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 
+use super::dependencies::Dependencies;
 use crate::change::{self, MoveFault, Refusal};
 use crate::eval::{Cause, Marks, Origin, Trust, Value};
 use crate::instance::{Evaluator, Instance};
@@ -15,17 +16,28 @@ pub struct Context<'a> {
     pub project: &'a Project<'a>,
     pub module: &'a Module<'a>,
     pub evaluator: Evaluator<'a>,
+    dependencies: OnceCell<Dependencies<'a>>,
     move_faults: OnceCell<FxHashMap<Node<'a>, (MoveFault, Option<Node<'a>>)>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(project: &'a Project<'a>, module: &'a Module<'a>) -> Self {
-        Self { project, module, evaluator: Evaluator::new(project), move_faults: OnceCell::new() }
+        Self {
+            project,
+            module,
+            evaluator: Evaluator::new(project),
+            dependencies: OnceCell::new(),
+            move_faults: OnceCell::new(),
+        }
     }
 
     /// Every use of one of the module's symbols, or a refusal if an unreadable file may hide one.
     pub fn references(&self, symbol: Symbol<'_>) -> Result<Vec<Reference<'a>>, Refusal> {
         self.project.references(self.module, symbol).map_err(Refusal::unreadable)
+    }
+
+    pub fn dependencies(&self) -> &Dependencies<'a> {
+        self.dependencies.get_or_init(|| Dependencies::of(self.project, self.module))
     }
 
     /// The first fault of one of the module's `moved` blocks, with the block that it clashes with.

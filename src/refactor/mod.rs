@@ -3,6 +3,7 @@
 
 mod addresses;
 mod context;
+mod dependencies;
 mod fact;
 pub mod facts;
 mod operation;

@@ -301,7 +301,9 @@ impl<'a> Node<'a> {
             Kind::Bool | Kind::Number | Kind::Variable | Kind::Text | Kind::Heredoc => {
                 this.code() == other.code()
             }
-            Kind::Interpolation if this.text().contains('~') || other.text().contains('~') => {
+            Kind::Interpolation | Kind::IfDirective | Kind::ForDirective
+                if this.text().contains('~') || other.text().contains('~') =>
+            {
                 this.code() == other.code()
             }
             _ => {

@@ -139,7 +139,7 @@ fn move_state<'a>(
         draft.requires(cx.module, &Feature::MOVED_TYPE)?;
     }
     if old.kind == SymbolKind::Module {
-        draft.note("run `terraform init` before the next plan, since a module call has a new name");
+        draft.note(addresses::INIT_AGAIN);
     }
     addresses::spell_out_implied_move(cx.project, draft, cx.module, old);
     draft.moves(cx.module, Address::of(old, None), Address::of(new, None));

@@ -1,0 +1,143 @@
+//! What each declaration of a module depends on. A module call counts as one node, so a loop seen
+//! here may be none to Terraform, but no loop is missed.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::model::{Module, Project, Reference, Symbol, SymbolKind};
+use crate::syntax::Node;
+
+pub struct Dependencies<'a> {
+    project: &'a Project<'a>,
+    module: &'a Module<'a>,
+    uses: FxHashMap<Symbol<'a>, Vec<(Symbol<'a>, Reference<'a>)>>,
+}
+
+impl<'a> Dependencies<'a> {
+    pub fn of(project: &'a Project<'a>, module: &'a Module<'a>) -> Self {
+        let mut uses: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (&used, references) in module.reference_index() {
+            for reference in references {
+                let is_test = module.tests.iter().any(|file| file.root().encloses(reference.node));
+                if let Some(user) = user_of(reference.node).filter(|_| !is_test) {
+                    uses.entry(user).or_default().push((used, *reference));
+                }
+            }
+        }
+        for list in uses.values_mut() {
+            list.sort_by_key(|(_, reference)| (reference.node.file().path(), reference.node.span()));
+        }
+        Self { project, module, uses }
+    }
+
+    /// The references written in a declaration, in order.
+    pub fn uses(&self, user: Symbol<'a>) -> &[(Symbol<'a>, Reference<'a>)] {
+        self.uses.get(&user).map_or(&[], Vec::as_slice)
+    }
+
+    /// All that some declarations depend on, at any distance. It holds one of them only if that is depended on.
+    pub fn reach(&self, starts: impl IntoIterator<Item = Symbol<'a>>) -> FxHashSet<Symbol<'a>> {
+        let (mut pending, mut reached) = (Vec::from_iter(starts), FxHashSet::default());
+        while let Some(user) = pending.pop() {
+            let written = self.uses(user).iter().map(|(used, _)| *used);
+            let implied =
+                default_providers(self.project, self.module, user).into_iter().map(default_provider);
+            pending.extend(written.chain(implied).filter(|used| reached.insert(*used)));
+        }
+        reached
+    }
+
+    /// Whether a symbol's value may be ephemeral, and so cannot pass everywhere.
+    pub fn is_ephemeral(&self, symbol: Symbol<'a>) -> bool {
+        let is_marked = |module: &Module<'a>, it| {
+            module.argument(it, "ephemeral").is_some_and(|flag| flag.text() != "false")
+        };
+        let (mut pending, mut seen) = (vec![symbol], FxHashSet::default());
+        while let Some(symbol) = pending.pop() {
+            let callee = self.project.callee(self.module, symbol);
+            match symbol.kind {
+                SymbolKind::Ephemeral => return true,
+                SymbolKind::Variable if is_marked(self.module, symbol) => return true,
+                SymbolKind::Module
+                    if callee.is_some_and(|it| {
+                        it.blocks("output")
+                            .filter_map(Symbol::declared_by)
+                            .any(|output| is_marked(it, output))
+                    }) =>
+                {
+                    return true;
+                }
+                SymbolKind::Local => {
+                    pending.extend(self.uses(symbol).iter().map(|it| it.0).filter(|it| seen.insert(*it)))
+                }
+                _ => {}
+            }
+        }
+        false
+    }
+}
+
+/// A provider's configuration without an alias.
+pub fn default_provider(name: &str) -> Symbol<'_> {
+    Symbol { kind: SymbolKind::Provider, ty: name, name: "" }
+}
+
+/// The declaration or the provider configuration in which some code stands.
+pub fn user_of(code: Node<'_>) -> Option<Symbol<'_>> {
+    let provider =
+        || code.top_block().filter(|block| block.name() == "provider")?.label(0).map(default_provider);
+    Symbol::enclosing(code).map(|(symbol, _)| symbol).or_else(provider)
+}
+
+/// The providers whose default configuration a block uses, or hands down. Those that a remote module
+/// inherits cannot be seen.
+pub fn default_providers<'a>(
+    project: &'a Project<'a>,
+    module: &'a Module<'a>,
+    symbol: Symbol<'a>,
+) -> Vec<&'a str> {
+    let (mut pending, mut seen, mut names) = (vec![(module, symbol)], FxHashSet::default(), Vec::new());
+    while let Some((module, symbol)) = pending.pop() {
+        match symbol.kind {
+            SymbolKind::Resource | SymbolKind::Data | SymbolKind::Ephemeral => {
+                let written = module.argument(symbol, "provider").map(|it| it.text().trim_matches('"'));
+                let name = written.or(symbol.ty.split('_').next());
+                names.extend(name.filter(|name| *name != "terraform" && !name.contains('.')));
+            }
+            SymbolKind::Module => {
+                if let Some(passed) = module.argument(symbol, "providers") {
+                    let values = passed.children().map(|entry| entry.value().text().trim_matches('"'));
+                    names.extend(values.filter(|name| !name.contains('.')));
+                } else if let Some(callee) =
+                    project.callee(module, symbol).filter(|it| seen.insert(it.folder))
+                {
+                    pending.extend(callee.declarations().map(|(inner, _)| (callee, inner)));
+                }
+            }
+            _ => {}
+        }
+    }
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
+/// A provider that a called module configures itself, at any depth. Such a call takes neither
+/// `for_each` nor `depends_on`.
+pub fn own_provider<'a>(
+    project: &'a Project<'a>,
+    module: &'a Module<'a>,
+    call: Symbol<'a>,
+) -> Option<Node<'a>> {
+    let (mut pending, mut seen) = (Vec::from_iter(project.callee(module, call)), FxHashSet::default());
+    while let Some(callee) = pending.pop() {
+        let configured =
+            callee.blocks("provider").find(|block| block.items().any(|item| item.name() != "alias"));
+        if configured.is_some() {
+            return configured;
+        }
+        let inner =
+            callee.blocks("module").filter_map(|block| project.callee(callee, Symbol::declared_by(block)?));
+        pending.extend(inner.filter(|it| seen.insert(it.folder)));
+    }
+    None
+}

@@ -1,0 +1,318 @@
+//! Lays blocks side by side, and finds the values in which they differ.
+
+use super::Member;
+use crate::change::{Refusal, RefusalCode};
+use crate::eval;
+use crate::model::{self, Symbol, SymbolKind, block_name};
+use crate::refactor::Context;
+use crate::syntax::{Expr, Kind, Node, Span, quote};
+
+#[derive(Default)]
+pub struct Comparison<'a> {
+    pub differences: Vec<Difference<'a>>,
+    /// How many values all the blocks have in common.
+    pub shared: usize,
+    /// All that any of them waits for, where their lists differ.
+    pub depends_on: Option<Vec<Node<'a>>>,
+}
+
+pub struct Difference<'a> {
+    pub site: Site<'a>,
+    /// The blocks, arguments and keys that lead to it.
+    pub path: Vec<String>,
+    /// One for each block.
+    pub cells: Vec<Cell<'a>>,
+}
+
+/// Where the first block is to read a difference.
+pub enum Site<'a> {
+    Value(Node<'a>),
+    /// Part of a template's literal text.
+    Text(Span),
+    Missing {
+        holder: Node<'a>,
+        name: &'a str,
+    },
+}
+
+pub struct Cell<'a> {
+    pub code: String,
+    /// `None` where the code is not an expression of the block.
+    pub node: Option<Node<'a>>,
+}
+
+pub fn find<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<Comparison<'a>, Refusal> {
+    let mut walk = Walk { cx, first: members[0].symbol, path: Vec::new(), found: Comparison::default() };
+    walk.blocks(&members.iter().map(|member| member.block).collect::<Vec<_>>())?;
+    Ok(walk.found)
+}
+
+/// Whether Terraform reads an argument before it knows any instance.
+pub fn is_fixed(argument: Node<'_>) -> bool {
+    let holder = argument.enclosing(Kind::Block).map_or("", Node::name);
+    model::is_static(argument.value())
+        || matches!((holder, argument.name()), ("lifecycle", _) | ("module", "source" | "version"))
+}
+
+/// The blocks of each kind keep their order, which for provisioners is that of all of them.
+pub fn nested_blocks(block: Node<'_>) -> Vec<Node<'_>> {
+    let mut blocks: Vec<_> = block.items().filter(|item| item.kind() == Kind::Block).collect();
+    blocks.sort_by_key(|block| block_name(*block));
+    blocks
+}
+
+pub fn same_header(a: Node<'_>, b: Node<'_>) -> bool {
+    a.name() == b.name() && a.labels().map(Node::name).eq(b.labels().map(Node::name))
+}
+
+struct Walk<'c, 'a> {
+    cx: &'c Context<'a>,
+    first: Symbol<'a>,
+    path: Vec<String>,
+    found: Comparison<'a>,
+}
+
+impl<'a> Walk<'_, 'a> {
+    fn below(
+        &mut self,
+        name: &str,
+        visit: impl FnOnce(&mut Self) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        self.path.push(name.to_owned());
+        let result = visit(self);
+        self.path.pop();
+        result
+    }
+
+    fn blocks(&mut self, blocks: &[Node<'a>]) -> Result<(), Refusal> {
+        let mut seen = Vec::new();
+        for argument in blocks.iter().flat_map(|block| block.arguments()) {
+            if !seen.contains(&argument.name()) {
+                seen.push(argument.name());
+                self.below(argument.name(), |walk| walk.arguments(blocks, argument))?;
+            }
+        }
+        let nested: Vec<Vec<Node<'a>>> = blocks.iter().map(|block| nested_blocks(*block)).collect();
+        for other in &nested[1..] {
+            let alike = nested[0].iter().zip(other).take_while(|(a, b)| same_header(**a, **b)).count();
+            let unmatched = nested[0].get(alike).into_iter().chain(other.get(alike));
+            if let Some(odd) = unmatched.min_by_key(|block| block_name(**block)) {
+                let reason = format!("the blocks do not have the same `{}` blocks", block_name(*odd));
+                return Err(unlike(reason).at(*odd, "has no counterpart in another"));
+            }
+        }
+        let mut order: Vec<usize> = (0..nested[0].len()).collect();
+        order.sort_by_key(|&at| nested[0][at].span());
+        order.into_iter().try_for_each(|at| {
+            let peers: Vec<Node<'a>> = nested.iter().map(|own| own[at]).collect();
+            if peers[0].name() == "content" {
+                self.blocks(&peers)
+            } else {
+                self.below(block_name(peers[0]), |walk| walk.blocks(&peers))
+            }
+        })
+    }
+
+    /// `sample` is the argument in the first block that has it.
+    fn arguments(&mut self, blocks: &[Node<'a>], sample: Node<'a>) -> Result<(), Refusal> {
+        let name = sample.name();
+        let values: Vec<Option<Node<'a>>> = blocks.iter().map(|block| block.get(name)).collect();
+        if is_fixed(sample) {
+            let Some(odd) = values.iter().position(|it| !it.is_some_and(|it| it.same_code(sample.value())))
+            else {
+                return Ok(());
+            };
+            if self.path == ["depends_on"] && self.first.kind == SymbolKind::Resource {
+                self.found.depends_on = Some(union(&values));
+                return Ok(());
+            }
+            let refusal = unlike(format!("`{name}` differs, and all instances of a block share it"))
+                .at(sample, "set here");
+            return Err(refusal
+                .at(values[odd].or(blocks[odd].name_node()).unwrap_or(sample), "and not the same here"));
+        }
+        if let Some(values) = values.iter().copied().collect::<Option<Vec<_>>>() {
+            return self.values(&values);
+        }
+        if let Some(bound) = values.iter().flatten().find(|value| !can_leave(**value)) {
+            return Err(tied(*bound));
+        }
+        let omitted = self.omitted(sample)?;
+        let cell = |value: &Option<Node<'a>>| Cell {
+            code: value.map_or(&*omitted, Node::text).to_owned(),
+            node: *value,
+        };
+        let site = values[0].map_or(Site::Missing { holder: blocks[0], name }, Site::Value);
+        self.record(site, values.iter().map(cell).collect());
+        Ok(())
+    }
+
+    /// The value that means the same as leaving an argument out.
+    fn omitted(&self, argument: Node<'a>) -> Result<String, Refusal> {
+        if self.first.kind != SymbolKind::Module {
+            return Ok("null".to_owned());
+        }
+        let callee = self.cx.project.callee(self.cx.module, self.first);
+        let default = callee.and_then(|callee| {
+            let variable = callee.resolve(Symbol::untyped(SymbolKind::Variable, argument.name()))?;
+            callee.argument(variable, "default").filter(|_| !callee.is_contested(variable, "default"))
+        });
+        default.and_then(|default| eval::to_code(&eval::constant(default).ok()?)).ok_or_else(|| {
+            let reason = format!("only some calls set `{}`, and its default cannot be seen", argument.name());
+            Refusal::new(RefusalCode::NoValues, reason, "set it in every call, and run again")
+                .at(argument, "set here")
+        })
+    }
+
+    fn values(&mut self, values: &[Node<'a>]) -> Result<(), Refusal> {
+        if values[1..].iter().all(|other| other.same_code(values[0])) {
+            let leaves = values[0]
+                .descendants()
+                .filter(|it| it.kind() == Kind::Entry && it.value().kind() != Kind::Object);
+            self.found.shared += leaves.count().max(1);
+            return Ok(());
+        }
+        let bound = values.iter().find(|value| !can_leave(**value));
+        if line_up(values, bound.is_some()) {
+            return self.parts(values);
+        }
+        if let Some(bound) = bound {
+            return Err(tied(*bound));
+        }
+        let cells = values.iter().map(|value| Cell { code: value.text().to_owned(), node: Some(*value) });
+        self.record(Site::Value(values[0]), cells.collect());
+        Ok(())
+    }
+
+    fn parts(&mut self, values: &[Node<'a>]) -> Result<(), Refusal> {
+        let mut children: Vec<_> = values.iter().map(|value| value.children()).collect();
+        while let Some(parts) = children.iter_mut().map(Iterator::next).collect::<Option<Vec<_>>>() {
+            match (parts[0].kind(), parts[0].key()) {
+                (Kind::Entry, Some(key)) => {
+                    let inner: Vec<_> =
+                        values.iter().filter_map(|it| it.entry(&key)).map(Node::value).collect();
+                    self.below(&key, |walk| walk.values(&inner))?;
+                }
+                (Kind::Name, _) => {}
+                (Kind::Text, _) => self.texts(&parts)?,
+                (Kind::Interpolation, _) => self.parts(&parts)?,
+                _ => self.values(&parts)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the differing words out of a template that has to stay.
+    fn texts(&mut self, texts: &[Node<'a>]) -> Result<(), Refusal> {
+        let lines: Vec<Vec<&str>> =
+            texts.iter().map(|text| text.text().split_inclusive('\n').collect()).collect();
+        if lines.iter().any(|own| own.len() != lines[0].len()) {
+            return Err(tied(texts[0]));
+        }
+        let is_quoted = texts[0].parent().is_some_and(|parent| parent.kind() == Kind::Template);
+        let mut start = texts[0].span().start;
+        for (at, first) in lines[0].iter().enumerate() {
+            let peers: Vec<&str> = lines.iter().map(|own| own[at]).collect();
+            if peers.iter().any(|line| line != first) {
+                let middles = middles(&peers);
+                let (before, middles) = middles.ok_or_else(|| tied(texts[0]))?;
+                let code = |middle: &str| if is_quoted { format!("\"{middle}\"") } else { quote(middle) };
+                let cells = middles.iter().map(|middle| Cell { code: code(middle), node: None }).collect();
+                self.record(Site::Text(Span::new(start + before, start + before + middles[0].len())), cells);
+            }
+            start += first.len();
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, site: Site<'a>, cells: Vec<Cell<'a>>) {
+        self.found.differences.push(Difference { site, path: self.path.clone(), cells });
+    }
+}
+
+/// The length of the words that lines start with alike, and what is left without the shared words at
+/// either end. `None` where escapes or indentation would make that mean something else.
+fn middles<'t>(lines: &[&'t str]) -> Option<(usize, Vec<&'t str>)> {
+    let words = |line: &'t str| line.split_inclusive(char::is_whitespace);
+    let (mut rest, mut before) = (lines.to_vec(), 0);
+    while let Some(word) =
+        words(rest[0]).next().filter(|word| rest.iter().all(|line| words(line).next() == Some(word)))
+    {
+        rest.iter_mut().for_each(|line| *line = &line[word.len()..]);
+        before += word.len();
+    }
+    let last_word = |line: &'t str| line.rfind(char::is_whitespace).map(|at| &line[at..]);
+    while let Some(word) = last_word(rest[0]).filter(|word| rest.iter().all(|line| line.ends_with(word))) {
+        rest.iter_mut().for_each(|line| *line = &line[..line.len() - word.len()]);
+    }
+    let is_plain = |middle: &&str| {
+        !middle.starts_with(char::is_whitespace) && !middle.is_empty() && !middle.contains(['{', '\n'])
+    };
+    rest.iter().all(is_plain).then_some((before, rest))
+}
+
+/// Whether code means the same in the block's `for_each`.
+fn can_leave(code: Node<'_>) -> bool {
+    let is_bound = |variable: Node<'_>| variable.name() == "self" || model::binder_of(variable).is_some();
+    !model::free_variables(code).any(is_bound)
+}
+
+/// Whether values are best compared part by part. Only code that is always evaluated is entered,
+/// since `for_each` evaluates all that it holds.
+fn line_up(values: &[Node<'_>], must_stay: bool) -> bool {
+    let first = values[0];
+    let length = first.children().count();
+    if values.iter().any(|it| it.kind() != first.kind() || it.children().count() != length) {
+        return false;
+    }
+    let holds_object = || first.descendants().any(|it| it.kind() == Kind::Object);
+    let all = |test: &dyn Fn(Node<'_>) -> bool| values.iter().all(|value| test(*value));
+    match first.kind() {
+        Kind::Object => {
+            let keys: Option<Vec<_>> = first.children().map(Node::key).collect();
+            keys.is_some_and(|keys| {
+                let is_unique = keys.iter().enumerate().all(|(at, key)| !keys[..at].contains(key));
+                is_unique && all(&|object| keys.iter().all(|key| object.entry(key).is_some()))
+            })
+        }
+        Kind::Tuple => must_stay || holds_object(),
+        Kind::Call => {
+            let is_plain = |call: Node<'_>| matches!(call.expr(), Expr::Call { name, expands_last: false, .. } if name == first.name());
+            (must_stay || holds_object()) && !matches!(first.name(), "try" | "can") && all(&is_plain)
+        }
+        Kind::Template | Kind::Heredoc => {
+            let is_part = |it: Node<'_>| matches!(it.kind(), Kind::Text | Kind::Interpolation);
+            let opener = |it: Node<'_>| it.text().starts_with("<<-");
+            let is_alike = |it: Node<'_>| {
+                opener(it) == opener(first)
+                    && it.children().map(Node::kind).eq(first.children().map(Node::kind))
+            };
+            must_stay
+                && first.children().all(is_part)
+                && all(&is_alike)
+                && all(&|it| !it.text().contains("~}") && !it.text().contains("{~"))
+        }
+        Kind::Attribute => must_stay && all(&|it| it.name() == first.name()),
+        Kind::Index | Kind::Parentheses => must_stay,
+        _ => false,
+    }
+}
+
+fn union<'a>(lists: &[Option<Node<'a>>]) -> Vec<Node<'a>> {
+    let mut all: Vec<Node<'a>> = Vec::new();
+    for element in lists.iter().flatten().flat_map(|list| list.children()) {
+        if !all.iter().any(|known| known.same_code(element)) {
+            all.push(element);
+        }
+    }
+    all
+}
+
+fn unlike(reason: String) -> Refusal {
+    Refusal::new(RefusalCode::NotEquivalent, reason, "make them agree on it, or merge only those that do")
+}
+
+fn tied(code: Node<'_>) -> Refusal {
+    unlike("code that differs uses `self` or a loop variable, which `for_each` cannot see".to_owned())
+        .at(code, "differs")
+}

@@ -1,0 +1,151 @@
+//! `merge`: look-alike blocks become the instances of one `for_each`, keyed by their old labels.
+
+mod differences;
+mod obstacles;
+mod siblings;
+mod table;
+
+use self::differences::{Comparison, Site};
+use self::table::Table;
+use crate::change::{self, Draft, Refusal, RefusalCode};
+use crate::model::{Address, Feature, InstanceKey, Reference, Symbol, SymbolKind, Usage};
+use crate::refactor::{Context, Operation, Request, Target, addresses};
+use crate::syntax::{Node, Span};
+
+pub const OPERATION: Operation = Operation {
+    name: "merge",
+    target: Target::Block,
+    required: &[],
+    optional: &["name", "at_least"],
+    holes: &[],
+    run,
+};
+
+/// One of the blocks that are merged. The first becomes the merged block.
+#[derive(Clone, Copy)]
+struct Member<'a> {
+    symbol: Symbol<'a>,
+    block: Node<'a>,
+}
+
+/// With a `name`, merges all that the rule matches of one type. Without, it picks the blocks and the name.
+fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
+    let symbol = request.symbol()?;
+    let at_least = request.code("at_least").map_or(Ok(2), str::parse::<usize>).map_err(|_| {
+        Refusal::new(
+            RefusalCode::InvalidResult,
+            "the codemod's `at_least` is not a whole number",
+            "correct the codemod",
+        )
+    })?;
+    let (symbols, name) = match request.text("name")? {
+        Some(name) => {
+            let peers = cx.module.declarations().filter(|(other, block)| {
+                (other.kind, other.ty) == (symbol.kind, symbol.ty) && (request.also_matches)(*block)
+            });
+            (peers.map(|(other, _)| other).collect(), name)
+        }
+        None => siblings::led_by(cx, request, at_least).unwrap_or_default(),
+    };
+    if symbols.len() < at_least.max(2) || symbols[0] != symbol {
+        return Ok(());
+    }
+    let into = Symbol { name: &name, ..symbol };
+    let labels = change::and_list(symbols.iter().map(|it| it.name));
+    draft.message = Some(format!("{labels} can be the instances of one block, {into}"));
+    merge(cx, draft, &symbols, into)
+}
+
+pub fn merge<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    symbols: &[Symbol<'a>],
+    into: Symbol<'_>,
+) -> Result<(), Refusal> {
+    let members = obstacles::members(cx, symbols, into)?;
+    if !symbols.contains(&into) {
+        addresses::check_free(cx.project, cx.module, into, symbols)?;
+    }
+    let comparison = obstacles::compare(cx, &members)?;
+    let is_call = into.kind == SymbolKind::Module;
+    draft.requires(cx.module, if is_call { &Feature::MODULE_FOR_EACH } else { &Feature::FOR_EACH })?;
+    write_block(draft, &members, &comparison, into);
+    for &Member { symbol, .. } in &members {
+        let key = InstanceKey::Key(symbol.name.to_owned());
+        cx.references(symbol)?.iter().for_each(|reference| update(draft, reference, into, &key));
+        draft.writes(cx.module, symbol);
+        if symbol.kind.has_state() {
+            addresses::spell_out_implied_move(cx.project, draft, cx.module, symbol);
+            draft.moves(cx.module, Address::of(symbol, None), Address::of(into, Some(key)));
+        }
+    }
+    draft.writes(cx.module, into);
+    if is_call {
+        draft.note(addresses::INIT_AGAIN);
+    }
+    if is_call && cx.project.callee(cx.module, members[0].symbol).is_none() {
+        draft.note(
+            "`terraform init` rejects for_each on a remote module that configures a provider of its own",
+        );
+    }
+    Ok(())
+}
+
+fn write_block<'a>(
+    draft: &mut Draft<'a>,
+    members: &[Member<'a>],
+    comparison: &Comparison<'a>,
+    into: Symbol<'_>,
+) {
+    let (table, block) = (Table::new(members, comparison), members[0].block);
+    block.labels().last().into_iter().for_each(|label| draft.rename(label, into.name));
+    table.taken_from_first.iter().for_each(|span| draft.splice(block.file(), *span, ""));
+    add_for_each(draft, block, &table.code());
+    for (difference, read) in comparison.differences.iter().zip(&table.reads) {
+        match &difference.site {
+            Site::Value(node) => draft.replace(*node, read),
+            Site::Text(span) => draft.splice(block.file(), *span, format!("${{{read}}}")),
+            Site::Missing { holder, name } => draft.add_argument(*holder, name, read),
+        }
+    }
+    if let Some(all) = &comparison.depends_on {
+        let list = format!("[{}]", all.iter().map(|it| it.text()).collect::<Vec<_>>().join(", "));
+        match block.get("depends_on") {
+            Some(own) => draft.replace(own, &list),
+            None => draft.add_items(block, &format!("\ndepends_on = {list}")),
+        }
+        draft.note(format!("every instance of {into} now waits for all that any of them waited for"));
+    }
+    for member in &members[1..] {
+        draft.cut(member.block);
+    }
+}
+
+/// It goes first, after only a module's `source` and `version`.
+fn add_for_each<'a>(draft: &mut Draft<'a>, block: Node<'a>, collection: &str) {
+    let is_heading =
+        |item: &Node<'_>| block.name() == "module" && matches!(item.name(), "source" | "version");
+    let has_heading = block.items().next().is_some_and(|item| is_heading(&item));
+    let Some(next) = block.items().find(|item| !is_heading(item)) else {
+        return draft
+            .add_items(block, &format!("{}for_each = {collection}", if has_heading { "\n" } else { "" }));
+    };
+    draft.unfold(block);
+    let at = change::margins(next).map_or(next.span().start, |margins| margins.above.start);
+    let follows_blank =
+        block.file().text()[..at].lines().next_back().is_some_and(|line| line.trim().is_empty());
+    let lead = if has_heading && !follows_blank { "\n" } else { "" };
+    draft.splice(block.file(), Span::at(at), format!("{lead}for_each = {collection}\n\n"));
+}
+
+fn update<'a>(draft: &mut Draft<'a>, reference: &Reference<'a>, into: Symbol<'_>, key: &InstanceKey) {
+    let Reference { node, name, usage, .. } = *reference;
+    match usage {
+        Usage::Value | Usage::DependsOn | Usage::ReplaceTrigger | Usage::ImportTarget | Usage::TestTarget => {
+            draft.splice(node.file(), name, into.name);
+            draft.splice_in(node, Span::at(node.span().end), &key.to_string());
+        }
+        Usage::Quoted => draft.replace(node, &format!("{into}{key}")),
+        Usage::History | Usage::Provider | Usage::Setting | Usage::OutputRead | Usage::WholeCall => {}
+    }
+}

@@ -1,0 +1,172 @@
+//! What keeps blocks from being the instances of one.
+
+use std::collections::BTreeSet;
+
+use super::Member;
+use super::differences::{self, Comparison, Difference, Site};
+use crate::change::{Refusal, RefusalCode};
+use crate::model::{self, Engine, Repetition, Symbol, SymbolKind, Usage};
+use crate::refactor::{Context, addresses, dependencies};
+use crate::syntax::{Kind, Node, quote};
+
+/// The blocks of some symbols, if each could be an instance of `into`.
+pub fn members<'a>(
+    cx: &Context<'a>,
+    symbols: &[Symbol<'a>],
+    into: Symbol<'_>,
+) -> Result<Vec<Member<'a>>, Refusal> {
+    let mut members: Vec<Member<'a>> = Vec::new();
+    for &symbol in symbols {
+        if members.iter().any(|member| member.symbol == symbol) {
+            continue;
+        }
+        let block = addresses::sole_definition(cx.module, symbol)?;
+        if !matches!(
+            symbol.kind,
+            SymbolKind::Resource | SymbolKind::Data | SymbolKind::Ephemeral | SymbolKind::Module
+        ) {
+            let remedy = "merge resources, data sources or module calls";
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                format!("{symbol} cannot have for_each"),
+                remedy,
+            ));
+        }
+        if (symbol.kind, symbol.ty) != (into.kind, into.ty) {
+            let reason = format!("{symbol} and {into} are not of one type");
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "name blocks of one type, and an address of that type",
+            ));
+        }
+        check_single(cx, symbol, block)?;
+        check_uses(cx, symbol)?;
+        members.push(Member { symbol, block });
+    }
+    if members.len() < 2 {
+        return Err(Refusal::new(
+            RefusalCode::NeedsDecision,
+            "there is only one block to merge",
+            "name two or more",
+        ));
+    }
+    Ok(members)
+}
+
+fn check_single<'a>(cx: &Context<'a>, symbol: Symbol<'a>, block: Node<'a>) -> Result<(), Refusal> {
+    let repeated = match cx.module.repetition(symbol) {
+        Repetition::Count(node) | Repetition::ForEach(node) => Some(node),
+        Repetition::Single => block.blocks("lifecycle").find_map(|it| it.get("enabled")),
+    };
+    if let Some(argument) = repeated.and_then(Node::parent) {
+        let reason =
+            format!("{symbol} already has `{}`, so its label cannot be its only key", argument.name());
+        return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "merge only the others")
+            .at(argument, "set here"));
+    }
+    dependencies::own_provider(cx.project, cx.module, symbol).map_or(Ok(()), |provider| {
+        let reason = format!("{symbol} configures a provider of its own, so it cannot have for_each");
+        let remedy = "configure the provider in the caller, and run again";
+        Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(provider, "configured here"))
+    })
+}
+
+fn check_uses<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> Result<(), Refusal> {
+    let references = cx.references(symbol)?;
+    let mut targets = references.iter().filter(|it| it.usage == Usage::TestTarget).map(|it| it.node);
+    let overridden =
+        targets.find(|node| node.enclosing(Kind::Block).is_some_and(|it| it.name().starts_with("override_")));
+    overridden.filter(|_| cx.project.settings.engine != Some(Engine::Terraform)).map_or(Ok(()), |target| {
+        let reason = format!("a test overrides {symbol}, and OpenTofu cannot override one instance");
+        let remedy = "if only Terraform runs this code, pass --engine terraform";
+        Err(Refusal::new(RefusalCode::OldVersion, reason, remedy).at(target, "overridden here"))
+    })
+}
+
+/// The differences between blocks, if a `for_each` can hold them all.
+pub fn compare<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<Comparison<'a>, Refusal> {
+    check_independent(cx, members)?;
+    check_same_waits(cx, members)?;
+    let comparison = differences::find(cx, members)?;
+    comparison.differences.iter().try_for_each(|difference| check_difference(cx, members, difference))?;
+    Ok(comparison)
+}
+
+fn check_independent<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<(), Refusal> {
+    let graph = cx.dependencies();
+    let reached = graph.reach(members.iter().map(|member| member.symbol));
+    let Some(&Member { symbol: needed, block }) =
+        members.iter().find(|member| reached.contains(&member.symbol))
+    else {
+        return Ok(());
+    };
+    let leads_there = |used: Symbol<'a>| used == needed || graph.reach([used]).contains(&needed);
+    let user =
+        members.iter().map(|it| it.symbol).find(|it| graph.reach([*it]).contains(&needed)).unwrap_or(needed);
+    let place = graph.uses(user).iter().find(|(used, _)| leads_there(*used)).map_or(block, |(_, it)| it.node);
+    let (what, remedy) = if user == needed {
+        (
+            "itself".to_owned(),
+            "in a provisioner, use `self`: tfrefit fix --only self-in-provisioner".to_owned(),
+        )
+    } else {
+        (needed.to_string(), format!("leave {user} or {needed} out"))
+    };
+    let reason =
+        format!("{user} depends on {what}, and the instances of one block cannot depend on each other");
+    Err(Refusal::new(RefusalCode::Cycle, reason, remedy).at(place, "through this"))
+}
+
+/// A data source is not read while a resource that it names has changes pending, and then all its
+/// instances wait.
+fn check_same_waits<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<(), Refusal> {
+    let awaited = |member: &Member<'a>| -> BTreeSet<Symbol<'a>> {
+        let used = cx.dependencies().uses(member.symbol).iter().map(|(used, _)| *used);
+        used.filter(|used| member.symbol.kind == SymbolKind::Data && used.kind == SymbolKind::Resource)
+            .collect()
+    };
+    members.iter().find(|member| awaited(member) != awaited(&members[0])).map_or(Ok(()), |odd| {
+        let reason = format!(
+            "{} and {} wait for different resources, so one would be read later than it is now",
+            members[0].symbol, odd.symbol
+        );
+        Err(Refusal::new(RefusalCode::NotEquivalent, reason, "merge only those that wait for the same")
+            .at(odd.block, "differs"))
+    })
+}
+
+fn check_difference<'a>(
+    cx: &Context<'a>,
+    members: &[Member<'a>],
+    difference: &Difference<'a>,
+) -> Result<(), Refusal> {
+    let first = members[0].block;
+    let place = match difference.site {
+        Site::Value(node) | Site::Missing { holder: node, .. } => node,
+        Site::Text(span) => first.descendants().rfind(|node| node.span().contains(span)).unwrap_or(first),
+    };
+    if let Some(binder) = model::lookup("each", place) {
+        let refusal =
+            Refusal::new(RefusalCode::NameTaken, "a loop variable hides `each`", "rename it, and run again");
+        return Err(refusal.at(binder.name, "bound here"));
+    }
+    let is_key =
+        difference.cells.iter().zip(members).all(|(cell, member)| cell.code == quote(member.symbol.name));
+    let mut destroyers = first
+        .blocks("provisioner")
+        .filter(|it| it.get("when").is_some_and(|it| it.text().contains("destroy")));
+    let is_connection = difference.path[0] == "connection";
+    if !is_key && destroyers.any(|provisioner| is_connection || provisioner.encloses(place)) {
+        let reason = "the destroy provisioners differ, and such a provisioner cannot see `each.value`";
+        let remedy = "have them read what differs from `self`, and run again";
+        return Err(Refusal::new(RefusalCode::DestroyProvisioner, reason, remedy).at(place, "differs"));
+    }
+    let variables = difference.cells.iter().filter_map(|cell| cell.node).flat_map(model::free_variables);
+    let ephemeral =
+        variables.filter_map(Symbol::starting_at).find(|(used, _)| cx.dependencies().is_ephemeral(*used));
+    ephemeral.map_or(Ok(()), |(used, node)| {
+        let reason = format!("{used} is ephemeral, and for_each cannot hold it");
+        Err(Refusal::new(RefusalCode::NotEquivalent, reason, "merge only the others").at(node, "used here"))
+    })
+}
