@@ -7,9 +7,9 @@ mod extract;
 mod hash_comments;
 mod inline;
 mod lift_defaults;
-mod remove;
 pub mod merge;
 pub mod move_into;
+mod remove;
 pub mod rename;
 mod rename_argument;
 mod set;
@@ -20,7 +20,9 @@ use super::operation::Operation;
 pub const ALL: &[&Operation] = &[
     &check_move::OPERATION,
     &drop_field::OPERATION,
-    &merge::OPERATION, &move_into::OPERATION, &rename::OPERATION,
+    &merge::OPERATION,
+    &move_into::OPERATION,
+    &rename::OPERATION,
     &drop_count::OPERATION,
     &extract::OPERATION,
     &hash_comments::OPERATION,

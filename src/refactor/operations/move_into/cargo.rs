@@ -12,22 +12,39 @@ pub struct Cargo<'a> {
 }
 
 impl<'a> Cargo<'a> {
-    pub fn gather(cx: &Context<'a>, symbols: &[Symbol<'a>], to: &Destination<'_, 'a>) -> Result<Self, Refusal> {
+    pub fn gather(
+        cx: &Context<'a>,
+        symbols: &[Symbol<'a>],
+        to: &Destination<'_, 'a>,
+    ) -> Result<Self, Refusal> {
         let mut cargo = Self { items: Vec::new() };
         for &symbol in symbols {
             if matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Output | SymbolKind::Provider) {
-                let remedy = "name resources, data sources, module calls and locals; the rest is wired for them";
-                return Err(Refusal::new(RefusalCode::NotEquivalent, format!("{symbol} belongs to this module"), remedy));
+                let remedy =
+                    "name resources, data sources, module calls and locals; the rest is wired for them";
+                return Err(Refusal::new(
+                    RefusalCode::NotEquivalent,
+                    format!("{symbol} belongs to this module"),
+                    remedy,
+                ));
             }
             if symbol == to.call {
-                return Err(Refusal::new(RefusalCode::Cycle, format!("{symbol} cannot go into itself"), "leave it out"));
+                return Err(Refusal::new(
+                    RefusalCode::Cycle,
+                    format!("{symbol} cannot go into itself"),
+                    "leave it out",
+                ));
             }
             if !cargo.has(symbol) {
                 cargo.items.push((symbol, admit(cx, symbol, to)?));
             }
         }
         if cargo.blocks().next().is_none() {
-            return Err(Refusal::new(RefusalCode::NeedsDecision, "there is no block to move", "name one with the locals"));
+            return Err(Refusal::new(
+                RefusalCode::NeedsDecision,
+                "there is no block to move",
+                "name one with the locals",
+            ));
         }
         while let Some(local) = cargo.private_local(cx, to) {
             cargo.items.push(local);
@@ -39,7 +56,8 @@ impl<'a> Cargo<'a> {
     fn private_local(&self, cx: &Context<'a>, to: &Destination<'_, 'a>) -> Option<(Symbol<'a>, Node<'a>)> {
         let used = self.symbols().flat_map(|symbol| cx.dependencies().uses(symbol)).map(|(used, _)| *used);
         let is_private = |local| cx.references(local).is_ok_and(|uses| uses.iter().all(|it| self.holds(it)));
-        let mut locals = used.filter(|used| used.kind == SymbolKind::Local && !self.has(*used) && is_private(*used));
+        let mut locals =
+            used.filter(|used| used.kind == SymbolKind::Local && !self.has(*used) && is_private(*used));
         locals.find_map(|local| Some((local, admit(cx, local, to).ok()?)))
     }
 

@@ -33,11 +33,15 @@ impl<'a> Crossing<'a> {
 
     fn attribute(cx: &Context<'a>, symbol: Symbol<'a>, reference: Node<'a>) -> Option<Self> {
         let may_be_null = |block: &Node<'_>| block.blocks("lifecycle").any(|it| it.get("enabled").is_some());
-        if matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Local) || cx.module.definitions(symbol).iter().any(may_be_null) {
+        if matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Local)
+            || cx.module.definitions(symbol).iter().any(may_be_null)
+        {
             return None;
         }
         let after = |node: Node<'a>| node.parent().filter(|step| step.target() == Some(node));
-        let name_of = |step: Node<'a>| Some(step.name()).filter(|it| step.kind() == Kind::Attribute && exists(cx, symbol, it, step));
+        let name_of = |step: Node<'a>| {
+            Some(step.name()).filter(|it| step.kind() == Kind::Attribute && exists(cx, symbol, it, step))
+        };
         let (step, noun) = (after(reference)?, noun(symbol));
         match (step.expr(), cx.module.repetition(symbol)) {
             (Expr::Splat { each, .. }, Repetition::Single | Repetition::Count(_)) => {
@@ -77,7 +81,11 @@ impl<'a> Crossing<'a> {
     pub fn replace(&self, draft: &mut Draft<'a>, code: &str) -> Result<(), Refusal> {
         let root = code.split('.').next().unwrap_or_default();
         if let Some(binder) = model::lookup(root, self.node) {
-            let refusal = Refusal::new(RefusalCode::NameTaken, format!("a loop variable hides `{root}`"), "rename it, and run again");
+            let refusal = Refusal::new(
+                RefusalCode::NameTaken,
+                format!("a loop variable hides `{root}`"),
+                "rename it, and run again",
+            );
             return Err(refusal.at(binder.name, "bound here"));
         }
         draft.replace(self.node, code);
@@ -119,5 +127,7 @@ pub fn fresh(wish: &str, word: &str, is_taken: impl Fn(&str) -> bool) -> String 
 /// Whether a resource is of a provider whose every `id` is a string. Some others have numbers.
 pub fn has_string_id(address: &str) -> bool {
     let ty = address.strip_prefix("data.").unwrap_or(address);
-    ["terraform_data.", "null_", "random_", "local_", "aws_", "azurerm_", "google_"].iter().any(|it| ty.starts_with(it))
+    ["terraform_data.", "null_", "random_", "local_", "aws_", "azurerm_", "google_"]
+        .iter()
+        .any(|it| ty.starts_with(it))
 }

@@ -19,14 +19,24 @@ pub struct Existing<'a> {
 }
 
 impl<'n, 'a> Destination<'n, 'a> {
-    pub fn find(cx: &Context<'a>, draft: &mut Draft<'a>, call: Symbol<'n>, source: Option<&str>) -> Result<Self, Refusal> {
+    pub fn find(
+        cx: &Context<'a>,
+        draft: &mut Draft<'a>,
+        call: Symbol<'n>,
+        source: Option<&str>,
+    ) -> Result<Self, Refusal> {
         if call.kind != SymbolKind::Module {
-            return Err(Refusal::new(RefusalCode::InvalidName, format!("{call} is not a module call"), "write it as module.NAME"));
+            return Err(Refusal::new(
+                RefusalCode::InvalidName,
+                format!("{call} is not a module call"),
+                "write it as module.NAME",
+            ));
         }
         let locate = |source: &str| {
             let reason = || format!("{source} is not a relative path inside the workspace");
-            path::join(cx.module.folder, source)
-                .ok_or_else(|| Refusal::new(RefusalCode::InvalidName, reason(), "give a folder such as ./modules/network"))
+            path::join(cx.module.folder, source).ok_or_else(|| {
+                Refusal::new(RefusalCode::InvalidName, reason(), "give a folder such as ./modules/network")
+            })
         };
         let Some(symbol) = cx.module.resolve(call) else {
             addresses::check_free(cx.project, cx.module, call, &[])?;
@@ -38,11 +48,15 @@ impl<'n, 'a> Destination<'n, 'a> {
         let folder = existing.module.folder.to_owned();
         if source.map(locate).transpose()?.is_some_and(|given| given != folder) {
             let reason = format!("{call} already calls {}", path::display(&folder));
-            let refusal = Refusal::new(RefusalCode::NameTaken, reason, "leave out --source, or choose another name");
+            let refusal =
+                Refusal::new(RefusalCode::NameTaken, reason, "leave out --source, or choose another name");
             return Err(refusal.at(existing.block, "declared here"));
         }
         if cx.project.is_published(existing.module) {
-            draft.assume("callers", format!("{folder} is published, and its other callers would get these blocks too"));
+            draft.assume(
+                "callers",
+                format!("{folder} is published, and its other callers would get these blocks too"),
+            );
         }
         Ok(Self { call, folder, existing: Some(existing) })
     }
@@ -56,17 +70,34 @@ impl<'n, 'a> Destination<'n, 'a> {
     }
 
     /// Refuses new variables and outputs that would break a present user of the module.
-    pub fn check_interface(&self, cx: &Context<'a>, gains_variables: bool, gains_outputs: bool) -> Result<(), Refusal> {
+    pub fn check_interface(
+        &self,
+        cx: &Context<'a>,
+        gains_variables: bool,
+        gains_outputs: bool,
+    ) -> Result<(), Refusal> {
         let Some(Existing { module, .. }) = self.existing else { return Ok(()) };
         let own_runs = module.tests.iter().flat_map(|file| file.root().blocks("run"));
-        let mut runs = own_runs.filter(|run| run.blocks("module").next().is_none()).chain(cx.project.callers(module).test_runs.clone());
+        let mut runs = own_runs
+            .filter(|run| run.blocks("module").next().is_none())
+            .chain(cx.project.callers(module).test_runs.clone());
         if let Some(run) = runs.next().filter(|_| gains_variables) {
             let reason = format!("a test runs {} by itself, and would lack its new variables", self.folder);
-            return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "move the blocks into a new module").at(run, "runs it"));
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "move the blocks into a new module",
+            )
+            .at(run, "runs it"));
         }
         self.whole_uses(cx).first().filter(|_| gains_outputs).map_or(Ok(()), |whole| {
             let reason = format!("{} is used whole, so a new output would change that value", self.call);
-            Err(Refusal::new(RefusalCode::ValueEscapes, reason, "read its outputs by name there, and run again").at(*whole, "used whole"))
+            Err(Refusal::new(
+                RefusalCode::ValueEscapes,
+                reason,
+                "read its outputs by name there, and run again",
+            )
+            .at(*whole, "used whole"))
         })
     }
 
@@ -86,7 +117,8 @@ impl<'n, 'a> Destination<'n, 'a> {
         };
         let usual = path::child(&self.folder, name);
         let Some(module) = self.module() else { return usual };
-        let is_plain = |file: &str| file.ends_with(".tf") && !model::is_override(file) && module.twin_of(file).is_none();
+        let is_plain =
+            |file: &str| file.ends_with(".tf") && !model::is_override(file) && module.twin_of(file).is_none();
         let present = module.files.iter().map(|file| file.path()).filter(|file| *file == usual);
         let holders = module.blocks(block).map(|it| it.file().path());
         let mut candidates = present.chain(holders).chain([usual.as_str()]).filter(|file| is_plain(file));
@@ -103,41 +135,62 @@ impl<'n, 'a> Destination<'n, 'a> {
 impl<'a> Existing<'a> {
     /// The blocks must come out once, so this has to be the module's only instance.
     fn find(cx: &Context<'a>, symbol: Symbol<'a>) -> Result<Self, Refusal> {
-        let refuse = |reason: String| Refusal::new(RefusalCode::NotEquivalent, reason, "move the blocks into a new module");
+        let refuse = |reason: String| {
+            Refusal::new(RefusalCode::NotEquivalent, reason, "move the blocks into a new module")
+        };
         let block = addresses::sole_definition(cx.module, symbol)?;
         let Some(module) = cx.project.callee(cx.module, symbol) else {
-            return Err(refuse(format!("the source of {symbol} is not in this workspace")).at(block.get("source").unwrap_or(block), "its source"));
+            return Err(refuse(format!("the source of {symbol} is not in this workspace"))
+                .at(block.get("source").unwrap_or(block), "its source"));
         };
         let repetition = match cx.module.repetition(symbol) {
             Repetition::Count(node) | Repetition::ForEach(node) => Some(node),
             Repetition::Single => block.blocks("lifecycle").find_map(|it| it.get("enabled")),
         };
         if let Some(node) = repetition {
-            return Err(refuse(format!("{symbol} is repeated, and each of its instances would have the blocks")).at(node, "repeated here"));
+            return Err(refuse(format!(
+                "{symbol} is repeated, and each of its instances would have the blocks"
+            ))
+            .at(node, "repeated here"));
         }
         let (callers, folder) = (cx.project.callers(module), path::display(module.folder));
-        if let Some(other) = callers.calls.iter().find(|it| (it.caller.folder, it.symbol) != (cx.module.folder, symbol)) {
-            let refusal = refuse(format!("{} also calls {folder}, and would get the blocks too", other.symbol));
+        if let Some(other) =
+            callers.calls.iter().find(|it| (it.caller.folder, it.symbol) != (cx.module.folder, symbol))
+        {
+            let refusal =
+                refuse(format!("{} also calls {folder}, and would get the blocks too", other.symbol));
             return Err(refusal.at(other.caller.declaration(other.symbol).unwrap_or(block), "the other call"));
         }
         if cx.project.root(module).is_some() {
-            return Err(refuse(format!("{folder} is also deployed by itself, and would get the blocks there too")));
+            return Err(refuse(format!(
+                "{folder} is also deployed by itself, and would get the blocks there too"
+            )));
         }
         let broken = module.files.iter().find_map(|file| Some(file.locate(file.error()?.span)));
-        broken.or_else(|| callers.unreadable.first().cloned()).map_or(Ok(Self { symbol, block, module }), |at| Err(Refusal::unreadable(at)))
+        broken
+            .or_else(|| callers.unreadable.first().cloned())
+            .map_or(Ok(Self { symbol, block, module }), |at| Err(Refusal::unreadable(at)))
     }
 }
 
 /// A second call of a module that is there would deploy its blocks again.
 fn check_vacant(cx: &Context<'_>, folder: &str) -> Result<(), Refusal> {
     let sources = cx.project.sources;
-    let is_module = sources.below(folder).any(|(file, role)| role == Role::Configuration && path::folder(file) == folder);
+    let is_module =
+        sources.below(folder).any(|(file, role)| role == Role::Configuration && path::folder(file) == folder);
     let reason = match path::upwards(folder).find(|outer| sources.contains(outer)) {
         Some(file) => format!("{file} is a file"),
-        None if is_module => format!("{} already holds a module, and a new call would deploy its blocks", path::display(folder)),
+        None if is_module => format!(
+            "{} already holds a module, and a new call would deploy its blocks",
+            path::display(folder)
+        ),
         None => return Ok(()),
     };
-    Err(Refusal::new(RefusalCode::NameTaken, reason, "give --source a new folder, or name that module's call with --to"))
+    Err(Refusal::new(
+        RefusalCode::NameTaken,
+        reason,
+        "give --source a new folder, or name that module's call with --to",
+    ))
 }
 
 /// The `source` that leads from one module to another.

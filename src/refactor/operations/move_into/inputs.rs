@@ -24,14 +24,19 @@ struct Variable {
 }
 
 impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
-    pub fn wire(transfer: &'t Transfer<'c, 'a>, draft: &mut Draft<'a>, waits: &mut Waits<'_, '_, 'a>) -> Result<Self, Refusal> {
+    pub fn wire(
+        transfer: &'t Transfer<'c, 'a>,
+        draft: &mut Draft<'a>,
+        waits: &mut Waits<'_, '_, 'a>,
+    ) -> Result<Self, Refusal> {
         let mut inputs = Self { transfer, variables: Vec::new() };
         for &(user, node) in &transfer.cargo.items {
             let uses = transfer.cx.dependencies().uses(user).iter();
             for (used, reference) in uses.filter(|(used, _)| !transfer.cargo.has(*used)) {
                 inputs.bring(draft, waits, user, *used, reference)?;
             }
-            let paths = model::free_variables(node).filter(|it| it.name() == "path").filter_map(Node::next_step);
+            let paths =
+                model::free_variables(node).filter(|it| it.name() == "path").filter_map(Node::next_step);
             for folder in paths.filter(|step| step.step_name().is_some_and(|name| name == "module")) {
                 inputs.bring_path(draft, folder)?;
             }
@@ -53,7 +58,14 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
         }
         if cx.module.declaration(used).is_none() {
             let reason = format!("{user} uses {used}, which cannot be passed to a module");
-            let refusal = || Refusal::new(RefusalCode::NotEquivalent, reason, "check that it is declared, or leave that block out").at(node, "used here");
+            let refusal = || {
+                Refusal::new(
+                    RefusalCode::NotEquivalent,
+                    reason,
+                    "check that it is declared, or leave that block out",
+                )
+                .at(node, "used here")
+            };
             return Err(cx.module.unreadable_mention(used.name).map_or_else(refusal, Refusal::unreadable));
         }
         match reference.usage {
@@ -66,7 +78,8 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
             }
             Usage::DependsOn | Usage::Quoted => {
                 let settled = waits.inside(used);
-                let instead = settled.unwrap_or_else(|| vec![self.variable(draft, &Crossing::whole(used, node), Some(used))]);
+                let instead = settled
+                    .unwrap_or_else(|| vec![self.variable(draft, &Crossing::whole(used, node), Some(used))]);
                 waits.replace(node, instead);
             }
             Usage::ReplaceTrigger => return Err(parted_trigger(user, used, node)),
@@ -86,10 +99,15 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
     fn inline_output(&self, draft: &mut Draft<'a>, user: Symbol<'a>, call: Node<'a>) -> bool {
         let find = || {
             let (module, step) = (self.transfer.to.module()?, call.next_step()?);
-            let output = addresses::sole_definition(module, Symbol::untyped(SymbolKind::Output, &step.step_name()?)).ok()?;
-            let value = output.get("value").filter(|_| output.items().all(|it| matches!(it.name(), "value" | "description")))?;
+            let output =
+                addresses::sole_definition(module, Symbol::untyped(SymbolKind::Output, &step.step_name()?))
+                    .ok()?;
+            let value = output
+                .get("value")
+                .filter(|_| output.items().all(|it| matches!(it.name(), "value" | "description")))?;
             let is_captured = model::free_variables(value).any(|it| model::lookup(it.name(), step).is_some());
-            (!is_captured && !value.text().contains('\n') && user.kind != SymbolKind::Data).then_some((step, value))
+            (!is_captured && !value.text().contains('\n') && user.kind != SymbolKind::Data)
+                .then_some((step, value))
         };
         find().map(|(step, value)| draft.replace(step, value.text())).is_some()
     }
@@ -102,11 +120,13 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
                 draft.replace(folder, "path.root");
                 return Ok(());
             }
-            let reason = "a destroy provisioner uses path.module, and cannot read the old folder from a variable";
+            let reason =
+                "a destroy provisioner uses path.module, and cannot read the old folder from a variable";
             let remedy = "have it read the folder from `self`, and run again";
             return Err(Refusal::new(RefusalCode::DestroyProvisioner, reason, remedy).at(folder, "used here"));
         }
-        let crossing = named_file(folder).unwrap_or_else(|| Crossing::plain("parent_path".into(), "path.module".into(), folder));
+        let crossing = named_file(folder)
+            .unwrap_or_else(|| Crossing::plain("parent_path".into(), "path.module".into(), folder));
         let variable = self.variable(draft, &crossing, None);
         crossing.replace(draft, &variable)
     }
@@ -116,7 +136,8 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
         if let Some(known) = self.variables.iter().find(|it| it.code == crossing.code) {
             return format!("var.{}", known.name);
         }
-        let settings = used.map_or_else(|| vec![("type", "string".to_owned())], |used| self.settings(draft, crossing, used));
+        let settings = used
+            .map_or_else(|| vec![("type", "string".to_owned())], |used| self.settings(draft, crossing, used));
         let name = self.passed_already(&crossing.code, &settings).map(str::to_owned).unwrap_or_else(|| {
             let name = crossing::fresh(&crossing.name, "parent", |name| {
                 addresses::is_reserved_for_variables(name)
@@ -129,13 +150,22 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
         format!("var.{name}")
     }
 
-    fn settings(&self, draft: &Draft<'a>, crossing: &Crossing<'a>, used: Symbol<'a>) -> Vec<(&'static str, String)> {
+    fn settings(
+        &self,
+        draft: &Draft<'a>,
+        crossing: &Crossing<'a>,
+        used: Symbol<'a>,
+    ) -> Vec<(&'static str, String)> {
         let cx = self.transfer.cx;
         let copy = |name| {
-            let written = cx.module.argument(used, name).filter(|_| used.kind == SymbolKind::Variable && !cx.module.is_contested(used, name))?;
+            let written = cx
+                .module
+                .argument(used, name)
+                .filter(|_| used.kind == SymbolKind::Variable && !cx.module.is_contested(used, name))?;
             Some((name, layout::without_indentation(draft.code(written).trim_end())))
         };
-        let ty = copy("type").unwrap_or_else(|| ("type", self.exact_type(crossing).unwrap_or_else(|| "any".to_owned())));
+        let ty = copy("type")
+            .unwrap_or_else(|| ("type", self.exact_type(crossing).unwrap_or_else(|| "any".to_owned())));
         let ephemeral = cx.dependencies().is_ephemeral(used).then(|| ("ephemeral", "true".to_owned()));
         [copy("description"), Some(ty), copy("sensitive"), ephemeral].into_iter().flatten().collect()
     }
@@ -167,12 +197,17 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
         arguments.find_map(|argument| {
             let variable = existing.module.resolve(Symbol::untyped(SymbolKind::Variable, argument.name()))?;
             let theirs = |name| existing.module.argument(variable, name);
-            let is_ours = |name| theirs(name).is_none_or(|it| {
-                settings.iter().any(|(own, code)| *own == name && it.same_code(SourceFile::expression(code).root()))
-            });
+            let is_ours = |name| {
+                theirs(name).is_none_or(|it| {
+                    settings
+                        .iter()
+                        .any(|(own, code)| *own == name && it.same_code(SourceFile::expression(code).root()))
+                })
+            };
             let keeps_type = theirs("type").is_some_and(|it| it.text() == "any") || is_ours("type");
             let keeps_null = theirs("nullable").is_none() || theirs("default").is_none();
-            (keeps_type && keeps_null && is_ours("sensitive") && is_ours("ephemeral")).then_some(variable.name)
+            (keeps_type && keeps_null && is_ours("sensitive") && is_ours("ephemeral"))
+                .then_some(variable.name)
         })
     }
 
@@ -183,7 +218,8 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
 
     pub fn declarations(&self) -> Vec<String> {
         let block = |variable: &Variable| {
-            let lines: String = variable.settings.iter().map(|(name, code)| format!("{name} = {code}\n")).collect();
+            let lines: String =
+                variable.settings.iter().map(|(name, code)| format!("{name} = {code}\n")).collect();
             format!("variable {} {{\n{lines}}}", quote(&variable.name))
         };
         self.variables.iter().map(block).collect()
@@ -191,21 +227,31 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
 }
 
 pub fn parted_trigger(user: Symbol<'_>, used: Symbol<'_>, place: Node<'_>) -> Refusal {
-    let reason = format!("{user} is replaced with {used}, and replace_triggered_by cannot reach into another module");
-    Refusal::new(RefusalCode::NotEquivalent, reason, format!("move {user} and {used} together")).at(place, "named here")
+    let reason =
+        format!("{user} is replaced with {used}, and replace_triggered_by cannot reach into another module");
+    Refusal::new(RefusalCode::NotEquivalent, reason, format!("move {user} and {used} together"))
+        .at(place, "named here")
 }
 
 /// `"${path.module}/schema.sql"` is passed whole, as `schema_file`.
 fn named_file(folder: Node<'_>) -> Option<Crossing<'_>> {
-    let template = folder.parent()?.parent().filter(|it| it.kind() == Kind::Template && it.children().count() == 2)?;
+    let template =
+        folder.parent()?.parent().filter(|it| it.kind() == Kind::Template && it.children().count() == 2)?;
     let rest = template.child(1).filter(|it| it.kind() == Kind::Text && it.text().starts_with('/'))?;
-    let (stem, suffix) = path::file_name(rest.text()).split_once('.').map_or((path::file_name(rest.text()), "path"), |(stem, _)| (stem, "file"));
+    let (stem, suffix) = path::file_name(rest.text())
+        .split_once('.')
+        .map_or((path::file_name(rest.text()), "path"), |(stem, _)| (stem, "file"));
     let name = format!("{}_{suffix}", snake_case(stem));
-    (is_identifier(&name) && !stem.is_empty()).then(|| Crossing::plain(name, template.text().to_owned(), template))
+    (is_identifier(&name) && !stem.is_empty())
+        .then(|| Crossing::plain(name, template.text().to_owned(), template))
 }
 
 fn runs_on_destroy(code: Node<'_>) -> bool {
-    let is_destroyer = |block: Node<'_>| block.is_block("provisioner") && block.get("when").is_some_and(|it| it.text().contains("destroy"));
-    let is_its_connection = |block: Node<'_>| block.is_block("connection") && block.parent().is_some_and(|body| body.children().any(is_destroyer));
+    let is_destroyer = |block: Node<'_>| {
+        block.is_block("provisioner") && block.get("when").is_some_and(|it| it.text().contains("destroy"))
+    };
+    let is_its_connection = |block: Node<'_>| {
+        block.is_block("connection") && block.parent().is_some_and(|body| body.children().any(is_destroyer))
+    };
     code.ancestors().any(|outer| is_destroyer(outer) || is_its_connection(outer))
 }

@@ -17,8 +17,14 @@ use crate::model::{Address, Symbol, SymbolKind, path};
 use crate::refactor::{Context, Operation, Request, Target, addresses};
 use crate::syntax::{Kind, Node, quote};
 
-pub const OPERATION: Operation =
-    Operation { name: "move", target: Target::Block, required: &["to"], optional: &["source"], holes: &[], run };
+pub const OPERATION: Operation = Operation {
+    name: "move",
+    target: Target::Block,
+    required: &["to"],
+    optional: &["source"],
+    holes: &[],
+    run,
+};
 
 /// What goes where.
 struct Transfer<'c, 'a> {
@@ -31,10 +37,14 @@ struct Transfer<'c, 'a> {
 fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
     let (to, source) = (request.text("to")?.unwrap_or_default(), request.text("source")?);
     let call = Symbol::parse(&to).unwrap_or(Symbol::untyped(SymbolKind::Module, &to));
-    let matched = || cx.module.declarations().filter(|(symbol, block)| *symbol != call && (request.also_matches)(*block));
+    let matched = || {
+        cx.module.declarations().filter(|(symbol, block)| *symbol != call && (request.also_matches)(*block))
+    };
     // The rule also matches the blocks where they arrive, and there they stay.
     let callers = &cx.project.callers(cx.module).calls;
-    if matched().next().is_none_or(|(_, first)| first != request.target) || callers.iter().any(|it| it.symbol == call) {
+    if matched().next().is_none_or(|(_, first)| first != request.target)
+        || callers.iter().any(|it| it.symbol == call)
+    {
         return Ok(());
     }
     move_into(cx, draft, &matched().map(|(symbol, _)| symbol).collect::<Vec<_>>(), call, source.as_deref())
@@ -80,16 +90,27 @@ impl<'a> Transfer<'_, 'a> {
     /// Keeps the local `source` of a moved call pointing at the same folder.
     fn redirect_source(&self, draft: &mut Draft<'a>, block: Node<'a>) {
         let Some(source) = block.get("source").filter(|_| block.name() == "module") else { return };
-        let Some(old) = source.string().filter(|it| it.starts_with("./") || it.starts_with("../")) else { return };
+        let Some(old) = source.string().filter(|it| it.starts_with("./") || it.starts_with("../")) else {
+            return;
+        };
         let new = match path::join(self.cx.module.folder, &old) {
             Some(folder) => destination::source_from(&self.to.folder, &folder),
-            None => format!("{}/{old}", destination::source_from(&self.to.folder, self.cx.module.folder).trim_end_matches('/')),
+            None => format!(
+                "{}/{old}",
+                destination::source_from(&self.to.folder, self.cx.module.folder).trim_end_matches('/')
+            ),
         };
         draft.replace(source, &quote(&new));
     }
 
     /// Completes the call that is there, or returns the lines of a new one.
-    fn write_call(&self, draft: &mut Draft<'a>, providers: &[(String, String)], arguments: &[(&str, &str)], awaited: &[String]) -> String {
+    fn write_call(
+        &self,
+        draft: &mut Draft<'a>,
+        providers: &[(String, String)],
+        arguments: &[(&str, &str)],
+        awaited: &[String],
+    ) -> String {
         let entries: String = providers.iter().map(|(inner, outer)| format!("{inner} = {outer}\n")).collect();
         let passed = (!providers.is_empty()).then(|| format!("providers = {{\n{entries}}}\n"));
         let Some(existing) = &self.to.existing else {
@@ -125,7 +146,8 @@ impl<'a> Transfer<'_, 'a> {
                 locals.push(draft.cut(holder));
                 continue;
             }
-            let lines: Vec<String> = holder.items().filter(|item| is_taken(*item)).map(|item| draft.cut(item)).collect();
+            let lines: Vec<String> =
+                holder.items().filter(|item| is_taken(*item)).map(|item| draft.cut(item)).collect();
             locals.push(format!("locals {{\n{}\n}}", lines.join("\n")));
         }
         draft.append(file, [locals, blocks].concat().join("\n\n").replace("\r\n", "\n"));
@@ -136,10 +158,17 @@ impl<'a> Transfer<'_, 'a> {
     fn check_line_ends(&self, file: &str) -> Result<(), Refusal> {
         let sources = self.cx.project.sources;
         let is_crlf = change::uses_crlf(sources, file, sources.file(file).map_or("", |it| it.text()));
-        let mut heredocs = self.cargo.items.iter().flat_map(|(_, node)| node.descendants()).filter(|it| it.kind() == Kind::Heredoc);
+        let mut heredocs = self
+            .cargo
+            .items
+            .iter()
+            .flat_map(|(_, node)| node.descendants())
+            .filter(|it| it.kind() == Kind::Heredoc);
         heredocs.find(|heredoc| heredoc.text().contains("\r\n") != is_crlf).map_or(Ok(()), |heredoc| {
-            let reason = format!("a heredoc would take the other line ends of {file}, and so change its value");
-            Err(Refusal::new(RefusalCode::NotEquivalent, reason, "give the files the same line ends").at(heredoc, "this one"))
+            let reason =
+                format!("a heredoc would take the other line ends of {file}, and so change its value");
+            Err(Refusal::new(RefusalCode::NotEquivalent, reason, "give the files the same line ends")
+                .at(heredoc, "this one"))
         })
     }
 }

@@ -16,7 +16,11 @@ struct Outputs<'t, 'c, 'a> {
 }
 
 /// Updates every use of the moved blocks, and returns the outputs that this takes.
-pub fn wire<'a>(transfer: &Transfer<'_, 'a>, draft: &mut Draft<'a>, waits: &mut Waits<'_, '_, 'a>) -> Result<Vec<String>, Refusal> {
+pub fn wire<'a>(
+    transfer: &Transfer<'_, 'a>,
+    draft: &mut Draft<'a>,
+    waits: &mut Waits<'_, '_, 'a>,
+) -> Result<Vec<String>, Refusal> {
     let mut outputs = Outputs { transfer, declared: Vec::new() };
     for symbol in transfer.cargo.symbols() {
         for reference in transfer.cx.references(symbol)?.iter().filter(|it| !transfer.cargo.holds(it)) {
@@ -27,7 +31,13 @@ pub fn wire<'a>(transfer: &Transfer<'_, 'a>, draft: &mut Draft<'a>, waits: &mut 
 }
 
 impl<'a> Outputs<'_, '_, 'a> {
-    fn update(&mut self, draft: &mut Draft<'a>, waits: &mut Waits<'_, '_, 'a>, symbol: Symbol<'a>, reference: &Reference<'a>) -> Result<(), Refusal> {
+    fn update(
+        &mut self,
+        draft: &mut Draft<'a>,
+        waits: &mut Waits<'_, '_, 'a>,
+        symbol: Symbol<'a>,
+        reference: &Reference<'a>,
+    ) -> Result<(), Refusal> {
         let (node, call) = (reference.node, self.transfer.to.call);
         let user = user_of(node);
         match reference.usage {
@@ -36,18 +46,27 @@ impl<'a> Outputs<'_, '_, 'a> {
                 let output = self.output(&crossing, symbol);
                 crossing.replace(draft, &output)?;
                 if user == Some(call) {
-                    draft.note(format!("{call} is passed its own output {output}, which the module could now read directly"));
+                    draft.note(format!(
+                        "{call} is passed its own output {output}, which the module could now read directly"
+                    ));
                 }
                 user.into_iter().for_each(|user| waits.keep_implied(user, symbol, output.clone()));
             }
             Usage::DependsOn | Usage::Quoted => {
                 let takes_all = user.is_some_and(|user| waits.may_wait_for_call(user));
-                let instead = if takes_all { call.to_string() } else { self.output(&Crossing::whole(symbol, node), symbol) };
+                let instead = if takes_all {
+                    call.to_string()
+                } else {
+                    self.output(&Crossing::whole(symbol, node), symbol)
+                };
                 waits.replace(node, vec![instead]);
             }
-            Usage::TestTarget if node.enclosing(Kind::Argument).is_some_and(|it| it.name() == "expect_failures") => {
+            Usage::TestTarget
+                if node.enclosing(Kind::Argument).is_some_and(|it| it.name() == "expect_failures") =>
+            {
                 let reason = format!("a test expects {symbol} to fail, and cannot name it inside a module");
-                return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "move that test by hand first").at(node, "named here"));
+                return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "move that test by hand first")
+                    .at(node, "named here"));
             }
             Usage::ImportTarget | Usage::TestTarget => {
                 draft.splice_in(node, Span::at(last_step_start(node, symbol)), &format!("{call}."));
@@ -67,8 +86,10 @@ impl<'a> Outputs<'_, '_, 'a> {
         if let Some((name, ..)) = self.declared.iter().find(|(_, code, _)| *code == crossing.code) {
             return format!("{}.{name}", to.call);
         }
-        let is_taken = |name: &str| to.declares(SymbolKind::Output, name) || self.declared.iter().any(|it| it.0 == name);
-        let name = crossing::fresh(&crossing.name, if symbol.ty.is_empty() { "own" } else { symbol.ty }, is_taken);
+        let is_taken =
+            |name: &str| to.declares(SymbolKind::Output, name) || self.declared.iter().any(|it| it.0 == name);
+        let name =
+            crossing::fresh(&crossing.name, if symbol.ty.is_empty() { "own" } else { symbol.ty }, is_taken);
         let flag = if cx.dependencies().is_ephemeral(symbol) { "ephemeral = true\n" } else { "" };
         let block = format!("output {} {{\nvalue = {}\n{flag}}}", quote(&name), crossing.code);
         self.declared.push((name.clone(), crossing.code.clone(), block));

@@ -33,7 +33,10 @@ struct Wiring<'t, 'c, 'a> {
 }
 
 /// Returns the entries that the call's `providers` gains.
-pub fn wire<'a>(transfer: &Transfer<'_, 'a>, draft: &mut Draft<'a>) -> Result<Vec<(String, String)>, Refusal> {
+pub fn wire<'a>(
+    transfer: &Transfer<'_, 'a>,
+    draft: &mut Draft<'a>,
+) -> Result<Vec<(String, String)>, Refusal> {
     let map = transfer.to.existing.as_ref().and_then(|existing| existing.block.get("providers"));
     let sides = |entry: Node<'_>| Some((written(entry.child(0)?), written(entry.value())));
     let passed: Vec<_> = map.into_iter().flat_map(Node::children).filter_map(sides).collect();
@@ -43,7 +46,12 @@ pub fn wire<'a>(transfer: &Transfer<'_, 'a>, draft: &mut Draft<'a>) -> Result<Ve
         let inner = wiring.inner_name(need, &needs)?;
         point_at(draft, need, &inner)?;
     }
-    let calls = transfer.cargo.items.iter().flat_map(|(_, node)| node.descendants()).filter(|it| it.kind() == Kind::Call);
+    let calls = transfer
+        .cargo
+        .items
+        .iter()
+        .flat_map(|(_, node)| node.descendants())
+        .filter(|it| it.kind() == Kind::Call);
     for provider in calls.filter_map(|call| call.name().strip_prefix("provider::")?.split("::").next()) {
         wiring.required.entry(provider.to_owned()).or_default();
     }
@@ -72,9 +80,16 @@ fn needs<'a>(transfer: &Transfer<'_, 'a>) -> Vec<Need<'a>> {
         let mut add = |configuration: String, site| needs.push(Need { configuration, site });
         match (symbol.kind, block.get("providers")) {
             (SymbolKind::Local, _) => {}
-            (SymbolKind::Module, Some(map)) => map.children().map(Node::value).for_each(|it| add(written(it), Site::Passed(it))),
-            (SymbolKind::Module, None) => inherited(transfer, symbol).into_iter().for_each(|it| add(it.to_owned(), Site::Inherited(block))),
-            _ => add(block.get("provider").map_or_else(|| implied_by(block).to_owned(), written), Site::Resource(block)),
+            (SymbolKind::Module, Some(map)) => {
+                map.children().map(Node::value).for_each(|it| add(written(it), Site::Passed(it)))
+            }
+            (SymbolKind::Module, None) => inherited(transfer, symbol)
+                .into_iter()
+                .for_each(|it| add(it.to_owned(), Site::Inherited(block))),
+            _ => add(
+                block.get("provider").map_or_else(|| implied_by(block).to_owned(), written),
+                Site::Resource(block),
+            ),
         }
     }
     needs.retain(|need| need.configuration != "terraform" || requirement(cx.module, "terraform").is_some());
@@ -100,8 +115,16 @@ fn point_at<'a>(draft: &mut Draft<'a>, need: &Need<'a>, inner: &str) -> Result<(
             None => draft.add_argument(block, "provider", inner),
         },
         Site::Inherited(block) => {
-            let reason = format!("this call inherits the provider {}, which is another one in that module", need.configuration);
-            return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "give it `providers`, and run again").at(block, "this call"));
+            let reason = format!(
+                "this call inherits the provider {}, which is another one in that module",
+                need.configuration
+            );
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "give it `providers`, and run again",
+            )
+            .at(block, "this call"));
         }
     }
     Ok(())
@@ -113,27 +136,42 @@ impl<'a> Wiring<'_, '_, 'a> {
         let (outer, to) = (need.configuration.as_str(), &self.transfer.to);
         if let (true, Site::Resource(place) | Site::Passed(place)) = (outer.contains('['), &need.site) {
             let reason = "one instance of a provider is chosen here, and a module cannot be passed them all";
-            return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "leave that block out").at(*place, "here"));
+            return Err(
+                Refusal::new(RefusalCode::NotEquivalent, reason, "leave that block out").at(*place, "here")
+            );
         }
         if let Some((inner, _)) = self.passed.iter().find(|(_, passed)| passed == outer) {
             return Ok(inner.clone());
         }
         let provider = provider_of(outer);
         let aliases = self.required.entry(provider.to_owned()).or_default();
-        let own = || to.module().into_iter().flat_map(|it| it.blocks("provider")).filter(|it| it.label(0) == Some(provider));
+        let own = || {
+            to.module()
+                .into_iter()
+                .flat_map(|it| it.blocks("provider"))
+                .filter(|it| it.label(0) == Some(provider))
+        };
         let is_taken = |inner: &str| {
             let alias = inner.split_once('.').map(|(_, alias)| alias.into());
-            self.passed.iter().any(|(known, _)| known == inner) || own().any(|it| it.get("alias").and_then(Node::string) == alias)
+            self.passed.iter().any(|(known, _)| known == inner)
+                || own().any(|it| it.get("alias").and_then(Node::string) == alias)
         };
         if outer == provider && !is_taken(provider) {
             return Ok(provider.to_owned());
         }
-        let is_only = all.iter().all(|it| it.configuration == outer || provider_of(&it.configuration) != provider);
-        let inner = if is_only && to.existing.is_none() && !all.iter().any(|it| matches!(it.site, Site::Inherited(_))) {
+        let is_only =
+            all.iter().all(|it| it.configuration == outer || provider_of(&it.configuration) != provider);
+        let inner = if is_only
+            && to.existing.is_none()
+            && !all.iter().any(|it| matches!(it.site, Site::Inherited(_)))
+        {
             provider.to_owned()
         } else {
             let wish = outer.split_once('.').map_or("parent", |(_, alias)| alias);
-            let alias = format!("{provider}.{}", fresh(wish, "parent", |alias| is_taken(&format!("{provider}.{alias}"))));
+            let alias = format!(
+                "{provider}.{}",
+                fresh(wish, "parent", |alias| is_taken(&format!("{provider}.{alias}")))
+            );
             aliases.push(alias.clone());
             alias
         };
@@ -144,12 +182,21 @@ impl<'a> Wiring<'_, '_, 'a> {
     /// A call with `providers` is documented to inherit nothing, so the defaults are passed as well.
     fn spell_out_defaults(&mut self, needs: &[Need<'a>]) {
         let cx = self.transfer.cx;
-        let present = self.transfer.to.existing.iter().flat_map(|it| default_providers(cx.project, cx.module, it.symbol));
-        let wanted: BTreeSet<&str> = needs.iter().map(|it| it.configuration.as_str()).chain(present).collect();
-        let configures = |module: &Module<'_>, name| module.blocks("provider").any(|it| it.label(0) == Some(name) && it.get("alias").is_none());
+        let present = self
+            .transfer
+            .to
+            .existing
+            .iter()
+            .flat_map(|it| default_providers(cx.project, cx.module, it.symbol));
+        let wanted: BTreeSet<&str> =
+            needs.iter().map(|it| it.configuration.as_str()).chain(present).collect();
+        let configures = |module: &Module<'_>, name| {
+            module.blocks("provider").any(|it| it.label(0) == Some(name) && it.get("alias").is_none())
+        };
         for name in wanted.into_iter().filter(|name| !name.contains('.')) {
             let is_known = configures(cx.module, name) || requirement(cx.module, name).is_some();
-            let is_settled = self.passed.iter().any(|(inner, _)| inner == name) || self.transfer.to.module().is_some_and(|it| configures(it, name));
+            let is_settled = self.passed.iter().any(|(inner, _)| inner == name)
+                || self.transfer.to.module().is_some_and(|it| configures(it, name));
             if is_known && !is_settled {
                 self.required.entry(name.to_owned()).or_default();
                 self.passed.push((name.to_owned(), name.to_owned()));
@@ -162,16 +209,25 @@ impl<'a> Wiring<'_, '_, 'a> {
         for (name, aliases) in &self.required {
             let source = source_of(cx.module, name);
             let theirs = to.module().and_then(|module| requirement(module, name));
-            let is_used = to.existing.as_ref().is_some_and(|it| default_providers(cx.project, cx.module, it.symbol).contains(&name.as_str()));
-            if to.module().is_some_and(|module| (theirs.is_some() || is_used) && !is_same_source(&source_of(module, name), &source)) {
+            let is_used = to.existing.as_ref().is_some_and(|it| {
+                default_providers(cx.project, cx.module, it.symbol).contains(&name.as_str())
+            });
+            if to.module().is_some_and(|module| {
+                (theirs.is_some() || is_used) && !is_same_source(&source_of(module, name), &source)
+            }) {
                 let reason = format!("the provider {name} has another source in {}", to.folder);
-                return Err(Refusal::new(RefusalCode::NameTaken, reason, "give the two providers different names"));
+                return Err(Refusal::new(
+                    RefusalCode::NameTaken,
+                    reason,
+                    "give the two providers different names",
+                ));
             }
             let is_passed = self.passed.iter().any(|(inner, _)| provider_of(inner) == name);
             match theirs {
                 Some(requirement) => add_aliases(draft, requirement, aliases),
                 None if is_used && !is_passed => {}
-                None => entries.push((name, format!("{{\nsource = {}\n{}}}", quote(&source), aliases_line(aliases)))),
+                None => entries
+                    .push((name, format!("{{\nsource = {}\n{}}}", quote(&source), aliases_line(aliases)))),
             }
         }
         let holder = to.module().and_then(|module| requirement_blocks(module).next());
@@ -199,24 +255,35 @@ fn source_of(module: &Module<'_>, provider: &str) -> String {
 }
 
 fn is_same_source(a: &str, b: &str) -> bool {
-    let [a, b] = [a, b].map(|it| it.trim_start_matches("registry.terraform.io/").trim_start_matches("registry.opentofu.org/"));
+    let [a, b] = [a, b].map(|it| {
+        it.trim_start_matches("registry.terraform.io/").trim_start_matches("registry.opentofu.org/")
+    });
     a.eq_ignore_ascii_case(b)
 }
 
 fn aliases_line(aliases: &[String]) -> String {
-    if aliases.is_empty() { String::new() } else { format!("configuration_aliases = [{}]\n", aliases.join(", ")) }
+    if aliases.is_empty() {
+        String::new()
+    } else {
+        format!("configuration_aliases = [{}]\n", aliases.join(", "))
+    }
 }
 
 fn add_aliases<'a>(draft: &mut Draft<'a>, requirement: Node<'a>, aliases: &[String]) {
     let list = requirement.entry("configuration_aliases").map(Node::value);
     match (list.and_then(|list| list.children().last()), list) {
         _ if aliases.is_empty() => {}
-        (Some(last), _) => draft.splice(last.file(), Span::at(last.span().end), format!(", {}", aliases.join(", "))),
+        (Some(last), _) => {
+            draft.splice(last.file(), Span::at(last.span().end), format!(", {}", aliases.join(", ")))
+        }
         (None, Some(empty)) => draft.replace(empty, &format!("[{}]", aliases.join(", "))),
         (None, None) if requirement.kind() == Kind::Object => {
             draft.add_argument(requirement, "configuration_aliases", &format!("[{}]", aliases.join(", ")));
         }
-        (None, None) => draft.replace(requirement, &format!("{{\nversion = {}\n{}}}", requirement.text(), aliases_line(aliases))),
+        (None, None) => draft.replace(
+            requirement,
+            &format!("{{\nversion = {}\n{}}}", requirement.text(), aliases_line(aliases)),
+        ),
     }
 }
 
@@ -225,7 +292,9 @@ pub fn extend_map<'a>(draft: &mut Draft<'a>, map: Node<'a>, entries: &[(String, 
     let new: Vec<String> = entries.iter().map(|(inner, outer)| format!("{inner} = {outer}")).collect();
     let (file, brace) = (map.file(), map.span().end - 1);
     match map.children().last() {
-        Some(last) if file.line(last.span().end) == file.line(brace) => draft.splice(file, Span::at(last.span().end), format!(", {}", new.join(", "))),
+        Some(last) if file.line(last.span().end) == file.line(brace) => {
+            draft.splice(file, Span::at(last.span().end), format!(", {}", new.join(", ")))
+        }
         Some(_) => draft.splice(file, Span::at(file.line_start(brace)), new.join("\n") + "\n"),
         None => draft.replace(map, &format!("{{\n{}\n}}", new.join("\n"))),
     }

@@ -37,17 +37,20 @@ impl<'t, 'c, 'a> Waits<'t, 'c, 'a> {
     pub fn inside(&mut self, awaited: Symbol<'a>) -> Option<Vec<String>> {
         let Transfer { cx, cargo, to } = self.transfer;
         if let Some(existing) = &to.existing {
-            let blocks = existing.module.declarations().map(|(symbol, _)| symbol).filter(|it| it.kind.has_state());
+            let blocks =
+                existing.module.declarations().map(|(symbol, _)| symbol).filter(|it| it.kind.has_state());
             return (awaited == existing.symbol).then(|| blocks.map(|it| it.to_string()).collect());
         }
         let graph = cx.dependencies();
-        let lists_it = |user| graph.uses(user).iter().any(|(used, it)| *used == awaited && it.usage != Usage::Value);
+        let lists_it =
+            |user| graph.uses(user).iter().any(|(used, it)| *used == awaited && it.usage != Usage::Value);
         let waits_anyway = |user: Symbol<'a>| match user.kind {
             SymbolKind::Resource => graph.reach([user]).contains(&awaited),
             SymbolKind::Local => cx.module.own_references(user).iter().all(|it| cargo.holds(it)),
             _ => lists_it(user),
         };
-        let is_shared = cargo.symbols().all(waits_anyway) && !cargo.symbols().any(|it| graph.reach([awaited]).contains(&it));
+        let is_shared = cargo.symbols().all(waits_anyway)
+            && !cargo.symbols().any(|it| graph.reach([awaited]).contains(&it));
         if is_shared && !self.of_call.contains(&awaited.to_string()) {
             self.of_call.push(awaited.to_string());
         }
@@ -56,13 +59,15 @@ impl<'t, 'c, 'a> Waits<'t, 'c, 'a> {
 
     pub fn may_wait_for_call(&self, user: Symbol<'a>) -> bool {
         let is_all = self.transfer.to.existing.is_none() && self.transfer.cargo.blocks().count() == 1;
-        !self.upstream.contains(&user) && (is_all || matches!(user.kind, SymbolKind::Resource | SymbolKind::Output))
+        !self.upstream.contains(&user)
+            && (is_all || matches!(user.kind, SymbolKind::Resource | SymbolKind::Output))
     }
 
     /// Changes the element of a `depends_on` that holds a reference.
     pub fn replace(&mut self, reference: Node<'a>, instead: Vec<String>) {
         let is_element = |node: &Node<'a>| node.parent().is_some_and(|parent| parent.kind() == Kind::Tuple);
-        let element = [reference].into_iter().chain(reference.ancestors()).find(is_element).unwrap_or(reference);
+        let element =
+            [reference].into_iter().chain(reference.ancestors()).find(is_element).unwrap_or(reference);
         if let Some(block) = reference.enclosing(Kind::Block) {
             self.list_of(block).replaced.push((element, instead));
         }
@@ -100,7 +105,12 @@ impl<'a> List<'a> {
             replaced.map_or_else(|| vec![element.code().into_owned()], |(_, new)| new.clone())
         };
         let mut seen = FxHashSet::default();
-        let all: Vec<String> = elements.iter().flat_map(instead).chain(self.added.clone()).filter(|it| seen.insert(it.clone())).collect();
+        let all: Vec<String> = elements
+            .iter()
+            .flat_map(instead)
+            .chain(self.added.clone())
+            .filter(|it| seen.insert(it.clone()))
+            .collect();
         let is_one_for_one = self.added.is_empty() && self.replaced.iter().all(|(_, new)| new.len() == 1);
         if is_one_for_one && (all.len() == elements.len() || self.block.is_json()) {
             self.replaced.iter().for_each(|(old, new)| draft.splice_in(*old, old.span(), &new[0]));
@@ -108,11 +118,18 @@ impl<'a> List<'a> {
         }
         if self.block.is_json() {
             let reason = "a data source in JSON would no longer wait for the resource that it reads";
-            return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "write it in a .tf file, and run again").at(self.block, "this one"));
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "write it in a .tf file, and run again",
+            )
+            .at(self.block, "this one"));
         }
         match argument {
             Some(argument) if all.is_empty() => draft.remove(argument),
-            Some(argument) if argument.text().contains('\n') => draft.replace(argument.value(), &format!("[\n{},\n]", all.join(",\n"))),
+            Some(argument) if argument.text().contains('\n') => {
+                draft.replace(argument.value(), &format!("[\n{},\n]", all.join(",\n")))
+            }
             Some(argument) => draft.replace(argument.value(), &format!("[{}]", all.join(", "))),
             None => draft.add_items(self.block, &format!("\ndepends_on = [{}]", all.join(", "))),
         }
@@ -124,23 +141,37 @@ impl<'a> List<'a> {
 /// whatever names the call as a whole waits for all of it.
 fn check_no_loop<'a>(transfer: &Transfer<'_, 'a>, call: Symbol<'a>) -> Result<(), Refusal> {
     let (Transfer { cx, cargo, .. }, graph) = (transfer, transfer.cx.dependencies());
-    let refuse = |reason: String, place| Err(Refusal::new(RefusalCode::Cycle, reason, "move the blocks into a new module").at(place, "here"));
+    let refuse = |reason: String, place| {
+        Err(Refusal::new(RefusalCode::Cycle, reason, "move the blocks into a new module").at(place, "here"))
+    };
     let is_wait = |it: &&(Symbol<'a>, _)| it.0.kind != SymbolKind::Provider;
-    for (awaited, reference) in graph.uses(call).iter().filter(is_wait).filter(|(_, it)| it.usage != Usage::Value) {
+    for (awaited, reference) in
+        graph.uses(call).iter().filter(is_wait).filter(|(_, it)| it.usage != Usage::Value)
+    {
         let before = graph.reach([*awaited]);
         if let Some(moved) = cargo.symbols().find(|it| it == awaited || before.contains(it)) {
-            return refuse(format!("all of {call} waits for {moved}, which would then wait for itself"), reference.node);
+            return refuse(
+                format!("all of {call} waits for {moved}, which would then wait for itself"),
+                reference.node,
+            );
         }
         if let Some(moved) = cargo.symbols().find(|it| own_provider(cx.project, cx.module, *it).is_some()) {
-            let reason = format!("{moved} configures a provider of its own, so it cannot be under a depends_on");
-            return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "move it into a new module").at(reference.node, "here"));
+            let reason =
+                format!("{moved} configures a provider of its own, so it cannot be under a depends_on");
+            return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "move it into a new module")
+                .at(reference.node, "here"));
         }
     }
     let upstream = graph.reach(cargo.symbols());
     for reference in cx.module.own_references(call).iter().filter(|it| it.node.next_step().is_none()) {
-        let is_in_loop = |user: &Symbol<'a>| if cargo.has(*user) { reference.usage == Usage::Value } else { upstream.contains(user) };
+        let is_in_loop = |user: &Symbol<'a>| {
+            if cargo.has(*user) { reference.usage == Usage::Value } else { upstream.contains(user) }
+        };
         if let Some(user) = user_of(reference.node).filter(is_in_loop) {
-            return refuse(format!("{user} waits for all of {call}, and the moved blocks need it"), reference.node);
+            return refuse(
+                format!("{user} waits for all of {call}, and the moved blocks need it"),
+                reference.node,
+            );
         }
     }
     Ok(())
