@@ -120,3 +120,9 @@ pub fn refactor(
     let command = engine::Command { name, folder: &folder, addresses };
     change.finish(|job| engine::refactor(job, &command, &step), Exit::of_findings)
 }
+
+/// Reads an address that does not exist yet. Text that is no address is a name for one like `model`,
+/// and the operation judges whether it is a legal one.
+pub fn new_address<'t>(text: &'t str, model: Symbol<'t>) -> Symbol<'t> {
+    Symbol::parse(text).unwrap_or(Symbol { name: text, ..model })
+}

@@ -32,8 +32,9 @@ pub fn refactor(
     let module = project.module(command.folder).ok_or_else(no_module)?;
     let symbols =
         command.addresses.iter().map(|address| resolve(module, address)).collect::<Result<Vec<_>, _>>()?;
+    let first = *symbols.first().ok_or("no address was given")?;
     let block =
-        symbols.first().and_then(|symbol| module.declaration(*symbol)).ok_or("no address was given")?;
+        module.declaration(first).or_else(|| Some(module.expected_alias(first)?.1)).ok_or_else(no_module)?;
     let head = block.labels().last().or(block.name_node()).unwrap_or(block);
     let cx = Context::new(&project, module);
     let mut draft = Draft::new(
@@ -72,7 +73,8 @@ pub fn refactor(
 
 fn resolve<'a>(module: &Module<'a>, address: &str) -> Result<Symbol<'a>, String> {
     let written = Symbol::parse(address);
-    written.and_then(|symbol| module.resolve(symbol)).ok_or_else(|| {
+    let find = |symbol| module.resolve(symbol).or_else(|| Some(module.expected_alias(symbol)?.0));
+    written.and_then(find).ok_or_else(|| {
         let hidden = written.and_then(|symbol| module.unreadable_mention(symbol.name));
         let hint = match hidden.and_then(|place| FileError::of(&place.file)) {
             Some(error) => format!("; {} does not parse: {}", error.at, error.message),

@@ -76,6 +76,14 @@ impl<'a> Module<'a> {
         Symbol::declared_by(self.declaration(symbol)?)
     }
 
+    /// A provider alias that callers pass in, with its place in `configuration_aliases`.
+    pub fn expected_alias(&self, alias: Symbol<'_>) -> Option<(Symbol<'a>, Node<'a>)> {
+        let (own, uses) = self.reference_index().iter().find(|(own, _)| **own == alias)?;
+        let listed =
+            uses.iter().find(|it| it.node.top_block().is_some_and(|block| block.name() == "terraform"))?;
+        Some((*own, listed.node))
+    }
+
     /// The expression in force for an argument of a declaration. For a local, `name` is ignored.
     /// Where the engines would read different code, Terraform's is given: see [`is_contested`](Self::is_contested).
     pub fn argument(&self, symbol: Symbol<'_>, name: &str) -> Option<Node<'a>> {

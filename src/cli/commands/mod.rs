@@ -5,7 +5,10 @@ mod completions;
 mod explain;
 mod fix;
 mod list;
+mod merge;
+mod move_into;
 mod new;
+mod rename;
 mod search;
 mod test;
 pub mod verify;
@@ -17,6 +20,9 @@ use crate::host::Result;
 pub enum Command {
     Check(check::Check),
     Fix(fix::Fix),
+    Rename(rename::Rename),
+    Merge(merge::Merge),
+    Move(move_into::Move),
     Verify(verify::Verify),
     Search(search::Search),
     New(new::New),
@@ -31,6 +37,9 @@ impl Command {
         match self {
             Self::Check(command) => command.run(session),
             Self::Fix(command) => command.run(session),
+            Self::Rename(command) => command.run(session),
+            Self::Merge(command) => command.run(session),
+            Self::Move(command) => command.run(session),
             Self::Verify(command) => command.run(session),
             Self::Search(command) => command.run(session),
             Self::New(command) => command.run(session),
