@@ -66,6 +66,16 @@ impl Marks {
         Self { sensitive: false, origins: self.origins.clone() }
     }
 
+    /// These marks, once other evidence has borne out the origins of some kinds.
+    pub fn confirmed(&self, kinds: &[Trust]) -> Self {
+        let mut marks = self.sensitivity();
+        for origin in self.origins() {
+            let trust = if kinds.contains(&origin.trust) { Trust::Evidence } else { origin.trust };
+            marks.add(&Origin { trust, ..origin.clone() }.into());
+        }
+        marks
+    }
+
     /// Whether the value rests on anything less than evidence.
     pub fn is_assumed(&self) -> bool {
         self.origins().iter().any(|origin| origin.trust != Trust::Evidence)

@@ -1,8 +1,8 @@
 //! The module that a fact or an operation works in, with the values worked out so far.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dependencies::Dependencies;
 use crate::change::{self, MoveFault, Refusal};
@@ -17,6 +17,7 @@ pub struct Context<'a> {
     pub module: &'a Module<'a>,
     pub evaluator: Evaluator<'a>,
     dependencies: OnceCell<Dependencies<'a>>,
+    taken_along: RefCell<FxHashSet<Symbol<'a>>>,
     move_faults: OnceCell<FxHashMap<Node<'a>, (MoveFault, Option<Node<'a>>)>>,
 }
 
@@ -27,6 +28,7 @@ impl<'a> Context<'a> {
             module,
             evaluator: Evaluator::new(project),
             dependencies: OnceCell::new(),
+            taken_along: RefCell::default(),
             move_faults: OnceCell::new(),
         }
     }
@@ -38,6 +40,15 @@ impl<'a> Context<'a> {
 
     pub fn dependencies(&self) -> &Dependencies<'a> {
         self.dependencies.get_or_init(|| Dependencies::of(self.project, self.module))
+    }
+
+    /// Records that another block's finding covers this one, which is then no finding of its own.
+    pub fn take_along(&self, symbol: Symbol<'a>) {
+        self.taken_along.borrow_mut().insert(symbol);
+    }
+
+    pub fn is_taken_along(&self, symbol: Symbol<'a>) -> bool {
+        self.taken_along.borrow().contains(&symbol)
     }
 
     /// The first fault of one of the module's `moved` blocks, with the block that it clashes with.

@@ -8,6 +8,7 @@ mod list;
 mod merge;
 mod move_into;
 mod new;
+mod rekey;
 mod rename;
 mod search;
 mod test;
@@ -20,6 +21,7 @@ use crate::host::Result;
 pub enum Command {
     Check(check::Check),
     Fix(fix::Fix),
+    Rekey(rekey::Rekey),
     Rename(rename::Rename),
     Merge(merge::Merge),
     Move(move_into::Move),
@@ -37,6 +39,7 @@ impl Command {
         match self {
             Self::Check(command) => command.run(session),
             Self::Fix(command) => command.run(session),
+            Self::Rekey(command) => command.run(session),
             Self::Rename(command) => command.run(session),
             Self::Merge(command) => command.run(session),
             Self::Move(command) => command.run(session),

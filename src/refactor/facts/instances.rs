@@ -2,17 +2,28 @@
 
 use crate::eval::{self, Family};
 use crate::model::{Repetition, Symbol, binder_of};
+use crate::refactor::operations::rekey::Source;
 use crate::refactor::{Context, Fact, Term};
 use crate::syntax::{Expr, Node};
 
-pub const FACTS: &[Fact] = &[Fact {
-    name: "is_own_instance",
-    parameters: &["x"],
-    answer: "Whether `x` is, for any inputs, the current instance of the resource that it stands in.",
-    ask: |cx, _, terms| {
-        Ok(Term::of(terms[0].node().map(|node| is_own_instance(cx, node.bare()).unwrap_or(false))))
+pub const FACTS: &[Fact] = &[
+    Fact {
+        name: "is_length",
+        parameters: &["x"],
+        answer: "Whether `x` is the length of a collection, through locals, switches and the counts of other blocks.",
+        ask: |cx, _, terms| {
+            Ok(Term::of(terms[0].node().map(|node| Source::of_length(cx.module, node).is_some())))
+        },
     },
-}];
+    Fact {
+        name: "is_own_instance",
+        parameters: &["x"],
+        answer: "Whether `x` is, for any inputs, the current instance of the resource that it stands in.",
+        ask: |cx, _, terms| {
+            Ok(Term::of(terms[0].node().map(|node| is_own_instance(cx, node.bare()).unwrap_or(false))))
+        },
+    },
+];
 
 fn is_own_instance<'a>(cx: &Context<'a>, code: Node<'a>) -> Option<bool> {
     let owner = Symbol::declared_by(code.top_block()?)?;

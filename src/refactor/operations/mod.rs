@@ -9,6 +9,7 @@ mod inline;
 mod lift_defaults;
 pub mod merge;
 pub mod move_into;
+pub mod rekey;
 mod remove;
 pub mod rename;
 mod rename_argument;
@@ -28,6 +29,7 @@ pub const ALL: &[&Operation] = &[
     &hash_comments::OPERATION,
     &inline::OPERATION,
     &lift_defaults::OPERATION,
+    &rekey::OPERATION,
     &remove::OPERATION,
     &rename_argument::OPERATION,
     &set::OPERATION,

@@ -1,0 +1,319 @@
+//! Every reference to a rekeyed block, rewritten so that it keeps its value, its order and its type.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::body::picked_from;
+use super::domain::Order;
+use super::edits::Edits;
+use super::plan::{Guarding, Plan};
+use crate::change::{Draft, Refusal, RefusalCode, layout};
+use crate::model::{self, Binder, InstanceKey, Reference, Symbol, SymbolKind, Usage};
+use crate::refactor::Context;
+use crate::syntax::{Expr, Kind, Node, Precedence};
+
+pub struct Readers<'r, 'a> {
+    pub cx: &'r Context<'a>,
+    pub plan: Rc<Plan<'a>>,
+    /// Every block that the fix converts.
+    pub members: &'r FxHashMap<Symbol<'a>, &'r Plan<'a>>,
+    /// Those of them that get the same keys as this one.
+    pub is_partner: &'r dyn Fn(Symbol<'a>) -> bool,
+    pub edits: &'r mut Edits<'a>,
+}
+
+impl<'a> Readers<'_, 'a> {
+    pub fn rewrite(&mut self, reference: Reference<'a>) -> Result<(), Refusal> {
+        let node = reference.node;
+        match reference.usage {
+            Usage::Value if self.is_in_replaced_count(node) => Ok(()),
+            Usage::Value => self.value(node),
+            Usage::DependsOn => {
+                // An instance in `depends_on` stands for its whole block, so no key is as good as a stale one.
+                self.fixed_key(node).or_else(|refusal| {
+                    self.edits.replace(node.next_step().ok_or(refusal)?, node.code().into_owned());
+                    Ok(())
+                })
+            }
+            Usage::ReplaceTrigger | Usage::ImportTarget | Usage::TestTarget => self.fixed_key(node),
+            Usage::Quoted => {
+                self.edits.replace(node, crate::syntax::quote(&self.plan.symbol.to_string()));
+                Ok(())
+            }
+            Usage::History | Usage::Provider | Usage::Setting | Usage::OutputRead | Usage::WholeCall => {
+                Ok(())
+            }
+        }
+    }
+
+    fn is_in_replaced_count(&self, node: Node<'a>) -> bool {
+        let argument = node.enclosing(Kind::Argument).filter(|argument| argument.name() == "count");
+        argument
+            .and_then(|it| Symbol::declared_by(it.enclosing(Kind::Block)?))
+            .is_some_and(|owner| self.members.contains_key(&owner))
+    }
+
+    /// Whether an index is the own position of a block that gets the same keys.
+    fn is_paired(&self, index: Node<'a>) -> bool {
+        let (object, field) =
+            if self.plan.domain.is_for_each() { ("each", "key") } else { ("count", "index") };
+        let root =
+            index.bare().target().filter(|root| root.text() == object && model::binder_of(*root).is_none());
+        let owner = index.top_block().and_then(Symbol::declared_by);
+        root.is_some()
+            && index.bare().step_name().is_some_and(|name| name == field)
+            && owner.is_some_and(self.is_partner)
+    }
+
+    /// A place that takes no expression as a key.
+    fn fixed_key(&mut self, node: Node<'a>) -> Result<(), Refusal> {
+        let Some((step, index)) = node.next_step().and_then(|step| Some((step, key_of(step)?))) else {
+            return Ok(());
+        };
+        if self.is_paired(index) {
+            self.edits.replace(step, format!("{}[each.key]", node.code()));
+            return Ok(());
+        }
+        let old = if self.plan.domain.is_for_each() {
+            index.string().map(|key| InstanceKey::Key(key.into()))
+        } else {
+            index.index_literal().map(InstanceKey::Index)
+        };
+        let is_trigger =
+            node.enclosing(Kind::Argument).is_some_and(|argument| argument.name() == "replace_triggered_by");
+        match old.as_ref().and_then(|old| self.plan.literal_key(old)) {
+            Some(key) => self.edits.replace(step, format!("{}{key}", node.code())),
+            None if old.is_none() && is_trigger => return Err(unpaired_trigger(step)),
+            None => {
+                let reason = format!(
+                    "`{}` needs a literal key, and no one key is right for it everywhere",
+                    step.code()
+                );
+                return Err(Refusal::new(
+                    RefusalCode::NotEquivalent,
+                    reason,
+                    "remove that reference for now, or convert the block by hand",
+                )
+                .at(step, "takes no expression"));
+            }
+        }
+        Ok(())
+    }
+
+    fn value(&mut self, node: Node<'a>) -> Result<(), Refusal> {
+        let is_counted = !self.plan.domain.is_for_each();
+        let splat = node.next_step().filter(|step| step.modern_kind() == Kind::Splat && is_counted);
+        let all = splat.unwrap_or(node);
+        let reader = Reader {
+            plan: Rc::clone(&self.plan),
+            block: node,
+            steps: splat.and_then(|splat| splat.child(1)),
+        };
+        if all.consumer().is_some_and(|call| call.call::<1>("length").is_some()) {
+            splat.into_iter().for_each(|splat| self.edits.replace(splat, node.code().into_owned()));
+            return Ok(());
+        }
+        check_unshadowed(&self.plan, node)?;
+        let picked = all
+            .next_step()
+            .or(all.consumer())
+            .and_then(|whole| Some((whole, key_of(whole).or_else(|| whole.child(2))?)));
+        match picked
+            .filter(|(_, index)| picked_from(index.bare()).is_some_and(|(list, _)| list.bare() == all))
+        {
+            Some((whole, index)) if self.is_paired(index) => {
+                self.edits.reveal_each(whole)?;
+                self.edits.replace_later(whole, move |draft| reader.instance(draft, "each.key"));
+            }
+            // In the block's own provisioner, only a literal key avoids a cycle.
+            Some((_, index))
+                if splat.is_none()
+                    && self.is_inside(node)
+                    && index.descendants().all(|it| it.kind() != Kind::Variable) =>
+            {
+                self.fixed_key(node)?
+            }
+            Some((whole, index))
+                if is_counted
+                    || self.plan.key_uses(&["_item"]) && self.plan.domain.order == Order::EachMap
+                    || !may_fail(whole) =>
+            {
+                self.edits.replace_later(whole, move |draft| reader.picked(draft, whole, index));
+            }
+            _ if splat.is_none() && self.through_loop(node) => {}
+            _ => {
+                let values = node.consumer().filter(|call| call.call::<1>("values").is_some() && !is_counted);
+                let is_list = is_counted && self.has_typed_outputs();
+                self.edits.replace_later(values.unwrap_or(all), move |draft| {
+                    match (is_counted || values.is_some(), is_list) {
+                        (true, true) => format!("tolist({})", reader.sequence(draft)),
+                        (true, false) => reader.sequence(draft),
+                        (false, _) => reader.mapping(draft),
+                    }
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn is_inside(&self, node: Node<'a>) -> bool {
+        self.cx.module.definitions(self.plan.symbol).iter().any(|block| block.encloses(node))
+    }
+
+    /// Terraform makes a list, and no tuple, of the instances of a module whose outputs all have types.
+    fn has_typed_outputs(&self) -> bool {
+        let callee = self
+            .cx
+            .project
+            .callee(self.cx.module, self.plan.symbol)
+            .filter(|_| self.plan.symbol.kind == SymbolKind::Module);
+        let outputs: Vec<Node<'a>> = callee.into_iter().flat_map(|callee| callee.blocks("output")).collect();
+        let is_exact = |ty| crate::eval::parse_type(ty).is_ok_and(|ty| !ty.has_any());
+        !outputs.is_empty() && outputs.iter().all(|output| output.get("type").is_some_and(is_exact))
+    }
+
+    /// Lets a `for` over the instances go through the elements instead, if that reads well.
+    fn through_loop(&mut self, node: Node<'a>) -> bool {
+        let Some((owner, parts)) = node.consumer().and_then(|owner| Some((owner, owner.as_loop()?))) else {
+            return false;
+        };
+        let plan = &self.plan;
+        let item = parts.value_name.name();
+        let position = parts
+            .key_name
+            .map(Node::name)
+            .or(Some(item).filter(|_| matches!(plan.domain.order, Order::Range | Order::EachSet)));
+        let uses: Vec<Node<'a>> = Binder { owner, name: parts.value_name }.uses().collect();
+        let is_clear = |at: &Node<'a>| {
+            check_unshadowed(plan, *at).is_ok()
+                && model::lookup(node.traversal_root().name(), *at).is_none()
+                && position
+                    .is_none_or(|name| model::lookup(name, *at).is_some_and(|binder| binder.owner == owner))
+        };
+        let is_plain =
+            parts.collection.bare() == node && matches!(plan.guarding, Guarding::None) && !plan.keeps_order();
+        if !is_plain
+            || item == "each"
+            || position.is_none() && plan.key_uses(&["_index", "_key"])
+            || !uses.iter().all(is_clear)
+        {
+            return false;
+        }
+        let instance = format!("{}[{}]", node.code(), plan.key_of(item, position.unwrap_or_default()));
+        uses.into_iter().for_each(|at| self.edits.replace(at, instance.clone()));
+        self.edits.replace(node, plan.domain.code());
+        true
+    }
+}
+
+fn key_of(step: Node<'_>) -> Option<Node<'_>> {
+    match step.expr() {
+        Expr::Index { key, .. } => Some(key),
+        _ => None,
+    }
+}
+
+fn may_fail(node: Node<'_>) -> bool {
+    node.ancestors().any(|outer| outer.kind() == Kind::Call && matches!(outer.name(), "try" | "can"))
+}
+
+/// One reference, with the steps that its splat takes from each instance.
+struct Reader<'a> {
+    plan: Rc<Plan<'a>>,
+    block: Node<'a>,
+    steps: Option<Node<'a>>,
+}
+
+impl<'a> Reader<'a> {
+    fn steps(&self, draft: &Draft<'a>) -> String {
+        self.steps
+            .map(|steps| draft.code(steps)[steps.traversal_root().text().len()..].to_owned())
+            .unwrap_or_default()
+    }
+
+    fn instance(&self, draft: &Draft<'a>, key: &str) -> String {
+        format!("{}[{key}]{}", self.block.code(), self.steps(draft))
+    }
+
+    /// `block[index]` or `element(block, index)`, which wraps around.
+    fn picked(&self, draft: &Draft<'a>, whole: Node<'a>, index: Node<'a>) -> String {
+        let (domain, index) = (self.plan.domain, draft.code(index.bare()));
+        let key = match whole.kind() {
+            Kind::Call => {
+                let item = format!("element({}, {index})", domain.code());
+                let position = if domain.order == Order::Range {
+                    item.clone()
+                } else {
+                    format!("{} % length({})", layout::fit(&index, Precedence::Product), domain.code())
+                };
+                self.plan.key_of(&item, &position)
+            }
+            _ => self.plan.key_of(&domain.item(&index), &index),
+        };
+        self.instance(draft, &key)
+    }
+
+    fn names(&self) -> super::plan::Names {
+        let is_used = |name: &str| {
+            self.steps
+                .into_iter()
+                .flat_map(Node::descendants)
+                .any(|it| it.kind() == Kind::Variable && it.name() == name)
+        };
+        self.plan.names(|name| {
+            is_used(name)
+                || model::lookup(name, self.block).is_some()
+                || name == self.block.traversal_root().name()
+        })
+    }
+
+    /// The instances in their old order.
+    fn sequence(&self, draft: &Draft<'a>) -> String {
+        if self.plan.keeps_order() {
+            let steps = self.steps(draft);
+            return format!(
+                "values({}){}{steps}",
+                self.block.code(),
+                if steps.is_empty() { "" } else { "[*]" }
+            );
+        }
+        let names = self.names();
+        format!(
+            "[{}]",
+            self.plan.for_loop(
+                &names,
+                false,
+                &self.instance(draft, &self.plan.key_of(&names.item, &names.position))
+            )
+        )
+    }
+
+    /// The instances under their old keys.
+    fn mapping(&self, draft: &Draft<'a>) -> String {
+        let names = self.names();
+        let instance = self.instance(draft, &self.plan.key_of(&names.item, &names.position));
+        format!("{{ {} }}", self.plan.for_loop(&names, true, &format!("{} => {instance}", names.position)))
+    }
+}
+
+/// Refuses to copy the block's collection to a place where a loop variable would capture a name in it.
+pub fn check_unshadowed<'a>(plan: &Plan<'a>, at: Node<'a>) -> Result<(), Refusal> {
+    let hiding = plan.copied_names().into_iter().find_map(|name| model::lookup(&name, at));
+    hiding.map_or(Ok(()), |binder| {
+        let reason = format!(
+            "a loop variable named `{}` would hide the collection of {}",
+            binder.name.name(),
+            plan.symbol
+        );
+        Err(Refusal::new(RefusalCode::NotEquivalent, reason, "rename the loop variable")
+            .at(binder.name, "bound here"))
+    })
+}
+
+pub fn unpaired_trigger(reference: Node<'_>) -> Refusal {
+    let reason =
+        "replace_triggered_by pairs two blocks by position, which works only while both have the same keys";
+    let remedy = "let both count the same list, or give both the same key at once: tfrefit rekey ADDRESS ADDRESS --key EXPR";
+    Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(reference, "paired here")
+}
