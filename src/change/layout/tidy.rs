@@ -2,6 +2,7 @@
 //! A file that passed `terraform fmt` still passes, and any other keeps its habits.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use super::lines::{Column, Line, Page};
 use crate::syntax::Span;
@@ -50,14 +51,23 @@ impl History {
     }
 }
 
+/// One level of indentation as most of a file's lines have it. A mix of tabs and spaces is no habit.
+fn indentation_unit<'p>(page: &'p Page<'_>) -> &'p str {
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    let indents = page
+        .lines
+        .iter()
+        .filter(|line| line.level == 1 && !page.is_blank(line))
+        .map(|line| page.indent(line));
+    for indent in indents.filter(|indent| indent.contains(' ') != indent.contains('\t')) {
+        *counts.entry(indent).or_default() += 1;
+    }
+    counts.into_iter().max_by_key(|&(unit, count)| (count, unit == "  ")).map_or("  ", |(unit, _)| unit)
+}
+
 fn indent(page: &mut Page<'_>, old: &Page<'_>, history: &[History]) {
     let mut filled = old.lines.iter().filter(|line| !old.is_blank(line));
-    let unit = filled
-        .clone()
-        .find(|line| line.level == 1)
-        .map(|line| old.indent(line))
-        .filter(|unit| !unit.is_empty())
-        .unwrap_or("  ");
+    let unit = indentation_unit(old);
     let is_regular = filled.all(|line| old.indent(line) == unit.repeat(line.level));
     // The indentation last seen at each level.
     let mut levels: Vec<String> = Vec::new();
