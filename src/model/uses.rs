@@ -125,7 +125,16 @@ fn input_objects(inputs: Node<'_>, depth: usize) -> Vec<Node<'_>> {
         }
         Expr::Attribute { target, name } if target.text() == "local" && depth < 16 => {
             let local = inputs.file().root().blocks("locals").find_map(|block| block.get(name));
-            local.map(|local| input_objects(local, depth + 1)).unwrap_or_default()
+            // Another reader of the local would lose track of an entry that is renamed.
+            let readers = inputs
+                .file()
+                .root()
+                .descendants()
+                .filter(|other| other.kind() == Kind::Attribute && other.same_code(inputs));
+            local
+                .filter(|_| readers.count() == 1)
+                .map(|local| input_objects(local, depth + 1))
+                .unwrap_or_default()
         }
         _ => Vec::from_iter(Some(inputs.bare()).filter(|node| node.kind() == Kind::Object)),
     }
