@@ -1,28 +1,36 @@
 //! One message in rustc's layout: a title, excerpts and notes. It never shows a line of a var file.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use std::sync::Arc;
+
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::Palette;
-use crate::syntax::{Kind, Location};
+use crate::syntax::{Kind, Location, Node};
 
 pub(super) struct Message<'a> {
     pub level: Level<'a>,
     pub title: &'a str,
     /// The first is the main one.
     pub places: Vec<(&'a Location, &'a str)>,
+    /// Comes first below the excerpts.
+    pub cause: Option<&'a str>,
     /// Each with its heading, such as `help`, or none.
     pub notes: Vec<(Option<&'static str>, String)>,
 }
 
-impl Message<'_> {
+impl<'a> Message<'a> {
+    pub fn new(level: Level<'a>, title: &'a str, at: Option<&'a Location>) -> Self {
+        Self { level, title, places: Vec::from_iter(at.map(|at| (at, ""))), cause: None, notes: Vec::new() }
+    }
+
     pub fn render(self, palette: Palette) -> String {
         let mut group = Group::with_title(self.level.primary_title(self.title));
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(self.cause.map(|cause| (None, cause.to_owned())));
         let mut shown: Vec<Vec<(AnnotationKind, &Location, &str)>> = Vec::new();
         for (position, &(at, label)) in self.places.iter().enumerate() {
             let kind = if position == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
             if can_show(at) {
-                match shown.iter_mut().find(|places| std::sync::Arc::ptr_eq(&places[0].1.file, &at.file)) {
+                match shown.iter_mut().find(|places| Arc::ptr_eq(&places[0].1.file, &at.file)) {
                     Some(places) => places.push((kind, at, label)),
                     None => shown.push(vec![(kind, at, label)]),
                 }
@@ -52,7 +60,7 @@ impl Message<'_> {
 pub(super) fn can_show(at: &Location) -> bool {
     let file = &at.file;
     let line = file.line_start(at.span.start)..file.line_end(at.span.start);
-    let is_secret = |block: crate::syntax::Node<'_>| {
+    let is_secret = |block: Node<'_>| {
         let default = block.argument("default").map(|default| default.span());
         default.is_some_and(|span| span.start < line.end && line.start < span.end)
             && block.get("sensitive").is_some_and(|flag| flag.text().contains("true"))
@@ -62,9 +70,7 @@ pub(super) fn can_show(at: &Location) -> bool {
 }
 
 /// The places are in one file. Each is marked on its first line only.
-fn snippet<'a>(
-    places: &[(AnnotationKind, &'a Location, &'a str)],
-) -> Snippet<'a, annotate_snippets::Annotation<'a>> {
+fn snippet<'a>(places: &[(AnnotationKind, &'a Location, &'a str)]) -> Snippet<'a, Annotation<'a>> {
     let file = &places[0].1.file;
     let starts = || places.iter().map(|(_, at, _)| at.span.start);
     let first = file.line_start(starts().min().unwrap_or(0));

@@ -7,7 +7,7 @@ use super::text::Effect;
 use crate::change::{self, FileChange, Finding, Fix, Refusal, StateEffect};
 use crate::engine::Outcome;
 use crate::model::{Role, Sources};
-use crate::syntax::{Location, Span, is_identifier};
+use crate::syntax::{Location, SourceFile, Span, is_identifier};
 
 /// `before` holds the files that the run started from.
 pub fn outcome(before: &Sources, outcome: &Outcome, effect: Effect) -> Json {
@@ -75,7 +75,7 @@ fn fix(sources: &Sources, fix: &Fix) -> Json {
                 (&mut moves, json!({ "from": from.to_string(), "to": to.to_string() }))
             }
             StateEffect::Import { to, id, .. } => {
-                let literal = crate::syntax::SourceFile::expression(id).root().string().map(String::from);
+                let literal = SourceFile::expression(id).root().string().map(String::from);
                 (
                     &mut imports,
                     json!({ "to": to.to_string(), "id": literal.unwrap_or_else(|| format!("${{{id}}}")) }),

@@ -27,14 +27,12 @@ pub enum Effect {
 }
 
 pub fn error(at: Option<&Location>, message: &str, palette: Palette) -> String {
-    let places = at.map(|at| (at, "")).into_iter().collect();
-    let text = Message { level: Level::ERROR, title: message, places, notes: Vec::new() }.render(palette);
+    let text = Message::new(Level::ERROR, message, at).render(palette);
     if at.is_some() { text } else { format!("{}\n", text.trim_end()) }
 }
 
 pub fn warning(message: &str, palette: Palette) -> String {
-    let message = Message { level: Level::WARNING, title: message, places: Vec::new(), notes: Vec::new() };
-    format!("{}\n", message.render(palette).trim_end())
+    format!("{}\n", Message::new(Level::WARNING, message, None).render(palette).trim_end())
 }
 
 /// What was fixed, what is left, and the files that could not be read.
@@ -75,7 +73,7 @@ fn describe(finding: &Finding, verb: &str, palette: Palette) -> String {
             let assumed =
                 fix.assumptions.iter().map(|it| (Some("assumes"), format!("{}: {}", it.name, it.reason)));
             let notes = fix_notes(at, fix).into_iter().chain(assumed).collect();
-            Message { level, title, places: vec![(at, "")], notes }
+            Message { notes, ..Message::new(level, title, Some(at)) }
         }
         Err(refusal) => {
             let level = Level::WARNING.with_name(format!("refused[{}] {codemod}", refusal.code));
@@ -89,7 +87,7 @@ fn refused<'a>(level: Level<'a>, finding: &'a Finding, refusal: &'a Refusal) -> 
     let reason = if refusal.reason == finding.message { "" } else { &refusal.reason };
     let is_label = reason.len() <= LONGEST_LABEL && !reason.contains('\n');
     let mut places = vec![(&finding.at, if is_label { reason } else { "" })];
-    let mut notes: Vec<Note> = (!is_label).then(|| (None, reason.to_owned())).into_iter().collect();
+    let mut notes: Vec<Note> = Vec::new();
     for (at, label) in refusal.blockers.iter().take(SHOWN_BLOCKERS) {
         let is_main = at.path() == finding.at.path() && at.span == finding.at.span;
         if is_main && places[0].1.is_empty() { places[0].1 = label } else { places.push((at, label)) }
@@ -98,7 +96,7 @@ fn refused<'a>(level: Level<'a>, finding: &'a Finding, refusal: &'a Refusal) -> 
     notes.extend((hidden > 0).then(|| (None, format!("and {}", count(hidden, "more place")))));
     notes.extend(refusal.ready.iter().flat_map(|fix| fix_notes(&finding.at, fix)));
     notes.extend((!refusal.remedy.is_empty()).then(|| (Some("help"), refusal.remedy.clone())));
-    Message { level, title: &finding.message, places, notes }
+    Message { level, title: &finding.message, places, cause: (!is_label).then_some(reason), notes }
 }
 
 fn fix_notes(at: &Location, fix: &Fix) -> Vec<Note> {
