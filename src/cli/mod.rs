@@ -1,5 +1,7 @@
 //! The command line, with one file for each command. It knows no internals of the layers before it.
 
+#[cfg(test)]
+mod book;
 mod change;
 mod commands;
 mod flags;
