@@ -56,8 +56,12 @@ impl<'a> Message<'a> {
     }
 }
 
-/// A variable's default is a value too, and is left out if the variable is sensitive.
 pub(super) fn can_show(at: &Location) -> bool {
+    !at.file.text().is_empty() && !may_hold_secret(at)
+}
+
+/// A line of a var file, or of a sensitive variable's default.
+pub(super) fn may_hold_secret(at: &Location) -> bool {
     let file = &at.file;
     let line = file.line_start(at.span.start)..file.line_end(at.span.start);
     let is_secret = |block: Node<'_>| {
@@ -66,7 +70,7 @@ pub(super) fn can_show(at: &Location) -> bool {
             && block.get("sensitive").is_some_and(|flag| flag.text().contains("true"))
     };
     let has_secret = || file.root().kind() == Kind::Body && file.root().blocks("variable").any(is_secret);
-    !file.holds_values() && !file.text().is_empty() && !has_secret()
+    file.holds_values() || has_secret()
 }
 
 /// The places are in one file. Each is marked on its first line only.

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
+use super::excerpt::may_hold_secret;
 use super::text::Effect;
 use crate::change::{self, FileChange, Finding, Fix, Refusal, StateEffect};
 use crate::engine::Outcome;
@@ -101,13 +102,11 @@ fn fix(sources: &Sources, fix: &Fix) -> Json {
     })
 }
 
-/// In a var file, text that could hold a value is withheld as null.
+/// Text that could hold a secret is withheld as null.
 fn edit(file: &FileChange, span: Span, text: &str) -> Json {
-    let holds_values =
-        file.old.as_ref().is_some_and(|old| old.holds_values()) && Role::of(&file.path) != Role::Script;
-    let is_harmless = text.trim().is_empty() || is_identifier(text.trim());
-    let text = (!holds_values || is_harmless).then_some(text);
-    let entry = json!({ "start": span.start, "end": span.end, "text": text });
-    let file = file.old.clone().unwrap_or_else(|| crate::syntax::SourceFile::unreadable(&file.path, ""));
-    placed(&file.locate(span), entry)
+    let at = file.old.clone().unwrap_or_else(|| SourceFile::unreadable(&file.path, "")).locate(span);
+    let is_harmless =
+        text.trim().is_empty() || is_identifier(text.trim()) || Role::of(&file.path) == Role::Script;
+    let text = (is_harmless || !may_hold_secret(&at)).then_some(text);
+    placed(&at, json!({ "start": span.start, "end": span.end, "text": text }))
 }

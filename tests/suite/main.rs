@@ -1,8 +1,15 @@
 //! Tests of the binary. They share one crate, so that they link once.
 
 mod book_codemods;
+mod commands;
 mod fixtures;
 mod layers;
+mod library;
 #[cfg(target_os = "linux")]
 mod s3;
+#[cfg(unix)]
+mod safety;
+mod samples;
 mod support;
+mod verify;
+mod workspace;

@@ -10,7 +10,7 @@ rule "equals-true" {
   replace = _condition
 
   # A match is skipped unless this is known to hold.
-  when = has_type(_condition, bool)
+  when = has_type(_condition, "bool")
 }
 
 # `tfrefit test` runs the examples. One without `after` must stay as it is.
