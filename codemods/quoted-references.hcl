@@ -9,29 +9,40 @@ MD
 
 same_instances = true
 
-rule "meta-arguments" {
+rule "depends-on" {
+  inside = ["resource", "data", "module", "output"]
+  match { depends_on = _addresses }
+  unquote { value = _addresses }
+}
+
+rule "provider" {
   inside = ["resource", "data"]
-  unquote { arguments = ["depends_on", "provider"] }
+  match { provider = _alias }
+  unquote { value = _alias }
 }
 
-rule "module" {
+rule "providers" {
   inside = "module"
-  unquote { arguments = ["depends_on", "providers"] }
+  match { providers = _aliases }
+  unquote { value = _aliases }
 }
 
-rule "output" {
-  inside = "output"
-  unquote { arguments = ["depends_on"] }
-}
-
-rule "provisioner" {
+rule "when" {
   inside = ["resource.*.provisioner", "removed.provisioner"]
-  unquote { arguments = ["when", "on_failure"] }
+  match { when = _keyword }
+  unquote { value = _keyword }
 }
 
-rule "lifecycle" {
+rule "on-failure" {
+  inside = ["resource.*.provisioner", "removed.provisioner"]
+  match { on_failure = _keyword }
+  unquote { value = _keyword }
+}
+
+rule "ignore-changes" {
   inside = "resource.*.lifecycle"
-  unquote { arguments = ["ignore_changes"] }
+  match { ignore_changes = _paths }
+  unquote { value = _paths }
 }
 
 rule "ignore-all" {

@@ -23,7 +23,7 @@ rule "other" {
   inside = "variable"
   match { type = _type }
   when = kind(_type) == "string" && _type != "list" && _type != "map"
-  unquote { arguments = ["type"] }
+  unquote { value = _type }
 }
 
 example "string-list-and-map" {

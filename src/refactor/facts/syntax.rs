@@ -4,7 +4,7 @@ use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::eval::Value;
 use crate::model::{Symbol, Usage, block_name};
 use crate::refactor::{Context, Fact, Term};
-use crate::syntax::{Kind, Node};
+use crate::syntax::{self, Kind, Node};
 
 pub const FACTS: &[Fact] = &[
     Fact {
@@ -135,14 +135,28 @@ fn pairs<'a>(_: &Context<'a>, draft: &mut Draft<'a>, terms: &[Term<'a>]) -> Resu
         (None, Kind::Template) => draft.code(key.bare()),
         (None, _) => format!("({})", draft.code(key.bare())),
     };
-    let value = |value| layout::fit(&draft.code(value), crate::syntax::Precedence::Conditional);
+    let value = |value| layout::fit(&draft.code(value), syntax::Precedence::Conditional);
     let entries: Vec<String> =
         pieces.chunks(2).map(|pair| format!("{} = {}", key(pair[0]), value(pair[1]).trim_end())).collect();
-    let is_spread =
-        pieces.first().and_then(|first| first.parent()).is_some_and(|call| call.text().contains('\n'));
-    Ok(Term::Written(match entries.len() {
-        0 => "{}".to_owned(),
-        _ if is_spread => format!("{{\n{}\n}}", entries.join("\n")),
-        _ => format!("{{ {} }}", entries.join(", ")),
+    let call = pieces.first().and_then(|first| first.parent());
+    Ok(Term::Written(match call {
+        None => "{}".to_owned(),
+        Some(call) if call.text().contains('\n') => on_lines(call, pieces, &entries),
+        Some(_) => format!("{{ {} }}", entries.join(", ")),
     }))
+}
+
+/// An object with one entry to a line, and each comment between the call's pairs where it stood.
+fn on_lines(call: Node<'_>, pieces: &[Node<'_>], entries: &[String]) -> String {
+    let comments = |from: usize, to: usize| -> String {
+        let gap = &call.file().text()[from..to];
+        let lead = |start: usize| if gap[..start].contains('\n') { "\n" } else { " " };
+        syntax::comments(gap).map(|comment| format!("{}{}", lead(comment.start), comment.text)).collect()
+    };
+    let (mut text, mut at) = ("{".to_owned(), call.name_node().unwrap_or(call).span().end);
+    for (pair, entry) in pieces.chunks(2).zip(entries) {
+        text += &format!("{}\n{entry}", comments(at, pair[0].span().start));
+        at = pair[1].span().end;
+    }
+    text + &comments(at, call.span().end) + "\n}"
 }

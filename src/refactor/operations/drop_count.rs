@@ -5,7 +5,7 @@ use crate::eval::Trust;
 use crate::model::{Address, Feature, InstanceKey, Reference, Repetition, Symbol, Usage};
 use crate::refactor::reads::builtin_uses;
 use crate::refactor::{Context, Operation, Request, Target};
-use crate::syntax::{Expr, Kind, Node, Precedence, SourceFile, Span};
+use crate::syntax::{Expr, Kind, Node, Precedence, SourceFile, Span, UnaryOp};
 
 pub const OPERATION: Operation = Operation {
     name: "drop_count",
@@ -39,9 +39,9 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
     for reference in cx.references(symbol)?.into_iter().rev() {
         unindex(cx, draft, reference, enabled.is_some());
     }
-    draft.remove(argument);
-    if let Some(enabled) = enabled {
-        add_enabled(draft, block, enabled);
+    match enabled {
+        Some(enabled) => swap_for_enabled(draft, block, argument, &simplified(enabled)),
+        None => draft.remove(argument),
     }
     if symbol.kind.has_state() {
         draft.moves(cx.module, Address::of(symbol, Some(InstanceKey::Index(0))), Address::of(symbol, None));
@@ -152,18 +152,28 @@ fn failure_is_caught(index: Node<'_>) -> bool {
         && index.ancestors().any(|it| it.kind() == Kind::Call && matches!(it.name(), "try" | "can"))
 }
 
-fn add_enabled<'a>(draft: &mut Draft<'a>, block: Node<'a>, enabled: &str) {
+/// `a != b` for `!(a == b)`.
+fn simplified(condition: &str) -> String {
+    let code = match SourceFile::expression(condition).root().expr() {
+        Expr::Unary { op: UnaryOp::Not, operand } => layout::negate(operand.bare().text()),
+        _ => condition.to_owned(),
+    };
+    layout::fit(code.trim_end(), Precedence::Conditional)
+}
+
+fn swap_for_enabled<'a>(draft: &mut Draft<'a>, block: Node<'a>, count: Node<'a>, enabled: &str) {
+    let lifecycle = format!("lifecycle {{\nenabled = {enabled}\n}}");
     if let Some(lifecycle) = block.blocks("lifecycle").next() {
-        return draft.add_argument(lifecycle, "enabled", enabled);
+        draft.remove(count);
+        draft.add_argument(lifecycle, "enabled", enabled);
+    } else if block.file().is_json() {
+        let property = format!("\"lifecycle\": {{ \"enabled\": {} }}", layout::hcl_as_json(enabled));
+        draft.splice(block.file(), count.span(), property);
+    } else if block.items().count() == 1 {
+        draft.unfold(block);
+        draft.splice(block.file(), count.span(), lifecycle);
+    } else {
+        draft.remove(count);
+        draft.add_items(block, &format!("\n{lifecycle}"));
     }
-    if block.file().is_json() {
-        let enabled = layout::hcl_as_json(enabled);
-        let lifecycle = format!("\"lifecycle\": {{ \"enabled\": {enabled} }}");
-        let has_others = block.items().count() > 1;
-        let at = Span::at(block.body().span().start + 1);
-        return draft.splice(block.file(), at, if has_others { lifecycle + "," } else { lifecycle });
-    }
-    let gap = if block.items().count() > 1 { "\n" } else { "" };
-    let enabled = layout::fit(enabled, Precedence::Conditional);
-    draft.add_items(block, &format!("{gap}lifecycle {{\nenabled = {}\n}}", enabled.trim_end()));
 }

@@ -36,6 +36,10 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
         draft.remove(block);
         return Ok(());
     }
+    if let Some(binder) = references.iter().find_map(|it| model::lookup("local", it.node)) {
+        let reason = "the fix writes `local`, which a loop variable hides here";
+        return Err(Refusal::new(RefusalCode::NameTaken, reason, "rename it").at(binder.name, "bound here"));
+    }
     let local = local_name(cx, symbol, given.first().map_or("value", |argument| &argument.name));
     draft.writes(cx.module, Symbol::untyped(SymbolKind::Local, &local));
     if given.len() == 1 {

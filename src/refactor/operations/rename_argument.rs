@@ -42,7 +42,9 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
     let outer = nesting.iter().flat_map(|name| [Hop::Field((*name).to_owned()), Hop::Item]);
     let path: Vec<Hop> = outer.chain([Hop::Field(from.clone())]).collect();
     let reads = Reads::of(cx, owner, &path)?;
-    if let Some(escape) = reads.escapes.first().filter(|_| renamed > 0) {
+    // Under a new type the object has the new attribute, whether or not the argument is set.
+    let is_retyped = block.labels().next().is_some_and(|ty| draft.code(ty) != ty.text());
+    if let Some(escape) = reads.escapes.first().filter(|_| renamed > 0 || is_retyped) {
         let reason = format!("the whole object is read, so `{from}` may be observed under its old name");
         return Err(Refusal::new(RefusalCode::ValueEscapes, reason, "read the attributes one by one there")
             .at(*escape, "read whole"));

@@ -1,6 +1,6 @@
 //! `unquote`: takes the quotes off references, keywords and types, as Terraform 0.11 wrote them.
 
-use crate::change::{Draft, Refusal};
+use crate::change::{Draft, Refusal, RefusalCode};
 use crate::eval;
 use crate::refactor::{Context, Operation, Request, Target};
 use crate::syntax::{Expr, Kind, Node, SourceFile};
@@ -8,26 +8,28 @@ use crate::syntax::{Expr, Kind, Node, SourceFile};
 pub const OPERATION: Operation = Operation {
     name: "unquote",
     target: Target::Block,
-    required: &["arguments"],
+    required: &["value"],
     optional: &[],
     holes: &[],
     run,
 };
 
 fn run<'a>(_: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
+    let Some(value) = request.argument("value").and_then(|argument| argument.capture) else {
+        let reason = "the `value` of `unquote` must be a hole";
+        return Err(Refusal::new(RefusalCode::InvalidResult, reason, "correct the codemod"));
+    };
     // JSON has no other way to write them.
-    if request.target.file().is_json() {
+    if value.file().is_json() {
         return Ok(());
     }
-    for name in request.list("arguments") {
-        let Some(argument) = request.target.argument(name.trim_matches('"')) else { continue };
-        for quoted in parts(argument.value()) {
-            let Some(code) = unquoted(quoted, argument.name() == "type") else { continue };
-            if draft.is_idle() {
-                draft.at = quoted.location();
-            }
-            draft.splice(quoted.file(), quoted.span(), code);
+    let is_type = value.parent().is_some_and(|argument| argument.name() == "type");
+    for quoted in parts(value) {
+        let Some(code) = unquoted(quoted, is_type) else { continue };
+        if draft.is_idle() {
+            draft.at = quoted.location();
         }
+        draft.splice(quoted.file(), quoted.span(), code);
     }
     Ok(())
 }

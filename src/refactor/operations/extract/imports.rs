@@ -172,8 +172,10 @@ fn agreed_ids<'a>(
         draft.requires(cx.module, &COMPUTED_ID)?;
         return Ok(first.keys().map(|to| (to.clone(), id.text().to_owned())).collect());
     }
-    let reason =
-        format!("the deployments {name} and {other} of {} need different imports", path::display(root));
+    let reason = format!(
+        "the deployments {name} and {other} need different imports in {}",
+        path::child(root, "imports.tf")
+    );
     let remedy = "write the resource by hand, with an import block that uses for_each";
     Err(Refusal::new(RefusalCode::DeploymentsDisagree, reason, remedy))
 }
