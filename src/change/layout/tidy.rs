@@ -65,10 +65,17 @@ fn indentation_unit<'p>(page: &'p Page<'_>) -> &'p str {
     counts.into_iter().max_by_key(|&(unit, count)| (count, unit == "  ")).map_or("  ", |(unit, _)| unit)
 }
 
+/// For each line, whether all of its top-level block is indented by the unit.
+fn regular_lines(page: &Page<'_>, unit: &str) -> Vec<bool> {
+    let fits = |line: &Line| page.is_blank(line) || page.indent(line) == unit.repeat(line.level);
+    let blocks = page.lines.chunk_by(|_, next| next.level > 0);
+    blocks.flat_map(|block| std::iter::repeat_n(block.iter().all(fits), block.len())).collect()
+}
+
 fn indent(page: &mut Page<'_>, old: &Page<'_>, history: &[History]) {
-    let mut filled = old.lines.iter().filter(|line| !old.is_blank(line));
     let unit = indentation_unit(old);
-    let is_regular = filled.all(|line| old.indent(line) == unit.repeat(line.level));
+    let regular = regular_lines(old, unit);
+    let mut is_regular = true;
     // The indentation last seen at each level.
     let mut levels: Vec<String> = Vec::new();
     for (line, history) in page.lines.iter().zip(history) {
@@ -77,6 +84,7 @@ fn indent(page: &mut Page<'_>, old: &Page<'_>, history: &[History]) {
         }
         let own = page.indent(line).to_owned();
         let origin = history.origin.map(|at| &old.lines[at]);
+        is_regular = history.origin.map_or(is_regular, |at| regular[at]);
         let is_as_before =
             origin.is_some_and(|origin| origin.level == line.level && old.indent(origin) == own);
         while levels.len() <= line.level {
