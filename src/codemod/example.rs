@@ -72,8 +72,12 @@ fn engines(object: Node<'_>) -> Loaded<BTreeMap<Engine, Version>> {
     entries(object, version)?.into_iter().map(|(name, version)| Ok((engine(&name)?, version))).collect()
 }
 
-/// A string's text with its interpolations left as they are written.
+/// A string's text with its interpolations left as they are written. Text that is no valid template
+/// cannot stand in an HCL file, so it is written with `$${` and `%%{`, inside `unescape(...)`.
 pub(super) fn verbatim(node: Node<'_>) -> Loaded<String> {
+    if let Some([escaped]) = node.call("unescape") {
+        return Ok(verbatim(escaped)?.replace("$${", "${").replace("%%{", "%{"));
+    }
     match node.kind() {
         Kind::Heredoc => Ok(heredoc_lines(node.text())),
         Kind::String | Kind::Template => {

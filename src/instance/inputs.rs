@@ -17,7 +17,7 @@ pub struct Given<'a> {
     pub node: Option<Node<'a>>,
 }
 
-pub(super) fn is_sensitive<'a>(module: &Module<'a>, symbol: Symbol<'a>) -> bool {
+pub fn is_sensitive<'a>(module: &Module<'a>, symbol: Symbol<'a>) -> bool {
     let is_set =
         |name| module.argument(symbol, name).is_some_and(|flag| flag.text().trim_matches('"') != "false");
     is_set("sensitive") || is_set("ephemeral")

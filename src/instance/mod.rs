@@ -8,4 +8,4 @@ mod references;
 
 pub use evaluator::{CallKey, Evaluator, Instance};
 pub use expansion::{Expansion, Member};
-pub use inputs::{Given, given_value};
+pub use inputs::{Given, given_value, is_sensitive};

@@ -9,6 +9,8 @@ pub mod facts;
 mod operation;
 pub mod operations;
 pub mod reads;
+mod templates;
+mod visits;
 
 pub use context::Context;
 pub use fact::{Fact, Term};

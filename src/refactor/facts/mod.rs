@@ -7,6 +7,7 @@ mod migrations;
 pub mod names;
 mod spelling;
 mod syntax;
+pub mod templates;
 mod values;
 mod versions;
 
@@ -15,7 +16,7 @@ pub use syntax::kind_name;
 use super::fact::Fact;
 
 #[rustfmt::skip]
-const FAMILIES: &[&[Fact]] = &[
+const FAMILIES: &[&[Fact]] = &[templates::FACTS, 
     syntax::FACTS,
     values::FACTS,
     instances::FACTS,

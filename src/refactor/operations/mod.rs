@@ -1,24 +1,38 @@
 //! Every operation, in a file or a folder of its own.
 
+pub mod add_instance_key;
 pub mod check_move;
+pub mod check_values;
 mod drop_count;
 pub mod drop_field;
+pub mod end_experiment;
 mod extract;
+pub mod fit_shape;
 mod hash_comments;
 mod inline;
 mod lift_defaults;
 pub mod merge;
 pub mod move_into;
+pub mod pass_template_variables;
 pub mod rekey;
 mod remove;
 pub mod rename;
 mod rename_argument;
+pub mod repair_syntax;
 mod set;
 mod unquote;
 
 use super::operation::Operation;
 
 pub const ALL: &[&Operation] = &[
+    &add_instance_key::OPERATION,
+    &check_values::OPERATION,
+    &end_experiment::OPERATION,
+    &fit_shape::ATTRIBUTE,
+    &fit_shape::INPUTS,
+    &pass_template_variables::OPERATION,
+    &repair_syntax::FILE,
+    &repair_syntax::TEMPLATE,
     &check_move::OPERATION,
     &drop_field::OPERATION,
     &merge::OPERATION,

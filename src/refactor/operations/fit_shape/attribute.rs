@@ -1,0 +1,182 @@
+//! `each.value.NAME`, or the same on a `dynamic` block's iterator, where the element has no such attribute.
+
+use super::{grouping, picks, shape};
+use crate::change::{Draft, Refusal, RefusalCode, or_list, suggest};
+use crate::eval::{Family, Type, Value};
+use crate::model::{self, Repetition};
+use crate::refactor::{Context, visits};
+use crate::syntax::{Kind, Node, Span};
+
+/// One read of an element's attribute.
+struct Read<'a> {
+    step: Node<'a>,
+    name: String,
+    /// `each.value` or `each.key`.
+    element: Node<'a>,
+    collection: Node<'a>,
+    /// The block that is repeated.
+    block: Node<'a>,
+}
+
+pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, step: Node<'a>) -> Result<(), Refusal> {
+    let Some(read) = Read::at(cx, step) else { return Ok(()) };
+    if has(&cx.generic_value(read.element), &read.name) == Some(true) {
+        return Ok(());
+    }
+    let tells = |visit: &visits::Visit<'_>, value: &Value| {
+        has(value, &read.name).is_some_and(|has| has || visit.is_certain)
+    };
+    let seen = visits::that_tell(cx, cx.module, read.element, tells);
+    let lacking =
+        seen.iter().find(|(visit, value)| visit.is_certain && has(value, &read.name) == Some(false));
+    let Some((_, value)) = lacking else { return Ok(()) };
+    let (element, name) = (read.element.text(), &read.name);
+    let noun = value.family().map_or("a value", Family::noun);
+    if seen.iter().any(|(_, value)| has(value, name) == Some(true)) {
+        draft.message = Some(format!("`{element}` is sometimes {noun} with no attribute `{name}`."));
+        let remedy = format!(
+            "give every element `{name}`, or fall back on another value:\n    try({}, null)",
+            step.text()
+        );
+        return Err(read.refusal("the elements differ in shape".to_owned(), remedy));
+    }
+    draft.message = Some(format!("`{element}` is {noun} here, which has no attribute `{name}`."));
+    match value.family() {
+        _ if read.element.name() == "key" => read.key_for_value(cx, draft),
+        Some(Family::String) => read.on_string(cx, draft, value),
+        Some(family) if family.is_sequence() => read.on_list(cx, draft, value),
+        _ => Err(read.mismatch(value)),
+    }
+}
+
+/// Whether a value has an attribute, where that can be told.
+fn has(value: &Value, name: &str) -> Option<bool> {
+    if let Some(entries) = value.entries() {
+        return Some(entries.contains_key(name));
+    }
+    match (value.family().filter(|_| !value.is_null())?, value.ty()) {
+        (_, Type::Object(fields)) => Some(fields.contains_key(name)),
+        // The keys of a map are data, which each deployment is free to give.
+        (family, _) => Some(family.is_mapping()),
+    }
+}
+
+impl<'a> Read<'a> {
+    fn at(cx: &Context<'a>, step: Node<'a>) -> Option<Self> {
+        let element = step.target()?.bare();
+        let iterator =
+            element.target().filter(|it| it.kind() == Kind::Variable && element.kind() == Kind::Attribute)?;
+        let (block, collection) = match (model::binder_of(iterator), iterator.name()) {
+            (Some(binder), _) => (binder.owner, binder.owner.get("for_each")?),
+            (None, "each") => match visits::repeated_owner(cx.module, step)? {
+                (_, Repetition::ForEach(collection)) => (step.top_block()?, collection),
+                _ => return None,
+            },
+            (None, _) => return None,
+        };
+        // A string of digits indexes a list.
+        let name = step.step_name().filter(|name| name.parse::<usize>().is_err())?.into_owned();
+        Some(Self { step, name, element, collection, block })
+    }
+
+    /// Every place where the block uses this element.
+    fn uses(&self) -> impl Iterator<Item = Node<'a>> {
+        let binder = model::binder_of(self.element.traversal_root());
+        let is_same = move |node: &Node<'a>| {
+            node.kind() == Kind::Attribute
+                && node.same_code(self.element)
+                && model::binder_of(node.traversal_root()) == binder
+        };
+        self.block.descendants().filter(is_same)
+    }
+
+    fn refusal(&self, reason: String, remedy: String) -> Refusal {
+        Refusal::new(RefusalCode::NeedsDecision, reason, remedy)
+            .at(self.collection, "the elements come from here")
+    }
+
+    fn key_for_value(&self, cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(), Refusal> {
+        let iterator = self.element.traversal_root();
+        let value = cx.generic_value(iterator).entries().and_then(|entries| entries.get("value").cloned());
+        match self.element.name_node().filter(|_| value.is_some_and(|it| has(&it, &self.name) == Some(true)))
+        {
+            Some(word) => {
+                draft.rename(word, "value");
+                Ok(())
+            }
+            None => {
+                let (key, iterator, name) = (self.element.text(), iterator.text(), &self.name);
+                let remedy = format!(
+                    "for the key itself:\n    {key}\nor for the element's attribute:\n    {iterator}.value.{name}"
+                );
+                Err(self.refusal("a key has no attributes".to_owned(), remedy))
+            }
+        }
+    }
+
+    fn on_string(&self, cx: &Context<'a>, draft: &mut Draft<'a>, value: &Value) -> Result<(), Refusal> {
+        let is_only_read = |element: Node<'a>| match element.next_step() {
+            Some(step) => {
+                step.step_name().is_some_and(|name| name == self.name) && step.next_step().is_none()
+            }
+            None => true,
+        };
+        if !self.uses().all(is_only_read) || !picks::are_attribute(cx, self.collection, &self.name) {
+            return Err(self.mismatch(value));
+        }
+        draft.splice_in(
+            self.step,
+            Span::new(self.step.target().unwrap_or(self.element).span().end, self.step.span().end),
+            "",
+        );
+        Ok(())
+    }
+
+    fn on_list(&self, cx: &Context<'a>, draft: &mut Draft<'a>, value: &Value) -> Result<(), Refusal> {
+        let Some(source) = grouping::source(cx, self.collection) else { return Err(self.mismatch(value)) };
+        let is_attribute =
+            |element: Node<'a>| element.next_step().is_some_and(|step| step.kind() == Kind::Attribute);
+        if self.uses().all(is_attribute) && grouping::remove(cx, draft, self.collection, source) {
+            return Ok(());
+        }
+        let all = format!("{}[*].{}", self.element.text(), self.name);
+        Err(grouping::refusal(
+            source,
+            self.shapes(value),
+            &format!("or keep the groups, and read all their members:\n    {all}"),
+        ))
+    }
+
+    /// The shape that an element has, beside the one that the block needs.
+    fn shapes(&self, value: &Value) -> String {
+        let mut names: Vec<_> = self.uses().filter_map(|element| element.next_step()?.step_name()).collect();
+        names.sort();
+        names.dedup();
+        let needed = Type::object(names.into_iter().map(|name| (name.into_owned(), Type::Any)));
+        format!("each element is {}, but the block needs {needed}", shape(value))
+    }
+
+    fn mismatch(&self, value: &Value) -> Refusal {
+        let (element, name) = (self.element.text(), &self.name);
+        let known: Vec<String> = match value.ty() {
+            _ if value.marks.sensitive => Vec::new(),
+            Type::Object(fields) => fields.keys().cloned().collect(),
+            _ => value.entries().into_iter().flat_map(|entries| entries.keys().cloned()).collect(),
+        };
+        let instead = match value.family() {
+            Some(family) if family.is_primitive() => {
+                format!("if the element itself is meant:\n    {element}")
+            }
+            Some(family) if !family.is_mapping() => {
+                format!("for that attribute of all its members:\n    {element}[*].{name}")
+            }
+            _ if known.is_empty() => {
+                format!("fall back on another value:\n    try({}, null)", self.step.text())
+            }
+            _ => format!("read {}", or_list(known.iter().map(|known| format!("`{known}`")))),
+        };
+        let remedy =
+            format!("{instead}\nor make each element an object that has it:\n    {{ {name} = VALUE, ... }}");
+        self.refusal(self.shapes(value) + &suggest(name, &known), remedy)
+    }
+}

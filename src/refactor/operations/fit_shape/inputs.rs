@@ -1,0 +1,71 @@
+//! A collection that is passed to a local module whose variable takes elements of another shape.
+
+use super::{grouping, shape};
+use crate::change::{Draft, Refusal, RefusalCode};
+use crate::eval::{self, Family, PathStep, Type, Value};
+use crate::model::{Symbol, SymbolKind};
+use crate::refactor::{Context, visits};
+use crate::syntax::{Kind, Node};
+
+pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, call: Node<'a>) -> Result<(), Refusal> {
+    let computed =
+        call.arguments().filter(|it| !matches!(it.value().kind(), Kind::String | Kind::Bool | Kind::Number));
+    let Some(callee) = Symbol::declared_by(call).and_then(|call| cx.project.callee(cx.module, call)) else {
+        return Ok(());
+    };
+    for argument in computed {
+        let variable = Symbol::untyped(SymbolKind::Variable, argument.name());
+        let declared = callee.argument(variable, "type").filter(|_| !callee.is_contested(variable, "type"));
+        let Some(declared) = declared.filter(|ty| matches!(ty.name(), "map" | "list" | "set")) else {
+            continue;
+        };
+        let holds_objects = declared.child(1).is_some_and(|element| element.name() == "object");
+        let source = grouping::source(cx, argument.value());
+        if !holds_objects && source.is_none() || visits::is_overridden(cx.module, argument.value()) {
+            continue;
+        }
+        let Ok(ty) = eval::parse_type(declared) else { continue };
+        let Some(found) = misfit(cx, argument.value(), &ty, source.is_some()) else { continue };
+        let (name, needed) = (argument.name(), ty.element().unwrap_or(&ty));
+        draft.at = argument.location();
+        draft.message = Some(format!("The elements of `{name}` are not of the shape that the module takes."));
+        let shapes = format!("an element of `{name}` is {found}, but the module needs {needed}");
+        let refusal = match source {
+            Some(source) if grouping::remove(cx, draft, argument.value(), source) => return Ok(()),
+            Some(source) => grouping::refusal(
+                source,
+                shapes,
+                &format!("or have the module take the groups:\n    type = map(list({needed}))"),
+            ),
+            None => {
+                let remedy = format!(
+                    "pass elements of the type:\n    {needed}\nor have the module take:\n    {found}"
+                );
+                Refusal::new(RefusalCode::NeedsDecision, shapes, remedy)
+            }
+        };
+        return Err(refusal.at(declared, "the type of the variable"));
+    }
+    Ok(())
+}
+
+/// The shape of an element that is of the wrong kind altogether, or lacks an attribute.
+fn misfit<'a>(cx: &Context<'a>, code: Node<'a>, ty: &Type, is_grouped: bool) -> Option<String> {
+    let (value, needed) = (cx.generic_value(code), ty.element()?);
+    if let Some(unknown) = value.as_unknown() {
+        let takes_list = needed.family().is_none_or(|it| it.is_sequence() || it == Family::Set);
+        let element = unknown.ty.element().filter(|it| it.family().is_some_and(Family::is_primitive));
+        return if is_grouped {
+            (!takes_list).then(|| "a list".to_owned())
+        } else {
+            element.map(Type::to_string)
+        };
+    }
+    let mismatch = eval::convert(&value, ty).err()?;
+    let element: &Value = match &mismatch.path[..] {
+        [PathStep::Key(key)] => value.entries()?.get(key)?,
+        [PathStep::Index(index)] => value.items()?.get(*index)?,
+        _ => return None,
+    };
+    Some(shape(&element.clone().marked(&value.marks)))
+}

@@ -1,0 +1,170 @@
+//! Strings that stand beside references, and interpolations in the wrong place.
+
+use super::fault::{Choices, FaultKind};
+use super::scan::{Place, Scan};
+use crate::change::layout;
+use crate::model::is_builtin;
+use crate::syntax::{Nest, Precedence, Span, TokenKind};
+
+const KIND: FaultKind = FaultKind::Interpolation;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Quoted,
+    Reference,
+    /// `${ }` outside a string.
+    Marked,
+}
+
+struct Operand {
+    form: Form,
+    span: Span,
+    /// What goes between the quotes, or between `${` and `}`.
+    content: String,
+    /// How many nests it takes.
+    length: usize,
+}
+
+pub fn check(scan: &mut Scan<'_, '_>, nests: &[Nest<'_>], place: Place) {
+    let mut start = 0;
+    while start < nests.len() {
+        let (mut run, mut end) = (Vec::new(), start);
+        while let Some(next) = operand(scan, nests, end) {
+            end += next.length;
+            run.push(next);
+        }
+        let after = nests[end..].first();
+        // In `{ a = "x" b = 1 }` it is a comma that is missing.
+        if run.len() > 1 && !after.is_some_and(|next| next.is("=")) {
+            join(scan, &run, place, after);
+        } else if let [only] = &run[..] {
+            unmark(scan, only, nests[..start].last(), after);
+        }
+        start = end.max(start + 1);
+    }
+}
+
+fn operand(scan: &Scan<'_, '_>, nests: &[Nest<'_>], start: usize) -> Option<Operand> {
+    let inside = |nest: &Nest<'_>| Span::new(nest.span.start + 1, nest.span.end - 1);
+    let (form, length, content) = match nests.get(start..)? {
+        _ if nests[..start].last().is_some_and(|before| before.is_any(&[".", "::"])) => return None,
+        [quoted, ..] if quoted.kind() == TokenKind::OpenQuote => (Form::Quoted, 1, inside(quoted)),
+        [dollar, braces, ..] if dollar.is("$") && braces.is("{") => (Form::Marked, 2, inside(braces)),
+        rest => {
+            let reference = &rest[..reference_length(scan, rest)?];
+            (Form::Reference, reference.len(), Nest::span_of(reference)?)
+        }
+    };
+    let span = Nest::span_of(&nests[start..start + length])?;
+    Some(Operand { form, span, content: scan.text(content), length })
+}
+
+/// Only what is surely a reference or a call counts: other words come from quotes that were not escaped.
+fn reference_length(scan: &Scan<'_, '_>, nests: &[Nest<'_>]) -> Option<usize> {
+    let root = nests.first().filter(|it| it.kind() == TokenKind::Identifier && !it.is_any(&["if", "in"]))?;
+    let mut length = 1;
+    loop {
+        length += match &nests[length..] {
+            [dot, name, ..] if dot.is(".") && name.token.nesting() == 0 && !name.is_trivia() => 2,
+            [next, ..] if next.is_any(&["[", "("]) && next.span.start == nests[length - 1].span.end => 1,
+            _ => break,
+        };
+    }
+    let name = root.token.text;
+    let is_known_root = is_builtin(name) || matches!(name, "var" | "local" | "data" | "module");
+    let is_call = length > 1 && nests[1].is("(");
+    let is_resource = name.contains('_') && length >= 5;
+    let is_in_quotes = nests.get(length).is_some_and(|next| next.kind() == TokenKind::OpenQuote);
+    let may_be_passed = scan.is_template() && !is_in_quotes && name != "for";
+    (is_known_root && length > 1 || is_call || is_resource || may_be_passed || scan.bound.contains(&name))
+        .then_some(length)
+}
+
+fn join(scan: &mut Scan<'_, '_>, run: &[Operand], place: Place, after: Option<&Nest<'_>>) {
+    const MESSAGE: &str = "A string stands beside a reference, but only `${ }` inside the quotes joins them.";
+    let quoted = run.iter().filter(|operand| operand.form == Form::Quoted).count();
+    let ([first, .., last], true) = (run, (1..run.len()).contains(&quoted)) else { return };
+    let span = Span::new(first.span.start, last.span.end);
+    let joined = template(run);
+    let is_spaced = run.windows(2).any(|pair| pair[0].span.end != pair[1].span.start);
+    let is_enclosed = |three: &[Operand]| {
+        [three[0].form, three[1].form, three[2].form] == [Form::Quoted, Form::Marked, Form::Quoted]
+    };
+    let choices = if is_spaced && matches!(place, Place::Tuple | Place::Arguments) {
+        let items: Vec<String> = run.iter().map(|operand| scan.text(operand.span)).collect();
+        Choices::new(
+            "a comma may be missing",
+            &[("for one string", joined), ("for several", items.join(", "))],
+        )
+    } else if run.windows(3).any(is_enclosed) {
+        let escaped = scan.text(Span::new(span.start + 1, span.end - 1)).replace('"', "\\\"");
+        let forms = [("without them", joined), ("with them", format!("\"{escaped}\""))];
+        Choices::new("the inner quotes may be meant as text", &forms)
+    } else if let Some(operator) = after.filter(|next| next.is_any(&["+", "-", "*", "/", "%"])) {
+        let reason = format!("`{}` may belong to the reference, or to the text", operator.token.text);
+        Choices::new(
+            reason,
+            &[("put all the arithmetic between the braces, and all the text outside", joined)],
+        )
+    } else {
+        return scan.repair(KIND, span, MESSAGE, joined);
+    };
+    scan.explain(KIND, span, MESSAGE, choices);
+}
+
+fn template(run: &[Operand]) -> String {
+    let mut text = String::new();
+    for operand in run {
+        // `$${` would be an escape, and `${` or `%{` from two strings a marker.
+        let is_marker = operand.form != Form::Quoted && text.ends_with('$')
+            || operand.content.starts_with('{') && text.ends_with(['$', '%']);
+        if is_marker {
+            let signs = text.split_off(text.trim_end_matches(['$', '%']).len());
+            text += &format!("${{\"{signs}\"}}");
+        }
+        match operand.form {
+            Form::Quoted => text += &operand.content,
+            Form::Reference | Form::Marked => text += &format!("${{{}}}", operand.content.trim()),
+        }
+    }
+    format!("\"{text}\"")
+}
+
+/// `${a}` as a whole value is `a`.
+fn unmark(scan: &mut Scan<'_, '_>, operand: &Operand, before: Option<&Nest<'_>>, after: Option<&Nest<'_>>) {
+    const MESSAGE: &str = "`${ }` belongs inside a string. Here the expression stands by itself.";
+    let is_edge = |nest: &Nest<'_>| {
+        nest.is_trivia() || nest.is_any(&[",", "=", "?", ":", "=>", "==", "!=", "&&", "||", "if", "in"])
+    };
+    if operand.form != Form::Marked || !before.is_none_or(is_edge) || !after.is_none_or(is_edge) {
+        return;
+    }
+    let code = operand.content.trim();
+    let is_key = after.is_some_and(|next| next.is_any(&["=", ":"]))
+        && before.is_none_or(|before| before.is_trivia() || before.is(","));
+    let code = if is_key { format!("({code})") } else { layout::fit(code, Precedence::Unary) };
+    scan.repair(KIND, operand.span, MESSAGE, code);
+}
+
+/// Reports `${NAME:-default}` and `${NAME[@]}`, which are meant for a shell.
+pub fn is_shell_expansion(scan: &mut Scan<'_, '_>, marker: &Nest<'_>) -> bool {
+    let is_shell = match &marker.inner[..] {
+        [name, ..] if !marker.is("${") || name.kind() != TokenKind::Identifier => false,
+        [_, next, ..] => next.is(":") || next.is("[") && next.inner.first().is_some_and(|key| key.is("@")),
+        _ => false,
+    };
+    if is_shell {
+        let forms = [
+            ("to leave it to the shell", format!("${}", scan.text(marker.span))),
+            ("to have Terraform fill it in", format!("${{{}}}", marker.inner[0].token.text)),
+        ];
+        let choices = Choices::new("the value may be the shell's or Terraform's", &forms);
+        scan.explain(
+            KIND,
+            marker.span,
+            "This is a shell's syntax, but Terraform reads every `${` itself.",
+            choices,
+        );
+    }
+    is_shell
+}
