@@ -115,14 +115,10 @@ impl<'a> Draft<'a> {
                 self.splice_in(body, Span::at(last.span().end), &format!(", {item}"))
             }
             (None, _) if body.kind() == Kind::Object && !body.text().contains('\n') => {
-                let inside = Span::new(body.span().start + 1, body.span().end - 1);
-                let earlier = self.text(body.file(), inside);
-                let lead = if earlier.contains('=') {
-                    format!("{},", earlier.trim_end())
-                } else {
-                    earlier.trim_end().to_owned()
-                };
-                self.splice_in(body, inside, &format!("{lead} {item} "));
+                let so_far = self.code(body);
+                let lead = so_far[..so_far.len() - 1].trim_end();
+                let comma = if self.is_replaced(body) { "," } else { "" };
+                self.splice_in(body, body.span(), &format!("{lead}{comma} {item} }}"));
             }
             (None, _) if body.text().contains('\n') && body.parent().is_some() => {
                 self.splice(

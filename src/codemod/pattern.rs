@@ -156,7 +156,7 @@ impl<'c, 'a> Matcher<'_, 'c, 'a> {
                     && code.target().is_some_and(|own| self.expression(target, own))
             }
             (Expr::Index { target, key }, Expr::Attribute { target: own, name }) => {
-                self.key(key, name) && self.expression(target, own)
+                self.expression(target, own) && self.key(key, name)
             }
             (Expr::Splat { source, each }, Expr::Splat { source: own, each: steps }) => {
                 self.expression(source, own) && self.splat_steps(each, steps)
