@@ -13,7 +13,8 @@ doc = unescape(<<-DOC
   | One value or another | `condition ? a : b` |
 
   A conditional converts its items to one type, so each item that is not a string gets a conditional of its own.
-  `concat` does the same if all its arguments are conditionals, and a leading `[]` stops that.
+  `concat` does the same if all its arguments are conditionals, and a leading `[]` stops that. For the same reason an
+  `if` around a `for` becomes a loop of one round or none, unless the items are strings.
 
   The repair works in template files, heredocs and plain configuration. It mends the whole file, the faults of
   `expression-syntax` included, and is written only if the file then parses.

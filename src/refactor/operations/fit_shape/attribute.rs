@@ -1,6 +1,7 @@
 //! `each.value.NAME`, or the same on a `dynamic` block's iterator, where the element has no such attribute.
 
-use super::{grouping, picks, shape};
+use super::elements::{Elements, Reach};
+use super::{grouping, shape};
 use crate::change::{Draft, Refusal, RefusalCode, or_list, suggest};
 use crate::eval::{Family, Type, Value};
 use crate::model::{self, Repetition};
@@ -20,33 +21,35 @@ struct Read<'a> {
 
 pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, step: Node<'a>) -> Result<(), Refusal> {
     let Some(read) = Read::at(cx, step) else { return Ok(()) };
-    if has(&cx.generic_value(read.element), &read.name) == Some(true) {
+    let elements = Elements::of(cx, read.collection, Reach::Types);
+    // Terraform repeats a resource over no set but one of strings.
+    let is_over_set = !read.block.is_block("dynamic")
+        && cx.module.follow_locals(read.collection).call::<1>("toset").is_some();
+    let is_suspect = is_over_set || read.element.name() == "key" || elements.may_lack(&[&read.name]);
+    if !is_suspect || has(&cx.generic_value(read.element), &read.name) == Some(true) {
         return Ok(());
     }
-    let tells = |visit: &visits::Visit<'_>, value: &Value| {
-        has(value, &read.name).is_some_and(|has| has || visit.is_certain)
+    let typed = |value: &Value| match value.cause().filter(|_| value.family().is_none()) {
+        Some(cause) if is_over_set || elements.are_identifiers() => {
+            Value::unknown_of(cause.clone(), Type::String)
+        }
+        _ => value.clone(),
     };
-    let seen = visits::that_tell(cx, cx.module, read.element, tells);
+    let tells = |visit: &visits::Visit<'_>, value: &Value| {
+        has(&typed(value), &read.name).is_some_and(|has| has || visit.is_certain)
+    };
+    let mut seen = visits::that_tell(cx, cx.module, read.element, tells);
+    seen.iter_mut().for_each(|(_, value)| *value = typed(value));
     let lacking =
         seen.iter().find(|(visit, value)| visit.is_certain && has(value, &read.name) == Some(false));
-    let Some((_, value)) = lacking else { return Ok(()) };
-    let (element, name) = (read.element.text(), &read.name);
-    let noun = value.family().map_or("a value", Family::noun);
-    if seen.iter().any(|(_, value)| has(value, name) == Some(true)) {
-        draft.message = Some(format!("`{element}` is sometimes {noun} with no attribute `{name}`."));
-        let remedy = format!(
-            "give every element `{name}`, or fall back on another value:\n    try({}, null)",
-            step.text()
-        );
-        return Err(read.refusal("the elements differ in shape".to_owned(), remedy));
-    }
-    draft.message = Some(format!("`{element}` is {noun} here, which has no attribute `{name}`."));
-    match value.family() {
-        _ if read.element.name() == "key" => read.key_for_value(cx, draft),
-        Some(Family::String) => read.on_string(cx, draft, value),
-        Some(family) if family.is_sequence() => read.on_list(cx, draft, value),
-        _ => Err(read.mismatch(value)),
-    }
+    lacking.map_or(Ok(()), |(_, value)| {
+        let is_mixed = seen.iter().any(|(_, other)| has(other, &read.name) == Some(true));
+        if is_mixed { Err(read.on_mixed(draft, value)) } else { read.repair(cx, draft, value) }
+    })
+}
+
+fn noun(value: &Value) -> &'static str {
+    value.family().map_or("a value", Family::noun)
 }
 
 /// Whether a value has an attribute, where that can be told.
@@ -95,6 +98,26 @@ impl<'a> Read<'a> {
             .at(self.collection, "the elements come from here")
     }
 
+    fn on_mixed(&self, draft: &mut Draft<'a>, value: &Value) -> Refusal {
+        let (element, name, step) = (self.element.text(), &self.name, self.step.text());
+        draft.message = Some(format!("`{element}` is sometimes {} with no attribute `{name}`.", noun(value)));
+        let remedy =
+            format!("give every element `{name}`, or fall back on another value:\n    try({step}, null)");
+        self.refusal("the elements differ in shape".to_owned(), remedy)
+    }
+
+    fn repair(&self, cx: &Context<'a>, draft: &mut Draft<'a>, value: &Value) -> Result<(), Refusal> {
+        let (element, name) = (self.element.text(), &self.name);
+        draft.message =
+            Some(format!("`{element}` is {} here, which has no attribute `{name}`.", noun(value)));
+        match value.family() {
+            _ if self.element.name() == "key" => self.key_for_value(cx, draft),
+            Some(Family::String) => self.on_string(cx, draft, value),
+            Some(family) if family.is_sequence() => self.on_list(cx, draft, value),
+            _ => Err(self.mismatch(value)),
+        }
+    }
+
     fn key_for_value(&self, cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(), Refusal> {
         let iterator = self.element.traversal_root();
         let value = cx.generic_value(iterator).entries().and_then(|entries| entries.get("value").cloned());
@@ -121,7 +144,10 @@ impl<'a> Read<'a> {
             }
             None => true,
         };
-        if !self.uses().all(is_only_read) || !picks::are_attribute(cx, self.collection, &self.name) {
+        let is_set =
+            cx.agreed(self.collection, |it| Some(it.ty() == Type::set(Type::String))).is_some_and(|it| it.0);
+        let elements = Elements::of(cx, self.collection, Reach::Sources);
+        if !self.uses().all(is_only_read) || !elements.are_attribute(&self.name, is_set) {
             return Err(self.mismatch(value));
         }
         draft.splice_in(

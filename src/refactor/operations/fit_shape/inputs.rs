@@ -1,5 +1,6 @@
 //! A collection that is passed to a local module whose variable takes elements of another shape.
 
+use super::elements::{Elements, Reach};
 use super::{grouping, shape};
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::eval::{self, Family, PathStep, Type, Value};
@@ -19,9 +20,11 @@ pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, call: Node<'a>) -> Resul
         let Some(declared) = declared.filter(|ty| matches!(ty.name(), "map" | "list" | "set")) else {
             continue;
         };
-        let holds_objects = declared.child(1).is_some_and(|element| element.name() == "object");
+
         let source = grouping::source(cx, argument.value());
-        if !holds_objects && source.is_none() || visits::is_overridden(cx.module, argument.value()) {
+        if source.is_none() && !is_suspect(cx, argument.value(), declared)
+            || visits::is_overridden(cx.module, argument.value())
+        {
             continue;
         }
         let Ok(ty) = eval::parse_type(declared) else { continue };
@@ -39,7 +42,7 @@ pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, call: Node<'a>) -> Resul
             ),
             None => {
                 let remedy = format!(
-                    "pass elements of the type:\n    {needed}\nor have the module take:\n    {found}"
+                    "pass elements of the type:\n    {needed}\nor have the module take elements of the type:\n    {found}"
                 );
                 Refusal::new(RefusalCode::NeedsDecision, shapes, remedy)
             }
@@ -47,6 +50,14 @@ pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, call: Node<'a>) -> Resul
         return Err(refusal.at(declared, "the type of the variable"));
     }
     Ok(())
+}
+
+/// Whether the type wants objects, and the code gives a reason to doubt that it passes those.
+fn is_suspect<'a>(cx: &Context<'a>, code: Node<'a>, ty: Node<'a>) -> bool {
+    let Some([fields]) = ty.child(1).and_then(|element| element.call("object")) else { return false };
+    let required = fields.children().filter(|field| field.value().name() != "optional");
+    let names: Vec<&str> = required.filter_map(|field| Some(field.child(0)?.name())).collect();
+    Elements::of(cx, code, Reach::Types).may_lack(&names)
 }
 
 /// The shape of an element that is of the wrong kind altogether, or lacks an attribute.

@@ -1,9 +1,9 @@
 //! `fit_attribute` and `fit_inputs`: code that takes a collection's elements for something that they are not.
 
 mod attribute;
+mod elements;
 mod grouping;
 mod inputs;
-mod picks;
 
 use crate::eval::{Data, Family, Value};
 use crate::refactor::{Operation, Target};

@@ -38,7 +38,7 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
         }
         let names: BTreeSet<String> = missing.iter().map(|variable| shown(*variable)).collect();
         let (path, names) = (site.rendering.file.path(), or_list(names));
-        draft.message = Some(format!("{path} sees only what this call passes, which is not {names}."));
+        draft.message = Some(format!("This call does not pass {names}, which {path} reads."));
         return repair(cx, draft, site, &missing);
     }
     Ok(())

@@ -30,7 +30,11 @@ impl<'a> Read<'a> {
                 ("path", name) => {
                     Some(Self { node: step, names: [format!("{name}_path"), format!("path_{name}")] })
                 }
-                ("each", name @ ("key" | "value")) | ("count", name @ "index") => read(step, name),
+                ("each", "value") => match attribute(step).filter(|field| is_always_read(*field)) {
+                    Some(field) => read(field, field.name()),
+                    None => read(step, "value"),
+                },
+                ("each", name @ "key") | ("count", name @ "index") => read(step, name),
                 ("each" | "count", _) => None,
                 (_, name) => read(step, name),
             };
@@ -40,17 +44,40 @@ impl<'a> Read<'a> {
             (SymbolKind::Variable | SymbolKind::Local, _) => read(node, symbol.name),
             _ if module.declaration(symbol).is_none() => None,
             // A whole resource would carry its sensitive attributes, and wait for its unknown ones.
-            (_, Some(step)) => read(step, &format!("{}_{}", symbol.name, step.name())),
-            (_, None) => read(node, symbol.name),
+            (_, Some(step)) if is_always_read(step) => {
+                read(step, &format!("{}_{}", symbol.name, step.name()))
+            }
+            _ => read(node, symbol.name),
         }
     }
+
+    /// The longest part of the traversal that a call already passes, or else this one.
+    fn or_passed(self, site: &Site<'a>) -> Self {
+        let is_passed = |node: &Node<'a>| {
+            site.passed.iter().flatten().filter_map(|name| site.given(name)).any(|it| it.same_code(*node))
+        };
+        let prefixes = std::iter::successors(self.node.traversal_root().next_step(), |node| node.next_step());
+        let is_closed = |node: &Node<'a>| model::free_variables(*node).count() == 1;
+        Self { node: prefixes.filter(is_closed).filter(is_passed).last().unwrap_or(self.node), ..self }
+    }
+}
+
+/// The call evaluates what it passes in any case, so an attribute that the template guards cannot go there.
+fn is_always_read(node: Node<'_>) -> bool {
+    let guards = |outer: Node<'_>| {
+        matches!(outer.kind(), Kind::Conditional | Kind::Binary | Kind::For | Kind::Parts)
+            || outer.kind() == Kind::Call && matches!(outer.name(), "try" | "can")
+    };
+    !node.ancestors().any(guards)
 }
 
 /// Passes each reference at every call, and has the template read the passed name.
 pub fn pass<'a>(draft: &mut Draft<'a>, sites: &mut [Site<'a>]) -> Result<(), Refusal> {
     let (module, missing) = (sites[0].rendering.module, sites[0].missing());
-    let reads: Vec<Read<'a>> =
-        missing.into_iter().filter_map(|variable| Read::at(module, variable)).collect();
+    let reads: Vec<Read<'a>> = missing
+        .into_iter()
+        .filter_map(|variable| Some(Read::at(module, variable)?.or_passed(&sites[0])))
+        .collect();
     let mut chosen: Vec<(Node<'a>, String)> = Vec::new();
     for read in &reads {
         let name = match chosen.iter().find(|(earlier, _)| earlier.same_code(read.node)) {
@@ -116,9 +143,10 @@ fn supply<'a>(site: &mut Site<'a>, read: &Read<'a>, name: &str) -> Result<(), Re
         return Ok(());
     }
     if !site.sees(code) {
-        let reason = format!("`{code}` cannot be read at {} either", site.rendering.call.location());
+        let reason =
+            format!("the call at {} has no `{code}`, or is part of it", site.rendering.call.location());
         let remedy = format!("write {name} in the template, and pass it at every call:\n    {name} = VALUE");
-        return Err(undecided(read, reason, remedy).at(site.rendering.call, format!("has no {code}")));
+        return Err(undecided(read, reason, remedy).at(site.rendering.call, format!("cannot pass {code}")));
     }
     site.added.push((name.to_owned(), code.to_owned()));
     Ok(())

@@ -18,6 +18,8 @@ struct Piece {
     /// A conditional gives a list, and `concat` converts the elements if all its arguments are lists.
     is_conditional: bool,
     has_only_strings: bool,
+    /// A loop may give items of several types, which a conditional would convert to one.
+    may_be_mixed: bool,
 }
 
 struct Writer<'w> {
@@ -142,7 +144,7 @@ impl Writer<'_> {
             .filter_map(|part| if let Part::Item(item) = part { Some(item) } else { None })
             .collect();
         let has_only_strings = items.iter().all(|item| self.is_string(item));
-        let flat = items.iter().map(|item| item.code.as_str()).collect::<Vec<_>>().join(", ");
+        let flat = items.iter().map(|item| unpadded(&item.code)).collect::<Vec<_>>().join(", ");
         let is_bare = items.len() == run.len() && items.iter().all(|item| item.comment.is_none());
         let is_short = self.is_one_line || flat.len() <= WIDTH && !flat.contains('\n');
         if let [only] = items[..]
@@ -175,14 +177,20 @@ impl Writer<'_> {
             (true, true) => format!("{{{}}}", self.lines(&[clause.to_owned()])),
             (true, false) => format!("[{}]", self.lines(&[clause.to_owned()])),
         };
-        Piece { code, beside, ..Piece::default() }
+        Piece { code, beside, may_be_mixed: true, ..Piece::default() }
     }
 
     fn guarded(&self, condition: &str, yes: &[Part], no: &[Part]) -> Option<Vec<Piece>> {
         let (mut yes, no) = (self.pieces(yes, true)?, self.pieces(no, true)?);
         let choose = |piece: &mut Piece, condition: &str, other: &str| {
+            let condition = layout::fit(condition, Precedence::Or);
+            if piece.may_be_mixed {
+                piece.code =
+                    self.all_rounds(&format!("for _ in range({condition} ? 1 : 0) : {}", piece.code));
+                return;
+            }
             let code = if piece.is_conditional { format!("({})", piece.code) } else { piece.code.clone() };
-            piece.code = format!("{} ? {code} : {other}", layout::fit(condition, Precedence::Or));
+            piece.code = format!("{condition} ? {code} : {other}");
             piece.is_conditional = true;
         };
         if let ([first], [second]) = (&mut yes[..], &no[..])
@@ -218,23 +226,35 @@ impl Writer<'_> {
             let end = if ends_in_heredoc(&result) { "\n" } else { "" };
             let text = |part: &Part| if let Part::Comment(text) = part { Some(text.clone()) } else { None };
             let piece = self.comprehension(&format!("{head} : {result}{end}{filter}"), item.comment.clone());
-            return Some(Piece { above: comments.into_iter().filter_map(text).collect(), ..piece });
+            let (above, has_only_strings) =
+                (comments.into_iter().filter_map(text).collect(), self.is_string(item));
+            return Some(Piece { above, has_only_strings, may_be_mixed: !has_only_strings, ..piece });
         }
         if self.is_object && !has_computed_keys(content) {
             return None;
         }
-        // The empty first argument serves when there are no rounds.
-        let rounds = format!("[{head} : {}{filter}]", self.joined(self.pieces(content, false)?));
-        Some(Piece {
-            code: format!("{}({}, {rounds}...)", self.function(), self.wrap("")),
-            ..Piece::default()
-        })
+        let clause = format!("{head} : {}{filter}", self.joined(self.pieces(content, false)?));
+        Some(Piece { code: self.all_rounds(&clause), may_be_mixed: true, ..Piece::default() })
+    }
+
+    /// Joins what the rounds of a loop give. The empty first argument serves when there are none.
+    fn all_rounds(&self, clause: &str) -> String {
+        format!("{}({}, [{clause}]...)", self.function(), self.wrap(""))
     }
 }
 
 fn line(code: &str, comma: &str, comment: Option<&str>) -> String {
     let gap = if ends_in_heredoc(code) && !comma.is_empty() { "\n" } else { "" };
     format!("{code}{gap}{comma}{}", comment.map(|comment| format!(" {comment}")).unwrap_or_default())
+}
+
+/// An entry without the spaces that lined its `=` up with its old neighbours.
+fn unpadded(item: &str) -> String {
+    let nests = Nest::read(item, Dialect::Hcl).unwrap_or_default();
+    match nests.windows(2).find(|pair| pair[1].is("=")) {
+        Some(pair) => format!("{} {}", &item[..pair[0].span.end], &item[pair[1].span.start..]),
+        None => item.to_owned(),
+    }
 }
 
 fn ends_in_heredoc(code: &str) -> bool {
