@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use bigdecimal::{BigDecimal, ToPrimitive};
+use unicode_normalization::is_nfc;
 
 use crate::eval::access::noun;
-use crate::eval::value::{Computed, Stop, invalid};
+use crate::eval::value::{Computed, Stop, invalid, unsupported};
 use crate::eval::{Budget, Data, Scope, Type, Value, convert};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -124,4 +125,9 @@ pub(super) fn string_list<'t>(texts: impl IntoIterator<Item = &'t str>) -> Value
 
 pub(super) fn string(text: impl AsRef<str>) -> Computed {
     Ok(text.as_ref().into())
+}
+
+/// A key from a decoded document. Terraform composes keys, and which of two that then clash wins is chance.
+pub(super) fn attribute_name(key: String) -> Computed<String> {
+    if is_nfc(&key) { Ok(key) } else { Err(unsupported("a key that is not in Unicode's composed form")) }
 }

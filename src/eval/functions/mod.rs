@@ -3,14 +3,29 @@
 
 mod arguments;
 mod conversion;
+mod csv;
+mod dates;
+mod encoding;
+mod files;
+mod format;
+mod hashes;
+mod json;
 mod mappings;
+mod networks;
 mod numbers;
+mod paths;
+mod patterns;
+mod re2;
 mod sequences;
 mod sets;
 mod strings;
+mod templates;
+mod timestamp;
+mod yaml;
 
 use std::sync::LazyLock;
 
+use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use self::arguments::{Arguments, Parameter};
@@ -22,11 +37,23 @@ use super::value::{Computed, Invalid, Outcome, Stop, Value, invalid};
 
 const FAMILIES: &[&[Function]] = &[
     conversion::FUNCTIONS,
+    csv::FUNCTIONS,
+    dates::FUNCTIONS,
+    encoding::FUNCTIONS,
+    files::FUNCTIONS,
+    format::FUNCTIONS,
+    hashes::FUNCTIONS,
+    json::FUNCTIONS,
     mappings::FUNCTIONS,
+    networks::FUNCTIONS,
     numbers::FUNCTIONS,
+    paths::FUNCTIONS,
+    patterns::FUNCTIONS,
     sequences::FUNCTIONS,
     sets::FUNCTIONS,
     strings::FUNCTIONS,
+    templates::FUNCTIONS,
+    yaml::FUNCTIONS,
 ];
 
 static BY_NAME: LazyLock<FxHashMap<&str, &Function>> =
@@ -138,6 +165,11 @@ impl Function {
             result => result,
         }
     }
+}
+
+/// Compiles a pattern that is written in this crate.
+fn fixed_pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is valid")
 }
 
 /// Calls a function on values. `try` and `can` take expressions, so only the evaluator has them.
