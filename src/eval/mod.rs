@@ -36,3 +36,6 @@ pub use types::{Family, Field, Type};
 pub use unify::unify;
 pub use unknown::{Cause, Unknown};
 pub use value::{Data, Invalid, Outcome, Value};
+
+#[cfg(test)]
+mod tests;
