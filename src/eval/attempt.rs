@@ -34,7 +34,7 @@ impl<'a> Evaluator<'a, '_> {
 
     /// The outcome, with why it may yet fail. The origins of all that was read go into `origins`,
     /// since they decide whether it fails.
-    fn attempt(&mut self, node: Node<'a>, origins: &mut Marks) -> (Outcome, Option<Cause>) {
+    pub fn attempt(&mut self, node: Node<'a>, origins: &mut Marks) -> (Outcome, Option<Cause>) {
         let outer = self.doubt.replace(Inputs::default());
         let outcome = self.value(node);
         let doubt = std::mem::replace(&mut self.doubt, outer).unwrap_or_default();

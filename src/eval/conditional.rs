@@ -1,17 +1,24 @@
 //! Conditionals and the logical operators: the places where one operand's error may not count.
 
+use std::collections::BTreeMap;
+
 use super::convert::convert;
 use super::expression::Evaluator;
 use super::harmonize::{harmonize_partly, shared_shape};
+use super::marks::Marks;
 use super::operators::{binary, required, result_type};
-use super::types::Type;
+use super::types::{Family, Type};
 use super::unify::unify;
 use super::unknown::{Cause, Inputs, Shape};
-use super::value::{Computed, Data, Value, invalid, unsupported};
+use super::value::{Computed, Data, Stop, Value, invalid, unsupported};
 use crate::syntax::{BinaryOp, Expr, Kind, Node, UnaryOp};
 
 fn is_bare_null(value: &Value) -> bool {
     matches!(value.data, Data::Null(Type::Any))
+}
+
+fn failed_branch() -> Cause {
+    Cause::Unsupported("the type of a branch that fails".to_owned())
 }
 
 impl<'a> Evaluator<'a, '_> {
@@ -27,9 +34,19 @@ impl<'a> Evaluator<'a, '_> {
             chosen
         } else {
             self.budget().weigh([&chosen, &other])?;
-            convert_beside(&chosen, &other)?
+            convert_whether_or_not(&chosen, &other, skipped).map_err(|stop| self.soften(stop, skipped))?
         };
         Ok(result.marked(&condition.marks).marked(&other.marks.sensitivity()))
+    }
+
+    /// Branches that clash are no certain error while the skipped one may yet fail and lose its type.
+    fn soften(&mut self, stop: Stop, skipped: Node<'a>) -> Stop {
+        match stop {
+            Stop::Invalid(_) => {
+                self.attempt(skipped, &mut Marks::default()).1.map_or(stop, |cause| cause.for_type().into())
+            }
+            Stop::Unknown(_) => stop,
+        }
     }
 
     fn either_branch(&mut self, condition: &Value, yes: Node<'a>, no: Node<'a>) -> Computed {
@@ -49,14 +66,13 @@ impl<'a> Evaluator<'a, '_> {
     fn stand_in(&mut self, node: Node<'a>) -> Value {
         self.value(node).unwrap_or_else(|_| {
             let failed = self.budget().descend(|| self.failed(node.bare())).ok().flatten();
-            failed.unwrap_or_else(|| {
-                Value::unknown(Cause::Unsupported("the type of a branch that fails".to_owned()))
-            })
+            failed.unwrap_or_else(|| Value::unknown(failed_branch()))
         })
     }
 
     fn failed(&mut self, node: Node<'a>) -> Option<Value> {
         let typed = |ty| Some(Data::Null(ty).into());
+        let vague = |family: Family| Some(Shape::from(family).unknown(failed_branch()));
         match node.expr() {
             Expr::Variable(_) | Expr::Call { .. } => typed(Type::Any),
             Expr::Unary { op, .. } => typed(if op == UnaryOp::Not { Type::Bool } else { Type::Number }),
@@ -67,16 +83,22 @@ impl<'a> Evaluator<'a, '_> {
                 let is_plain = matches!(root.kind(), Kind::Variable | Kind::Call) || self.value(root).is_ok();
                 (is_plain && !has_splat).then(Value::null)
             }
-            Expr::Splat { source, .. } => self.stand_in(source).is_null().then(Value::null),
+            Expr::Splat { source, .. } if self.stand_in(source).is_null() => typed(Type::Any),
+            Expr::Splat { .. } => vague(Family::Sequence),
             Expr::For(parts) => self.stand_in(parts.collection).is_null().then(Value::null),
-            Expr::Conditional { .. } => None,
+            Expr::Conditional { yes, no, .. } => {
+                let branches = [self.stand_in(yes), self.stand_in(no)];
+                let families = branches.iter().filter(|branch| !is_bare_null(branch)).map(Value::family);
+                vague(families.reduce(|a, b| a?.join(b?))?.filter(|family| !family.is_primitive())?)
+            }
             Expr::Other => match node.kind() {
                 Kind::Template | Kind::Heredoc => typed(Type::String),
                 Kind::Tuple => Some(Value::tuple(node.children().map(|item| self.stand_in(item)))),
                 Kind::Object => {
                     let entry =
                         |entry: Node<'a>| Some((entry.key()?.into_owned(), self.stand_in(entry.value())));
-                    node.children().map(entry).collect::<Option<Vec<_>>>().map(Value::object)
+                    let entries = node.children().map(entry).collect::<Option<Vec<_>>>();
+                    entries.map(Value::object).or_else(|| vague(Family::Object))
                 }
                 _ => None,
             },
@@ -110,9 +132,62 @@ impl<'a> Evaluator<'a, '_> {
     }
 }
 
+/// A skipped branch that rests on an unknown may yet fail, and then it lends the result no type.
+fn convert_whether_or_not(chosen: &Value, other: &Value, skipped: Node<'_>) -> Computed {
+    let result = convert_beside(chosen, other);
+    let Some(cause) = other.cause() else { return result };
+    let failed = once_failed(skipped, other);
+    if failed.ty() == other.ty() {
+        return result;
+    }
+    let alone = if is_bare_null(&failed) { Ok(chosen.clone()) } else { convert_beside(chosen, &failed) };
+    let shape = match (result, alone) {
+        (Ok(result), Ok(alone)) if covers(&result.ty(), &alone.ty()) => return Ok(result),
+        (Ok(result), Ok(alone)) => Shape::common([Shape::of(&result), Shape::of(&alone)]),
+        (Ok(result), Err(_)) => return Ok(result),
+        (Err(_), _) => Shape::default(),
+    };
+    Ok(Inputs::of([chosen]).unknown(cause.for_type(), shape))
+}
+
+/// What is left of a branch's value if all that can fail in it does.
+fn once_failed(node: Node<'_>, value: &Value) -> Value {
+    let node = node.bare();
+    let is_reference =
+        node.descendants().all(|part| matches!(part.kind(), Kind::Variable | Kind::Attribute | Kind::Name));
+    match (node.kind(), &value.data) {
+        _ if is_reference || value.cause().is_none() => value.clone(),
+        (Kind::Template | Kind::Heredoc | Kind::Unary | Kind::Binary, _) => value.clone(),
+        (Kind::Tuple, Data::Tuple(items)) => {
+            Value::tuple(node.children().zip(items.iter()).map(|(node, item)| once_failed(node, item)))
+        }
+        (Kind::Object, Data::Object(entries)) => {
+            let nodes: BTreeMap<_, _> =
+                node.children().filter_map(|entry| Some((entry.key()?, entry.value()))).collect();
+            Value::object(entries.iter().map(|(key, entry)| {
+                (
+                    key.clone(),
+                    nodes.get(key.as_str()).map_or_else(Value::null, |node| once_failed(*node, entry)),
+                )
+            }))
+        }
+        _ => Value::null(),
+    }
+}
+
+/// Whether `vague` is `exact` but for the parts that it leaves open.
+fn covers(vague: &Type, exact: &Type) -> bool {
+    *vague == Type::Any
+        || (vague.family() == exact.family() && vague.parts().zip(exact.parts()).all(|(a, b)| covers(a, b)))
+}
+
 /// The chosen branch, in the type that it shares with the other.
 fn convert_beside(chosen: &Value, other: &Value) -> Computed {
     if is_bare_null(chosen) {
+        // Terraform does not recognise a sensitive null, so it gives it no type.
+        if chosen.marks.sensitive {
+            return Ok(chosen.clone());
+        }
         let null = match other.type_cause() {
             Some(cause) => Shape::of(other).unknown(cause.for_type()),
             None => Data::Null(other.ty()).into(),

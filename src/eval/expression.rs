@@ -147,6 +147,8 @@ impl<'a, 's> Evaluator<'a, 's> {
     fn traversal(&mut self, node: Node<'a>) -> Computed {
         let root = node.traversal_root();
         let (mut reached, mut value) = match root.kind() {
+            // The tree spells it as a variable, for the sake of the null provider's aliases.
+            Kind::Variable if root.text() == "null" => (root, Value::null()),
             Kind::Variable => match self.bound(root.text()) {
                 Some(value) => (root, value),
                 None => {

@@ -107,12 +107,16 @@ pub(super) fn shared_shape(values: &[Value]) -> Shape {
     if !types.iter().any(Type::has_any) {
         return unify(&types).map(Shape::from).unwrap_or_default();
     }
+    let families: Vec<Option<Family>> = values.iter().map(Value::family).collect();
+    let known = || families.iter().flatten();
+    if known().any(|family| family.is_primitive()) && !known().all(|family| family.is_primitive()) {
+        return Shape::default();
+    }
     // Nothing is more general than these.
     let tops = [Type::String, Type::list(Type::String), Type::map(Type::String)];
     if let Some(top) = tops.into_iter().find(|top| types.contains(top)) {
         return top.into();
     }
-    let families: Vec<Option<Family>> = values.iter().map(Value::family).collect();
     if let Some(family) =
         [Family::List, Family::Map].into_iter().find(|family| families.contains(&Some(*family)))
     {

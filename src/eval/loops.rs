@@ -66,6 +66,10 @@ impl<'a> Evaluator<'a, '_> {
         let mut gathered = Gathered::default();
         gathered.layout.marks.add(&collection.marks);
         gathered.layout.cause = collection.as_unknown().map(|unknown| unknown.cause.clone());
+        let is_empty = collection.as_unknown().is_none() && collection.parts().next().is_none();
+        if let Some(condition) = parts.condition.filter(|_| is_empty) {
+            self.rehearse(parts, condition, &mut gathered.layout)?;
+        }
         self.for_each(parts, &collection, |this| this.gather(parts, &mut gathered))?;
         let Gathered { mut items, groups, layout } = gathered;
         if let Some(cause) = layout.cause {
@@ -83,6 +87,21 @@ impl<'a> Evaluator<'a, '_> {
             Value::tuple(items)
         };
         self.admit(result.marked(&layout.marks))
+    }
+
+    /// Terraform tries the condition on unknowns first, so it may fail even with no elements.
+    fn rehearse(&mut self, parts: ForExpr<'a>, condition: Node<'a>, layout: &mut Inputs) -> Computed<()> {
+        let cause = Cause::Unsupported("a condition that fails with no elements".to_owned());
+        let doubt = self.doubt.take();
+        let tried = self.for_each(parts, &Value::unknown(cause.clone()), |this| {
+            match this.value(condition).and_then(|value| required(&value, &Type::Bool)) {
+                Ok(value) => layout.marks.add(&value.marks.sensitivity()),
+                Err(_) => layout.add_cause(&cause),
+            }
+            Ok(())
+        });
+        self.doubt = doubt;
+        tried
     }
 
     fn gather(&mut self, parts: ForExpr<'a>, gathered: &mut Gathered) -> Computed<()> {

@@ -43,6 +43,7 @@ impl<'a> Evaluator<'a, '_> {
             return self.for_each(parts, &collection, |this| this.render(parts.value, out));
         }
         let value = self.value(part.child(0).ok_or_else(|| unsupported("this template"))?)?;
+        out.inputs.marks.add(&value.marks);
         if part.kind() == Kind::Interpolation {
             let piece = required(&value, &Type::String)?;
             out.inputs.add(&piece);
@@ -52,10 +53,22 @@ impl<'a> Evaluator<'a, '_> {
         out.inputs.add(&condition);
         match condition.as_bool() {
             Some(holds) => {
-                part.child(if holds { 1 } else { 2 }).map_or(Ok(()), |branch| self.render(branch, out))
+                let (taken, skipped) = if holds { (1, 2) } else { (2, 1) };
+                part.child(skipped).into_iter().for_each(|branch| self.pass_over(branch, out));
+                part.child(taken).map_or(Ok(()), |branch| self.render(branch, out))
             }
             None => part.children().skip(1).try_for_each(|branch| forgive(self.render(branch, out))),
         }
+    }
+
+    /// A branch that is not taken still lends its sensitivity, and nothing else.
+    fn pass_over(&mut self, branch: Node<'a>, out: &mut Rendering) {
+        let (length, inputs, doubt) = (out.text.len(), std::mem::take(&mut out.inputs), self.doubt.take());
+        let _ = self.render(branch, out);
+        let skipped = std::mem::replace(&mut out.inputs, inputs);
+        out.inputs.marks.add(&skipped.marks.sensitivity());
+        out.text.truncate(length);
+        self.doubt = doubt;
     }
 }
 

@@ -81,8 +81,7 @@ fn coalescelist_shape(arguments: &[Value]) -> Shape {
 }
 
 fn coalescelist(call: &Arguments<'_, '_>) -> Computed {
-    let is_wrong =
-        |value: &Value| value.as_unknown().is_none() && !value.family().is_some_and(Family::is_sequence);
+    let is_wrong = |value: &Value| value.family().map_or(value.is_null(), |family| !family.is_sequence());
     if call.values.iter().any(is_wrong) {
         return Err(invalid("every argument must be a list"));
     }

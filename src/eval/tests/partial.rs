@@ -25,10 +25,21 @@ fn what_does_not_rest_on_an_unknown_is_known() {
     for (code, expected) in [
         (r#"length(formatlist("%s-%s", ["a", "b"], local.name))"#, "2"),
         (r#"formatlist("%s!", ["a", local.name])[0]"#, r#""a!""#),
+        ("false ? local.zones : []", "[] :: list(string)"),
         ("keys(merge({ a = local.name }, { b = 1 }))", r#"["a", "b"]"#),
         (r#"templatefile("data/a.txt", { unused = local.name })"#, r#""hello\n""#),
     ] {
         assert_eq!(describe(&answer(code, Sight::Types)), expected, "{code}");
+    }
+}
+
+#[test]
+fn a_skipped_branch_that_may_fail_settles_no_type() {
+    for code in [
+        r#"false ? { a = ["a"][local.count], b = 1 } : { a = 1 }"#,
+        r#"false ? coalesce("a", local.name) : []"#,
+    ] {
+        assert!(cause(code, Sight::Types).is_some(), "{code}");
     }
 }
 
@@ -74,7 +85,7 @@ fn runaway_results_reach_a_limit() {
     let codes = [
         format!(r#"replace({wide}, " ", {wide})"#),
         format!(r#"replace({wide}, "/ /", {wide})"#),
-        format!(r#"formatlist("%60000s%60000s", range(1000), "")"#),
+        r#"formatlist("%60000s%60000s", range(1000), "")"#.to_owned(),
         format!(r#"yamldecode("a0: &a0 1\n{aliases}")"#),
         format!(r#"yamldecode("{}")"#, "- ".repeat(5000)),
         format!(r#"jsondecode("{nested}")"#),

@@ -18,7 +18,11 @@ pub(super) fn prepare(text: &str) -> Computed<String> {
         return Err(unread());
     }
     let tokens: Vec<Token> = Scanner::new(text.chars()).collect();
-    let lines: Vec<&str> = text.split('\n').collect();
+    // Terraform rejects the escape `\/`.
+    let has_slash = |token: &Token| matches!(&token.1, TokenType::Scalar(TScalarStyle::DoubleQuoted, text) if text.contains('/'));
+    if text.contains("\\/") && tokens.iter().any(has_slash) {
+        return Err(unread());
+    }
     let mut flow_depth = 0_usize;
     for (index, token) in tokens.iter().enumerate() {
         match token.1 {
@@ -32,7 +36,7 @@ pub(super) fn prepare(text: &str) -> Computed<String> {
         let is_shared = if flow_depth > 0 {
             is_shared_in_flow(token, before, after)
         } else {
-            is_shared_in_block(token, before, after, &lines)
+            is_shared_in_block(token, before, after, &text)
         };
         if !is_shared || !is_shared_anywhere(&token.1) {
             return Err(unread());
@@ -84,17 +88,17 @@ fn is_shared_in_flow(token: &Token, before: &[Token], after: &[Token]) -> bool {
                 |next: &Token| next.0.line() == token.0.line() && next.0.col() == token.0.col() + 1;
             let is_plain_key =
                 matches!(before.last(), Some(Token(_, TokenType::Scalar(TScalarStyle::Plain, _))));
-            has_key && after.first().is_some_and(|next| !is_end(next) && !(is_plain_key && is_tight(next)))
+            has_key && !after.first().is_none_or(|next| is_end(next) || (is_plain_key && is_tight(next)))
         }
         _ => true,
     }
 }
 
-fn is_shared_in_block(token: &Token, before: &[Token], after: &[Token], lines: &[&str]) -> bool {
+fn is_shared_in_block(token: &Token, before: &[Token], after: &[Token], source: &str) -> bool {
     let TokenType::Scalar(TScalarStyle::Literal | TScalarStyle::Folded, text) = &token.1 else { return true };
     let is_nested = before.iter().any(|outer| matches!(outer.1, TokenType::Value | TokenType::BlockEntry));
     // The parser here supplies a line break that the file's last line lacks.
     let is_last = after.iter().all(|next| matches!(next.1, TokenType::BlockEnd | TokenType::StreamEnd));
-    let is_cut_short = is_last && text.ends_with('\n') && lines.last().is_some_and(|line| !line.is_empty());
+    let is_cut_short = is_last && text.ends_with('\n') && !source.ends_with('\n');
     is_nested && !is_cut_short && text.contains(|character| character != '\n')
 }
