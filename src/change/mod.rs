@@ -5,6 +5,7 @@ mod codes;
 mod comments;
 mod draft;
 mod finding;
+mod inline;
 mod items;
 pub mod layout;
 mod moves;

@@ -6,9 +6,10 @@ use super::commands::verify::{self, PlanFlags};
 use super::flags::{Format, WorkspaceFlags};
 use super::session::{Console, Exit, Session, leave};
 use crate::change::{Draft, Refusal};
+use crate::codemod::RuleSet;
 use crate::engine::{self, Job, Outcome};
-use crate::host::{Lock, Options, Result, Scope, Workspace};
-use crate::model::{Role, Symbol};
+use crate::host::{Git, Lock, Options, Result, Scope, Selection, Untracked, Workspace};
+use crate::model::{Role, Symbol, path};
 use crate::refactor::Context;
 use crate::report::text::Effect;
 use crate::report::{Palette, json, patch, text};
@@ -30,6 +31,12 @@ pub struct Delivery {
     pub plan: PlanFlags,
 }
 
+impl Delivery {
+    pub fn effect(&self) -> Effect {
+        if self.diff { Effect::Shown } else { Effect::Written }
+    }
+}
+
 /// One workspace that is open for a change.
 pub struct Change<'a> {
     pub workspace: Workspace,
@@ -45,6 +52,22 @@ impl<'a> Change<'a> {
         Ok(Self { workspace: session.read(scope, options)?, console: session.console, delivery, lock })
     }
 
+    /// The rules to run. With a base, they act only on the files that have changed since.
+    pub fn rules(&mut self, selection: &Selection, base: Option<&str>) -> Result<RuleSet> {
+        let rules = self.workspace.rules(selection)?;
+        let Some(base) = base else { return Ok(rules) };
+        let git = Git::open(&self.workspace.scope.root, "--base")?;
+        let changed = self.workspace.compare(&git, base, Untracked::AreNew)?.diff.files.into_keys();
+        let paths = &mut self.workspace.job.paths;
+        let inside: Vec<String> =
+            changed.filter(|file| paths.iter().any(|it| path::is_within(file, it))).collect();
+        if inside.is_empty() {
+            return Ok(RuleSet::default());
+        }
+        *paths = inside;
+        Ok(rules)
+    }
+
     /// Runs the engine, and writes its result unless that is only to be shown.
     /// `None` if `--verify` took the change back.
     pub fn make(&self, run: impl Fn(&Job) -> Result<Outcome, String>) -> Result<Option<Outcome>> {
@@ -57,9 +80,14 @@ impl<'a> Change<'a> {
         self.workspace.commit(lock, &outcome.changes).map(|()| Some(outcome))
     }
 
+    /// Takes back what [`make`](Self::make) wrote.
+    pub fn revert(&self, outcome: &Outcome) -> Result<()> {
+        self.lock.iter().try_for_each(|lock| self.workspace.revert(lock, &outcome.changes))
+    }
+
     pub fn report(&self, outcome: &Outcome) -> Result<()> {
         let (console, sources) = (self.console, &self.workspace.job.sources);
-        let effect = if self.delivery.diff { Effect::Shown } else { Effect::Written };
+        let effect = self.delivery.effect();
         let patch = |palette| patch::patch(sources.storage(), &outcome.changes, palette);
         let report = |palette| text::outcome(outcome, effect, palette) + &text::fix_summary(outcome, effect);
         match (self.delivery.format, effect) {

@@ -1,5 +1,6 @@
 //! The command line, with one file for each command. It knows no internals of the layers before it.
 
+mod batch;
 #[cfg(test)]
 mod book;
 mod change;

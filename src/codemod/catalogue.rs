@@ -233,6 +233,16 @@ impl RuleSet {
         self.chosen.iter().map(|chosen| chosen.codemod.name.as_str())
     }
 
+    pub fn codemod(&self, name: &str) -> Option<&Codemod> {
+        self.chosen.iter().map(|chosen| &*chosen.codemod).find(|codemod| codemod.name == name)
+    }
+
+    /// One codemod's own rules, with the parameters that it has here.
+    pub fn only(mut self, name: &str) -> Self {
+        self.chosen.retain(|chosen| chosen.codemod.name == name);
+        self
+    }
+
     /// Whether one codemod has to wait for another, which it uses.
     pub fn waits_for(&self, user: &str, used: &str) -> bool {
         let uses = self

@@ -4,17 +4,23 @@
 mod admission;
 mod analysis;
 mod command;
+mod diff;
 mod example;
 mod ignores;
 mod links;
 mod outcome;
 mod passes;
+mod since;
+mod suggest;
 mod validation;
 
 pub use command::{Command, refactor};
+pub use diff::{Diff, Lines, lines_of};
 pub use example::{ExampleFailure, run_example};
 pub use outcome::{ChangedFile, FileError, Job, Outcome};
 pub use passes::{check, fix};
+pub use since::{baseline, check_since};
+pub use suggest::{Suggestion, suggestions};
 
 /// Runs work on threads whose stacks hold the deepest nesting that is read. Memory that they do not
 /// touch costs nothing.

@@ -66,6 +66,14 @@ impl Origin {
         })
     }
 
+    /// An entry of a list of repositories. Outside git, its folder is a workspace by itself.
+    pub fn repository(&self, path: &Path) -> Result<Scope> {
+        let path = self.find(path)?;
+        let inside = Self { current: path.clone(), base: path.clone() };
+        let scope = if path.is_dir() { inside.scope_of(&path) } else { self.scope_of(&path) };
+        Ok(Scope { origin: self.clone(), ..scope })
+    }
+
     /// The module that addresses are relative to.
     pub fn module_scope(&self) -> Scope {
         Scope { is_recursive: false, ..self.scope_of(&self.base) }
@@ -82,6 +90,28 @@ impl Origin {
         let holder = [&self.current, &self.base].into_iter().find(|holder| path.starts_with(holder));
         let root = repository.or(holder.map(PathBuf::as_path)).unwrap_or(folder).to_owned();
         Scope { paths: vec![relative(&root, path)], root, is_recursive: true, origin: self.clone() }
+    }
+}
+
+impl Scope {
+    /// The way from the user's folder to the workspace.
+    pub fn folder(&self) -> String {
+        relative(&self.origin.base, &self.root)
+    }
+
+    /// What a report calls the workspace.
+    pub fn name(&self) -> String {
+        let own = self.root.file_name().filter(|_| self.origin.base.starts_with(&self.root));
+        match own {
+            Some(name) => name.to_string_lossy().into_owned(),
+            None if self.folder().starts_with("../../") => self.root.display().to_string(),
+            None => self.folder(),
+        }
+    }
+
+    /// A user's path, as seen from the workspace's root.
+    pub fn locate(&self, path: &Path) -> Result<String> {
+        Ok(crate::model::path::display(&relative(&self.root, &self.origin.find(path)?)).to_owned())
     }
 }
 

@@ -2,6 +2,7 @@
 //! It reads through [`Storage`], and knows neither the disk nor edits.
 
 mod address;
+mod baseline;
 mod callers;
 mod deployment;
 mod module;
@@ -22,6 +23,7 @@ mod uses;
 mod version;
 
 pub use address::{Address, InstanceKey, Step};
+pub use baseline::Baseline;
 pub use callers::Call;
 pub use deployment::{Deployment, DeploymentKind, Input};
 pub use module::{META_ARGUMENTS, Module, Repetition};

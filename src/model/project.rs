@@ -34,6 +34,7 @@ pub struct Project<'a> {
     unit_paths: Vec<&'a str>,
     units: OnceLock<Vec<Unit<'a>>>,
     pub(super) mentions: OnceLock<Mentions<'a>>,
+    earlier: OnceLock<Box<Project<'a>>>,
 }
 
 impl<'a> Project<'a> {
@@ -60,7 +61,21 @@ impl<'a> Project<'a> {
                 _ => {}
             }
         }
-        Self { sources, settings, folders, unit_paths, units: OnceLock::new(), mentions: OnceLock::new() }
+        Self {
+            sources,
+            settings,
+            folders,
+            unit_paths,
+            units: OnceLock::new(),
+            mentions: OnceLock::new(),
+            earlier: OnceLock::new(),
+        }
+    }
+
+    /// The workspace at its baseline, if it has one.
+    pub fn earlier(&self) -> Option<&Self> {
+        let baseline = self.settings.baseline.as_ref()?;
+        Some(self.earlier.get_or_init(|| Box::new(Self::new(&baseline.sources, self.settings))))
     }
 
     /// The folders that hold a module, in order.

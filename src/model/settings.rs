@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
+use super::baseline::Baseline;
 use super::state::State;
 use super::version::Version;
 
@@ -85,4 +86,6 @@ pub struct Settings {
     pub states: Vec<(String, Arc<State>)>,
     pub deployments: Vec<DeclaredDeployment>,
     pub published: Vec<String>,
+    /// What `--base` names.
+    pub baseline: Option<Arc<Baseline>>,
 }

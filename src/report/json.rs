@@ -32,8 +32,9 @@ fn errors(outcome: &Outcome) -> Json {
     outcome.errors.iter().map(|error| placed(&error.at, json!({ "message": error.message }))).collect()
 }
 
+/// GitHub Actions takes `##[` anywhere in a job's output for the start of a command.
 pub fn render(document: &Json) -> String {
-    format!("{document:#}\n")
+    format!("{document:#}\n").replace("##[", "##\\u005b")
 }
 
 fn finding(sources: &Sources, finding: &Finding, is_applied: bool) -> Json {
@@ -102,11 +103,18 @@ fn fix(sources: &Sources, fix: &Fix) -> Json {
     })
 }
 
-/// Text that could hold a secret is withheld as null.
 fn edit(file: &FileChange, span: Span, text: &str) -> Json {
-    let at = file.old.clone().unwrap_or_else(|| SourceFile::unreadable(&file.path, "")).locate(span);
+    let text = can_show(file, span, text).then_some(text);
+    placed(&place(file, span), json!({ "start": span.start, "end": span.end, "text": text }))
+}
+
+/// Whether the text of an edit cannot hold a secret.
+pub(super) fn can_show(file: &FileChange, span: Span, text: &str) -> bool {
     let is_harmless =
         text.trim().is_empty() || is_identifier(text.trim()) || Role::of(&file.path) == Role::Script;
-    let text = (is_harmless || !may_hold_secret(&at)).then_some(text);
-    placed(&at, json!({ "start": span.start, "end": span.end, "text": text }))
+    is_harmless || !may_hold_secret(&place(file, span))
+}
+
+fn place(file: &FileChange, span: Span) -> Location {
+    file.old.clone().unwrap_or_else(|| SourceFile::unreadable(&file.path, "")).locate(span)
 }

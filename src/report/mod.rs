@@ -1,11 +1,19 @@
 //! Turns results into text, patches and JSON, as pure functions. It analyses nothing.
 
 mod excerpt;
+mod fingerprint;
+pub mod formats;
 pub mod json;
+mod markdown;
+pub mod migration;
 pub mod patch;
 pub mod plan;
 pub mod reference;
+pub mod review;
 pub mod text;
+
+/// The codemod whose findings mean that a plan would destroy something.
+const MISSING_MOVES: &str = "missing-moves";
 
 /// Whether text carries terminal colours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

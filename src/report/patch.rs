@@ -6,19 +6,46 @@ use similar::{Algorithm, ChangeTag, TextDiff};
 
 use super::Palette;
 use crate::engine::ChangedFile;
-use crate::model::{Role, Storage};
+use crate::model::{Role, Storage, path};
+use crate::syntax::SourceFile;
 
 /// A file that is linked into several modules appears once, under its real path.
 pub fn patch(storage: &dyn Storage, changes: &[ChangedFile], palette: Palette) -> String {
+    below("", storage, changes, palette)
+}
+
+/// For a workspace that lies in `folder`, seen from where the patch will be applied.
+pub fn below(folder: &str, storage: &dyn Storage, changes: &[ChangedFile], palette: Palette) -> String {
     let real =
         |file: &ChangedFile| storage.resolve(file.new.path()).unwrap_or_else(|| file.new.path().to_owned());
     let mut files: Vec<(String, &ChangedFile)> = changes.iter().map(|file| (real(file), file)).collect();
     files.sort_by(|a, b| a.0.cmp(&b.0));
     files.dedup_by(|a, b| a.0 == b.0);
     let diff = |(path, file): &(String, &ChangedFile)| {
-        file_patch(path, file.old.as_ref().map(|old| old.text()), file.new.text(), palette)
+        file_patch(
+            &path::child(folder, path),
+            file.old.as_ref().map(|old| old.text()),
+            file.new.text(),
+            palette,
+        )
     };
     files.iter().map(diff).collect()
+}
+
+/// The patch of some files, each with its old and new text, for others to read. Files of values may hold
+/// secrets, so only their paths are given.
+pub(super) fn without_values<'f>(
+    files: impl IntoIterator<Item = (&'f str, Option<&'f SourceFile>, &'f str)>,
+) -> (String, Vec<&'f str>) {
+    let (mut patch, mut withheld) = (String::new(), Vec::new());
+    for (path, old, new) in files {
+        if Role::of(path) != Role::Script && old.is_some_and(SourceFile::holds_values) {
+            withheld.push(path);
+        } else {
+            patch += &file_patch(path, old.map(SourceFile::text), new, Palette::Plain);
+        }
+    }
+    (patch, withheld)
 }
 
 /// `old` is `None` for a new file.

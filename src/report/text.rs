@@ -141,14 +141,15 @@ fn new_line(at: &Location, fix: &Fix) -> Option<String> {
 }
 
 /// The last line of `check`.
-pub fn check_summary(outcome: &Outcome) -> String {
+pub fn check_summary(outcome: &Outcome, base: Option<&str>) -> String {
+    let command = base.map_or("`tfrefit fix`".to_owned(), |base| format!("`tfrefit fix --base {base}`"));
     let fixable = outcome.findings.iter().filter(|finding| finding.outcome.is_ok()).count();
     let found = match (outcome.findings.len(), fixable) {
         (0, _) => "Found nothing to fix".to_owned(),
         (all, 0) => format!("{}, refused", count(all, "finding")),
-        (all, _) if all == fixable => format!("{}, which `tfrefit fix` fixes", count(all, "finding")),
+        (all, _) if all == fixable => format!("{}, which {command} fixes", count(all, "finding")),
         (all, _) => {
-            format!("{}: `tfrefit fix` fixes {fixable} and refuses {}", count(all, "finding"), all - fixable)
+            format!("{}: {command} fixes {fixable} and refuses {}", count(all, "finding"), all - fixable)
         }
     };
     format!("{found}.{}\n", error_count(outcome))

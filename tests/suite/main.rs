@@ -3,6 +3,7 @@
 mod book_codemods;
 mod commands;
 mod fixtures;
+mod git;
 mod layers;
 mod library;
 #[cfg(target_os = "linux")]

@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use crate::cli::batch::{BatchFlags, Task};
 use crate::cli::change::{Change, Delivery};
 use crate::cli::flags::{Format, SelectionFlags, WorkspaceFlags};
 use crate::cli::session::{Exit, Session, leave};
@@ -19,6 +20,7 @@ Examples:
   tfrefit fix --diff
   tfrefit fix modules/vpc --only count-to-for-each
   tfrefit fix --verify
+  tfrefit fix repos/* --commit --branch tfrefit --report fleet.html
   terraform state pull | tfrefit fix --state -
   tfrefit fix - --stdin-filename main.tf < main.tf")]
 pub struct Fix {
@@ -28,12 +30,17 @@ pub struct Fix {
     /// The file that standard input stands for
     #[arg(long, value_name = "FILE")]
     stdin_filename: Option<PathBuf>,
+    /// Fix only the files that changed since the merge base with REF, and write their missing moves
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
     #[command(flatten)]
     selection: SelectionFlags,
     #[command(flatten)]
     workspace: WorkspaceFlags,
     #[command(flatten)]
     delivery: Delivery,
+    #[command(flatten)]
+    batch: BatchFlags,
 }
 
 impl Fix {
@@ -41,9 +48,15 @@ impl Fix {
         if self.paths.iter().any(|path| path == "-") || self.stdin_filename.is_some() {
             return self.fix_input(session);
         }
-        let scope = session.origin.scope(&self.paths)?;
-        let change = Change::open(session, scope, &self.workspace.options(), &self.delivery)?;
-        let rules = change.workspace.rules(&self.selection.selection())?;
+        let (options, selection, base) =
+            (self.workspace.options(), self.selection.selection(), self.base.as_deref());
+        if self.batch.is_used() || BatchFlags::spans_repositories(&session.origin, &self.paths) {
+            let task =
+                Task { session, flags: &self.batch, options, selection, delivery: &self.delivery, base };
+            return task.run(&self.paths);
+        }
+        let mut change = Change::open(session, session.origin.scope(&self.paths)?, &options, &self.delivery)?;
+        let rules = change.rules(&selection, base)?;
         change.finish(|job| engine::fix(job, &rules), Exit::of_errors)
     }
 
@@ -89,6 +102,8 @@ impl Fix {
             "moves in another file"
         } else if self.delivery.verify {
             "--verify"
+        } else if self.base.is_some() || self.batch.is_used() {
+            "--base, --commit, --report or a list of repositories"
         } else {
             return Ok(Options { moves: Some(MoveStyle::Inline), ..options });
         };

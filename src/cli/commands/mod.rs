@@ -10,6 +10,7 @@ mod move_into;
 mod new;
 mod rekey;
 mod rename;
+mod review;
 mod search;
 mod test;
 pub mod verify;
@@ -26,6 +27,7 @@ pub enum Command {
     Merge(merge::Merge),
     Move(move_into::Move),
     Verify(verify::Verify),
+    Review(review::Review),
     Search(search::Search),
     New(new::New),
     Test(test::Test),
@@ -44,6 +46,7 @@ impl Command {
             Self::Merge(command) => command.run(session),
             Self::Move(command) => command.run(session),
             Self::Verify(command) => command.run(session),
+            Self::Review(command) => command.run(session),
             Self::Search(command) => command.run(session),
             Self::New(command) => command.run(session),
             Self::Test(command) => command.run(session),

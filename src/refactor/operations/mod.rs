@@ -1,6 +1,7 @@
 //! Every operation, in a file or a folder of its own.
 
 pub mod add_instance_key;
+mod add_moves;
 pub mod check_move;
 pub mod check_values;
 mod drop_count;
@@ -33,6 +34,7 @@ pub const ALL: &[&Operation] = &[
     &pass_template_variables::OPERATION,
     &repair_syntax::FILE,
     &repair_syntax::TEMPLATE,
+    &add_moves::OPERATION,
     &check_move::OPERATION,
     &drop_field::OPERATION,
     &merge::OPERATION,

@@ -1,0 +1,160 @@
+//! Blocks that a change renames, or gives other keys, by hand.
+
+use super::repository::{Files, Repository};
+
+fn block(name: &str, body: &str) -> String {
+    format!("resource \"terraform_data\" \"{name}\" {{\n  {}\n}}\n\n", body.replace("; ", "\n  "))
+}
+
+fn moved(from: &str, to: &str) -> String {
+    format!("moved {{\n  from = terraform_data.{from}\n  to   = terraform_data.{to}\n}}\n")
+}
+
+const COUNT: &str = r#"count = 2; input = ["b", "a"][count.index]"#;
+const FOR_EACH: &str = r#"for_each = toset(["a", "b"]); input    = each.key"#;
+
+/// For each finding, its moves or its refusal.
+fn verdicts_in(base: Files<'_>, change: Files<'_>) -> Vec<String> {
+    let report = Repository::with_change(base, change)
+        .run("check --base main --only missing-moves --format json")
+        .json();
+    let verdict = |finding: &serde_json::Value| match finding["fix"]["moves"].as_array() {
+        Some(moves) => {
+            moves.iter().map(|it| format!("{}>{}", it["from"], it["to"])).collect::<Vec<_>>().join(" ")
+        }
+        None => finding["refusal"]["code"].to_string(),
+    };
+    let verdicts = report["findings"].as_array().unwrap().iter().map(verdict);
+    verdicts.map(|it| it.replace("terraform_data.", "").replace(['"', '\\'], "")).collect()
+}
+
+fn verdicts(base: &str, change: &str) -> Vec<String> {
+    verdicts_in(&[("main.tf", base)], &[("main.tf", change)])
+}
+
+/// Changes whose moves are certain: before, after, and the moves.
+pub fn certain() -> Vec<(String, String, &'static str)> {
+    let history = moved("old", "a");
+    vec![
+        (
+            block("a", "input = 1; triggers_replace = 2"),
+            block("b", "triggers_replace = 2 # Why.; input            = 1"),
+            "a>b",
+        ),
+        (block("a", COUNT), block("b", COUNT), "a>b"),
+        (block("a", COUNT), block("a", FOR_EACH), "a[0]>a[b] a[1]>a[a]"),
+        (block("a", FOR_EACH), block("a", COUNT), "a[a]>a[1] a[b]>a[0]"),
+        (block("a", COUNT), block("b", FOR_EACH), "a[0]>b[b] a[1]>b[a]"),
+        (block("a", "input = \"k\""), block("a", "for_each = { k = 1 }; input    = each.key"), "a>a[k]"),
+        (block("a", "input = 1") + &history, block("a", "count = 1; input = 1") + &history, "a>a[0]"),
+    ]
+}
+
+#[test]
+fn a_certain_pairing_is_suggested() {
+    for (base, change, moves) in certain() {
+        assert_eq!(verdicts(&base, &change), [moves], "{change}");
+        let repository = Repository::with_change(&[("main.tf", &base)], &[("main.tf", &change)]);
+        let comment = &repository.review()["comments"][0];
+        assert!(comment["body"].as_str().unwrap().contains("the plan will destroy"));
+        repository.commit(&[("main.tf", &repository.accepted(comment).unwrap())]);
+        repository.run("check --base main --only missing-moves").exits(0);
+    }
+}
+
+#[test]
+fn renames_are_followed_through_references() {
+    let code = |[a, b, c, d]: [&str; 4]| {
+        let reader = |name, read| block(name, &format!("input = terraform_data.{read}.id"));
+        block(a, "input = 1") + &block(b, "input = 2") + &reader(c, a) + &reader(d, b)
+    };
+    assert_eq!(
+        verdicts(&code(["a", "b", "c", "d"]), &code(["z", "y", "x", "w"])),
+        ["a>z", "b>y", "c>x", "d>w"]
+    );
+}
+
+#[test]
+fn merged_blocks_are_paired_by_their_arguments() {
+    let base = block("a", "input = \"a\"") + &block("b", "input = \"b\"");
+    assert_eq!(verdicts(&base, &block("all", FOR_EACH)), ["a>all[a] b>all[b]"]);
+}
+
+#[test]
+fn a_doubtful_pairing_is_only_a_warning() {
+    let twins = |a, b| block(a, "input = 1") + &block(b, "input = 1");
+    assert_eq!(verdicts(&twins("a", "b"), &twins("c", "d")), ["needs-decision"]);
+    for (base, change) in [
+        (block("a", "input = 1 + 2"), block("b", "input = 1 - 2")),
+        (block("a", "count = 2"), block("a", "for_each = toset([\"a\", \"b\"])")),
+        (block("a", COUNT), block("a", &FOR_EACH.replace("\"b\"", "\"c\""))),
+    ] {
+        assert_eq!(verdicts(&base, &change), ["needs-decision"], "{change}");
+    }
+}
+
+#[test]
+fn keys_need_evidence_from_every_deployment() {
+    let code = |variable: &str, body| format!("variable \"v\" {{\n  {variable}\n}}\n\n{}", block("a", body));
+    let versions = |variable| {
+        (
+            code(variable, "count = length(var.v); input = var.v[count.index]"),
+            code(variable, "for_each = toset(var.v); input = each.key"),
+        )
+    };
+    let (base, change) = versions("type = list(string)");
+    let with = |dev| {
+        verdicts_in(
+            &[("main.tf", &base), ("prod.tfvars", "v = [\"x\", \"y\"]"), ("dev.tfvars", dev)],
+            &[("main.tf", &change)],
+        )
+    };
+    assert_eq!(with("v = [\"x\"]"), ["a[0]>a[x] a[1]>a[y]"]);
+    assert_eq!(with("v = [\"y\"]"), ["needs-decision"]);
+    let (base, change) = versions("default = [\"x\"]");
+    assert_eq!(verdicts(&base, &change), ["needs-assumption"]);
+}
+
+#[test]
+fn what_keeps_its_objects_or_means_to_drop_them_is_no_finding() {
+    let (a, b) = (block("a", "input = 1"), block("b", "input = 1"));
+    for change in [
+        String::new(),
+        b.clone() + &moved("a", "b"),
+        b.clone() + "removed {\n  from = terraform_data.a\n}\n",
+        format!("# tfrefit-ignore: missing-moves\n{b}"),
+        block("a", "count = 1; input = 1"),
+        "resource \"null_resource\" \"b\" {}\n".to_owned(),
+    ] {
+        assert_eq!(verdicts(&a, &change), [""; 0], "{change}");
+    }
+    assert_eq!(verdicts_in(&[("main.tf", &a)], &[("main.tf", ""), ("other.tf", &a)]), [""; 0]);
+}
+
+#[test]
+fn an_old_move_does_not_cover_a_new_rename() {
+    let history = moved("a[0]", "a[\"a\"]");
+    assert_eq!(verdicts(&(block("a", FOR_EACH) + &history), &(block("b", FOR_EACH) + &history)).len(), 1);
+}
+
+#[test]
+fn modules_are_compared_too() {
+    let call = |name, more| format!("module \"{name}\" {{\n  source = \"./child\"\n{more}}}\n");
+    let (a, b) = (block("a", "input = 1"), block("b", "input = 1"));
+    let base = [("main.tf", &*call("m", "")), ("child/main.tf", &a)];
+    assert_eq!(verdicts_in(&base, &[("main.tf", &call("n", ""))]), ["module.m>module.n"]);
+    assert_eq!(verdicts_in(&base, &[("main.tf", &call("m", "  count  = 1\n"))]), ["module.m>module.m[0]"]);
+    assert_eq!(verdicts_in(&base, &[("child/main.tf", &b)]), ["a>b"]);
+    let from_caller = moved("a", "b").replace("terraform_data", "module.m.terraform_data");
+    assert_eq!(verdicts_in(&base, &[("child/main.tf", &b), ("moved.tf", &from_caller)]), [""; 0]);
+    assert_eq!(verdicts_in(&[("main.tf", &a)], &base), ["needs-decision"]);
+}
+
+#[test]
+fn fix_writes_the_moves() {
+    let repository =
+        Repository::with_change(&[("main.tf", &block("a", COUNT))], &[("main.tf", &block("b", COUNT))]);
+    repository.run("fix --only missing-moves --base main main.tf").exits(0);
+    assert_eq!(repository.read("moved.tf"), moved("a", "b"));
+    repository.run("fix --only missing-moves --base main").exits(0).says("Changed nothing");
+}
