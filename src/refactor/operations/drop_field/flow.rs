@@ -41,6 +41,8 @@ pub struct Flow<'c, 'a> {
     /// The expressions that have to be the map.
     pub traced: FxHashSet<Node<'a>>,
     pub followed: FxHashSet<(Node<'a>, Carrier<'a>)>,
+    /// For each field that was compared with its key, whether they are equal, if that can be told.
+    pub proofs: Vec<Option<bool>>,
     pub doubts: Vec<Doubt<'a>>,
     held: FxHashSet<(&'a str, Symbol<'a>, Carrier<'a>)>,
     refusals: Vec<Refusal>,
@@ -60,9 +62,22 @@ pub enum Doubt<'a> {
 impl<'c, 'a> Flow<'c, 'a> {
     /// Goes on past every obstacle, so that each holder of a map finds all the others.
     pub fn of(cx: &'c Context<'a>, field: &'c str, symbol: Symbol<'a>) -> Self {
-        let (holders, reads, removals, marks, traced, followed, doubts, held, refusals) = Default::default();
-        let mut flow =
-            Self { cx, field, holders, reads, removals, marks, traced, followed, doubts, held, refusals };
+        let (holders, reads, removals, marks, traced, followed, proofs, doubts, held, refusals) =
+            Default::default();
+        let mut flow = Self {
+            cx,
+            field,
+            holders,
+            reads,
+            removals,
+            marks,
+            traced,
+            followed,
+            proofs,
+            doubts,
+            held,
+            refusals,
+        };
         flow.hold(cx.module, symbol, Carrier::Map);
         let mut done = 0;
         while let Some(holder) = flow.holders.get(done).cloned() {
@@ -74,6 +89,11 @@ impl<'c, 'a> Flow<'c, 'a> {
 
     pub fn maps(&self) -> impl Iterator<Item = &Holder<'a>> {
         self.holders.iter().filter(|holder| holder.carrier == Carrier::Map)
+    }
+
+    /// Whether the field only looks like the key: every entry is computed from values that cannot be seen.
+    pub fn is_only_suspected(&self) -> bool {
+        !self.proofs.is_empty() && self.proofs.iter().all(Option::is_none)
     }
 
     pub fn refuse(&mut self, refusal: Refusal) {

@@ -185,7 +185,9 @@ impl<'a> Flow<'_, 'a> {
                     "nothing here gives {variable} a value, so its `{field}` may differ from its key"
                 );
                 let remedy = "pass it with --var-file, or list the real deployments in .tfrefit.hcl";
-                self.refuse(Refusal::new(RefusalCode::NoValues, reason, remedy));
+                let refusal = Refusal::new(RefusalCode::NoValues, reason, remedy);
+                let declaration = module.declaration(variable).and_then(|block| block.labels().next());
+                self.refuse(declaration.into_iter().fold(refusal, |it, name| it.at(name, "declared here")));
             }
         }
     }

@@ -15,7 +15,7 @@ mod types;
 mod uses;
 
 use self::flow::Flow;
-use crate::change::{Draft, Refusal};
+use crate::change::{Draft, Refusal, RefusalCode};
 use crate::refactor::{Context, Operation, Request, Target};
 
 pub const OPERATION: Operation = Operation {
@@ -38,8 +38,15 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
     if earlier.filter_map(|it| it.module.declaration(it.symbol)).any(request.also_matches) {
         return Ok(());
     }
-    draft.message = Some(format!("the entries of {} repeat their keys as `{field}`", flow::describe(symbol)));
-    flow.verdict()?;
+    if flow.is_only_suspected() {
+        return Ok(());
+    }
+    let verdict = flow.verdict();
+    let which =
+        if verdict.as_ref().is_err_and(|it| it.code == RefusalCode::NameDiffers) { "some" } else { "the" };
+    draft.message =
+        Some(format!("{which} entries of {} repeat their keys as `{field}`", flow::describe(symbol)));
+    verdict?;
     draft.relies_on(&flow.marks);
     flow.holders.iter().for_each(|holder| draft.writes(holder.module, holder.symbol));
     rewrite::apply(&flow, draft)

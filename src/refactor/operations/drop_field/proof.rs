@@ -69,6 +69,7 @@ impl<'a> Flow<'_, 'a> {
             let key = if key.kind() == Kind::Name { key.name().into() } else { value_of(key) };
             (name.cause().is_none() && key.cause().is_none()).then(|| name.to_text() == key.to_text())
         });
+        self.proofs.push(equals);
         match equals {
             Some(true) => {}
             Some(false) if is_same => {
@@ -91,7 +92,7 @@ impl<'a> Flow<'_, 'a> {
         let entry = key.map_or("an entry".to_owned(), |key| format!("the entry {}", quote(&key)));
         let reason = format!("{entry} at {} {fault}", at.location());
         let remedy = "if that is a slip, correct it and run again";
-        self.refuse(Refusal::new(RefusalCode::NameDiffers, reason, remedy).at(at, "differs from the key"));
+        self.refuse(Refusal::new(RefusalCode::NameDiffers, reason, remedy).at(at, "this entry"));
     }
 
     /// Whether a declaration marks the map, and so whatever is read from it, as sensitive or ephemeral.
