@@ -32,6 +32,8 @@ pub struct Read<'a> {
 pub struct Flow<'c, 'a> {
     pub cx: &'c Context<'a>,
     pub field: &'c str,
+    outranks: &'c dyn Fn(&Holder<'a>) -> bool,
+    is_outranked: bool,
     pub holders: Vec<Holder<'a>>,
     pub reads: Vec<Read<'a>>,
     /// The field's entries in literals and in types.
@@ -60,35 +62,37 @@ pub enum Doubt<'a> {
 }
 
 impl<'c, 'a> Flow<'c, 'a> {
-    /// Goes on past every obstacle, so that each holder of a map finds all the others.
-    pub fn of(cx: &'c Context<'a>, field: &'c str, symbol: Symbol<'a>) -> Self {
-        let (holders, reads, removals, marks, traced, followed, proofs, doubts, held, refusals) =
-            Default::default();
+    /// Goes on past every obstacle, so that each holder of a map finds all the others. `None` as soon as
+    /// one of them `outranks` this one.
+    pub fn of(
+        cx: &'c Context<'a>,
+        field: &'c str,
+        symbol: Symbol<'a>,
+        outranks: &'c dyn Fn(&Holder<'a>) -> bool,
+    ) -> Option<Self> {
         let mut flow = Self {
             cx,
             field,
-            holders,
-            reads,
-            removals,
-            marks,
-            traced,
-            followed,
-            proofs,
-            doubts,
-            held,
-            refusals,
+            outranks,
+            is_outranked: false,
+            holders: Vec::new(),
+            reads: Vec::new(),
+            removals: Vec::new(),
+            marks: Marks::default(),
+            traced: FxHashSet::default(),
+            followed: FxHashSet::default(),
+            proofs: Vec::new(),
+            doubts: Vec::new(),
+            held: FxHashSet::default(),
+            refusals: Vec::new(),
         };
         flow.hold(cx.module, symbol, Carrier::Map);
         let mut done = 0;
-        while let Some(holder) = flow.holders.get(done).cloned() {
+        while let Some(holder) = flow.holders.get(done).filter(|_| !flow.is_outranked).cloned() {
             flow.follow_uses(&holder);
             done += 1;
         }
-        flow
-    }
-
-    pub fn maps(&self) -> impl Iterator<Item = &Holder<'a>> {
-        self.holders.iter().filter(|holder| holder.carrier == Carrier::Map)
+        (!flow.is_outranked).then_some(flow)
     }
 
     /// Whether the field only looks like the key: every entry is computed from values that cannot be seen.
@@ -146,6 +150,10 @@ impl<'c, 'a> Flow<'c, 'a> {
             return self.escapes(declaration, "is nested too deeply to follow");
         }
         let holder = Holder { module, symbol, carrier };
+        self.is_outranked = self.is_outranked || holder.carrier == Carrier::Map && (self.outranks)(&holder);
+        if self.is_outranked {
+            return;
+        }
         self.holders.push(holder.clone());
         if let Some(place) = module.unreadable_mention(symbol.name) {
             self.refuse(Refusal::unreadable(place));

@@ -28,9 +28,11 @@ impl<'a> Flow<'_, 'a> {
         if self.is_discarded(callee, variable, &carrier) {
             return;
         }
+        if carrier == Carrier::Map {
+            return self.hold(callee, variable, carrier);
+        }
         let given = given_values(self.cx.project, callee, variable).unwrap_or_default();
         let carrier = match carrier {
-            Carrier::Map => Carrier::Map,
             Carrier::Entry(key) if given.len() == 1 => {
                 Carrier::Entry(self.passed_key(callee, argument, &key).map_or(Key::Lost, Key::Variable))
             }

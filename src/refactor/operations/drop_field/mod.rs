@@ -14,7 +14,7 @@ mod sources;
 mod types;
 mod uses;
 
-use self::flow::Flow;
+use self::flow::{Flow, Holder};
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::refactor::{Context, Operation, Request, Target};
 
@@ -32,15 +32,14 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
     if cx.module.declaration(symbol) != Some(request.target) {
         return Ok(());
     }
-    let mut flow = Flow::of(cx, &field, symbol);
     // One map is one finding: it belongs to the first of its declarations that the rule matches.
-    let earlier = flow.maps().filter(|it| (it.module.folder, it.symbol) < (cx.module.folder, symbol));
-    if earlier.filter_map(|it| it.module.declaration(it.symbol)).any(request.also_matches) {
+    let outranks = |other: &Holder<'a>| {
+        (other.module.folder, other.symbol) < (cx.module.folder, symbol)
+            && other.module.declaration(other.symbol).is_some_and(request.also_matches)
+    };
+    let Some(mut flow) = Flow::of(cx, &field, symbol, &outranks).filter(|it| !it.is_only_suspected()) else {
         return Ok(());
-    }
-    if flow.is_only_suspected() {
-        return Ok(());
-    }
+    };
     let verdict = flow.verdict();
     let which =
         if verdict.as_ref().is_err_and(|it| it.code == RefusalCode::NameDiffers) { "some" } else { "the" };
