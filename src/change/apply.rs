@@ -104,7 +104,8 @@ fn at_end(text: &str, splices: &[Splice], blocks: &[String], separator: &str) ->
 fn close_gaps(text: &str, splices: Vec<Splice>) -> Vec<Splice> {
     let is_line_start = |at: usize| at == 0 || text[..at].ends_with('\n');
     let deletes_lines = |(span, new): &Splice| {
-        new.is_empty() && is_line_start(span.start) && text[span.range()].ends_with('\n')
+        let ends_line = text[span.range()].ends_with('\n') || span.end == text.len() && !span.is_empty();
+        new.is_empty() && is_line_start(span.start) && ends_line
     };
     let mut merged: Vec<Splice> = Vec::new();
     for splice in splices {
@@ -140,6 +141,14 @@ fn close_gaps(text: &str, splices: Vec<Splice>) -> Vec<Splice> {
         } else if let Some(blank) = above.filter(|line| is_blank(line) && below.is_none_or(closes)) {
             merged[at].0.start = floor.max(span.start - blank.len());
         }
+    }
+    // A missing final line break stays missing.
+    let floor = merged.iter().rev().nth(1).map_or(0, |(span, _)| span.end);
+    if let Some(last) = merged
+        .last_mut()
+        .filter(|last| deletes_lines(last) && last.0.end == text.len() && !text.ends_with('\n'))
+    {
+        last.0.start = floor.max(text[..last.0.start].trim_end_matches(['\r', '\n']).len());
     }
     merged
 }

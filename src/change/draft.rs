@@ -121,9 +121,12 @@ impl<'a> Draft<'a> {
 
     /// Declares that the fix changes what a symbol is, or every reference to it.
     pub fn writes(&mut self, module: &Module<'_>, symbol: Symbol<'_>) {
-        let written = symbol.to_string();
-        let name = written.rmatch_indices('.').nth(1).map_or(&*written, |(dot, _)| &written[dot + 1..]);
-        self.fix.writes.insert(Claim { folder: module.folder.to_owned(), name: name.to_owned() });
+        self.fix.writes.insert(claim(module, symbol));
+    }
+
+    /// Declares that the fix is right only while a symbol that it does not edit stays what it is.
+    pub fn reads(&mut self, module: &Module<'_>, symbol: Symbol<'_>) {
+        self.fix.reads.insert(claim(module, symbol));
     }
 
     /// Declares that no other fix may add to or take from this block or object in the same pass.
@@ -227,7 +230,7 @@ impl<'a> Draft<'a> {
             );
             return Err(refusal.located(place, "edited twice"));
         }
-        self.fix.reads = self.fix.edits.iter().flat_map(|edit| names_in(self.project, edit)).collect();
+        self.fix.reads.extend(self.fix.edits.iter().flat_map(|edit| names_in(self.project, edit)));
         self.fix.paths().into_iter().try_for_each(|path| check_editable(self.project, path))?;
         let granted = &self.project.settings.assumptions;
         let missing: Vec<&Assumption> =
@@ -242,6 +245,12 @@ impl<'a> Draft<'a> {
         let refusal = Refusal::new(RefusalCode::NeedsAssumption, reasons.join("; "), remedy);
         Err(Refusal { ready: Some(Arc::new(self.fix)), ..refusal })
     }
+}
+
+fn claim(module: &Module<'_>, symbol: Symbol<'_>) -> Claim {
+    let written = symbol.to_string();
+    let name = written.rmatch_indices('.').nth(1).map_or(&*written, |(dot, _)| &written[dot + 1..]);
+    Claim { folder: module.folder.to_owned(), name: name.to_owned() }
 }
 
 fn check_editable(project: &Project<'_>, path: &str) -> Result<(), Refusal> {

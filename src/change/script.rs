@@ -35,8 +35,13 @@ exists() {{
     END {{ exit !found }}'
 }}
 
+# An object that only gains a key is still found under its old address afterwards.
+has_its_key() {{
+  case $2 in "$1["*) exists "$2" ;; *) false ;; esac
+}}
+
 move() {{
-  if exists "$1"; then
+  if exists "$1" && ! has_its_key "$1" "$2"; then
     "$terraform" state mv "$1" "$2"
     objects=$("$terraform" state list)
   else

@@ -123,6 +123,8 @@ impl<'a> Draft<'a> {
                 "scripts reach only the states of callers in this workspace, and the module is published",
             );
         }
+        // The lines name every call on the way, and would miss one that an earlier line has moved.
+        self.project.ancestry(module).into_iter().for_each(|(caller, call)| self.reads(caller, call));
         for &instance in evaluator.instances(module).map_err(|cause| Refusal::unknown_keys(&cause))?.iter() {
             self.relies_on(&evaluator.existence(instance));
             match (evaluator.address(instance), evaluator.deployment(instance)) {

@@ -9,6 +9,10 @@ pub const OPERATION: Operation =
 fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
     let block = request.target;
     let Some((fault, other)) = cx.move_fault(block) else { return Ok(()) };
+    // A folder of nothing but moves holds snippets, to be copied into the module that they are about.
+    if fault.kind == MoveFaultKind::TargetUndeclared && cx.module.declarations().next().is_none() {
+        return Ok(());
+    }
     let (side, reason, remedy) = match fault.kind {
         MoveFaultKind::Cycle => (
             "from",

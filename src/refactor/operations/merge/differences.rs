@@ -251,10 +251,22 @@ fn middles<'t>(lines: &[&'t str]) -> Option<(usize, Vec<&'t str>)> {
     rest.iter().all(is_plain).then_some((before, rest))
 }
 
-/// Whether code means the same in the block's `for_each`.
+/// Whether code means the same in the block's `for_each`, which is evaluated always and while planning.
 fn can_leave(code: Node<'_>) -> bool {
     let is_bound = |variable: Node<'_>| variable.name() == "self" || model::binder_of(variable).is_some();
-    !model::free_variables(code).any(is_bound)
+    let is_inside =
+        |names: &[&str]| code.ancestors().any(|it| it.kind() == Kind::Block && names.contains(&it.name()));
+    let reads_file = |it: Node<'_>| it.kind() == Kind::Call && it.name().contains("file");
+    let is_late = is_inside(&["provisioner", "connection"]) && code.descendants().any(reads_file);
+    !model::free_variables(code).any(is_bound) && !is_late && (!is_inside(&["content"]) || cannot_fail(code))
+}
+
+fn cannot_fail(code: Node<'_>) -> bool {
+    match code.kind() {
+        Kind::Null | Kind::Bool | Kind::Number | Kind::String | Kind::Name => true,
+        Kind::Tuple | Kind::Object | Kind::Entry => code.children().all(cannot_fail),
+        _ => Symbol::named_by(code).is_some(),
+    }
 }
 
 /// Whether values are best compared part by part. Only code that is always evaluated is entered,
@@ -313,6 +325,6 @@ fn unlike(reason: String) -> Refusal {
 }
 
 fn tied(code: Node<'_>) -> Refusal {
-    unlike("code that differs uses `self` or a loop variable, which `for_each` cannot see".to_owned())
-        .at(code, "differs")
+    let reason = "code that differs works only where it stands, so `for_each` cannot hold it";
+    unlike(reason.to_owned()).at(code, "differs")
 }

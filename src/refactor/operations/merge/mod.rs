@@ -70,7 +70,9 @@ pub fn merge<'a>(
     let is_call = into.kind == SymbolKind::Module;
     draft.requires(cx.module, if is_call { &Feature::MODULE_FOR_EACH } else { &Feature::FOR_EACH })?;
     write_block(draft, &members, &comparison, into);
-    for &Member { symbol, .. } in &members {
+    // A script can give a key to the block that keeps its name only while that has no other instance.
+    let (kept, others): (Vec<_>, Vec<_>) = members.iter().map(|it| it.symbol).partition(|it| *it == into);
+    for symbol in kept.into_iter().chain(others) {
         let key = InstanceKey::Key(symbol.name.to_owned());
         cx.references(symbol)?.iter().for_each(|reference| update(draft, reference, into, &key));
         draft.writes(cx.module, symbol);
@@ -80,6 +82,8 @@ pub fn merge<'a>(
         }
     }
     draft.writes(cx.module, into);
+    // Two merges that are sound apart can close a loop together.
+    cx.dependencies().reach(symbols.iter().copied()).into_iter().for_each(|it| draft.reads(cx.module, it));
     if is_call {
         draft.note(addresses::INIT_AGAIN);
     }

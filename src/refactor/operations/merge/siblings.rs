@@ -126,6 +126,5 @@ fn name_for<'a>(cx: &Context<'a>, symbols: &[Symbol<'a>]) -> Option<String> {
             && (symbols.contains(&into)
                 || addresses::check_free(cx.project, cx.module, into, symbols).is_ok())
     };
-    let general = ["this".to_owned(), format!("{}_group", labels[0])];
-    numbered.into_iter().chain([stem]).chain(folder).chain(general).find(is_free)
+    numbered.into_iter().chain([stem]).chain(folder).chain(["this".to_owned()]).find(is_free)
 }

@@ -44,8 +44,14 @@ impl<'a> Table<'a> {
                 column_of.push(None);
                 continue;
             }
-            let known =
-                columns.iter().position(|it| it[0].cells.iter().map(|cell| cell.code.as_str()).eq(codes()));
+            // Numbers and flags are often equal by chance, and sharing would tie them together.
+            let is_trivial = codes().all(|code| {
+                matches!(code, "true" | "false" | "null") || code.trim_matches('"').parse::<f64>().is_ok()
+            });
+            let known = columns.iter().position(|column| {
+                column[0].cells.iter().map(|cell| cell.code.as_str()).eq(codes())
+                    && (!is_trivial || last_word(column[0]) == last_word(difference))
+            });
             let at = known.unwrap_or(columns.len());
             columns.resize(columns.len().max(at + 1), Vec::new());
             columns[at].push(difference);
@@ -173,12 +179,11 @@ fn heads_all(members: &[Member<'_>]) -> bool {
 fn column_names(columns: &[Vec<&Difference<'_>>]) -> Vec<String> {
     let end =
         |path: &[String], length: usize| snake_case(&path[path.len().saturating_sub(length)..].join("_"));
+    let paths: Vec<Vec<String>> = columns.iter().map(|column| shared_path(column)).collect();
     let mut names: Vec<String> = Vec::new();
-    for (at, column) in columns.iter().enumerate() {
-        let path = &column[0].path;
+    for (at, path) in paths.iter().enumerate() {
         let is_own = |length: &usize| {
-            let rivals = columns.iter().enumerate().filter(|(other, it)| *other != at && it[0].path != *path);
-            rivals.into_iter().all(|(_, it)| end(&it[0].path, *length) != end(path, *length))
+            paths.iter().all(|other| other == path || end(other, *length) != end(path, *length))
         };
         let wish = end(path, (1..path.len()).find(is_own).unwrap_or(path.len()));
         let wish = if syntax::is_identifier(&wish) { wish } else { end(path, path.len()) };
@@ -190,4 +195,20 @@ fn column_names(columns: &[Vec<&Difference<'_>>]) -> Vec<String> {
         names.push(name.unwrap_or_else(|| format!("value_{}", at + 1)));
     }
     names
+}
+
+/// A column for both `from_port` and `to_port` is a `port`.
+fn shared_path(column: &[&Difference<'_>]) -> Vec<String> {
+    let (mut path, word) = (column[0].path.clone(), last_word(column[0]));
+    if column.iter().all(|it| last_word(it) == word) && column.iter().any(|it| it.path.last() != path.last())
+    {
+        path.pop();
+        path.push(word);
+    }
+    path
+}
+
+fn last_word(difference: &Difference<'_>) -> String {
+    let name = difference.path.last().map(|name| snake_case(name)).unwrap_or_default();
+    name.rsplit('_').next().unwrap_or_default().to_owned()
 }

@@ -1,8 +1,8 @@
 //! What moves: the named blocks, and the locals that nothing else uses.
 
 use super::destination::Destination;
-use crate::change::{Refusal, RefusalCode};
-use crate::model::{Reference, Symbol, SymbolKind};
+use crate::change::{Move, Refusal, RefusalCode};
+use crate::model::{Address, Reference, Symbol, SymbolKind};
 use crate::refactor::{Context, addresses};
 use crate::syntax::{Kind, Node};
 
@@ -82,6 +82,14 @@ impl<'a> Cargo<'a> {
 fn admit<'a>(cx: &Context<'a>, symbol: Symbol<'a>, to: &Destination<'_, 'a>) -> Result<Node<'a>, Refusal> {
     let node = addresses::sole_definition(cx.module, symbol)?;
     let Some(module) = to.module() else { return Ok(node) };
+    let (inside, outside) = (Address::of(to.call, None).join(&Address::of(symbol, None)), symbol.to_string());
+    let is_reverse =
+        |it: &Move<'_>| it.from == inside && it.to.0.first().is_some_and(|step| step.name == outside);
+    if let Some(earlier) = Move::all_in(cx.module).into_iter().find(is_reverse).and_then(|it| it.block) {
+        let reason = format!("{symbol} was moved out of {}, so moving it back would form a loop", to.call);
+        let remedy = "delete that `moved` block once every state has applied it";
+        return Err(Refusal::new(RefusalCode::Cycle, reason, remedy).at(earlier, "earlier `moved` block"));
+    }
     addresses::check_free(cx.project, module, symbol, &[]).map_err(|refusal| Refusal {
         reason: format!("in {}, {}", to.folder, refusal.reason),
         remedy: format!("give it another name first: tfrefit rename {symbol} NEW"),

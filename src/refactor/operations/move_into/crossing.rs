@@ -13,6 +13,8 @@ pub struct Crossing<'a> {
     pub code: String,
     /// The code that it stands in for.
     pub node: Node<'a>,
+    /// A type that holds it, where the provider's conventions tell one.
+    pub known_type: Option<&'static str>,
     /// The attribute after an instance key, where `code` has picked that from every instance.
     picked: Option<Span>,
 }
@@ -28,7 +30,7 @@ impl<'a> Crossing<'a> {
     }
 
     pub fn plain(name: String, code: String, node: Node<'a>) -> Self {
-        Self { name, code, node, picked: None }
+        Self { name, code, node, known_type: None, picked: None }
     }
 
     fn attribute(cx: &Context<'a>, symbol: Symbol<'a>, reference: Node<'a>) -> Option<Self> {
@@ -50,7 +52,9 @@ impl<'a> Crossing<'a> {
             }
             (_, Repetition::Single) => {
                 let attribute = name_of(step)?;
-                Some(Self::plain(format!("{noun}_{attribute}"), format!("{symbol}.{attribute}"), step))
+                let crossing =
+                    Self::plain(format!("{noun}_{attribute}"), format!("{symbol}.{attribute}"), step);
+                Some(Self { known_type: is_string(symbol, attribute).then_some("string"), ..crossing })
             }
             (Expr::Index { .. }, repetition) => {
                 let read = after(step)?;
@@ -59,14 +63,22 @@ impl<'a> Crossing<'a> {
                 let instances = cx.evaluator.expansion(cx.evaluator.generic(cx.module), symbol);
                 if let Some(key) = key.filter(|key| instances.has(Some(key))) {
                     let name = format!("{noun}_{}_{attribute}", snake_case(&key.to_string()));
-                    return Some(Self::plain(name, format!("{symbol}{key}.{attribute}"), read));
+                    let crossing = Self::plain(name, format!("{symbol}{key}.{attribute}"), read);
+                    return Some(Self {
+                        known_type: is_string(symbol, attribute).then_some("string"),
+                        ..crossing
+                    });
                 }
-                let code = match repetition {
-                    Repetition::Count(_) => format!("{symbol}[*].{attribute}"),
-                    _ => format!("{{ for key, instance in {symbol} : key => instance.{attribute} }}"),
+                let (code, ty) = match repetition {
+                    Repetition::Count(_) => (format!("{symbol}[*].{attribute}"), "list(string)"),
+                    _ => (
+                        format!("{{ for key, instance in {symbol} : key => instance.{attribute} }}"),
+                        "map(string)",
+                    ),
                 };
+                let known_type = is_string(symbol, attribute).then_some(ty);
                 let picked = Some(Span::new(step.span().end, read.span().end));
-                Some(Self { name: plural(noun, attribute), code, node: reference, picked })
+                Some(Self { name: plural(noun, attribute), code, node: reference, known_type, picked })
             }
             _ => None,
         }
@@ -124,10 +136,12 @@ pub fn fresh(wish: &str, word: &str, is_taken: impl Fn(&str) -> bool) -> String 
     names.find(|name| !is_taken(name)).unwrap_or_default()
 }
 
-/// Whether a resource is of a provider whose every `id` is a string. Some others have numbers.
-pub fn has_string_id(address: &str) -> bool {
-    let ty = address.strip_prefix("data.").unwrap_or(address);
-    ["terraform_data.", "null_", "random_", "local_", "aws_", "azurerm_", "google_"]
-        .iter()
-        .any(|it| ty.starts_with(it))
+/// Whether an attribute is a string in every schema of its provider. Some others have numbers for ids.
+fn is_string(symbol: Symbol<'_>, attribute: &str) -> bool {
+    let provider = symbol.ty.split('_').next().unwrap_or_default();
+    match attribute {
+        "id" => matches!(provider, "terraform" | "null" | "random" | "local" | "aws" | "azurerm" | "google"),
+        "arn" => provider == "aws",
+        _ => false,
+    }
 }

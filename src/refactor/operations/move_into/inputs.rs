@@ -4,7 +4,7 @@ use super::Transfer;
 use super::crossing::{self, Crossing};
 use super::waits::Waits;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
-use crate::eval::{Trust, Type};
+use crate::eval::{Trust, Type, Value};
 use crate::model::{self, Reference, Symbol, SymbolKind, Usage, path};
 use crate::refactor::addresses;
 use crate::refactor::facts::names::snake_case;
@@ -183,11 +183,15 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
                 Type::Any | Type::Tuple(_) | Type::Object(_) => return None,
             })
         }
-        let node = Some(crossing.node).filter(|it| crossing.is_verbatim() && it.kind() != Kind::String)?;
-        let value = self.transfer.cx.generic_value(node);
-        let is_providers = value.all_marks().origins().iter().any(|origin| origin.trust == Trust::Argument);
-        let is_id = || node.name() == "id" && crossing::has_string_id(&crossing.code);
-        code(&value.ty()).filter(|_| !is_providers).or_else(|| is_id().then(|| "string".to_owned()))
+        let value = Some(crossing.node)
+            .filter(|_| crossing.is_verbatim())
+            .map(|node| self.transfer.cx.generic_value(node));
+        let is_exact =
+            |value: &Value| value.all_marks().origins().iter().all(|origin| origin.trust != Trust::Argument);
+        value
+            .filter(is_exact)
+            .and_then(|value| code(&value.ty()))
+            .or_else(|| crossing.known_type.map(str::to_owned))
     }
 
     /// The variable through which the call already passes some code, unchanged.

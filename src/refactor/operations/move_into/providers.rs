@@ -59,6 +59,7 @@ pub fn wire<'a>(
         wiring.spell_out_defaults(&needs);
     }
     wiring.require(draft)?;
+    wiring.passed[known..].sort();
     Ok(wiring.passed.split_off(known))
 }
 

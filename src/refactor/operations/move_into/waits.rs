@@ -144,9 +144,10 @@ fn check_no_loop<'a>(transfer: &Transfer<'_, 'a>, call: Symbol<'a>) -> Result<()
     let refuse = |reason: String, place| {
         Err(Refusal::new(RefusalCode::Cycle, reason, "move the blocks into a new module").at(place, "here"))
     };
-    let is_wait = |it: &&(Symbol<'a>, _)| it.0.kind != SymbolKind::Provider;
-    for (awaited, reference) in
-        graph.uses(call).iter().filter(is_wait).filter(|(_, it)| it.usage != Usage::Value)
+    for (awaited, reference) in graph
+        .uses(call)
+        .iter()
+        .filter(|(used, it)| used.kind != SymbolKind::Provider && it.usage != Usage::Value)
     {
         let before = graph.reach([*awaited]);
         if let Some(moved) = cargo.symbols().find(|it| it == awaited || before.contains(it)) {
