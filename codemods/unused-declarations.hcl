@@ -1,4 +1,4 @@
-description = "Nothing refers to this variable, local or data source."
+description = "Nothing refers to this variable, local, data source or provider alias."
 
 doc = <<-MD
   The fix removes the declaration, and then whatever only that one used. Uses in tests, overrides and JSON
@@ -9,6 +9,8 @@ doc = <<-MD
 
   Removing a variable breaks whoever still passes it. So one of a published module waits for
   `--assume callers`, and one of a root, which a pipeline may set with `-var`, for `--assume root-interface`.
+  A provider alias waits for `--assume no-orphans`: no state holds an object that was removed from the code and
+  still needs it to be destroyed.
 MD
 
 opt_in = true
@@ -31,6 +33,19 @@ rule "data" {
   inside  = "data"
   when    = !has(this, "lifecycle") && !contains(["external", "http"], type(this)) && uses(this) == 0
   message = "Nothing refers to ${this}."
+  remove {}
+}
+
+rule "provider" {
+  inside  = "provider"
+  when    = has(this, "alias") && uses(this) == 0
+  message = "Nothing refers to ${this}."
+  require {
+    condition      = false
+    error_message  = "a state may still hold objects that only this provider configuration can destroy"
+    code           = "needs-assumption"
+    unless_assumed = "no-orphans"
+  }
   remove {}
 }
 

@@ -40,6 +40,7 @@ refusal_codes! {
 | `defaults` | A root variable's default, or a sample var file, is what was deployed. A `deployment` block or a state proves it instead. |
 | `callers` | A published module has no callers outside this workspace. |
 | `arguments` | A provider reports a string argument back as it was written. |
+| `root-interface` | No pipeline sets, and no other state reads, a root's variable or output that is to be removed. |
 | `same-instances` | An edit that feeds `count` or `for_each` leaves its keys as they are. |
 
 A codemod may name assumptions of its own, and its page says what they mean."

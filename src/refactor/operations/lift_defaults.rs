@@ -159,8 +159,10 @@ fn is_literal(default: Node<'_>) -> bool {
             .all(|node| !matches!(node.kind(), Kind::Variable | Kind::Call | Kind::Heredoc))
 }
 
-/// Whether the fallback's result has the attribute's own type, with no defaults nested in it.
+/// Whether the fallback's result has the attribute's own type, and no nested default would apply to it.
 fn keeps_type(ty: &Type, default: Node<'_>) -> bool {
-    let result = eval::constant(default).ok().and_then(|value| eval::unify(&[ty.clone(), value.ty()]));
-    !ty.has_any() && *ty == ty.without_optional() && result.as_ref() == Some(ty)
+    let plain = ty.without_optional();
+    let result = eval::constant(default).ok().and_then(|value| eval::unify(&[plain.clone(), value.ty()]));
+    let is_empty = ty.element().is_some() && default.bare().child(0).is_none();
+    !ty.has_any() && (is_empty || *ty == plain) && result == Some(plain)
 }
