@@ -56,11 +56,10 @@ impl Listing {
 
     /// A broken link counts as a file, so that reading it reports the fault.
     fn add_link(&mut self, root: &Path, path: String) {
-        let target = root.join(&path).canonicalize().ok();
-        if target.as_ref().is_none_or(|target| target.is_file()) {
+        let Ok(target) = root.join(&path).canonicalize() else { return self.files.push(path) };
+        if target.is_file() {
             self.files.push(path.clone());
         }
-        let inside = target.filter(|target| target.starts_with(root));
-        self.links.push((path, inside.map(|target| relative(root, &target))));
+        self.links.push((path, target.starts_with(root).then(|| relative(root, &target))));
     }
 }

@@ -157,7 +157,7 @@ fn a_new_codemod_passes_its_tests_until_it_is_broken() {
         "tools/mine.hcl",
         sandbox.read("tools/mine.hcl").replace("replace = _condition", "replace = !_condition"),
     );
-    sandbox.run("test tools/mine.hcl").exits(2).says("FAILED mine: a bool").says("+  is_big = !");
+    sandbox.run("test tools/mine.hcl").exits(2).says("FAILED mine: a bool").says("+  has_a = !");
 }
 
 #[test]

@@ -17,12 +17,12 @@ rule "equals-true" {
 example "a bool" {
   before = <<-HCL
     locals {
-      is_big = (length(var.zones) > 2) == true
+      has_a = contains(var.zones, "a") == true
     }
   HCL
   after  = <<-HCL
     locals {
-      is_big = length(var.zones) > 2
+      has_a = contains(var.zones, "a")
     }
   HCL
 }
