@@ -94,6 +94,12 @@ impl<'a> Evaluator<'a, '_> {
             Expr::Other => match node.kind() {
                 Kind::Template | Kind::Heredoc => typed(Type::String),
                 Kind::Tuple => Some(Value::tuple(node.children().map(|item| self.stand_in(item)))),
+                // One key that fails leaves the whole object without a type.
+                Kind::Object
+                    if node.children().filter_map(|entry| entry.child(0)).any(|key| self.is_no_key(key)) =>
+                {
+                    typed(Type::Any)
+                }
                 Kind::Object => {
                     let entry =
                         |entry: Node<'a>| Some((entry.key()?.into_owned(), self.stand_in(entry.value())));
@@ -103,6 +109,10 @@ impl<'a> Evaluator<'a, '_> {
                 _ => None,
             },
         }
+    }
+
+    fn is_no_key(&mut self, key: Node<'a>) -> bool {
+        key.kind().is_expression() && self.value(key).map_or(true, |key| key.is_null())
     }
 
     pub fn logic(&mut self, op: BinaryOp, left: Node<'a>, right: Node<'a>) -> Computed {

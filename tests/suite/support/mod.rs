@@ -1,10 +1,14 @@
 //! A scratch folder to run tfrefit and other programs in.
 
+mod dice;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+pub use dice::Dice;
 
 /// Each file's content, by its path.
 pub type Tree = BTreeMap<String, Vec<u8>>;

@@ -238,7 +238,17 @@ impl<'a> Reader<'a> {
 
     /// `block[index]` or `element(block, index)`, which wraps around.
     fn picked(&self, draft: &Draft<'a>, whole: Node<'a>, index: Node<'a>) -> String {
-        let (domain, index) = (self.plan.domain, draft.code(index.bare()));
+        let domain = self.plan.domain;
+        // Looking an element up by its own position only gives that element again.
+        if let Some([list, element]) = index.bare().call("index")
+            && self.plan.is_own_key()
+            && domain.order == Order::List
+            && list.same_code(domain.node)
+            && !may_fail(whole)
+        {
+            return self.instance(draft, &draft.code(element));
+        }
+        let index = draft.code(index.bare());
         let key = match whole.kind() {
             Kind::Call => {
                 let item = format!("element({}, {index})", domain.code());

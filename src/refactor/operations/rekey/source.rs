@@ -47,6 +47,16 @@ impl<'a> Source<'a> {
     pub fn of_length(module: &Module<'a>, count: Node<'a>) -> Option<Self> {
         let mut source = Self::read(module, count, 0)?;
         let Basis::Length(collection) = source.basis else { return None };
+        for switch in source.switches.iter_mut().filter(|switch| switch.on_when) {
+            if let Expr::Binary { op: BinaryOp::And, left, right } = switch.condition.expr() {
+                let [left, right] =
+                    [left, right].map(|side| Switch { condition: side.bare(), on_when: true });
+                let other = [(left, right), (right, left)]
+                    .into_iter()
+                    .find(|(side, _)| side.asks_for_any(module, collection));
+                *switch = other.map_or(*switch, |(_, other)| other);
+            }
+        }
         source.switches.retain(|switch| !switch.asks_for_any(module, collection));
         Some(source)
     }
