@@ -53,6 +53,8 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
     }
     draft.message = Some(headline(cx, &[symbol]));
     let leader = Rc::new(choice::plan(cx, symbol, &keys)?);
+    // What is wrong with the block's own moves comes first, since no partner can help with that.
+    placement::place(cx, &mut draft.clone(), &leader)?;
     let mut group = coupled(cx, &leader, |other| {
         let block = cx
             .module
