@@ -107,12 +107,10 @@ fn has_directive(block: Node<'_>) -> bool {
     comments.any(|it| [":skip", ":ignore", "-ignore", "nosemgrep"].iter().any(|word| it.text.contains(word)))
 }
 
-/// The words that all the labels start and end with, or else a word for what the blocks are.
+/// What all the labels have in common, or else a word for what the blocks are.
 fn name_for<'a>(cx: &Context<'a>, symbols: &[Symbol<'a>]) -> Option<String> {
     let labels: Vec<String> = symbols.iter().map(|symbol| snake_case(symbol.name)).collect();
-    let words: Vec<Vec<&str>> = labels.iter().map(|label| label.split('_').collect()).collect();
-    let is_shared = |word: &&str| words.iter().all(|own| own.contains(word));
-    let stem = words[0].iter().copied().filter(is_shared).collect::<Vec<_>>().join("_");
+    let stem = shared_words(&labels);
     let unnumbered = labels[0].trim_end_matches(|it: char| it.is_ascii_digit() || it == '_');
     let numbered = labels.iter().all(|label| label.starts_with(unnumbered)).then(|| unnumbered.to_owned());
     let source =
@@ -127,4 +125,28 @@ fn name_for<'a>(cx: &Context<'a>, symbols: &[Symbol<'a>]) -> Option<String> {
                 || addresses::check_free(cx.project, cx.module, into, symbols).is_ok())
     };
     numbered.into_iter().chain([stem]).chain(folder).chain(["this".to_owned()]).find(is_free)
+}
+
+/// The words that every label has, once each, and not ending in one that calls for another.
+fn shared_words(labels: &[String]) -> String {
+    let mut words = Vec::new();
+    for word in labels[0].split('_') {
+        if !words.contains(&word) && labels.iter().all(|label| label.split('_').any(|own| own == word)) {
+            words.push(word);
+        }
+    }
+    while words.pop_if(|word| matches!(*word, "to" | "from" | "for" | "of" | "and")).is_some() {}
+    words.join("_")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::shared_words;
+
+    #[test]
+    fn shared_words_read_as_a_name() {
+        let name = |labels: [&str; 2]| shared_words(&labels.map(str::to_owned));
+        assert_eq!(name(["ec2_policy_instance_policy", "ec2_policy_ssm"]), "ec2_policy");
+        assert_eq!(name(["ecs_scaling_to_hub", "ecs_to_admin"]), "ecs");
+    }
 }
