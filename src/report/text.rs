@@ -10,7 +10,7 @@ use super::excerpt::{Message, can_show};
 use super::{Palette, count};
 use crate::change::{Finding, Fix, Refusal, StateEffect};
 use crate::engine::Outcome;
-use crate::syntax::{Location, Span};
+use crate::syntax::{Location, Span, is_identifier};
 
 /// A longer reason goes below the excerpt, where it has the whole width.
 const LONGEST_LABEL: usize = 60;
@@ -136,6 +136,11 @@ fn new_line(at: &Location, fix: &Fix) -> Option<String> {
         done = edit.span().end;
     }
     let new = (new + &file.text()[done..line.end]).trim_start_matches('\u{FEFF}').trim().to_owned();
+    // The padding that aligned it with other lines means nothing here.
+    let new = match new.split_once("  =").filter(|(name, _)| is_identifier(name.trim_end())) {
+        Some((name, value)) => format!("{} ={value}", name.trim_end()),
+        None => new,
+    };
     let is_short = (1..=120).contains(&new.len()) && !new.contains('\n');
     (done > line.start && is_short && can_show(at)).then_some(new)
 }
