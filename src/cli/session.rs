@@ -107,13 +107,15 @@ pub struct Session {
 }
 
 impl Session {
-    /// Opens a workspace for a command that writes nothing.
+    /// Opens a workspace, and warns of what would make the result misleading.
     pub fn read(&self, scope: Scope, options: &Options) -> Result<Workspace> {
         if host::is_interrupted(&scope.root) {
             self.console
                 .warn("an earlier change was interrupted; `tfrefit fix` will first finish or undo it");
         }
-        Workspace::open(scope, options)
+        let workspace = Workspace::open(scope, options)?;
+        workspace.idle_paths().for_each(|warning| self.console.warn(&warning));
+        Ok(workspace)
     }
 
     /// Waits for any other run, and settles what an interrupted one left, ahead of reading anything.

@@ -85,6 +85,19 @@ impl Workspace {
         Ok(Self { scope, job, preferences: config.preferences, disk, unlisted: unlisted.collect() })
     }
 
+    /// A warning for each path that was named and can give no finding, lest silence pass for a clean result.
+    pub fn idle_paths(&self) -> impl Iterator<Item = String> {
+        let sources = &self.job.sources;
+        self.scope.paths.iter().filter(|_| self.scope.is_recursive).filter_map(move |named| {
+            let shown = path::display(named);
+            if sources.contains(named) {
+                return self.disk.protection(named).map(|why| format!("{shown} is skipped, since {why}"));
+            }
+            let is_empty = sources.below(named).all(|(_, role)| role == Role::Other);
+            is_empty.then(|| format!("{shown} holds no Terraform files"))
+        })
+    }
+
     /// Runs the engine for a result that is only shown.
     pub fn analyse(&self, run: impl FnOnce(&Job) -> Result<Outcome, String>) -> Result<Outcome> {
         let mut outcome = run(&self.job)?;

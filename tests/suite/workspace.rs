@@ -53,6 +53,14 @@ fn excluded_files_are_read_but_never_edited() {
 }
 
 #[test]
+fn a_path_that_can_give_no_finding_gets_a_warning() {
+    let sandbox = Sandbox::new([("main.tf", WRAPPED), ("docs/README.md", "")]);
+    sandbox.run("check docs").exits(0).says("docs holds no Terraform files");
+    sandbox.run("fix main.tf --exclude main.tf").exits(0).says("main.tf is skipped, since it is excluded");
+    sandbox.run("check").exits(2).never_says("warning");
+}
+
+#[test]
 fn what_git_ignores_is_read_but_never_edited() {
     let sandbox =
         Sandbox::new([("main.tf", NAMED), ("terraform.tfvars", QUEUES), ("vendor/a/main.tf", WRAPPED)]);
