@@ -33,19 +33,20 @@
 //! ```
 
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
 mod api;
-pub mod change;
+mod change;
 mod cli;
-pub mod codemod;
-pub mod engine;
-pub mod eval;
-pub mod host;
-pub mod instance;
-pub mod model;
-pub mod refactor;
-pub mod report;
-pub mod syntax;
+mod codemod;
+mod engine;
+mod eval;
+mod host;
+mod instance;
+mod model;
+mod refactor;
+mod report;
+mod syntax;
 
 pub use api::{Codemods, FileChange, Finding, Fix, Options, Refusal, Report, Selection, Workspace};
 pub use change::RefusalCode;

@@ -16,7 +16,9 @@ pub use apply::{FileChange, apply, uses_crlf};
 pub use codes::RefusalCode;
 pub use comments::words as comment_words;
 pub use draft::Draft;
-pub use finding::{Assumption, Claim, Edit, Finding, Fix, Refusal, and_list, or_list, suggest};
+#[cfg(test)]
+pub use finding::Edit;
+pub use finding::{Claim, Finding, Fix, Refusal, and_list, or_list, suggest};
 pub use items::margins;
 pub use moves::{Move, MoveFault, MoveFaultKind, move_faults};
 pub use state::{StateChange, StateEffect};

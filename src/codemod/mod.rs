@@ -17,7 +17,7 @@ mod scan;
 mod selector;
 
 pub use catalogue::{Catalogue, Choice, RuleSet};
-pub use definition::{Codemod, Param};
+pub use definition::Codemod;
 pub use example::Example;
 pub use reading::LoadError;
 pub use scan::Scanner;

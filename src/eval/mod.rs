@@ -23,7 +23,6 @@ mod unify;
 mod unknown;
 mod value;
 
-pub use access::get_attribute;
 pub use code::to_code;
 pub use constraint::parse_type;
 pub use convert::{Mismatch, PathStep, convert};
@@ -32,7 +31,7 @@ pub use functions::{call, function_names};
 pub use marks::{Marks, Origin, Trust};
 pub use operators::{binary, unary};
 pub use scope::{Budget, Scope};
-pub use types::{Family, Field, Type};
+pub use types::{Family, Type};
 pub use unify::unify;
 pub use unknown::{Cause, Unknown};
 pub use value::{Data, Invalid, Outcome, Value};

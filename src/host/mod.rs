@@ -22,7 +22,7 @@ pub use commit::{Lock, Recovery, is_interrupted, recover};
 pub use config::Preferences;
 pub use disk::Buffer;
 pub use error::{Error, Result};
-pub use git::{Git, Revisions};
+pub use git::Git;
 pub use options::{Options, Selection, Variable, environment};
 pub use revision::{Comparison, Untracked};
 pub use scope::{Origin, Scope};

@@ -185,11 +185,6 @@ impl<'a> Evaluator<'a> {
         eval::evaluate(node, &InstanceScope { evaluator: self, instance }, bindings)
     }
 
-    /// An attribute of a value, which may be an instance of a resource or a module.
-    pub fn attribute(&self, instance: Instance, value: &Value, name: &str) -> Outcome {
-        eval::get_attribute(value, name, &InstanceScope { evaluator: self, instance })
-    }
-
     pub fn module(&self, instance: Instance) -> &'a Module<'a> {
         self.frame(instance).module
     }

@@ -24,7 +24,6 @@ mod version;
 
 pub use address::{Address, InstanceKey, Step};
 pub use baseline::Baseline;
-pub use callers::Call;
 pub use deployment::{Deployment, DeploymentKind, Input};
 pub use module::{META_ARGUMENTS, Module, Repetition};
 pub use plan::{Plan, PlannedMove};

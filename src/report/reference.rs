@@ -1,4 +1,4 @@
-//! The Markdown pages of codemods and refusal codes, for `explain` and the book.
+//! The Markdown pages of codemods, refusal codes and facts, for `explain` and the book.
 
 use std::collections::BTreeSet;
 
@@ -6,9 +6,14 @@ use super::patch;
 use crate::change::RefusalCode;
 use crate::codemod::{Codemod, Example};
 use crate::eval::to_code;
+use crate::refactor::Fact;
 
 pub fn refusal(code: RefusalCode) -> String {
     format!("# {code}\n\n{}\n\n{}\n", code.summary(), code.advice())
+}
+
+pub fn fact(fact: &Fact) -> String {
+    format!("# {}({})\n\n{}\n", fact.name, fact.parameters.join(", "), fact.answer)
 }
 
 pub fn codemod(codemod: &Codemod) -> String {

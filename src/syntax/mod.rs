@@ -18,7 +18,7 @@ pub use literal::{escape_json, is_identifier, quote, unescape_json};
 pub use nest::Nest;
 pub use node::{Kind, Node};
 pub use shape::{BinaryOp, Expr, ForExpr, Precedence, UnaryOp};
-pub use source::{Dialect, Location, MAX_FILE_BYTES, SourceFile, Span, SyntaxError};
+pub use source::{Dialect, Location, MAX_FILE_BYTES, SourceFile, Span};
 
 #[cfg(test)]
 mod tests;

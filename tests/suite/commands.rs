@@ -167,6 +167,7 @@ fn a_shipped_codemod_can_be_copied_and_explained() {
     sandbox.run("fix --codemods ours.hcl --only ours").exits(0).says("fixed ours");
     assert_eq!(sandbox.read("main.tf"), UNWRAPPED);
     sandbox.run("explain unwrap-interpolation").exits(0).says("```diff");
+    sandbox.run("explain has_type").exits(0).says("# has_type(");
     sandbox.run("explain no-values").exits(0).says("--var-file");
     sandbox.run("explain no-value").exits(1).says("did you mean `no-values`");
 }

@@ -5,16 +5,18 @@ use std::path::PathBuf;
 use crate::change::{RefusalCode, suggest};
 use crate::cli::session::{Exit, Session};
 use crate::host::{Error, Library, Preferences, Result};
+use crate::refactor::facts;
 use crate::report::reference;
 
-/// Show the page of a codemod or of a refusal code
+/// Show the page of a codemod, a refusal code or a fact
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   tfrefit explain count-to-for-each
-  tfrefit explain deployments-disagree")]
+  tfrefit explain deployments-disagree
+  tfrefit explain has_type")]
 pub struct Explain {
-    /// A name that `tfrefit list` shows, or the code of a refusal
+    /// A name that `tfrefit list` shows, the code of a refusal, or a fact that codemods can ask
     #[arg(value_name = "NAME|CODE")]
     name: String,
     /// Load your own codemods
@@ -24,9 +26,10 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(&self, session: &Session) -> Result<Exit> {
-        let page = match RefusalCode::named(&self.name) {
-            Some(code) => reference::refusal(code),
-            None => self.codemod_page(session)?,
+        let page = match (RefusalCode::named(&self.name), facts::all().find(|it| it.name == self.name)) {
+            (Some(code), _) => reference::refusal(code),
+            (_, Some(fact)) => reference::fact(fact),
+            _ => self.codemod_page(session)?,
         };
         session.console.print(page).map(|()| Exit::Success)
     }
@@ -35,9 +38,11 @@ impl Explain {
         let preferences = Preferences::of(&session.origin.module_scope())?;
         let catalogue = Library::load(&session.origin, &preferences, &self.codemods)?.catalogue;
         catalogue.get(&self.name).map(reference::codemod).map_err(|_| {
-            let codes = RefusalCode::ALL.iter().map(|code| code.name());
-            let hint = suggest(&self.name, catalogue.all().map(|it| it.name.as_str()).chain(codes));
-            Error::new(format!("no codemod or refusal code is named `{}`{hint}", self.name))
+            let mut known: Vec<&str> = RefusalCode::ALL.iter().map(|code| code.name()).collect();
+            known.extend(facts::all().map(|fact| fact.name));
+            known.extend(catalogue.all().map(|codemod| codemod.name.as_str()));
+            let hint = suggest(&self.name, known);
+            Error::new(format!("no codemod, refusal code or fact is named `{}`{hint}", self.name))
         })
     }
 }
