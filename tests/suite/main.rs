@@ -1,11 +1,13 @@
 //! Tests of the binary. They share one crate, so that they link once.
 
 mod book_codemods;
+mod book_examples;
 mod commands;
 mod fixtures;
 mod git;
 mod layers;
 mod library;
+mod limits;
 #[cfg(target_os = "linux")]
 mod s3;
 #[cfg(unix)]
