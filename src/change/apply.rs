@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::finding::Fix;
 use super::layout;
 use crate::model::{Role, Sources, path};
-use crate::syntax::{Dialect, SourceFile, Span};
+use crate::syntax::{Dialect, Kind, SourceFile, Span};
 
 type Splice = (Span, String);
 
@@ -57,7 +57,8 @@ pub fn apply<'f>(sources: &Sources, fixes: impl IntoIterator<Item = &'f Fix>) ->
         if !is_script && uses_crlf(sources, path, text) {
             splices.iter_mut().for_each(|(_, new)| *new = new.replace("\r\n", "\n").replace('\n', "\r\n"));
         }
-        let edits = if is_hcl { with_layout(text, splices) } else { splices };
+        let edits =
+            if is_hcl { with_layout(text, surroundings(old.as_ref(), &splices), splices) } else { splices };
         FileChange { path: path.to_owned(), new: spliced(text, &edits).0, edits, old }
     });
     changes.collect()
@@ -165,8 +166,36 @@ fn is_edge(line: &str) -> bool {
     line.trim().is_empty() || opens(line) || closes(line)
 }
 
-/// Folds the changes of white space that the splices call for into them.
-fn with_layout(text: &str, splices: Vec<Splice>) -> Vec<Splice> {
+/// The whole blocks around some splices, with enough others to show the file's habits. Reports apply each
+/// of a large file's fixes alone, and must not lay out all of it every time.
+fn surroundings(file: Option<&Arc<SourceFile>>, splices: &[Splice]) -> Span {
+    const MARGIN: usize = 1024;
+    let (Some(file), Some((first, _)), Some((last, _))) = (file, splices.first(), splices.last()) else {
+        return Span::at(0);
+    };
+    let starts =
+        file.root().items().filter(|item| item.kind() == Kind::Block).map(|block| block.span().start);
+    let cuts = starts.filter(|&at| ["\n\n", "\n\r\n"].iter().any(|gap| file.text()[..at].ends_with(gap)));
+    let start = cuts.clone().take_while(|at| at + MARGIN <= first.start).last();
+    Span::new(
+        start.unwrap_or(0),
+        cuts.clone().find(|at| *at >= last.end + MARGIN).unwrap_or(file.text().len()),
+    )
+}
+
+/// Folds the changes of white space that the splices call for into them. They all lie `within` a span.
+fn with_layout(text: &str, within: Span, mut splices: Vec<Splice>) -> Vec<Splice> {
+    splices
+        .iter_mut()
+        .for_each(|(span, _)| *span = Span::new(span.start - within.start, span.end - within.start));
+    let mut edits = laid_out(&text[within.range()], splices);
+    edits
+        .iter_mut()
+        .for_each(|(span, _)| *span = Span::new(span.start + within.start, span.end + within.start));
+    edits
+}
+
+fn laid_out(text: &str, splices: Vec<Splice>) -> Vec<Splice> {
     let (rough, spans) = spliced(text, &splices);
     let spacing = layout::tidy(text, &rough, &spans);
     let old_length = |span: Span| (span.end - span.start) as isize;
