@@ -9,8 +9,10 @@
 
 - id: tfrefit-fix
   name: tfrefit fix
-  description: Fixes the staged files. Stage the moved.tf that it writes along with them.
+  description: Fixes the staged files.
   entry: tfrefit fix
+  # A new moved.tf is easily left out of the commit, and the edit without it destroys.
+  args: [--moves, inline]
   language: rust
   files: *terraform
   require_serial: true

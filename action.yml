@@ -44,5 +44,5 @@ runs:
         ARGS: ${{ inputs.args }}
         GITHUB_TOKEN: ${{ inputs.token }}
       run: |
-        read -r -a args <<< "${ARGS//$'\n'/ }"
-        "$RUNNER_TEMP/tfrefit/bin/tfrefit" review --base "$BASE" --to github --post ${args[@]+"${args[@]}"}
+        read -r -a words <<< "${ARGS//$'\n'/ }"
+        "$RUNNER_TEMP/tfrefit/bin/tfrefit" review --base "$BASE" --to github --post ${words[@]+"${words[@]}"}

@@ -41,20 +41,11 @@ pub fn suggestions(
     // A service may change a carriage return or a byte order mark, and with it the value of a heredoc.
     let is_plain =
         |it: &Candidate| !it.suggestion.file.text()[it.region.range()].contains(['\r', '\u{FEFF}']);
+    let takes = |it: &Suggestion| !it.text.contains('\r') && takes(it);
     let mut candidates = candidates(job, findings, |it| is_plain(it) && takes(&it.suggestion));
     candidates
         .sort_by(|a, b| (a.suggestion.file.path(), a.region).cmp(&(b.suggestion.file.path(), b.region)));
-    let mut groups: Vec<Vec<Candidate>> = Vec::new();
-    for candidate in candidates {
-        let shares_lines = |other: &Candidate| {
-            other.suggestion.file.path() == candidate.suggestion.file.path()
-                && other.suggestion.lines.end() >= candidate.suggestion.lines.start()
-        };
-        match groups.last_mut().filter(|group| group.iter().any(shares_lines)) {
-            Some(group) => group.push(candidate),
-            None => groups.push(vec![candidate]),
-        }
-    }
+    let mut groups = group(candidates, findings, takes);
     let mut claims = Fix::default();
     groups.retain(|group| {
         let is_independent = !group.iter().any(|it| claims_clash(&it.fix, &claims));
@@ -69,11 +60,52 @@ pub fn suggestions(
         group.sort_by_key(|it| {
             findings[it.suggestion.findings[0]].outcome.iter().all(|fix| fix.state.is_empty())
         });
-        combine(job, rules, findings, &group)
-            .filter(&takes)
-            .unwrap_or_else(|| group.swap_remove(0).suggestion)
+        combine(job, rules, findings, &group).filter(takes).unwrap_or_else(|| group.swap_remove(0).suggestion)
     });
     combined.collect()
+}
+
+/// Joins the candidates that share lines. Those of one codemod in one block join too if the service takes
+/// the lines between them, since a block with several faults does not plan until the last is repaired.
+fn group(
+    in_order: Vec<Candidate>,
+    findings: &[Finding],
+    takes: impl Fn(&Suggestion) -> bool,
+) -> Vec<Vec<Candidate>> {
+    let mut reaches: Vec<usize> = in_order.iter().map(|it| *it.suggestion.lines.end()).collect();
+    let mut latest = BTreeMap::new();
+    for (position, Candidate { suggestion, .. }) in in_order.iter().enumerate() {
+        let Finding { codemod, at, .. } = &findings[suggestion.findings[0]];
+        let block =
+            at.file.root().items().find(|block| block.span().contains(at.span) && block.name() != "locals");
+        let Some(earlier) =
+            block.and_then(|block| latest.insert((at.path(), block.span(), codemod), position))
+        else {
+            continue;
+        };
+        let lines = *in_order[earlier].suggestion.lines.start()..=reaches[earlier].max(reaches[position]);
+        if takes(&Suggestion { lines: lines.clone(), ..suggestion.clone() }) {
+            reaches[earlier] = *lines.end();
+        }
+    }
+    let (mut groups, mut end) = (Vec::<Vec<Candidate>>::new(), 0);
+    for (candidate, reach) in in_order.into_iter().zip(reaches) {
+        let Suggestion { file, lines, .. } = &candidate.suggestion;
+        match groups
+            .last_mut()
+            .filter(|group| group[0].suggestion.file.path() == file.path() && *lines.start() <= end)
+        {
+            Some(group) => {
+                end = end.max(reach);
+                group.push(candidate);
+            }
+            None => {
+                end = reach;
+                groups.push(vec![candidate]);
+            }
+        }
+    }
+    groups
 }
 
 fn candidates(job: &Job, findings: &[Finding], fits: impl Fn(&Candidate) -> bool + Sync) -> Vec<Candidate> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::Palette;
-use crate::syntax::{Kind, Location, Node};
+use crate::syntax::{Kind, Location, Node, SourceFile};
 
 pub(super) struct Message<'a> {
     pub level: Level<'a>,
@@ -64,13 +64,23 @@ pub(super) fn can_show(at: &Location) -> bool {
 pub(super) fn may_hold_secret(at: &Location) -> bool {
     let file = &at.file;
     let line = file.line_start(at.span.start)..file.line_end(at.span.start);
-    let is_secret = |block: Node<'_>| {
-        let default = block.argument("default").map(|default| default.span());
-        default.is_some_and(|span| span.start < line.end && line.start < span.end)
-            && block.get("sensitive").is_some_and(|flag| flag.text().contains("true"))
-    };
-    let has_secret = || file.root().kind() == Kind::Body && file.root().blocks("variable").any(is_secret);
-    file.holds_values() || has_secret()
+    file.holds_values()
+        || sensitive_defaults(file).any(|it| it.span().start < line.end && line.start < it.span().end)
+}
+
+/// Whether some text from a file, such as a patch, may repeat a secret of it.
+pub(super) fn may_quote_secret(file: &Arc<SourceFile>, text: &str) -> bool {
+    let lines = sensitive_defaults(file).flat_map(|default| default.value().text().lines()).map(str::trim);
+    let mut telling = lines.filter(|line| *line != "null" && line.contains(char::is_alphanumeric));
+    file.holds_values() || telling.any(|line| text.contains(line))
+}
+
+fn sensitive_defaults(file: &Arc<SourceFile>) -> impl Iterator<Item = Node<'_>> {
+    let body = Some(file.root()).filter(|root| root.kind() == Kind::Body);
+    let variables = body.into_iter().flat_map(|body| body.blocks("variable"));
+    let sensitive =
+        variables.filter(|block| block.get("sensitive").is_some_and(|flag| flag.text().contains("true")));
+    sensitive.filter_map(|block| block.argument("default"))
 }
 
 /// The places are in one file. Each is marked on its first line only.

@@ -1,10 +1,13 @@
 //! Changes as a patch that `git apply` takes.
 
+use std::sync::Arc;
+
 use anstyle::{AnsiColor, Style};
 use similar::udiff::UnifiedHunkHeader;
-use similar::{Algorithm, ChangeTag, TextDiff};
+use similar::{Algorithm, ChangeTag, DiffOp, TextDiff, capture_diff, group_diff_ops};
 
 use super::Palette;
+use super::excerpt::may_quote_secret;
 use crate::engine::ChangedFile;
 use crate::model::{Role, Storage, path};
 use crate::syntax::SourceFile;
@@ -32,17 +35,18 @@ pub fn below(folder: &str, storage: &dyn Storage, changes: &[ChangedFile], palet
     files.iter().map(diff).collect()
 }
 
-/// The patch of some files, each with its old and new text, for others to read. Files of values may hold
-/// secrets, so only their paths are given.
+/// The patch of some files, each with its old and new text, for others to read. Where it could show a secret,
+/// only the path is given.
 pub(super) fn without_values<'f>(
-    files: impl IntoIterator<Item = (&'f str, Option<&'f SourceFile>, &'f str)>,
+    files: impl IntoIterator<Item = (&'f str, Option<&'f Arc<SourceFile>>, &'f str)>,
 ) -> (String, Vec<&'f str>) {
     let (mut patch, mut withheld) = (String::new(), Vec::new());
     for (path, old, new) in files {
-        if Role::of(path) != Role::Script && old.is_some_and(SourceFile::holds_values) {
+        let own = file_patch(path, old.map(|old| old.text()), new, Palette::Plain);
+        if Role::of(path) != Role::Script && old.is_some_and(|old| may_quote_secret(old, &own)) {
             withheld.push(path);
         } else {
-            patch += &file_patch(path, old.map(SourceFile::text), new, Palette::Plain);
+            patch += &own;
         }
     }
     (patch, withheld)
@@ -70,12 +74,11 @@ pub fn file_patch(path: &str, old: Option<&str>, new: &str, palette: Palette) ->
 pub fn hunks(old: &str, new: &str, palette: Palette) -> String {
     let (old, new): (Vec<&str>, Vec<&str>) =
         (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
-    let diff = TextDiff::configure().algorithm(Algorithm::Patience).diff_slices(&old, &new);
     let mut text = String::new();
-    for operations in diff.grouped_ops(3).iter().filter(|operations| !operations.is_empty()) {
+    for operations in group_diff_ops(differences(&old, &new), 3).iter().filter(|it| !it.is_empty()) {
         let header = UnifiedHunkHeader::new(operations).to_string();
         text += &(palette.paint(AnsiColor::Cyan.on_default(), &header) + "\n");
-        for change in operations.iter().flat_map(|operation| diff.iter_changes(operation)) {
+        for change in operations.iter().flat_map(|operation| operation.iter_changes(&old, &new)) {
             let (sign, style) = match change.tag() {
                 ChangeTag::Equal => (' ', Style::new()),
                 ChangeTag::Delete => ('-', AnsiColor::Red.on_default()),
@@ -89,6 +92,15 @@ pub fn hunks(old: &str, new: &str, palette: Palette) -> String {
         }
     }
     text
+}
+
+/// A review makes a patch for each fix in a file, so the lines far from any change are not compared.
+fn differences(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
+    const MARGIN: usize = 50;
+    let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let tail = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let (start, tail) = (start.saturating_sub(MARGIN), tail.saturating_sub(MARGIN));
+    capture_diff(Algorithm::Patience, old, start..old.len() - tail, new, start..new.len() - tail)
 }
 
 /// Every line of a short text, each with its sign.
@@ -107,4 +119,16 @@ fn quoted(name: &str) -> String {
     }
     let escape = |c: char| if is_special(c) { format!("\\{:03o}", c as u32) } else { c.to_string() };
     format!("\"{}\"", name.chars().map(escape).collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hunk_deep_in_a_file_has_its_own_line_numbers() {
+        let old: String = (1..=300).map(|number| format!("{number}\n")).collect();
+        let patch = hunks(&old, &old.replace("\n150\n", "\nx\ny\n"), Palette::Plain);
+        assert_eq!(patch, "@@ -147,7 +147,8 @@\n 147\n 148\n 149\n-150\n+x\n+y\n 151\n 152\n 153\n");
+    }
 }

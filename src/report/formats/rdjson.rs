@@ -6,12 +6,14 @@ use serde_json::{Value as Json, json};
 
 use super::entries;
 use crate::engine::{Outcome, Suggestion};
+use crate::report::excerpt::may_quote_secret;
 use crate::report::review::gitlab::REACH;
 use crate::syntax::SourceFile;
 
 /// reviewdog may pass a suggestion on to GitLab, anchored at its first line.
 pub fn takes(suggestion: &Suggestion) -> bool {
     suggestion.lines.end() - suggestion.lines.start() <= REACH
+        && !may_quote_secret(&suggestion.file, &suggestion.text)
 }
 
 pub fn report(outcome: &Outcome, suggestions: &[Suggestion]) -> Json {

@@ -124,7 +124,7 @@ fn diff(migration: &Migration) -> String {
     let note = match &withheld[..] {
         [] => String::new(),
         names => format!(
-            "<p><small>Left out, as files of values or for their size: {}</small></p>",
+            "<p><small>Left out, for their size or the secrets that they may hold: {}</small></p>",
             names.join(", ")
         ),
     };

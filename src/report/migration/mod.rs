@@ -104,7 +104,7 @@ impl Migration {
 
     pub fn add_patch<'c>(&mut self, changes: impl IntoIterator<Item = &'c ChangedFile>) {
         for ChangedFile { old, new, .. } in changes {
-            match patch::without_values([(new.path(), old.as_deref(), new.text())]) {
+            match patch::without_values([(new.path(), old.as_ref(), new.text())]) {
                 (patch, withheld)
                     if withheld.is_empty() && self.patch.len() + patch.len() <= LONGEST_PATCH =>
                 {

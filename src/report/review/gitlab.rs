@@ -30,7 +30,7 @@ pub fn threads(round: &Round<'_>, version: &Version) -> Vec<Json> {
 
 pub fn thread(round: &Round<'_>, remark: &Remark, version: &Version) -> Option<Json> {
     let (first, last) = remark.anchor.clone()?.into_inner();
-    let line = last.min(first + REACH);
+    let line = first.max(last.saturating_sub(REACH));
     let &(_, old_line) = round.diff.shown(&remark.path, &(line..=line)).first()?;
     let mut position = json!({
         "position_type": "text",

@@ -14,6 +14,7 @@ pub use remark::Remark;
 use remark::Writer;
 
 use super::count;
+use super::excerpt::may_quote_secret;
 use super::markdown::fenced;
 use crate::engine::{Diff, Outcome, Suggestion};
 
@@ -42,6 +43,7 @@ pub struct Round<'r> {
 /// Whether a suggestion can be a comment on this diff.
 fn fits(suggestion: &Suggestion, diff: &Diff) -> bool {
     diff.holds(suggestion.file.path(), &suggestion.lines)
+        && !may_quote_secret(&suggestion.file, &suggestion.text)
         && fenced("", &suggestion.text).len() < LONGEST_BODY / 2
 }
 

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::command::{Flag, to_apply};
 use super::{LONGEST_BODY, marker};
 use crate::change::{self, Finding, Fix, Refusal};
 use crate::engine::{Diff, Lines, Outcome, Suggestion, lines_of};
 use crate::report::fingerprint::Fingerprints;
 use crate::report::markdown::{code, fenced, prose};
-use crate::report::{MISSING_MOVES, Palette, patch};
-use crate::syntax::Location;
+use crate::report::{MISSING_MOVES, patch};
+use crate::syntax::{Location, SourceFile};
 
 /// A patch, or a list of findings, may each take this share of a comment.
 const LONGEST_PART: usize = LONGEST_BODY / 3;
@@ -66,13 +68,13 @@ impl Writer<'_> {
             };
             groups.entry(first).or_default().push(position);
         }
-        let remarks = groups.iter().map(|(first, group)| {
+        let remarks = groups.par_iter().map(|(first, group)| {
             let members: Vec<&Finding> = group.iter().map(|&position| &findings[position]).collect();
             let key = marker::key(group.iter().map(|&position| keys[position].as_str()));
             self.remark(&members, suggested.get(first).copied(), key)
         });
         let is_explained = |at: &Location| findings.iter().any(|it| it.at.path() == at.path());
-        let errors = self.outcome.errors.iter().filter(|error| !is_explained(&error.at)).map(|error| {
+        let errors = self.outcome.errors.par_iter().filter(|error| !is_explained(&error.at)).map(|error| {
             let key = marker::key([error.at.path(), &error.message]);
             self.plain(&error.at, format!("**error**: {}", prose(&shorten(&error.message))), key)
         });
@@ -99,7 +101,7 @@ impl Writer<'_> {
         let words = distinct_within(paragraphs, LONGEST_PART / 2).join("\n\n");
         let next = match (suggestion, &first.outcome) {
             (Some(suggestion), _) => {
-                format!("{}\n\n{}", folded(&suggested_patch(suggestion)), to_apply(findings, self.flags))
+                format!("{}\n\n{}", suggested_patch(suggestion), to_apply(findings, self.flags))
             }
             (None, Ok(fix)) => format!("{}\n\n{}", self.patch(fix), to_apply(findings, self.flags)),
             (None, Err(refusal)) => self.refusal(refusal),
@@ -141,19 +143,7 @@ impl Writer<'_> {
 
     fn patch(&self, fix: &Fix) -> String {
         let changes = change::apply(&self.outcome.sources, [fix]);
-        let files = changes.iter().map(|it| (it.path.as_str(), it.old.as_deref(), it.new.as_str()));
-        let (patch, withheld) = patch::without_values(files);
-        let names = distinct_within(withheld.into_iter().map(code).collect(), 2000).join(", ");
-        match (patch.is_empty(), names.is_empty()) {
-            (_, true) => folded(&patch),
-            (true, false) => {
-                format!("The fix edits {names}, whose lines may hold secrets and are not shown.")
-            }
-            (false, false) => format!(
-                "{}\n\nIt also edits {names}, whose lines may hold secrets and are not shown.",
-                folded(&patch)
-            ),
-        }
+        patch_of(changes.iter().map(|it| (it.path.as_str(), it.old.as_ref(), it.new.as_str())))
     }
 }
 
@@ -183,7 +173,18 @@ fn suggested_patch(Suggestion { file, lines, text, .. }: &Suggestion) -> String 
     let new = [&old[..lines.start() - 1].concat(), text, &old[*lines.end()..].concat()]
         .map(String::as_str)
         .concat();
-    patch::file_patch(file.path(), Some(file.text()), &new, Palette::Plain)
+    patch_of([(file.path(), Some(file), new.as_str())])
+}
+
+fn patch_of<'f>(files: impl IntoIterator<Item = (&'f str, Option<&'f Arc<SourceFile>>, &'f str)>) -> String {
+    const UNSHOWN: &str = "whose lines may hold secrets and are not shown.";
+    let (patch, withheld) = patch::without_values(files);
+    let names = distinct_within(withheld.into_iter().map(code).collect(), 2000).join(", ");
+    match (patch.is_empty(), names.is_empty()) {
+        (_, true) => folded(&patch),
+        (true, false) => format!("The fix edits {names}, {UNSHOWN}"),
+        (false, false) => format!("{}\n\nIt also edits {names}, {UNSHOWN}", folded(&patch)),
+    }
 }
 
 fn folded(patch: &str) -> String {

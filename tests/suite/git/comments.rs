@@ -192,3 +192,35 @@ fn a_base_that_cannot_be_found_gets_a_remedy() {
         .exits(1)
         .says("needs a git repository");
 }
+
+#[test]
+fn a_sensitive_default_is_never_quoted() {
+    let code =
+        "variable \"v\" {\n  default   = \"hunter2\"\n  type      = \"string\"\n  sensitive = true\n}\n";
+    let repository = Repository::with_change(&[], &[("main.tf", code)]);
+    assert!(repository.accepted(&only_comment(&repository)).is_some());
+    repository.commit(&[("main.tf", &code.replace('\n', "\r\n"))]);
+    repository.run("review --base main --to github").says("quoted-types").never_says("hunter2");
+    repository.run("fix --report report.html").exits(0);
+    assert!(!repository.read("report.html").contains("hunter2"));
+}
+
+#[test]
+fn a_fix_deep_in_a_large_file_is_aligned() {
+    let filler = |name| format!("# {}\nlocals {{\n  {name} = 1\n}}\n\n", "Filler. ".repeat(150));
+    let code = [&filler("a"), &filler("b"), COUNTED, "\n", &filler("c"), &filler("d")].concat();
+    let repository = Repository::with_change(&[], &[("main.tf", &code)]);
+    let accepted = repository.accepted(&only_comment(&repository)).unwrap();
+    assert!(accepted.contains("{\n  for_each = toset(local.zones)\n  input    = each.value\n}\n\nmoved"));
+}
+
+#[test]
+fn a_block_with_several_faults_gets_one_suggestion() {
+    let code = |own| {
+        let provisioner =
+            format!("\n  provisioner \"local-exec\" {{\n    command = \"echo ${{{own}.id}}\"\n  }}\n");
+        format!("resource \"terraform_data\" \"a\" {{\n  count = 2\n{}}}\n", provisioner.repeat(3))
+    };
+    let repository = Repository::with_change(&[], &[("main.tf", &code("terraform_data.a[count.index]"))]);
+    assert_eq!(repository.accepted(&only_comment(&repository)).unwrap(), code("self"));
+}

@@ -2,9 +2,9 @@
 
 mod batch;
 mod comments;
-mod missing_moves;
+pub mod missing_moves;
 mod posting;
-mod repository;
+pub mod repository;
 mod service;
 
 /// A counted resource whose fix is one range.

@@ -52,7 +52,9 @@ fn nothing_is_posted_twice_though_lines_shift() {
 
 #[test]
 fn a_huge_review_stays_within_the_limits_and_is_posted_once() {
-    let (repository, service) = start(900);
+    let repository =
+        Repository::with_change(&[], &[(&format!("{}.tf", "long".repeat(50)), &legacy_outputs(250))]);
+    let service = Service::start(&repository);
     post(&repository, &service, "github").exits(0);
     post(&repository, &service, "github").exits(0);
     assert_eq!((service.count("comments"), service.state().writes), (30, 1));
