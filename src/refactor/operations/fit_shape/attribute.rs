@@ -20,7 +20,10 @@ struct Read<'a> {
 }
 
 pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, step: Node<'a>) -> Result<(), Refusal> {
-    let Some(read) = Read::at(cx, step) else { return Ok(()) };
+    let may_fail = step.ancestors().any(|it| it.kind() == Kind::Call && matches!(it.name(), "try" | "can"));
+    let Some(read) = Some(step).filter(|_| !may_fail).and_then(|step| Read::at(cx, step)) else {
+        return Ok(());
+    };
     let elements = Elements::of(cx, read.collection, Reach::Types);
     // Terraform repeats a resource over no set but one of strings.
     let is_over_set = !read.block.is_block("dynamic")

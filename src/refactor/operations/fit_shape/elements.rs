@@ -50,7 +50,8 @@ impl<'c, 'a> Elements<'c, 'a> {
     pub fn may_lack(&self, names: &[&str]) -> bool {
         self.found.iter().any(|element| match element {
             Element::Object(object) => names.iter().any(|name| object.entry(name).is_none()),
-            Element::Picked(_) | Element::Key | Element::Plain => true,
+            Element::Picked(picked) => names.contains(picked) || matches!(*picked, "id" | "arn" | "name"),
+            Element::Key | Element::Plain => true,
             Element::Opaque => false,
         })
     }
