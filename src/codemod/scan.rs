@@ -12,8 +12,38 @@ use crate::syntax::{BinaryOp, Expr, Kind, Node};
 
 pub struct Scanner<'c> {
     rules: Vec<ActiveRule<'c>>,
-    /// For each kind of node, the expression rules that may match it, with the function that they call.
-    by_kind: [Vec<(usize, Option<&'c str>)>; Kind::COUNT],
+    /// For each kind of node, the expression rules that may match it, with a screen for each pattern.
+    by_kind: [Vec<(usize, Vec<Screen<'c>>)>; Kind::COUNT],
+}
+
+/// A test that is far cheaper than a pattern, and passes all that the pattern matches.
+#[derive(Clone, Copy)]
+enum Screen<'c> {
+    Calls(&'c str),
+    /// A step that follows the attribute of this name.
+    Follows(&'c str),
+    Open,
+}
+
+impl<'c> Screen<'c> {
+    fn of(pattern: Node<'c>) -> Self {
+        match pattern.target() {
+            _ if pattern.kind() == Kind::Call => Self::Calls(pattern.name()),
+            Some(target) if target.kind() == Kind::Attribute => Self::Follows(target.name()),
+            _ => Self::Open,
+        }
+    }
+
+    fn passes(self, node: Node<'_>) -> bool {
+        match self {
+            Self::Calls(name) => node.name() == name,
+            Self::Follows(name) => node.target().is_some_and(|target| match target.kind() {
+                Kind::Attribute => target.name() == name,
+                kind => kind != Kind::Variable,
+            }),
+            Self::Open => true,
+        }
+    }
 }
 
 impl<'c> Scanner<'c> {
@@ -22,12 +52,9 @@ impl<'c> Scanner<'c> {
         let mut by_kind: [Vec<_>; Kind::COUNT] = std::array::from_fn(|_| Vec::new());
         for (index, active) in rules.iter().enumerate() {
             let Pattern::Expressions(patterns) = &active.rule.pattern else { continue };
-            let function = patterns
-                .first()
-                .map(|it| it.name())
-                .filter(|name| patterns.iter().all(|it| it.kind() == Kind::Call && it.name() == *name));
+            let screens: Vec<Screen<'c>> = patterns.iter().copied().map(Screen::of).collect();
             for &kind in Kind::EXPRESSIONS.iter().filter(|kind| may_match(&active.rule, patterns, **kind)) {
-                by_kind[kind as usize].push((index, function));
+                by_kind[kind as usize].push((index, screens.clone()));
             }
         }
         Self { rules, by_kind }
@@ -75,7 +102,7 @@ impl<'c> Scanner<'c> {
     fn candidates(&self, node: Node<'_>) -> impl Iterator<Item = usize> {
         let rules = self.by_kind[node.kind() as usize].iter();
         rules
-            .filter(move |(_, function)| function.is_none_or(|name| node.name() == name))
+            .filter(move |(_, screens)| screens.iter().any(|screen| screen.passes(node)))
             .map(|(index, _)| *index)
     }
 }
