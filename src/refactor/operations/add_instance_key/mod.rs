@@ -3,7 +3,7 @@
 mod pairing;
 
 use crate::change::{Draft, Refusal, RefusalCode, or_list};
-use crate::model::{Feature, InstanceKey, Repetition, Support, Symbol, SymbolKind};
+use crate::model::{self, Feature, InstanceKey, Repetition, Support, Symbol, SymbolKind};
 use crate::refactor::{Context, Operation, Request, Target, visits};
 use crate::syntax::{Expr, Kind, Node, Span, quote};
 
@@ -28,7 +28,9 @@ struct Read<'a> {
     /// The code that names the block.
     block: Node<'a>,
     symbol: Symbol<'a>,
-    repetition: Repetition<'a>,
+    /// The block's `count` or `for_each`.
+    repeater: Node<'a>,
+    is_counted: bool,
 }
 
 impl<'a> Read<'a> {
@@ -37,8 +39,12 @@ impl<'a> Read<'a> {
             step.target().filter(|it| it.kind() == Kind::Attribute && step.kind() == Kind::Attribute)?;
         let symbol = Symbol::named_by(block)
             .filter(|it| !matches!(it.kind, SymbolKind::Variable | SymbolKind::Local))?;
-        let repetition = Some(cx.module.repetition(symbol)).filter(|it| !matches!(it, Repetition::Single))?;
-        let read = Self { step, block, symbol, repetition };
+        let (repeater, is_counted) = match cx.module.repetition(symbol) {
+            Repetition::Single => return None,
+            Repetition::Count(count) => (count, true),
+            Repetition::ForEach(collection) => (collection, false),
+        };
+        let read = Self { step, block, symbol, repeater, is_counted };
         let is_excused = ["count", "for_each"].iter().any(|name| cx.module.is_contested(symbol, name))
             || visits::is_overridden(cx.module, step)
             || symbol.kind == SymbolKind::Module && !read.fails_on_call(cx)
@@ -49,14 +55,16 @@ impl<'a> Read<'a> {
     /// Terraform rejects the form outright for a resource. For a call it is an ordinary lookup, which may find a key.
     fn fails_on_call(&self, cx: &Context<'a>) -> bool {
         let visits = visits::in_instance(cx, cx.evaluator.generic(cx.module), self.step);
-        let output = Symbol::untyped(SymbolKind::Output, self.step.name());
-        let is_output =
-            || cx.project.callee(cx.module, self.symbol).is_some_and(|it| it.declaration(output).is_some());
+        let has_output = |step: Node<'a>| {
+            let output = Symbol::untyped(SymbolKind::Output, step.name());
+            cx.project.callee(cx.module, self.symbol).is_some_and(|it| it.declaration(output).is_some())
+        };
+        let is_output = || has_output(self.step) && !self.step.next_step().is_some_and(has_output);
         !visits.is_empty()
-            && match (self.repetition, self.keys(cx)) {
-                (Repetition::Count(_), _) => true,
-                (_, Some(keys)) if keys.iter().any(|key| key == self.step.name()) => false,
-                (_, keys) => {
+            && match self.keys(cx) {
+                _ if self.is_counted => true,
+                Some(keys) if keys.iter().any(|key| key == self.step.name()) => false,
+                keys => {
                     is_output()
                         || keys.is_some_and(|it| !it.is_empty()) && visits.iter().any(|it| it.is_certain)
                 }
@@ -83,10 +91,10 @@ impl<'a> Read<'a> {
 
     fn repair(&self, cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(), Refusal> {
         let (symbol, name) = (self.symbol, self.step.name());
-        let argument = if let Repetition::Count(_) = self.repetition { "count" } else { "for_each" };
+        let argument = if self.is_counted { "count" } else { "for_each" };
         draft.message =
             Some(format!("{symbol} has `{argument}`, so `.{name}` needs the key of one instance."));
-        draft.reserves(self.step);
+
         let keys = self.keys(cx).unwrap_or_default();
         let partners = pairing::partners(cx, self.symbol, self.step);
         let is_key = keys.iter().any(|key| key == name);
@@ -96,8 +104,7 @@ impl<'a> Read<'a> {
             return Ok(());
         }
         let is_own = cx.module.definitions(symbol).iter().any(|block| block.encloses(self.step));
-        let is_single =
-            matches!(self.repetition, Repetition::Count(count) if count.index_literal() == Some(1));
+        let is_single = self.is_counted && self.repeater.index_literal() == Some(1);
         let key = match &partners[..] {
             _ if is_own => return Err(self.own_attribute()),
             _ if is_key || name == "count" || self.is_used_as_collection() => None,
@@ -144,39 +151,41 @@ impl<'a> Read<'a> {
     }
 
     fn choices(&self, cx: &Context<'a>, keys: &[String], partners: &[pairing::Partner]) -> Refusal {
-        let (symbol, block, name) = (self.symbol, self.block.text(), self.step.name());
-        let mut forms: Vec<(&str, String)> =
-            partners.iter().map(|it| ("for its partner", format!("{block}[{}].{name}", it.key))).collect();
-        let (Repetition::Count(code) | Repetition::ForEach(code)) = self.repetition else {
-            return self.own_attribute();
+        let (block, name) = (self.block.text(), self.step.name());
+        let read = |key: &str| format!("{block}[{key}].{name}");
+        let mut forms: Vec<_> = partners.iter().map(|it| ("for its partner", read(&it.key))).collect();
+        let mut reason = format!("nothing tells which instance of {} is meant", self.symbol);
+        let unproved = match visits::repeated_owner(cx.module, self.step).filter(|_| partners.is_empty()) {
+            Some((_, Repetition::Count(_))) if self.is_counted => Some("count.index"),
+            Some((_, Repetition::ForEach(_))) if !self.is_counted => Some("each.key"),
+            _ => None,
         };
-        let is_block = Symbol::enclosing(self.step)
-            .is_some_and(|(_, it)| matches!(it.name(), "resource" | "data" | "module"));
-        if let Repetition::Count(_) = self.repetition {
+        if let Some(key) = unproved.filter(|_| model::lookup("each", self.step).is_none()) {
+            reason += ", or shows that it has every key of this block";
+            forms.push(("if it has them", read(key)));
+        }
+        let (one, all, repeated) = if self.is_counted {
             forms.extend((name == "count").then(|| ("for their number", format!("length({block})"))));
-            forms.push(("for the first instance", format!("{block}[0].{name}")));
             forms.push(("for the only one, or null", format!("one({block}[*].{name})")));
-            forms.push(("for all of them", format!("{block}[*].{name}")));
-            let paired = format!("count = length({block})\n    ... {block}[count.index].{name}");
-            forms.extend(is_block.then_some(("to repeat this block for each of them", paired)));
+            let repeated = format!("count = length({block})\n    ... {}", read("count.index"));
+            (read("0"), format!("{block}[*].{name}"), repeated)
         } else {
-            let key = quote(keys.first().map_or("KEY", String::as_str));
-            forms.push(("for one instance", format!("{block}[{key}].{name}")));
-            forms.push(("for all of them", format!("values({block})[*].{name}")));
-            let paired = format!("for_each = {block}\n    ... each.value.{name}");
-            forms.extend(is_block.then_some(("to repeat this block for each of them", paired)));
-        }
-        let remedy: Vec<String> =
-            forms.iter().map(|(purpose, code)| format!("{purpose}:\n    {code}")).collect();
-        let mut reason = format!("nothing tells which instance of {symbol} is meant");
-        if partners.is_empty() && visits::repeated_owner(cx.module, self.step).is_some() {
-            reason += ", since this block is not repeated over the same keys";
-        }
-        let label = if keys.is_empty() {
-            "repeated here".to_owned()
-        } else {
-            format!("the key may be {}", or_list(keys.iter().map(|key| quote(key))))
+            let repeated = format!("for_each = {block}\n    ... each.value.{name}");
+            (
+                read(&quote(keys.first().map_or("KEY", String::as_str))),
+                format!("values({block})[*].{name}"),
+                repeated,
+            )
         };
-        Refusal::new(RefusalCode::NeedsDecision, reason, remedy.join("\nor ")).at(code, label)
+        forms.extend([("for one instance", one), ("for all of them", all)]);
+        let can_repeat =
+            self.step.top_block().is_some_and(|it| matches!(it.name(), "resource" | "data" | "module"));
+        forms.extend(can_repeat.then_some(("to repeat this block for each of them", repeated)));
+        let remedy: Vec<_> = forms.iter().map(|(purpose, code)| format!("{purpose}:\n    {code}")).collect();
+        let label = match keys {
+            [] => "repeated here".to_owned(),
+            _ => format!("the key may be {}", or_list(keys.iter().map(|key| quote(key)))),
+        };
+        Refusal::new(RefusalCode::NeedsDecision, reason, remedy.join("\nor ")).at(self.repeater, label)
     }
 }

@@ -1,10 +1,11 @@
 //! Finds the repetitions around some code whose every key is also a key of another block.
 
+use crate::change::layout;
 use crate::eval::{Family, Marks};
 use crate::instance::{Expansion, Instance};
 use crate::model::{self, Binder, Module, Repetition, Symbol};
 use crate::refactor::{Context, visits};
-use crate::syntax::{Expr, Kind, Node};
+use crate::syntax::{Expr, Kind, Node, SourceFile};
 
 /// Bounds the chains of blocks and locals, which may form a cycle.
 const MAX_STEPS: usize = 16;
@@ -84,8 +85,9 @@ fn has_keys_of<'a>(cx: &Context<'a>, own: Node<'a>, theirs: Node<'a>) -> Option<
             move |code: &Node<'a>| key_source(cx, *code, allows_fewer).map(|it| cx.module.follow_locals(it));
         std::iter::successors(Some(cx.module.follow_locals(start)), step).take(MAX_STEPS)
     };
-    if chain(own, true).any(|own| is_closed(own) && chain(theirs, false).any(|theirs| own.same_code(theirs)))
-    {
+    let agree =
+        |own: Node<'a>, theirs: Node<'a>| own.same_code(theirs) || derive_alike(cx.module, own, theirs);
+    if chain(own, true).any(|own| is_closed(own) && chain(theirs, false).any(|theirs| agree(own, theirs))) {
         return Some(Marks::default());
     }
     // `None` where it cannot be told, and else how many keys pair up.
@@ -102,6 +104,22 @@ fn has_keys_of<'a>(cx: &Context<'a>, own: Node<'a>, theirs: Node<'a>) -> Option<
     };
     let pairs = compare(cx.evaluator.generic(cx.module), &mut marks).or_else(|| deployed(&mut marks))?;
     (pairs > 0).then_some(marks)
+}
+
+/// Whether both make their keys from the same collection in the same way, and `theirs` leaves none out.
+fn derive_alike<'a>(module: &Module<'a>, own: Node<'a>, theirs: Node<'a>) -> bool {
+    let derivation = |code: Node<'a>| match code.as_loop() {
+        Some(parts) => {
+            let names =
+                [(parts.value_name.name(), "_value"), (parts.key_name.map_or("", Node::name), "_key")];
+            Some((parts.collection, layout::substitute(&parts.key?.code(), &names)))
+        }
+        None => code.call("toset").map(|[list]| (list, "_value".to_owned())),
+    };
+    let (Some(mine), Some(other)) = (derivation(own), derivation(theirs)) else { return false };
+    theirs.as_loop().is_none_or(|parts| parts.condition.is_none())
+        && module.follow_locals(mine.0).same_code(module.follow_locals(other.0))
+        && SourceFile::expression(mine.1).root().same_code(SourceFile::expression(other.1).root())
 }
 
 /// Whether code means the same wherever it stands in the module.

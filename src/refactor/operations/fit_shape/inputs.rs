@@ -9,8 +9,8 @@ use crate::refactor::{Context, visits};
 use crate::syntax::{Kind, Node};
 
 pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, call: Node<'a>) -> Result<(), Refusal> {
-    let computed =
-        call.arguments().filter(|it| !matches!(it.value().kind(), Kind::String | Kind::Bool | Kind::Number));
+    let is_primitive = |value: Node<'_>| matches!(value.kind(), Kind::String | Kind::Bool | Kind::Number);
+    let computed = call.arguments().filter(|it| !is_primitive(it.value()));
     let Some(callee) = Symbol::declared_by(call).and_then(|call| cx.project.callee(cx.module, call)) else {
         return Ok(());
     };
