@@ -3,7 +3,7 @@
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{Feature, Version};
 use crate::refactor::{Context, Operation, Request, Target};
-use crate::syntax::{self, Kind, Node};
+use crate::syntax::{Kind, Node};
 
 pub const OPERATION: Operation = Operation {
     name: "end_experiment",
@@ -32,10 +32,10 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
     ));
     draft.requires(cx.module, &Feature::since("modules without this experiment", concluded.0, [1, 6, 0]))?;
     check_calls(cx, request)?;
-    let has_comments = !block.is_json() && syntax::comments(block.text()).next().is_some();
+
     draft.reserves(block);
     draft.remove(match (argument.value().children().count(), block.items().count()) {
-        (1, 1) if !has_comments && !block.is_json() => block,
+        (1, 1) if !block.is_json() => block,
         (1, _) => argument,
         _ => experiment,
     });
