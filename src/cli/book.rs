@@ -55,7 +55,11 @@ impl Reference {
         );
         self.add("Codemods", "codemods.md", &index);
         for codemod in catalogue.all() {
-            self.add(&codemod.name, &format!("codemods/{}.md", codemod.name), &reference::codemod(codemod));
+            self.add(
+                &reference::titled(codemod).0,
+                &format!("codemods/{}.md", codemod.name),
+                &reference::codemod(codemod),
+            );
         }
     }
 

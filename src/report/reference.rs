@@ -17,9 +17,10 @@ pub fn fact(fact: &Fact) -> String {
 }
 
 pub fn codemod(codemod: &Codemod) -> String {
-    let Codemod { name, description, doc, .. } = codemod;
+    let Codemod { name, description, .. } = codemod;
+    let (title, doc) = titled(codemod);
     let state = if codemod.opt_in { "Opt-in" } else { "On by default" };
-    let mut parts = vec![format!("# {name}"), description.clone()];
+    let mut parts = vec![format!("# {title}"), description.clone()];
     parts.push(format!("{state}. Run it alone with `tfrefit fix --only {name}`."));
     parts.extend((!doc.trim().is_empty()).then(|| doc.trim().to_owned()));
     if !codemod.params.is_empty() {
@@ -35,6 +36,14 @@ pub fn codemod(codemod: &Codemod) -> String {
     parts.extend((!codemod.examples.is_empty()).then(|| "## Examples".to_owned()));
     parts.extend(codemod.examples.iter().flat_map(example));
     parts.join("\n\n") + "\n"
+}
+
+/// A page's title and the rest of its `doc`. An opening heading, such as an error's text, joins the title.
+pub fn titled(codemod: &Codemod) -> (String, &str) {
+    match codemod.doc.trim_start().strip_prefix("# ").and_then(|doc| doc.split_once('\n')) {
+        Some((heading, rest)) => (format!("{}: {heading}", codemod.name), rest),
+        None => (codemod.name.clone(), &codemod.doc),
+    }
 }
 
 fn example(example: &Example) -> Vec<String> {
