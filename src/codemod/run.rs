@@ -6,6 +6,7 @@ use super::pattern::{Captures, Matcher, Params};
 use super::rule::{Action, Pattern, Requirement, Rule};
 use super::selector;
 use crate::change::{Draft, Finding, Refusal, RefusalCode};
+use crate::model::Symbol;
 use crate::refactor::{Argument, Context, Operation, Request};
 use crate::syntax::{Kind, Location, Node, Span};
 
@@ -62,6 +63,11 @@ impl<'c> ActiveRule<'c> {
         node: Node<'a>,
     ) -> Option<(Match<'m, 'c, 'a>, Draft<'a>)> {
         let captures = self.rule.capture(self.params, node, &Captures::default())?;
+        // An override is relabelled with its declaration, so the rule's other edits must not go ahead alone.
+        let relabels = |action: &Action<'_>| matches!(action, Action::Run(it, _) if it.name == "rename");
+        if self.rule.actions.iter().any(relabels) && Symbol::declared_by(node).is_some() {
+            definitions_led_by(cx, node)?;
+        }
         let mut draft = Draft::new(cx.project, place(captures.items.first().map_or(node, |(_, item)| *item)));
         let found = Match { cx, params: self.params, this: node, captures };
         let is_wanted = self.rule.when.is_none_or(|when| found.holds(&mut draft, when).unwrap_or(false));
@@ -122,11 +128,16 @@ fn writes_values(rule: &Rule<'_>) -> bool {
     rule.actions.iter().any(is_free) || rule.also.iter().any(writes_values)
 }
 
+/// A declaration with its twin and its overrides. `None` for any other node, those two included.
+fn definitions_led_by<'a>(cx: &Context<'a>, node: Node<'a>) -> Option<&'a [Node<'a>]> {
+    Some(cx.module.definitions(Symbol::declared_by(node)?)).filter(|all| all.first() == Some(&node))
+}
+
 /// A block is pointed at by its header, and a local by its name.
 fn place(node: Node<'_>) -> Location {
     let head = match node.kind() {
         Kind::Block => node.labels().last().or(node.name_node()),
-        Kind::Argument if crate::model::Symbol::declared_by(node).is_some() => node.name_node(),
+        Kind::Argument if Symbol::declared_by(node).is_some() => node.name_node(),
         Kind::Body => return node.file().locate(Span::at(0)),
         _ => None,
     };
@@ -193,10 +204,13 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
 
     /// Where an `also` rule may match, inner code ahead of the code around it.
     fn candidates(&self, also: &Rule<'c>) -> Vec<Node<'a>> {
-        let mut blocks = Vec::from_iter(also.selector.is_everywhere().then_some(self.this));
-        selector::walk(self.this, &mut Vec::new(), &mut |block, words| {
-            blocks.extend(also.selector.selects(words).then_some(block))
-        });
+        let mut blocks = Vec::new();
+        for &definition in definitions_led_by(self.cx, self.this).unwrap_or(&[self.this]) {
+            blocks.extend(also.selector.is_everywhere().then_some(definition));
+            selector::walk(definition, &mut Vec::new(), &mut |block, words| {
+                blocks.extend(also.selector.selects(words).then_some(block))
+            });
+        }
         match also.pattern {
             Pattern::Expressions(_) => blocks
                 .iter()

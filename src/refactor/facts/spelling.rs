@@ -19,9 +19,11 @@ pub const FACTS: &[Fact] = &[
     Fact {
         name: "with_brackets",
         parameters: &["x"],
-        answer: "The code with each `.0` written as `[0]`, except after `.*`, where the two differ.",
+        answer: "The code with each `.0` written as `[0]`, except after `.*`, where the two differ, and in JSON.",
         ask: |_, _, terms| {
-            Ok(terms[0].node().map_or_else(Term::unknown, |x| Term::Written(with_brackets(x))))
+            Ok(terms[0].node().map_or_else(Term::unknown, |x| {
+                if x.is_json() { Term::Code(x) } else { Term::Written(with_brackets(x)) }
+            }))
         },
     },
 ];
