@@ -51,3 +51,14 @@ pub const ALL: &[&Operation] = &[
     &set::OPERATION,
     &unquote::OPERATION,
 ];
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_language_reference_names_every_operation() {
+        let page = include_str!("../../../book/src/codemod-language.md");
+        for name in super::ALL.iter().map(|operation| operation.name) {
+            assert!(page.contains(&format!("`{name}`")) || page.contains(&format!("`{name} {{")), "{name}");
+        }
+    }
+}
