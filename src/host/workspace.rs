@@ -183,6 +183,9 @@ fn file_error(path: &str, message: String) -> FileError {
 fn settings(scope: &Scope, options: &Options, config: &Config) -> Result<Settings> {
     let variables = options.variables.iter().map(|variable| match variable.clone() {
         Variable::Value { name, text } => Ok(VariableFlag::Value { name, text }),
+        Variable::File(file) if scope.origin.base().join(&file).is_dir() => {
+            Err(Error::new(format!("--var-file takes a file, and {} is a folder", file.display())))
+        }
         Variable::File(file) => Ok(VariableFlag::File(relative(&scope.root, &scope.origin.find(&file)?))),
     });
     Ok(Settings {

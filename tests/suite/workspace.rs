@@ -145,6 +145,7 @@ fn variables_come_from_the_environment_and_then_from_flags_in_order() {
     sandbox.run("check").says("user[\"env\"]");
     sandbox.run(&format!("check {file} {flag}")).says("user[\"flag\"]");
     sandbox.run(&format!("check {flag} {file}")).says("user[\"file\"]");
+    sandbox.run("check --var-file .").exits(1).says("is a folder");
     sandbox.run("check --var-file missing.tfvars").exits(1).says("missing.tfvars");
 }
 
