@@ -38,7 +38,7 @@ fn a_layer_uses_only_those_before_it() {
 
 #[test]
 fn only_the_host_and_the_command_line_reach_outside() {
-    let outside = Regex::new(r"\bstd::(fs|env|process|net)\b|\be?println!").unwrap();
+    let outside = Regex::new(r"\bstd::(fs|env|process)\b|\b(Tcp|Udp)[A-Z]|\be?println!").unwrap();
     for (_, file, code) in
         sources().iter().filter(|(position, ..)| !matches!(LAYERS[*position], "host" | "cli"))
     {
