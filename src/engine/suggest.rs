@@ -6,9 +6,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::diff::Lines;
+use super::validation::{Extent, Trial};
 use super::{Job, check};
 use crate::change::{self, Finding, Fix};
 use crate::codemod::RuleSet;
+use crate::model::Project;
 use crate::syntax::{SourceFile, Span};
 
 /// How often fixes that stood in one another's way are looked for again.
@@ -42,7 +44,7 @@ pub fn suggestions(
     let is_plain =
         |it: &Candidate| !it.suggestion.file.text()[it.region.range()].contains(['\r', '\u{FEFF}']);
     let takes = |it: &Suggestion| !it.text.contains('\r') && takes(it);
-    let mut candidates = candidates(job, findings, |it| is_plain(it) && takes(&it.suggestion));
+    let mut candidates = candidates(job, rules, findings, |it| is_plain(it) && takes(&it.suggestion));
     candidates
         .sort_by(|a, b| (a.suggestion.file.path(), a.region).cmp(&(b.suggestion.file.path(), b.region)));
     let mut groups = group(candidates, findings, takes);
@@ -108,7 +110,12 @@ fn group(
     groups
 }
 
-fn candidates(job: &Job, findings: &[Finding], fits: impl Fn(&Candidate) -> bool + Sync) -> Vec<Candidate> {
+fn candidates(
+    job: &Job,
+    rules: &RuleSet,
+    findings: &[Finding],
+    fits: impl Fn(&Candidate) -> bool + Sync,
+) -> Vec<Candidate> {
     let mut sharing: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (position, finding) in findings.iter().enumerate().filter(|(_, it)| !it.at.file.holds_values()) {
         finding
@@ -118,10 +125,19 @@ fn candidates(job: &Job, findings: &[Finding], fits: impl Fn(&Candidate) -> bool
     }
     let mut sharing: Vec<Vec<usize>> = sharing.into_values().collect();
     sharing.sort();
+    let project = Project::new(&job.sources, &job.settings);
+    // A trial is slow, so the shipped codemods' fixes of one expression go without.
+    let is_sound = |codemod: &str, fix: &Fix| {
+        rules.codemod(codemod).is_some_and(|it| it.is_shipped) && fix.writes.is_empty()
+            || Trial::of(&project, &[fix], Extent::Whole).faults.is_empty()
+    };
     let candidate = |positions: Vec<usize>| {
-        let Finding { at, outcome, .. } = &findings[positions[0]];
+        let Finding { codemod, at, outcome, .. } = &findings[positions[0]];
         let forms = outcome.as_ref().ok()?.in_one_file(&job.sources, at);
-        forms.into_iter().filter_map(|fix| Candidate::new(job, fix, positions.clone())).find(&fits)
+        forms
+            .into_iter()
+            .filter_map(|fix| Candidate::new(job, fix, positions.clone()))
+            .find(|it| fits(it) && is_sound(codemod, &it.fix))
     };
     sharing.into_par_iter().filter_map(candidate).collect()
 }
@@ -173,7 +189,7 @@ fn combine(job: &Job, rules: &RuleSet, findings: &[Finding], group: &[Candidate]
         });
         let is_gone = |at: &mut usize| found.iter().all(|it| it.codemod != findings[*at].codemod);
         fixed.extend(waiting.extract_if(.., is_gone));
-        let inside = candidates(&next, &found, |it| now.contains(it.region));
+        let inside = candidates(&next, rules, &found, |it| now.contains(it.region));
         let Some(change) = change::apply(&next.sources, admit(&inside).0.iter().map(|it| &it.fix)).pop()
         else {
             break;

@@ -224,3 +224,15 @@ fn a_block_with_several_faults_gets_one_suggestion() {
     let repository = Repository::with_change(&[], &[("main.tf", &code("terraform_data.a[count.index]"))]);
     assert_eq!(repository.accepted(&only_comment(&repository)).unwrap(), code("self"));
 }
+
+#[test]
+fn a_fix_that_would_break_the_module_is_no_suggestion() {
+    let codemod = "description = \"Use the local.\"\nparam \"to\" {\n  default = \"a\"\n}\n\
+                   rule \"r\" {\n  match   = upper(_x)\n  replace = local.missing\n}\n";
+    let code = "output \"o\" {\n  value = upper(\"a\")\n}\n";
+    let repository = Repository::with_change(&[("tools/mine.hcl", codemod)], &[("main.tf", code)]);
+    let run = repository
+        .run("review --base main --to github --codemods tools --param to=b --var v=hunter2")
+        .exits(0);
+    run.says("--only mine --var v=VALUE --codemods tools --param to=b main.tf").never_says("```suggestion");
+}
