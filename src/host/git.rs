@@ -83,8 +83,7 @@ impl Git {
                 self.text(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|it| it == "true");
             format!("{problem}; {}", if is_shallow { DEEPEN } else { &remedy })
         };
-        let head =
-            self.commit_named("HEAD").ok_or("the repository has no commit yet: commit the base first")?;
+        let Some(head) = self.commit_named("HEAD") else { return self.before_first_commit(base) };
         let target = self.commit_named(base).ok_or_else(|| {
             let remote = format!("origin/{base}");
             if self.commit_named(&remote).is_some() {
@@ -99,6 +98,15 @@ impl Git {
             explain(format!("`{base}` and HEAD have no commit in common"), remedy)
         })?;
         Ok(Revisions { target, merge_base, head })
+    }
+
+    /// A hook compares the first commit with HEAD too, and then everything is new.
+    fn before_first_commit(&self, base: &str) -> Result<Revisions, String> {
+        if base != "HEAD" {
+            return Err("the repository has no commit yet: commit the base first".to_owned());
+        }
+        let nothing = self.text(&["hash-object", "-t", "tree", "--stdin"])?;
+        Ok(Revisions { target: nothing.clone(), merge_base: nothing.clone(), head: nothing })
     }
 
     /// From a commit to the tracked files as they are on disk.

@@ -18,7 +18,7 @@ const HEAD: &str = concat!(
 pub fn render(fleet: &[Migration], effect: Effect) -> String {
     let caveat = if effect == Effect::Shown { " This was a dry run, and nothing was written." } else { "" };
     let mut ordered: Vec<&Migration> = fleet.iter().collect();
-    ordered.sort_by_key(|migration| migration.status());
+    ordered.sort_by_key(|migration| (migration.status(), migration.refusals.is_empty()));
     let repositories: String = ordered.iter().map(|it| repository(it, effect, fleet.len() == 1)).collect();
     format!(
         "{HEAD}<main>\n<h1>Migration report</h1>\n<p class=\"lead\">{}{caveat}</p>\n{}{}<h2>By repository</h2>\n\

@@ -236,3 +236,10 @@ fn a_fix_that_would_break_the_module_is_no_suggestion() {
         .exits(0);
     run.says("--only mine --var v=VALUE --codemods tools --param to=b main.tf").never_says("```suggestion");
 }
+
+#[test]
+fn before_the_first_commit_everything_is_new() {
+    let repository = Repository::with_change(&[], &[("main.tf", COUNTED)]);
+    repository.git("checkout --quiet --orphan fresh");
+    repository.run("check --base HEAD").exits(2).says("count-to-for-each");
+}
