@@ -36,6 +36,7 @@ fn is_converted(repository: &Repository) -> bool {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn each_repository_has_its_own_settings_and_fails_alone() {
     let fleet = Fleet::new();
     let [broken, plain, configured] = ["broken", "plain", "configured"].map(|name| fleet.add(name));
@@ -54,6 +55,7 @@ fn each_repository_has_its_own_settings_and_fails_alone() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn shards_divide_a_list_in_any_order() {
     let fleet = Fleet::new();
     let repositories = ["a", "b", "c"].map(|name| fleet.add(name));
@@ -68,6 +70,7 @@ fn shards_divide_a_list_in_any_order() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn an_empty_list_fixes_nothing() {
     let repository = Fleet::new();
     let repository = repository.add("a");
@@ -76,6 +79,7 @@ fn an_empty_list_fixes_nothing() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn each_codemod_gets_a_commit_on_the_branch() {
     let fleet = Fleet::new();
     let repository = fleet.add("a");
@@ -92,6 +96,7 @@ fn each_codemod_gets_a_commit_on_the_branch() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn a_commit_needs_a_clean_tree_and_a_free_name() {
     let fleet = Fleet::new();
     let [edited, untracked, taken] = ["edited", "untracked", "taken"].map(|name| fleet.add(name));
@@ -104,6 +109,7 @@ fn a_commit_needs_a_clean_tree_and_a_free_name() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn a_repository_with_nothing_to_fix_gets_no_branch() {
     let fleet = Fleet::new();
     let repository = fleet.add("a");
@@ -113,6 +119,7 @@ fn a_repository_with_nothing_to_fix_gets_no_branch() {
 
 #[cfg(unix)]
 #[test]
+#[ignore = "needs git"]
 fn a_commit_that_a_hook_rejects_is_taken_back() {
     use std::os::unix::fs::PermissionsExt;
     let fleet = Fleet::new();
@@ -126,6 +133,7 @@ fn a_commit_that_a_hook_rejects_is_taken_back() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn a_dry_run_reports_and_writes_nothing() {
     let fleet = Fleet::new();
     let repositories = ["a", "b"].map(|name| fleet.add(name));

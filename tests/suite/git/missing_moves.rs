@@ -51,6 +51,7 @@ pub fn certain() -> Vec<(String, String, &'static str)> {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn a_certain_pairing_is_suggested() {
     for (base, change, moves) in certain() {
         assert_eq!(verdicts(&base, &change), [moves], "{change}");
@@ -63,6 +64,7 @@ fn a_certain_pairing_is_suggested() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn renames_are_followed_through_references() {
     let code = |[a, b, c, d]: [&str; 4]| {
         let reader = |name, read| block(name, &format!("input = terraform_data.{read}.id"));
@@ -75,12 +77,14 @@ fn renames_are_followed_through_references() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn merged_blocks_are_paired_by_their_arguments() {
     let base = block("a", "input = \"a\"") + &block("b", "input = \"b\"");
     assert_eq!(verdicts(&base, &block("all", FOR_EACH)), ["a>all[a] b>all[b]"]);
 }
 
 #[test]
+#[ignore = "needs git"]
 fn a_doubtful_pairing_is_only_a_warning() {
     let twins = |a, b| block(a, "input = 1") + &block(b, "input = 1");
     assert_eq!(verdicts(&twins("a", "b"), &twins("c", "d")), ["needs-decision"]);
@@ -94,6 +98,7 @@ fn a_doubtful_pairing_is_only_a_warning() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn keys_need_evidence_from_every_deployment() {
     let code = |variable: &str, body| format!("variable \"v\" {{\n  {variable}\n}}\n\n{}", block("a", body));
     let versions = |variable| {
@@ -116,6 +121,7 @@ fn keys_need_evidence_from_every_deployment() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn what_keeps_its_objects_or_means_to_drop_them_is_no_finding() {
     let (a, b) = (block("a", "input = 1"), block("b", "input = 1"));
     for change in [
@@ -132,12 +138,14 @@ fn what_keeps_its_objects_or_means_to_drop_them_is_no_finding() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn an_old_move_does_not_cover_a_new_rename() {
     let history = moved("a[0]", "a[\"a\"]");
     assert_eq!(verdicts(&(block("a", FOR_EACH) + &history), &(block("b", FOR_EACH) + &history)).len(), 1);
 }
 
 #[test]
+#[ignore = "needs git"]
 fn modules_are_compared_too() {
     let call = |name, more| format!("module \"{name}\" {{\n  source = \"./child\"\n{more}}}\n");
     let (a, b) = (block("a", "input = 1"), block("b", "input = 1"));
@@ -151,6 +159,7 @@ fn modules_are_compared_too() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn fix_writes_the_moves() {
     let repository =
         Repository::with_change(&[("main.tf", &block("a", COUNT))], &[("main.tf", &block("b", COUNT))]);

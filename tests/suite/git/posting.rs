@@ -35,6 +35,7 @@ fn post(repository: &Repository, service: &Service, to: &str) -> Run {
 const SERVICES: [(&str, &str); 2] = [("github", "comments"), ("gitlab", "discussions")];
 
 #[test]
+#[ignore = "needs git"]
 fn nothing_is_posted_twice_though_lines_shift() {
     for (to, list) in SERVICES {
         let (repository, service) = start(5);
@@ -51,6 +52,7 @@ fn nothing_is_posted_twice_though_lines_shift() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn a_huge_review_stays_within_the_limits_and_is_posted_once() {
     let repository =
         Repository::with_change(&[], &[(&format!("{}.tf", "long".repeat(50)), &legacy_outputs(250))]);
@@ -62,6 +64,7 @@ fn a_huge_review_stays_within_the_limits_and_is_posted_once() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn gitlab_gets_both_numbers_of_an_unchanged_line() {
     let change = format!(
         "# Zones.\n{}",
@@ -76,6 +79,7 @@ fn gitlab_gets_both_numbers_of_an_unchanged_line() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn a_rejected_anchor_moves_to_the_summary() {
     for (to, list) in [("github", "reviews"), ("gitlab", "discussions")] {
         let (repository, service) = start(1);
@@ -89,6 +93,7 @@ fn a_rejected_anchor_moves_to_the_summary() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn rate_limits_are_waited_out_but_not_for_ever() {
     let (repository, service) = start(1);
     service.state().faults.extend([Fault::Refuse(429, "Retry-After: 0\r\n"); 9]);
@@ -105,6 +110,7 @@ fn rate_limits_are_waited_out_but_not_for_ever() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn a_write_whose_answer_was_lost_is_not_repeated() {
     for (to, list) in SERVICES {
         let (repository, service) = start(3);
@@ -115,6 +121,7 @@ fn a_write_whose_answer_was_lost_is_not_repeated() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn a_read_only_token_falls_back() {
     for (to, shown) in [("github", "::warning file=main.tf,line=2"), ("gitlab", "main.tf:2")] {
         let (repository, service) = start(1);
@@ -124,6 +131,7 @@ fn a_read_only_token_falls_back() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn each_failure_names_its_remedy() {
     let (repository, service) = start(1);
     post_with(&repository, &service, "github", "").exits(1).says("set GITHUB_TOKEN");
@@ -146,6 +154,7 @@ fn each_failure_names_its_remedy() {
 }
 
 #[test]
+#[ignore = "needs git"]
 fn a_trial_merge_is_not_reviewed() {
     let (repository, service) = start(1);
     repository.write("event.json", r#"{ "pull_request": { "number": 7, "head": { "sha": "0123" } } }"#);
