@@ -101,7 +101,29 @@ impl<'a> Draft<'a> {
                 (effect, None) => blocks.entry(module.folder).or_insert((module, Vec::new())).1.push(effect),
             }
         }
-        blocks.into_values().try_for_each(|(module, effects)| self.add_blocks(module, effects))
+        blocks.into_values().try_for_each(|(module, effects)| self.add_blocks(module, effects))?;
+        self.read_calls_on_the_way();
+        Ok(())
+    }
+
+    /// An address that goes through a module call is right only while that call keeps its name and keys.
+    fn read_calls_on_the_way(&mut self) {
+        let mut calls = BTreeMap::new();
+        for StateChange { folder, effect, .. } in &self.fix.state {
+            let (StateEffect::Move { from: address, .. }
+            | StateEffect::Import { to: address, .. }
+            | StateEffect::Forget { from: address }) = effect;
+            let mut holder = self.project.module(folder);
+            for step in address.0.split_last().map_or(&[][..], |(_, way)| way) {
+                let Some((module, call)) = holder.and_then(|it| Some((it, it.resolve(step.symbol()?)?)))
+                else {
+                    break;
+                };
+                calls.insert((module.folder, call), module);
+                holder = self.project.callee(module, call);
+            }
+        }
+        calls.into_iter().for_each(|((_, call), module)| self.reads(module, call));
     }
 
     fn add_line(&mut self, deployment: &Deployment<'a>, effect: StateEffect) {

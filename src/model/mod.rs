@@ -33,7 +33,7 @@ pub use role::{Role, block_name, is_auto_loaded, is_override};
 pub use scope::{Binder, binder_of, free_variables, is_builtin, lookup};
 pub use settings::{DeclaredDeployment, Engine, MoveStyle, Settings, VariableFlag};
 pub use sources::{Sources, Storage};
-pub use state::State;
+pub use state::{Instances, State};
 pub use symbol::{Symbol, SymbolKind};
 pub use terragrunt::Unit;
 pub use version::{Feature, Support, Version, provider_allows};

@@ -143,7 +143,16 @@ impl<'a> Survey<'_, 'a> {
             .filter(|witness| witness.dormant.is_none())
             .filter_map(|it| it.keys.as_ref().err())
             .max();
-        unknown.map(Refusal::unknown_keys).map_or(Ok(witnesses), Err)
+        let Some(mut refusal) = unknown.map(Refusal::unknown_keys) else { return Ok(witnesses) };
+        if refusal.code == RefusalCode::NoValues
+            && witnesses.iter().any(|it| it.keys.is_err() && states::has_any(self.cx, it))
+        {
+            refusal.remedy =
+                "pass the values with --var or --var-file. A state tells a key only where an argument \
+                              is set to it, and each deployment without values needs its own state"
+                    .to_owned();
+        }
+        Err(refusal)
     }
 
     fn holds_strings(&self) -> bool {

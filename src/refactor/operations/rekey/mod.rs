@@ -10,6 +10,7 @@ mod edits;
 mod placement;
 mod plan;
 mod probe;
+mod read;
 mod readers;
 mod source;
 mod states;

@@ -1,13 +1,14 @@
 //! Finds the attributes that spell out an instance's key, so that a state can tell it.
 
+use rustc_hash::FxHashSet;
 use serde_json::Value as Json;
 
 use super::body::{self, Meaning};
 use super::domain::Domain;
-use crate::instance::Instance;
-use crate::model::{Address, Module, Repetition, Step, Symbol, SymbolKind, Usage};
+use crate::instance::{Instance, Member};
+use crate::model::{Address, Instances, Module, Repetition, Step, Symbol, SymbolKind, Usage};
 use crate::refactor::Context;
-use crate::syntax::{Kind, Node};
+use crate::syntax::{Kind, Node, SourceFile};
 
 /// How far a value is followed through locals and module calls.
 const MAX_HOPS: usize = 8;
@@ -150,12 +151,6 @@ impl<'a> Search<'_, 'a> {
 impl Probe {
     /// The key that an instance's attributes hold.
     pub fn read(&self, attributes: &Json) -> Option<String> {
-        // A raw state wraps an attribute of any type in an object with its type.
-        fn unwrapped(json: &Json) -> &Json {
-            let is_wrapper =
-                json.as_object().is_some_and(|object| object.len() == 2 && object.contains_key("type"));
-            json.get("value").filter(|_| is_wrapper).unwrap_or(json)
-        }
         let (first, rest) = self.path.split_first()?;
         let found = rest.iter().try_fold(unwrapped(attributes.get(first)?), |json, step| {
             json.get(step).or_else(|| json.get(step.parse::<usize>().ok()?))
@@ -167,4 +162,32 @@ impl Probe {
         };
         Some(text.strip_prefix(&self.prefix)?.strip_suffix(&self.suffix)?.to_owned())
     }
+}
+
+/// Whether an instance holds in some attribute what the source now gives to another instance. That shows a
+/// reordered list even where no attribute spells out the key.
+pub fn is_shuffled<'a>(cx: &Context<'a>, instance: Instance, symbol: Symbol<'a>, stored: &Instances) -> bool {
+    let (expansion, encode) =
+        (cx.evaluator.expansion(instance, symbol), SourceFile::expression("jsonencode(it)"));
+    let mut arguments = cx.module.definitions(symbol).iter().flat_map(|block| block.arguments());
+    arguments.any(|argument| {
+        let written = |member: &Member<'a>| {
+            let value = cx.evaluator.evaluate(instance, argument.value(), &member.bindings).ok()?;
+            let text = cx.evaluator.evaluate(instance, encode.root(), &[("it", value)]).ok()?;
+            serde_json::from_str::<Json>(text.as_str()?).ok()
+        };
+        let values: Vec<Option<Json>> = expansion.members.iter().map(written).collect();
+        let all: FxHashSet<&Json> = values.iter().flatten().collect();
+        expansion.members.iter().zip(&values).any(|(member, own)| {
+            let held =
+                stored.get(&member.key).and_then(|attributes| attributes.get(argument.name())).map(unwrapped);
+            held.zip(own.as_ref()).is_some_and(|(held, own)| held != own && all.contains(held))
+        })
+    })
+}
+
+/// A raw state wraps an attribute of any type in an object with its type.
+fn unwrapped(json: &Json) -> &Json {
+    let is_wrapper = json.as_object().is_some_and(|object| object.len() == 2 && object.contains_key("type"));
+    json.get("value").filter(|_| is_wrapper).unwrap_or(json)
 }

@@ -8,10 +8,11 @@ use super::body::picked_from;
 use super::domain::Order;
 use super::edits::Edits;
 use super::plan::{Guarding, Plan};
-use crate::change::{Draft, Refusal, RefusalCode, layout};
+use super::read::{Read, may_fail};
+use crate::change::{Refusal, RefusalCode};
 use crate::model::{self, Binder, InstanceKey, Reference, Symbol, SymbolKind, Usage};
 use crate::refactor::Context;
-use crate::syntax::{Expr, Kind, Node, Precedence};
+use crate::syntax::{Expr, Kind, Node};
 
 pub struct Readers<'r, 'a> {
     pub cx: &'r Context<'a>,
@@ -105,56 +106,62 @@ impl<'a> Readers<'_, 'a> {
         let is_counted = !self.plan.domain.is_for_each();
         let splat = node.next_step().filter(|step| step.modern_kind() == Kind::Splat && is_counted);
         let all = splat.unwrap_or(node);
-        let reader = Reader {
-            plan: Rc::clone(&self.plan),
-            block: node,
-            steps: splat.and_then(|splat| splat.child(1)),
-        };
         if all.consumer().is_some_and(|call| call.call::<1>("length").is_some()) {
             splat.into_iter().for_each(|splat| self.edits.replace(splat, node.code().into_owned()));
             return Ok(());
         }
         check_unshadowed(&self.plan, node)?;
-        let picked = all
-            .next_step()
-            .or(all.consumer())
-            .and_then(|whole| Some((whole, key_of(whole).or_else(|| whole.child(2))?)));
-        match picked
-            .filter(|(_, index)| picked_from(index.bare()).is_some_and(|(list, _)| list.bare() == all))
-        {
-            Some((whole, index)) if self.is_paired(index) => {
-                self.edits.reveal_each(whole)?;
-                self.edits.replace_later(whole, move |draft| reader.instance(draft, "each.key"));
+        let read = Read { plan: Rc::clone(&self.plan), block: node, steps: splat.and_then(|it| it.child(1)) };
+        if self.one_instance(&read, all)? || splat.is_none() && self.through_loop(node) {
+            return Ok(());
+        }
+        let call = node.consumer().filter(|call| call.kind() == Kind::Call && !is_counted);
+        match call.map(|call| (call, call.name())) {
+            Some((call, "values")) => self.edits.replace_later(call, move |draft| read.sequence(draft)),
+            Some((call, "keys")) => self.edits.replace(call, read.old_keys()),
+            _ if !is_counted => self.edits.replace_later(all, move |draft| read.mapping(draft)),
+            _ if self.has_typed_outputs() => {
+                self.edits.replace_later(all, move |draft| format!("tolist({})", read.sequence(draft)))
             }
-            // In the block's own provisioner, only a literal key avoids a cycle.
-            Some((_, index))
-                if splat.is_none()
-                    && self.is_inside(node)
-                    && index.descendants().all(|it| it.kind() != Kind::Variable) =>
-            {
-                self.fixed_key(node)?
-            }
-            Some((whole, index))
-                if is_counted
-                    || self.plan.key_uses(&["_item"]) && self.plan.domain.order == Order::EachMap
-                    || !may_fail(whole) =>
-            {
-                self.edits.replace_later(whole, move |draft| reader.picked(draft, whole, index));
-            }
-            _ if splat.is_none() && self.through_loop(node) => {}
-            _ => {
-                let values = node.consumer().filter(|call| call.call::<1>("values").is_some() && !is_counted);
-                let is_list = is_counted && self.has_typed_outputs();
-                self.edits.replace_later(values.unwrap_or(all), move |draft| {
-                    match (is_counted || values.is_some(), is_list) {
-                        (true, true) => format!("tolist({})", reader.sequence(draft)),
-                        (true, false) => reader.sequence(draft),
-                        (false, _) => reader.mapping(draft),
-                    }
-                });
-            }
+            _ => self.edits.replace_later(all, move |draft| read.sequence(draft)),
         }
         Ok(())
+    }
+
+    /// Rewrites the code that picks one of `all` the instances. False if there is none, or it needs them all.
+    fn one_instance(&mut self, read: &Read<'a>, all: Node<'a>) -> Result<bool, Refusal> {
+        let (plan, read) = (Rc::clone(&self.plan), read.clone());
+        let Some(whole) = all.next_step().or(all.consumer()) else { return Ok(false) };
+        let named =
+            whole.step_name().filter(|_| whole.target() == Some(all.dressed()) && plan.domain.is_for_each());
+        if let Some(old) = named.filter(|old| plan.literal_key(&InstanceKey::Key(old.to_string())).is_some())
+        {
+            let old = crate::syntax::quote(&old);
+            self.edits.replace_later(whole, move |draft| {
+                read.instance(draft, &plan.key_of(&plan.domain.item(&old), &old))
+            });
+            return Ok(true);
+        }
+        let picks = |index: &Node<'a>| picked_from(index.bare()).is_some_and(|(list, _)| list.bare() == all);
+        let Some(index) = key_of(whole).or_else(|| whole.child(2)).filter(picks) else { return Ok(false) };
+        // An old key that does not exist must still fail, even if a new one is spelled the same.
+        let fails_as_before =
+            !plan.domain.is_for_each() || plan.domain.order == Order::EachMap && plan.key_uses(&["_item"]);
+        if self.is_paired(index) {
+            self.edits.reveal_each(whole)?;
+            self.edits.replace_later(whole, move |draft| read.instance(draft, "each.key"));
+        } else if read.steps.is_none()
+            && self.is_inside(all)
+            && index.descendants().all(|it| it.kind() != Kind::Variable)
+        {
+            // In the block's own provisioner, only a literal key avoids a cycle.
+            self.fixed_key(read.block)?;
+        } else if fails_as_before || !may_fail(whole) {
+            self.edits.replace_later(whole, move |draft| read.picked(draft, whole, index));
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
     }
 
     fn is_inside(&self, node: Node<'a>) -> bool {
@@ -191,8 +198,16 @@ impl<'a> Readers<'_, 'a> {
                 && position
                     .is_none_or(|name| model::lookup(name, *at).is_some_and(|binder| binder.owner == owner))
         };
-        let is_plain =
-            parts.collection.bare() == node && matches!(plan.guarding, Guarding::None) && !plan.keeps_order();
+        let takes_filter =
+            owner.kind() == Kind::For && parts.condition.is_none() && !owner.text().contains('\n');
+        let filter = match &plan.guarding {
+            Guarding::None => None,
+            Guarding::Filter(condition) if takes_filter && check_unshadowed(plan, parts.value).is_ok() => {
+                Some(condition.clone())
+            }
+            Guarding::Filter(_) | Guarding::Conditional(_) => return false,
+        };
+        let is_plain = parts.collection.bare() == node && !plan.keeps_order();
         if !is_plain
             || item == "each"
             || position.is_none() && plan.key_uses(&["_index", "_key"])
@@ -203,6 +218,13 @@ impl<'a> Readers<'_, 'a> {
         let instance = format!("{}[{}]", node.code(), plan.key_of(item, position.unwrap_or_default()));
         uses.into_iter().for_each(|at| self.edits.replace(at, instance.clone()));
         self.edits.replace(node, plan.domain.code());
+        if let Some(condition) = filter {
+            self.edits.replace_later(owner, move |draft| {
+                let code = draft.code(owner);
+                let (inside, bracket) = code.split_at(code[..code.len() - 1].trim_end().len());
+                format!("{inside} if {condition}{bracket}")
+            });
+        }
         true
     }
 }
@@ -211,99 +233,6 @@ fn key_of(step: Node<'_>) -> Option<Node<'_>> {
     match step.expr() {
         Expr::Index { key, .. } => Some(key),
         _ => None,
-    }
-}
-
-fn may_fail(node: Node<'_>) -> bool {
-    node.ancestors().any(|outer| outer.kind() == Kind::Call && matches!(outer.name(), "try" | "can"))
-}
-
-/// One reference, with the steps that its splat takes from each instance.
-struct Reader<'a> {
-    plan: Rc<Plan<'a>>,
-    block: Node<'a>,
-    steps: Option<Node<'a>>,
-}
-
-impl<'a> Reader<'a> {
-    fn steps(&self, draft: &Draft<'a>) -> String {
-        self.steps
-            .map(|steps| draft.code(steps)[steps.traversal_root().text().len()..].to_owned())
-            .unwrap_or_default()
-    }
-
-    fn instance(&self, draft: &Draft<'a>, key: &str) -> String {
-        format!("{}[{key}]{}", self.block.code(), self.steps(draft))
-    }
-
-    /// `block[index]` or `element(block, index)`, which wraps around.
-    fn picked(&self, draft: &Draft<'a>, whole: Node<'a>, index: Node<'a>) -> String {
-        let domain = self.plan.domain;
-        // Looking an element up by its own position only gives that element again.
-        if let Some([list, element]) = index.bare().call("index")
-            && self.plan.is_own_key()
-            && domain.order == Order::List
-            && list.same_code(domain.node)
-            && !may_fail(whole)
-        {
-            return self.instance(draft, &draft.code(element));
-        }
-        let index = draft.code(index.bare());
-        let key = match whole.kind() {
-            Kind::Call => {
-                let item = format!("element({}, {index})", domain.code());
-                let position = if domain.order == Order::Range {
-                    item.clone()
-                } else {
-                    format!("{} % length({})", layout::fit(&index, Precedence::Product), domain.code())
-                };
-                self.plan.key_of(&item, &position)
-            }
-            _ => self.plan.key_of(&domain.item(&index), &index),
-        };
-        self.instance(draft, &key)
-    }
-
-    fn names(&self) -> super::plan::Names {
-        let is_used = |name: &str| {
-            self.steps
-                .into_iter()
-                .flat_map(Node::descendants)
-                .any(|it| it.kind() == Kind::Variable && it.name() == name)
-        };
-        self.plan.names(|name| {
-            is_used(name)
-                || model::lookup(name, self.block).is_some()
-                || name == self.block.traversal_root().name()
-        })
-    }
-
-    /// The instances in their old order.
-    fn sequence(&self, draft: &Draft<'a>) -> String {
-        if self.plan.keeps_order() {
-            let steps = self.steps(draft);
-            return format!(
-                "values({}){}{steps}",
-                self.block.code(),
-                if steps.is_empty() { "" } else { "[*]" }
-            );
-        }
-        let names = self.names();
-        format!(
-            "[{}]",
-            self.plan.for_loop(
-                &names,
-                false,
-                &self.instance(draft, &self.plan.key_of(&names.item, &names.position))
-            )
-        )
-    }
-
-    /// The instances under their old keys.
-    fn mapping(&self, draft: &Draft<'a>) -> String {
-        let names = self.names();
-        let instance = self.instance(draft, &self.plan.key_of(&names.item, &names.position));
-        format!("{{ {} }}", self.plan.for_loop(&names, true, &format!("{} => {instance}", names.position)))
     }
 }
 

@@ -7,7 +7,7 @@ use super::probe::{self, Probe};
 use super::witness::{self, Witness};
 use crate::change::{Move, Refusal, RefusalCode, or_list};
 use crate::eval::{Marks, Trust};
-use crate::model::{Address, InstanceKey, State, Step, Symbol};
+use crate::model::{Address, InstanceKey, Instances, State, Step, Symbol};
 use crate::refactor::Context;
 use crate::syntax::{Node, quote};
 
@@ -17,6 +17,8 @@ struct Record<'s> {
     /// The key of each instance, where an attribute tells it.
     keys: BTreeMap<InstanceKey, Option<String>>,
     predates_count: bool,
+    /// The attributes of a resource's instances.
+    instances: Option<&'s Instances>,
 }
 
 pub fn consult<'a>(
@@ -79,6 +81,13 @@ pub fn consult<'a>(
     Ok(settled)
 }
 
+/// Whether the root that a witness belongs to has a state.
+pub fn has_any(cx: &Context<'_>, witness: &Witness) -> bool {
+    cx.evaluator
+        .deployment(witness.instance)
+        .is_some_and(|deployment| !states_of(cx, deployment.root).is_empty())
+}
+
 fn states_of<'a>(cx: &Context<'a>, root: &str) -> &'a [Result<std::sync::Arc<State>, String>] {
     cx.project.module(root).and_then(|module| cx.project.root(module)).map_or(&[], |root| &root.states)
 }
@@ -125,7 +134,12 @@ impl<'s> Record<'s> {
         let key = |old: &Option<InstanceKey>| {
             (old.clone().unwrap_or(InstanceKey::Index(0)), probes.iter().find_map(|probe| read(old, probe)))
         };
-        Some(Self { state, keys: olds.iter().map(key).collect(), predates_count: olds.contains(&None) })
+        Some(Self {
+            state,
+            keys: olds.iter().map(key).collect(),
+            predates_count: olds.contains(&None),
+            instances: state.instances(&at.join(&Address::of(symbol, None))),
+        })
     }
 
     fn tells_all(&self) -> bool {
@@ -142,10 +156,10 @@ impl<'s> Record<'s> {
     }
 
     /// Confirms the witnesses that agree. Returns one of its own if it knows keys that none of them does.
-    fn weigh(
+    fn weigh<'a>(
         &self,
-        cx: &Context<'_>,
-        symbol: Symbol<'_>,
+        cx: &Context<'a>,
+        symbol: Symbol<'a>,
         witnesses: &mut [Witness],
     ) -> Result<Option<Witness>, Refusal> {
         let could_have_written = |witness: &&mut Witness| {
@@ -165,7 +179,10 @@ impl<'s> Record<'s> {
         };
         let (mut is_matched, mut surplus) = (false, None);
         for witness in &mut candidates {
-            let Some(keys) = witness.keys.clone().ok().filter(|keys| self.difference(keys).is_none()) else {
+            let is_shuffled =
+                || self.instances.is_some_and(|all| probe::is_shuffled(cx, witness.instance, symbol, all));
+            let agrees = |keys: &_| self.difference(keys).is_none() && (self.tells_all() || !is_shuffled());
+            let Some(keys) = witness.keys.clone().ok().filter(agrees) else {
                 continue;
             };
             is_matched = true;
@@ -212,7 +229,8 @@ impl<'s> Record<'s> {
                 quote(told),
                 quote(keys.get(old).map_or("", String::as_str))
             ),
-            _ => format!(
+            None => format!("{label} holds the instances of {symbol} in another order than {places} gives"),
+            Some((_, None)) => format!(
                 "{label} holds {} instances of {symbol}, but {places} gives {}",
                 self.keys.len(),
                 keys.len()
