@@ -22,14 +22,23 @@ enum Screen<'c> {
     Calls(&'c str),
     /// A step that follows the attribute of this name.
     Follows(&'c str),
+    /// A step that follows a splat, a call or the like.
+    FollowsKind(Kind),
+    Wraps,
     Open,
 }
 
 impl<'c> Screen<'c> {
     fn of(pattern: Node<'c>) -> Self {
-        match pattern.target() {
+        let pattern = unparenthesised(pattern);
+        match pattern.target().map(unparenthesised) {
             _ if pattern.kind() == Kind::Call => Self::Calls(pattern.name()),
+            _ if pattern.wrapped().is_some() => Self::Wraps,
+            Some(target) if param_name(target).is_some() => Self::Open,
             Some(target) if target.kind() == Kind::Attribute => Self::Follows(target.name()),
+            Some(target) if matches!(target.modern_kind(), Kind::Splat | Kind::Call) => {
+                Self::FollowsKind(target.modern_kind())
+            }
             _ => Self::Open,
         }
     }
@@ -41,6 +50,10 @@ impl<'c> Screen<'c> {
                 Kind::Attribute => target.name() == name,
                 kind => kind != Kind::Variable,
             }),
+            Self::FollowsKind(kind) => {
+                node.target().is_some_and(|target| target.bare().modern_kind() == kind)
+            }
+            Self::Wraps => node.wrapped().is_some(),
             Self::Open => true,
         }
     }

@@ -45,6 +45,8 @@ impl Analysis {
         selection: &Selection<'_>,
         folders: &BTreeSet<&str>,
     ) -> Self {
+        // With every module parsed first, no thread waits while another reads files to find callers.
+        folders.par_iter().for_each(|folder| _ = project.module(folder));
         let parts: Vec<Self> = Vec::from_iter(folders)
             .par_iter()
             .with_max_len(1)

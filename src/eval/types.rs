@@ -19,6 +19,10 @@ pub enum Type {
     Object(Arc<BTreeMap<String, Field>>),
 }
 
+/// A default is a constant, so it equals itself. `Arc` then skips comparing a type that is shared.
+impl Eq for Type {}
+impl Eq for Field {}
+
 /// One attribute of an object type.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
@@ -124,12 +128,28 @@ impl Type {
     }
 
     pub fn has_any(&self) -> bool {
-        matches!(self, Self::Any) || self.parts().any(Self::has_any)
+        match self {
+            Self::Any => true,
+            Self::List(element) | Self::Set(element) | Self::Map(element) => element.has_any(),
+            Self::Tuple(elements) => elements.iter().any(Self::has_any),
+            Self::Object(fields) => fields.values().any(|field| field.ty.has_any()),
+            Self::String | Self::Number | Self::Bool => false,
+        }
+    }
+
+    fn has_optional(&self) -> bool {
+        match self {
+            Self::List(element) | Self::Set(element) | Self::Map(element) => element.has_optional(),
+            Self::Tuple(elements) => elements.iter().any(Self::has_optional),
+            Self::Object(fields) => fields.values().any(|field| field.optional || field.ty.has_optional()),
+            Self::Any | Self::String | Self::Number | Self::Bool => false,
+        }
     }
 
     /// The type of a value that meets this constraint, in which no attribute is optional.
     pub fn without_optional(&self) -> Self {
         match self {
+            _ if !self.has_optional() => self.clone(),
             Self::List(element) => Self::list(element.without_optional()),
             Self::Set(element) => Self::set(element.without_optional()),
             Self::Map(element) => Self::map(element.without_optional()),

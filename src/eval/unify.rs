@@ -105,6 +105,7 @@ fn preference(ty: &Type) -> Vec<u8> {
 pub(super) fn converts(from: &Type, to: &Type) -> bool {
     match (from, to) {
         (Type::Any, _) | (_, Type::Any) => true,
+        (Type::Object(a), Type::Object(b)) if std::sync::Arc::ptr_eq(a, b) => true,
         (Type::String, Type::String | Type::Number | Type::Bool) => true,
         (Type::Number, Type::Number | Type::String) | (Type::Bool, Type::Bool | Type::String) => true,
         (Type::List(a) | Type::Set(a), Type::List(b) | Type::Set(b)) | (Type::Map(a), Type::Map(b)) => {

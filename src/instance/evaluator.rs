@@ -48,6 +48,8 @@ pub(super) struct Frame<'a> {
     /// `None` while a value is being worked out, to catch cycles.
     pub values: RefCell<FxHashMap<Symbol<'a>, Option<Outcome>>>,
     pub children: RefCell<FxHashMap<(Symbol<'a>, CallKey), Instance>>,
+    /// Any one key and element of each loop's collection, by the place of the loop.
+    pub loops: RefCell<FxHashMap<(&'a str, usize), (Value, Value)>>,
     pub expansions: RefCell<FxHashMap<Symbol<'a>, Rc<Expansion<'a>>>>,
 }
 
@@ -93,9 +95,19 @@ impl<'a> Evaluator<'a> {
                 (caller.deployment, caller.root)
             }
         };
-        let (values, children, expansions) = Default::default();
+        let (values, children, loops, expansions) = Default::default();
         let mut frames = self.frames.borrow_mut();
-        frames.push(Rc::new(Frame { module, parent, deployment, root, marks, values, children, expansions }));
+        frames.push(Rc::new(Frame {
+            module,
+            parent,
+            deployment,
+            root,
+            marks,
+            values,
+            children,
+            loops,
+            expansions,
+        }));
         Instance(frames.len() - 1)
     }
 

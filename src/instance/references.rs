@@ -112,8 +112,7 @@ impl<'a> Evaluator<'a> {
         bindings: &[(&'a str, Value)],
     ) -> Option<Outcome> {
         let module = self.module(instance);
-        let overrides =
-            module.files.iter().filter(|file| file.error().is_some() && model::is_override(file.path()));
+        let overrides = module.broken.iter().filter(|file| model::is_override(file.path()));
         if let Some(place) =
             overrides.into_iter().find_map(|file| Some(file.locate(file.mention(symbol.name)?)))
         {
@@ -147,7 +146,15 @@ impl<'a> Evaluator<'a> {
         else {
             return Ok(Value::unknown(Cause::NoValue(binder.name.name().to_owned())));
         };
-        let (key, value) = any_element(&self.evaluate(instance, collection, &[])?, binder.name.name());
+        let frame = self.frame(instance);
+        let own_file = frame.module.files.iter().find(|file| std::sync::Arc::ptr_eq(file, collection.file()));
+        let place = own_file.map(|file| (file.path(), collection.span().start));
+        let known = place.and_then(|place| frame.loops.borrow().get(&place).cloned());
+        let (key, value) = match known {
+            Some(element) => element,
+            None => any_element(&self.evaluate(instance, collection, &[])?, binder.name.name()),
+        };
+        frame.loops.borrow_mut().extend(place.map(|place| (place, (key.clone(), value.clone()))));
         Ok(match parts {
             Some(parts) if parts.key_name == Some(binder.name) => key,
             Some(_) => value,

@@ -1,5 +1,6 @@
 //! One folder of configuration, and what it declares once overrides and `.tofu` twins are counted.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
@@ -26,9 +27,12 @@ pub struct Module<'a> {
     /// In the order that Terraform loads them: by name, overrides last.
     pub files: Vec<&'a Arc<SourceFile>>,
     pub tests: Vec<&'a Arc<SourceFile>>,
+    /// Those of the files and tests that do not parse.
+    pub broken: Vec<&'a Arc<SourceFile>>,
+    tofu_files: Vec<&'a Arc<SourceFile>>,
     engine: Option<Engine>,
-    /// Two columns, sorted by symbol.
-    definitions: OnceLock<(Vec<Symbol<'a>>, Vec<Node<'a>>)>,
+    /// Every definition, with the range that each symbol has among them.
+    definitions: OnceLock<(Vec<Node<'a>>, FxHashMap<Symbol<'a>, Range<usize>>)>,
     references: OnceLock<FxHashMap<Symbol<'a>, Vec<Reference<'a>>>>,
 }
 
@@ -40,7 +44,18 @@ impl<'a> Module<'a> {
         engine: Option<Engine>,
     ) -> Self {
         files.sort_by_key(|file| is_override(file.path()));
-        Self { folder, files, tests, engine, definitions: OnceLock::new(), references: OnceLock::new() }
+        let broken = files.iter().chain(&tests).copied().filter(|file| file.error().is_some()).collect();
+        let tofu_files = files.iter().copied().filter(|file| is_tofu(file.path())).collect();
+        Self {
+            folder,
+            files,
+            tests,
+            broken,
+            tofu_files,
+            engine,
+            definitions: OnceLock::new(),
+            references: OnceLock::new(),
+        }
     }
 
     /// The top-level blocks of one type, in all files.
@@ -59,12 +74,22 @@ impl<'a> Module<'a> {
 
     /// The declaration of a symbol, then any twin of it, then its overrides.
     pub fn definitions(&self, symbol: Symbol<'_>) -> &[Node<'a>] {
-        let (symbols, nodes) = self.definitions.get_or_init(|| {
-            let mut all: Vec<_> = self.declarations().collect();
-            all.sort_by_key(|(symbol, _)| *symbol);
-            all.into_iter().unzip()
+        let (nodes, ranges) = self.definitions.get_or_init(|| {
+            let mut ranges: FxHashMap<Symbol<'a>, Range<usize>> = FxHashMap::default();
+            let mut nodes = Vec::new();
+            for (symbol, node) in self.declarations() {
+                let range = ranges.entry(symbol).or_default();
+                let start = nodes.len();
+                // A later definition takes the earlier ones along, so that they stand together.
+                nodes.extend_from_within(range.clone());
+                nodes.push(node);
+                *range = start..nodes.len();
+            }
+            (nodes, ranges)
         });
-        &nodes[symbols.partition_point(|own| *own < symbol)..symbols.partition_point(|own| *own <= symbol)]
+        // Narrowed to the lifetime of the question, which may be shorter than the module's.
+        let ranges: &FxHashMap<Symbol<'_>, Range<usize>> = ranges;
+        ranges.get(&symbol).map_or(&[], |range| &nodes[range.clone()])
     }
 
     pub fn declaration(&self, symbol: Symbol<'_>) -> Option<Node<'a>> {
@@ -88,12 +113,16 @@ impl<'a> Module<'a> {
     /// Where the engines would read different code, Terraform's is given: see [`is_contested`](Self::is_contested).
     pub fn argument(&self, symbol: Symbol<'_>, name: &str) -> Option<Node<'a>> {
         let seen_by = |engine| self.argument_for(engine, symbol, name);
-        self.engine.map_or_else(|| seen_by(Engine::Terraform).or_else(|| seen_by(Engine::OpenTofu)), seen_by)
+        match self.engine {
+            _ if self.tofu_files.is_empty() => seen_by(Engine::Terraform),
+            Some(engine) => seen_by(engine),
+            None => seen_by(Engine::Terraform).or_else(|| seen_by(Engine::OpenTofu)),
+        }
     }
 
     /// Whether Terraform and OpenTofu both count, and read different code for an argument.
     pub fn is_contested(&self, symbol: Symbol<'_>, name: &str) -> bool {
-        if self.engine.is_some() || self.definitions(symbol).len() < 2 {
+        if self.engine.is_some() || self.tofu_files.is_empty() || self.definitions(symbol).len() < 2 {
             return false;
         }
         match (
@@ -113,6 +142,7 @@ impl<'a> Module<'a> {
 
     pub fn is_read_by(&self, engine: Engine, file: &SourceFile) -> bool {
         match engine {
+            _ if self.tofu_files.is_empty() => true,
             Engine::Terraform => !is_tofu(file.path()),
             Engine::OpenTofu => self.twin_of(file.path()).is_none(),
         }
@@ -120,10 +150,8 @@ impl<'a> Module<'a> {
 
     /// The `.tofu` file that hides a `.tf` file of this module, whether or not that one exists.
     pub fn twin_of(&self, path: &str) -> Option<&'a Arc<SourceFile>> {
-        let mut candidates = self.files.iter().copied().filter(|file| is_tofu(file.path())).peekable();
-        candidates.peek()?;
-        let twin = tofu_twin(path)?;
-        candidates.find(|file| file.path() == twin)
+        let twin = self.tofu_files.first().and_then(|_| tofu_twin(path))?;
+        self.tofu_files.iter().copied().find(|file| file.path() == twin)
     }
 
     pub fn repetition(&self, symbol: Symbol<'_>) -> Repetition<'a> {
@@ -157,7 +185,6 @@ impl<'a> Module<'a> {
 
     /// Where a file that does not parse may use a name.
     pub fn unreadable_mention(&self, name: &str) -> Option<Location> {
-        let broken = self.files.iter().chain(&self.tests).filter(|file| file.error().is_some());
-        broken.into_iter().find_map(|file| Some(file.locate(file.mention(name)?)))
+        self.broken.iter().find_map(|file| Some(file.locate(file.mention(name)?)))
     }
 }
