@@ -41,6 +41,9 @@ mod cli;
 mod codemod;
 mod engine;
 mod eval;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod host;
 mod instance;
 mod model;

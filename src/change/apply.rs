@@ -1,12 +1,13 @@
 //! The one path from fixes to new text: the original bytes, with splices.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::finding::Fix;
 use super::layout;
 use crate::model::{Role, Sources, path};
-use crate::syntax::{Dialect, Kind, SourceFile, Span};
+use crate::syntax::{Dialect, Kind, Node, SourceFile, Span};
 
 type Splice = (Span, String);
 
@@ -18,7 +19,12 @@ pub struct FileChange {
     pub old: Option<Arc<SourceFile>>,
     /// Against the old text, in order, with the white space that they move included.
     pub edits: Vec<Splice>,
-    pub new: String,
+}
+
+impl FileChange {
+    pub fn new_text(&self) -> String {
+        spliced(self.old.as_ref().map_or("", |file| file.text()), &self.edits).0
+    }
 }
 
 /// The fixes must not overlap. The files come in order of path.
@@ -59,7 +65,7 @@ pub fn apply<'f>(sources: &Sources, fixes: impl IntoIterator<Item = &'f Fix>) ->
         }
         let edits =
             if is_hcl { with_layout(text, surroundings(old.as_ref(), &splices), splices) } else { splices };
-        FileChange { path: path.to_owned(), new: spliced(text, &edits).0, edits, old }
+        FileChange { path: path.to_owned(), edits, old }
     });
     changes.collect()
 }
@@ -78,7 +84,10 @@ fn spliced(text: &str, splices: &[Splice]) -> (String, Vec<(Span, Span)>) {
 
 /// A file without line breaks of its own follows its module.
 pub fn uses_crlf(sources: &Sources, file: &str, text: &str) -> bool {
-    let is_mostly_crlf = |text: &str| text.matches("\r\n").count() * 2 > text.matches('\n').count();
+    let is_mostly_crlf = |text: &str| {
+        let lines = text.match_indices('\n').take(200);
+        lines.map(|(at, _)| if text[..at].ends_with('\r') { 1 } else { -1 }).sum::<i32>() > 0
+    };
     if text.contains('\n') {
         return is_mostly_crlf(text);
     }
@@ -92,7 +101,9 @@ pub fn uses_crlf(sources: &Sources, file: &str, text: &str) -> bool {
 
 /// Blocks for the end of a file. A missing final line break stays missing.
 fn at_end(text: &str, splices: &[Splice], blocks: &[String], separator: &str) -> Option<Splice> {
-    let edited = (!blocks.is_empty()).then(|| spliced(text, splices).0)?;
+    let is_near_end = splices.last().is_some_and(|(span, _)| text[span.end..].trim().is_empty());
+    let edited: Cow<'_, str> = (!blocks.is_empty())
+        .then(|| if is_near_end { spliced(text, splices).0.into() } else { text.into() })?;
     let content = edited.trim_start_matches('\u{FEFF}');
     let breaks = content[content.trim_end_matches(['\r', '\n']).len()..].matches('\n').count();
     let lead = if content.is_empty() { "" } else { &separator[breaks.min(separator.len())..] };
@@ -173,13 +184,17 @@ fn surroundings(file: Option<&Arc<SourceFile>>, splices: &[Splice]) -> Span {
     let (Some(file), Some((first, _)), Some((last, _))) = (file, splices.first(), splices.last()) else {
         return Span::at(0);
     };
-    let starts =
-        file.root().items().filter(|item| item.kind() == Kind::Block).map(|block| block.span().start);
-    let cuts = starts.filter(|&at| ["\n\n", "\n\r\n"].iter().any(|gap| file.text()[..at].ends_with(gap)));
-    let start = cuts.clone().take_while(|at| at + MARGIN <= first.start).last();
+    let is_cut = |item: &Node<'_>| {
+        let before = &file.text()[..item.span().start];
+        item.kind() == Kind::Block && (before.ends_with("\n\n") || before.ends_with("\n\r\n"))
+    };
+    let item_before = |offset: usize, distance| file.item_at(offset.checked_sub(distance)?);
+    let start = std::iter::successors(item_before(first.start, MARGIN), |it| item_before(it.span().start, 1))
+        .find(is_cut);
+    let end = file.item_at(last.end + MARGIN).and_then(|item| item.later_siblings().find(is_cut));
     Span::new(
-        start.unwrap_or(0),
-        cuts.clone().find(|at| *at >= last.end + MARGIN).unwrap_or(file.text().len()),
+        start.map_or(0, |item| item.span().start),
+        end.map_or(file.text().len(), |item| item.span().start),
     )
 }
 

@@ -40,9 +40,7 @@ fn comments_in(place: &Location) -> Vec<&str> {
         return Vec::new();
     }
     // The span may start inside a string, so scan from where its top-level item starts.
-    let start =
-        file.root().children().map(|item| item.span().start).take_while(|start| *start <= span.start).last();
-    let start = start.filter(|_| file.root().kind() == Kind::Body).unwrap_or(0);
+    let start = file.item_at(span.start).map_or(0, |item| item.span().start);
     let tokens = syntax::lex(&file.text()[start..span.end], file.dialect());
     tokens
         .filter(|token| token.is_comment() && start + token.start >= span.start)
@@ -51,6 +49,7 @@ fn comments_in(place: &Location) -> Vec<&str> {
 }
 
 fn new_home(edit: &Edit, lost: &[&str], all: &[Edit]) -> Option<Edit> {
+    lost.first()?;
     let (file, span) = (&edit.at.file, edit.span());
     let is_free = |offset: usize| {
         !all.iter().any(|it| it.at.path() == file.path() && it.span().overlaps(Span::at(offset)))
@@ -79,5 +78,5 @@ fn new_home(edit: &Edit, lost: &[&str], all: &[Edit]) -> Option<Edit> {
     let at = file.line_start(start.unwrap_or(span.start));
     let indent = super::layout::indentation(file, at);
     let text: String = lost.iter().map(|comment| format!("{indent}{comment}\n")).collect();
-    (!lost.is_empty()).then(|| Edit { at: file.locate(Span::at(at)), text })
+    Some(Edit { at: file.locate(Span::at(at)), text })
 }

@@ -66,6 +66,25 @@ impl<'a> Move<'a> {
         module.blocks("moved").filter_map(Self::from_block).collect()
     }
 
+    /// The moves of a module that are chained to any of these, and so could clash with them.
+    pub(super) fn linked_to(module: &Module<'a>, moves: &[Move<'_>]) -> Vec<Self> {
+        let heads =
+            |it: &Move<'_>| [&it.from, &it.to].map(|address| address.0.first().map(|step| step.name.clone()));
+        let mut pending: Vec<String> = moves.iter().flat_map(heads).flatten().collect();
+        let (mut names, mut blocks, mut linked) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
+        while let Some(name) = pending.pop().filter(|_| module.blocks("moved").next().is_some()) {
+            let Some(symbol) = Symbol::parse(&name).filter(|_| names.insert(name.clone())) else { continue };
+            let mentions = module.own_references(symbol).iter().filter_map(|it| it.node.top_block());
+            for found in
+                mentions.filter(|it| it.name() == "moved" && blocks.insert(*it)).filter_map(Self::from_block)
+            {
+                pending.extend(heads(&found).into_iter().flatten());
+                linked.push(found);
+            }
+        }
+        linked
+    }
+
     fn from_block(block: Node<'a>) -> Option<Self> {
         let address = |name| Address::from_node(block.get(name)?);
         Some(Self { from: address("from")?, to: address("to")?, block: Some(block) })

@@ -205,12 +205,14 @@ impl<'a> Draft<'a> {
 
 /// Refuses new moves that clash with the module's earlier ones, or with one another.
 fn check_against_history(module: &Module<'_>, effects: &[StateEffect]) -> Result<(), Refusal> {
-    let mut moves = Move::all_in(module);
-    let first_new = moves.len();
-    moves.extend(effects.iter().filter_map(|effect| match effect {
+    let new = effects.iter().filter_map(|effect| match effect {
         StateEffect::Move { from, to } => Some(Move { from: from.clone(), to: to.clone(), block: None }),
         _ => None,
-    }));
+    });
+    let new: Vec<Move<'_>> = new.collect();
+    let mut moves = Move::linked_to(module, &new);
+    let first_new = moves.len();
+    moves.extend(new);
     let Some(fault) = conflicts(&moves).into_iter().find(|fault| fault.index >= first_new) else {
         return Ok(());
     };

@@ -16,10 +16,10 @@ pub(super) fn compare<'a>(cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(),
         let module = cx.project.owner(edit.at.path()).and_then(|folder| cx.project.module(folder));
         let file = cx.project.sources.file(edit.at.path());
         let Some((module, file)) = module.zip(file) else { continue };
-        let around = file.root().descendants().filter(|it| {
-            matches!(it.kind(), Kind::Argument | Kind::Block) && it.span().contains(edit.span())
-        });
-        around.last().into_iter().for_each(|item| flow.follow(module, item));
+        let mut nodes = file.item_at(edit.span().start).unwrap_or(file.root()).descendants();
+        let around = nodes
+            .rfind(|it| matches!(it.kind(), Kind::Argument | Kind::Block) && it.span().contains(edit.span()));
+        around.into_iter().for_each(|item| flow.follow(module, item));
     }
     if flow.fed.is_empty() {
         return Ok(());
@@ -27,7 +27,7 @@ pub(super) fn compare<'a>(cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(),
     let mut sources = cx.project.sources.clone();
     change::apply(cx.project.sources, [&preview])
         .into_iter()
-        .for_each(|it| sources.write(sources.parse(&it.path, it.new)));
+        .for_each(|it| sources.write(sources.parse(&it.path, it.new_text())));
     let project = Project::new(&sources, cx.project.settings);
     let evaluator = Evaluator::new(&project);
     for (module, symbol) in flow.fed {

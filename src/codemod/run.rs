@@ -79,7 +79,7 @@ impl<'c> ActiveRule<'c> {
         let (found, mut draft) = self.admit(cx, node)?;
         let also_matches = |other: Node<'a>| {
             let mut is_selected = self.rule.selector.is_everywhere();
-            selector::walk(other.file().root(), &mut Vec::new(), &mut |block, words| {
+            selector::enter(other.top_block().unwrap_or(other), &mut Vec::new(), &mut |block, words| {
                 is_selected |= block == other && self.rule.selector.selects(words);
             });
             let folder = cx.project.owner(other.file().path()).filter(|it| *it != cx.module.folder);

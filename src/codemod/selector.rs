@@ -81,24 +81,31 @@ pub(super) fn walk<'a>(
     words: &mut Vec<&'a str>,
     visit: &mut impl FnMut(Node<'a>, &[&'a str]),
 ) {
+    holder.items().filter(|item| item.kind() == Kind::Block).for_each(|block| enter(block, words, visit));
+}
+
+/// Shows `visit` one block, and then all that is in it.
+pub(super) fn enter<'a>(
+    block: Node<'a>,
+    words: &mut Vec<&'a str>,
+    visit: &mut impl FnMut(Node<'a>, &[&'a str]),
+) {
     let depth = words.len();
-    for block in holder.items().filter(|item| item.kind() == Kind::Block) {
-        words.push(block_name(block));
-        if holder.parent().is_none() && has_type(block.name()) {
-            words.push(block.label(0).unwrap_or_default());
-        }
-        let is_dynamic = block.name() == "dynamic";
-        let content = if is_dynamic { block.blocks("content").next() } else { Some(block) };
-        if let Some(content) = content {
-            visit(content, words);
-            walk(content, words, visit);
-        }
-        if block.name() == "locals" {
-            block
-                .arguments()
-                .filter(|local| Symbol::declared_by(*local).is_some())
-                .for_each(|local| visit(local, &["local"]));
-        }
-        words.truncate(depth);
+    words.push(block_name(block));
+    if block.parent().is_some_and(|body| body.parent().is_none()) && has_type(block.name()) {
+        words.push(block.label(0).unwrap_or_default());
     }
+    let is_dynamic = block.name() == "dynamic";
+    let content = if is_dynamic { block.blocks("content").next() } else { Some(block) };
+    if let Some(content) = content {
+        visit(content, words);
+        walk(content, words, visit);
+    }
+    if block.name() == "locals" {
+        block
+            .arguments()
+            .filter(|local| Symbol::declared_by(*local).is_some())
+            .for_each(|local| visit(local, &["local"]));
+    }
+    words.truncate(depth);
 }

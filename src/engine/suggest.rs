@@ -145,13 +145,14 @@ fn candidates(
 impl Candidate {
     fn new(job: &Job, fix: Fix, findings: Vec<usize>) -> Option<Self> {
         let change = change::apply(&job.sources, [&fix]).pop()?;
+        let new = change.new_text();
         let (file, (first, _), (last, _)) = (change.old?, change.edits.first()?, change.edits.last()?);
         let (old, start) = (file.text(), file.line_start(first.start));
-        let new_end = change.new.len() - (old.len() - last.end);
+        let new_end = new.len() - (old.len() - last.end);
         let ends_line = |text: &str, end: usize| end == start || text[..end].ends_with('\n');
-        let is_whole = last.end > start && ends_line(old, last.end) && ends_line(&change.new, new_end);
+        let is_whole = last.end > start && ends_line(old, last.end) && ends_line(&new, new_end);
         let region = Span::new(start, if is_whole { last.end } else { file.next_line_start(last.end) });
-        let suggestion = Suggestion::new(&file, region, &change.new, findings)?;
+        let suggestion = Suggestion::new(&file, region, &new, findings)?;
         Some(Self { fix, region, suggestion })
     }
 }
@@ -173,7 +174,7 @@ fn combine(job: &Job, rules: &RuleSet, findings: &[Finding], group: &[Candidate]
     let start = group.iter().map(|it| it.region.start).min()?;
     let region = Span::new(start, group.iter().map(|it| it.region.end).max()?);
     let (admitted, deferred) = admit(group);
-    let mut text = change::apply(&job.sources, admitted.iter().map(|it| &it.fix)).pop()?.new;
+    let mut text = change::apply(&job.sources, admitted.iter().map(|it| &it.fix)).pop()?.new_text();
     let mut fixed: Vec<usize> = admitted.iter().flat_map(|it| it.suggestion.findings.clone()).collect();
     let mut waiting: Vec<usize> = deferred.iter().flat_map(|it| it.suggestion.findings.clone()).collect();
     for _ in 0..ROUNDS {
@@ -194,7 +195,7 @@ fn combine(job: &Job, rules: &RuleSet, findings: &[Finding], group: &[Candidate]
         else {
             break;
         };
-        text = change.new;
+        text = change.new_text();
     }
     fixed.sort_unstable();
     Suggestion::new(file, region, &text, fixed)

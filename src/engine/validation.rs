@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::change::{self, Fix, Refusal, RefusalCode, comment_words, move_faults};
+use crate::change::{self, FileChange, Fix, Refusal, RefusalCode, comment_words, move_faults};
 use crate::instance::Evaluator;
 use crate::model::{Module, Project, Sources, SymbolKind, Usage};
 use crate::syntax::{Dialect, SourceFile, lex};
@@ -29,9 +29,15 @@ impl Trial {
     pub fn of<'a>(before: &'a Project<'a>, fixes: &[&Fix], extent: Extent) -> Self {
         let mut sources = before.sources.clone();
         let changes = change::apply(before.sources, fixes.iter().copied());
-        let changed =
-            changes.into_par_iter().filter(|it| it.old.as_ref().is_none_or(|old| old.text() != it.new));
-        let files: Vec<Arc<SourceFile>> = changed.map(|it| before.sources.parse(&it.path, it.new)).collect();
+        let parse = |change: &FileChange| {
+            let new = change.new_text();
+            change
+                .old
+                .as_ref()
+                .is_none_or(|old| old.text() != new)
+                .then(|| before.sources.parse(&change.path, new))
+        };
+        let files: Vec<Arc<SourceFile>> = changes.par_iter().filter_map(parse).collect();
         files.iter().for_each(|file| sources.write(Arc::clone(file)));
         let faults = Self::judge(before, &Project::new(&sources, before.settings), &files, extent);
         Self { sources, files, faults }

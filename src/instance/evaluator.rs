@@ -53,6 +53,8 @@ pub(super) struct Frame<'a> {
     pub expansions: RefCell<FxHashMap<Symbol<'a>, Rc<Expansion<'a>>>>,
 }
 
+type Instances = Result<Rc<[Instance]>, Cause>;
+
 /// Serves one analysis on one thread, so that its limits do not depend on the order of work.
 pub struct Evaluator<'a> {
     pub(super) project: &'a Project<'a>,
@@ -60,7 +62,7 @@ pub struct Evaluator<'a> {
     frames: RefCell<Vec<Rc<Frame<'a>>>>,
     pub(super) handles: RefCell<Vec<Rc<Handle<'a>>>>,
     generic: RefCell<FxHashMap<&'a str, Instance>>,
-    instances: RefCell<FxHashMap<&'a str, Option<Result<Rc<[Instance]>, Cause>>>>,
+    instances: RefCell<FxHashMap<&'a str, Option<Instances>>>,
 }
 
 impl<'a> Evaluator<'a> {

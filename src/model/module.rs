@@ -31,6 +31,7 @@ pub struct Module<'a> {
     pub broken: Vec<&'a Arc<SourceFile>>,
     tofu_files: Vec<&'a Arc<SourceFile>>,
     engine: Option<Engine>,
+    blocks: OnceLock<FxHashMap<&'a str, Vec<Node<'a>>>>,
     /// Every definition, with the range that each symbol has among them.
     definitions: OnceLock<(Vec<Node<'a>>, FxHashMap<Symbol<'a>, Range<usize>>)>,
     references: OnceLock<FxHashMap<Symbol<'a>, Vec<Reference<'a>>>>,
@@ -53,6 +54,7 @@ impl<'a> Module<'a> {
             broken,
             tofu_files,
             engine,
+            blocks: OnceLock::new(),
             definitions: OnceLock::new(),
             references: OnceLock::new(),
         }
@@ -60,7 +62,15 @@ impl<'a> Module<'a> {
 
     /// The top-level blocks of one type, in all files.
     pub fn blocks(&self, name: &str) -> impl Iterator<Item = Node<'a>> {
-        self.files.iter().flat_map(move |file| file.root().blocks(name))
+        let by_type = self.blocks.get_or_init(|| {
+            let mut by_type: FxHashMap<&str, Vec<Node<'a>>> = FxHashMap::default();
+            let items = self.files.iter().flat_map(|file| file.root().items());
+            items
+                .filter(|item| item.kind() == Kind::Block)
+                .for_each(|block| by_type.entry(block.name()).or_default().push(block));
+            by_type
+        });
+        by_type.get(name).into_iter().flatten().copied()
     }
 
     /// Every block and local that declares something, in loading order.

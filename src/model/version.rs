@@ -128,7 +128,8 @@ impl<'a> Project<'a> {
                 && (pinned.is_empty() || pinned.contains_key(engine))
         });
         let outer = self.ancestry(module).into_iter().map(|(caller, _)| caller);
-        let modules: Vec<&Module<'a>> = std::iter::once(module).chain(outer).collect();
+        let mut modules: Vec<&Module<'a>> = std::iter::once(module).chain(outer).collect();
+        modules.dedup_by_key(|module| module.folder);
         let mut support = Support::Full;
         for (engine, outer) in engines.flat_map(|engine| modules.iter().map(move |outer| (engine, *outer))) {
             let constraints: Vec<Node<'a>> =

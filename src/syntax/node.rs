@@ -219,6 +219,12 @@ impl<'a> Node<'a> {
         Children { file: self.file, next: self.index + 1, after: self.data().after }
     }
 
+    /// The parent's children after this one.
+    pub fn later_siblings(self) -> Children<'a> {
+        let after = self.parent().map_or(0, |parent| parent.data().after);
+        Children { file: self.file, next: self.data().after, after }
+    }
+
     pub fn child(self, position: usize) -> Option<Self> {
         self.children().nth(position)
     }

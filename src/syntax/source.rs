@@ -193,6 +193,16 @@ impl SourceFile {
         Node::new(self, 0)
     }
 
+    /// The last top-level item that starts at or before an offset. JSON's nodes are in another order, so it has none.
+    pub fn item_at<'a>(self: &'a Arc<Self>, offset: usize) -> Option<Node<'a>> {
+        let after = self.nodes.partition_point(|node| node.start as usize <= offset);
+        let node = Node::new(self, after.checked_sub(1).filter(|_| !self.is_json())? as u32);
+        let is_item = |node: &Node<'_>| {
+            node.parent().is_some_and(|it| it.parent().is_none() && it.kind() == Kind::Body)
+        };
+        std::iter::once(node).chain(node.ancestors()).find(is_item)
+    }
+
     pub fn locate(self: &Arc<Self>, span: Span) -> Location {
         Location { file: Arc::clone(self), span }
     }

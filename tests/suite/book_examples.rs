@@ -48,11 +48,12 @@ fn every_printed_command_has_only_flags_that_exist() {
     let sandbox = Sandbox::new([("main.tf", "")]);
     let command =
         regex::Regex::new(r#"(?m)(?:^|\| )tfrefit ((?:'[^'\n]*'|"[^"\n]*"|[^\n'"|>#\\])+)"#).unwrap();
+    let shard = regex::Regex::new(r"--shard \S+").unwrap();
     let mut count = 0;
     for (path, page) in pages().iter().filter(|(path, _)| !path.starts_with("reference/commands")) {
         for found in listings(page, "sh").into_iter().flat_map(|listing| command.captures_iter(listing)) {
             let line = if found[1].contains('\'') { found[1].to_owned() } else { found[1].replace('"', "'") };
-            let line = regex::Regex::new(r"--shard \S+").unwrap().replace(&line, "--shard 1/2");
+            let line = shard.replace(&line, "--shard 1/2");
             let run = sandbox.run(&format!("{line} --help"));
             assert_eq!(run.code, Some(0), "{path}: tfrefit {line}\n{}", run.all());
             count += 1;

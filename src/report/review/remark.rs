@@ -143,7 +143,10 @@ impl Writer<'_> {
 
     fn patch(&self, fix: &Fix) -> String {
         let changes = change::apply(&self.outcome.sources, [fix]);
-        patch_of(changes.iter().map(|it| (it.path.as_str(), it.old.as_ref(), it.new.as_str())))
+        let texts: Vec<String> = changes.iter().map(change::FileChange::new_text).collect();
+        patch_of(
+            changes.iter().zip(&texts).map(|(it, new)| (it.path.as_str(), it.old.as_ref(), new.as_str())),
+        )
     }
 }
 

@@ -68,7 +68,7 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
         let mut attempt = draft.clone();
         match convert(cx, &mut attempt, &group) {
             Ok(()) => break *draft = attempt,
-            Err((culprit, refusal)) if culprit == symbol => return Err(refusal),
+            Err((culprit, refusal)) if culprit == symbol => return Err(*refusal),
             Err((culprit, _)) => group.retain(|plan| plan.symbol != culprit),
         }
     }
@@ -119,11 +119,11 @@ pub fn rekey<'a>(
             group.push(Rc::new(plan));
         }
     }
-    if let Some(plan) = group.iter().find(|plan| group.iter().any(|other| depends_on(plan, other.symbol))) {
+    if let Some(plan) = group.iter().find(|plan| copied_symbols(plan).any(|it| symbols.contains(&it))) {
         let reason = format!("the instances of {} come from another block of this command", plan.symbol);
         return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "rekey them one after the other"));
     }
-    convert(cx, draft, &group).map_err(|(_, refusal)| refusal)
+    convert(cx, draft, &group).map_err(|(_, refusal)| *refusal)
 }
 
 fn check_key(key: &str, position: &str) -> Result<(), Refusal> {
@@ -155,12 +155,9 @@ fn headline<'a>(cx: &Context<'a>, symbols: &[Symbol<'a>]) -> String {
     )
 }
 
-/// Whether the code that a plan copies refers to a block.
-fn depends_on<'a>(plan: &Plan<'a>, block: Symbol<'a>) -> bool {
-    plan.source
-        .nodes()
-        .flat_map(free_variables)
-        .any(|root| Symbol::starting_at(root).is_some_and(|(own, _)| own == block))
+/// What the code that a plan copies to other places refers to. None of that may be converted in the same fix.
+fn copied_symbols<'a>(plan: &Plan<'a>) -> impl Iterator<Item = Symbol<'a>> {
+    plan.source.nodes().flat_map(free_variables).filter_map(Symbol::starting_at).map(|(symbol, _)| symbol)
 }
 
 /// The blocks that are paired with the leader by index, directly or not, and get the same keys.
@@ -170,6 +167,7 @@ fn coupled<'a>(
     plan: impl Fn(Symbol<'a>) -> Option<Plan<'a>>,
 ) -> Vec<Rc<Plan<'a>>> {
     let (mut group, mut seen, mut next) = (vec![Rc::clone(leader)], FxHashSet::from_iter([leader.symbol]), 0);
+    let (mut members, mut copied) = (seen.clone(), FxHashSet::from_iter(copied_symbols(leader)));
     while let Some(member) = group.get(next).filter(|_| !leader.domain.is_for_each()).cloned() {
         next += 1;
         let read = body::index_uses(cx, member.symbol, member.domain).into_iter().filter_map(|found| {
@@ -187,8 +185,10 @@ fn coupled<'a>(
             read.chain(member.source.follows.map(|(block, _)| block)).chain(readers).collect();
         for other in neighbours.into_iter().filter(|other| seen.insert(*other)).filter_map(&plan) {
             let is_tangled =
-                |it: &Rc<Plan<'a>>| depends_on(it, other.symbol) || depends_on(&other, it.symbol);
-            if other.is_keyed_like(cx.module, leader) && !group.iter().any(is_tangled) {
+                copied.contains(&other.symbol) || copied_symbols(&other).any(|it| members.contains(&it));
+            if other.is_keyed_like(cx.module, leader) && !is_tangled {
+                copied.extend(copied_symbols(&other));
+                members.insert(other.symbol);
                 group.push(Rc::new(other));
             }
         }
@@ -214,7 +214,7 @@ fn convert<'a>(
     cx: &Context<'a>,
     draft: &mut Draft<'a>,
     group: &[Rc<Plan<'a>>],
-) -> Result<(), (Symbol<'a>, Refusal)> {
+) -> Result<(), (Symbol<'a>, Box<Refusal>)> {
     let mut edits = Edits::default();
     let mut for_eaches = Vec::new();
     let members: FxHashMap<Symbol<'a>, &Plan<'a>> = group.iter().map(|plan| (plan.symbol, &**plan)).collect();
@@ -241,7 +241,7 @@ fn convert<'a>(
             draft.writes(cx.module, plan.symbol);
             placement::place(cx, draft, plan)
         };
-        step().map_err(|refusal| (plan.symbol, refusal))?;
+        step().map_err(|refusal| (plan.symbol, Box::new(refusal)))?;
     }
     edits.make(draft);
     group.iter().zip(for_eaches).for_each(|(plan, code)| body::write_for_each(cx, draft, plan.symbol, &code));

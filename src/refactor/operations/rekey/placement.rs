@@ -28,13 +28,11 @@ pub fn place<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, plan: &Plan<'a>) -> Re
     let is_free = |it: &&Witness| {
         it.dormant.as_ref().is_none_or(|off| it.keys.is_ok() && (!it.marks.is_assumed() || off.is_assumed()))
     };
-    let mut attempt = draft.clone();
     let placer = Placer { cx, symbol: plan.symbol };
-    if placer.place_all(&mut attempt, plan, &|witness| is_free(&witness)).is_ok() {
-        *draft = attempt;
-        return Ok(());
-    }
-    placer.place_all(draft, plan, &|witness| witness.dormant.is_none())
+    let mut trial = Draft::new(cx.project, draft.at.clone());
+    let takes_dormant = plan.witnesses.iter().any(|witness| witness.dormant.is_some())
+        && placer.place_all(&mut trial, plan, &|witness| is_free(&witness)).is_ok();
+    placer.place_all(draft, plan, &|witness| witness.dormant.is_none() || takes_dormant && is_free(&witness))
 }
 
 struct Placer<'p, 'a> {
