@@ -1,11 +1,11 @@
 //! The value of a variable: from its caller, or from a deployment's inputs in Terraform's order.
 
-use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::evaluator::{Evaluator, Instance, Parent};
-use crate::eval::{self, Budget, Cause, Invalid, Origin, Outcome, Scope, Trust, Type, Value};
-use crate::model::{Deployment, DeploymentKind, Input, Module, Project, Symbol, Unit};
+use super::terragrunt::{UnitScope, unit_input};
+use crate::eval::{self, Cause, Invalid, Origin, Outcome, Trust, Type, Value};
+use crate::model::{Deployment, DeploymentKind, Input, Module, Project, Symbol};
 use crate::syntax::{Kind, Node, SourceFile};
 
 /// What one input gives a variable, before its type applies.
@@ -110,12 +110,12 @@ pub fn given_value<'a>(
             Some(Given { value: eval::constant(node), place: node.location().to_string(), node: Some(node) })
         }),
         Input::Terragrunt(unit) => {
-            let given = unit_input(unit, name)?;
+            let given = unit_input(project.sources, unit, name)?;
             // Terragrunt passes each input as `TF_VAR_*` text, which only a typed variable decodes.
             let value = given.value.and_then(|value| match value.to_text() {
                 Some(text) => read_text(module, variable, &text),
                 None if takes_text(module, variable) && value.as_unknown().is_none() => {
-                    eval::call("jsonencode", &[value], &UnitScope::new(unit.files[0]))
+                    eval::call("jsonencode", &[value], &UnitScope::new(unit.files[0], None))
                 }
                 None => Ok(value),
             });
@@ -124,7 +124,7 @@ pub fn given_value<'a>(
     }
 }
 
-fn unreadable<'a>(file: &Arc<SourceFile>, name: &str) -> Option<Given<'a>> {
+pub(super) fn unreadable<'a>(file: &Arc<SourceFile>, name: &str) -> Option<Given<'a>> {
     let place = file.locate(file.error().and_then(|_| file.mention(name))?).to_string();
     Some(Given { value: Ok(Value::unknown(Cause::Unreadable(place.clone()))), place, node: None })
 }
@@ -146,64 +146,4 @@ fn read_text<'a>(module: &Module<'a>, variable: Symbol<'a>, text: &str) -> Outco
         return Err(Invalid(format!("the value given to {variable} is not a valid expression")));
     }
     eval::constant(parsed.root())
-}
-
-fn unit_input<'a>(unit: &Unit<'a>, name: &str) -> Option<Given<'a>> {
-    let place = unit.files.last()?.path().to_owned();
-    let unknown = Given {
-        value: Ok(Value::unknown(Cause::Outside(format!("the inputs of {place}")))),
-        place,
-        node: None,
-    };
-    let found = unit.files.iter().rev().find_map(|file| {
-        unreadable(file, name).or_else(|| {
-            let inputs = file.root().get("inputs")?;
-            let node = inputs.entry(name).map(Node::value);
-            let all = eval::evaluate(node.unwrap_or(inputs), &UnitScope::new(file), &[]);
-            let value = match (all, node) {
-                (Ok(all), None) if all.as_unknown().is_none() => Ok(all.entries()?.get(name)?.clone()),
-                (value, _) => value,
-            };
-            let place = node.unwrap_or(inputs).location().to_string();
-            Some(Given { value, place, node }).filter(|given| !given.value.as_ref().is_ok_and(Value::is_null))
-        })
-    });
-    if unit.is_complete { found } else { Some(unknown) }
-}
-
-/// A Terragrunt file sees its own locals. Everything else comes from outside.
-struct UnitScope<'a> {
-    file: &'a Arc<SourceFile>,
-    budget: Budget,
-    locals: RefCell<Vec<(&'a str, Outcome)>>,
-}
-
-impl<'a> UnitScope<'a> {
-    fn new(file: &'a Arc<SourceFile>) -> Self {
-        Self { file, budget: Budget::default(), locals: RefCell::default() }
-    }
-}
-
-impl<'a> Scope<'a> for UnitScope<'a> {
-    fn reference(&self, root: Node<'a>) -> (Node<'a>, Outcome) {
-        let step = root.next_step().filter(|_| root.name() == "local");
-        let local =
-            step.and_then(|step| self.file.root().blocks("locals").find_map(|block| block.get(step.name())));
-        let Some((step, local)) = step.zip(local) else {
-            return (root, Ok(Value::unknown(Cause::Outside(format!("Terragrunt's `{}`", root.name())))));
-        };
-        let known = self
-            .locals
-            .borrow()
-            .iter()
-            .find(|(name, _)| *name == step.name())
-            .map(|(_, value)| value.clone());
-        let value = known.unwrap_or_else(|| eval::evaluate(local, self, &[]));
-        self.locals.borrow_mut().push((step.name(), value.clone()));
-        (step, value)
-    }
-
-    fn budget(&self) -> &Budget {
-        &self.budget
-    }
 }

@@ -5,6 +5,7 @@ mod evaluator;
 mod expansion;
 mod inputs;
 mod references;
+mod terragrunt;
 
 pub use evaluator::{CallKey, Evaluator, Instance};
 pub use expansion::{Expansion, Member};

@@ -224,13 +224,17 @@ impl<'a> Project<'a> {
             deployment.inputs.insert(0, Input::Terragrunt(unit));
             deployment
         }));
+        // A unit's inputs may be computed, and it cannot be deployed without a required variable.
+        let may_give = |other: &Deployment<'a>, name| {
+            other.kind == DeploymentKind::Terragrunt || self.gives(other, name)
+        };
         let is_unplannable = bare.kind == DeploymentKind::Bare
             && !others.is_empty()
             && module
                 .blocks("variable")
                 .filter(|block| block.argument("default").is_none())
                 .filter_map(|block| block.label(0))
-                .any(|name| !self.gives(&bare, name) && others.iter().all(|other| self.gives(other, name)));
+                .any(|name| !self.gives(&bare, name) && others.iter().all(|other| may_give(other, name)));
         (!is_unplannable).then_some(bare).into_iter().chain(others).collect()
     }
 

@@ -43,6 +43,11 @@ impl<'a> Unit<'a> {
         Some(unit)
     }
 
+    /// The file that a call of `read_terragrunt_config` or an `include` block names, if it can be read.
+    pub fn file_at(&self, sources: &'a Sources, path: Node<'_>) -> Option<&'a Arc<SourceFile>> {
+        sources.hcl_file(&self.path(sources, path)?).filter(|file| file.error().is_none())
+    }
+
     /// A path that may use Terragrunt's functions for folders.
     fn path(&self, sources: &Sources, expression: Node<'_>) -> Option<String> {
         path::join(self.folder, &self.path_text(sources, expression, 0)?)
