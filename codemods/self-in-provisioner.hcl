@@ -5,6 +5,8 @@ doc = <<-MD
   picks one. With two or more instances the plan fails with `Error: Cycle`, although `terraform validate` passes.
   A destroy provisioner or a postcondition fails even with one. `self` is the current instance, and always works.
 
+  - The index may be `count.index`, `each.key`, or any code that provably gives the same, such as `each.value.name`
+    under `{ for x in list : x.name => x }`.
   - A sibling such as `aws_instance.web[0]` is left alone, unless there can be no other instance.
   - A whole resource inside a string is refused as `needs-attribute`, since `self` would fail there too.
   - A loop variable named `self` hides the real one, so a reference inside that loop is refused.
@@ -13,23 +15,23 @@ MD
 same_instances = true
 
 rule "own-instance" {
-  inside  = ["resource.*.provisioner", "resource.*.connection", "resource.*.lifecycle.postcondition"]
+  inside  = ["resource.*.provisioner", "resource.*.connection", "resource.*.lifecycle.postcondition", "data.*.lifecycle.postcondition"]
   match   = _r
   when    = is_own_instance(_r)
   message = "${owner} refers to itself by name, where it should use `self`"
   replace = self
 
   require {
-    condition     = kind(parent(this)) != "interpolation"
+    condition     = !contains(["interpolation", "argument"], kind(parent(this)))
     error_message = "a whole resource cannot go in a string; pick an attribute, such as self.id"
     code          = "needs-attribute"
   }
 }
 
 rule "own-element" {
-  inside    = ["resource.*.provisioner", "resource.*.connection", "resource.*.lifecycle.postcondition"]
-  match_any = [element(_r[*][_steps], count.index), (_r[*][_steps])[count.index]]
-  when      = declaration(_r) == owner
+  inside    = ["resource.*.provisioner", "resource.*.connection", "resource.*.lifecycle.postcondition", "data.*.lifecycle.postcondition"]
+  match_any = [element(_r[*][_steps], _i), (_r[*][_steps])[_i]]
+  when      = declaration(_r) == owner && is_own_index(_i)
   message   = "${owner} refers to itself by name, where it should use `self`"
   replace   = self[_steps]
 }
