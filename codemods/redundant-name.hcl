@@ -27,7 +27,8 @@ doc = <<-MD
   | `needs-assumption` | Only a default or a sample gives a root variable, or the module is published. |
 
   A validation that only checks the name against the key is removed, and proves the fix for any input.
-  Only a map that is a whole variable, local or `for_each` is a finding, not one nested in another value.
+  The map may be a whole variable, local or `for_each`, or lie inside a local or a typed variable, as
+  `var.networks[*].subnets` does.
 
   Terraform silently ignores a field that a type does not name. So if a pipeline passes a var file that is
   not in the repository, name it with `--var-file` to have it checked.

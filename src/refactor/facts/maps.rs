@@ -1,5 +1,6 @@
 //! Facts about maps of objects. They read only syntax, since they are asked of every declaration.
 
+use super::nested_maps::nested_map;
 use crate::model::{Module, Project, Role, Symbol, SymbolKind};
 use crate::refactor::{Fact, Term};
 use crate::syntax::{Expr, Kind, Location, Node};
@@ -7,12 +8,15 @@ use crate::syntax::{Expr, Kind, Location, Node};
 pub const FACTS: &[Fact] = &[Fact {
     name: "repeats_key",
     parameters: &["x", "field"],
-    answer: "Whether an entry that is written out for this variable, local or `for_each` has its own key in that field.",
+    answer: "Whether an entry that is written out for this variable, local or `for_each` has its own key in that field. The map may lie inside a local or a typed variable.",
     ask: |cx, _, terms| {
         let symbol =
             terms[0].node().and_then(|node| Symbol::declared_by(node).or_else(|| Symbol::named_by(node)));
         let asked = symbol.zip(terms[1].text());
-        Ok(Term::of(asked.map(|(symbol, field)| repeats_key(cx.project, cx.module, symbol, &field))))
+        Ok(Term::of(asked.map(|(symbol, field)| {
+            repeats_key(cx.project, cx.module, symbol, &field)
+                || nested_map(cx.project, cx.module, symbol, &field).is_some()
+        })))
     },
 }];
 
@@ -88,7 +92,7 @@ fn may_hold(ty: Node<'_>, field: &str) -> bool {
     }
 }
 
-fn has_repeating_entry<'a>(module: &Module<'a>, map: Node<'a>, field: &str) -> bool {
+pub(super) fn has_repeating_entry<'a>(module: &Module<'a>, map: Node<'a>, field: &str) -> bool {
     let map = map.bare();
     if let Some(parts) = map.as_loop() {
         return parts.key.is_some_and(|key| !parts.groups && has_key_in(parts.value.bare(), field, key));

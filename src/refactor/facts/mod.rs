@@ -5,6 +5,7 @@ mod instances;
 pub mod maps;
 mod migrations;
 pub mod names;
+pub mod nested_maps;
 mod spelling;
 mod syntax;
 pub mod templates;

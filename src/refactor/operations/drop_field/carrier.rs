@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::refactor::facts::nested_maps::Level;
 use crate::syntax::{Kind, Node};
 
 /// What an expression holds of the map.
@@ -39,6 +40,15 @@ pub enum Key<'a> {
 
 impl<'a> Carrier<'a> {
     pub const KEYLESS: Self = Self::Entry(Key::Lost);
+
+    /// A value with the map at the end of a way.
+    pub fn around(way: &[Level]) -> Self {
+        way.iter().rev().fold(Self::Map, |inner, level| match level {
+            Level::Attribute(name) => Self::attribute(name, &inner),
+            Level::Values => Self::mapping(&inner),
+            Level::Elements => Self::list(&inner),
+        })
+    }
 
     pub fn list(element: &Self) -> Self {
         Self::List(element.detached().into())

@@ -8,6 +8,7 @@ use crate::eval::{Marks, Origin, Trust};
 use crate::model::{Module, Repetition, Symbol, SymbolKind, Usage, binder_of};
 use crate::refactor::Context;
 use crate::refactor::facts::maps::own_values;
+use crate::refactor::facts::nested_maps::Level;
 use crate::syntax::{Kind, Node};
 
 /// Only locals that form a cycle wrap a map deeper than this.
@@ -32,6 +33,8 @@ pub struct Read<'a> {
 pub struct Flow<'c, 'a> {
     pub cx: &'c Context<'a>,
     pub field: &'c str,
+    /// From the declaration that the finding is about to the map, if that lies inside it.
+    pub way: &'c [Level],
     outranks: &'c dyn Fn(&Holder<'a>) -> bool,
     is_outranked: bool,
     pub holders: Vec<Holder<'a>>,
@@ -55,6 +58,8 @@ pub struct Flow<'c, 'a> {
 pub enum Doubt<'a> {
     /// This has to be the map, and cannot be traced further. It is fine if the map turns out to flow here.
     Untraced(Node<'a>),
+    /// The same for a value that has the map inside.
+    UntracedAround(Node<'a>),
     /// This part of an entry may keep the field.
     Kept(&'a Module<'a>, Node<'a>),
     /// Terraform converts entries to one type here.
@@ -68,11 +73,13 @@ impl<'c, 'a> Flow<'c, 'a> {
         cx: &'c Context<'a>,
         field: &'c str,
         symbol: Symbol<'a>,
+        way: &'c [Level],
         outranks: &'c dyn Fn(&Holder<'a>) -> bool,
     ) -> Option<Self> {
         let mut flow = Self {
             cx,
             field,
+            way,
             outranks,
             is_outranked: false,
             holders: Vec::new(),
@@ -86,7 +93,7 @@ impl<'c, 'a> Flow<'c, 'a> {
             held: FxHashSet::default(),
             refusals: Vec::new(),
         };
-        flow.hold(cx.module, symbol, Carrier::Map);
+        flow.hold(cx.module, symbol, Carrier::around(way));
         let mut done = 0;
         while let Some(holder) = flow.holders.get(done).filter(|_| !flow.is_outranked).cloned() {
             flow.follow_uses(&holder);
@@ -124,6 +131,11 @@ impl<'c, 'a> Flow<'c, 'a> {
                 (Doubt::Untraced(map), _) if !self.followed.contains(&(map.dressed(), Carrier::Map)) => {
                     self.opaque(map)
                 }
+                (Doubt::UntracedAround(value), _)
+                    if !self.followed.contains(&(value.dressed(), Carrier::around(self.way))) =>
+                {
+                    self.opaque(value)
+                }
                 // Entries that keep the field no longer have the type of those that lose it.
                 (Doubt::Kept(module, part), Some(at))
                     if !reached.contains(&part.bare()) && !self.lacks_field(module, part) =>
@@ -142,6 +154,11 @@ impl<'c, 'a> Flow<'c, 'a> {
         self.refuse(Refusal::new(RefusalCode::ValueEscapes, reason, remedy).at(node, "used whole here"));
     }
 
+    /// Whether all that gives a value to a holder of this carrier is traced, and so has to repeat its keys.
+    pub fn is_traceable(&self, carrier: &Carrier<'a>) -> bool {
+        *carrier == Carrier::Map || *carrier == Carrier::around(self.way)
+    }
+
     /// Records that a declaration holds entries. One that holds the map is traced to its sources at once.
     pub fn hold(&mut self, module: &'a Module<'a>, symbol: Symbol<'a>, carrier: Carrier<'a>) {
         let is_new = self.held.insert((module.folder, symbol, carrier.clone()));
@@ -150,7 +167,8 @@ impl<'c, 'a> Flow<'c, 'a> {
             return self.escapes(declaration, "is nested too deeply to follow");
         }
         let holder = Holder { module, symbol, carrier };
-        self.is_outranked = self.is_outranked || holder.carrier == Carrier::Map && (self.outranks)(&holder);
+        self.is_outranked =
+            self.is_outranked || self.is_traceable(&holder.carrier) && (self.outranks)(&holder);
         if self.is_outranked {
             return;
         }
@@ -166,10 +184,11 @@ impl<'c, 'a> Flow<'c, 'a> {
             let (place, subject) = (declaration.location().to_string(), symbol.to_string());
             self.marks.add(&Origin { place, subject, trust: Trust::Callers }.into());
         }
-        match (&holder.carrier, symbol.kind) {
-            (Carrier::Map, SymbolKind::Variable) => self.trace_variable(module, symbol),
-            (Carrier::Map, _) => own_values(module, symbol).for_each(|map| self.trace(module, map, false)),
-            _ => {}
+        match symbol.kind {
+            _ if !self.is_traceable(&holder.carrier) => {}
+            SymbolKind::Variable => self.trace_variable(module, symbol, &holder.carrier),
+            _ => own_values(module, symbol)
+                .for_each(|value| self.trace_as(module, value, &holder.carrier, false)),
         }
     }
 

@@ -28,7 +28,7 @@ impl<'a> Flow<'_, 'a> {
         if self.is_discarded(callee, variable, &carrier) {
             return;
         }
-        if carrier == Carrier::Map {
+        if self.is_traceable(&carrier) {
             return self.hold(callee, variable, carrier);
         }
         let given = given_values(self.cx.project, callee, variable).unwrap_or_default();
@@ -94,17 +94,18 @@ impl<'a> Flow<'_, 'a> {
         }
     }
 
-    pub fn trace_variable(&mut self, module: &'a Module<'a>, variable: Symbol<'a>) {
-        let converts = self.converts_field(module, variable);
-        own_values(module, variable).for_each(|default| self.trace(module, default, converts));
+    pub fn trace_variable(&mut self, module: &'a Module<'a>, variable: Symbol<'a>, carrier: &Carrier<'a>) {
+        let converts = self.converts_field(module, variable, carrier);
+        own_values(module, variable).for_each(|default| self.trace_as(module, default, carrier, converts));
         // A file that cannot be read is reported with the variable's uses.
         for (giver, value) in given_values(self.cx.project, module, variable).unwrap_or_default() {
-            self.trace(giver, value, converts);
-            self.share(variable, value);
+            self.trace_as(giver, value, carrier, converts);
+            self.share(variable, value, carrier);
         }
         self.check_inputs(module, variable);
         let blocks = module.definitions(variable).iter().flat_map(|block| block.blocks("validation"));
-        let enforcers: Vec<Node<'a>> = blocks.filter(|it| self.enforces_repetition(*it, variable)).collect();
+        let enforcers: Vec<Node<'a>> =
+            blocks.filter(|it| *carrier == Carrier::Map && self.enforces_repetition(*it, variable)).collect();
         if enforcers.is_empty() || !converts || module.definitions(variable).len() > 1 {
             self.check_evidence(module, variable);
         }
@@ -129,7 +130,7 @@ impl<'a> Flow<'_, 'a> {
     }
 
     /// One var file, Terragrunt file or test file may set the same variable of several modules.
-    fn share(&mut self, variable: Symbol<'a>, value: Node<'a>) {
+    fn share(&mut self, variable: Symbol<'a>, value: Node<'a>, carrier: &Carrier<'a>) {
         for other in self.cx.project.readers_of(value) {
             match other {
                 Err(place) => {
@@ -139,8 +140,8 @@ impl<'a> Flow<'_, 'a> {
                         Refusal::new(RefusalCode::NotEquivalent, reason, "make this change by hand");
                     self.refuse(refusal.at(value, "shared value"));
                 }
-                Ok(other) if self.is_discarded(other, variable, &Carrier::Map) => {}
-                Ok(other) => self.hold(other, variable, Carrier::Map),
+                Ok(other) if self.is_discarded(other, variable, carrier) => {}
+                Ok(other) => self.hold(other, variable, carrier.clone()),
             }
         }
     }

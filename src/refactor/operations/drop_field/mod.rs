@@ -16,6 +16,8 @@ mod uses;
 
 use self::flow::{Flow, Holder};
 use crate::change::{Draft, Refusal, RefusalCode};
+use crate::refactor::facts::maps::repeats_key;
+use crate::refactor::facts::nested_maps::nested_map;
 use crate::refactor::{Context, Operation, Request, Target};
 
 pub const OPERATION: Operation = Operation {
@@ -37,14 +39,18 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
         (other.module.folder, other.symbol) < (cx.module.folder, symbol)
             && other.module.declaration(other.symbol).is_some_and(request.also_matches)
     };
-    let Some(mut flow) = Flow::of(cx, &field, symbol, &outranks).filter(|it| !it.is_only_suspected()) else {
+    let is_nested = !repeats_key(cx.project, cx.module, symbol, &field);
+    let way = nested_map(cx.project, cx.module, symbol, &field).filter(|_| is_nested).unwrap_or_default();
+    let Some(mut flow) = Flow::of(cx, &field, symbol, &way, &outranks).filter(|it| !it.is_only_suspected())
+    else {
         return Ok(());
     };
     let verdict = flow.verdict();
     let which =
         if verdict.as_ref().is_err_and(|it| it.code == RefusalCode::NameDiffers) { "some" } else { "the" };
+    let steps: String = way.iter().map(ToString::to_string).collect();
     draft.message =
-        Some(format!("{which} entries of {} repeat their keys as `{field}`", flow::describe(symbol)));
+        Some(format!("{which} entries of {}{steps} repeat their keys as `{field}`", flow::describe(symbol)));
     verdict?;
     draft.relies_on(&flow.marks);
     flow.holders.iter().for_each(|holder| draft.writes(holder.module, holder.symbol));

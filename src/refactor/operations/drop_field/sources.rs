@@ -7,6 +7,7 @@ use super::uses::is_variable;
 use crate::change::{Refusal, RefusalCode};
 use crate::model::{Module, Repetition, Role, Symbol, SymbolKind};
 use crate::refactor::facts::maps::{alternatives, own_values, repeats_key};
+use crate::refactor::facts::nested_maps::Level;
 use crate::syntax::{Kind, Node};
 
 impl<'a> Flow<'_, 'a> {
@@ -36,6 +37,34 @@ impl<'a> Flow<'_, 'a> {
             Some((module, symbol)) if self.is_discarded(module, symbol, &Carrier::Map) => self.opaque(map),
             Some((module, symbol)) => self.hold(module, symbol, Carrier::Map),
             None => self.doubts.push(Doubt::Untraced(map)),
+        }
+    }
+
+    /// Traces the map, or a value that has it inside.
+    pub fn trace_as(
+        &mut self,
+        module: &'a Module<'a>,
+        value: Node<'a>,
+        carrier: &Carrier<'a>,
+        converts: bool,
+    ) {
+        let value = value.bare();
+        let Some(first) = self.way.first().filter(|_| *carrier != Carrier::Map) else {
+            return self.trace(module, value, converts);
+        };
+        match self.source_of(module, value) {
+            Some((module, symbol)) if self.is_discarded(module, symbol, carrier) => self.opaque(value),
+            Some((module, symbol)) => self.hold(module, symbol, carrier.clone()),
+            None if first.parts(value).is_none() => self.doubts.push(Doubt::UntracedAround(value)),
+            None => self.trace_along(module, value, self.way, converts),
+        }
+    }
+
+    fn trace_along(&mut self, module: &'a Module<'a>, value: Node<'a>, way: &[Level], converts: bool) {
+        let Some((level, rest)) = way.split_first() else { return self.trace(module, value, converts) };
+        match level.parts(value) {
+            Some(parts) => parts.into_iter().for_each(|part| self.trace_along(module, part, rest, converts)),
+            None => self.opaque(value),
         }
     }
 

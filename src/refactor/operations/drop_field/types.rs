@@ -2,6 +2,7 @@
 
 use super::carrier::{Carrier, Key};
 use super::flow::{Flow, Holder};
+use super::uses::is_vacant;
 use crate::change::{Refusal, RefusalCode};
 use crate::model::{Module, Symbol};
 use crate::syntax::Node;
@@ -57,6 +58,13 @@ fn attribute_type(ty: Node<'_>) -> Node<'_> {
     ty.child(1).filter(|_| ty.name() == "optional").map_or(ty, Node::bare)
 }
 
+/// The default of an `optional` around a type's field, if it may bring entries of its own.
+fn filling_default(field: Node<'_>) -> Option<Node<'_>> {
+    let mut defaults =
+        field.ancestors().filter_map(|outer| outer.call("optional")).map(|[_, default]| default);
+    defaults.find(|default| !is_vacant(*default, &Carrier::Map))
+}
+
 impl<'a> Flow<'_, 'a> {
     fn effects(
         &self,
@@ -75,8 +83,13 @@ impl<'a> Flow<'_, 'a> {
     }
 
     /// Whether a variable's type makes a string of the field.
-    pub fn converts_field(&self, module: &'a Module<'a>, variable: Symbol<'a>) -> bool {
-        let effects = self.effects(module, variable, &Carrier::Map);
+    pub fn converts_field(
+        &self,
+        module: &'a Module<'a>,
+        variable: Symbol<'a>,
+        carrier: &Carrier<'a>,
+    ) -> bool {
+        let effects = self.effects(module, variable, carrier);
         !effects.is_empty()
             && effects
                 .iter()
@@ -89,6 +102,11 @@ impl<'a> Flow<'_, 'a> {
             match effect {
                 Effect::Keeps => {}
                 Effect::Converts { ty, entry } if matches!(ty.text(), "string" | "any") => {
+                    if let Some(default) =
+                        entry.filter(|_| self.is_traceable(&holder.carrier)).and_then(filling_default)
+                    {
+                        self.opaque(default);
+                    }
                     self.removals.extend(entry)
                 }
                 Effect::Converts { ty, .. } => {
