@@ -4,8 +4,8 @@ doc = <<-MD
   Turns `count = length(LIST)` on a resource, a data source or a module call into `for_each`. Every reference
   follows, in every file, and keeps its order and type. Each instance gets a `moved` block.
 
-  The count may sit behind locals or a switch (`on ? length(LIST) : 0`), and may count a map, a set or another
-  block. Toggles and plain numbers are no finding: `tfrefit rekey` converts those, with a key of your choice.
+  The count may sit behind locals or a switch (`on ? length(LIST) : 0`, `try(length(LIST), 0)`), and may count a map,
+  a set or another block. Toggles and plain numbers are no finding: `tfrefit rekey` converts those, with a key of your choice.
 
   | Elements | Key | `for_each` |
   |---|---|---|

@@ -120,7 +120,7 @@ impl<'a> Evaluator<'a> {
         }
         if module.is_contested(symbol, name) {
             return Some(Ok(Value::unknown(Cause::Unsupported(format!(
-                "{symbol}, which differs between .tf and .tofu files"
+                "either the .tf or the .tofu version of {symbol} (--engine picks one)"
             )))));
         }
         let node = module.argument(symbol, name)?;

@@ -1,14 +1,17 @@
 //! The block itself: what its `count.index` or `each` stood for, and its new `for_each`.
 
 use super::code_of;
+use super::comprehension::Comprehension;
 use super::domain::{Domain, Order};
 use super::edits::Edits;
 use super::plan::{Guarding, Plan};
 use super::readers;
-use crate::change::{Draft, Refusal, RefusalCode};
+use super::source::is_same;
+use crate::change::{Draft, Refusal, RefusalCode, layout};
+use crate::eval::Type;
 use crate::model::{self, Symbol, binder_of};
 use crate::refactor::Context;
-use crate::syntax::{Expr, Kind, Node};
+use crate::syntax::{Expr, Kind, Node, Precedence};
 
 /// What the code around an old position gives.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,7 +67,23 @@ fn classify<'a>(cx: &Context<'a>, domain: Domain<'a>, node: Node<'a>) -> Use<'a>
         }
         _ => return plain(Meaning::Position),
     };
-    Use { node, whole, meaning }
+    let looked_up = looked_up_in(whole).filter(|(map, _)| {
+        meaning == Meaning::Item && domain.order == Order::Keys && is_same(cx.module, *map, domain.node)
+    });
+    match looked_up {
+        Some((_, whole)) => Use { node, whole, meaning: Meaning::MapValue },
+        None => Use { node, whole, meaning },
+    }
+}
+
+/// The map, and the whole of `map[key]` or `lookup(map, key)`.
+fn looked_up_in(key: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
+    let whole = key.consumer()?;
+    let (map, own) = match whole.expr() {
+        Expr::Index { target, key } => (target, key),
+        _ => whole.call("lookup").map(|[map, own]| (map, own))?,
+    };
+    (own == key.dressed()).then_some((map, whole))
 }
 
 /// The list, and the whole of `list[index]` or `element(list, index)`.
@@ -104,6 +123,9 @@ pub fn convert<'a>(
     for found in &uses {
         check_place(plan, found, is_index_key)?;
     }
+    if let Some(code) = convert_in_place(cx, plan, &uses, edits)? {
+        return Ok(code);
+    }
     let needs_position = uses.iter().any(|it| matches!(it.meaning, Meaning::Position | Meaning::Partner(_)));
     let carries = match plan.source.follows {
         Some((block, true)) if uses.is_empty() && is_member(block) => Carries::Instance(block),
@@ -132,6 +154,9 @@ pub fn convert<'a>(
                 (found.whole, "each.key".to_owned())
             }
             (Meaning::Item, _) if plan.domain.is_for_each() => (found.whole, plan.domain.item("each.value")),
+            (Meaning::MapValue, Carries::Position) if plan.is_own_key() => {
+                (found.whole, Domain { order: Order::EachMap, ..plan.domain }.item("each.key"))
+            }
             (Meaning::MapValue, Carries::Item) => {
                 (found.whole, Domain { order: Order::EachMap, ..plan.domain }.item("each.value"))
             }
@@ -143,10 +168,37 @@ pub fn convert<'a>(
     Ok(for_each(cx, plan, carries))
 }
 
+/// The new `for_each` of a toggle or a comprehension, which needs no loop of its own.
+fn convert_in_place<'a>(
+    cx: &Context<'a>,
+    plan: &Plan<'a>,
+    uses: &[Use<'a>],
+    edits: &mut Edits<'a>,
+) -> Result<Option<String>, Refusal> {
+    if let Some(condition) = plan.toggle(cx.module) {
+        uses.iter().for_each(|found| edits.replace(found.node, "0".to_owned()));
+        return Ok(Some(format!("toset({} ? [{}] : [])", layout::fit(&condition, Precedence::Or), plan.key)));
+    }
+    let Some(comprehension) = Comprehension::of(cx, plan) else { return Ok(None) };
+    for found in uses.iter().filter(|it| it.node.step_name().is_some_and(|name| name == "key")) {
+        let Some(old_key) = comprehension.old_each_key() else { return Ok(None) };
+        readers::check_unshadowed(plan, found.node)?;
+        edits.replace(found.node, old_key);
+    }
+    Ok(Some(comprehension.with_new_key(plan)))
+}
+
 fn for_each<'a>(cx: &Context<'a>, plan: &Plan<'a>, carries: Carries<'a>) -> String {
     let names = plan.names(|_| false);
     let collection = code_of(plan.domain.node);
     let is_unswitched = matches!(plan.guarding, Guarding::None);
+    // A set has neither an order nor repeats.
+    let holds_strings = |list| cx.generic_value(list).ty().element() == Some(&Type::String);
+    let node = plan.domain.node;
+    let unordered = node
+        .call("distinct")
+        .or(node.call("reverse"))
+        .or(node.call("sort").filter(|[it]| holds_strings(*it)));
     let code = match (carries, &plan.guarding) {
         (Carries::Instance(block), _) => return block.to_string(),
         (Carries::MapValue, Guarding::Filter(condition)) => {
@@ -157,17 +209,16 @@ fn for_each<'a>(cx: &Context<'a>, plan: &Plan<'a>, carries: Carries<'a>) -> Stri
             collection
         }
         (Carries::Item, _) if plan.is_own_key() && !plan.domain.is_for_each() => {
-            format!(
-                "toset({})",
-                plan.switched(&if plan.domain.order == Order::Set { collection } else { plan.domain.code() })
-            )
+            let elements = match plan.domain.order {
+                Order::Set => collection,
+                Order::List => unordered.map_or(collection, |[list]| code_of(list)),
+                _ => plan.domain.code(),
+            };
+            format!("toset({})", plan.switched(&elements))
         }
         _ => {
             let value = if carries == Carries::Position { &names.position } else { &names.item };
-            let key = crate::change::layout::fit(
-                &plan.key_of(&names.item, &names.position),
-                crate::syntax::Precedence::Or,
-            );
+            let key = layout::fit(&plan.key_of(&names.item, &names.position), Precedence::Or);
             format!(
                 "{{ {} }}",
                 plan.for_loop(&names, carries == Carries::Position, &format!("{key} => {value}"))

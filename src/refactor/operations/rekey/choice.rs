@@ -64,7 +64,7 @@ pub fn plan<'a>(cx: &Context<'a>, symbol: Symbol<'a>, keys: &[String]) -> Result
 }
 
 /// What sort of collection some code is: for any inputs, or else wherever it is known.
-fn family<'a>(cx: &Context<'a>, node: Node<'a>) -> Option<Family> {
+pub fn family<'a>(cx: &Context<'a>, node: Node<'a>) -> Option<Family> {
     cx.generic_value(node).family().or_else(|| {
         let instances = cx.evaluator.instances(cx.module).ok()?;
         instances.iter().find_map(|&instance| cx.value_in(instance, node).family())
@@ -132,6 +132,11 @@ impl<'a> Survey<'_, 'a> {
         });
         let mut witnesses = each.collect::<Result<Vec<_>, Refusal>>()?;
         witnesses = states::consult(self.cx, self.symbol, self.domain, parsed.root(), witnesses)?;
+        if let Some(Ok(keys)) = universal.as_ref().map(|it| &it.keys) {
+            // No deployment can declare the instances that a state has beyond these.
+            let told = witnesses.iter_mut().filter_map(|witness| witness.keys.as_mut().ok());
+            told.for_each(|told| told.retain(|old, _| keys.contains_key(old)));
+        }
         // With no state to move, keys that are unique by nature need not be known.
         let is_unique = key == "_item"
             && (self.domain.order == Order::Keys || self.domain.order == Order::Set && self.holds_strings());
@@ -160,8 +165,12 @@ impl<'a> Survey<'_, 'a> {
     }
 
     fn finish(self, key: String, witnesses: Vec<Witness>) -> Result<Plan<'a>, Refusal> {
-        let holds_strings =
-            self.domain.order == Order::Keys || self.domain.order != Order::Range && self.holds_strings();
+        // A state shows the keys but not the elements' type, and "80" may have been a number.
+        let may_be_converted = |key: &String| key.parse::<f64>().is_ok() || key.parse::<bool>().is_ok();
+        let mut keys = witnesses.iter().flat_map(|it| it.keys.iter().flatten()).map(|(_, key)| key);
+        let is_doubtful = self.element_types().is_empty() && keys.any(may_be_converted);
+        let holds_strings = self.domain.order == Order::Keys
+            || self.domain.order != Order::Range && self.holds_strings() && !is_doubtful;
         let is_bare = matches!(&*key, "_item" | "_index") && !(key == "_item" && holds_strings);
         let key = if is_bare { format!("tostring({key})") } else { key };
         let guarding = self.guarding(holds_strings)?;
@@ -177,9 +186,11 @@ impl<'a> Survey<'_, 'a> {
             |symbol| self.cx.module.argument(symbol, "default").is_some_and(|it| it.kind() == Kind::Null);
         let is_tested = self.source.switches.iter().any(|switch| {
             let condition = self.cx.module.follow_locals(switch.condition);
-            condition.descendants().any(|node| {
-                node.kind() == Kind::Null || node.kind() == Kind::Call && matches!(node.name(), "can" | "try")
-            })
+            switch.only_evaluates
+                || condition.descendants().any(|node| {
+                    node.kind() == Kind::Null
+                        || node.kind() == Kind::Call && matches!(node.name(), "can" | "try")
+                })
         });
         let is_seen = |it: &Sighting| it.collection.items().is_some() || it.dormant.is_none();
         let is_always_there = self.generic.collection.items().is_some()

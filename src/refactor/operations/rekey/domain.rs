@@ -1,10 +1,10 @@
 //! The elements that the instances stand for, and the code that lists or picks them.
 
 use super::code_of;
-use super::source::{Basis, is_same};
+use super::source::{Basis, is_empty_list, is_same};
 use crate::change::layout;
 use crate::eval::Family;
-use crate::model::Module;
+use crate::model::{Module, Symbol};
 use crate::syntax::{Node, Precedence};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,7 +86,10 @@ impl<'a> Domain<'a> {
             module.follow_locals(code).call(function).is_some_and(|[inner]| is_same(module, inner, self.node))
         };
         match self.order {
-            Order::List => is_same(module, code, self.node),
+            Order::List => {
+                let inner = without_fallback(module, self.node);
+                is_same(module, code, self.node) || inner.is_some_and(|list| is_same(module, code, list))
+            }
             Order::Set => wraps(code, "tolist"),
             Order::Keys => {
                 wraps(code, "keys")
@@ -113,4 +116,15 @@ impl<'a> Domain<'a> {
         };
         layout::fresh_name(wishes.iter().copied(), is_taken)
     }
+}
+
+/// The list in `try(list, [])` or `coalesce(list, [])`. The second converts the elements of a tuple.
+fn without_fallback<'a>(module: &Module<'a>, code: Node<'a>) -> Option<Node<'a>> {
+    let code = module.follow_locals(code);
+    let is_typed = |[list, _]: &[Node<'a>; 2]| {
+        let ty = Symbol::named_by(*list).and_then(|variable| module.argument(variable, "type"));
+        ty.is_some_and(|ty| ty.call::<1>("list").is_some())
+    };
+    let [list, fallback] = code.call("try").or_else(|| code.call("coalesce").filter(is_typed))?;
+    is_empty_list(fallback).then_some(list)
 }

@@ -5,6 +5,7 @@
 
 mod body;
 mod choice;
+mod comprehension;
 mod domain;
 mod edits;
 mod placement;
@@ -12,6 +13,7 @@ mod plan;
 mod probe;
 mod read;
 mod readers;
+mod record;
 mod source;
 mod states;
 mod witness;
@@ -73,7 +75,10 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
         }
     }
     let symbols: Vec<Symbol<'a>> = group.iter().map(|plan| plan.symbol).collect();
-    symbols.iter().filter(|other| **other != symbol).for_each(|other| cx.take_along(*other));
+    // A block whose finding is silenced leaves the others to findings of their own.
+    if symbols.len() > 1 && (request.also_matches)(request.target) {
+        symbols.iter().filter(|other| **other != symbol).for_each(|other| cx.take_along(*other));
+    }
     draft.message = Some(headline(cx, &symbols));
     Ok(())
 }
@@ -142,6 +147,20 @@ fn check_key(key: &str, position: &str) -> Result<(), Refusal> {
         problem,
         format!("write it with `item` and `{position}`, as in --key item.name"),
     ))
+}
+
+/// Refuses a key that reads something which waits for the block.
+fn check_acyclic<'a>(cx: &Context<'a>, plan: &Plan<'a>) -> Result<(), Refusal> {
+    let key = SourceFile::expression(&plan.key);
+    let mut read =
+        free_variables(key.root()).filter_map(|root| cx.module.resolve(Symbol::starting_at(root)?.0));
+    let waits = |other: &Symbol<'a>| {
+        *other == plan.symbol || cx.dependencies().reach([*other]).contains(&plan.symbol)
+    };
+    read.find(waits).map_or(Ok(()), |other| {
+        let reason = format!("the key reads {other}, which depends on {}", plan.symbol);
+        Err(Refusal::new(RefusalCode::Cycle, reason, "choose a key that does not depend on the block"))
+    })
 }
 
 fn headline<'a>(cx: &Context<'a>, symbols: &[Symbol<'a>]) -> String {
@@ -221,6 +240,7 @@ fn convert<'a>(
     for plan in group {
         let partners = |block| members.get(&block).is_some_and(|other| other.is_keyed_like(cx.module, plan));
         let mut step = || {
+            check_acyclic(cx, plan)?;
             draft.requires(
                 cx.module,
                 if plan.symbol.kind == SymbolKind::Module {

@@ -60,6 +60,9 @@ impl<'a> Placer<'_, 'a> {
                 draft.note(format!("keys were read from attributes in {state}, which a provider may have normalised: run `tfrefit verify`"));
             }
         }
+        if counted.iter().all(|witness| witness.places().next().is_none()) {
+            draft.cites(plan.domain.node.location().to_string());
+        }
         let views = counted.into_iter().map(|witness| View {
             witness,
             from: witness.instance,

@@ -1,12 +1,12 @@
 //! One block's new keys, and the code that goes from old positions to them.
 
 use super::domain::{Domain, Order};
-use super::source::Source;
+use super::source::{Source, Switch};
 use super::witness::Witness;
 use crate::change::layout;
 use crate::eval;
 use crate::model::{InstanceKey, Module, Symbol, free_variables};
-use crate::syntax::{Precedence, SourceFile, quote};
+use crate::syntax::{Kind, Node, Precedence, SourceFile, quote};
 
 pub struct Plan<'a> {
     pub symbol: Symbol<'a>,
@@ -46,7 +46,36 @@ impl<'a> Plan<'a> {
 
     /// Whether `for_each` will list the instances in their old order.
     pub fn keeps_order(&self) -> bool {
-        self.is_own_key() && matches!(self.domain.order, Order::Set | Order::Keys)
+        self.is_own_key() && matches!(self.domain.order, Order::Set | Order::Keys) || self.has_one_key()
+    }
+
+    /// Whether the key is the same for any element, so that there is at most one instance.
+    fn has_one_key(&self) -> bool {
+        !self.key_uses(&["_item", "_index", "_key"])
+    }
+
+    /// The condition of a `count = c ? 1 : 0` whose instance gets a fixed name.
+    pub fn toggle(&self, module: &Module<'a>) -> Option<String> {
+        let is_named =
+            self.domain.order == Order::Range && SourceFile::expression(&self.key).root().string().is_some();
+        let (switch, count) =
+            Switch::read(module, module.follow_locals(self.domain.node)).filter(|_| is_named)?;
+        (count.index_literal() == Some(1)).then(|| switch.code())
+    }
+
+    /// Whether an old position that has no instance is sure to get a key that has none either.
+    pub fn keeps_gaps(&self) -> bool {
+        let key = SourceFile::expression(&self.key);
+        let is_spelled_out = |it: Node<'_>| match it.kind() {
+            Kind::Call | Kind::Name => it.name() == "tostring",
+            kind => matches!(kind, Kind::Template | Kind::Text | Kind::Interpolation | Kind::Variable),
+        };
+        let picks_element =
+            !matches!(self.domain.order, Order::Range | Order::EachSet) && self.key_uses(&["_item"]);
+        picks_element
+            || !self.domain.is_for_each()
+                && !self.has_one_key()
+                && key.root().descendants().all(is_spelled_out)
     }
 
     pub fn key_uses(&self, holes: &[&str]) -> bool {

@@ -12,7 +12,7 @@ use super::read::{Read, may_fail};
 use crate::change::{Refusal, RefusalCode};
 use crate::model::{self, Binder, InstanceKey, Reference, Symbol, SymbolKind, Usage};
 use crate::refactor::Context;
-use crate::syntax::{Expr, Kind, Node};
+use crate::syntax::{Expr, ForExpr, Kind, Node};
 
 pub struct Readers<'r, 'a> {
     pub cx: &'r Context<'a>,
@@ -37,6 +37,7 @@ impl<'a> Readers<'_, 'a> {
                     Ok(())
                 })
             }
+            Usage::ImportTarget if self.imported_in_loop(node).is_some() => Ok(()),
             Usage::ReplaceTrigger | Usage::ImportTarget | Usage::TestTarget => self.fixed_key(node),
             Usage::Quoted => {
                 self.edits.replace(node, crate::syntax::quote(&self.plan.symbol.to_string()));
@@ -65,6 +66,24 @@ impl<'a> Readers<'_, 'a> {
         root.is_some()
             && index.bare().step_name().is_some_and(|name| name == field)
             && owner.is_some_and(self.is_partner)
+    }
+
+    /// Rewrites `to = block[each.key]` in an `import` that goes through the same list.
+    fn imported_in_loop(&mut self, node: Node<'a>) -> Option<()> {
+        let step = node.next_step()?;
+        let index = key_of(step)?.bare();
+        let all = node.top_block()?.get("for_each")?.bare();
+        let is_numbered = |parts: &ForExpr<'a>| {
+            let is = |code: Node<'a>, name: Node<'a>| code.bare().text() == name.name();
+            parts.key.zip(parts.key_name).is_some_and(|(key, name)| is(key, name))
+                && is(parts.value, parts.value_name)
+        };
+        let list = all.as_loop().filter(is_numbered).map_or(all, |parts| parts.collection);
+        let is_own = index.call("tonumber").map_or(index, |[inner]| inner).text() == "each.key"
+            && self.cx.module.files.iter().any(|file| file.root().encloses(node))
+            && self.plan.domain.is_listed_by(self.cx.module, list);
+        let key = self.plan.key_of("each.value", "tonumber(each.key)");
+        is_own.then(|| self.edits.replace(step, format!("{}[{key}]", node.code())))
     }
 
     /// A place that takes no expression as a key.
@@ -134,8 +153,14 @@ impl<'a> Readers<'_, 'a> {
         let Some(whole) = all.next_step().or(all.consumer()) else { return Ok(false) };
         let named =
             whole.step_name().filter(|_| whole.target() == Some(all.dressed()) && plan.domain.is_for_each());
-        if let Some(old) = named.filter(|old| plan.literal_key(&InstanceKey::Key(old.to_string())).is_some())
+        if let Some((old, new)) =
+            named.and_then(|old| Some((old.clone(), plan.literal_key(&InstanceKey::Key(old.into()))?)))
         {
+            // A literal key stays one, where looking it up would copy a whole loop.
+            if plan.domain.node.kind() == Kind::For && !may_fail(whole) {
+                self.edits.replace(whole, format!("{}{new}", read.block.code()));
+                return Ok(true);
+            }
             let old = crate::syntax::quote(&old);
             self.edits.replace_later(whole, move |draft| {
                 read.instance(draft, &plan.key_of(&plan.domain.item(&old), &old))
@@ -145,8 +170,9 @@ impl<'a> Readers<'_, 'a> {
         let picks = |index: &Node<'a>| picked_from(index.bare()).is_some_and(|(list, _)| list.bare() == all);
         let Some(index) = key_of(whole).or_else(|| whole.child(2)).filter(picks) else { return Ok(false) };
         // An old key that does not exist must still fail, even if a new one is spelled the same.
-        let fails_as_before =
-            !plan.domain.is_for_each() || plan.domain.order == Order::EachMap && plan.key_uses(&["_item"]);
+        // Without the first index there is no instance at all, and `element` wraps around.
+        let fails_as_before = plan.keeps_gaps()
+            || !plan.domain.is_for_each() && (index.index_literal() == Some(0) || whole.kind() == Kind::Call);
         if self.is_paired(index) {
             self.edits.reveal_each(whole)?;
             self.edits.replace_later(whole, move |draft| read.instance(draft, "each.key"));

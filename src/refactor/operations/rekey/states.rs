@@ -1,25 +1,18 @@
 //! Checks the source's keys against states, and takes from them the keys that the source cannot tell.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use super::choice;
 use super::domain::Domain;
-use super::probe::{self, Probe};
+use super::probe;
+use super::record::Record;
+use super::source::Source;
 use super::witness::{self, Witness};
-use crate::change::{Move, Refusal, RefusalCode, or_list};
+use crate::change::{Refusal, RefusalCode, or_list};
 use crate::eval::{Marks, Trust};
-use crate::model::{Address, InstanceKey, Instances, State, Step, Symbol};
+use crate::model::{Address, InstanceKey, State, Symbol};
 use crate::refactor::Context;
 use crate::syntax::{Node, quote};
-
-/// What one state holds of one block.
-struct Record<'s> {
-    state: &'s State,
-    /// The key of each instance, where an attribute tells it.
-    keys: BTreeMap<InstanceKey, Option<String>>,
-    predates_count: bool,
-    /// The attributes of a resource's instances.
-    instances: Option<&'s Instances>,
-}
 
 pub fn consult<'a>(
     cx: &Context<'a>,
@@ -42,11 +35,10 @@ pub fn consult<'a>(
         }
     }
     for ((root, at), mut witnesses) in places {
-        let probes = probe::probes(cx, cx.evaluator.generic(cx.module), symbol, domain, key);
-        let probes = if let [only] = &witnesses[..] {
-            probe::probes(cx, only.instance, symbol, domain, key)
-        } else {
-            probes
+        let instance =
+            if let [only] = &witnesses[..] { only.instance } else { cx.evaluator.generic(cx.module) };
+        let record = |state, block| {
+            Record::of(cx, state, &at, block, &probe::probes(cx, instance, block, domain, key))
         };
         let unreadable = |error: &String| {
             Refusal::new(
@@ -59,8 +51,13 @@ pub fn consult<'a>(
             .iter()
             .map(|state| state.as_deref().map_err(unreadable))
             .collect::<Result<Vec<_>, _>>()?;
-        let records: Vec<Record<'_>> =
-            states.iter().filter_map(|state| Record::of(cx, state, &at, symbol, &probes)).collect();
+        let mut records: Vec<Record<'_>> = states.iter().filter_map(|state| record(*state, symbol)).collect();
+        for own in records.iter_mut().filter(|it| !it.tells_all()) {
+            let state = own.state;
+            counting(cx, domain)
+                .filter_map(|other| record(state, other))
+                .for_each(|other| own.learn_from(&other));
+        }
         let valueless = witnesses.iter().filter(|it| it.keys.is_err() && it.dormant.is_none()).count();
         let mut supplied = Vec::new();
         for record in &records {
@@ -81,6 +78,18 @@ pub fn consult<'a>(
     Ok(settled)
 }
 
+/// The blocks that have one instance for each of the same elements.
+fn counting<'a>(cx: &Context<'a>, domain: Domain<'a>) -> impl Iterator<Item = Symbol<'a>> {
+    let module = cx.module;
+    let counts = move |block: &Symbol<'a>| {
+        let source = Source::of(module, *block);
+        source.is_some_and(|it| {
+            Domain::of(it.basis, true, |node| choice::family(cx, node)).is_same(module, domain)
+        })
+    };
+    module.declarations().map(|(block, _)| block).filter(|block| block.kind.has_state()).filter(counts)
+}
+
 /// Whether the root that a witness belongs to has a state.
 pub fn has_any(cx: &Context<'_>, witness: &Witness) -> bool {
     cx.evaluator
@@ -92,69 +101,7 @@ fn states_of<'a>(cx: &Context<'a>, root: &str) -> &'a [Result<std::sync::Arc<Sta
     cx.project.module(root).and_then(|module| cx.project.root(module)).map_or(&[], |root| &root.states)
 }
 
-impl<'s> Record<'s> {
-    /// `None` if earlier moves have yet to bring instances to the block.
-    fn of<'a>(
-        cx: &Context<'a>,
-        state: &'s State,
-        at: &Address,
-        symbol: Symbol<'a>,
-        probes: &[Probe],
-    ) -> Option<Self> {
-        let name = symbol.to_string();
-        let holds = |address: &Address| {
-            let mut resource = at.join(address);
-            let key = resource.0.last_mut().and_then(|step| step.key.take());
-            state.instances(&resource).is_some_and(|all| key.is_none() || all.contains_key(&key))
-                || state
-                    .resources()
-                    .any(|(own, _)| own.0.starts_with(&at.join(address).0) && address.0[0].is_module())
-        };
-        if Move::all_in(cx.module)
-            .iter()
-            .any(|it| it.to.0[0].name == name && it.from.0[0].name != name && holds(&it.from))
-        {
-            return None;
-        }
-        let own = state.resources().filter(|(address, _)| {
-            address.0.starts_with(&at.0) && address.0.get(at.0.len()).is_some_and(|step| step.name == name)
-        });
-        let olds: BTreeSet<Option<InstanceKey>> = own
-            .flat_map(|(address, instances)| match &address.0[at.0.len()] {
-                step if step.is_module() => vec![step.key.clone()],
-                _ => instances.keys().cloned().collect(),
-            })
-            .collect();
-        let read = |old: &Option<InstanceKey>, probe: &Probe| {
-            let (call_key, own_key) =
-                if probe.inner.0.is_empty() { (None, old) } else { (old.clone(), &None) };
-            let resource = at.join(&Address(vec![Step::new(symbol, call_key)])).join(&probe.inner);
-            probe.read(state.instances(&resource)?.get(own_key)?)
-        };
-        let key = |old: &Option<InstanceKey>| {
-            (old.clone().unwrap_or(InstanceKey::Index(0)), probes.iter().find_map(|probe| read(old, probe)))
-        };
-        Some(Self {
-            state,
-            keys: olds.iter().map(key).collect(),
-            predates_count: olds.contains(&None),
-            instances: state.instances(&at.join(&Address::of(symbol, None))),
-        })
-    }
-
-    fn tells_all(&self) -> bool {
-        self.keys.values().all(Option::is_some)
-    }
-
-    /// The first instance on which this and the source differ. A provider may change a name's case.
-    fn difference(&self, keys: &BTreeMap<InstanceKey, String>) -> Option<(&InstanceKey, Option<&String>)> {
-        let differs = |(old, told): &(&InstanceKey, &Option<String>)| match (keys.get(old), told) {
-            (Some(key), Some(told)) => !key.eq_ignore_ascii_case(told),
-            (key, told) => key.is_none() && told.is_none() && matches!(old, InstanceKey::Index(_)),
-        };
-        self.keys.iter().find(differs).map(|(old, told)| (old, told.as_ref()))
-    }
-
+impl Record<'_> {
     /// Confirms the witnesses that agree. Returns one of its own if it knows keys that none of them does.
     fn weigh<'a>(
         &self,
@@ -185,6 +132,15 @@ impl<'s> Record<'s> {
             let Some(keys) = witness.keys.clone().ok().filter(agrees) else {
                 continue;
             };
+            if let Some((old, new)) = self.collision(&keys) {
+                let reason = format!(
+                    "{} already holds {symbol}{new}, so {symbol}{old} would be destroyed and not moved",
+                    self.state.label
+                );
+                let remedy =
+                    "apply the code as it is, or take the stray instance out with `terraform state rm`";
+                return Err(Refusal::new(RefusalCode::NameTaken, reason, remedy));
+            }
             is_matched = true;
             witness.predates_count |= self.predates_count;
             witness.dormant = witness.dormant.take().filter(|_| self.keys.is_empty());

@@ -65,7 +65,7 @@ pub fn sightings<'a>(
     let sighting = |instance| {
         let mut dormant = cx.evaluator.is_hypothetical(instance).then(|| cx.evaluator.existence(instance));
         for switch in &source.switches {
-            let value = cx.value_in(instance, switch.condition);
+            let value = switch.value_in(cx, instance);
             if value.marks.sensitive {
                 return Err(
                     sensitive("the condition of the count is sensitive").at(switch.condition, "sensitive")
