@@ -64,8 +64,12 @@ pub(super) fn can_show(at: &Location) -> bool {
 pub(super) fn may_hold_secret(at: &Location) -> bool {
     let file = &at.file;
     let line = file.line_start(at.span.start)..file.line_end(at.span.start);
-    file.holds_values()
-        || sensitive_defaults(file).any(|it| it.span().start < line.end && line.start < it.span().end)
+    let is_on_line = |default: Node<'_>| default.span().start < line.end && line.start < default.span().end;
+    match file.item_at(line.end) {
+        _ if file.holds_values() => true,
+        Some(item) => sensitive_default(item).is_some_and(is_on_line),
+        None => sensitive_defaults(file).any(is_on_line),
+    }
 }
 
 /// Whether some text from a file, such as a patch, may repeat a secret of it.
@@ -77,10 +81,13 @@ pub(super) fn may_quote_secret(file: &Arc<SourceFile>, text: &str) -> bool {
 
 fn sensitive_defaults(file: &Arc<SourceFile>) -> impl Iterator<Item = Node<'_>> {
     let body = Some(file.root()).filter(|root| root.kind() == Kind::Body);
-    let variables = body.into_iter().flat_map(|body| body.blocks("variable"));
-    let sensitive =
-        variables.filter(|block| block.get("sensitive").is_some_and(|flag| flag.text().contains("true")));
-    sensitive.filter_map(|block| block.argument("default"))
+    body.into_iter().flat_map(Node::items).filter_map(sensitive_default)
+}
+
+fn sensitive_default(item: Node<'_>) -> Option<Node<'_>> {
+    let is_sensitive =
+        item.is_block("variable") && item.get("sensitive").is_some_and(|flag| flag.text().contains("true"));
+    is_sensitive.then(|| item.argument("default"))?
 }
 
 /// The places are in one file. Each is marked on its first line only.
