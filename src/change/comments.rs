@@ -73,8 +73,13 @@ fn new_home(edit: &Edit, lost: &[&str], all: &[Edit]) -> Option<Edit> {
     }
     let starts_its_line = |offset: usize| file.text()[file.line_start(offset)..offset].trim().is_empty();
     let starts = around.iter().rev().filter(|node| node.parent().is_some()).map(|node| node.span().start);
-    let start =
-        starts.chain([span.start]).find(|&start| starts_its_line(start) && is_free(file.line_start(start)));
+    let is_code = node.is_none_or(|template| template.span().start == span.start);
+    let start = is_code
+        .then_some(span.start)
+        .into_iter()
+        .chain(starts)
+        .chain([span.start])
+        .find(|&start| starts_its_line(start) && is_free(file.line_start(start)));
     let at = file.line_start(start.unwrap_or(span.start));
     let indent = super::layout::indentation(file, at);
     let text: String = lost.iter().map(|comment| format!("{indent}{comment}\n")).collect();

@@ -39,10 +39,23 @@ pub fn fit_in_place(code: &str, node: Node<'_>) -> String {
     {
         return format!("({code})");
     }
+    if runs_together(code, node) {
+        return format!("({code})");
+    }
     let is_bracketed = parent.is_some_and(|it| {
         matches!(it.kind(), Kind::Call | Kind::Tuple | Kind::Parentheses | Kind::Interpolation)
     });
     if is_bracketed { code.to_owned() } else { fit(code, node.room()) }
+}
+
+/// Whether code would be read as one with what stands beside `node`: `a-1` is a name, and `[for` opens a loop.
+fn runs_together(code: &str, node: Node<'_>) -> bool {
+    let is_word = |character: char| character.is_alphanumeric() || matches!(character, '_' | '-');
+    let (before, after) = (&node.file().text()[..node.span().start], &node.file().text()[node.span().end..]);
+    let follows_word = before.trim_end_matches('-').len() == before.len() && before.ends_with(is_word);
+    code.ends_with(is_word) && after.starts_with(is_word)
+        || code.starts_with(is_word) && follows_word
+        || code.split(|it| !is_word(it)).next() == Some("for") && before.trim_end().ends_with('[')
 }
 
 /// The inside of a quoted string, if it can take the place of an interpolation as it is.
@@ -52,7 +65,11 @@ pub fn as_template_text(code: &str, interpolation: Node<'_>) -> Option<String> {
     let template = interpolation.parent().filter(|parent| parent.kind() != Kind::Parts)?;
     let is_quoted = template.kind() == Kind::Template && !template.is_json() && !template.is_template_file();
     // Markers and indentation would reach text that they did not reach before.
-    let is_inert = !template.text().contains('~') && !inner.starts_with('{') && !inner.ends_with(['$', '%']);
+    let is_inert = !template.text().contains('~')
+        && !inner.contains("{~")
+        && !inner.contains("~}")
+        && !inner.starts_with('{')
+        && !inner.ends_with(['$', '%']);
     let is_safe = is_quoted || !(inner.is_empty() || inner.contains('\\') || inner.starts_with(' '));
     let keeps_type = template.wrapped().is_none() || SourceFile::expression(code).root().wrapped().is_none();
     (is_one_string && is_inert && is_safe && keeps_type && !inner.is_empty()).then(|| inner.to_owned())
