@@ -74,7 +74,14 @@ fn is_at_most_length<'a>(cx: &Context<'a>, number: Node<'a>, list: Node<'a>, dep
 }
 
 fn has_same_length<'a>(cx: &Context<'a>, a: Node<'a>, b: Node<'a>) -> bool {
+    let (a, b) = (unlisted(cx, a), unlisted(cx, b));
     is_same(cx, a, b) || counted(cx, a).is_some_and(|block| counted(cx, b) == Some(block))
+}
+
+/// The map behind `keys` or `values`, which is just as long.
+fn unlisted<'a>(cx: &Context<'a>, list: Node<'a>) -> Node<'a> {
+    let list = cx.module.follow_locals(list);
+    list.call("keys").or(list.call("values")).map_or(list, |[map]| map)
 }
 
 /// The counted block that a list is, or is a splat of.

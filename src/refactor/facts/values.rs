@@ -100,6 +100,9 @@ fn has_type<'a>(cx: &Context<'a>, code: Node<'a>, written: &str) -> Option<(bool
         ("map", Family::Map),
         ("object", Family::Object),
     ];
+    if may_pick_null(cx, code.value(), 0) {
+        return None;
+    }
     if let Some(&(_, wanted)) = families.iter().find(|(word, _)| *word == written) {
         return cx.agreed(code.value(), |value| match value.family() {
             _ if value.is_null() => Some(false),
@@ -110,6 +113,17 @@ fn has_type<'a>(cx: &Context<'a>, code: Node<'a>, written: &str) -> Option<(bool
     }
     let wanted = eval::parse_type(SourceFile::expression(written).root()).ok()?;
     cx.agreed(code.value(), |value| if value.is_null() { Some(false) } else { fits(&value.ty(), &wanted) })
+}
+
+/// A conditional has the type of its other branch, even where it picks null.
+fn may_pick_null<'a>(cx: &Context<'a>, code: Node<'a>, depth: usize) -> bool {
+    let code = cx.module.follow_locals(code);
+    match code.expr() {
+        Expr::Conditional { yes, no, .. } => {
+            depth >= 8 || [yes, no].into_iter().any(|branch| may_pick_null(cx, branch, depth + 1))
+        }
+        _ => depth > 0 && code.kind() == Kind::Null,
+    }
 }
 
 /// `None` where too little of the type is known.
