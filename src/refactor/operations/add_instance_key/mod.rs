@@ -108,6 +108,7 @@ impl<'a> Read<'a> {
         let key = match &partners[..] {
             _ if is_own => return Err(self.own_attribute()),
             _ if is_key || name == "count" || self.is_used_as_collection() => None,
+            _ if keys.is_empty() && self.may_be_key(cx) => None,
             [only] => {
                 draft.relies_on(&only.marks);
                 Some(only.key.as_str())
@@ -117,6 +118,16 @@ impl<'a> Read<'a> {
         let key = key.ok_or_else(|| self.choices(cx, &keys, &partners))?;
         draft.splice_in(self.step, Span::at(self.block.span().end), &format!("[{key}]"));
         Ok(())
+    }
+
+    /// In `a.b.primary.id`, it is more likely a key that lacks its brackets than an attribute with an `id`.
+    fn may_be_key(&self, cx: &Context<'a>) -> bool {
+        let name = self.step.name();
+        !self.is_counted
+            && self.symbol.kind != SymbolKind::Module
+            && self.step.next_step().is_some_and(|next| matches!(next.name(), "id" | "arn"))
+            && !matches!(name, "input" | "output" | "outputs" | "result")
+            && cx.module.argument(self.symbol, name).is_none()
     }
 
     /// Whether one instance's attribute, which is a string, stands where a collection belongs.

@@ -45,6 +45,10 @@ pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, step: Node<'a>) -> Resul
     seen.iter_mut().for_each(|(_, value)| *value = typed(value));
     let lacking =
         seen.iter().find(|(visit, value)| visit.is_certain && has(value, &read.name) == Some(false));
+    let is_untold = seen.iter().any(|(visit, value)| visit.is_certain && value.family().is_none());
+    if lacking.is_none() && is_untold && elements.include_identifier(&read.name) {
+        return Err(read.on_mixed(draft, &"".into()));
+    }
     lacking.map_or(Ok(()), |(_, value)| {
         let is_mixed = seen.iter().any(|(_, other)| has(other, &read.name) == Some(true));
         if is_mixed { Err(read.on_mixed(draft, value)) } else { read.repair(cx, draft, value) }
@@ -115,7 +119,7 @@ impl<'a> Read<'a> {
             Some(format!("`{element}` is {} here, which has no attribute `{name}`.", noun(value)));
         match value.family() {
             _ if self.element.name() == "key" => self.key_for_value(cx, draft),
-            Some(Family::String) => self.on_string(cx, draft, value),
+            Some(family) if family.is_primitive() => self.on_primitive(cx, draft, value),
             Some(family) if family.is_sequence() => self.on_list(cx, draft, value),
             _ => Err(self.mismatch(value)),
         }
@@ -140,7 +144,7 @@ impl<'a> Read<'a> {
         }
     }
 
-    fn on_string(&self, cx: &Context<'a>, draft: &mut Draft<'a>, value: &Value) -> Result<(), Refusal> {
+    fn on_primitive(&self, cx: &Context<'a>, draft: &mut Draft<'a>, value: &Value) -> Result<(), Refusal> {
         let is_only_read = |element: Node<'a>| match element.next_step() {
             Some(step) => {
                 step.step_name().is_some_and(|name| name == self.name) && step.next_step().is_none()

@@ -62,6 +62,11 @@ impl<'c, 'a> Elements<'c, 'a> {
             && self.found.iter().all(|element| matches!(element, Element::Picked("id" | "arn")))
     }
 
+    /// Whether some elements were picked as the very `id` or `arn` that is asked of them again.
+    pub fn include_identifier(&self, name: &str) -> bool {
+        matches!(name, "id" | "arn") && self.found.contains(&Element::Picked(name))
+    }
+
     /// Whether each element, a string, is already the attribute `name`: it was picked as that, or is called that.
     pub fn are_attribute(&self, name: &str, is_set: bool) -> bool {
         let plural = format!("{name}s");

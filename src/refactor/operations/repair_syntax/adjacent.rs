@@ -35,7 +35,10 @@ pub fn check(scan: &mut Scan<'_, '_>, nests: &[Nest<'_>], place: Place) {
         }
         let after = nests[end..].first();
         // In `{ a = "x" b = 1 }` it is a comma that is missing.
-        if run.len() > 1 && !after.is_some_and(|next| next.is("=")) {
+        let is_key = nests[..start].last().is_none_or(|before| before.is_trivia() || before.is(","))
+            && run.windows(2).all(|pair| pair[0].span.end == pair[1].span.start)
+            && matches!(place, Place::Object);
+        if run.len() > 1 && (is_key || !after.is_some_and(|next| next.is("="))) {
             join(scan, &run, place, after);
         } else if let [only] = &run[..] {
             unmark(scan, only, nests[..start].last(), after);
