@@ -16,6 +16,12 @@ MD
 
 opt_in = true
 
+rule "triggers-block" {
+  inside  = "resource.null_resource"
+  message = "Since Terraform 0.12, triggers is an argument."
+  block_to_argument { name = "triggers" }
+}
+
 rule "retype" {
   inside = "resource.null_resource"
   require {
@@ -26,6 +32,13 @@ rule "retype" {
   require {
     condition     = !has(this, "provider")
     error_message = "terraform_data is built in, and takes no provider argument"
+  }
+  also "not-a-block" {
+    inside = "triggers"
+    require {
+      condition     = false
+      error_message = "triggers is a block, and must become an argument first"
+    }
   }
   also "triggers" {
     match { triggers = _triggers }

@@ -16,6 +16,12 @@ MD
 opt_in         = true
 same_instances = true
 
+rule "vars-block" {
+  inside  = "data.template_file"
+  message = "Since Terraform 0.12, vars is an argument."
+  block_to_argument { name = "vars" }
+}
+
 rule "with-vars" {
   inside = "data.template_file"
   match {

@@ -75,6 +75,13 @@ impl Catalogue {
         self.codemods.get(name).ok_or_else(unknown)
     }
 
+    /// Checks that each codemod which this one uses is loaded.
+    pub fn check_uses(&self, codemod: &Codemod) -> Loaded<()> {
+        codemod.file.root().blocks("use").try_for_each(|block| {
+            self.get(reading::label(block)?).map(drop).map_err(|error| LoadError::at(block, error.message))
+        })
+    }
+
     pub fn select(&self, choice: &Choice) -> Loaded<RuleSet> {
         choice
             .only

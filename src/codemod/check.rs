@@ -86,6 +86,13 @@ impl<'c> Names<'c> {
             Expr::Call { name: "value", .. } if values == Values::Hidden => {
                 Err(LoadError::at(node, "`value` is for conditions only, since a value may be a secret"))
             }
+            Expr::Attribute { target, name } if matches!(target.text(), "this" | "owner") => {
+                let advice = format!("capture an argument with `match {{ {name} = _{name} }}`");
+                Err(LoadError::at(
+                    node,
+                    format!("`{}` is code, and has no attributes; {advice}", target.text()),
+                ))
+            }
             Expr::Call { name, arguments, .. } => check_call(node, name, arguments.count()),
             _ => self.check_param(node),
         })

@@ -6,7 +6,7 @@ use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::eval;
 use crate::model::{self, Repetition, Symbol, SymbolKind, binder_of};
 use crate::refactor::Term;
-use crate::syntax::{Expr, Kind, Node, SourceFile, Span};
+use crate::syntax::{Expr, Kind, Node, SourceFile, Span, UnaryOp};
 
 impl<'a> Match<'_, '_, 'a> {
     /// An expression, an argument or a block of the rule, as the code that it stands for at this match.
@@ -18,12 +18,13 @@ impl<'a> Match<'_, '_, 'a> {
             Expr::Variable(name) => return self.variable(code, name),
             Expr::Index { target, key } if is_filled(key) => return self.index(draft, target, key),
             Expr::Conditional { condition, yes, no } if is_filled(condition) => {
-                let literal = SourceFile::expression(self.fill(draft, condition)?);
-                let choice = eval::constant(literal.root()).ok().and_then(|value| value.as_bool());
-                if let Some(choice) = choice.filter(|_| {
-                    matches!(literal.root().bare().kind(), Kind::Bool | Kind::String | Kind::Unary)
-                }) {
+                if let Some(choice) = self.truth(draft, condition)? {
                     return self.fill(draft, if choice { yes } else { no });
+                }
+            }
+            Expr::Unary { op: UnaryOp::Not, operand } if is_filled(operand) => {
+                if let Some(truth) = self.truth(draft, operand)? {
+                    return Ok((!truth).to_string());
                 }
             }
             _ if code.kind() == Kind::Name && code.parent().is_some_and(|it| it.as_loop().is_some()) => {
@@ -61,6 +62,18 @@ impl<'a> Match<'_, '_, 'a> {
                 return Err(unfit("it takes these steps for one key").at(*end, "several steps"));
             }
             None => pattern::param(self.params, code).cloned().map(Term::Value),
+        })
+    }
+
+    /// What a condition is, if it is filled with a literal. Older code quotes its bools.
+    fn truth(&self, draft: &mut Draft<'a>, condition: Node<'_>) -> Result<Option<bool>, Refusal> {
+        let filled = SourceFile::expression(self.fill(draft, condition)?);
+        let literal = filled.root().bare();
+        Ok(match literal.kind() {
+            Kind::Null => return Err(unfit("it would test null, which is neither true nor false")),
+            Kind::String => literal.string().and_then(|text| text.parse().ok()),
+            Kind::Bool | Kind::Unary => eval::constant(literal).ok().and_then(|value| value.as_bool()),
+            _ => None,
         })
     }
 
@@ -181,7 +194,9 @@ fn write(draft: &Draft<'_>, term: &Term<'_>) -> Result<String, Refusal> {
         Term::Code(node) => Ok(draft.code(*node)),
         Term::Pieces(pieces) => Ok(format!("[{}]", spread(draft, pieces))),
         Term::Written(code) => Ok(code.clone()),
-        Term::Value(value) => eval::to_code(value).ok_or_else(|| unfit("what it gives to `eval` is unknown")),
+        Term::Value(value) => {
+            eval::to_code(value).ok_or_else(|| unfit("`eval` needs a constant where this code has none"))
+        }
     }
 }
 

@@ -81,10 +81,17 @@ pub(super) fn constant(node: Node<'_>) -> Loaded<Value> {
 }
 
 pub(super) fn string(node: Node<'_>) -> Loaded<String> {
+    if node.traversal_root().kind() == Kind::Variable {
+        return Err(unquoted(node));
+    }
     constant(node)?
         .as_str()
         .map(str::to_owned)
         .ok_or_else(|| LoadError::at(node, "a string is required here"))
+}
+
+pub(super) fn unquoted(node: Node<'_>) -> LoadError {
+    LoadError::at(node, format!("a string is required here: write {}", crate::syntax::quote(node.text())))
 }
 
 /// The elements of a tuple, or any other expression alone.

@@ -2,7 +2,7 @@
 
 use super::guard::Match;
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::model::{self, Symbol};
+use crate::model::{self, Symbol, block_name};
 use crate::refactor::reads;
 use crate::syntax::{Kind, Node, SourceFile};
 
@@ -12,9 +12,10 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
         let root = self.this.traversal_root();
         if root.kind() == Kind::SplatElement {
             // The steps after `[*]` can only become other steps, and those after `.*` cannot take an index.
-            let is_bracketed = root.text().starts_with('[') && code.starts_with(root.text());
+            let steps = code.strip_prefix(root.text());
+            let fits = steps.is_some_and(|steps| root.text().starts_with('[') || !steps.contains('['));
             let swallows_a_step = self.this.modern_kind() == Kind::Splat && self.this.next_step().is_some();
-            if is_bracketed
+            if fits
                 && !swallows_a_step
                 && template.traversal_root().kind() == Kind::Variable
                 && template.target().is_some()
@@ -84,12 +85,15 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
         if old.is_empty() && pattern.is_none() && is_present(block, &texts) {
             return Ok(());
         }
-        let is_duplicate =
-            |item: &&Node<'_>| item.kind() == Kind::Argument && block.argument(item.name()).is_some();
-        if let Some(existing) = new.iter().find(is_duplicate).and_then(|item| block.argument(item.name())) {
+        // Blocks may repeat, but an argument shares its name with nothing.
+        let clashes = |own: &Node<'a>| {
+            let mut namesakes = new.iter().filter(|item| block_name(**item) == block_name(*own));
+            !old.contains(own) && namesakes.any(|item| [item.kind(), own.kind()].contains(&Kind::Argument))
+        };
+        if let Some(existing) = block.items().find(clashes) {
             let refusal = Refusal::new(
                 RefusalCode::NameTaken,
-                format!("`{}` is already set", existing.name()),
+                format!("`{}` is already set", block_name(existing)),
                 "merge the two by hand",
             );
             return Err(refusal.at(existing, "set here"));

@@ -1,5 +1,6 @@
 //! A rule as it is written: where it looks, what it matches, its guards and its operations.
 
+use super::pattern::hole_name;
 use super::reading::{self, LoadError, Loaded};
 use super::selector::Selector;
 use crate::change::RefusalCode;
@@ -162,6 +163,15 @@ fn check_arguments(operation: &Operation, block: Node<'_>) -> Loaded<()> {
     reading::allow(block, &names, if takes_body { &["body"] } else { &[] })?;
     if block.label(0).is_some() && !takes_label {
         return Err(LoadError::at(block, format!("`{}` takes no label", operation.name)));
+    }
+    if operation.name == "rename" && block.items().next().is_none() {
+        return Err(LoadError::at(block, "`rename` needs `name` or `type`"));
+    }
+    // A lone word is no reference, so it can only be a name that lacks its quotes.
+    let is_word = |value: &Node<'_>| value.kind() == Kind::Variable && hole_name(*value).is_none();
+    let names = ["from", "to", "key", "name", "type", "take", "as"].into_iter().filter(|_| !takes_any);
+    if let Some(word) = names.filter_map(|name| block.get(name)).find(is_word) {
+        return Err(reading::unquoted(word));
     }
     operation.required.iter().try_for_each(|name| match *name {
         "label" => reading::label(block).map(drop),

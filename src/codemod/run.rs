@@ -105,7 +105,7 @@ impl<'c> ActiveRule<'c> {
             if self.rule.only_reports() {
                 let remedy =
                     format!("change it by hand, or silence this with `# tfrefit-ignore: {}`", self.codemod);
-                return Err(Refusal::new(RefusalCode::NeedsDecision, "this codemod only reports", remedy));
+                return Err(Refusal::new(RefusalCode::NeedsDecision, "this rule has no fix", remedy));
             }
             if !self.keeps_instances && writes_values(&self.rule) {
                 instances::compare(cx, &mut draft)?;

@@ -47,6 +47,10 @@ impl Selector {
                 }
                 return Err(error);
             }
+            if rule.name() == "rule" && names_a_label(&words) {
+                let advice = format!("write \"{}\", and `when = name(this) == \"{}\"`", words[0], words[1]);
+                return Err(LoadError::at(node, format!("a path holds no names: {advice}")));
+            }
             if rule.name() == "rule" && words.len() == 1 && has_type(&words[0]) {
                 words.push("*".to_owned());
             }
@@ -69,6 +73,14 @@ impl Selector {
         };
         self.paths.iter().any(|path| path.len() == words.len() && path.iter().zip(words).all(fits))
     }
+}
+
+/// Whether the second word cannot be a nested block. Those of a provider are its own affair.
+fn names_a_label(words: &[String]) -> bool {
+    let [kind, second, ..] = words else { return false };
+    matches!(kind.as_str(), "module" | "variable" | "output" | "local")
+        && !matches!(second.as_str(), "lifecycle" | "validation" | "precondition")
+        && !second.ends_with('*')
 }
 
 fn has_type(kind: &str) -> bool {

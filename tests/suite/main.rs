@@ -5,6 +5,7 @@ mod book_examples;
 mod commands;
 mod fixtures;
 mod git;
+mod language;
 mod layers;
 mod library;
 mod limits;

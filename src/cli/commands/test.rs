@@ -30,6 +30,7 @@ impl Test {
         let (library, names) = self.load(session)?;
         let (catalogue, console) = (&library.catalogue, session.console);
         let codemods: Vec<_> = catalogue.all().filter(|codemod| names.contains(&codemod.name)).collect();
+        codemods.iter().try_for_each(|codemod| catalogue.check_uses(codemod))?;
         for codemod in codemods.iter().filter(|codemod| codemod.examples.is_empty()) {
             console.warn(&format!("{} has no example", codemod.file.path()));
         }

@@ -2,6 +2,7 @@
 
 pub mod add_instance_key;
 mod add_moves;
+mod block_to_argument;
 pub mod check_move;
 pub mod check_values;
 mod drop_count;
@@ -40,6 +41,7 @@ pub const ALL: &[&Operation] = &[
     &merge::OPERATION,
     &move_into::OPERATION,
     &rename::OPERATION,
+    &block_to_argument::OPERATION,
     &drop_count::OPERATION,
     &extract::OPERATION,
     &hash_comments::OPERATION,

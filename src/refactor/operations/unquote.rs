@@ -58,6 +58,8 @@ fn unquoted(node: Node<'_>, is_type: bool) -> Option<String> {
 fn is_static_path(node: Node<'_>) -> bool {
     match node.expr() {
         Expr::Variable(_) => true,
+        // Here `null` is the name of a provider.
+        _ if node.kind() == Kind::Null => true,
         Expr::Attribute { target, .. } => is_static_path(target),
         Expr::Index { target, key } => {
             matches!(key.kind(), Kind::Number | Kind::String) && is_static_path(target)
