@@ -1,9 +1,7 @@
 //! The call graph, upwards: who calls a module, and whether others outside the workspace may.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
 use rustc_hash::FxHashMap;
 
 use super::module::Module;
@@ -62,20 +60,11 @@ impl<'a> Project<'a> {
 
     /// Searching text is far cheaper than parsing, so a fix in one file need not parse the workspace.
     fn scan_for_paths(&self) -> Mentions<'a> {
-        static PATH: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#""\.\.?[/\\][^"\n]*""#).ok());
         let mut mentions = Mentions::default();
         for (folder, file) in self.module_files() {
-            let _unreadable = self.sources.peek(file, |bytes| {
-                let narrow = bytes
-                    .contains(&0)
-                    .then(|| bytes.iter().copied().filter(|&byte| byte != 0).collect::<Vec<_>>());
-                for found in PATH.iter().flat_map(|path| path.find_iter(narrow.as_deref().unwrap_or(bytes))) {
-                    let source = String::from_utf8_lossy(found.as_bytes());
-                    if let Some(target) = self.source_folder(folder, source.trim_matches('"')) {
-                        mentions.entry(target).or_default().insert((folder, file));
-                    }
-                }
-            });
+            let targets =
+                self.sources.local_paths(file).iter().filter_map(|source| self.source_folder(folder, source));
+            targets.for_each(|target| _ = mentions.entry(target).or_default().insert((folder, file)));
         }
         mentions
     }

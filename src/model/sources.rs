@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::ops::Bound;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use regex::bytes::Regex;
 
 use super::path;
 use super::role::Role;
@@ -41,11 +43,12 @@ struct Slot {
     file: OnceLock<Arc<SourceFile>>,
     /// The same bytes read as HCL, for the files of any name that Terragrunt includes.
     as_hcl: OnceLock<Arc<SourceFile>>,
+    local_paths: OnceLock<Arc<[String]>>,
 }
 
 impl Slot {
     fn new(role: Role) -> Self {
-        Self { role, file: OnceLock::new(), as_hcl: OnceLock::new() }
+        Self { role, file: OnceLock::new(), as_hcl: OnceLock::new(), local_paths: OnceLock::new() }
     }
 }
 
@@ -125,6 +128,19 @@ impl Sources {
             Some(file) if file.is_exact() => Ok(look(file.text().as_bytes())),
             _ => self.storage.read(path).map(|bytes| look(&bytes)),
         }
+    }
+
+    /// The quoted strings in a file that start like a local path. They are found without parsing, in UTF-16 too.
+    pub(super) fn local_paths(&self, path: &str) -> &[String] {
+        static QUOTED: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#""\.\.?[/\\][^"\n]*""#).ok());
+        let search = |bytes: &[u8]| {
+            let narrow =
+                bytes.contains(&0).then(|| Vec::from_iter(bytes.iter().copied().filter(|&byte| byte != 0)));
+            let found = QUOTED.iter().flat_map(|quoted| quoted.find_iter(narrow.as_deref().unwrap_or(bytes)));
+            found.map(|it| String::from_utf8_lossy(it.as_bytes()).trim_matches('"').to_owned()).collect()
+        };
+        let Some(slot) = self.slots.get(path) else { return &[] };
+        slot.local_paths.get_or_init(|| self.peek(path, search).unwrap_or_default())
     }
 
     /// Every file at or below a folder, in order.
