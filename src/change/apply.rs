@@ -60,6 +60,9 @@ pub fn apply<'f>(sources: &Sources, fixes: impl IntoIterator<Item = &'f Fix>) ->
         let is_hcl = matches!(dialect, Dialect::Hcl | Dialect::HclValues);
         let mut splices = if is_hcl { close_gaps(text, splices) } else { splices };
         splices.extend(at_end(text, &splices, &additions, if is_script { "\n" } else { "\n\n" }));
+        if is_hcl {
+            keep_last_break(text, &mut splices);
+        }
         if !is_script && uses_crlf(sources, path, text) {
             splices.iter_mut().for_each(|(_, new)| *new = new.replace("\r\n", "\n").replace('\n', "\r\n"));
         }
@@ -110,6 +113,15 @@ fn at_end(text: &str, splices: &[Splice], blocks: &[String], separator: &str) ->
     let last_break = if breaks > 0 || content.is_empty() { "\n" } else { "" };
     let blocks: Vec<&str> = blocks.iter().map(|block| block.trim_end()).collect();
     Some((Span::at(text.len()), format!("{lead}{}{last_break}", blocks.join(separator))))
+}
+
+/// A file that loses all its code keeps its final line break, as `terraform fmt` prints it.
+fn keep_last_break(text: &str, splices: &mut [Splice]) {
+    let deleted: usize = splices.iter().map(|(span, _)| span.range().len()).sum();
+    let is_emptied = deleted == text.len() && splices.iter().all(|(_, new)| new.is_empty());
+    if let Some((_, new)) = splices.last_mut().filter(|_| is_emptied && text.ends_with('\n')) {
+        new.push('\n');
+    }
 }
 
 /// Where whole lines are deleted, deletes the blank line that would be left doubled or at an edge.

@@ -214,9 +214,23 @@ impl<'a> Draft<'a> {
         self.changes().next().is_none() && self.pending.is_empty() && self.fix.additions.is_empty()
     }
 
+    fn note_emptied_files(&mut self) {
+        let thinned = self.splices.values().filter(|(_, splices)| splices.values().all(String::is_empty));
+        let is_emptied =
+            |file: &SourceFile| self.text(file, Span::new(0, file.text().len())).trim().is_empty();
+        let is_refilled = |path: &str| {
+            self.fix.additions.iter().any(|it| it.0 == path)
+                || self.fix.state.iter().any(|it| it.path == path)
+        };
+        let emptied = thinned.filter(|(file, _)| is_emptied(file) && !is_refilled(file.path()));
+        let notes: Vec<String> = emptied.map(|(file, _)| format!("{} is left empty", file.path())).collect();
+        self.fix.notes.extend(notes);
+    }
+
     /// Checks the fix as a whole. One that rests on an assumption which the user has not made is refused.
     pub fn finish(mut self, evaluator: &Evaluator<'a>) -> Result<Arc<Fix>, Refusal> {
         self.settle_state(evaluator)?;
+        self.note_emptied_files();
         self.fix.edits = comments::rescue(self.changes().collect(), &self.fix.additions);
         let overlap =
             self.fix.edits.windows(2).find(|pair| {
