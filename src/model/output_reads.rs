@@ -1,5 +1,7 @@
 //! Where callers and tests read a module's output, following the call's value through locals and loops.
 
+use rustc_hash::FxHashSet;
+
 use super::module::{Module, Repetition};
 use super::project::Project;
 use super::reference::{Reference, Usage};
@@ -14,9 +16,12 @@ impl<'a> Project<'a> {
     pub(super) fn output_reads(&'a self, module: &'a Module<'a>, name: &str) -> Vec<Reference<'a>> {
         let mut found = Vec::new();
         for call in &self.callers(module).calls {
-            let depth = usize::from(!matches!(call.caller.repetition(call.symbol), Repetition::Single));
+            let depth = depth_of(call.caller, call.symbol);
+            let peers = self.callers(module).calls.iter().filter(|it| it.caller.folder == call.caller.folder);
+            let calls: Vec<Symbol<'a>> = peers.map(|it| it.symbol).collect();
             for reference in call.caller.own_references(call.symbol) {
-                let mut flow = Flow { caller: call.caller, output: name, reads: Vec::new(), steps: 0 };
+                let mut flow =
+                    Flow { caller: call.caller, calls: &calls, output: name, reads: Vec::new(), steps: 0 };
                 let is_followed = matches!(reference.usage, Usage::Value | Usage::DependsOn)
                     && flow.follow(reference.node, depth).is_some();
                 let read = |node| Reference::new(reference.folder, node, name, Usage::OutputRead);
@@ -26,6 +31,11 @@ impl<'a> Project<'a> {
                 }
             }
         }
+        // Calls that are collected together lead to the same reads.
+        let mut seen = FxHashSet::default();
+        found.retain(|it| {
+            seen.insert((it.folder, it.node.file().path(), it.node.span(), it.usage == Usage::WholeCall))
+        });
         let own_runs = module.tests.iter().flat_map(|file| file.root().blocks("run"));
         let own_runs = own_runs.filter(|run| run.blocks("module").next().is_none());
         for run in own_runs.chain(self.callers(module).test_runs.iter().copied()) {
@@ -43,6 +53,8 @@ impl<'a> Project<'a> {
 /// The ways that the instances of one call take through its caller.
 struct Flow<'a, 'o> {
     caller: &'a Module<'a>,
+    /// All its calls of the module.
+    calls: &'o [Symbol<'a>],
     output: &'o str,
     reads: Vec<Node<'a>>,
     steps: usize,
@@ -69,6 +81,16 @@ impl<'a> Flow<'a, '_> {
             Expr::Conditional { yes, no, .. } if is_nothing(yes) || is_nothing(no) => {
                 self.follow(user, depth)
             }
+            _ if user.kind() == Kind::Tuple => {
+                user.children().all(|it| self.is_call(it, depth)).then(|| self.follow(user, depth + 1))?
+            }
+            _ if user.kind() == Kind::Entry && user.value() == value => {
+                let object = user.parent()?;
+                object
+                    .children()
+                    .all(|it| self.is_call(it.value(), depth))
+                    .then(|| self.follow(object, depth + 1))?
+            }
             _ if user.kind() == Kind::Argument => self.through_argument(user, depth),
             _ => {
                 let parts = user.as_loop()?;
@@ -82,6 +104,15 @@ impl<'a> Flow<'a, '_> {
                     .try_for_each(|it| self.follow(it, element))
             }
         }
+    }
+
+    /// Whether code is a call of the module, with its instances `depth` collections deep.
+    fn is_call(&self, code: Node<'a>, depth: usize) -> bool {
+        if let Expr::Index { target, .. } = code.expr() {
+            return self.is_call(target, depth + 1);
+        }
+        Symbol::named_by(code)
+            .is_some_and(|call| self.calls.contains(&call) && depth_of(self.caller, call) == depth)
     }
 
     fn read(&mut self, node: Node<'a>, name: &str) -> Option<()> {
@@ -103,6 +134,9 @@ impl<'a> Flow<'a, '_> {
             ("lookup", [map, key, ..], 0) if *map == value => self.read(*key, &key.string()?),
             ("values" | "tolist" | "tomap", _, 1..) => self.follow(call, depth),
             ("one" | "element", [list, ..], 1..) if *list == value => self.follow(call, depth - 1),
+            ("concat" | "merge", _, 1) if arguments.iter().all(|it| self.is_call(*it, 1)) => {
+                self.follow(call, 1)
+            }
             ("try", ..) if is_alone() => self.follow(call, depth),
             _ => None,
         }
@@ -129,6 +163,10 @@ impl<'a> Flow<'a, '_> {
             if step.step_name()? == "value" { self.follow(step, element) } else { Some(()) }
         })
     }
+}
+
+fn depth_of(caller: &Module<'_>, call: Symbol<'_>) -> usize {
+    usize::from(!matches!(caller.repetition(call), Repetition::Single))
 }
 
 /// `null`, `[]` or `{}`, which hold no other object with attributes of the same names.
