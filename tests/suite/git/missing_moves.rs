@@ -13,6 +13,10 @@ fn moved(from: &str, to: &str) -> String {
 const COUNT: &str = r#"count = 2; input = ["b", "a"][count.index]"#;
 const FOR_EACH: &str = r#"for_each = toset(["a", "b"]); input    = each.key"#;
 
+fn keyed(rows: &str) -> String {
+    format!("for_each = {{ {rows} }}; input    = each.value")
+}
+
 /// For each finding, its moves or its refusal.
 fn verdicts_in(base: Files<'_>, change: Files<'_>) -> Vec<String> {
     let report = Repository::with_change(base, change)
@@ -47,6 +51,8 @@ pub fn certain() -> Vec<(String, String, &'static str)> {
         (block("a", COUNT), block("b", FOR_EACH), "a[0]>b[b] a[1]>b[a]"),
         (block("a", "input = \"k\""), block("a", "for_each = { k = 1 }; input    = each.key"), "a>a[k]"),
         (block("a", "input = 1") + &history, block("a", "count = 1; input = 1") + &history, "a>a[0]"),
+        (block("a", &keyed("x = 1, y = 2")), block("a", &keyed("p = 1, y = 2")), "a[x]>a[p]"),
+        (block("a", COUNT), block("a", FOR_EACH) + &moved("a[0]", "a[\"b\"]"), "a[1]>a[a]"),
     ]
 }
 
@@ -166,4 +172,24 @@ fn fix_writes_the_moves() {
     repository.run("fix --only missing-moves --base main main.tf").exits(0);
     assert_eq!(repository.read("moved.tf"), moved("a", "b"));
     repository.run("fix --only missing-moves --base main").exits(0).says("Changed nothing");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_key_that_goes_with_its_values_is_no_rename() {
+    let named = |rows| keyed(rows) + "; triggers_replace = \"${terraform.workspace}-${each.key}\"";
+    for (base, change) in [
+        (keyed("x = 1"), keyed("p = 2")),
+        (keyed("x = 1, y = 1"), keyed("p = 1")),
+        (named("x = 1"), named("p = 1")),
+    ] {
+        assert_eq!(verdicts(&block("a", &base), &block("a", &change)), [""; 0], "{change}");
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn moves_to_each_others_keys_are_reported() {
+    let swapped = moved("a[0]", "a[\"a\"]") + &moved("a[1]", "a[\"b\"]");
+    assert_eq!(verdicts(&block("a", COUNT), &(block("a", FOR_EACH) + &swapped)), ["needs-decision"]);
 }

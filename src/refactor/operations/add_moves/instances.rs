@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::eval::{Marks, Value};
 use crate::instance::{Instance, Member};
-use crate::model::{InstanceKey, META_ARGUMENTS, Symbol};
+use crate::model::{InstanceKey, META_ARGUMENTS, Symbol, free_variables};
 use crate::refactor::Context;
 use crate::syntax::{Kind, Node};
 
@@ -36,18 +36,32 @@ impl Pairing {
 
 /// `None` unless every old instance has exactly one successor, and the same one in every deployment.
 pub(super) fn pair(old: Block<'_, '_>, new: Block<'_, '_>) -> Option<Pairing> {
+    settle(old, new, &|before, after| pair_in(old, before, new, after))
+}
+
+/// The instances of a `for_each` that are the same under a new key, in every deployment that has them.
+pub(super) fn pair_changed_keys(old: Block<'_, '_>, new: Block<'_, '_>) -> Option<Pairing> {
+    let mut pairing = settle(old, new, &|before, after| changed_keys_in(old, before, new, after))?;
+    pairing.keys.retain(|from, to| from != to);
+    Some(pairing)
+}
+
+/// Pairs the instances of a block in one instance of its module.
+type Matcher<'m> = &'m dyn Fn(Instance, Instance) -> Option<Pairing>;
+
+fn settle(old: Block<'_, '_>, new: Block<'_, '_>, matcher: Matcher<'_>) -> Option<Pairing> {
     let generic = |block: Block<'_, '_>| block.cx.evaluator.generic(block.cx.module);
-    let for_any_inputs = pair_in(old, generic(old), new, generic(new));
-    let pairing = for_any_inputs.or_else(|| pair_in_deployments(old, new))?;
+    let for_any_inputs = matcher(generic(old), generic(new));
+    let pairing = for_any_inputs.or_else(|| pair_in_deployments(old, new, matcher))?;
     let targets: BTreeSet<&Key> = pairing.keys.values().collect();
     (targets.len() == pairing.keys.len() && !pairing.marks.sensitive).then_some(pairing)
 }
 
-fn pair_in_deployments(old: Block<'_, '_>, new: Block<'_, '_>) -> Option<Pairing> {
+fn pair_in_deployments(old: Block<'_, '_>, new: Block<'_, '_>, matcher: Matcher<'_>) -> Option<Pairing> {
     let (before, after) = (deployed(old.cx)?, deployed(new.cx)?);
     let mut all = Pairing::default();
     for (name, &instance) in &before {
-        let Pairing { keys, marks } = pair_in(old, instance, new, *after.get(name)?)?;
+        let Pairing { keys, marks } = matcher(instance, *after.get(name)?)?;
         all.marks.add(&marks);
         for (from, to) in keys {
             if *all.keys.entry(from).or_insert(to.clone()) != to {
@@ -91,6 +105,54 @@ fn pair_in(old: Block<'_, '_>, before: Instance, new: Block<'_, '_>, after: Inst
         _ => None,
     });
     Some(Pairing { keys: keys.collect::<Option<_>>()?, marks })
+}
+
+/// A key that stays is its own successor. One that went has a successor only if all that the block takes from
+/// `each` is known, and the same for one new key and no other old one.
+fn changed_keys_in(
+    old: Block<'_, '_>,
+    before: Instance,
+    new: Block<'_, '_>,
+    after: Instance,
+) -> Option<Pairing> {
+    let (was, is) =
+        (old.cx.evaluator.expansion(before, old.symbol), new.cx.evaluator.expansion(after, new.symbol));
+    (was.unknown.is_none() && is.unknown.is_none()).then_some(())?;
+    let (kept, gone): (Vec<_>, Vec<_>) = was.members.iter().partition(|it| is.has(it.key.as_ref()));
+    let come: Vec<_> = is.members.iter().filter(|it| !was.has(it.key.as_ref())).collect();
+    let mut pairing = Pairing {
+        keys: kept.iter().map(|it| (it.key.clone(), it.key.clone())).collect(),
+        ..Pairing::default()
+    };
+    if gone.is_empty() || come.is_empty() {
+        return Some(pairing);
+    }
+    [&was.marks, &is.marks].into_iter().for_each(|marks| pairing.marks.add(marks));
+    let mut by_values: BTreeMap<Known, (Vec<Key>, Vec<Key>)> = BTreeMap::new();
+    for member in gone {
+        by_values.entry(own_values(old, before, member)?).or_default().0.push(member.key.clone());
+    }
+    for member in come {
+        by_values.entry(own_values(new, after, member)?).or_default().1.push(member.key.clone());
+    }
+    for (values, (olds, news)) in by_values {
+        if let ([from], [to], false) = (&olds[..], &news[..], values.is_empty()) {
+            pairing.keys.insert(from.clone(), to.clone());
+        }
+    }
+    Some(pairing)
+}
+
+/// The values of the arguments that read `each`, if all of them are known.
+fn own_values<'a>(block: Block<'_, 'a>, instance: Instance, member: &Member<'a>) -> Option<Known> {
+    let (Block { cx, symbol }, mut known) = (block, Known::new());
+    for (path, argument) in cx.module.definitions(symbol).iter().flat_map(|it| arguments(*it, "")) {
+        if free_variables(argument).any(|it| it.name() == "each") {
+            let value = cx.evaluator.evaluate(instance, argument.value(), &member.bindings).ok()?;
+            value.cause().is_none().then(|| flatten(path, &value, &mut known))?;
+        }
+    }
+    Some(known)
 }
 
 fn members<'a>(block: Block<'_, 'a>, instance: Instance, marks: &mut Marks) -> Option<Vec<(Key, Known)>> {

@@ -2,6 +2,7 @@
 //! baseline that `--base` names, and does nothing without one.
 
 mod instances;
+mod same_name;
 mod successors;
 mod versions;
 
@@ -12,10 +13,10 @@ use instances::{Block, Pairing};
 use successors::{are_alike, code, stateful};
 use versions::{Turnover, Versions};
 
-use crate::change::{Draft, Move, Refusal, RefusalCode, or_list};
-use crate::model::{Address, InstanceKey, Repetition, Step, Symbol, SymbolKind, path};
+use crate::change::{Draft, Refusal, RefusalCode, or_list};
+use crate::model::{Address, Symbol, path};
 use crate::refactor::{Context, Operation, Request, Target};
-use crate::syntax::{Kind, Span};
+use crate::syntax::Span;
 
 pub const OPERATION: Operation =
     Operation { name: "add_moves", target: Target::Block, required: &[], optional: &[], holes: &[], run };
@@ -32,7 +33,7 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
     }
     let Some(versions) = Versions::of(cx.project, cx.module) else { return arrived(cx, draft, symbol) };
     if versions.base.module.declaration(symbol).is_some() {
-        return versions.switched(draft, symbol);
+        return versions.kept_name(draft, symbol);
     }
     let turnover = versions.turnover();
     if let Some((&old, _)) = turnover.renamed.iter().find(|(_, new)| **new == symbol) {
@@ -47,32 +48,6 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
 }
 
 impl<'a> Versions<'a> {
-    /// A block that kept its name, and may have gained, lost or swapped `count` or `for_each`.
-    fn switched(&self, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> Result<(), Refusal> {
-        let (old, new) = (self.base.module.repetition(symbol), self.head.module.repetition(symbol));
-        let is_toggle = !matches!((old, new), (Repetition::ForEach(_), _) | (_, Repetition::ForEach(_)));
-        if !self.is_switched(symbol, symbol)
-            || is_toggle && self.moves_by_itself(symbol)
-            || self.handled().contains(&symbol.to_string())
-        {
-            return Ok(());
-        }
-        if let Repetition::Count(node) | Repetition::ForEach(node) = new {
-            draft.at = node.parent().unwrap_or(node).location();
-        }
-        report(draft, format!("{symbol} went from {} to {}", style(old), style(new)));
-        let first = |it| matches!(it, Repetition::Count(_)).then_some(InstanceKey::Index(0));
-        let is_plain = is_toggle && !self.reads_index(symbol);
-        let pairing =
-            if is_plain { Some(Pairing::of(first(old), first(new))) } else { self.pair(symbol, symbol) };
-        let pairing = pairing.ok_or_else(|| {
-            let reason = "the files do not tell for certain which new instance each old one becomes";
-            undecided(reason, format!("write a moved block for each instance of {symbol} in the state"))
-        })?;
-        self.write(draft, symbol, symbol, &pairing);
-        Ok(())
-    }
-
     /// A new block whose code is that of no removed one. Its instances may still be theirs.
     fn replaced(
         &self,
@@ -113,18 +88,6 @@ impl<'a> Versions<'a> {
 
     fn is_switched(&self, old: Symbol<'a>, new: Symbol<'a>) -> bool {
         discriminant(&self.base.module.repetition(old)) != discriminant(&self.head.module.repetition(new))
-    }
-
-    /// Terraform moves a resource to and from `[0]` unasked, unless a `moved` block names it.
-    fn moves_by_itself(&self, symbol: Symbol<'a>) -> bool {
-        let names = |address: &Address| address.0.first().and_then(Step::symbol) == Some(symbol);
-        symbol.kind == SymbolKind::Resource
-            && !Move::all_in(self.head.module).iter().any(|it| names(&it.from) || names(&it.to))
-    }
-
-    fn reads_index(&self, symbol: Symbol<'a>) -> bool {
-        let blocks = [&self.base, &self.head].into_iter().flat_map(|cx| cx.module.definitions(symbol));
-        blocks.flat_map(|it| it.descendants()).any(|it| it.kind() == Kind::Variable && it.name() == "count")
     }
 
     fn pair(&self, old: Symbol<'a>, new: Symbol<'a>) -> Option<Pairing> {
@@ -171,14 +134,6 @@ fn report(draft: &mut Draft<'_>, change: String) {
 
 fn all_of<'s>(symbols: impl Iterator<Item = Symbol<'s>>) -> String {
     or_list(symbols).replace(" or ", " and ")
-}
-
-fn style(repetition: Repetition<'_>) -> &'static str {
-    match repetition {
-        Repetition::Single => "a single instance",
-        Repetition::Count(_) => "count",
-        Repetition::ForEach(_) => "for_each",
-    }
 }
 
 fn undecided(reason: impl Into<String>, remedy: impl Into<String>) -> Refusal {

@@ -53,14 +53,29 @@ impl<'a> Versions<'a> {
 
     /// The blocks that a new move or a `removed` block names: here, in a caller or in a script.
     pub fn handled(&self) -> BTreeSet<String> {
+        let own = sources(Some(self.base.module), self.head.module).filter_map(|it| it.0.into_iter().next());
+        own.map(|step| step.name).chain(self.handled_elsewhere()).collect()
+    }
+
+    /// The new moves of a block's instances. `None` if anything else takes care of the block.
+    pub fn instance_moves(&self, symbol: Symbol<'a>) -> Option<Vec<Move<'a>>> {
+        let (name, base, head) = (symbol.to_string(), Some(self.base.module), self.head.module);
+        let is_own = |address: &Address| address.0.first().is_some_and(|step| step.name == name);
+        let is_by_key = |it: &Move<'_>| matches!((&it.from.0[..], &it.to.0[..]), ([from], [.., to]) if from.key.is_some() || to.key.is_some());
+        let mut moves = moves_since(base, head);
+        moves.retain(|it| is_own(&it.from) && is_by_key(it));
+        let are_all = moves.len() == sources(base, head).filter(is_own).count();
+        (are_all && !self.handled_elsewhere().contains(&name)).then_some(moves)
+    }
+
+    fn handled_elsewhere(&self) -> BTreeSet<String> {
         let Context { project, module, .. } = self.head;
-        let own = sources(Some(self.base.module), module).filter_map(|it| it.0.into_iter().next());
         let callers = project.ancestry(module).into_iter().flat_map(|(caller, call)| {
             let all = sources(self.base.project.module(caller.folder), caller);
             all.filter(move |it| it.0[0].symbol() == Some(call)).flat_map(|it| it.0.into_iter().skip(1))
         });
         let scripted = self.scripted().into_iter().flat_map(|it| it.0);
-        own.chain(callers).chain(scripted).map(|step| step.name).collect()
+        callers.chain(scripted).map(|step| step.name).collect()
     }
 
     /// The sources of the moves that the change added to scripts.
