@@ -1,18 +1,20 @@
 description = "Look-alike blocks are the instances of one `for_each`."
 
 doc = <<-MD
-  Finds neighbouring resources, or calls of one module, that have the same arguments and differ in a few values.
+  Finds resources, or calls of one module, that have the same arguments and differ in a few values. They are
+  neighbours, or their labels differ only in the first or the last word, as `user_ann` and `user_bob` do.
   The fix is a `tfrefit merge`: one block with a map of what differs, keyed by the old labels, and a `moved`
   block for each. The merged block is named after the words that the labels share.
 
   Blocks are left alone where they would read worse merged:
 
-  - other resources, or the heading of a new section, stand between them;
+  - the heading of a new section stands between them;
+  - they are in different files, and one works with other blocks of its own file;
   - more than three values differ and fewer are shared, or more than six differ;
   - a value that differs takes several lines, or the map would be longer than the blocks;
-  - a comment would be parted from its line, or speaks to a scanner, as `checkov:skip` does.
+  - several comments would be parted from their lines, or one speaks to a scanner, as `checkov:skip` does.
 
-  So are blocks that cannot be merged, such as those that depend on each other or have `count`.
+  So are blocks that have `count` or `for_each`, and a block that depends on one of the others.
   `tfrefit merge` takes any blocks, and says why where it cannot merge them.
 MD
 

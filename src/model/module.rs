@@ -174,6 +174,20 @@ impl<'a> Module<'a> {
             .unwrap_or(Repetition::Single)
     }
 
+    /// The condition of OpenTofu's `lifecycle { enabled }`.
+    pub fn enabled(&self, symbol: Symbol<'_>) -> Option<Node<'a>> {
+        let lifecycles = self.definitions(symbol).iter().flat_map(|block| block.blocks("lifecycle"));
+        lifecycles.filter_map(|it| it.get("enabled")).last()
+    }
+
+    /// The `count`, `for_each` or `enabled` of a block that may have other than one instance.
+    pub fn repeater(&self, symbol: Symbol<'_>) -> Option<Node<'a>> {
+        match self.repetition(symbol) {
+            Repetition::Count(node) | Repetition::ForEach(node) => Some(node),
+            Repetition::Single => self.enabled(symbol),
+        }
+    }
+
     /// Follows an expression through locals and wrappers to the code that gives its value.
     pub fn follow_locals(&self, expression: Node<'a>) -> Node<'a> {
         let step = |node: &Node<'a>| {

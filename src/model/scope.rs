@@ -61,3 +61,15 @@ pub fn free_variables(code: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let variables = code.descendants().filter(|node| node.kind() == Kind::Variable);
     variables.filter(move |&node| binder_of(node).is_none_or(|binder| !code.encloses(binder.owner)))
 }
+
+/// Whether code can see only `self` and its instance's key. A resource's own `connection` serves its
+/// destroy provisioners too.
+pub fn runs_on_destroy(code: Node<'_>) -> bool {
+    let is_destroyer = |block: Node<'_>| {
+        block.is_block("provisioner") && block.get("when").is_some_and(|it| it.text().contains("destroy"))
+    };
+    let is_its_connection = |block: Node<'_>| {
+        block.is_block("connection") && block.parent().is_some_and(|body| body.children().any(is_destroyer))
+    };
+    code.ancestors().any(|outer| is_destroyer(outer) || is_its_connection(outer))
+}

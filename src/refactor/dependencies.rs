@@ -141,3 +141,18 @@ pub fn own_provider<'a>(
     }
     None
 }
+
+/// Whether a block is a data source, or a call that may hold one. A `depends_on` delays its reading.
+pub fn may_read_data<'a>(project: &'a Project<'a>, module: &'a Module<'a>, symbol: Symbol<'a>) -> bool {
+    let (mut pending, mut seen) = (vec![(module, symbol)], FxHashSet::default());
+    while let Some((module, symbol)) = pending.pop() {
+        match (symbol.kind, project.callee(module, symbol)) {
+            (SymbolKind::Data, _) | (SymbolKind::Module, None) => return true,
+            (SymbolKind::Module, Some(callee)) if seen.insert(callee.folder) => {
+                pending.extend(callee.declarations().map(|(inner, _)| (callee, inner)));
+            }
+            _ => {}
+        }
+    }
+    false
+}

@@ -124,7 +124,7 @@ fn unindex<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, reference: Reference<'a>
 }
 
 /// Whether an index is 0, or is the `count.index` of a block that has one instance at most.
-fn is_first<'a>(cx: &Context<'a>, index: Node<'a>) -> bool {
+pub(super) fn is_first<'a>(cx: &Context<'a>, index: Node<'a>) -> bool {
     let Some(key) = index.child(1).map(Node::bare) else { return false };
     let reader = Symbol::enclosing(index).map(|(reader, _)| cx.module.repetition(reader));
     match reader {

@@ -10,7 +10,7 @@ pub fn report(outcome: &Outcome) -> Json {
         let (begin, end) = lines_of(entry.at).into_inner();
         json!({
             "check_name": entry.rule,
-            "description": entry.text.replace('\n', ". "),
+            "description": entry.text.replace(".\n", "\n").replace('\n', ". "),
             "fingerprint": entry.fingerprint,
             "severity": if entry.severity == Severity::Error { "critical" } else { "minor" },
             "location": { "path": entry.at.path(), "lines": { "begin": begin, "end": end } },

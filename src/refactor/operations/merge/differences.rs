@@ -1,10 +1,10 @@
 //! Lays blocks side by side, and finds the values in which they differ.
 
-use super::Member;
+use super::{Member, toggles, words};
 use crate::change::{Refusal, RefusalCode};
 use crate::eval;
 use crate::model::{self, Symbol, SymbolKind, block_name};
-use crate::refactor::Context;
+use crate::refactor::{Context, dependencies};
 use crate::syntax::{Expr, Kind, Node, Span, quote};
 
 #[derive(Default)]
@@ -33,6 +33,8 @@ pub enum Site<'a> {
         holder: Node<'a>,
         name: &'a str,
     },
+    /// The condition under which a row is kept.
+    Filter,
 }
 
 pub struct Cell<'a> {
@@ -42,8 +44,16 @@ pub struct Cell<'a> {
 }
 
 pub fn find<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<Comparison<'a>, Refusal> {
-    let mut walk = Walk { cx, first: members[0].symbol, path: Vec::new(), found: Comparison::default() };
+    let mut walk =
+        Walk { cx, first: members[0].symbol, members, path: Vec::new(), found: Comparison::default() };
     walk.blocks(&members.iter().map(|member| member.block).collect::<Vec<_>>())?;
+    if let Some(cells) = toggles::differing(members) {
+        walk.found.differences.push(Difference {
+            site: Site::Filter,
+            path: vec!["enabled".to_owned()],
+            cells,
+        });
+    }
     Ok(walk.found)
 }
 
@@ -68,6 +78,7 @@ pub fn same_header(a: Node<'_>, b: Node<'_>) -> bool {
 struct Walk<'c, 'a> {
     cx: &'c Context<'a>,
     first: Symbol<'a>,
+    members: &'c [Member<'a>],
     path: Vec<String>,
     found: Comparison<'a>,
 }
@@ -87,7 +98,8 @@ impl<'a> Walk<'_, 'a> {
     fn blocks(&mut self, blocks: &[Node<'a>]) -> Result<(), Refusal> {
         let mut seen = Vec::new();
         for argument in blocks.iter().flat_map(|block| block.arguments()) {
-            if !seen.contains(&argument.name()) {
+            let is_repeater = self.path.is_empty() && matches!(argument.name(), "count" | "for_each");
+            if !is_repeater && !seen.contains(&argument.name()) {
                 seen.push(argument.name());
                 self.below(argument.name(), |walk| walk.arguments(blocks, argument))?;
             }
@@ -122,7 +134,8 @@ impl<'a> Walk<'_, 'a> {
             else {
                 return Ok(());
             };
-            if self.path == ["depends_on"] && self.first.kind == SymbolKind::Resource {
+            let Context { project, module, .. } = *self.cx;
+            if self.path == ["depends_on"] && !dependencies::may_read_data(project, module, self.first) {
                 self.found.depends_on = Some(union(&values));
                 return Ok(());
             }
@@ -172,6 +185,12 @@ impl<'a> Walk<'_, 'a> {
             self.found.shared += leaves.count().max(1);
             return Ok(());
         }
+        let labels: Vec<&str> = self.members.iter().map(|member| member.symbol.name).collect();
+        if let Some(places) = words::labels_in(values, &labels) {
+            let keys = || labels.iter().map(|label| Cell { code: quote(label), node: None }).collect();
+            places.into_iter().for_each(|place| self.record(Site::Text(place), keys()));
+            return Ok(());
+        }
         let bound = values.iter().find(|value| !can_leave(**value));
         if line_up(values, bound.is_some()) {
             return self.parts(values);
@@ -214,7 +233,7 @@ impl<'a> Walk<'_, 'a> {
         for (at, first) in lines[0].iter().enumerate() {
             let peers: Vec<&str> = lines.iter().map(|own| own[at]).collect();
             if peers.iter().any(|line| line != first) {
-                let middles = middles(&peers);
+                let middles = words::middles(&peers);
                 let (before, middles) = middles.ok_or_else(|| tied(texts[0]))?;
                 let code = |middle: &str| if is_quoted { format!("\"{middle}\"") } else { quote(middle) };
                 let cells = middles.iter().map(|middle| Cell { code: code(middle), node: None }).collect();
@@ -230,27 +249,6 @@ impl<'a> Walk<'_, 'a> {
     }
 }
 
-/// The length of the words that lines start with alike, and what is left without the shared words at
-/// either end. `None` where escapes or indentation would make that mean something else.
-fn middles<'t>(lines: &[&'t str]) -> Option<(usize, Vec<&'t str>)> {
-    let words = |line: &'t str| line.split_inclusive(char::is_whitespace);
-    let (mut rest, mut before) = (lines.to_vec(), 0);
-    while let Some(word) =
-        words(rest[0]).next().filter(|word| rest.iter().all(|line| words(line).next() == Some(word)))
-    {
-        rest.iter_mut().for_each(|line| *line = &line[word.len()..]);
-        before += word.len();
-    }
-    let last_word = |line: &'t str| line.rfind(char::is_whitespace).map(|at| &line[at..]);
-    while let Some(word) = last_word(rest[0]).filter(|word| rest.iter().all(|line| line.ends_with(word))) {
-        rest.iter_mut().for_each(|line| *line = &line[..line.len() - word.len()]);
-    }
-    let is_plain = |middle: &&str| {
-        !middle.starts_with(char::is_whitespace) && !middle.is_empty() && !middle.contains(['{', '\n'])
-    };
-    rest.iter().all(is_plain).then_some((before, rest))
-}
-
 /// Whether code means the same in the block's `for_each`, which is evaluated always and while planning.
 fn can_leave(code: Node<'_>) -> bool {
     let is_bound = |variable: Node<'_>| variable.name() == "self" || model::binder_of(variable).is_some();
@@ -258,7 +256,9 @@ fn can_leave(code: Node<'_>) -> bool {
         |names: &[&str]| code.ancestors().any(|it| it.kind() == Kind::Block && names.contains(&it.name()));
     let reads_file = |it: Node<'_>| it.kind() == Kind::Call && it.name().contains("file");
     let is_late = is_inside(&["provisioner", "connection"]) && code.descendants().any(reads_file);
-    !model::free_variables(code).any(is_bound) && !is_late && (!is_inside(&["content"]) || cannot_fail(code))
+    let may_be_skipped =
+        is_inside(&["content"]) || code.top_block().is_some_and(|it| it.get("count").is_some());
+    !model::free_variables(code).any(is_bound) && !is_late && (!may_be_skipped || cannot_fail(code))
 }
 
 fn cannot_fail(code: Node<'_>) -> bool {

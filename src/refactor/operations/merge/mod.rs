@@ -1,9 +1,12 @@
 //! `merge`: look-alike blocks become the instances of one `for_each`, keyed by their old labels.
 
 mod differences;
+mod join;
 mod obstacles;
 mod siblings;
 mod table;
+mod toggles;
+mod words;
 
 use self::differences::{Comparison, Site};
 use self::table::Table;
@@ -26,6 +29,17 @@ pub const OPERATION: Operation = Operation {
 struct Member<'a> {
     symbol: Symbol<'a>,
     block: Node<'a>,
+}
+
+impl<'a> Member<'a> {
+    fn count(&self) -> Option<Node<'a>> {
+        self.block.get("count")
+    }
+
+    /// Set for a block that the others can join.
+    fn rows(&self) -> Option<Node<'a>> {
+        self.block.get("for_each").and_then(join::rows_of)
+    }
 }
 
 /// With a `name`, merges all that the rule matches of one type. Without, it picks the blocks and the name.
@@ -69,17 +83,17 @@ pub fn merge<'a>(
     let comparison = obstacles::compare(cx, &members)?;
     let is_call = into.kind == SymbolKind::Module;
     draft.requires(cx.module, if is_call { &Feature::MODULE_FOR_EACH } else { &Feature::FOR_EACH })?;
-    write_block(draft, &members, &comparison, into);
+    let rows = members[0].rows();
+    match rows {
+        Some(rows) => join::add_rows(cx, draft, &members, &comparison, rows)?,
+        None => write_block(draft, &members, &comparison, into),
+    }
+    write_waits(draft, members[0].block, &comparison, into);
+    members[1..].iter().for_each(|member| drop(draft.cut(member.block)));
     // A script can give a key to the block that keeps its name only while that has no other instance.
-    let (kept, others): (Vec<_>, Vec<_>) = members.iter().map(|it| it.symbol).partition(|it| *it == into);
-    for symbol in kept.into_iter().chain(others) {
-        let key = InstanceKey::Key(symbol.name.to_owned());
-        cx.references(symbol)?.iter().for_each(|reference| update(draft, reference, into, &key));
-        draft.writes(cx.module, symbol);
-        if symbol.kind.has_state() {
-            addresses::spell_out_implied_move(cx.project, draft, cx.module, symbol);
-            draft.moves(cx.module, Address::of(symbol, None), Address::of(into, Some(key)));
-        }
+    let (kept, others): (Vec<&Member<'a>>, Vec<_>) = members.iter().partition(|it| it.symbol == into);
+    for member in kept.into_iter().filter(|_| rows.is_none()).chain(others) {
+        become_instance(cx, draft, member, into)?;
     }
     draft.writes(cx.module, into);
     // Two merges that are sound apart can close a loop together.
@@ -95,6 +109,29 @@ pub fn merge<'a>(
     Ok(())
 }
 
+/// Points the references and the state of an old block at its instance.
+fn become_instance<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    member: &Member<'a>,
+    into: Symbol<'_>,
+) -> Result<(), Refusal> {
+    let (symbol, index) = (member.symbol, member.count().map(|_| InstanceKey::Index(0)));
+    let key = InstanceKey::Key(symbol.name.to_owned());
+    for reference in &cx.references(symbol)? {
+        match index {
+            Some(_) => toggles::update(cx, draft, reference, into, symbol.name),
+            None => update(draft, reference, into, &key),
+        }
+    }
+    draft.writes(cx.module, symbol);
+    if symbol.kind.has_state() {
+        addresses::spell_out_implied_move(cx.project, draft, cx.module, symbol);
+        draft.moves(cx.module, Address::of(symbol, index), Address::of(into, Some(key)));
+    }
+    Ok(())
+}
+
 fn write_block<'a>(
     draft: &mut Draft<'a>,
     members: &[Member<'a>],
@@ -104,14 +141,19 @@ fn write_block<'a>(
     let (table, block) = (Table::new(members, comparison), members[0].block);
     block.labels().last().into_iter().for_each(|label| draft.rename(label, into.name));
     table.taken_from_first.iter().for_each(|span| draft.splice(block.file(), *span, ""));
-    add_for_each(draft, block, &table.code());
+    toggles::settle_index(draft, block);
+    add_for_each(draft, block, &toggles::collection(members, comparison, &table));
     for (difference, read) in comparison.differences.iter().zip(&table.reads) {
         match &difference.site {
             Site::Value(node) => draft.replace(*node, read),
             Site::Text(span) => draft.splice(block.file(), *span, format!("${{{read}}}")),
             Site::Missing { holder, name } => draft.add_argument(*holder, name, read),
+            Site::Filter => {}
         }
     }
+}
+
+fn write_waits<'a>(draft: &mut Draft<'a>, block: Node<'a>, comparison: &Comparison<'a>, into: Symbol<'_>) {
     if let Some(all) = &comparison.depends_on {
         let list = format!("[{}]", all.iter().map(|it| it.text()).collect::<Vec<_>>().join(", "));
         match block.get("depends_on") {
@@ -120,13 +162,18 @@ fn write_block<'a>(
         }
         draft.note(format!("every instance of {into} now waits for all that any of them waited for"));
     }
-    for member in &members[1..] {
-        draft.cut(member.block);
-    }
 }
 
-/// It goes first, after only a module's `source` and `version`.
+/// It takes the place of `count`, or else goes first, after only a module's `source` and `version`.
 fn add_for_each<'a>(draft: &mut Draft<'a>, block: Node<'a>, collection: &str) {
+    if let Some(count) = block.argument("count") {
+        draft.unfold(block);
+        let file = block.file();
+        let below = file.text()[file.next_line_start(count.span().end)..].lines().next().unwrap_or_default();
+        let ends_line = file.line_end(count.span().end) == count.span().end;
+        let gap = if ends_line && !matches!(below.trim(), "" | "}") { "\n" } else { "" };
+        return draft.splice(file, count.span(), format!("for_each = {collection}{gap}"));
+    }
     let is_heading =
         |item: &Node<'_>| block.name() == "module" && matches!(item.name(), "source" | "version");
     let has_heading = block.items().next().is_some_and(|item| is_heading(&item));

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Member;
 use super::differences::{self, Comparison, Difference, Site};
+use super::{Member, toggles};
 use crate::change::{Refusal, RefusalCode};
 use crate::model::{self, Engine, Repetition, Symbol, SymbolKind, Usage};
 use crate::refactor::{Context, addresses, dependencies};
@@ -40,9 +40,21 @@ pub fn members<'a>(
                 "name blocks of one type, and an address of that type",
             ));
         }
-        check_single(cx, symbol, block)?;
+        let member = Member { symbol, block };
+        if symbol == into && member.rows().is_some() {
+            members.insert(0, member);
+            continue;
+        }
+        check_single(cx, symbol)?;
         check_uses(cx, symbol)?;
-        members.push(Member { symbol, block });
+        members.push(member);
+    }
+    let is_joined = members.first().is_some_and(|it| it.rows().is_some());
+    if let Some(count) = members.iter().find_map(Member::count).filter(|_| is_joined) {
+        let reason = format!("every row of {into} exists always, and this block may not");
+        return Err(
+            Refusal::new(RefusalCode::NotEquivalent, reason, "merge only the others").at(count, "its count")
+        );
     }
     if members.len() < 2 {
         return Err(Refusal::new(
@@ -54,16 +66,22 @@ pub fn members<'a>(
     Ok(members)
 }
 
-fn check_single<'a>(cx: &Context<'a>, symbol: Symbol<'a>, block: Node<'a>) -> Result<(), Refusal> {
-    let repeated = match cx.module.repetition(symbol) {
-        Repetition::Count(node) | Repetition::ForEach(node) => Some(node),
-        Repetition::Single => block.blocks("lifecycle").find_map(|it| it.get("enabled")),
-    };
-    if let Some(argument) = repeated.and_then(Node::parent) {
+fn check_single<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> Result<(), Refusal> {
+    if let Repetition::Count(count) = cx.module.repetition(symbol)
+        && toggles::condition(count).is_some()
+    {
+        if cx.all_marks(count).sensitive {
+            let reason = format!("a sensitive value switches {symbol} on, and for_each cannot depend on one");
+            return Err(
+                Refusal::new(RefusalCode::SensitiveKey, reason, "merge only the others").at(count, "here")
+            );
+        }
+    } else if let Some(argument) = cx.module.repeater(symbol).and_then(Node::parent) {
         let reason =
             format!("{symbol} already has `{}`, so its label cannot be its only key", argument.name());
-        return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "merge only the others")
-            .at(argument, "set here"));
+        let remedy =
+            "merge only the others; or, if its for_each is a literal map or set, name it with --into";
+        return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(argument, "set here"));
     }
     dependencies::own_provider(cx.project, cx.module, symbol).map_or(Ok(()), |provider| {
         let reason = format!("{symbol} configures a provider of its own, so it cannot have for_each");
@@ -144,6 +162,7 @@ fn check_difference<'a>(
     let first = members[0].block;
     let place = match difference.site {
         Site::Value(node) | Site::Missing { holder: node, .. } => node,
+        Site::Filter => return Ok(()),
         Site::Text(span) => first.descendants().rfind(|node| node.span().contains(span)).unwrap_or(first),
     };
     if let Some(binder) = model::lookup("each", place) {
@@ -151,13 +170,10 @@ fn check_difference<'a>(
             Refusal::new(RefusalCode::NameTaken, "a loop variable hides `each`", "rename it, and run again");
         return Err(refusal.at(binder.name, "bound here"));
     }
+    let mut cells = difference.cells.iter().zip(members);
     let is_key =
-        difference.cells.iter().zip(members).all(|(cell, member)| cell.code == quote(member.symbol.name));
-    let mut destroyers = first
-        .blocks("provisioner")
-        .filter(|it| it.get("when").is_some_and(|it| it.text().contains("destroy")));
-    let is_connection = difference.path[0] == "connection";
-    if !is_key && destroyers.any(|provisioner| is_connection || provisioner.encloses(place)) {
+        cells.all(|(cell, member)| cell.code == quote(member.symbol.name) || cell.code == "each.key");
+    if !is_key && model::runs_on_destroy(place) {
         let reason = "the destroy provisioners differ, and such a provisioner cannot see `each.value`";
         let remedy = "have them read what differs from `self`, and run again";
         return Err(Refusal::new(RefusalCode::DestroyProvisioner, reason, remedy).at(place, "differs"));

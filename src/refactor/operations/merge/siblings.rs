@@ -1,16 +1,20 @@
-//! Finds the neighbouring blocks that would read better as one, and a name for it.
+//! Finds the blocks that would read better as one, and a name for it.
+
+use std::cmp::Reverse;
 
 use super::differences::{self, Comparison};
 use super::table::{self, Table};
 use super::{Member, obstacles};
 use crate::model::{Symbol, path};
 use crate::refactor::facts::names::snake_case;
-use crate::refactor::{Context, Request, addresses};
+use crate::refactor::{Context, Request, addresses, dependencies};
 use crate::syntax::{self, Kind, Node};
 
 /// More columns than these make a table only if as many values are shared.
 const FEW_COLUMNS: usize = 3;
 const MAX_COLUMNS: usize = 6;
+/// What stands between the words of a label.
+const SEPARATORS: [char; 2] = ['_', '-'];
 
 /// The group that the matched block is the first of, with its name.
 pub fn led_by<'a>(
@@ -18,24 +22,96 @@ pub fn led_by<'a>(
     request: &Request<'_, 'a>,
     at_least: usize,
 ) -> Option<(Vec<Symbol<'a>>, String)> {
-    let (leader, symbol) = (request.target, request.symbol().ok()?);
+    let leader = request.target;
+    let symbol = request.symbol().ok().filter(|it| cx.module.repeater(*it).is_none())?;
     let is_sibling = |other: &Node<'a>| {
         is_same_type(leader, *other) && same_shape(leader, *other) && (request.also_matches)(*other)
     };
-    let blocks: Vec<Node<'a>> = leader.file().root().items().collect();
-    let at = blocks.iter().position(|block| *block == leader)?;
-    let is_joined = |pair: &&[Node<'a>]| {
-        pair.iter().all(|it| is_same_type(leader, *it) || is_aside(*it)) && !is_parted(pair[0], pair[1])
-    };
-    if blocks[..=at].windows(2).rev().take_while(is_joined).any(|pair| is_sibling(&pair[0])) {
+    let run = neighbours(leader, is_sibling);
+    // Most blocks of a long run are settled here, which keeps the search from being cubic.
+    if run[0] != leader && depth(cx, run[0], &run) == depth(cx, leader, &run) {
         return None;
     }
-    let later = blocks[at..].windows(2).take_while(is_joined).map(|pair| pair[1]).filter(is_sibling);
-    let symbols: Vec<Symbol<'a>> =
-        [leader].into_iter().chain(later).filter_map(Symbol::declared_by).collect();
-    let members = obstacles::members(cx, &symbols, symbol).ok().filter(|it| it.len() >= at_least)?;
-    let comparison = obstacles::compare(cx, &members).ok()?;
-    reads_better(&members, &comparison).then(|| name_for(cx, &symbols))?.map(|name| (symbols, name))
+    let [by_stem, by_ending] = [stem, ending].map(|part| namesakes(cx, leader, part, is_sibling));
+    let independent = |group: Vec<Node<'a>>| -> Vec<Node<'a>> {
+        let own = depth(cx, leader, &group);
+        group.iter().copied().filter(|block| depth(cx, *block, &group) == own).collect()
+    };
+    let mut groups: Vec<_> =
+        [run, by_stem, by_ending].into_iter().filter(|it| it.len() >= at_least).map(independent).collect();
+    groups.retain(|group| group.len() >= at_least.max(2));
+    groups.sort_by_key(|group| Reverse(group.len()));
+    let worthwhile = |group: &Vec<Node<'a>>| {
+        let symbols: Vec<Symbol<'a>> = group.iter().copied().filter_map(Symbol::declared_by).collect();
+        let members = obstacles::members(cx, &symbols, symbol).ok()?;
+        reads_better(&members, &obstacles::compare(cx, &members).ok()?).then_some(symbols)
+    };
+    let may_lead = groups.iter().any(|group| group[0] == leader);
+    let symbols = may_lead.then(|| groups.iter().find_map(worthwhile))?.filter(|it| it[0] == symbol)?;
+    name_for(cx, &symbols).map(|name| (symbols, name))
+}
+
+/// How many of a group a block depends on. That is more than for any of those, so blocks of one depth are independent.
+fn depth<'a>(cx: &Context<'a>, block: Node<'a>, group: &[Node<'a>]) -> usize {
+    let reached = cx.dependencies().reach(Symbol::declared_by(block));
+    reached.into_iter().filter_map(|it| cx.module.declaration(it)).filter(|it| group.contains(it)).count()
+}
+
+/// A block and the siblings that stand together with it.
+fn neighbours<'a>(block: Node<'a>, is_sibling: impl Fn(&Node<'a>) -> bool) -> Vec<Node<'a>> {
+    let all: Vec<Node<'a>> = block.file().root().items().collect();
+    let Some(at) = all.iter().position(|it| *it == block) else { return vec![block] };
+    let is_joined = |pair: &&[Node<'a>]| {
+        pair.iter().all(|it| is_same_type(block, *it) || is_aside(*it)) && !is_parted(pair[0], pair[1])
+    };
+    let before = all[..=at].windows(2).rev().take_while(is_joined).count();
+    let after = all[at..].windows(2).take_while(is_joined).count();
+    all[at - before..=at + after].iter().copied().filter(|it| *it == block || is_sibling(it)).collect()
+}
+
+/// The siblings whose labels have a part in common that says more than their type does. One under a section's
+/// heading belongs to that section, and one that works with other blocks of its file belongs to that file.
+fn namesakes<'a>(
+    cx: &Context<'a>,
+    leader: Node<'a>,
+    part: fn(&str) -> Option<&str>,
+    is_sibling: impl Fn(&Node<'a>) -> bool,
+) -> Vec<Node<'a>> {
+    let part_of = |block: Node<'a>| part(block.labels().last()?.name());
+    let ty = leader.label(0).filter(|_| leader.name() != "module").unwrap_or_default();
+    let is_telling = |part: &&str| part.split(SEPARATORS).any(|word| !ty.contains(word));
+    let Some(own) = part_of(leader).filter(is_telling) else { return Vec::new() };
+    let named = cx.module.blocks(leader.name()).filter(|block| part_of(*block) == Some(own));
+    let mut found: Vec<Node<'a>> = named.filter(is_sibling).filter(|block| !is_in_section(*block)).collect();
+    if found.iter().any(|block| works_with_its_file(cx, *block)) {
+        found.retain(|block| block.file().path() == leader.file().path());
+    }
+    found
+}
+
+fn works_with_its_file<'a>(cx: &Context<'a>, block: Node<'a>) -> bool {
+    let Some(symbol) = Symbol::declared_by(block) else { return false };
+    let used = cx.dependencies().uses(symbol).iter().map(|(used, _)| *used);
+    let users = cx.module.own_references(symbol).iter().filter_map(|it| dependencies::user_of(it.node));
+    let mut partners =
+        used.chain(users).filter(|it| it.kind.has_state()).filter_map(|it| cx.module.declaration(it));
+    partners.any(|partner| partner.file().path() == block.file().path())
+}
+
+/// A label without its last word.
+fn stem(label: &str) -> Option<&str> {
+    label.rsplit_once(SEPARATORS).map(|(stem, _)| stem)
+}
+
+/// A label without its first word.
+fn ending(label: &str) -> Option<&str> {
+    label.split_once(SEPARATORS).map(|(_, ending)| ending)
+}
+
+fn is_in_section(block: Node<'_>) -> bool {
+    let blocks: Vec<Node<'_>> =
+        block.file().root().items().take_while(|it| it.span().start <= block.span().start).collect();
+    blocks.windows(2).any(|pair| is_parted(pair[0], pair[1]))
 }
 
 fn is_same_type(a: Node<'_>, b: Node<'_>) -> bool {
@@ -95,9 +171,9 @@ fn reads_better<'a>(members: &[Member<'a>], comparison: &Comparison<'a>) -> bool
     let saved: usize = members[1..].iter().map(height).sum();
     let columns = table.columns.len();
     (columns <= FEW_COLUMNS || columns <= comparison.shared.min(MAX_COLUMNS))
-        && table.code().lines().count() <= saved
+        && table.rows(Kind::Object).lines().count() <= saved
         && !table.has_long_values()
-        && !table.has_strays
+        && table.strays <= 1
         && !members.iter().any(|member| has_directive(member.block))
 }
 

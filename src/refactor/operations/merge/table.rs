@@ -10,6 +10,7 @@ use crate::syntax::{self, Kind, Node, Span, quote};
 const ROW_WIDTH: usize = 90;
 const ROW_FIELDS: usize = 3;
 
+#[derive(Default)]
 pub struct Table<'a> {
     rows: Vec<Row<'a>>,
     pub columns: Vec<String>,
@@ -17,8 +18,10 @@ pub struct Table<'a> {
     pub reads: Vec<String>,
     /// The comments of the first block that have gone into its row.
     pub taken_from_first: Vec<Span>,
-    /// Whether a comment has lost the line that it was about.
-    pub has_strays: bool,
+    /// How many comments have lost the line that they were about.
+    pub strays: usize,
+    /// Whether a row is its only value, with no object around it.
+    is_bare: bool,
 }
 
 struct Row<'a> {
@@ -64,9 +67,16 @@ impl<'a> Table<'a> {
             Some(at) => format!("each.value.{}", names[at]),
         };
         let reads = column_of.into_iter().map(read).collect();
-        let mut table =
-            Self { rows: Vec::new(), columns: names, reads, taken_from_first: Vec::new(), has_strays: false };
+        let mut table = Self { is_bare: names.len() == 1, columns: names, reads, ..Self::default() };
         (0..members.len()).for_each(|at| table.add_row(members, at, &columns));
+        table
+    }
+
+    /// The rows that the other blocks add to the first one's `for_each`, whose columns are given.
+    pub fn joining(members: &[Member<'a>], columns: &[(String, Vec<&Difference<'a>>)]) -> Self {
+        let (names, columns): (Vec<_>, Vec<_>) = columns.iter().cloned().unzip();
+        let mut table = Self { is_bare: names == [""], columns: names, ..Self::default() };
+        (1..members.len()).for_each(|at| table.add_row(members, at, &columns));
         table
     }
 
@@ -103,7 +113,7 @@ impl<'a> Table<'a> {
             let strays: Vec<_> = syntax::comments(block.text())
                 .filter(|it| !is_placed(block.span().start + it.start))
                 .collect();
-            self.has_strays |= !strays.is_empty();
+            self.strays += strays.len();
             row.above.extend(strays.iter().map(|comment| comment.text));
         }
         self.rows.push(row);
@@ -119,16 +129,25 @@ impl<'a> Table<'a> {
         if self.columns.is_empty() && is_short && self.rows.iter().all(|row| row.above.is_empty()) {
             return format!("toset([{}])", keys().collect::<Vec<_>>().join(", "));
         }
-        let is_flat = self.rows.iter().all(|row| self.on_one_line(row).is_some());
-        let rows: String = self.rows.iter().map(|row| lines(&row.above) + &self.row(row, is_flat)).collect();
-        if self.columns.is_empty() { format!("toset([\n{rows}])") } else { format!("{{\n{rows}}}") }
+        if self.columns.is_empty() {
+            format!("toset([\n{}])", self.rows(Kind::Tuple))
+        } else {
+            format!("{{\n{}}}", self.rows(Kind::Object))
+        }
     }
 
-    fn row(&self, row: &Row<'_>, is_flat: bool) -> String {
+    /// The lines inside an object, or inside a list of keys.
+    pub fn rows(&self, holder: Kind) -> String {
+        let is_flat = self.rows.iter().all(|row| self.on_one_line(row).is_some());
+        self.rows.iter().map(|row| lines(&row.above) + &self.row(row, holder, is_flat)).collect()
+    }
+
+    fn row(&self, row: &Row<'_>, holder: Kind, is_flat: bool) -> String {
         let key = layout::object_key(row.key);
         match (&row.fields[..], self.on_one_line(row).filter(|_| is_flat)) {
-            ([], _) => format!("{},\n", quote(row.key)),
-            ([only], _) => only.written_as(&key),
+            ([], _) if holder == Kind::Tuple => format!("{},\n", quote(row.key)),
+            ([], _) => format!("{key} = {{}}\n"),
+            ([only], _) if self.is_bare => only.written_as(&key),
             (_, Some(object)) => format!("{key} = {object}\n"),
             (fields, None) => {
                 let entries = fields.iter().zip(&self.columns).map(|(field, name)| field.written_as(name));

@@ -34,9 +34,8 @@ impl<'a> Crossing<'a> {
     }
 
     fn attribute(cx: &Context<'a>, symbol: Symbol<'a>, reference: Node<'a>) -> Option<Self> {
-        let may_be_null = |block: &Node<'_>| block.blocks("lifecycle").any(|it| it.get("enabled").is_some());
         if matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Local)
-            || cx.module.definitions(symbol).iter().any(may_be_null)
+            || cx.module.enabled(symbol).is_some()
         {
             return None;
         }
@@ -134,6 +133,13 @@ pub fn fresh(wish: &str, word: &str, is_taken: impl Fn(&str) -> bool) -> String 
     let numbered = (2..).map(|number: usize| format!("{wish}_{number}"));
     let mut names = [wish.to_owned(), format!("{word}_{wish}")].into_iter().chain(numbered);
     names.find(|name| !is_taken(name)).unwrap_or_default()
+}
+
+/// Whether code gives a string, whatever the values that it reads.
+pub fn gives_string(code: Node<'_>) -> bool {
+    let owner = code.target().and_then(Symbol::named_by).filter(|_| code.kind() == Kind::Attribute);
+    owner.is_some_and(|symbol| is_string(symbol, code.name()))
+        || matches!(code.kind(), Kind::Template | Kind::Heredoc) && code.children().count() > 1
 }
 
 /// Whether an attribute is a string in every schema of its provider. Some others have numbers for ids.

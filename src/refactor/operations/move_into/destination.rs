@@ -1,7 +1,7 @@
 //! The module that blocks go into: whether it can take them, and in which files.
 
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::model::{self, Module, Repetition, Role, Symbol, SymbolKind, Usage, path};
+use crate::model::{self, Module, Role, Symbol, SymbolKind, Usage, path};
 use crate::refactor::{Context, addresses};
 use crate::syntax::Node;
 
@@ -143,11 +143,7 @@ impl<'a> Existing<'a> {
             return Err(refuse(format!("the source of {symbol} is not in this workspace"))
                 .at(block.get("source").unwrap_or(block), "its source"));
         };
-        let repetition = match cx.module.repetition(symbol) {
-            Repetition::Count(node) | Repetition::ForEach(node) => Some(node),
-            Repetition::Single => block.blocks("lifecycle").find_map(|it| it.get("enabled")),
-        };
-        if let Some(node) = repetition {
+        if let Some(node) = cx.module.repeater(symbol) {
             return Err(refuse(format!(
                 "{symbol} is repeated, and each of its instances would have the blocks"
             ))

@@ -109,13 +109,16 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
             (!is_captured && !value.text().contains('\n') && user.kind != SymbolKind::Data)
                 .then_some((step, value))
         };
-        find().map(|(step, value)| draft.replace(step, value.text())).is_some()
+        let Some((step, value)) = find() else { return false };
+        let code = draft.code(value);
+        draft.replace(step, &code);
+        true
     }
 
     /// `path.module` has to go on naming the old folder, where the files stay.
     fn bring_path(&mut self, draft: &mut Draft<'a>, folder: Node<'a>) -> Result<(), Refusal> {
         let cx = self.transfer.cx;
-        if runs_on_destroy(folder) {
+        if model::runs_on_destroy(folder) {
             if cx.project.root(cx.module).is_some() && cx.project.callers(cx.module).calls.is_empty() {
                 draft.replace(folder, "path.root");
                 return Ok(());
@@ -248,14 +251,4 @@ fn named_file(folder: Node<'_>) -> Option<Crossing<'_>> {
     let name = format!("{}_{suffix}", snake_case(stem));
     (is_identifier(&name) && !stem.is_empty())
         .then(|| Crossing::plain(name, template.text().to_owned(), template))
-}
-
-fn runs_on_destroy(code: Node<'_>) -> bool {
-    let is_destroyer = |block: Node<'_>| {
-        block.is_block("provisioner") && block.get("when").is_some_and(|it| it.text().contains("destroy"))
-    };
-    let is_its_connection = |block: Node<'_>| {
-        block.is_block("connection") && block.parent().is_some_and(|body| body.children().any(is_destroyer))
-    };
-    code.ancestors().any(|outer| is_destroyer(outer) || is_its_connection(outer))
 }

@@ -3,6 +3,7 @@
 mod cargo;
 mod crossing;
 mod destination;
+mod feedback;
 mod inputs;
 mod outputs;
 mod providers;
@@ -61,8 +62,9 @@ pub fn move_into<'a>(
     let to = Destination::find(cx, draft, call, source)?;
     let transfer = Transfer { cx, cargo: Cargo::gather(cx, symbols, &to)?, to };
     let mut waits = Waits::new(&transfer)?;
+    let dropped = feedback::remove(&transfer, draft);
     let inputs = Inputs::wire(&transfer, draft, &mut waits)?;
-    let outputs = outputs::wire(&transfer, draft, &mut waits)?;
+    let outputs = outputs::wire(&transfer, draft, &mut waits, &dropped)?;
     let providers = providers::wire(&transfer, draft)?;
     let awaited = waits.write(draft)?;
     transfer.to.check_interface(cx, !inputs.arguments().is_empty(), !outputs.is_empty())?;

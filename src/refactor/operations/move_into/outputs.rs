@@ -15,15 +15,18 @@ struct Outputs<'t, 'c, 'a> {
     declared: Vec<(String, String, String)>,
 }
 
-/// Updates every use of the moved blocks, and returns the outputs that this takes.
+/// Updates every use of the moved blocks, and returns the outputs that this takes. `dropped` is code that is gone.
 pub fn wire<'a>(
     transfer: &Transfer<'_, 'a>,
     draft: &mut Draft<'a>,
     waits: &mut Waits<'_, '_, 'a>,
+    dropped: &[Node<'a>],
 ) -> Result<Vec<String>, Refusal> {
     let mut outputs = Outputs { transfer, declared: Vec::new() };
+    let stays =
+        |it: &&Reference<'a>| !transfer.cargo.holds(it) && !dropped.iter().any(|code| code.encloses(it.node));
     for symbol in transfer.cargo.symbols() {
-        for reference in transfer.cx.references(symbol)?.iter().filter(|it| !transfer.cargo.holds(it)) {
+        for reference in transfer.cx.references(symbol)?.iter().filter(stays) {
             outputs.update(draft, waits, symbol, reference)?;
         }
     }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::Transfer;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{Symbol, SymbolKind, Usage};
-use crate::refactor::dependencies::{own_provider, user_of};
+use crate::refactor::dependencies::{may_read_data, own_provider, user_of};
 use crate::syntax::{Kind, Node};
 
 pub struct Waits<'t, 'c, 'a> {
@@ -155,6 +155,21 @@ fn check_no_loop<'a>(transfer: &Transfer<'_, 'a>, call: Symbol<'a>) -> Result<()
                 format!("all of {call} waits for {moved}, which would then wait for itself"),
                 reference.node,
             );
+        }
+        let waits_already =
+            |it| graph.uses(it).iter().any(|(used, how)| used == awaited && how.usage != Usage::Value);
+        if let Some(moved) =
+            cargo.symbols().find(|it| may_read_data(cx.project, cx.module, *it) && !waits_already(*it))
+        {
+            let reason = format!(
+                "all of {call} waits for {awaited}, so {moved} would read its data later than it does now"
+            );
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "leave it out, or move it into a new module",
+            )
+            .at(reference.node, "here"));
         }
         if let Some(moved) = cargo.symbols().find(|it| own_provider(cx.project, cx.module, *it).is_some()) {
             let reason =
