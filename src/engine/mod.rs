@@ -18,7 +18,7 @@ pub use command::{Command, refactor};
 pub use diff::{Diff, Lines, lines_of};
 pub use example::{ExampleFailure, run_example};
 pub use outcome::{ChangedFile, FileError, Job, Outcome};
-pub use passes::{check, fix};
+pub use passes::{check, fix, fix_once};
 pub use since::{baseline, check_since};
 pub use suggest::{Suggestion, suggestions};
 

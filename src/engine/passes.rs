@@ -11,7 +11,7 @@ use super::analysis::{Analysis, Selection};
 use super::links;
 use super::outcome::{ChangedFile, Job, Outcome};
 use super::validation::{Extent, Trial};
-use crate::change::{Finding, Fix};
+use crate::change::{Finding, Fix, Refusal, RefusalCode};
 use crate::codemod::{RuleSet, Scanner};
 use crate::model::{Project, Sources};
 
@@ -34,6 +34,25 @@ pub fn check(job: &Job, rules: &RuleSet) -> Outcome {
 /// The error names rules that never come to rest.
 pub fn fix(job: &Job, rules: &RuleSet) -> Result<Outcome, String> {
     fix_within(job, rules, Extent::Whole)
+}
+
+/// One pass alone, for a rule that matches what it writes. A match inside another is refused.
+pub fn fix_once(job: &Job, rules: &RuleSet) -> Outcome {
+    let project = Project::new(&job.sources, &job.settings);
+    let mut analysis = analyse(&project, &Scanner::new(rules), &job.paths, None);
+    let (errors, mut history) = (analysis.errors(), History::new(&job.sources));
+    let mut admitted = Vec::new();
+    if let Some((indexes, trial)) = settle(&project, rules, &mut analysis.findings, Extent::Whole) {
+        history.record(indexes.iter().map(|&index| analysis.findings[index].clone()), trial);
+        admitted = indexes;
+    }
+    let left =
+        analysis.findings.into_iter().enumerate().filter(|(index, _)| admitted.binary_search(index).is_err());
+    let overlap =
+        || Refusal::new(RefusalCode::NeedsDecision, "it lies inside another match", "change it by hand");
+    let left =
+        left.map(|(_, finding)| Finding { outcome: finding.outcome.and_then(|_| Err(overlap())), ..finding });
+    Outcome { errors, ..history.outcome(left.collect()) }
 }
 
 pub(super) fn fix_within(job: &Job, rules: &RuleSet, extent: Extent) -> Result<Outcome, String> {

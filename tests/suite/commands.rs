@@ -133,6 +133,22 @@ fn git_applies_a_patch_whatever_the_files_are_called() {
 }
 
 #[test]
+fn a_replacement_that_matches_its_pattern_is_made_once() {
+    for (rule, result) in [
+        ("'max(_a, _b)' --replace 'max(_b, _a)'", "max(2, var.n)"),
+        ("var.n --replace abs(var.n)", "max(abs(var.n), 2)"),
+        ("max(_xs...) --replace floor(max(_xs...))", "floor(max(var.n, 2))"),
+    ] {
+        let sandbox = Sandbox::new([("main.tf", "variable \"n\" {}\nlocals { a = max(var.n, 2) }\n")]);
+        sandbox.run(&format!("search {rule} --write")).exits(0);
+        assert_eq!(sandbox.read("main.tf").lines().last().unwrap(), format!("locals {{ a = {result} }}"));
+    }
+    let sandbox = Sandbox::new([("main.tf", "locals { a = max(max(1, 2), 3) }\n")]);
+    sandbox.run("search 'max(_a, _b)' --replace 'max(_b, _a)' --write").says("inside another match");
+    assert_eq!(sandbox.read("main.tf"), "locals { a = max(3, max(1, 2)) }\n");
+}
+
+#[test]
 fn search_finds_shows_and_writes() {
     let sandbox = Sandbox::new([("main.tf", "locals {\n  a = upper(\"x\")\n}\n")]);
     assert_eq!(sandbox.run("search upper(_x)").exits(2).stdout, "main.tf:2:7: a = upper(\"x\")\n");
