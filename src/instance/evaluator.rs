@@ -37,6 +37,9 @@ pub(super) enum Parent<'a> {
     },
 }
 
+/// A file's path, and an offset in it.
+type Place<'a> = (&'a str, usize);
+
 pub(super) struct Frame<'a> {
     pub module: &'a Module<'a>,
     pub parent: Parent<'a>,
@@ -49,7 +52,7 @@ pub(super) struct Frame<'a> {
     pub values: RefCell<FxHashMap<Symbol<'a>, Option<Outcome>>>,
     pub children: RefCell<FxHashMap<(Symbol<'a>, CallKey), Instance>>,
     /// Any one key and element of each loop's collection, by the place of the loop.
-    pub loops: RefCell<FxHashMap<(&'a str, usize), (Value, Value)>>,
+    pub loops: RefCell<FxHashMap<Place<'a>, (Value, Value)>>,
     pub expansions: RefCell<FxHashMap<Symbol<'a>, Rc<Expansion<'a>>>>,
 }
 

@@ -22,6 +22,9 @@ pub enum Repetition<'a> {
     ForEach(Node<'a>),
 }
 
+/// Every definition, with the range that each symbol has among them.
+type Definitions<'a> = (Vec<Node<'a>>, FxHashMap<Symbol<'a>, Range<usize>>);
+
 pub struct Module<'a> {
     pub folder: &'a str,
     /// In the order that Terraform loads them: by name, overrides last.
@@ -32,8 +35,7 @@ pub struct Module<'a> {
     tofu_files: Vec<&'a Arc<SourceFile>>,
     engine: Option<Engine>,
     blocks: OnceLock<FxHashMap<&'a str, Vec<Node<'a>>>>,
-    /// Every definition, with the range that each symbol has among them.
-    definitions: OnceLock<(Vec<Node<'a>>, FxHashMap<Symbol<'a>, Range<usize>>)>,
+    definitions: OnceLock<Definitions<'a>>,
     references: OnceLock<FxHashMap<Symbol<'a>, Vec<Reference<'a>>>>,
 }
 
