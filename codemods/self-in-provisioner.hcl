@@ -17,7 +17,7 @@ same_instances = true
 rule "own-instance" {
   inside  = ["resource.*.provisioner", "resource.*.connection", "resource.*.lifecycle.postcondition", "data.*.lifecycle.postcondition"]
   match   = _r
-  when    = is_own_instance(_r)
+  when    = is_own_instance(_r) && kind(parent(this)) != "index"
   message = "${owner} refers to itself by name, where it should use `self`"
   replace = self
 
@@ -28,12 +28,34 @@ rule "own-instance" {
   }
 }
 
+# Terraform takes `self.id`, and rejects `self["id"]`.
+rule "own-attribute-in-brackets" {
+  inside  = ["resource.*.provisioner", "resource.*.connection", "resource.*.lifecycle.postcondition", "data.*.lifecycle.postcondition"]
+  match   = _r[_name]
+  when    = kind(this) == "index" && is_own_instance(_r)
+  message = "${owner} refers to itself by name, where it should use `self`"
+  replace = self[_name]
+}
+
 rule "own-element" {
   inside    = ["resource.*.provisioner", "resource.*.connection", "resource.*.lifecycle.postcondition", "data.*.lifecycle.postcondition"]
   match_any = [element(_r[*][_steps], _i), (_r[*][_steps])[_i]]
   when      = declaration(_r) == owner && is_own_index(_i)
   message   = "${owner} refers to itself by name, where it should use `self`"
   replace   = self[_steps]
+}
+
+rule "only-element" {
+  inside    = ["resource.*.provisioner", "resource.*.connection", "resource.*.lifecycle.postcondition", "data.*.lifecycle.postcondition"]
+  match_any = [one(_r[*][_steps]), join("", _r[*][_steps])]
+  message   = "${owner} refers to itself by name, where it should use `self`"
+  replace   = self[_steps]
+
+  # `join` makes a string, as a template or a provisioner's argument does anyway.
+  when = (
+    declaration(_r) == owner && counts_at_most_one(owner)
+    && (name(this) == "one" || contains(["interpolation", "argument"], kind(parent(this))))
+  )
 }
 
 example "each-form" {

@@ -17,6 +17,16 @@ pub const FACTS: &[Fact] = &[
         },
     },
     Fact {
+        name: "counts_at_most_one",
+        parameters: &["block"],
+        answer: "Whether a block has a `count` that is 0 or 1 for any inputs.",
+        ask: |cx, _, terms| {
+            let block = terms[0].node().and_then(Symbol::declared_by);
+            let is_toggle = |block| matches!(cx.module.repetition(block), Repetition::Count(count) if is_at_most_one(cx, count, 0));
+            Ok(Term::of(block.map(is_toggle)))
+        },
+    },
+    Fact {
         name: "is_own_index",
         parameters: &["x"],
         answer: "Whether `x` is, for any inputs, the index of the current instance of the counted block that it stands in.",
@@ -41,11 +51,6 @@ fn is_own_instance<'a>(cx: &Context<'a>, code: Node<'a>) -> Option<bool> {
     };
     if Symbol::named_by(code) == Some(owner) {
         return Some(matches!(cx.module.repetition(owner), Repetition::Single));
-    }
-    if let Some([all]) = code.call("one") {
-        let is_single =
-            matches!(cx.module.repetition(owner), Repetition::Count(count) if is_at_most_one(cx, count, 0));
-        return Some(is_owner(all) && is_single);
     }
     let picked = code.call("element").or_else(|| code.call("lookup")).map(|[all, key]| (all, key));
     let (all, key) = picked.or_else(|| Some((code.target()?, code.child(1)?)))?;

@@ -10,9 +10,10 @@ use super::edits::Edits;
 use super::plan::{Guarding, Plan};
 use super::read::{Read, may_fail};
 use crate::change::{Refusal, RefusalCode};
+use crate::eval::{Type, Value};
 use crate::model::{self, Binder, InstanceKey, Reference, Symbol, SymbolKind, Usage};
 use crate::refactor::Context;
-use crate::syntax::{Expr, ForExpr, Kind, Node};
+use crate::syntax::{Expr, Kind, Node, SourceFile};
 
 pub struct Readers<'r, 'a> {
     pub cx: &'r Context<'a>,
@@ -68,22 +69,24 @@ impl<'a> Readers<'_, 'a> {
             && owner.is_some_and(self.is_partner)
     }
 
-    /// Rewrites `to = block[each.key]` in an `import` that goes through the same list.
+    /// Rewrites `to = block[each.key]` in an `import` that goes through the same list. An address takes no
+    /// function and converts nothing, so the key has to be the element or a field of it, and a string.
     fn imported_in_loop(&mut self, node: Node<'a>) -> Option<()> {
-        let step = node.next_step()?;
-        let index = key_of(step)?.bare();
-        let all = node.top_block()?.get("for_each")?.bare();
-        let is_numbered = |parts: &ForExpr<'a>| {
-            let is = |code: Node<'a>, name: Node<'a>| code.bare().text() == name.name();
-            parts.key.zip(parts.key_name).is_some_and(|(key, name)| is(key, name))
-                && is(parts.value, parts.value_name)
-        };
-        let list = all.as_loop().filter(is_numbered).map_or(all, |parts| parts.collection);
-        let is_own = index.call("tonumber").map_or(index, |[inner]| inner).text() == "each.key"
-            && self.cx.module.files.iter().any(|file| file.root().encloses(node))
-            && self.plan.domain.is_listed_by(self.cx.module, list);
-        let key = self.plan.key_of("each.value", "tonumber(each.key)");
-        is_own.then(|| self.edits.replace(step, format!("{}[{key}]", node.code())))
+        let (cx, plan, step) = (self.cx, &self.plan, node.next_step()?);
+        let is_own = key_of(step)?.bare().text() == "each.key"
+            && cx.module.files.iter().any(|file| file.root().encloses(node))
+            && plan.domain.is_listed_by(cx.module, node.top_block()?.get("for_each")?);
+        let key = SourceFile::expression(&plan.key);
+        let is_plain = key.root().traversal_root().text() == "_item"
+            && key
+                .root()
+                .descendants()
+                .all(|it| matches!(it.kind(), Kind::Attribute | Kind::Name | Kind::Variable));
+        let keys = SourceFile::expression(format!("[for _item in {} : {}]", plan.domain.code(), plan.key));
+        let are_strings = |keys: &Value| Some(keys.items()?.iter().all(|it| it.ty() == Type::String));
+        (is_own && is_plain && cx.agreed(keys.root(), are_strings)?.0).then_some(())?;
+        self.edits.replace(step, format!("{}[{}]", node.code(), plan.key_of("each.value", "each.key")));
+        Some(())
     }
 
     /// A place that takes no expression as a key.
