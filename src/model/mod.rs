@@ -30,7 +30,7 @@ pub use plan::{Plan, PlannedMove};
 pub use project::Project;
 pub use reference::{Reference, Usage, is_static};
 pub use role::{Role, block_name, is_auto_loaded, is_override};
-pub use scope::{Binder, binder_of, free_variables, is_builtin, lookup, runs_on_destroy};
+pub use scope::{Binder, binder_of, free_variables, is_builtin, lookup, may_fail, runs_on_destroy};
 pub use settings::{DeclaredDeployment, Engine, MoveStyle, Settings, VariableFlag};
 pub use sources::{Sources, Storage};
 pub use state::{Instances, State};

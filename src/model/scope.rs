@@ -73,3 +73,8 @@ pub fn runs_on_destroy(code: Node<'_>) -> bool {
     };
     code.ancestors().any(|outer| is_destroyer(outer) || is_its_connection(outer))
 }
+
+/// Whether code stands in `try` or `can`, where an error is an answer.
+pub fn may_fail(code: Node<'_>) -> bool {
+    code.ancestors().any(|outer| outer.kind() == Kind::Call && matches!(outer.name(), "try" | "can"))
+}

@@ -26,12 +26,3 @@ pub(super) fn mention(text: &str, name: &str) -> Option<Span> {
         node.is_none_or(|node| node.kind() != "comment")
     })
 }
-
-/// The smallest argument or block around `offset` that holds an error.
-pub(super) fn error_extent(text: &str, offset: usize) -> Option<Span> {
-    let tree = tolerant_tree(text)?;
-    let innermost = tree.root_node().descendant_for_byte_range(offset, offset)?;
-    std::iter::successors(Some(innermost), tree_sitter::Node::parent)
-        .find(|node| node.has_error() && matches!(node.kind(), "attribute" | "block"))
-        .map(|node| node.byte_range().into())
-}

@@ -215,11 +215,6 @@ impl SourceFile {
         salvage::mention(&self.text, name)
     }
 
-    /// The whole stretch that the syntax error spoils, as a tolerant parser sees it.
-    pub fn error_extent(&self) -> Option<Span> {
-        salvage::error_extent(&self.text, self.error.as_ref()?.span.start)
-    }
-
     fn line_starts(&self) -> &[usize] {
         self.line_starts.get_or_init(|| {
             std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect()

@@ -1,7 +1,7 @@
 //! Facts about the instances of a block.
 
 use crate::change::layout;
-use crate::eval::{self, Family, Value};
+use crate::eval::{Family, Value};
 use crate::model::{Repetition, Symbol, binder_of, free_variables};
 use crate::refactor::operations::rekey::Source;
 use crate::refactor::{Context, Fact, Term};
@@ -22,7 +22,7 @@ pub const FACTS: &[Fact] = &[
         answer: "Whether a block has a `count` that is 0 or 1 for any inputs.",
         ask: |cx, _, terms| {
             let block = terms[0].node().and_then(Symbol::declared_by);
-            let is_toggle = |block| matches!(cx.module.repetition(block), Repetition::Count(count) if is_at_most_one(cx, count, 0));
+            let is_toggle = |block| matches!(cx.module.repetition(block), Repetition::Count(count) if cx.module.is_at_most_one(count));
             Ok(Term::of(block.map(is_toggle)))
         },
     },
@@ -76,7 +76,7 @@ fn is_own_index<'a>(cx: &Context<'a>, index: Node<'a>) -> Option<bool> {
     };
     Some(
         is_builtin_field(index, "count", "index")
-            || index.index_literal() == Some(0) && is_at_most_one(cx, count, 0),
+            || index.index_literal() == Some(0) && cx.module.is_at_most_one(count),
     )
 }
 
@@ -109,14 +109,4 @@ fn is_every_key<'a>(cx: &Context<'a>, collection: Node<'a>, key: Node<'a>) -> Op
     };
     let is_closed = free_variables(key).all(|name| binder_of(name).is_none());
     Some(key.kind() != Kind::Name && is_closed && !members.is_empty() && members.iter().all(is_own))
-}
-
-fn is_at_most_one<'a>(cx: &Context<'a>, count: Node<'a>, depth: usize) -> bool {
-    let count = cx.module.follow_locals(count);
-    match count.expr() {
-        Expr::Conditional { yes, no, .. } => {
-            depth < 8 && [yes, no].iter().all(|it| is_at_most_one(cx, *it, depth + 1))
-        }
-        _ => eval::constant(count).is_ok_and(|value| value.as_index().is_some_and(|number| number <= 1)),
-    }
 }

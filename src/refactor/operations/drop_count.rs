@@ -128,28 +128,15 @@ pub(super) fn is_first<'a>(cx: &Context<'a>, index: Node<'a>) -> bool {
     let Some(key) = index.child(1).map(Node::bare) else { return false };
     let reader = Symbol::enclosing(index).map(|(reader, _)| cx.module.repetition(reader));
     match reader {
-        Some(Repetition::Count(count)) if key.text() == "count.index" => is_at_most_one(cx, count, 8),
+        Some(Repetition::Count(count)) if key.text() == "count.index" => cx.module.is_at_most_one(count),
         _ => key.index_literal() == Some(0),
-    }
-}
-
-fn is_at_most_one<'a>(cx: &Context<'a>, count: Node<'a>, depth: usize) -> bool {
-    let count = cx.module.follow_locals(count);
-    if let Expr::Conditional { yes, no, .. } = count.expr() {
-        return depth > 0 && is_at_most_one(cx, yes, depth - 1) && is_at_most_one(cx, no, depth - 1);
-    }
-    let counted = count.call("length").and_then(|[of]| Symbol::named_by(of));
-    match counted.map(|symbol| cx.module.repetition(symbol)) {
-        Some(Repetition::Count(other)) => depth > 0 && is_at_most_one(cx, other, depth - 1),
-        _ => matches!(count.index_literal(), Some(0 | 1)),
     }
 }
 
 /// `BLOCK[0]` fails while the block is off, and `BLOCK` is null. Only `try` and `can` tell the two apart.
 fn failure_is_caught(index: Node<'_>) -> bool {
     let fails_on_null = index.next_step().is_some_and(|step| step.modern_kind() != Kind::Splat);
-    !fails_on_null
-        && index.ancestors().any(|it| it.kind() == Kind::Call && matches!(it.name(), "try" | "can"))
+    !fails_on_null && crate::model::may_fail(index)
 }
 
 /// `a != b` for `!(a == b)`.

@@ -20,8 +20,7 @@ struct Read<'a> {
 }
 
 pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, step: Node<'a>) -> Result<(), Refusal> {
-    let may_fail = step.ancestors().any(|it| it.kind() == Kind::Call && matches!(it.name(), "try" | "can"));
-    let Some(read) = Some(step).filter(|_| !may_fail).and_then(|step| Read::at(cx, step)) else {
+    let Some(read) = Some(step).filter(|_| !model::may_fail(step)).and_then(|step| Read::at(cx, step)) else {
         return Ok(());
     };
     let elements = Elements::of(cx, read.collection, Reach::Types);

@@ -107,7 +107,7 @@ impl<'a> Crossing<'a> {
 
 /// Only `try` and `can` let code name an attribute that is not there.
 fn exists<'a>(cx: &Context<'a>, symbol: Symbol<'a>, attribute: &str, place: Node<'_>) -> bool {
-    if !place.ancestors().any(|it| it.kind() == Kind::Call && matches!(it.name(), "try" | "can")) {
+    if !crate::model::may_fail(place) {
         return true;
     }
     if symbol.kind != SymbolKind::Module {

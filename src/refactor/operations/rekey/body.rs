@@ -146,7 +146,9 @@ pub fn convert<'a>(
     }
     for found in &uses {
         let (node, code) = match (found.meaning, carries) {
-            _ if is_index_key && is_destroy_time(found.node) => (found.node, "tonumber(each.key)".to_owned()),
+            _ if is_index_key && model::runs_on_destroy(found.node) => {
+                (found.node, "tonumber(each.key)".to_owned())
+            }
             (Meaning::Item, Carries::Item) | (Meaning::MapValue, Carries::MapValue) => {
                 (found.whole, "each.value".to_owned())
             }
@@ -245,7 +247,7 @@ fn for_each<'a>(cx: &Context<'a>, plan: &Plan<'a>, carries: Carries<'a>) -> Stri
 
 /// Refuses a use in a place that may see the key and nothing else.
 fn check_place(plan: &Plan<'_>, found: &Use<'_>, is_index_key: bool) -> Result<(), Refusal> {
-    if is_destroy_time(found.node) && !is_index_key {
+    if model::runs_on_destroy(found.node) && !is_index_key {
         let reason = format!(
             "a destroy provisioner of {} uses {}, which it could no longer see",
             plan.symbol,
@@ -263,19 +265,6 @@ fn check_place(plan: &Plan<'_>, found: &Use<'_>, is_index_key: bool) -> Result<(
         return Err(readers::unpaired_trigger(found.whole));
     }
     Ok(())
-}
-
-/// A resource's own `connection` serves its destroy provisioners too.
-fn is_destroy_time(node: Node<'_>) -> bool {
-    let is_destroy = |block: Node<'_>| {
-        block.is_block("provisioner")
-            && block.get("when").is_some_and(|when| when.text().trim_matches('"') == "destroy")
-    };
-    let Some(resource) = node.top_block() else { return false };
-    let holder = resource.items().find(|item| item.encloses(node));
-    holder.is_some_and(|block| {
-        is_destroy(block) || block.is_block("connection") && resource.items().any(is_destroy)
-    })
 }
 
 /// Turns the block's `count` into the new `for_each`, in each file that sets it.

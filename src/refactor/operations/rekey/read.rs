@@ -8,10 +8,6 @@ use crate::change::{Draft, layout};
 use crate::model;
 use crate::syntax::{Kind, Node, Precedence};
 
-pub fn may_fail(node: Node<'_>) -> bool {
-    node.ancestors().any(|outer| outer.kind() == Kind::Call && matches!(outer.name(), "try" | "can"))
-}
-
 /// One reference, with the steps that its splat takes from each instance.
 #[derive(Clone)]
 pub struct Read<'a> {
@@ -39,7 +35,7 @@ impl<'a> Read<'a> {
             && self.plan.is_own_key()
             && domain.order == Order::List
             && list.same_code(domain.node)
-            && !may_fail(whole)
+            && !model::may_fail(whole)
         {
             return self.instance(draft, &draft.code(element));
         }

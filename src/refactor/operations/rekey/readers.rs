@@ -8,7 +8,7 @@ use super::body::picked_from;
 use super::domain::Order;
 use super::edits::Edits;
 use super::plan::{Guarding, Plan};
-use super::read::{Read, may_fail};
+use super::read::Read;
 use crate::change::{Refusal, RefusalCode};
 use crate::eval::{Type, Value};
 use crate::model::{self, Binder, InstanceKey, Reference, Symbol, SymbolKind, Usage};
@@ -160,7 +160,7 @@ impl<'a> Readers<'_, 'a> {
             named.and_then(|old| Some((old.clone(), plan.literal_key(&InstanceKey::Key(old.into()))?)))
         {
             // A literal key stays one, where looking it up would copy a whole loop.
-            if plan.domain.node.kind() == Kind::For && !may_fail(whole) {
+            if plan.domain.node.kind() == Kind::For && !model::may_fail(whole) {
                 self.edits.replace(whole, format!("{}{new}", read.block.code()));
                 return Ok(true);
             }
@@ -185,7 +185,7 @@ impl<'a> Readers<'_, 'a> {
         {
             // In the block's own provisioner, only a literal key avoids a cycle.
             self.fixed_key(read.block)?;
-        } else if fails_as_before || !may_fail(whole) {
+        } else if fails_as_before || !model::may_fail(whole) {
             self.edits.replace_later(whole, move |draft| read.picked(draft, whole, index));
         } else {
             return Ok(false);
