@@ -42,6 +42,7 @@ pub fn plan<'a>(cx: &Context<'a>, symbol: Symbol<'a>, keys: &[String]) -> Result
     }
     let domain = Domain::of(source.basis, keys.is_empty(), |node| family(cx, node));
     let sightings = witness::sightings(cx, &source, domain)?;
+    check_one_family(cx, domain, &sightings)?;
     let collection = cx.generic_value(SourceFile::expression(domain.code()).root());
     let generic = Sighting { instance: cx.evaluator.generic(cx.module), collection, dormant: None };
     let survey = Survey { cx, symbol, source, domain, sightings, generic };
@@ -61,6 +62,19 @@ pub fn plan<'a>(cx: &Context<'a>, symbol: Symbol<'a>, keys: &[String]) -> Result
         }
     }
     Err(survey.advise(first_refusal))
+}
+
+/// A list and a set need different code, and a variable without a type may be given both.
+fn check_one_family<'a>(cx: &Context<'a>, domain: Domain<'a>, sightings: &[Sighting]) -> Result<(), Refusal> {
+    let is_set =
+        |it: &Sighting| cx.value_in(it.instance, domain.node).family().map(|family| family == Family::Set);
+    let kinds: BTreeSet<bool> = sightings.iter().filter_map(is_set).collect();
+    if kinds.len() < 2 {
+        return Ok(());
+    }
+    let reason = "the collection is a set for some callers or deployments, and not for others";
+    Err(Refusal::new(RefusalCode::NotEquivalent, reason, "give its variable a type")
+        .at(domain.node, "counted here"))
 }
 
 /// What sort of collection some code is: for any inputs, or else wherever it is known.

@@ -1,7 +1,7 @@
 //! The elements that the instances stand for, and the code that lists or picks them.
 
 use super::code_of;
-use super::source::{Basis, is_empty_list, is_same};
+use super::source::{Basis, is_empty_list, is_same, is_string_set};
 use crate::change::layout;
 use crate::eval::Family;
 use crate::model::{Module, Symbol};
@@ -90,7 +90,7 @@ impl<'a> Domain<'a> {
                 let inner = without_fallback(module, self.node);
                 is_same(module, code, self.node) || inner.is_some_and(|list| is_same(module, code, list))
             }
-            Order::Set => wraps(code, "tolist"),
+            Order::Set => wraps(code, "tolist") || wraps(code, "sort") && is_string_set(module, self.node),
             Order::Keys => {
                 wraps(code, "keys")
                     || module.follow_locals(code).call("sort").is_some_and(|[inner]| wraps(inner, "keys"))

@@ -62,8 +62,11 @@ impl<'a> Source<'a> {
             inner.is_some_and(|[inner]| is_same(module, inner, counted))
         };
         let is_picked_from = lists.iter().any(|list| is_same(module, *list, counted));
-        // Keys are sorted already.
-        let is_settled = is_picked_from || module.follow_locals(counted).call::<1>("keys").is_some();
+        // Keys and sets of strings are sorted already.
+        let is_settled = is_picked_from
+            || module.follow_locals(counted).call::<1>("keys").is_some()
+            || is_string_set(module, counted)
+                && lists.iter().all(|list| module.follow_locals(*list).name() != "reverse");
         match lists.into_iter().find(is_reordered).filter(|_| !is_settled) {
             Some(list) => Self { basis: Basis::Length(list), follows: None, ..self },
             None => self,
@@ -125,7 +128,7 @@ impl<'a> Source<'a> {
         match block.and_then(|block| module.resolve(block)).map(|block| (block, module.repetition(block))) {
             Some((block, Repetition::Count(theirs))) => {
                 let followed = Self::read(module, theirs, depth + 1)
-                    .map(|it| Self { follows: Some((block, true)), ..it });
+                    .map(|it| Self { follows: Some((block, true)), ..it.in_order_of_use(module, block) });
                 // A local that lists an attribute of each instance is a collection in its own right.
                 let is_listed = all != collection.bare() && all.modern_kind() == Kind::Splat;
                 followed.or_else(|| is_listed.then(|| own(collection, Vec::new())))
@@ -235,6 +238,13 @@ impl<'a> Switch<'a> {
 
 pub fn is_empty_list(code: Node<'_>) -> bool {
     code.bare().kind() == Kind::Tuple && code.bare().child(0).is_none()
+}
+
+/// Whether code is a variable of the type `set(string)`, whose order is that of `sort`.
+pub fn is_string_set<'a>(module: &Module<'a>, code: Node<'a>) -> bool {
+    let variable = Symbol::named_by(module.follow_locals(code)).filter(|it| it.kind == SymbolKind::Variable);
+    let element = variable.and_then(|it| module.argument(it, "type")?.call("set"));
+    element.is_some_and(|[element]| element.text() == "string")
 }
 
 /// Whether two expressions are the same code once locals are followed, and no loop variable is in either.
