@@ -60,8 +60,18 @@ impl<'a> Project<'a> {
 
     /// Searching text is far cheaper than parsing, so a fix in one file need not parse the workspace.
     fn scan_for_paths(&self) -> Mentions<'a> {
+        let files: Vec<(&str, &str)> = self.module_files().collect();
+        // Plain threads, since a pool's worker that waits here could pick up a job that waits for this very scan.
+        std::thread::scope(|scope| {
+            for share in files.chunks(files.len().div_ceil(rayon::current_num_threads()).max(500)).skip(1) {
+                let search = move || share.iter().for_each(|(_, file)| _ = self.sources.local_paths(file));
+                // A thread that cannot start leaves its share to the loop below.
+                let _ = std::thread::Builder::new().spawn_scoped(scope, search);
+            }
+            files.iter().for_each(|(_, file)| _ = self.sources.local_paths(file));
+        });
         let mut mentions = Mentions::default();
-        for (folder, file) in self.module_files() {
+        for (folder, file) in files {
             let targets =
                 self.sources.local_paths(file).iter().filter_map(|source| self.source_folder(folder, source));
             targets.for_each(|target| _ = mentions.entry(target).or_default().insert((folder, file)));

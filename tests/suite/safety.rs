@@ -26,17 +26,17 @@ fn modes_survive_and_scripts_are_executable() {
 
 #[test]
 fn a_linked_file_is_edited_once_and_stays_linked() {
-    let sandbox = Sandbox::new([("shared/common.tf", WRAPPED), ("a/main.tf", ""), ("b/main.tf", "")]);
+    let sandbox = Sandbox::new([("linked/common.tf", WRAPPED), ("a/main.tf", ""), ("b/main.tf", "")]);
     for link in ["a/common.tf", "b/common.tf"] {
-        symlink("../shared/common.tf", sandbox.path(link)).unwrap();
+        symlink("../linked/common.tf", sandbox.path(link)).unwrap();
     }
     let patch = sandbox.run("fix --diff").stdout;
     assert!(
-        patch.starts_with("diff --git a/shared/common.tf") && patch.matches("diff --git").count() == 1,
+        patch.starts_with("diff --git a/linked/common.tf") && patch.matches("diff --git").count() == 1,
         "{patch}"
     );
     sandbox.run("fix").exits(0);
-    assert_eq!(sandbox.read("shared/common.tf"), UNWRAPPED);
+    assert_eq!(sandbox.read("linked/common.tf"), UNWRAPPED);
     assert!(sandbox.path("a/common.tf").is_symlink() && sandbox.path("b/common.tf").is_symlink());
 }
 
