@@ -57,11 +57,7 @@ impl<'a> Draft<'a> {
         if node.is_json() && node.kind().is_expression() {
             return layout::json_as_hcl(node, &|inner| self.code(inner));
         }
-        // A heredoc's delimiter must be the last thing on its line.
-        let ends_heredoc = node
-            .descendants()
-            .any(|inner| inner.kind() == Kind::Heredoc && inner.span().end == node.span().end);
-        if ends_heredoc && node.kind().is_expression() { text + "\n" } else { text }
+        if node.ends_in_heredoc() && node.kind().is_expression() { text + "\n" } else { text }
     }
 
     /// Whether an edit has already replaced this node, or code around it.

@@ -27,7 +27,7 @@ pub use code::to_code;
 pub use constraint::parse_type;
 pub use convert::{Mismatch, PathStep, convert};
 pub use expression::{Bindings, constant, evaluate};
-pub use functions::{call, function_names};
+pub use functions::{MAX_RANGE, call, function_names};
 pub use marks::{Marks, Origin, Trust};
 pub use operators::{binary, unary};
 pub use scope::{Budget, Scope};

@@ -245,6 +245,16 @@ impl<'a> Node<'a> {
         dressed.parent().filter(|parent| parent.target() == Some(dressed))
     }
 
+    /// What a splat is applied to. Any other node is returned as it is.
+    pub fn splat_source(self) -> Self {
+        self.target().filter(|_| self.modern_kind() == Kind::Splat).unwrap_or(self)
+    }
+
+    /// Whether a copy of this code needs a line break after it, since a heredoc's delimiter must end its line.
+    pub fn ends_in_heredoc(self) -> bool {
+        self.descendants().any(|inner| inner.kind() == Kind::Heredoc && inner.span().end == self.span().end)
+    }
+
     /// The expression that a traversal starts from.
     pub fn traversal_root(self) -> Self {
         self.target().map_or(self, Self::traversal_root)

@@ -29,6 +29,7 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use self::arguments::{Arguments, Parameter};
+pub use self::sequences::MAX_RANGE;
 use super::operators::all_known;
 use super::scope::Scope;
 use super::types::Type;

@@ -40,7 +40,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("sort", &[Texts], Returns::Strings, sort),
 ];
 
-const MAX_RANGE: usize = 1024;
+/// Terraform's `range` stops here.
+pub const MAX_RANGE: usize = 1024;
 
 fn is_true(value: &Value) -> bool {
     value.as_bool() == Some(true)

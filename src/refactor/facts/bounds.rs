@@ -87,7 +87,7 @@ fn unlisted<'a>(cx: &Context<'a>, list: Node<'a>) -> Node<'a> {
 /// The counted block that a list is, or is a splat of.
 fn counted<'a>(cx: &Context<'a>, list: Node<'a>) -> Option<Symbol<'a>> {
     let list = cx.module.follow_locals(list);
-    let source = list.target().filter(|_| list.modern_kind() == Kind::Splat).unwrap_or(list);
+    let source = list.splat_source();
     Symbol::named_by(source).filter(|symbol| {
         matches!(cx.module.repetition(*symbol), Repetition::Count(_))
             && !cx.module.is_contested(*symbol, "count")

@@ -9,8 +9,9 @@ use super::readers;
 use super::source::is_same;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::eval::Type;
-use crate::model::{self, Symbol, binder_of};
+use crate::model::{self, Symbol};
 use crate::refactor::Context;
+use crate::refactor::reads::builtin_uses;
 use crate::syntax::{Expr, Kind, Node, Precedence};
 
 /// What the code around an old position gives.
@@ -44,9 +45,7 @@ enum Carries<'a> {
 
 pub fn index_uses<'a>(cx: &Context<'a>, symbol: Symbol<'a>, domain: Domain<'a>) -> Vec<Use<'a>> {
     let object = if domain.is_for_each() { "each" } else { "count" };
-    let roots = cx.module.definitions(symbol).iter().flat_map(|block| block.descendants());
-    let roots = roots
-        .filter(|node| node.kind() == Kind::Variable && node.name() == object && binder_of(*node).is_none());
+    let roots = builtin_uses(cx.module.definitions(symbol), object).into_iter();
     roots.filter_map(Node::next_step).map(|node| classify(cx, domain, node)).collect()
 }
 
@@ -56,8 +55,7 @@ fn classify<'a>(cx: &Context<'a>, domain: Domain<'a>, node: Node<'a>) -> Use<'a>
         return plain(Meaning::Item);
     }
     let Some((list, whole)) = picked_from(node) else { return plain(Meaning::Position) };
-    let bare = list.bare();
-    let block = Symbol::named_by(bare.target().filter(|_| bare.modern_kind() == Kind::Splat).unwrap_or(bare));
+    let block = Symbol::named_by(list.bare().splat_source());
     let values = Domain { order: Order::Values, ..domain };
     let meaning = match block.and_then(|block| cx.module.resolve(block)) {
         _ if domain.is_listed_by(cx.module, list) => Meaning::Item,
@@ -67,7 +65,7 @@ fn classify<'a>(cx: &Context<'a>, domain: Domain<'a>, node: Node<'a>) -> Use<'a>
         }
         _ => return plain(Meaning::Position),
     };
-    let looked_up = looked_up_in(whole).filter(|(map, _)| {
+    let looked_up = indexed_by(whole, "lookup").filter(|(map, _)| {
         meaning == Meaning::Item && domain.order == Order::Keys && is_same(cx.module, *map, domain.node)
     });
     match looked_up {
@@ -76,24 +74,19 @@ fn classify<'a>(cx: &Context<'a>, domain: Domain<'a>, node: Node<'a>) -> Use<'a>
     }
 }
 
-/// The map, and the whole of `map[key]` or `lookup(map, key)`.
-fn looked_up_in(key: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
+/// The collection, and the whole of `collection[key]` or `function(collection, key)`.
+fn indexed_by<'a>(key: Node<'a>, function: &str) -> Option<(Node<'a>, Node<'a>)> {
     let whole = key.consumer()?;
-    let (map, own) = match whole.expr() {
+    let (collection, own) = match whole.expr() {
         Expr::Index { target, key } => (target, key),
-        _ => whole.call("lookup").map(|[map, own]| (map, own))?,
+        _ => whole.call(function).map(|[collection, own]| (collection, own))?,
     };
-    (own == key.dressed()).then_some((map, whole))
+    (own == key.dressed()).then_some((collection, whole))
 }
 
 /// The list, and the whole of `list[index]` or `element(list, index)`.
 pub fn picked_from(index: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
-    let whole = index.consumer()?;
-    let (list, own) = match whole.expr() {
-        Expr::Index { target, key } => (target, key),
-        _ => whole.call("element").map(|[list, own]| (list, own))?,
-    };
-    (own == index.dressed()).then_some((list, whole))
+    indexed_by(index, "element")
 }
 
 /// The field that is read from an element, and the code that reads it.

@@ -273,7 +273,5 @@ fn code_of(node: Node<'_>) -> String {
     if node.is_json() {
         return layout::json_as_hcl(node, &code_of);
     }
-    let ends_in_heredoc =
-        node.descendants().any(|inner| inner.kind() == Kind::Heredoc && inner.span().end == node.span().end);
-    format!("{}{}", node.code(), if ends_in_heredoc { "\n" } else { "" })
+    format!("{}{}", node.code(), if node.ends_in_heredoc() { "\n" } else { "" })
 }

@@ -123,8 +123,7 @@ impl<'a> Source<'a> {
             return Some(own(list, vec![switch]));
         }
         let all = module.follow_locals(collection);
-        let block =
-            Symbol::named_by(all.target().filter(|_| all.modern_kind() == Kind::Splat).unwrap_or(all));
+        let block = Symbol::named_by(all.splat_source());
         match block.and_then(|block| module.resolve(block)).map(|block| (block, module.repetition(block))) {
             Some((block, Repetition::Count(theirs))) => {
                 let followed = Self::read(module, theirs, depth + 1)

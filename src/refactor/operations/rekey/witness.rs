@@ -5,14 +5,11 @@ use std::collections::BTreeMap;
 use super::domain::{Domain, Order};
 use super::source::Source;
 use crate::change::{Refusal, RefusalCode, or_list};
-use crate::eval::{Cause, Family, Marks, Trust, Value};
+use crate::eval::{Cause, Family, MAX_RANGE, Marks, Trust, Value};
 use crate::instance::{Evaluator, Instance};
 use crate::model::InstanceKey;
 use crate::refactor::Context;
 use crate::syntax::{Node, SourceFile, quote};
-
-/// Terraform's `range` stops here.
-const MAX_RANGE: usize = 1024;
 
 /// The collection as one module instance has it.
 pub struct Sighting {
