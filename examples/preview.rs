@@ -9,7 +9,13 @@ fn main() -> Result<(), Error> {
     print!("{}", report.patch());
     for finding in report.findings() {
         if let Some(refusal) = finding.refusal() {
-            eprintln!("{}:{}: {}: {}", finding.path(), finding.line(), refusal.code(), refusal.reason());
+            eprintln!(
+                "{}:{}: {}: {}",
+                finding.path(),
+                finding.line(),
+                refusal.code(),
+                refusal.reason()
+            );
         }
     }
     report.errors().next().map_or(Ok(()), Err)

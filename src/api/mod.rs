@@ -31,7 +31,8 @@ impl Workspace {
     /// If the path, the configuration or a file that the options name cannot be read.
     pub fn open(path: impl AsRef<Path>, options: &Options) -> Result<Self, Error> {
         let scope = Origin::new(None)?.scope(&[path.as_ref().to_owned()])?;
-        in_pool(None, || host::Workspace::open(scope, &options.0)).map(|opened| Self(Arc::new(opened)))
+        in_pool(None, || host::Workspace::open(scope, &options.0))
+            .map(|opened| Self(Arc::new(opened)))
     }
 
     /// The folder that every path in a [`Report`] is relative to.
@@ -54,7 +55,9 @@ impl Workspace {
     ///
     /// If the analysis cannot run at all. A file that does not parse is among [`Report::errors`] instead.
     pub fn check(&self, codemods: &Codemods) -> Result<Report, Error> {
-        let outcome = in_pool(None, || self.0.analyse(|job| Ok(engine::check(job, &codemods.0))))?;
+        let outcome = in_pool(None, || {
+            self.0.analyse(|job| Ok(engine::check(job, &codemods.0)))
+        })?;
         Ok(Report::new(Arc::clone(&self.0), outcome))
     }
 

@@ -19,7 +19,10 @@ impl Options {
 
     /// Sets a root variable, as `-var` would.
     pub fn var(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.0.variables.push(Variable::Value { name: name.into(), text: value.into() });
+        self.0.variables.push(Variable::Value {
+            name: name.into(),
+            text: value.into(),
+        });
         self
     }
 

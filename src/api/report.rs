@@ -48,7 +48,10 @@ impl Report {
 
     /// The files that cannot be read, parsed or written. Nothing that they may refer to is changed.
     pub fn errors(&self) -> impl ExactSizeIterator<Item = Error> {
-        self.outcome.errors.iter().map(|it| Error { at: Some(it.at.clone()), message: it.message.clone() })
+        self.outcome.errors.iter().map(|it| Error {
+            at: Some(it.at.clone()),
+            message: it.message.clone(),
+        })
     }
 
     /// The files that a fix changes. A check has none.
@@ -58,7 +61,11 @@ impl Report {
 
     /// The changes as a patch that `git apply` takes.
     pub fn patch(&self) -> String {
-        patch::patch(self.workspace.job.sources.storage(), &self.outcome.changes, Palette::Plain)
+        patch::patch(
+            self.workspace.job.sources.storage(),
+            &self.outcome.changes,
+            Palette::Plain,
+        )
     }
 
     /// Writes all the changes or none. It waits for any other run, and first settles an interrupted one.
@@ -124,10 +131,13 @@ impl<'r> Fix<'r> {
 
     /// The old and the new address of each move.
     pub fn moves(self) -> impl Iterator<Item = (String, String)> {
-        self.0.state.iter().filter_map(|change| match &change.effect {
-            StateEffect::Move { from, to } => Some((from.to_string(), to.to_string())),
-            _ => None,
-        })
+        self.0
+            .state
+            .iter()
+            .filter_map(|change| match &change.effect {
+                StateEffect::Move { from, to } => Some((from.to_string(), to.to_string())),
+                _ => None,
+            })
     }
 
     /// The places that its keys came from, such as `prod.tfvars:4`.
@@ -137,7 +147,10 @@ impl<'r> Fix<'r> {
 
     /// The names of the assumptions that it rests on.
     pub fn assumptions(self) -> impl Iterator<Item = &'r str> {
-        self.0.assumptions.iter().map(|assumption| assumption.name.as_str())
+        self.0
+            .assumptions
+            .iter()
+            .map(|assumption| assumption.name.as_str())
     }
 
     /// What else the user should know.

@@ -28,13 +28,21 @@ pub struct Draft<'a> {
 impl<'a> Draft<'a> {
     pub fn new(project: &'a Project<'a>, at: Location) -> Self {
         let (splices, pending, fix) = Default::default();
-        Self { project, at, message: None, splices, collision: None, pending, fix }
+        Self {
+            project,
+            at,
+            message: None,
+            splices,
+            collision: None,
+            pending,
+            fix,
+        }
     }
 
     fn within(&self, file: &SourceFile, span: Span) -> impl Iterator<Item = (&Span, &String)> {
         let splices = self.splices.get(file.path()).into_iter();
-        let inside =
-            splices.flat_map(move |(_, splices)| splices.range(Span::at(span.start)..Span::at(span.end)));
+        let inside = splices
+            .flat_map(move |(_, splices)| splices.range(Span::at(span.start)..Span::at(span.end)));
         inside.filter(move |(inner, _)| span.contains(**inner) && span.overlaps(**inner))
     }
 
@@ -57,7 +65,11 @@ impl<'a> Draft<'a> {
         if node.is_json() && node.kind().is_expression() {
             return layout::json_as_hcl(node, &|inner| self.code(inner));
         }
-        if node.ends_in_heredoc() && node.kind().is_expression() { text + "\n" } else { text }
+        if node.ends_in_heredoc() && node.kind().is_expression() {
+            text + "\n"
+        } else {
+            text
+        }
     }
 
     /// Whether an edit has already replaced this node, or code around it.
@@ -67,7 +79,9 @@ impl<'a> Draft<'a> {
 
     fn covering(&self, file: &SourceFile, span: Span) -> Option<Span> {
         let (_, splices) = self.splices.get(file.path())?;
-        let (nearest, _) = splices.range(..Span::new(span.start, usize::MAX)).next_back()?;
+        let (nearest, _) = splices
+            .range(..Span::new(span.start, usize::MAX))
+            .next_back()?;
         Some(*nearest).filter(|outer| outer.contains(span) && outer.overlaps(span))
     }
 
@@ -78,8 +92,13 @@ impl<'a> Draft<'a> {
             return;
         }
         let swallowed: Vec<Span> = self.within(file, span).map(|(inner, _)| *inner).collect();
-        let (_, splices) = self.splices.entry(file.path()).or_insert_with(|| (file, BTreeMap::new()));
-        swallowed.iter().for_each(|inner| drop(splices.remove(inner)));
+        let (_, splices) = self
+            .splices
+            .entry(file.path())
+            .or_insert_with(|| (file, BTreeMap::new()));
+        swallowed
+            .iter()
+            .for_each(|inner| drop(splices.remove(inner)));
         splices.entry(span).or_default().push_str(&text.into());
     }
 
@@ -88,7 +107,11 @@ impl<'a> Draft<'a> {
         self.splice(
             node.file(),
             span,
-            if node.is_embedded() { syntax::escape_json(code) } else { code.to_owned() },
+            if node.is_embedded() {
+                syntax::escape_json(code)
+            } else {
+                code.to_owned()
+            },
         );
     }
 
@@ -97,9 +120,14 @@ impl<'a> Draft<'a> {
         if node.is_json() {
             return self.splice(node.file(), node.span(), layout::hcl_as_json(code));
         }
-        let interpolation = node.parent().filter(|parent| parent.kind() == Kind::Interpolation);
-        match interpolation.and_then(|outer| Some((outer, layout::as_template_text(code, outer)?))) {
-            Some((interpolation, text)) => self.splice_in(interpolation, interpolation.span(), &text),
+        let interpolation = node
+            .parent()
+            .filter(|parent| parent.kind() == Kind::Interpolation);
+        match interpolation.and_then(|outer| Some((outer, layout::as_template_text(code, outer)?)))
+        {
+            Some((interpolation, text)) => {
+                self.splice_in(interpolation, interpolation.span(), &text)
+            }
             None => self.splice_in(node, node.span(), &layout::fit_in_place(code, node)),
         }
     }
@@ -107,7 +135,11 @@ impl<'a> Draft<'a> {
     /// Changes a name, a label or a key, and keeps its quotes.
     pub fn rename(&mut self, name: Node<'a>, new: &str) {
         let quotes = usize::from(name.text().starts_with('"'));
-        self.splice(name.file(), Span::new(name.span().start + quotes, name.span().end - quotes), new);
+        self.splice(
+            name.file(),
+            Span::new(name.span().start + quotes, name.span().end - quotes),
+            new,
+        );
     }
 
     /// Adds blocks at the end of a file, and creates it if need be.
@@ -127,9 +159,10 @@ impl<'a> Draft<'a> {
 
     /// Declares that no other fix may add to or take from this block or object in the same pass.
     pub fn reserves(&mut self, node: Node<'_>) {
-        self.fix
-            .writes
-            .insert(Claim { folder: node.file().path().to_owned(), name: node.span().start.to_string() });
+        self.fix.writes.insert(Claim {
+            folder: node.file().path().to_owned(),
+            name: node.span().start.to_string(),
+        });
     }
 
     pub fn note(&mut self, note: impl Into<String>) {
@@ -137,7 +170,10 @@ impl<'a> Draft<'a> {
     }
 
     pub fn assume(&mut self, name: &str, reason: impl Into<String>) {
-        self.fix.assumptions.insert(Assumption { name: name.to_owned(), reason: reason.into() });
+        self.fix.assumptions.insert(Assumption {
+            name: name.to_owned(),
+            reason: reason.into(),
+        });
     }
 
     /// Takes on the assumptions behind a value that the fix depends on.
@@ -160,8 +196,11 @@ impl<'a> Draft<'a> {
 
     /// Checks that the engines which run a module take something that the fix writes.
     pub fn requires(&mut self, module: &'a Module<'a>, feature: &Feature) -> Result<(), Refusal> {
-        let need =
-            |engine| feature.floor(engine).map(|floor| format!("{} need {engine} {floor}", feature.name));
+        let need = |engine| {
+            feature
+                .floor(engine)
+                .map(|floor| format!("{} need {engine} {floor}", feature.name))
+        };
         match self.project.support(module, feature) {
             Support::Full => Ok(()),
             Support::Partial(engine, place) => {
@@ -180,13 +219,16 @@ impl<'a> Draft<'a> {
                     ),
                     None => Refusal::new(
                         RefusalCode::OldVersion,
-                        format!("{}, and {engine} rejects them", need(Engine::OpenTofu).unwrap_or_default()),
+                        format!(
+                            "{}, and {engine} rejects them",
+                            need(Engine::OpenTofu).unwrap_or_default()
+                        ),
                         "if only OpenTofu runs this code, pass --engine opentofu",
                     ),
                 };
-                Err(place
-                    .into_iter()
-                    .fold(refusal, |refusal, place| refusal.located(place, "allowed versions")))
+                Err(place.into_iter().fold(refusal, |refusal, place| {
+                    refusal.located(place, "allowed versions")
+                }))
             }
         }
     }
@@ -197,12 +239,19 @@ impl<'a> Draft<'a> {
             .values()
             .flat_map(|(file, splices)| splices.iter().map(move |splice| (*file, splice)));
         let real = all.filter(|(file, (span, text))| file.text()[span.range()] != ***text);
-        real.map(|(file, (span, text))| Edit { at: file.locate(*span), text: text.clone() })
+        real.map(|(file, (span, text))| Edit {
+            at: file.locate(*span),
+            text: text.clone(),
+        })
     }
 
     /// The edits so far, to try them out.
     pub fn preview(&self) -> Fix {
-        Fix { edits: self.changes().collect(), additions: self.fix.additions.clone(), ..Fix::default() }
+        Fix {
+            edits: self.changes().collect(),
+            additions: self.fix.additions.clone(),
+            ..Fix::default()
+        }
     }
 
     /// Whether the fix would change nothing.
@@ -211,15 +260,23 @@ impl<'a> Draft<'a> {
     }
 
     fn note_emptied_files(&mut self) {
-        let thinned = self.splices.values().filter(|(_, splices)| splices.values().all(String::is_empty));
-        let is_emptied =
-            |file: &SourceFile| self.text(file, Span::new(0, file.text().len())).trim().is_empty();
+        let thinned = self
+            .splices
+            .values()
+            .filter(|(_, splices)| splices.values().all(String::is_empty));
+        let is_emptied = |file: &SourceFile| {
+            self.text(file, Span::new(0, file.text().len()))
+                .trim()
+                .is_empty()
+        };
         let is_refilled = |path: &str| {
             self.fix.additions.iter().any(|it| it.0 == path)
                 || self.fix.state.iter().any(|it| it.path == path)
         };
         let emptied = thinned.filter(|(file, _)| is_emptied(file) && !is_refilled(file.path()));
-        let notes: Vec<String> = emptied.map(|(file, _)| format!("{} is left empty", file.path())).collect();
+        let notes: Vec<String> = emptied
+            .map(|(file, _)| format!("{} is left empty", file.path()))
+            .collect();
         self.fix.notes.extend(notes);
     }
 
@@ -228,11 +285,14 @@ impl<'a> Draft<'a> {
         self.settle_state(evaluator)?;
         self.note_emptied_files();
         self.fix.edits = comments::rescue(self.changes().collect(), &self.fix.additions);
-        let overlap =
-            self.fix.edits.windows(2).find(|pair| {
-                pair[0].at.path() == pair[1].at.path() && pair[0].span().overlaps(pair[1].span())
-            });
-        if let Some(place) = self.collision.take().or_else(|| overlap.map(|pair| pair[1].at.clone())) {
+        let overlap = self.fix.edits.windows(2).find(|pair| {
+            pair[0].at.path() == pair[1].at.path() && pair[0].span().overlaps(pair[1].span())
+        });
+        if let Some(place) = self
+            .collision
+            .take()
+            .or_else(|| overlap.map(|pair| pair[1].at.clone()))
+        {
             let refusal = Refusal::new(
                 RefusalCode::InvalidResult,
                 "two parts of the fix edit the same code",
@@ -240,32 +300,71 @@ impl<'a> Draft<'a> {
             );
             return Err(refusal.located(place, "edited twice"));
         }
-        self.fix.reads.extend(self.fix.edits.iter().flat_map(|edit| names_in(self.project, edit)));
-        self.fix.paths().into_iter().try_for_each(|path| check_editable(self.project, path))?;
+        self.fix.reads.extend(
+            self.fix
+                .edits
+                .iter()
+                .flat_map(|edit| names_in(self.project, edit)),
+        );
+        self.fix
+            .paths()
+            .into_iter()
+            .try_for_each(|path| check_editable(self.project, path))?;
         let granted = &self.project.settings.assumptions;
-        let missing: Vec<&Assumption> =
-            self.fix.assumptions.iter().filter(|it| !granted.contains(&it.name)).collect();
+        let missing: Vec<&Assumption> = self
+            .fix
+            .assumptions
+            .iter()
+            .filter(|it| !granted.contains(&it.name))
+            .collect();
         if missing.is_empty() {
             return Ok(Arc::new(self.fix));
         }
-        let names: BTreeSet<&str> = missing.iter().map(|assumption| assumption.name.as_str()).collect();
-        let reason = |name: &&str| missing.iter().find(|it| it.name == *name).map(|it| it.reason.as_str());
+        let names: BTreeSet<&str> = missing
+            .iter()
+            .map(|assumption| assumption.name.as_str())
+            .collect();
+        let reason = |name: &&str| {
+            missing
+                .iter()
+                .find(|it| it.name == *name)
+                .map(|it| it.reason.as_str())
+        };
         let reasons: Vec<&str> = names.iter().filter_map(reason).collect();
-        let remedy = format!("if that is no concern, pass --assume {}", Vec::from_iter(names).join(","));
+        let remedy = format!(
+            "if that is no concern, pass --assume {}",
+            Vec::from_iter(names).join(",")
+        );
         let refusal = Refusal::new(RefusalCode::NeedsAssumption, reasons.join("; "), remedy);
-        Err(Refusal { ready: Some(Arc::new(self.fix)), ..refusal })
+        Err(Refusal {
+            ready: Some(Arc::new(self.fix)),
+            ..refusal
+        })
     }
 }
 
 fn claim(module: &Module<'_>, symbol: Symbol<'_>) -> Claim {
     let written = symbol.to_string();
-    let name = written.rmatch_indices('.').nth(1).map_or(&*written, |(dot, _)| &written[dot + 1..]);
-    Claim { folder: module.folder.to_owned(), name: name.to_owned() }
+    let name = written
+        .rmatch_indices('.')
+        .nth(1)
+        .map_or(&*written, |(dot, _)| &written[dot + 1..]);
+    Claim {
+        folder: module.folder.to_owned(),
+        name: name.to_owned(),
+    }
 }
 
 fn check_editable(project: &Project<'_>, path: &str) -> Result<(), Refusal> {
-    let is_exact = project.sources.file(path).is_none_or(|file| file.is_exact());
-    let obstacle = project.sources.storage().protection(path).or((!is_exact).then_some("it cannot be read"));
+    let is_exact = project
+        .sources
+        .file(path)
+        .is_none_or(|file| file.is_exact());
+    let obstacle = project
+        .sources
+        .storage()
+        .protection(path)
+        .or((!is_exact).then_some("it cannot be read"));
     obstacle.map_or(Ok(()), |obstacle| {
         let reason = format!("the fix has to edit {path}, but {obstacle}");
         Err(Refusal::new(
@@ -282,8 +381,9 @@ fn names_in(project: &Project<'_>, edit: &Edit) -> Vec<Claim> {
     let mut names = Vec::new();
     for text in [&edit.at.file.text()[edit.span().range()], &edit.text] {
         let tokens: Vec<_> = syntax::lex(text, Dialect::Hcl).collect();
-        let pairs =
-            tokens.windows(3).filter(|three| three[1].is(".") && three[0].kind == TokenKind::Identifier);
+        let pairs = tokens
+            .windows(3)
+            .filter(|three| three[1].is(".") && three[0].kind == TokenKind::Identifier);
         names.extend(pairs.map(|three| Claim {
             folder: folder.to_owned(),
             name: format!("{}.{}", three[0].text, three[2].text),

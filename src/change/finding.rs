@@ -72,14 +72,26 @@ impl Fix {
     pub fn paths(&self) -> BTreeSet<&str> {
         let edited = self.edits.iter().map(|edit| edit.at.path());
         let added = self.additions.iter().map(|(path, _)| path.as_str());
-        edited.chain(added).chain(self.state.iter().map(|change| change.path.as_str())).collect()
+        edited
+            .chain(added)
+            .chain(self.state.iter().map(|change| change.path.as_str()))
+            .collect()
     }
 
     /// One fix that does all that several do. They must not overlap.
     pub fn union<'f>(fixes: impl IntoIterator<Item = &'f Fix>) -> Self {
         let mut all = Self::default();
         for fix in fixes {
-            let Self { edits, additions, state, assumptions, evidence, notes, reads, writes } = fix.clone();
+            let Self {
+                edits,
+                additions,
+                state,
+                assumptions,
+                evidence,
+                notes,
+                reads,
+                writes,
+            } = fix.clone();
             all.edits.extend(edits);
             all.additions.extend(additions);
             all.state.extend(state);
@@ -89,7 +101,8 @@ impl Fix {
             all.reads.extend(reads);
             all.writes.extend(writes);
         }
-        all.edits.sort_by(|a, b| (a.at.path(), a.span()).cmp(&(b.at.path(), b.span())));
+        all.edits
+            .sort_by(|a, b| (a.at.path(), a.span()).cmp(&(b.at.path(), b.span())));
         all
     }
 
@@ -115,7 +128,13 @@ impl Edit {
 
 impl Refusal {
     pub fn new(code: RefusalCode, reason: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { code, reason: reason.into(), remedy: remedy.into(), blockers: Vec::new(), ready: None }
+        Self {
+            code,
+            reason: reason.into(),
+            remedy: remedy.into(),
+            blockers: Vec::new(),
+            ready: None,
+        }
     }
 
     pub fn at(self, node: Node<'_>, label: impl Into<String>) -> Self {
@@ -130,13 +149,18 @@ impl Refusal {
     /// A file that does not parse may use a name at this place.
     pub fn unreadable(place: Location) -> Self {
         let reason = format!("{} cannot be parsed, and may refer to this", place.path());
-        Self::new(RefusalCode::UnreadableFile, reason, "repair that file, and run again")
-            .located(place, "mentioned here")
+        Self::new(
+            RefusalCode::UnreadableFile,
+            reason,
+            "repair that file, and run again",
+        )
+        .located(place, "mentioned here")
     }
 
     /// The keys of some instances cannot be told.
     pub fn unknown_keys(cause: &Cause) -> Self {
-        const FROM_STATE: &str = "read the keys from the state: terraform state pull | tfrefit fix --state -";
+        const FROM_STATE: &str =
+            "read the keys from the state: terraform state pull | tfrefit fix --state -";
         let no_values = |reason, remedy: &str| Self::new(RefusalCode::NoValues, reason, remedy);
         match cause {
             Cause::NoValue(name) => no_values(
@@ -147,12 +171,14 @@ impl Refusal {
                 "the keys depend on terraform.workspace, and no workspace is named".to_owned(),
                 "name each one with --workspace NAME, or in a deployment block of .tfrefit.hcl",
             ),
-            Cause::Outside(source) => {
-                no_values(format!("the keys come from {source}, which only a plan reads"), FROM_STATE)
-            }
-            Cause::Unsupported(what) => {
-                no_values(format!("the keys depend on {what}, which cannot be evaluated here"), FROM_STATE)
-            }
+            Cause::Outside(source) => no_values(
+                format!("the keys come from {source}, which only a plan reads"),
+                FROM_STATE,
+            ),
+            Cause::Unsupported(what) => no_values(
+                format!("the keys depend on {what}, which cannot be evaluated here"),
+                FROM_STATE,
+            ),
             Cause::Limit(limit) => Self::new(
                 RefusalCode::LimitReached,
                 format!("finding the keys takes more than {limit}"),
@@ -190,7 +216,9 @@ fn list(items: impl IntoIterator<Item = impl Display>, conjunction: &str) -> Str
         items.push(format!("{hidden} more"));
     }
     match items.split_last() {
-        Some((last, others)) if !others.is_empty() => format!("{} {conjunction} {last}", others.join(", ")),
+        Some((last, others)) if !others.is_empty() => {
+            format!("{} {conjunction} {last}", others.join(", "))
+        }
         _ => items.concat(),
     }
 }
@@ -201,12 +229,22 @@ pub fn suggest(wrong: &str, known: impl IntoIterator<Item = impl AsRef<str>>) ->
         let is_part = wrong.len() >= 4 && name.contains(wrong);
         strsim::damerau_levenshtein(wrong, name).min(if is_part { 2 } else { usize::MAX })
     };
-    let mut near: Vec<(usize, String)> =
-        known.into_iter().map(|name| (distance(name.as_ref()), name.as_ref().to_owned())).collect();
+    let mut near: Vec<(usize, String)> = known
+        .into_iter()
+        .map(|name| (distance(name.as_ref()), name.as_ref().to_owned()))
+        .collect();
     near.retain(|(distance, _)| *distance <= (wrong.len() / 3).clamp(2, 6));
     near.sort();
     near.dedup();
-    let Some(&(best, _)) = near.first() else { return String::new() };
-    let nearest = near.iter().filter(|(distance, _)| *distance == best).take(3);
-    format!("; did you mean {}?", or_list(nearest.map(|(_, name)| format!("`{name}`"))))
+    let Some(&(best, _)) = near.first() else {
+        return String::new();
+    };
+    let nearest = near
+        .iter()
+        .filter(|(distance, _)| *distance == best)
+        .take(3);
+    format!(
+        "; did you mean {}?",
+        or_list(nearest.map(|(_, name)| format!("`{name}`")))
+    )
 }

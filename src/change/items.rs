@@ -37,7 +37,11 @@ impl<'a> Draft<'a> {
         self.splice(
             item.file(),
             Span::new(start, lines.end),
-            if end == lines.end { new.trim_end() } else { new },
+            if end == lines.end {
+                new.trim_end()
+            } else {
+                new
+            },
         );
         code.trim().to_owned()
     }
@@ -46,20 +50,37 @@ impl<'a> Draft<'a> {
         let Some(parent) = item.parent() else { return };
         let (file, span) = (item.file(), item.span());
         let is_only = parent.children().count() == 1 && parent.parent().is_some();
-        if is_only && parent.kind() != Kind::Body && syntax::comments(parent.text()).next().is_none() {
-            return self.splice(file, Span::new(parent.span().start + 1, parent.span().end - 1), "");
+        if is_only
+            && parent.kind() != Kind::Body
+            && syntax::comments(parent.text()).next().is_none()
+        {
+            return self.splice(
+                file,
+                Span::new(parent.span().start + 1, parent.span().end - 1),
+                "",
+            );
         }
-        let next = parent.children().skip_while(|sibling| *sibling != item).nth(1);
-        let previous = parent.children().take_while(|sibling| *sibling != item).last();
+        let next = parent
+            .children()
+            .skip_while(|sibling| *sibling != item)
+            .nth(1);
+        let previous = parent
+            .children()
+            .take_while(|sibling| *sibling != item)
+            .last();
         match (own_lines(item).filter(|_| !item.is_json()), previous, next) {
             (Some(lines), ..) => {
                 let indent = &file.text()[lines.start..span.start];
-                comments
-                    .extend(syntax::comments(&file.text()[span.end..lines.end]).map(|comment| comment.text));
+                comments.extend(
+                    syntax::comments(&file.text()[span.end..lines.end]).map(|comment| comment.text),
+                );
                 self.splice(
                     file,
                     lines,
-                    comments.iter().map(|comment| format!("{indent}{comment}\n")).collect::<String>(),
+                    comments
+                        .iter()
+                        .map(|comment| format!("{indent}{comment}\n"))
+                        .collect::<String>(),
                 );
             }
             (None, _, Some(next))
@@ -67,12 +88,20 @@ impl<'a> Draft<'a> {
             {
                 self.splice(file, Span::new(span.start, next.span().start), "");
             }
-            (None, Some(previous), _) => self.splice(file, Span::new(previous.span().end, span.end), ""),
+            (None, Some(previous), _) => {
+                self.splice(file, Span::new(previous.span().end, span.end), "")
+            }
             (None, None, _) if is_only && !parent.text().contains('\n') => {
-                self.splice(file, Span::new(parent.span().start + 1, parent.span().end - 1), "");
+                self.splice(
+                    file,
+                    Span::new(parent.span().start + 1, parent.span().end - 1),
+                    "",
+                );
             }
             (None, None, _) => {
-                let comma = file.text()[span.end..].trim_start_matches(' ').starts_with(',');
+                let comma = file.text()[span.end..]
+                    .trim_start_matches(' ')
+                    .starts_with(',');
                 let end = if comma {
                     span.end + file.text()[span.end..].find(',').map_or(0, |at| at + 1)
                 } else {
@@ -86,21 +115,43 @@ impl<'a> Draft<'a> {
     /// Adds `name = value` to a block, after its last argument, or to an object, as its last entry.
     pub fn add_argument(&mut self, holder: Node<'a>, name: &str, value: &str) {
         let body = holder.body();
-        let last = if body.kind() == Kind::Object { body.children().last() } else { body.arguments().last() };
+        let last = if body.kind() == Kind::Object {
+            body.children().last()
+        } else {
+            body.arguments().last()
+        };
         self.reserves(body);
         if body.is_json() {
-            let property = format!("\"{}\": {}", syntax::escape_json(name), layout::hcl_as_json(value));
-            let last = body.children().last().filter(|last| last.kind() != Kind::Block);
+            let property = format!(
+                "\"{}\": {}",
+                syntax::escape_json(name),
+                layout::hcl_as_json(value)
+            );
+            let last = body
+                .children()
+                .last()
+                .filter(|last| last.kind() != Kind::Block);
             let at = last.map_or(body.span().start + 1, |last| last.span().end);
             let gap = last.and_then(own_lines).map_or(" ".to_owned(), |lines| {
                 format!("\n{}", layout::indentation(body.file(), lines.start))
             });
-            let comma = if body.children().next().is_some() { "," } else { "" };
-            let text =
-                if last.is_some() { format!(",{gap}{property}") } else { format!("{property}{comma}") };
+            let comma = if body.children().next().is_some() {
+                ","
+            } else {
+                ""
+            };
+            let text = if last.is_some() {
+                format!(",{gap}{property}")
+            } else {
+                format!("{property}{comma}")
+            };
             return self.splice(body.file(), Span::at(at), text);
         }
-        let key = if body.kind() == Kind::Object { layout::object_key(name) } else { name.to_owned() };
+        let key = if body.kind() == Kind::Object {
+            layout::object_key(name)
+        } else {
+            name.to_owned()
+        };
         let item = format!("{key} = {}", value.trim_end());
         match (last, last.and_then(own_lines)) {
             (Some(last), Some(lines)) => {
@@ -137,7 +188,11 @@ impl<'a> Draft<'a> {
         self.reserves(body);
         self.unfold(block);
         let brace = body.span().end - 1;
-        let at = if is_one_line(body) { brace } else { file.line_start(brace) };
+        let at = if is_one_line(body) {
+            brace
+        } else {
+            file.line_start(brace)
+        };
         self.splice(file, Span::at(at), format!("{items}\n"));
     }
 
@@ -151,11 +206,16 @@ impl<'a> Draft<'a> {
         let content = &file.text()[inside.range()];
         let lead = Span::new(inside.start, inside.end - content.trim_start().len());
         let trail = Span::new(inside.start + content.trim_end().len(), inside.end);
-        let is_unfolded = self.text(file, Span::new(body.span().start, lead.end + 1)).contains('\n');
-        for gap in [Some(lead), Some(trail).filter(|_| !content.trim().is_empty())]
-            .into_iter()
-            .flatten()
-            .filter(|_| !is_unfolded)
+        let is_unfolded = self
+            .text(file, Span::new(body.span().start, lead.end + 1))
+            .contains('\n');
+        for gap in [
+            Some(lead),
+            Some(trail).filter(|_| !content.trim().is_empty()),
+        ]
+        .into_iter()
+        .flatten()
+        .filter(|_| !is_unfolded)
         {
             self.splice(file, gap, "\n");
         }
@@ -163,7 +223,11 @@ impl<'a> Draft<'a> {
 
     /// Adds blocks after a top-level block, with a blank line between.
     pub fn add_after(&mut self, block: Node<'a>, blocks: &str) {
-        self.splice(block.file(), Span::at(block.file().line_end(block.span().end)), format!("\n\n{blocks}"));
+        self.splice(
+            block.file(),
+            Span::at(block.file().line_end(block.span().end)),
+            format!("\n\n{blocks}"),
+        );
     }
 }
 
@@ -182,22 +246,30 @@ pub fn margins(item: Node<'_>) -> Option<Margins> {
     let above = Span::new(attached_comments_start(item), own_lines(item)?.start);
     let rest = &file.text()[end..file.line_end(end)];
     let comments = rest.trim_start().strip_prefix(',').unwrap_or(rest);
-    Some(Margins { above, after: Span::new(end + rest.len() - comments.len(), end + rest.len()) })
+    Some(Margins {
+        above,
+        after: Span::new(end + rest.len() - comments.len(), end + rest.len()),
+    })
 }
 
 fn is_one_line(body: Node<'_>) -> bool {
-    let first = body.children().next().map_or(body.span().end, |item| item.span().start);
+    let first = body
+        .children()
+        .next()
+        .map_or(body.span().end, |item| item.span().start);
     !body.file().text()[body.span().start..first].contains('\n')
 }
 
 /// The whole lines that an item stands on, if nothing but a comma and comments shares them.
 fn own_lines(item: Node<'_>) -> Option<Span> {
     let (file, span) = (item.file(), item.span());
-    let start =
-        file.line_start(span.start).max(file.text().len() - file.text().trim_start_matches('\u{FEFF}').len());
+    let start = file
+        .line_start(span.start)
+        .max(file.text().len() - file.text().trim_start_matches('\u{FEFF}').len());
     let after = &file.text()[span.end..file.line_end(span.end)];
     let is_filler = |token: syntax::Token<'_>| {
-        token.is(",") || token.is_comment() && (!token.text.starts_with("/*") || token.text.ends_with("*/"))
+        token.is(",")
+            || token.is_comment() && (!token.text.starts_with("/*") || token.text.ends_with("*/"))
     };
     let is_alone = file.text()[start..span.start].trim().is_empty()
         && syntax::lex(after, syntax::Dialect::Hcl).all(is_filler);
@@ -207,14 +279,22 @@ fn own_lines(item: Node<'_>) -> Option<Span> {
 /// Where the comment lines directly above an item start.
 fn attached_comments_start(item: Node<'_>) -> usize {
     let file = item.file();
-    let previous =
-        item.parent().and_then(|parent| parent.children().take_while(|sibling| *sibling != item).last());
+    let previous = item.parent().and_then(|parent| {
+        parent
+            .children()
+            .take_while(|sibling| *sibling != item)
+            .last()
+    });
     let floor = previous
         .map(|previous| previous.span().end)
         .or(item.parent().map(|parent| parent.span().start))
         .unwrap_or(0);
     let mut start = own_lines(item).map_or(item.span().start, |lines| lines.start);
-    for comment in syntax::comments(&file.text()[floor..start]).collect::<Vec<_>>().into_iter().rev() {
+    for comment in syntax::comments(&file.text()[floor..start])
+        .collect::<Vec<_>>()
+        .into_iter()
+        .rev()
+    {
         let (from, to) = (floor + comment.start, floor + comment.end());
         let before = &file.text()[file.line_start(from)..from];
         if !before.trim().is_empty() || file.next_line_start(to) != start {

@@ -11,16 +11,26 @@ use crate::model::{Address, InstanceKey, Module, Project, Repetition, Step, Symb
 use crate::syntax::Node;
 
 /// The moves that the called modules make where a module's own reach into them, as it would write them.
-fn inner_moves<'a>(project: &'a Project<'a>, module: &'a Module<'a>, own: &[Move<'a>]) -> Vec<Move<'a>> {
+fn inner_moves<'a>(
+    project: &'a Project<'a>,
+    module: &'a Module<'a>,
+    own: &[Move<'a>],
+) -> Vec<Move<'a>> {
     let addresses = own.iter().flat_map(|it| [&it.from.0, &it.to.0]);
-    let paths: BTreeSet<&[Step]> =
-        addresses.flat_map(|steps| (1..steps.len()).map(|length| &steps[..length])).collect();
-    let enter = |outer: &'a Module<'a>, call: &Step| project.callee(outer, outer.resolve(call.symbol()?)?);
+    let paths: BTreeSet<&[Step]> = addresses
+        .flat_map(|steps| (1..steps.len()).map(|length| &steps[..length]))
+        .collect();
+    let enter =
+        |outer: &'a Module<'a>, call: &Step| project.callee(outer, outer.resolve(call.symbol()?)?);
     let mut moves = Vec::new();
     for path in paths {
         let (at, inner) = (Address(path.to_vec()), path.iter().try_fold(module, enter));
         let theirs = inner.into_iter().flat_map(Move::all_in);
-        moves.extend(theirs.map(|it| Move { from: at.join(&it.from), to: at.join(&it.to), ..it }));
+        moves.extend(theirs.map(|it| Move {
+            from: at.join(&it.from),
+            to: at.join(&it.to),
+            ..it
+        }));
     }
     moves
 }
@@ -37,13 +47,32 @@ pub fn move_faults<'a>(
     moves.extend(own);
     let mut faults = conflicts(&moves);
     faults.retain(|fault| fault.index >= first_own);
-    let judge = Judge { project, evaluator, module };
+    let judge = Judge {
+        project,
+        evaluator,
+        module,
+    };
     let sources: FxHashSet<Endpoint> = moves.iter().map(|it| it.endpoints().0).collect();
-    for (index, (from, to)) in moves.iter().map(Move::endpoints).enumerate().skip(first_own) {
-        let mut report = |kind, message| faults.push(MoveFault { kind, index, other: None, message });
+    for (index, (from, to)) in moves
+        .iter()
+        .map(Move::endpoints)
+        .enumerate()
+        .skip(first_own)
+    {
+        let mut report = |kind, message| {
+            faults.push(MoveFault {
+                kind,
+                index,
+                other: None,
+                message,
+            })
+        };
         let (source, target) = (&from.address, &to.address);
         if let Presence::Declared = judge.presence(module, &from.address.0, from.is_whole) {
-            report(MoveFaultKind::SourceDeclared, format!("{source} is moved away, but is still declared"));
+            report(
+                MoveFaultKind::SourceDeclared,
+                format!("{source} is moved away, but is still declared"),
+            );
         }
         if sources.contains(&to) || to.containers().any(|it| sources.contains(&it)) {
             continue;
@@ -54,11 +83,15 @@ pub fn move_faults<'a>(
             _ if judge.moves_on(module, &to) => {}
             Presence::Missing(holder, step) => {
                 let hint = judge.nearest(holder, step);
-                report(MoveFaultKind::TargetUndeclared, format!("{target} is not declared, {fate}{hint}"))
+                report(
+                    MoveFaultKind::TargetUndeclared,
+                    format!("{target} is not declared, {fate}{hint}"),
+                )
             }
-            Presence::WrongKey(why) => {
-                report(MoveFaultKind::WrongKeyKind, format!("{target} cannot exist, since {why}, {fate}"))
-            }
+            Presence::WrongKey(why) => report(
+                MoveFaultKind::WrongKeyKind,
+                format!("{target} cannot exist, since {why}, {fate}"),
+            ),
         }
     }
     (moves, faults)
@@ -80,12 +113,24 @@ struct Judge<'e, 'a> {
 }
 
 impl<'a> Judge<'_, 'a> {
-    fn presence<'s>(&self, module: &'a Module<'a>, steps: &'s [Step], is_whole: bool) -> Presence<'s, 'a> {
-        let Some((step, inner)) = steps.split_first() else { return Presence::Declared };
+    fn presence<'s>(
+        &self,
+        module: &'a Module<'a>,
+        steps: &'s [Step],
+        is_whole: bool,
+    ) -> Presence<'s, 'a> {
+        let Some((step, inner)) = steps.split_first() else {
+            return Presence::Declared;
+        };
         let Some(symbol) = step.symbol().and_then(|symbol| module.resolve(symbol)) else {
-            let is_hidden =
-                step.symbol().is_some_and(|symbol| module.unreadable_mention(symbol.name).is_some());
-            return if is_hidden { Presence::Uncertain } else { Presence::Missing(module, step) };
+            let is_hidden = step
+                .symbol()
+                .is_some_and(|symbol| module.unreadable_mention(symbol.name).is_some());
+            return if is_hidden {
+                Presence::Uncertain
+            } else {
+                Presence::Missing(module, step)
+            };
         };
         if inner.is_empty() && is_whole {
             return Presence::Declared;
@@ -111,7 +156,9 @@ impl<'a> Judge<'_, 'a> {
         if !matches!(below, Presence::Declared) {
             return below;
         }
-        let expansion = self.evaluator.expansion(self.evaluator.generic(module), symbol);
+        let expansion = self
+            .evaluator
+            .expansion(self.evaluator.generic(module), symbol);
         match expansion.unknown {
             None if expansion.has(step.key.as_ref()) => Presence::Declared,
             // A block that is switched off for now may come back.
@@ -131,17 +178,28 @@ impl<'a> Judge<'_, 'a> {
                 && !self.evaluator.is_hypothetical(instance)
         };
         module.folder == self.module.folder
-            && self.evaluator.instances(module).is_ok_and(|all| all.iter().any(has_it))
+            && self
+                .evaluator
+                .instances(module)
+                .is_ok_and(|all| all.iter().any(has_it))
     }
 
     /// A "did you mean" for a step that a module lacks.
     fn nearest(&self, module: &'a Module<'a>, step: &Step) -> String {
         let Some(symbol) = step.symbol().and_then(|symbol| module.resolve(symbol)) else {
-            return suggest(&step.name, module.declarations().map(|(symbol, _)| symbol.to_string()));
+            return suggest(
+                &step.name,
+                module.declarations().map(|(symbol, _)| symbol.to_string()),
+            );
         };
-        let expansion = self.evaluator.expansion(self.evaluator.generic(module), symbol);
-        let keys =
-            expansion.members.iter().filter_map(|it| it.key.as_ref()).filter(|_| !expansion.marks.sensitive);
+        let expansion = self
+            .evaluator
+            .expansion(self.evaluator.generic(module), symbol);
+        let keys = expansion
+            .members
+            .iter()
+            .filter_map(|it| it.key.as_ref())
+            .filter(|_| !expansion.marks.sensitive);
         step.key
             .as_ref()
             .map(|key| suggest(&key.to_string(), keys.map(InstanceKey::to_string)))
@@ -154,21 +212,34 @@ impl<'a> Judge<'_, 'a> {
         let steps = &target.address.0;
         let mut holder = Some(module);
         for (depth, step) in steps.iter().enumerate() {
-            let Some((inner, symbol)) = holder.zip(step.symbol()) else { break };
-            let seen_from_there =
-                Endpoint { address: Address(steps[depth..].to_vec()), is_whole: target.is_whole };
+            let Some((inner, symbol)) = holder.zip(step.symbol()) else {
+                break;
+            };
+            let seen_from_there = Endpoint {
+                address: Address(steps[depth..].to_vec()),
+                is_whole: target.is_whole,
+            };
             if inner.own_references(symbol).iter().any(|it| {
                 it.usage == Usage::History
                     && source_of(it.node).is_some_and(|from| from.overlaps(&seen_from_there))
             }) {
                 return true;
             }
-            holder = inner.resolve(symbol).and_then(|call| self.project.callee(inner, call));
+            holder = inner
+                .resolve(symbol)
+                .and_then(|call| self.project.callee(inner, call));
         }
-        let mut outer =
-            self.project.ancestry(module).into_iter().flat_map(|(caller, _)| Move::all_in(caller));
+        let mut outer = self
+            .project
+            .ancestry(module)
+            .into_iter()
+            .flat_map(|(caller, _)| Move::all_in(caller));
         outer.any(|it| {
-            it.from.0.iter().skip(1).any(|step| steps.first().is_some_and(|first| first.name == step.name))
+            it.from
+                .0
+                .iter()
+                .skip(1)
+                .any(|step| steps.first().is_some_and(|first| first.name == step.name))
         })
     }
 }
@@ -176,6 +247,13 @@ impl<'a> Judge<'_, 'a> {
 /// The `from` of the `moved` or `removed` block that holds a node.
 fn source_of(node: Node<'_>) -> Option<Endpoint> {
     let block = node.top_block()?;
-    let removed = || Some(Endpoint { address: Address::from_node(block.get("from")?)?, is_whole: true });
-    Move::from_block(block).map(|it| it.endpoints().0).or_else(removed)
+    let removed = || {
+        Some(Endpoint {
+            address: Address::from_node(block.get("from")?)?,
+            is_whole: true,
+        })
+    };
+    Move::from_block(block)
+        .map(|it| it.endpoints().0)
+        .or_else(removed)
 }

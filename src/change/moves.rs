@@ -44,8 +44,14 @@ impl Endpoint {
     pub(super) fn containers(&self) -> impl Iterator<Item = Endpoint> {
         let steps = &self.address.0;
         let all = (1..=steps.len()).flat_map(move |length| {
-            let instance = Endpoint { address: Address(steps[..length].to_vec()), is_whole: false };
-            let mut whole = Endpoint { is_whole: true, ..instance.clone() };
+            let instance = Endpoint {
+                address: Address(steps[..length].to_vec()),
+                is_whole: false,
+            };
+            let mut whole = Endpoint {
+                is_whole: true,
+                ..instance.clone()
+            };
             whole.address.0[length - 1].key = None;
             [Some(whole), Some(instance).filter(|_| length < steps.len())]
         });
@@ -53,26 +59,42 @@ impl Endpoint {
     }
 
     pub(super) fn overlaps(&self, other: &Endpoint) -> bool {
-        self == other || self.containers().any(|it| it == *other) || other.containers().any(|it| it == *self)
+        self == other
+            || self.containers().any(|it| it == *other)
+            || other.containers().any(|it| it == *self)
     }
 }
 
 impl<'a> Move<'a> {
     pub fn all_in(module: &Module<'a>) -> Vec<Self> {
-        module.blocks("moved").filter_map(Self::from_block).collect()
+        module
+            .blocks("moved")
+            .filter_map(Self::from_block)
+            .collect()
     }
 
     /// The moves of a module that are chained to any of these, and so could clash with them.
     pub(super) fn linked_to(module: &Module<'a>, moves: &[Move<'_>]) -> Vec<Self> {
-        let heads =
-            |it: &Move<'_>| [&it.from, &it.to].map(|address| address.0.first().map(|step| step.name.clone()));
+        let heads = |it: &Move<'_>| {
+            [&it.from, &it.to].map(|address| address.0.first().map(|step| step.name.clone()))
+        };
         let mut pending: Vec<String> = moves.iter().flat_map(heads).flatten().collect();
-        let (mut names, mut blocks, mut linked) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
-        while let Some(name) = pending.pop().filter(|_| module.blocks("moved").next().is_some()) {
-            let Some(symbol) = Symbol::parse(&name).filter(|_| names.insert(name.clone())) else { continue };
-            let mentions = module.own_references(symbol).iter().filter_map(|it| it.node.top_block());
-            for found in
-                mentions.filter(|it| it.name() == "moved" && blocks.insert(*it)).filter_map(Self::from_block)
+        let (mut names, mut blocks, mut linked) =
+            (FxHashSet::default(), FxHashSet::default(), Vec::new());
+        while let Some(name) = pending
+            .pop()
+            .filter(|_| module.blocks("moved").next().is_some())
+        {
+            let Some(symbol) = Symbol::parse(&name).filter(|_| names.insert(name.clone())) else {
+                continue;
+            };
+            let mentions = module
+                .own_references(symbol)
+                .iter()
+                .filter_map(|it| it.node.top_block());
+            for found in mentions
+                .filter(|it| it.name() == "moved" && blocks.insert(*it))
+                .filter_map(Self::from_block)
             {
                 pending.extend(heads(&found).into_iter().flatten());
                 linked.push(found);
@@ -83,13 +105,27 @@ impl<'a> Move<'a> {
 
     pub(super) fn from_block(block: Node<'a>) -> Option<Self> {
         let address = |name| Address::from_node(block.get(name)?);
-        Some(Self { from: address("from")?, to: address("to")?, block: Some(block) })
+        Some(Self {
+            from: address("from")?,
+            to: address("to")?,
+            block: Some(block),
+        })
     }
 
     pub(super) fn endpoints(&self) -> (Endpoint, Endpoint) {
-        let is_whole =
-            [&self.from, &self.to].iter().all(|it| it.0.last().is_none_or(|step| step.key.is_none()));
-        (Endpoint { address: self.from.clone(), is_whole }, Endpoint { address: self.to.clone(), is_whole })
+        let is_whole = [&self.from, &self.to]
+            .iter()
+            .all(|it| it.0.last().is_none_or(|step| step.key.is_none()));
+        (
+            Endpoint {
+                address: self.from.clone(),
+                is_whole,
+            },
+            Endpoint {
+                address: self.to.clone(),
+                is_whole,
+            },
+        )
     }
 }
 
@@ -102,13 +138,29 @@ pub(super) fn conflicts(moves: &[Move<'_>]) -> Vec<MoveFault> {
         let (source, target) = (&from.address, &to.address);
         let other = *by_source.entry(from).or_insert(index);
         if endpoints[other].1 != *to {
-            let message = format!("{source} is moved both to {} and to {target}", moves[other].to);
-            faults.push(MoveFault { kind: MoveFaultKind::TwoTargets, index, other: Some(other), message });
+            let message = format!(
+                "{source} is moved both to {} and to {target}",
+                moves[other].to
+            );
+            faults.push(MoveFault {
+                kind: MoveFaultKind::TwoTargets,
+                index,
+                other: Some(other),
+                message,
+            });
         }
         let other = *by_target.entry(to).or_insert(index);
         if endpoints[other].0 != *from {
-            let message = format!("both {} and {source} are moved to {target}", moves[other].from);
-            faults.push(MoveFault { kind: MoveFaultKind::TwoSources, index, other: Some(other), message });
+            let message = format!(
+                "both {} and {source} are moved to {target}",
+                moves[other].from
+            );
+            faults.push(MoveFault {
+                kind: MoveFaultKind::TwoSources,
+                index,
+                other: Some(other),
+                message,
+            });
         }
     }
     // Each pair is a move and one that Terraform runs before it.
@@ -117,16 +169,28 @@ pub(super) fn conflicts(moves: &[Move<'_>]) -> Vec<MoveFault> {
         waits.extend(by_target.get(from).map(|&earlier| (index, earlier)));
         for container in from.containers().chain(to.containers()) {
             waits.extend(
-                by_target.get(&container).map(|&earlier| (index, earlier)).filter(|pair| pair.0 != pair.1),
+                by_target
+                    .get(&container)
+                    .map(|&earlier| (index, earlier))
+                    .filter(|pair| pair.0 != pair.1),
             );
             waits.extend(
-                by_source.get(&container).map(|&later| (later, index)).filter(|pair| pair.0 != pair.1),
+                by_source
+                    .get(&container)
+                    .map(|&later| (later, index))
+                    .filter(|pair| pair.0 != pair.1),
             );
         }
     }
     let mut reported = FxHashSet::default();
-    for (index, other) in on_cycles(waits).into_iter().filter(|(index, _)| reported.insert(*index)) {
-        let message = format!("moving {} to {} forms a loop of moves", moves[index].from, moves[index].to);
+    for (index, other) in on_cycles(waits)
+        .into_iter()
+        .filter(|(index, _)| reported.insert(*index))
+    {
+        let message = format!(
+            "moving {} to {} forms a loop of moves",
+            moves[index].from, moves[index].to
+        );
         faults.push(MoveFault {
             kind: MoveFaultKind::Cycle,
             index,

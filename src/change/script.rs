@@ -4,7 +4,10 @@ use crate::model::Address;
 
 /// The script's path from its root.
 pub(super) fn path(deployment: &str) -> String {
-    let name: Vec<&str> = deployment.split('/').filter(|part| !matches!(*part, "" | "." | "..")).collect();
+    let name: Vec<&str> = deployment
+        .split('/')
+        .filter(|part| !matches!(*part, "" | "." | ".."))
+        .collect();
     format!("tfrefit-moves/{}.sh", name.join("-"))
 }
 
@@ -55,7 +58,11 @@ move() {{
 }
 
 pub(super) fn line(from: &Address, to: &Address) -> String {
-    format!("move {} {}", shell_quote(&from.to_string()), shell_quote(&to.to_string()))
+    format!(
+        "move {} {}",
+        shell_quote(&from.to_string()),
+        shell_quote(&to.to_string())
+    )
 }
 
 fn shell_quote(text: &str) -> String {

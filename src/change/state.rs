@@ -50,14 +50,18 @@ pub(super) struct Pending<'a> {
 impl StateChange {
     /// What a new file needs ahead of this.
     pub(super) fn preamble(&self) -> Option<String> {
-        self.script_for.as_ref().map(|(name, workspace)| script::preamble(name, workspace.as_deref()))
+        self.script_for
+            .as_ref()
+            .map(|(name, workspace)| script::preamble(name, workspace.as_deref()))
     }
 
     /// The block, or the line of the script.
     pub fn text(&self) -> String {
         match &self.effect {
             StateEffect::Move { from, to } if self.script_for.is_some() => script::line(from, to),
-            StateEffect::Move { from, to } => format!("moved {{\n  from = {from}\n  to   = {to}\n}}"),
+            StateEffect::Move { from, to } => {
+                format!("moved {{\n  from = {from}\n  to   = {to}\n}}")
+            }
             StateEffect::Import { to, id, provider } => {
                 let provider = provider
                     .as_ref()
@@ -66,7 +70,9 @@ impl StateChange {
                 format!("import {{\n{provider}  to = {to}\n  id = {id}\n}}")
             }
             StateEffect::Forget { from } => {
-                format!("removed {{\n  from = {from}\n\n  lifecycle {{\n    destroy = false\n  }}\n}}")
+                format!(
+                    "removed {{\n  from = {from}\n\n  lifecycle {{\n    destroy = false\n  }}\n}}"
+                )
             }
         }
     }
@@ -75,7 +81,11 @@ impl StateChange {
 impl<'a> Draft<'a> {
     /// Records an effect on every instance of a module, with addresses relative to it.
     pub fn affects_state(&mut self, module: &'a Module<'a>, effect: StateEffect) {
-        self.pending.push(Pending { module, effect, deployment: None });
+        self.pending.push(Pending {
+            module,
+            effect,
+            deployment: None,
+        });
     }
 
     pub fn moves(&mut self, module: &'a Module<'a>, from: Address, to: Address) {
@@ -84,24 +94,39 @@ impl<'a> Draft<'a> {
 
     /// Records a move in one deployment's script, with addresses from its root.
     pub fn moves_in(&mut self, deployment: &'a Deployment<'a>, from: Address, to: Address) {
-        let pending =
-            |module| Pending { module, effect: StateEffect::Move { from, to }, deployment: Some(deployment) };
-        self.pending.extend(self.project.module(deployment.root).map(pending));
+        let pending = |module| Pending {
+            module,
+            effect: StateEffect::Move { from, to },
+            deployment: Some(deployment),
+        };
+        self.pending
+            .extend(self.project.module(deployment.root).map(pending));
     }
 
     pub(super) fn settle_state(&mut self, evaluator: &Evaluator<'a>) -> Result<(), Refusal> {
         let is_scripted = self.project.settings.moves == MoveStyle::Script;
         let mut blocks: BTreeMap<&str, (&'a Module<'a>, Vec<StateEffect>)> = BTreeMap::new();
-        for Pending { module, effect, deployment } in std::mem::take(&mut self.pending) {
+        for Pending {
+            module,
+            effect,
+            deployment,
+        } in std::mem::take(&mut self.pending)
+        {
             match (effect, deployment) {
                 (effect, Some(deployment)) => self.add_line(deployment, effect),
                 (StateEffect::Move { from, to }, None) if is_scripted => {
                     self.script_everywhere(evaluator, module, &from, &to)?
                 }
-                (effect, None) => blocks.entry(module.folder).or_insert((module, Vec::new())).1.push(effect),
+                (effect, None) => blocks
+                    .entry(module.folder)
+                    .or_insert((module, Vec::new()))
+                    .1
+                    .push(effect),
             }
         }
-        blocks.into_values().try_for_each(|(module, effects)| self.add_blocks(module, effects))?;
+        blocks
+            .into_values()
+            .try_for_each(|(module, effects)| self.add_blocks(module, effects))?;
         self.read_calls_on_the_way();
         Ok(())
     }
@@ -115,7 +140,8 @@ impl<'a> Draft<'a> {
             | StateEffect::Forget { from: address }) = effect;
             let mut holder = self.project.module(folder);
             for step in address.0.split_last().map_or(&[][..], |(_, way)| way) {
-                let Some((module, call)) = holder.and_then(|it| Some((it, it.resolve(step.symbol()?)?)))
+                let Some((module, call)) =
+                    holder.and_then(|it| Some((it, it.resolve(step.symbol()?)?)))
                 else {
                     break;
                 };
@@ -123,13 +149,20 @@ impl<'a> Draft<'a> {
                 holder = self.project.callee(module, call);
             }
         }
-        calls.into_iter().for_each(|((_, call), module)| self.reads(module, call));
+        calls
+            .into_iter()
+            .for_each(|((_, call), module)| self.reads(module, call));
     }
 
     fn add_line(&mut self, deployment: &Deployment<'a>, effect: StateEffect) {
         let path = path::child(deployment.root, &script::path(&deployment.name));
         let script_for = Some((deployment.name.clone(), deployment.workspace.clone()));
-        self.fix.state.push(StateChange { path, folder: deployment.root.to_owned(), effect, script_for });
+        self.fix.state.push(StateChange {
+            path,
+            folder: deployment.root.to_owned(),
+            effect,
+            script_for,
+        });
     }
 
     fn script_everywhere(
@@ -146,13 +179,24 @@ impl<'a> Draft<'a> {
             );
         }
         // The lines name every call on the way, and would miss one that an earlier line has moved.
-        self.project.ancestry(module).into_iter().for_each(|(caller, call)| self.reads(caller, call));
-        for &instance in evaluator.instances(module).map_err(|cause| Refusal::unknown_keys(&cause))?.iter() {
+        self.project
+            .ancestry(module)
+            .into_iter()
+            .for_each(|(caller, call)| self.reads(caller, call));
+        for &instance in evaluator
+            .instances(module)
+            .map_err(|cause| Refusal::unknown_keys(&cause))?
+            .iter()
+        {
             self.relies_on(&evaluator.existence(instance));
             match (evaluator.address(instance), evaluator.deployment(instance)) {
-                (Ok(at), Some(deployment)) => {
-                    self.add_line(deployment, StateEffect::Move { from: at.join(from), to: at.join(to) })
-                }
+                (Ok(at), Some(deployment)) => self.add_line(
+                    deployment,
+                    StateEffect::Move {
+                        from: at.join(from),
+                        to: at.join(to),
+                    },
+                ),
                 (Err(CallKey::Unknown(cause)), _) => return Err(Refusal::unknown_keys(&cause)),
                 _ => {}
             }
@@ -160,7 +204,11 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    fn add_blocks(&mut self, module: &'a Module<'a>, effects: Vec<StateEffect>) -> Result<(), Refusal> {
+    fn add_blocks(
+        &mut self,
+        module: &'a Module<'a>,
+        effects: Vec<StateEffect>,
+    ) -> Result<(), Refusal> {
         let mut checked = Vec::new();
         for effect in &effects {
             let (feature, name) = match effect {
@@ -168,17 +216,23 @@ impl<'a> Draft<'a> {
                 StateEffect::Import { .. } => (Feature::IMPORT, "imports.tf"),
                 StateEffect::Forget { .. } => (Feature::REMOVED, "removed.tf"),
             };
-            let path = self.inline_path(module).unwrap_or_else(|| path::child(module.folder, name));
+            let path = self
+                .inline_path(module)
+                .unwrap_or_else(|| path::child(module.folder, name));
             if !checked.contains(&name) {
                 checked.push(name);
-                self.requires(module, &feature).map_err(|refusal| match effect {
-                    StateEffect::Move { .. } => {
-                        Refusal { remedy: format!("{}, or pass --moves script", refusal.remedy), ..refusal }
-                    }
-                    _ => refusal,
-                })?;
+                self.requires(module, &feature)
+                    .map_err(|refusal| match effect {
+                        StateEffect::Move { .. } => Refusal {
+                            remedy: format!("{}, or pass --moves script", refusal.remedy),
+                            ..refusal
+                        },
+                        _ => refusal,
+                    })?;
                 let broken = module.files.iter().find_map(|file| {
-                    file.error().filter(|_| file.path() == path).map(|it| file.locate(it.span))
+                    file.error()
+                        .filter(|_| file.path() == path)
+                        .map(|it| file.locate(it.span))
                 });
                 broken.map_or(Ok(()), |place| Err(Refusal::unreadable(place)))?;
             }
@@ -198,7 +252,9 @@ impl<'a> Draft<'a> {
     /// The finding's own file, if state blocks are wanted there and both engines would read them.
     fn inline_path(&self, module: &Module<'a>) -> Option<String> {
         let file = self.at.path();
-        let fits = file.ends_with(".tf") && !model::is_override(file) && path::folder(file) == module.folder;
+        let fits = file.ends_with(".tf")
+            && !model::is_override(file)
+            && path::folder(file) == module.folder;
         (self.project.settings.moves == MoveStyle::Inline && fits).then(|| file.to_owned())
     }
 }
@@ -206,14 +262,21 @@ impl<'a> Draft<'a> {
 /// Refuses new moves that clash with the module's earlier ones, or with one another.
 fn check_against_history(module: &Module<'_>, effects: &[StateEffect]) -> Result<(), Refusal> {
     let new = effects.iter().filter_map(|effect| match effect {
-        StateEffect::Move { from, to } => Some(Move { from: from.clone(), to: to.clone(), block: None }),
+        StateEffect::Move { from, to } => Some(Move {
+            from: from.clone(),
+            to: to.clone(),
+            block: None,
+        }),
         _ => None,
     });
     let new: Vec<Move<'_>> = new.collect();
     let mut moves = Move::linked_to(module, &new);
     let first_new = moves.len();
     moves.extend(new);
-    let Some(fault) = conflicts(&moves).into_iter().find(|fault| fault.index >= first_new) else {
+    let Some(fault) = conflicts(&moves)
+        .into_iter()
+        .find(|fault| fault.index >= first_new)
+    else {
         return Ok(());
     };
     let refusal = match fault.kind {
@@ -226,6 +289,9 @@ fn check_against_history(module: &Module<'_>, effects: &[StateEffect]) -> Result
             ..refusal
         }
         .at(block, "earlier move"),
-        None => Refusal { remedy: "choose addresses that are not in use".to_owned(), ..refusal },
+        None => Refusal {
+            remedy: "choose addresses that are not in use".to_owned(),
+            ..refusal
+        },
     })
 }

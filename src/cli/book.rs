@@ -25,8 +25,10 @@ struct Reference {
 impl Reference {
     fn add(&mut self, title: &str, path: &str, text: &str) {
         let indent = if path.contains('/') { "  " } else { "" };
-        self.summary.push(format!("{indent}- [{title}{LINK}{path})"));
-        self.pages.insert(path.to_owned(), format!("{NOTICE}\n{text}"));
+        self.summary
+            .push(format!("{indent}- [{title}{LINK}{path})"));
+        self.pages
+            .insert(path.to_owned(), format!("{NOTICE}\n{text}"));
     }
 
     fn add_commands(&mut self) {
@@ -34,8 +36,11 @@ impl Reference {
         cli.build();
         let mut text = format!("# Commands\n\n```text\n{}```\n", cli.render_help());
         for command in cli.get_subcommands_mut() {
-            text +=
-                &format!("\n## {}\n\n```text\n{}```\n", command.get_name().to_owned(), command.render_help());
+            text += &format!(
+                "\n## {}\n\n```text\n{}```\n",
+                command.get_name().to_owned(),
+                command.render_help()
+            );
         }
         self.add("Commands", "commands.md", &text);
     }
@@ -43,9 +48,17 @@ impl Reference {
     fn add_codemods(&mut self, catalogue: &Catalogue) {
         let table = |opt_in: bool| {
             let rows = catalogue.all().filter(|codemod| codemod.opt_in == opt_in);
-            let rows = rows
-                .map(|it| format!("| [`{0}`](codemods/{0}.md) | {1} |\n", it.name, cell(&it.description)));
-            format!("| Codemod | Finds |\n|---|---|\n{}", rows.collect::<String>())
+            let rows = rows.map(|it| {
+                format!(
+                    "| [`{0}`](codemods/{0}.md) | {1} |\n",
+                    it.name,
+                    cell(&it.description)
+                )
+            });
+            format!(
+                "| Codemod | Finds |\n|---|---|\n{}",
+                rows.collect::<String>()
+            )
         };
         let how = "Run these with `--only NAME`, or list them under `enable` in `.tfrefit.hcl`.";
         let index = format!(
@@ -64,28 +77,47 @@ impl Reference {
     }
 
     fn add_refusals(&mut self) {
-        let sections = RefusalCode::ALL.iter().map(|code| format!("\n#{}", reference::refusal(*code)));
+        let sections = RefusalCode::ALL
+            .iter()
+            .map(|code| format!("\n#{}", reference::refusal(*code)));
         let lead = "# Refusal codes\n\n`tfrefit explain CODE` prints each of these sections.\n";
-        self.add("Refusal codes", "refusals.md", &format!("{lead}{}", sections.collect::<String>()));
+        self.add(
+            "Refusal codes",
+            "refusals.md",
+            &format!("{lead}{}", sections.collect::<String>()),
+        );
     }
 
     fn add_facts(&mut self) {
         let mut rows: Vec<String> = facts::all()
-            .map(|it| format!("| `{}({})` | {} |\n", it.name, it.parameters.join(", "), cell(it.answer)))
+            .map(|it| {
+                format!(
+                    "| `{}({})` | {} |\n",
+                    it.name,
+                    it.parameters.join(", "),
+                    cell(it.answer)
+                )
+            })
             .collect();
         rows.sort();
         let lead = "A codemod asks these in `when`, in `condition` and inside `eval(...)`. An answer may be unknown.";
         self.add(
             "Facts",
             "facts.md",
-            &format!("# Facts\n\n{lead}\n\n| Fact | Answer |\n|---|---|\n{}", rows.concat()),
+            &format!(
+                "# Facts\n\n{lead}\n\n| Fact | Answer |\n|---|---|\n{}",
+                rows.concat()
+            ),
         );
     }
 
     /// A summary with the generated lines in place of the old ones.
     fn merged_into(&self, summary: &str) -> String {
         let mut lines: Vec<&str> = summary.lines().collect();
-        let start = lines.iter().position(|line| line.contains(LINK)).unwrap_or(lines.len());
+        let start = lines
+            .iter()
+            .position(|line| line.contains(LINK))
+            .unwrap_or(lines.len());
         lines.retain(|line| !line.contains(LINK));
         lines.splice(start..start, self.summary.iter().map(String::as_str));
         lines.join("\n") + "\n"
@@ -106,11 +138,18 @@ fn generated_pages_are_current() {
     let book = Path::new(env!("CARGO_MANIFEST_DIR")).join("book/src");
     let (folder, summary) = (book.join("reference"), book.join("SUMMARY.md"));
     let old_summary = fs::read_to_string(&summary).unwrap();
-    let files =
-        ignore::Walk::new(&folder).flatten().map(|entry| entry.into_path()).filter(|path| path.is_file());
+    let files = ignore::Walk::new(&folder)
+        .flatten()
+        .map(|entry| entry.into_path())
+        .filter(|path| path.is_file());
     let mut wanted: BTreeMap<_, Option<String>> = files.map(|path| (path, None)).collect();
     wanted.insert(summary, Some(reference.merged_into(&old_summary)));
-    wanted.extend(reference.pages.into_iter().map(|(path, text)| (folder.join(path), Some(text))));
+    wanted.extend(
+        reference
+            .pages
+            .into_iter()
+            .map(|(path, text)| (folder.join(path), Some(text))),
+    );
     wanted.retain(|path, text| fs::read_to_string(path).ok() != *text);
     if std::env::var_os("UPDATE_BOOK").is_none() {
         return assert!(
@@ -121,6 +160,7 @@ fn generated_pages_are_current() {
     }
     for (path, text) in wanted {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        text.map_or_else(|| fs::remove_file(&path), |text| fs::write(&path, text)).unwrap();
+        text.map_or_else(|| fs::remove_file(&path), |text| fs::write(&path, text))
+            .unwrap();
     }
 }

@@ -33,7 +33,11 @@ pub struct Delivery {
 
 impl Delivery {
     pub fn effect(&self) -> Effect {
-        if self.diff { Effect::Shown } else { Effect::Written }
+        if self.diff {
+            Effect::Shown
+        } else {
+            Effect::Written
+        }
     }
 }
 
@@ -47,9 +51,19 @@ pub struct Change<'a> {
 }
 
 impl<'a> Change<'a> {
-    pub fn open(session: &Session, scope: Scope, options: &Options, delivery: &'a Delivery) -> Result<Self> {
+    pub fn open(
+        session: &Session,
+        scope: Scope,
+        options: &Options,
+        delivery: &'a Delivery,
+    ) -> Result<Self> {
         let lock = (!delivery.diff).then(|| session.lock(&scope)).transpose()?;
-        Ok(Self { workspace: session.read(scope, options)?, console: session.console, delivery, lock })
+        Ok(Self {
+            workspace: session.read(scope, options)?,
+            console: session.console,
+            delivery,
+            lock,
+        })
     }
 
     /// The rules to run. With a base, they act only on the files that have changed since.
@@ -57,10 +71,16 @@ impl<'a> Change<'a> {
         let rules = self.workspace.rules(selection)?;
         let Some(base) = base else { return Ok(rules) };
         let git = Git::open(&self.workspace.scope.root, "--base")?;
-        let changed = self.workspace.compare(&git, base, Untracked::AreNew)?.diff.files.into_keys();
+        let changed = self
+            .workspace
+            .compare(&git, base, Untracked::AreNew)?
+            .diff
+            .files
+            .into_keys();
         let paths = &mut self.workspace.job.paths;
-        let inside: Vec<String> =
-            changed.filter(|file| paths.iter().any(|it| path::is_within(file, it))).collect();
+        let inside: Vec<String> = changed
+            .filter(|file| paths.iter().any(|it| path::is_within(file, it)))
+            .collect();
         if inside.is_empty() {
             return Ok(RuleSet::default());
         }
@@ -71,25 +91,38 @@ impl<'a> Change<'a> {
     /// Runs the engine, and writes its result unless that is only to be shown.
     /// `None` if `--verify` took the change back.
     pub fn make(&self, run: impl Fn(&Job) -> Result<Outcome, String>) -> Result<Option<Outcome>> {
-        let Some(lock) = &self.lock else { return self.workspace.analyse(run).map(Some) };
+        let Some(lock) = &self.lock else {
+            return self.workspace.analyse(run).map(Some);
+        };
         let outcome = self.workspace.prepare(run)?;
         if self.delivery.verify && !outcome.changes.is_empty() {
-            let is_kept = verify::commit(self.console, &self.workspace, lock, &outcome, &self.delivery.plan)?;
+            let is_kept = verify::commit(
+                self.console,
+                &self.workspace,
+                lock,
+                &outcome,
+                &self.delivery.plan,
+            )?;
             return Ok(is_kept.then_some(outcome));
         }
-        self.workspace.commit(lock, &outcome.changes).map(|()| Some(outcome))
+        self.workspace
+            .commit(lock, &outcome.changes)
+            .map(|()| Some(outcome))
     }
 
     /// Takes back what [`make`](Self::make) wrote.
     pub fn revert(&self, outcome: &Outcome) -> Result<()> {
-        self.lock.iter().try_for_each(|lock| self.workspace.revert(lock, &outcome.changes))
+        self.lock
+            .iter()
+            .try_for_each(|lock| self.workspace.revert(lock, &outcome.changes))
     }
 
     pub fn report(&self, outcome: &Outcome) -> Result<()> {
         let (console, sources) = (self.console, &self.workspace.job.sources);
         let effect = self.delivery.effect();
         let patch = |palette| patch::patch(sources.storage(), &outcome.changes, palette);
-        let report = |palette| text::outcome(outcome, effect, palette) + &text::fix_summary(outcome, effect);
+        let report =
+            |palette| text::outcome(outcome, effect, palette) + &text::fix_summary(outcome, effect);
         match (self.delivery.format, effect) {
             (Format::Text, Effect::Written) => console.print(report(console.out))?,
             (Format::Text, Effect::Shown) => {
@@ -106,7 +139,9 @@ impl<'a> Change<'a> {
         }
         let changed = outcome.changes.iter().map(|change| change.new.path());
         for script in changed.filter(|path| Role::of(path) == Role::Script) {
-            console.warn(&format!("run {script} before anything is applied in its deployment"));
+            console.warn(&format!(
+                "run {script} before anything is applied in its deployment"
+            ));
         }
         Ok(())
     }
@@ -117,7 +152,9 @@ impl<'a> Change<'a> {
         run: impl Fn(&Job) -> Result<Outcome, String>,
         exit: fn(&Outcome) -> Exit,
     ) -> Result<Exit> {
-        let Some(outcome) = self.make(run)? else { return Ok(Exit::Findings) };
+        let Some(outcome) = self.make(run)? else {
+            return Ok(Exit::Findings);
+        };
         self.report(&outcome)?;
         let exit = exit(&outcome);
         leave((self.workspace, outcome));
@@ -145,12 +182,22 @@ pub fn refactor(
     let scope = session.origin.module_scope();
     let folder = scope.paths.concat();
     let change = Change::open(session, scope, &flags.workspace.options(), &flags.delivery)?;
-    let command = engine::Command { name, folder: &folder, addresses };
-    change.finish(|job| engine::refactor(job, &command, &step), Exit::of_findings)
+    let command = engine::Command {
+        name,
+        folder: &folder,
+        addresses,
+    };
+    change.finish(
+        |job| engine::refactor(job, &command, &step),
+        Exit::of_findings,
+    )
 }
 
 /// Reads an address that does not exist yet. Text that is no address is a name for one like `model`,
 /// and the operation judges whether it is a legal one.
 pub fn new_address<'t>(text: &'t str, model: Symbol<'t>) -> Symbol<'t> {
-    Symbol::parse(text).unwrap_or(Symbol { name: text, ..model })
+    Symbol::parse(text).unwrap_or(Symbol {
+        name: text,
+        ..model
+    })
 }

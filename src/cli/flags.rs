@@ -34,8 +34,18 @@ pub struct SelectionFlags {
 
 impl SelectionFlags {
     pub fn selection(&self) -> Selection {
-        let Self { only, skip, codemods, params } = self.clone();
-        Selection { only, skip, codemods, params }
+        let Self {
+            only,
+            skip,
+            codemods,
+            params,
+        } = self.clone();
+        Selection {
+            only,
+            skip,
+            codemods,
+            params,
+        }
     }
 }
 
@@ -55,8 +65,18 @@ pub struct DeploymentFlags {
 
 impl DeploymentFlags {
     pub fn options(&self) -> Options {
-        let Self { variables: VariableFlags(variables), workspaces, engine } = self.clone();
-        Options { variables, workspaces, engine, environment: host::environment(), ..Options::default() }
+        let Self {
+            variables: VariableFlags(variables),
+            workspaces,
+            engine,
+        } = self.clone();
+        Options {
+            variables,
+            workspaces,
+            engine,
+            environment: host::environment(),
+            ..Options::default()
+        }
     }
 }
 
@@ -82,8 +102,20 @@ pub struct WorkspaceFlags {
 
 impl WorkspaceFlags {
     pub fn options(&self) -> Options {
-        let Self { deployments, states, assumptions, moves, exclude } = self.clone();
-        Options { states, assumptions, moves, exclude, ..deployments.options() }
+        let Self {
+            deployments,
+            states,
+            assumptions,
+            moves,
+            exclude,
+        } = self.clone();
+        Options {
+            states,
+            assumptions,
+            moves,
+            exclude,
+            ..deployments.options()
+        }
     }
 }
 
@@ -94,13 +126,27 @@ struct VariableFlags(Vec<Variable>);
 impl Args for VariableFlags {
     fn augment_args(command: clap::Command) -> clap::Command {
         let flag = |name, value, help| {
-            Arg::new(name).long(name).value_name(value).help(help).action(ArgAction::Append)
+            Arg::new(name)
+                .long(name)
+                .value_name(value)
+                .help(help)
+                .action(ArgAction::Append)
         };
         let value = assignment.map(|(name, text)| Variable::Value { name, text });
         let file = clap::builder::PathBufValueParser::new().map(Variable::File);
         command
-            .arg(flag("var", "NAME=VALUE", "Set a root variable, as `-var` would").value_parser(value))
-            .arg(flag("var-file", "FILE", "Load root variables, as `-var-file` would").value_parser(file))
+            .arg(
+                flag("var", "NAME=VALUE", "Set a root variable, as `-var` would")
+                    .value_parser(value),
+            )
+            .arg(
+                flag(
+                    "var-file",
+                    "FILE",
+                    "Load root variables, as `-var-file` would",
+                )
+                .value_parser(file),
+            )
     }
 
     fn augment_args_for_update(command: clap::Command) -> clap::Command {
@@ -111,12 +157,18 @@ impl Args for VariableFlags {
 impl FromArgMatches for VariableFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let placed = |name| {
-            let values = matches.get_many::<Variable>(name).into_iter().flatten().cloned();
+            let values = matches
+                .get_many::<Variable>(name)
+                .into_iter()
+                .flatten()
+                .cloned();
             matches.indices_of(name).into_iter().flatten().zip(values)
         };
         let mut all: Vec<_> = placed("var").chain(placed("var-file")).collect();
         all.sort_by_key(|(index, _)| *index);
-        Ok(Self(all.into_iter().map(|(_, variable)| variable).collect()))
+        Ok(Self(
+            all.into_iter().map(|(_, variable)| variable).collect(),
+        ))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -125,8 +177,10 @@ impl FromArgMatches for VariableFlags {
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) =
-        text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("expected NAME=VALUE")?;
+    let (name, value) = text
+        .split_once('=')
+        .filter(|(name, _)| !name.is_empty())
+        .ok_or("expected NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
 }
 
@@ -134,6 +188,10 @@ pub fn one_of<T: Copy + Send + Sync>(
     choices: &'static [(&'static str, T)],
 ) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(choices.iter().map(|(name, _)| name)).try_map(move |given| {
-        choices.iter().find(|(name, _)| *name == given).map(|(_, value)| *value).ok_or("unknown value")
+        choices
+            .iter()
+            .find(|(name, _)| *name == given)
+            .map(|(_, value)| *value)
+            .ok_or("unknown value")
     })
 }

@@ -38,13 +38,24 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     /// Read paths and addresses relative to this folder
-    #[arg(long, global = true, value_name = "DIR", help_heading = "Global options")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        help_heading = "Global options"
+    )]
     chdir: Option<PathBuf>,
     /// The number of threads [default: one for each core]
     #[arg(long, global = true, value_name = "N", help_heading = "Global options")]
     threads: Option<NonZeroUsize>,
     /// When to colour the output; auto leaves out pipes and respects NO_COLOR
-    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", help_heading = "Global options")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "WHEN",
+        default_value = "auto",
+        help_heading = "Global options"
+    )]
     color: ColorChoice,
 }
 
@@ -55,13 +66,20 @@ pub fn run_command_line() -> ExitCode {
         Err(usage) => {
             let _ = usage.print();
             // clap would exit with 2, which here means findings.
-            return if usage.use_stderr() { Exit::Error } else { Exit::Success }.into();
+            return if usage.use_stderr() {
+                Exit::Error
+            } else {
+                Exit::Success
+            }
+            .into();
         }
     };
     let console = Console::new(cli.color);
     let result = Origin::new(cli.chdir.as_deref()).and_then(|origin| {
         let session = Session { origin, console };
-        engine::in_pool(cli.threads.map(NonZeroUsize::get), || cli.command.run(&session))
+        engine::in_pool(cli.threads.map(NonZeroUsize::get), || {
+            cli.command.run(&session)
+        })
     });
     result.unwrap_or_else(|error| console.error(&error)).into()
 }

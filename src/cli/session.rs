@@ -22,7 +22,11 @@ pub enum Exit {
 impl Exit {
     /// For a command that reports what it finds.
     pub fn of_findings(outcome: &Outcome) -> Self {
-        Self::of_errors(outcome).max(if outcome.findings.is_empty() { Self::Success } else { Self::Findings })
+        Self::of_errors(outcome).max(if outcome.findings.is_empty() {
+            Self::Success
+        } else {
+            Self::Findings
+        })
     }
 
     /// For a command that shows its fixes, so that those count as findings too.
@@ -35,7 +39,11 @@ impl Exit {
     }
 
     pub fn of_errors(outcome: &Outcome) -> Self {
-        if outcome.errors.is_empty() { Self::Success } else { Self::Error }
+        if outcome.errors.is_empty() {
+            Self::Success
+        } else {
+            Self::Error
+        }
     }
 }
 
@@ -59,7 +67,9 @@ pub struct Console {
 impl Console {
     pub fn new(choice: ColorChoice) -> Self {
         let palette = |detected| match (choice, detected) {
-            (ColorChoice::Never, _) | (ColorChoice::Auto, anstream::ColorChoice::Never) => Palette::Plain,
+            (ColorChoice::Never, _) | (ColorChoice::Auto, anstream::ColorChoice::Never) => {
+                Palette::Plain
+            }
             _ => Palette::Colored,
         };
         Self {
@@ -71,9 +81,9 @@ impl Console {
     /// A reader that has gone away, such as `head`, is no error.
     pub fn print(self, text: impl AsRef<[u8]>) -> Result<()> {
         match write(io::stdout(), self.out, text.as_ref()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(Error::new(format!("cannot write to standard output: {error}")))
-            }
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::new(format!(
+                "cannot write to standard output: {error}"
+            ))),
             _ => Ok(()),
         }
     }
@@ -93,7 +103,11 @@ impl Console {
 }
 
 /// Plain text is not filtered, since a patch must keep every byte.
-fn write(mut stream: impl RawStream + AsLockedWrite, palette: Palette, bytes: &[u8]) -> io::Result<()> {
+fn write(
+    mut stream: impl RawStream + AsLockedWrite,
+    palette: Palette,
+    bytes: &[u8],
+) -> io::Result<()> {
     if palette == Palette::Plain {
         return stream.write_all(bytes).and_then(|()| stream.flush());
     }
@@ -110,20 +124,26 @@ impl Session {
     /// Opens a workspace, and warns of what would make the result misleading.
     pub fn read(&self, scope: Scope, options: &Options) -> Result<Workspace> {
         if host::is_interrupted(&scope.root) {
-            self.console
-                .warn("an earlier change was interrupted; `tfrefit fix` will first finish or undo it");
+            self.console.warn(
+                "an earlier change was interrupted; `tfrefit fix` will first finish or undo it",
+            );
         }
         let workspace = Workspace::open(scope, options)?;
-        workspace.idle_paths().for_each(|warning| self.console.warn(&warning));
+        workspace
+            .idle_paths()
+            .for_each(|warning| self.console.warn(&warning));
         Ok(workspace)
     }
 
     /// Waits for any other run, and settles what an interrupted one left, ahead of reading anything.
     pub fn lock(&self, scope: &Scope) -> Result<Lock> {
-        let lock =
-            Lock::acquire(&scope.root, || self.console.eprint("Waiting for another run of tfrefit.\n"));
+        let lock = Lock::acquire(&scope.root, || {
+            self.console.eprint("Waiting for another run of tfrefit.\n")
+        });
         match host::recover(&lock)? {
-            Some(Recovery::Finished) => self.console.warn("finished the change of an interrupted run"),
+            Some(Recovery::Finished) => self
+                .console
+                .warn("finished the change of an interrupted run"),
             Some(Recovery::Undone) => self.console.warn("undid the change of an interrupted run"),
             None => {}
         }

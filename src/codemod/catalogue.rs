@@ -47,8 +47,15 @@ impl Catalogue {
         let mut codemods = BTreeMap::new();
         for file in SHIPPED.files() {
             let path = format!("codemods/{}", file.path().display());
-            let codemod = Codemod::load(&path, String::from_utf8_lossy(file.contents()).into_owned())?;
-            codemods.insert(codemod.name.clone(), Arc::new(Codemod { is_shipped: true, ..codemod }));
+            let codemod =
+                Codemod::load(&path, String::from_utf8_lossy(file.contents()).into_owned())?;
+            codemods.insert(
+                codemod.name.clone(),
+                Arc::new(Codemod {
+                    is_shipped: true,
+                    ..codemod
+                }),
+            );
         }
         Ok(Self { codemods })
     }
@@ -70,15 +77,21 @@ impl Catalogue {
     }
 
     fn shared(&self, name: &str) -> Loaded<&Arc<Codemod>> {
-        let unknown =
-            || LoadError::new(format!("unknown codemod `{name}`{}", suggest(name, self.codemods.keys())));
+        let unknown = || {
+            LoadError::new(format!(
+                "unknown codemod `{name}`{}",
+                suggest(name, self.codemods.keys())
+            ))
+        };
         self.codemods.get(name).ok_or_else(unknown)
     }
 
     /// Checks that each codemod which this one uses is loaded.
     pub fn check_uses(&self, codemod: &Codemod) -> Loaded<()> {
         codemod.file.root().blocks("use").try_for_each(|block| {
-            self.get(reading::label(block)?).map(drop).map_err(|error| LoadError::at(block, error.message))
+            self.get(reading::label(block)?)
+                .map(drop)
+                .map_err(|error| LoadError::at(block, error.message))
         })
     }
 
@@ -98,11 +111,19 @@ impl Catalogue {
         };
         let mut rules = RuleSet::default();
         for codemod in self.codemods.values().filter(|codemod| is_chosen(codemod)) {
-            self.choose(&mut rules, codemod, Vec::new(), &choice.params, &mut Vec::new())?;
+            self.choose(
+                &mut rules,
+                codemod,
+                Vec::new(),
+                &choice.params,
+                &mut Vec::new(),
+            )?;
         }
         let spellings = |it: &Chosen| {
             Vec::from_iter(
-                it.params.iter().flat_map(|(name, _)| [name.clone(), format!("{}.{name}", it.codemod.name)]),
+                it.params
+                    .iter()
+                    .flat_map(|(name, _)| [name.clone(), format!("{}.{name}", it.codemod.name)]),
             )
         };
         let known: Vec<String> = rules.chosen.iter().flat_map(spellings).collect();
@@ -125,9 +146,10 @@ impl Catalogue {
             &[],
             &mut Vec::new(),
         );
-        chosen
-            .map(|()| rules)
-            .map_err(|error| LoadError { at: error.at.or(Some(example.at.clone())), ..error })
+        chosen.map(|()| rules).map_err(|error| LoadError {
+            at: error.at.or(Some(example.at.clone())),
+            ..error
+        })
     }
 
     /// Adds a codemod after those that it uses. `users` are the codemods on the way to it.
@@ -146,21 +168,37 @@ impl Catalogue {
             if users.iter().any(|user| user == name) {
                 return Err(LoadError::at(
                     block,
-                    format!("codemods use each other in a cycle: {} -> {name}", users.join(" -> ")),
+                    format!(
+                        "codemods use each other in a cycle: {} -> {name}",
+                        users.join(" -> ")
+                    ),
                 ));
             }
-            let given =
-                block.arguments().map(|it| Ok((it.name().to_owned(), passed_value(it.value(), &params)?)));
+            let given = block
+                .arguments()
+                .map(|it| Ok((it.name().to_owned(), passed_value(it.value(), &params)?)));
             let given = given.collect::<Loaded<_>>()?;
-            let used = self.shared(name).and_then(|used| self.choose(rules, used, given, flags, users));
-            used.map_err(
-                |error| if error.at.is_some() { error } else { LoadError::at(block, error.message) },
-            )?;
+            let used = self
+                .shared(name)
+                .and_then(|used| self.choose(rules, used, given, flags, users));
+            used.map_err(|error| {
+                if error.at.is_some() {
+                    error
+                } else {
+                    LoadError::at(block, error.message)
+                }
+            })?;
         }
         users.pop();
-        if !rules.chosen.iter().any(|chosen| Arc::ptr_eq(&chosen.codemod, codemod) && chosen.params == params)
+        if !rules
+            .chosen
+            .iter()
+            .any(|chosen| Arc::ptr_eq(&chosen.codemod, codemod) && chosen.params == params)
         {
-            rules.chosen.push(Chosen { codemod: Arc::clone(codemod), params });
+            rules.chosen.push(Chosen {
+                codemod: Arc::clone(codemod),
+                params,
+            });
         }
         Ok(())
     }
@@ -180,8 +218,15 @@ fn bind(
     given: &[(String, Value)],
     flags: &[(String, String)],
 ) -> Loaded<Vec<(String, Value)>> {
-    let names: Vec<&str> = codemod.params.iter().map(|param| param.name.as_str()).collect();
-    if let Some((name, _)) = given.iter().find(|(name, _)| !names.contains(&name.as_str())) {
+    let names: Vec<&str> = codemod
+        .params
+        .iter()
+        .map(|param| param.name.as_str())
+        .collect();
+    if let Some((name, _)) = given
+        .iter()
+        .find(|(name, _)| !names.contains(&name.as_str()))
+    {
         return Err(LoadError::new(format!(
             "{} has no parameter `{name}`{}",
             codemod.name,
@@ -190,9 +235,16 @@ fn bind(
     }
     let values = codemod.params.iter().map(|param| {
         let (name, qualified) = (&param.name, format!("{}.{}", codemod.name, param.name));
-        let flag =
-            |wanted: &str| flags.iter().rfind(|(own, _)| own == wanted).map(|(_, text)| param.parse(text));
-        let passed = given.iter().find(|(own, _)| own == name).map(|(_, value)| param.accept(value));
+        let flag = |wanted: &str| {
+            flags
+                .iter()
+                .rfind(|(own, _)| own == wanted)
+                .map(|(_, text)| param.parse(text))
+        };
+        let passed = given
+            .iter()
+            .find(|(own, _)| own == name)
+            .map(|(_, value)| param.accept(value));
         let value = passed
             .or_else(|| flag(&qualified))
             .or_else(|| flag(name))
@@ -224,24 +276,34 @@ impl RuleSet {
                 )),
             }
         };
-        let replace =
-            replacement.map(|code| argument("replace", "--replace", code)).transpose()?.unwrap_or_default();
+        let replace = replacement
+            .map(|code| argument("replace", "--replace", code))
+            .transpose()?
+            .unwrap_or_default();
         let description = crate::syntax::quote(&format!("matches `{}`", pattern.trim()));
         let text = format!(
             "description = {description}\nrule \"search\" {{\n{}{replace}}}\n",
             argument("match", "PATTERN", pattern)?
         );
         Ok(Self {
-            chosen: vec![Chosen { codemod: Arc::new(Codemod::load("search", text)?), params: Vec::new() }],
+            chosen: vec![Chosen {
+                codemod: Arc::new(Codemod::load("search", text)?),
+                params: Vec::new(),
+            }],
         })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.chosen.iter().map(|chosen| chosen.codemod.name.as_str())
+        self.chosen
+            .iter()
+            .map(|chosen| chosen.codemod.name.as_str())
     }
 
     pub fn codemod(&self, name: &str) -> Option<&Codemod> {
-        self.chosen.iter().map(|chosen| &*chosen.codemod).find(|codemod| codemod.name == name)
+        self.chosen
+            .iter()
+            .map(|chosen| &*chosen.codemod)
+            .find(|codemod| codemod.name == name)
     }
 
     /// One codemod's own rules, with the parameters that it has here.
@@ -257,7 +319,8 @@ impl RuleSet {
             .iter()
             .filter(|it| it.codemod.name == user)
             .flat_map(|it| it.codemod.file.root().blocks("use"));
-        uses.filter_map(|block| block.label(0)).any(|name| name == used || self.waits_for(name, used))
+        uses.filter_map(|block| block.label(0))
+            .any(|name| name == used || self.waits_for(name, used))
     }
 
     pub(super) fn active_rules(&self) -> Vec<ActiveRule<'_>> {
@@ -265,7 +328,8 @@ impl RuleSet {
         for Chosen { codemod, params } in &self.chosen {
             // Both were read without a fault when the codemod loaded.
             let rules = Rule::all_in(codemod.file.root()).unwrap_or_default();
-            let keeps_instances = reading::flag(codemod.file.root(), "same_instances").unwrap_or_default();
+            let keeps_instances =
+                reading::flag(codemod.file.root(), "same_instances").unwrap_or_default();
             let (codemod, description) = (codemod.name.as_str(), codemod.description.as_str());
             active.extend(rules.into_iter().map(|rule| ActiveRule {
                 rule,

@@ -35,12 +35,19 @@ impl Codemod {
     pub(super) fn load(path: &str, text: String) -> Loaded<Self> {
         let file = SourceFile::parse(path, text, Dialect::Hcl);
         if let Some(error) = file.error() {
-            return Err(LoadError { at: Some(file.locate(error.span)), message: error.message.clone() });
+            return Err(LoadError {
+                at: Some(file.locate(error.span)),
+                message: error.message.clone(),
+            });
         }
         let root = file.root();
         check_format(root)?;
         let arguments = ["description", "doc", "opt_in", "format", "same_instances"];
-        reading::allow(root, &arguments, &["param", "use", "require", "rule", "example"])?;
+        reading::allow(
+            root,
+            &arguments,
+            &["param", "use", "require", "rule", "example"],
+        )?;
         for kind in ["param", "use", "rule", "example"] {
             check_labels(root, kind)?;
         }
@@ -48,20 +55,40 @@ impl Codemod {
             at: Some(file.locate(Default::default())),
             message: format!("a codemod needs {what}"),
         };
-        if root.blocks("rule").chain(root.blocks("use")).next().is_none() {
+        if root
+            .blocks("rule")
+            .chain(root.blocks("use"))
+            .next()
+            .is_none()
+        {
             return Err(missing("a `rule` or a `use` block"));
         }
         reading::flag(root, "same_instances")?;
-        Rule::all_in(root)?.iter().try_for_each(|rule| super::check::check(root, rule))?;
+        Rule::all_in(root)?
+            .iter()
+            .try_for_each(|rule| super::check::check(root, rule))?;
         let name = path::file_name(path).rsplit('\\').next().unwrap_or(path);
         Ok(Self {
             name: name.strip_suffix(".hcl").unwrap_or(name).to_owned(),
-            description: reading::string(root.get("description").ok_or_else(|| missing("a `description`"))?)?,
-            doc: root.get("doc").map(example::verbatim).transpose()?.unwrap_or_default(),
+            description: reading::string(
+                root.get("description")
+                    .ok_or_else(|| missing("a `description`"))?,
+            )?,
+            doc: root
+                .get("doc")
+                .map(example::verbatim)
+                .transpose()?
+                .unwrap_or_default(),
             opt_in: reading::flag(root, "opt_in")?,
             is_shipped: false,
-            params: root.blocks("param").map(Param::read).collect::<Loaded<_>>()?,
-            examples: root.blocks("example").map(Example::read).collect::<Loaded<_>>()?,
+            params: root
+                .blocks("param")
+                .map(Param::read)
+                .collect::<Loaded<_>>()?,
+            examples: root
+                .blocks("example")
+                .map(Example::read)
+                .collect::<Loaded<_>>()?,
             file: Arc::clone(&file),
         })
     }
@@ -69,10 +96,16 @@ impl Codemod {
 
 fn check_format(root: Node<'_>) -> Loaded<()> {
     match root.get("format") {
-        Some(format) if !format.index_literal().is_some_and(|version| (1..=FORMAT).contains(&version)) => {
+        Some(format)
+            if !format
+                .index_literal()
+                .is_some_and(|version| (1..=FORMAT).contains(&version)) =>
+        {
             Err(LoadError::at(
                 format,
-                format!("this tfrefit reads codemods of format {FORMAT}; a later one needs an upgrade"),
+                format!(
+                    "this tfrefit reads codemods of format {FORMAT}; a later one needs an upgrade"
+                ),
             ))
         }
         _ => Ok(()),
@@ -84,7 +117,10 @@ fn check_labels(root: Node<'_>, kind: &str) -> Loaded<()> {
     for block in root.blocks(kind) {
         let name = reading::label(block)?;
         if seen.contains(&name) {
-            return Err(LoadError::at(block, format!("there is already a `{kind}` named `{name}`")));
+            return Err(LoadError::at(
+                block,
+                format!("there is already a `{kind}` named `{name}`"),
+            ));
         }
         seen.push(name);
     }
@@ -94,11 +130,16 @@ fn check_labels(root: Node<'_>, kind: &str) -> Loaded<()> {
 impl Param {
     fn read(block: Node<'_>) -> Loaded<Self> {
         reading::allow(block, &["type", "default", "description"], &[])?;
-        let ty =
-            block.get("type").map(|ty| eval::parse_type(ty).map_err(|invalid| LoadError::at(ty, invalid.0)));
+        let ty = block
+            .get("type")
+            .map(|ty| eval::parse_type(ty).map_err(|invalid| LoadError::at(ty, invalid.0)));
         let mut param = Self {
             name: reading::label(block)?.to_owned(),
-            description: block.get("description").map(reading::string).transpose()?.unwrap_or_default(),
+            description: block
+                .get("description")
+                .map(reading::string)
+                .transpose()?
+                .unwrap_or_default(),
             ty: ty.transpose()?.unwrap_or_default(),
             default: None,
         };
@@ -125,9 +166,17 @@ impl Param {
             return self.accept(&text.into());
         }
         let parsed = SourceFile::expression(text);
-        let value = parsed.error().is_none().then(|| reading::constant(parsed.root()).ok()).flatten();
-        let advice =
-            || format!("the parameter `{0}` takes a literal, as in --param '{0}=[\"a\", \"b\"]'", self.name);
+        let value = parsed
+            .error()
+            .is_none()
+            .then(|| reading::constant(parsed.root()).ok())
+            .flatten();
+        let advice = || {
+            format!(
+                "the parameter `{0}` takes a literal, as in --param '{0}=[\"a\", \"b\"]'",
+                self.name
+            )
+        };
         self.accept(&value.ok_or_else(|| LoadError::new(advice()))?)
     }
 }

@@ -22,12 +22,17 @@ impl<'a> Match<'_, '_, 'a> {
                     return self.fill(draft, if choice { yes } else { no });
                 }
             }
-            Expr::Unary { op: UnaryOp::Not, operand } if is_filled(operand) => {
+            Expr::Unary {
+                op: UnaryOp::Not,
+                operand,
+            } if is_filled(operand) => {
                 if let Some(truth) = self.truth(draft, operand)? {
                     return Ok((!truth).to_string());
                 }
             }
-            _ if code.kind() == Kind::Name && code.parent().is_some_and(|it| it.as_loop().is_some()) => {
+            _ if code.kind() == Kind::Name
+                && code.parent().is_some_and(|it| it.as_loop().is_some()) =>
+            {
                 return Ok(self.loop_name(code));
             }
             _ => {}
@@ -48,7 +53,11 @@ impl<'a> Match<'_, '_, 'a> {
     }
 
     /// What a hole, a parameter or an `eval` stands for. An operation's own holes are left to it.
-    pub fn filler(&self, draft: &mut Draft<'a>, code: Node<'_>) -> Result<Option<Term<'a>>, Refusal> {
+    pub fn filler(
+        &self,
+        draft: &mut Draft<'a>,
+        code: Node<'_>,
+    ) -> Result<Option<Term<'a>>, Refusal> {
         if let Some([inner]) = code.call("eval") {
             let term = self.evaluate(draft, inner)?;
             if let Term::Value(value) = &term {
@@ -56,13 +65,15 @@ impl<'a> Match<'_, '_, 'a> {
             }
             return Ok(Some(term));
         }
-        Ok(match hole_name(code).and_then(|hole| self.captures.get(hole)) {
-            Some(Capture::Term(term)) => Some(term.clone()),
-            Some(Capture::Steps { end, .. }) => {
-                return Err(unfit("it takes these steps for one key").at(*end, "several steps"));
-            }
-            None => pattern::param(self.params, code).cloned().map(Term::Value),
-        })
+        Ok(
+            match hole_name(code).and_then(|hole| self.captures.get(hole)) {
+                Some(Capture::Term(term)) => Some(term.clone()),
+                Some(Capture::Steps { end, .. }) => {
+                    return Err(unfit("it takes these steps for one key").at(*end, "several steps"));
+                }
+                None => pattern::param(self.params, code).cloned().map(Term::Value),
+            },
+        )
     }
 
     /// What a condition is, if it is filled with a literal. Older code quotes its bools.
@@ -72,7 +83,9 @@ impl<'a> Match<'_, '_, 'a> {
         Ok(match literal.kind() {
             Kind::Null => return Err(unfit("it would test null, which is neither true nor false")),
             Kind::String => literal.string().and_then(|text| text.parse().ok()),
-            Kind::Bool | Kind::Unary => eval::constant(literal).ok().and_then(|value| value.as_bool()),
+            Kind::Bool | Kind::Unary => eval::constant(literal)
+                .ok()
+                .and_then(|value| value.as_bool()),
             _ => None,
         })
     }
@@ -84,17 +97,33 @@ impl<'a> Match<'_, '_, 'a> {
         parent: Node<'_>,
         child: Node<'_>,
     ) -> Result<(Span, String), Refusal> {
-        let is_spread = matches!(parent.expr(), Expr::Call { expands_last: true, .. })
-            && parent.children().last() == Some(child);
+        let is_spread = matches!(
+            parent.expr(),
+            Expr::Call {
+                expands_last: true,
+                ..
+            }
+        ) && parent.children().last() == Some(child);
         if is_spread && let Some(Term::Pieces(pieces)) = self.filler(draft, child)? {
-            let previous = parent.children().skip(1).take_while(|other| *other != child).last();
-            let start = previous.filter(|_| pieces.is_empty()).map_or(child.span().start, |it| it.span().end);
-            return Ok((Span::new(start, parent.span().end - 1), spread(draft, &pieces)));
+            let previous = parent
+                .children()
+                .skip(1)
+                .take_while(|other| *other != child)
+                .last();
+            let start = previous
+                .filter(|_| pieces.is_empty())
+                .map_or(child.span().start, |it| it.span().end);
+            return Ok((
+                Span::new(start, parent.span().end - 1),
+                spread(draft, &pieces),
+            ));
         }
         let inner = child.child(0).filter(|inner| is_filled(*inner));
         let is_key = parent.kind() == Kind::Entry && parent.child(0) == Some(child);
         let folded = match (child.kind(), inner) {
-            (Kind::Interpolation, Some(inner)) => layout::as_template_text(&self.fill(draft, inner)?, child),
+            (Kind::Interpolation, Some(inner)) => {
+                layout::as_template_text(&self.fill(draft, inner)?, child)
+            }
             (Kind::Parentheses, Some(inner)) if is_key => {
                 literal(&self.fill(draft, inner)?).map(|key| layout::object_key(&key))
             }
@@ -110,9 +139,16 @@ impl<'a> Match<'_, '_, 'a> {
         Ok((child.span(), filled))
     }
 
-    fn index(&self, draft: &mut Draft<'a>, target: Node<'_>, key: Node<'_>) -> Result<String, Refusal> {
+    fn index(
+        &self,
+        draft: &mut Draft<'a>,
+        target: Node<'_>,
+        key: Node<'_>,
+    ) -> Result<String, Refusal> {
         let holder = layout::fit_in_place(&self.fill(draft, target)?, target);
-        if let Some(Capture::Steps { start, end }) = hole_name(key).and_then(|hole| self.captures.get(hole)) {
+        if let Some(Capture::Steps { start, end }) =
+            hole_name(key).and_then(|hole| self.captures.get(hole))
+        {
             return Ok(holder + &draft.code(*end)[draft.code(*start).len()..]);
         }
         let key = self.fill(draft, key)?;
@@ -124,10 +160,13 @@ impl<'a> Match<'_, '_, 'a> {
                 && !is_single
                 && model::lookup(parsed.root().traversal_root().name(), self.this).is_none()
         });
-        Ok(match literal(&key).filter(|name| !has_instances && crate::syntax::is_identifier(name)) {
-            Some(name) => format!("{holder}.{name}"),
-            None => format!("{holder}[{key}]"),
-        })
+        Ok(
+            match literal(&key).filter(|name| !has_instances && crate::syntax::is_identifier(name))
+            {
+                Some(name) => format!("{holder}.{name}"),
+                None => format!("{holder}[{key}]"),
+            },
+        )
     }
 
     fn variable(&self, variable: Node<'_>, name: &str) -> Result<String, Refusal> {
@@ -138,13 +177,18 @@ impl<'a> Match<'_, '_, 'a> {
                 name.to_owned()
             });
         }
-        let is_iterator =
-            |binder: &model::Binder<'_>| binder.owner.kind() == Kind::Block && !model::is_builtin(name);
+        let is_iterator = |binder: &model::Binder<'_>| {
+            binder.owner.kind() == Kind::Block && !model::is_builtin(name)
+        };
         match model::lookup(name, self.this).filter(|binder| !is_iterator(binder)) {
             Some(binder) => {
                 let reason = format!("the fix writes `{name}`, which a loop variable hides here");
-                Err(Refusal::new(RefusalCode::NotEquivalent, reason, "rename the loop variable")
-                    .at(binder.name, "bound here"))
+                Err(Refusal::new(
+                    RefusalCode::NotEquivalent,
+                    reason,
+                    "rename the loop variable",
+                )
+                .at(binder.name, "bound here"))
             }
             None => Ok(name.to_owned()),
         }
@@ -152,16 +196,25 @@ impl<'a> Match<'_, '_, 'a> {
 
     /// A loop variable of the pattern keeps the user's name. Any other must not capture one of theirs.
     fn loop_name(&self, name: Node<'_>) -> String {
-        if let Some((_, theirs)) = self.captures.loops.iter().find(|(ours, _)| ours.name() == name.name()) {
+        if let Some((_, theirs)) = self
+            .captures
+            .loops
+            .iter()
+            .find(|(ours, _)| ours.name() == name.name())
+        {
             return theirs.name().to_owned();
         }
         let is_sibling = |new: &str| {
             name.parent().is_some_and(|it| {
-                it.descendants().any(|other| other.kind() == Kind::Name && other.name() == new)
+                it.descendants()
+                    .any(|other| other.kind() == Kind::Name && other.name() == new)
             })
         };
         layout::fresh_name([name.name()], |new| {
-            self.captures.nodes().flat_map(model::free_variables).any(|used| used.name() == new)
+            self.captures
+                .nodes()
+                .flat_map(model::free_variables)
+                .any(|used| used.name() == new)
                 || new != name.name() && is_sibling(new)
         })
     }
@@ -194,22 +247,32 @@ fn write(draft: &Draft<'_>, term: &Term<'_>) -> Result<String, Refusal> {
         Term::Code(node) => Ok(draft.code(*node)),
         Term::Pieces(pieces) => Ok(format!("[{}]", spread(draft, pieces))),
         Term::Written(code) => Ok(code.clone()),
-        Term::Value(value) => {
-            eval::to_code(value).ok_or_else(|| unfit("`eval` needs a constant where this code has none"))
-        }
+        Term::Value(value) => eval::to_code(value)
+            .ok_or_else(|| unfit("`eval` needs a constant where this code has none")),
     }
 }
 
 /// Arguments with the commas, comments and line breaks between them.
 fn spread(draft: &Draft<'_>, pieces: &[Node<'_>]) -> String {
-    let Some((first, call)) = pieces.first().and_then(|first| Some((*first, first.parent()?))) else {
+    let Some((first, call)) = pieces
+        .first()
+        .and_then(|first| Some((*first, first.parent()?)))
+    else {
         return String::new();
     };
     if call.is_embedded() {
-        return pieces.iter().map(|piece| draft.code(*piece)).collect::<Vec<_>>().join(", ");
+        return pieces
+            .iter()
+            .map(|piece| draft.code(*piece))
+            .collect::<Vec<_>>()
+            .join(", ");
     }
     let after_bracket = call.span().start + call.text().find('(').map_or(0, |at| at + 1);
-    let start = if call.child(1) == Some(first) { after_bracket } else { first.span().start };
+    let start = if call.child(1) == Some(first) {
+        after_bracket
+    } else {
+        first.span().start
+    };
     draft.text(call.file(), Span::new(start, call.span().end - 1))
 }
 

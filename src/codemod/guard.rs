@@ -45,7 +45,9 @@ impl<'a> Match<'_, '_, 'a> {
 
     pub fn message(&self, draft: &mut Draft<'a>, node: Node<'_>) -> String {
         let text = self.evaluate(draft, node).ok().and_then(|term| term.text());
-        text.unwrap_or_else(|| node.text().trim_matches('"').to_owned()).trim_end().to_owned()
+        text.unwrap_or_else(|| node.text().trim_matches('"').to_owned())
+            .trim_end()
+            .to_owned()
     }
 
     fn term(&self, draft: &mut Draft<'a>, node: Node<'_>) -> Result<Term<'a>, Stop> {
@@ -60,23 +62,35 @@ impl<'a> Match<'_, '_, 'a> {
                 Some(Capture::Term(term)) => term.clone(),
                 Some(Capture::Steps { .. }) | None => Term::unknown(),
             },
-            Expr::Binary { op: op @ (BinaryOp::And | BinaryOp::Or), left, right } => {
-                Term::Value(self.logic(draft, op == BinaryOp::Or, left, right)?)
-            }
-            Expr::Binary { op, left, right } => {
-                Term::Value(binary(op, self.term(draft, left)?, self.term(draft, right)?)?)
-            }
+            Expr::Binary {
+                op: op @ (BinaryOp::And | BinaryOp::Or),
+                left,
+                right,
+            } => Term::Value(self.logic(draft, op == BinaryOp::Or, left, right)?),
+            Expr::Binary { op, left, right } => Term::Value(binary(
+                op,
+                self.term(draft, left)?,
+                self.term(draft, right)?,
+            )?),
             Expr::Unary { op, operand } => {
                 Term::Value(eval::unary(op, &value_of(self.term(draft, operand)?))?)
             }
             Expr::Conditional { condition, yes, no } => {
                 let condition = value_of(self.term(draft, condition)?);
-                let Some(choice) = condition.as_bool() else { return Ok(Term::unknown()) };
+                let Some(choice) = condition.as_bool() else {
+                    return Ok(Term::unknown());
+                };
                 draft.relies_on(&condition.marks);
                 self.term(draft, if choice { yes } else { no })?
             }
-            Expr::Call { name: "can", mut arguments, .. } => {
-                let attempt = arguments.next().map(|inner| self.term(draft, inner).map(value_of));
+            Expr::Call {
+                name: "can",
+                mut arguments,
+                ..
+            } => {
+                let attempt = arguments
+                    .next()
+                    .map(|inner| self.term(draft, inner).map(value_of));
                 match attempt {
                     Some(Ok(value)) if value.cause().is_none() => {
                         Term::Value(Value::from(true).marked(&value.all_marks()))
@@ -85,15 +99,22 @@ impl<'a> Match<'_, '_, 'a> {
                     _ => Term::unknown(),
                 }
             }
-            Expr::Call { name: "try", mut arguments, .. } => {
-                arguments.find_map(|inner| self.term(draft, inner).ok()).ok_or(Stop::Invalid)?
-            }
-            Expr::Call { name, arguments, .. } => {
-                let terms = arguments.map(|inner| self.term(draft, inner)).collect::<Result<Vec<_>, _>>()?;
+            Expr::Call {
+                name: "try",
+                mut arguments,
+                ..
+            } => arguments
+                .find_map(|inner| self.term(draft, inner).ok())
+                .ok_or(Stop::Invalid)?,
+            Expr::Call {
+                name, arguments, ..
+            } => {
+                let terms = arguments
+                    .map(|inner| self.term(draft, inner))
+                    .collect::<Result<Vec<_>, _>>()?;
                 match facts::all().find(|fact| fact.name == name) {
-                    Some(fact) => {
-                        (fact.ask)(self.cx, draft, &terms).map_err(|refusal| Stop::Refused(refusal.into()))?
-                    }
+                    Some(fact) => (fact.ask)(self.cx, draft, &terms)
+                        .map_err(|refusal| Stop::Refused(refusal.into()))?,
                     None => Term::Value(eval::call(
                         name,
                         &Vec::from_iter(terms.into_iter().map(value_of)),
@@ -104,7 +125,11 @@ impl<'a> Match<'_, '_, 'a> {
             Expr::Index { target, key } => match self.term(draft, target)? {
                 Term::Pieces(pieces) => {
                     let index = value_of(self.term(draft, key)?).as_index();
-                    Term::Code(*index.and_then(|index| pieces.get(index)).ok_or(Stop::Invalid)?)
+                    Term::Code(
+                        *index
+                            .and_then(|index| pieces.get(index))
+                            .ok_or(Stop::Invalid)?,
+                    )
                 }
                 _ => Term::Value(self.compound(draft, node)?),
             },
@@ -120,8 +145,11 @@ impl<'a> Match<'_, '_, 'a> {
         left: Node<'_>,
         right: Node<'_>,
     ) -> Result<Value, Stop> {
-        let mut operand =
-            |node| self.evaluate(draft, node).map(value_of).map_err(|refusal| Stop::Refused(refusal.into()));
+        let mut operand = |node| {
+            self.evaluate(draft, node)
+                .map(value_of)
+                .map_err(|refusal| Stop::Refused(refusal.into()))
+        };
         let left = operand(left)?;
         if left.as_bool() == Some(decisive) {
             return Ok(left);
@@ -136,7 +164,10 @@ impl<'a> Match<'_, '_, 'a> {
 
     /// Leaves tuples, objects, steps and templates to the evaluator, once their parts are values.
     fn compound(&self, draft: &mut Draft<'a>, node: Node<'_>) -> Result<Value, Stop> {
-        if node.descendants().all(|inner| !matches!(inner.kind(), Kind::Variable | Kind::Call)) {
+        if node
+            .descendants()
+            .all(|inner| !matches!(inner.kind(), Kind::Variable | Kind::Call))
+        {
             return Ok(eval::constant(node)?);
         }
         let (mut code, mut values, mut at) = (String::new(), Vec::new(), node.span().start);
@@ -145,25 +176,39 @@ impl<'a> Match<'_, '_, 'a> {
         };
         for part in node.descendants().skip(1).filter(is_part) {
             if part.span().start < at
-                || part.parent().is_some_and(|it| it.kind() == Kind::LegacyIndex && it.target() != Some(part))
+                || part
+                    .parent()
+                    .is_some_and(|it| it.kind() == Kind::LegacyIndex && it.target() != Some(part))
             {
                 continue;
             }
-            let is_shown = part.parent().is_some_and(|parent| parent.kind() == Kind::Interpolation);
+            let is_shown = part
+                .parent()
+                .is_some_and(|parent| parent.kind() == Kind::Interpolation);
             let value = match self.term(draft, part)? {
                 Term::Code(code) if is_shown => shown(code).as_str().into(),
-                Term::Pieces(pieces) if is_shown => {
-                    Vec::from_iter(pieces.into_iter().map(shown)).join(", ").as_str().into()
-                }
+                Term::Pieces(pieces) if is_shown => Vec::from_iter(pieces.into_iter().map(shown))
+                    .join(", ")
+                    .as_str()
+                    .into(),
                 term => value_of(term),
             };
-            code += &format!("{}(v{})", &node.file().text()[at..part.span().start], values.len());
+            code += &format!(
+                "{}(v{})",
+                &node.file().text()[at..part.span().start],
+                values.len()
+            );
             values.push((format!("v{}", values.len()), value));
             at = part.span().end;
         }
-        let parsed = SourceFile::expression(format!("{code}{}\n", &node.file().text()[at..node.span().end]));
-        let bindings: Vec<(&str, Value)> =
-            values.iter().map(|(name, value)| (name.as_str(), value.clone())).collect();
+        let parsed = SourceFile::expression(format!(
+            "{code}{}\n",
+            &node.file().text()[at..node.span().end]
+        ));
+        let bindings: Vec<(&str, Value)> = values
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.clone()))
+            .collect();
         Ok(eval::evaluate(parsed.root(), &Pure::default(), &bindings)?)
     }
 }
@@ -171,14 +216,24 @@ impl<'a> Match<'_, '_, 'a> {
 /// Code as a message shows it: a declaration by its address, and anything else on one line.
 fn shown(code: Node<'_>) -> String {
     let symbol = crate::model::Symbol::declared_by(code).map(|symbol| symbol.to_string());
-    symbol.unwrap_or_else(|| code.code().lines().map(str::trim).collect::<Vec<_>>().join(" "))
+    symbol.unwrap_or_else(|| {
+        code.code()
+            .lines()
+            .map(str::trim)
+            .collect::<Vec<_>>()
+            .join(" ")
+    })
 }
 
 /// Code has a value here only if it is a constant.
 fn value_of(term: Term<'_>) -> Value {
     let unknown = || Value::unknown(Cause::NoValue("code".to_owned()));
     let constant = |node: Node<'_>| {
-        node.kind().is_expression().then(|| eval::constant(node).ok()).flatten().unwrap_or_else(unknown)
+        node.kind()
+            .is_expression()
+            .then(|| eval::constant(node).ok())
+            .flatten()
+            .unwrap_or_else(unknown)
     };
     match term {
         Term::Value(value) => value,
@@ -190,9 +245,11 @@ fn value_of(term: Term<'_>) -> Value {
 
 fn binary(op: BinaryOp, left: Term<'_>, right: Term<'_>) -> Outcome {
     let is_equal = match (&left, &right) {
-        (Term::Code(a), Term::Code(b)) => {
-            Some(if a.kind().is_expression() { a.same_code(*b) } else { a == b })
-        }
+        (Term::Code(a), Term::Code(b)) => Some(if a.kind().is_expression() {
+            a.same_code(*b)
+        } else {
+            a == b
+        }),
         (Term::Code(code), Term::Value(value)) | (Term::Value(value), Term::Code(code))
             if value.is_null() =>
         {
@@ -214,7 +271,10 @@ struct Pure(Budget);
 
 impl<'n> Scope<'n> for Pure {
     fn reference(&self, root: Node<'n>) -> (Node<'n>, Outcome) {
-        (root, Ok(Value::unknown(Cause::NoValue(root.name().to_owned()))))
+        (
+            root,
+            Ok(Value::unknown(Cause::NoValue(root.name().to_owned()))),
+        )
     }
 
     fn budget(&self) -> &Budget {

@@ -11,15 +11,30 @@ use crate::syntax::{Kind, Node};
 
 pub(super) fn compare<'a>(cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(), Refusal> {
     let preview = draft.preview();
-    let mut flow = Flow { project: cx.project, seen: BTreeSet::new(), fed: Vec::new() };
+    let mut flow = Flow {
+        project: cx.project,
+        seen: BTreeSet::new(),
+        fed: Vec::new(),
+    };
     for edit in &preview.edits {
-        let module = cx.project.owner(edit.at.path()).and_then(|folder| cx.project.module(folder));
+        let module = cx
+            .project
+            .owner(edit.at.path())
+            .and_then(|folder| cx.project.module(folder));
         let file = cx.project.sources.file(edit.at.path());
-        let Some((module, file)) = module.zip(file) else { continue };
-        let mut nodes = file.item_at(edit.span().start).unwrap_or(file.root()).descendants();
-        let around = nodes
-            .rfind(|it| matches!(it.kind(), Kind::Argument | Kind::Block) && it.span().contains(edit.span()));
-        around.into_iter().for_each(|item| flow.follow(module, item));
+        let Some((module, file)) = module.zip(file) else {
+            continue;
+        };
+        let mut nodes = file
+            .item_at(edit.span().start)
+            .unwrap_or(file.root())
+            .descendants();
+        let around = nodes.rfind(|it| {
+            matches!(it.kind(), Kind::Argument | Kind::Block) && it.span().contains(edit.span())
+        });
+        around
+            .into_iter()
+            .for_each(|item| flow.follow(module, item));
     }
     if flow.fed.is_empty() {
         return Ok(());
@@ -31,12 +46,16 @@ pub(super) fn compare<'a>(cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(),
     let project = Project::new(&sources, cx.project.settings);
     let evaluator = Evaluator::new(&project);
     for (module, symbol) in flow.fed {
-        let Some((changed, own)) =
-            project.module(module.folder).and_then(|it| Some((it, it.resolve(symbol)?)))
+        let Some((changed, own)) = project
+            .module(module.folder)
+            .and_then(|it| Some((it, it.resolve(symbol)?)))
         else {
             continue;
         };
-        match (keys(&cx.evaluator, module, symbol), keys(&evaluator, changed, own)) {
+        match (
+            keys(&cx.evaluator, module, symbol),
+            keys(&evaluator, changed, own),
+        ) {
             (Some((old, before)), Some((new, after)))
                 if old.iter().collect::<BTreeSet<_>>() == new.iter().collect()
                     && (old == new || old.len() == 1 || new.len() == 1) =>
@@ -50,9 +69,12 @@ pub(super) fn compare<'a>(cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(),
                     format!("the edit would change the instances of {symbol}"),
                     "make this change by hand, with `moved` blocks",
                 );
-                return Err(module.declaration(symbol).into_iter().fold(refusal, |it, block| {
-                    it.at(block.labels().last().unwrap_or(block), "fed by the edit")
-                }));
+                return Err(module
+                    .declaration(symbol)
+                    .into_iter()
+                    .fold(refusal, |it, block| {
+                        it.at(block.labels().last().unwrap_or(block), "fed by the edit")
+                    }));
             }
             _ => draft.assume(
                 "same-instances",
@@ -84,9 +106,16 @@ fn keys<'a>(
             let switch = enabled
                 .map(|node| evaluator.evaluate(instance, node, &[]).ok())
                 .map_or(Some(true.into()), |value| value)?;
-            [&expansion.marks, &switch.marks].into_iter().for_each(|own| marks.add(own));
-            let keys = expansion.members.iter().map(|member| member.key.clone()).collect();
-            (expansion.unknown.is_none() && switch.as_bool().is_some()).then(|| (keys, switch.as_bool()))
+            [&expansion.marks, &switch.marks]
+                .into_iter()
+                .for_each(|own| marks.add(own));
+            let keys = expansion
+                .members
+                .iter()
+                .map(|member| member.key.clone())
+                .collect();
+            (expansion.unknown.is_none() && switch.as_bool().is_some())
+                .then(|| (keys, switch.as_bool()))
         });
         Some((keys.collect::<Option<_>>()?, marks))
     };
@@ -102,8 +131,13 @@ struct Flow<'a> {
 
 impl<'a> Flow<'a> {
     fn follow(&mut self, module: &'a Module<'a>, node: Node<'a>) {
-        let Some((symbol, declaration)) = Symbol::enclosing(node) else { return };
-        let item = declaration.items().find(|item| item.encloses(node)).map_or("", Node::name);
+        let Some((symbol, declaration)) = Symbol::enclosing(node) else {
+            return;
+        };
+        let item = declaration
+            .items()
+            .find(|item| item.encloses(node))
+            .map_or("", Node::name);
         if !self.seen.insert((module.folder, symbol, item)) {
             return;
         }
@@ -113,16 +147,23 @@ impl<'a> Flow<'a> {
                 .any(|it| it.name() == "enabled" && it.kind() == Kind::Argument)
         };
         match (symbol.kind, item) {
-            (SymbolKind::Variable | SymbolKind::Output, "description" | "validation" | "precondition") => {}
+            (
+                SymbolKind::Variable | SymbolKind::Output,
+                "description" | "validation" | "precondition",
+            ) => {}
             (SymbolKind::Local | SymbolKind::Variable | SymbolKind::Output, _) => {
                 self.follow_uses(module, symbol, None)
             }
             (_, "count" | "for_each") => self.fed.push((module, symbol)),
             (_, "lifecycle") => self.fed.extend(is_switch().then_some((module, symbol))),
             (SymbolKind::Module, input) => {
-                let Some(callee) = self.project.callee(module, symbol) else { return };
-                let variables =
-                    callee.declarations().map(|(it, _)| it).filter(|it| it.kind == SymbolKind::Variable);
+                let Some(callee) = self.project.callee(module, symbol) else {
+                    return;
+                };
+                let variables = callee
+                    .declarations()
+                    .map(|(it, _)| it)
+                    .filter(|it| it.kind == SymbolKind::Variable);
                 let is_added = |name| input.is_empty() && declaration.argument(name).is_none();
                 variables
                     .filter(|it| it.name == input || is_added(it.name))
@@ -139,10 +180,15 @@ impl<'a> Flow<'a> {
                 .last()
                 .unwrap_or(reference.node);
             let is_read = attribute.is_none_or(|name| {
-                whole.descendants().any(|step| step.step_name().is_some_and(|it| it == name))
+                whole
+                    .descendants()
+                    .any(|step| step.step_name().is_some_and(|it| it == name))
             });
             if let Some(user) = self.project.module(reference.folder)
-                && matches!(reference.usage, Usage::Value | Usage::OutputRead | Usage::WholeCall)
+                && matches!(
+                    reference.usage,
+                    Usage::Value | Usage::OutputRead | Usage::WholeCall
+                )
                 && is_read
             {
                 self.follow(user, reference.node);

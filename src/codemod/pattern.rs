@@ -31,18 +31,24 @@ pub(super) fn hole_name(node: Node<'_>) -> Option<&str> {
 }
 
 pub(super) fn param_name(node: Node<'_>) -> Option<&str> {
-    let target =
-        node.target().filter(|target| target.kind() == Kind::Variable && node.kind() == Kind::Attribute)?;
+    let target = node
+        .target()
+        .filter(|target| target.kind() == Kind::Variable && node.kind() == Kind::Attribute)?;
     (target.text() == "param").then(|| node.name())
 }
 
 pub(super) fn param<'p>(params: &'p Params, node: Node<'_>) -> Option<&'p Value> {
     let name = param_name(node)?;
-    params.iter().find(|(own, _)| own == name).map(|(_, value)| value)
+    params
+        .iter()
+        .find(|(own, _)| own == name)
+        .map(|(_, value)| value)
 }
 
 pub(super) fn unparenthesised(node: Node<'_>) -> Node<'_> {
-    node.wrapped().filter(|_| node.kind() == Kind::Parentheses).map_or(node, unparenthesised)
+    node.wrapped()
+        .filter(|_| node.kind() == Kind::Parentheses)
+        .map_or(node, unparenthesised)
 }
 
 /// Whether a node is only the start of a reference, such as `var` or `data.aws_ami`, and so no value.
@@ -53,14 +59,23 @@ fn is_fragment(node: Node<'_>) -> bool {
     }
     let is_short = match Symbol::starting_at(root) {
         Some((_, whole)) => whole != node && whole.encloses(node),
-        None => root == node && matches!(root.name(), "count" | "each" | "path" | "terraform" | "tofu"),
+        None => {
+            root == node
+                && matches!(
+                    root.name(),
+                    "count" | "each" | "path" | "terraform" | "tofu"
+                )
+        }
     };
     is_short && binder_of(root).is_none()
 }
 
 impl<'c, 'a> Captures<'c, 'a> {
     pub fn get(&self, hole: &str) -> Option<&Capture<'a>> {
-        self.holes.iter().find(|(name, _)| *name == hole).map(|(_, capture)| capture)
+        self.holes
+            .iter()
+            .find(|(name, _)| *name == hole)
+            .map(|(_, capture)| capture)
     }
 
     /// All the code that the holes hold.
@@ -79,7 +94,10 @@ impl<'c, 'a> Captures<'c, 'a> {
 
     fn bind(&mut self, hole: &'c str, capture: Capture<'a>) -> bool {
         let same = |a: Node<'_>, b: Node<'_>| {
-            a.same_code(b) && free_variables(a).map(binder_of).eq(free_variables(b).map(binder_of))
+            a.same_code(b)
+                && free_variables(a)
+                    .map(binder_of)
+                    .eq(free_variables(b).map(binder_of))
         };
         match (self.get(hole), &capture) {
             _ if hole == "_" => true,
@@ -92,7 +110,9 @@ impl<'c, 'a> Captures<'c, 'a> {
             (Some(Capture::Term(Term::Pieces(a))), Capture::Term(Term::Pieces(b))) => {
                 a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(*a, *b))
             }
-            (Some(Capture::Term(a)), Capture::Term(b)) => a.text().is_some_and(|text| b.text() == Some(text)),
+            (Some(Capture::Term(a)), Capture::Term(b)) => {
+                a.text().is_some_and(|text| b.text() == Some(text))
+            }
             _ => false,
         }
     }
@@ -107,15 +127,19 @@ impl<'c, 'a> Matcher<'_, 'c, 'a> {
     /// Whether a block holds every item of a pattern.
     pub fn items(&mut self, pattern: Node<'c>, block: Node<'a>) -> bool {
         pattern.items().all(|wanted| {
-            let mut candidates =
-                block.items().filter(|item| item.kind() == wanted.kind() && item.name() == wanted.name());
+            let mut candidates = block
+                .items()
+                .filter(|item| item.kind() == wanted.kind() && item.name() == wanted.name());
             candidates.any(|item| {
                 let before = self.captures.clone();
                 let is_free = !before.items.iter().any(|(_, taken)| *taken == item);
                 self.captures.items.push((wanted, item));
                 let is_match = match wanted.kind() {
                     Kind::Block => {
-                        wanted.labels().map(Node::name).eq(item.labels().map(Node::name))
+                        wanted
+                            .labels()
+                            .map(Node::name)
+                            .eq(item.labels().map(Node::name))
                             && self.items(wanted, item)
                     }
                     _ => self.expression(wanted.value(), item.value()),
@@ -134,7 +158,9 @@ impl<'c, 'a> Matcher<'_, 'c, 'a> {
             return !is_fragment(code) && self.captures.bind(hole, Capture::Term(Term::Code(code)));
         }
         if let Some(inner) = pattern.wrapped() {
-            return unparenthesised(code).wrapped().is_some_and(|wrapped| self.expression(inner, wrapped));
+            return unparenthesised(code)
+                .wrapped()
+                .is_some_and(|wrapped| self.expression(inner, wrapped));
         }
         let code = code.bare();
         if let Some(value) = param(self.params, pattern) {
@@ -146,24 +172,41 @@ impl<'c, 'a> Matcher<'_, 'c, 'a> {
             return false;
         }
         match (pattern.expr(), code.expr()) {
-            (Expr::Variable(wanted), Expr::Variable(name)) => match (binder_of(pattern), binder_of(code)) {
-                (None, None) => wanted == name,
-                (Some(ours), Some(theirs)) => self.captures.loops.contains(&(ours.name, theirs.name)),
-                _ => false,
-            },
+            (Expr::Variable(wanted), Expr::Variable(name)) => {
+                match (binder_of(pattern), binder_of(code)) {
+                    (None, None) => wanted == name,
+                    (Some(ours), Some(theirs)) => {
+                        self.captures.loops.contains(&(ours.name, theirs.name))
+                    }
+                    _ => false,
+                }
+            }
             (Expr::Attribute { target, name }, _) => {
                 code.step_name().is_some_and(|own| own == name)
-                    && code.target().is_some_and(|own| self.expression(target, own))
+                    && code
+                        .target()
+                        .is_some_and(|own| self.expression(target, own))
             }
             (Expr::Index { target, key }, Expr::Attribute { target: own, name }) => {
                 self.expression(target, own) && self.key(key, name)
             }
-            (Expr::Splat { source, each }, Expr::Splat { source: own, each: steps }) => {
-                self.expression(source, own) && self.splat_steps(each, steps)
-            }
-            (Expr::Call { name, expands_last, .. }, Expr::Call { name: own, expands_last: expands, .. }) => {
-                name == own && self.arguments(pattern, code, expands_last, expands)
-            }
+            (
+                Expr::Splat { source, each },
+                Expr::Splat {
+                    source: own,
+                    each: steps,
+                },
+            ) => self.expression(source, own) && self.splat_steps(each, steps),
+            (
+                Expr::Call {
+                    name, expands_last, ..
+                },
+                Expr::Call {
+                    name: own,
+                    expands_last: expands,
+                    ..
+                },
+            ) => name == own && self.arguments(pattern, code, expands_last, expands),
             (Expr::Unary { op, .. }, Expr::Unary { op: own, .. }) if op != own => false,
             (Expr::Binary { op, .. }, Expr::Binary { op: own, .. }) if op != own => false,
             (Expr::For(ours), Expr::For(theirs))
@@ -187,23 +230,31 @@ impl<'c, 'a> Matcher<'_, 'c, 'a> {
                 true
             }
             _ if pattern.children().count() != code.children().count() => false,
-            Kind::Object => {
-                pattern.children().zip(code.children()).all(|(wanted, same_place)| match wanted.key() {
-                    Some(key) => {
-                        code.entry(&key).is_some_and(|entry| self.expression(wanted.value(), entry.value()))
-                    }
+            Kind::Object => pattern
+                .children()
+                .zip(code.children())
+                .all(|(wanted, same_place)| match wanted.key() {
+                    Some(key) => code
+                        .entry(&key)
+                        .is_some_and(|entry| self.expression(wanted.value(), entry.value())),
                     None => self.entry(wanted, same_place),
-                })
-            }
-            _ => pattern.children().zip(code.children()).all(|(wanted, own)| self.expression(wanted, own)),
+                }),
+            _ => pattern
+                .children()
+                .zip(code.children())
+                .all(|(wanted, own)| self.expression(wanted, own)),
         }
     }
 
     fn entry(&mut self, pattern: Node<'c>, entry: Node<'a>) -> bool {
-        let keys_match = pattern.child(0).zip(entry.child(0)).is_some_and(|(wanted, own)| match own.kind() {
-            Kind::Name => self.key(wanted, own.name()),
-            _ => self.expression(wanted, own),
-        });
+        let keys_match =
+            pattern
+                .child(0)
+                .zip(entry.child(0))
+                .is_some_and(|(wanted, own)| match own.kind() {
+                    Kind::Name => self.key(wanted, own.name()),
+                    _ => self.expression(wanted, own),
+                });
         keys_match && self.expression(pattern.value(), entry.value())
     }
 
@@ -211,7 +262,9 @@ impl<'c, 'a> Matcher<'_, 'c, 'a> {
     fn key(&mut self, pattern: Node<'c>, name: &str) -> bool {
         let pattern = unparenthesised(pattern);
         match (hole_name(pattern), param(self.params, pattern)) {
-            (Some(hole), _) => self.captures.bind(hole, Capture::Term(Term::Value(name.into()))),
+            (Some(hole), _) => self
+                .captures
+                .bind(hole, Capture::Term(Term::Value(name.into()))),
             (_, Some(value)) => value.as_str() == Some(name),
             _ => pattern.string().is_some_and(|key| key == name),
         }
@@ -219,14 +272,19 @@ impl<'c, 'a> Matcher<'_, 'c, 'a> {
 
     /// A hole in the last step takes all the steps that are left.
     fn splat_steps(&mut self, pattern: Node<'c>, steps: Node<'a>) -> bool {
-        let length = |node: Node<'_>| std::iter::successors(node.target(), |node| node.target()).count();
+        let length =
+            |node: Node<'_>| std::iter::successors(node.target(), |node| node.target()).count();
         let surplus = length(steps).saturating_sub(length(pattern));
-        let Expr::Index { target, key } = pattern.expr() else { return self.expression(pattern, steps) };
+        let Expr::Index { target, key } = pattern.expr() else {
+            return self.expression(pattern, steps);
+        };
         let start = std::iter::successors(Some(steps), |node| node.target()).nth(surplus + 1);
         match (hole_name(key), start) {
             (Some(hole), Some(start)) if surplus > 0 => {
                 self.expression(target, start)
-                    && self.captures.bind(hole, Capture::Steps { start, end: steps })
+                    && self
+                        .captures
+                        .bind(hole, Capture::Steps { start, end: steps })
             }
             _ => self.expression(pattern, steps),
         }
@@ -241,17 +299,25 @@ impl<'c, 'a> Matcher<'_, 'c, 'a> {
     ) -> bool {
         let mut wanted: Vec<Node<'c>> = pattern.children().skip(1).collect();
         let mut given: Vec<Node<'a>> = call.children().skip(1).collect();
-        let rest =
-            wanted.last().and_then(|last| hole_name(*last)).filter(|_| pattern_expands && !call_expands);
+        let rest = wanted
+            .last()
+            .and_then(|last| hole_name(*last))
+            .filter(|_| pattern_expands && !call_expands);
         if let Some(hole) = rest.filter(|_| given.len() + 1 >= wanted.len()) {
             wanted.pop();
             let pieces = given.split_off(wanted.len());
-            if !self.captures.bind(hole, Capture::Term(Term::Pieces(pieces))) {
+            if !self
+                .captures
+                .bind(hole, Capture::Term(Term::Pieces(pieces)))
+            {
                 return false;
             }
         } else if pattern_expands != call_expands || wanted.len() != given.len() {
             return false;
         }
-        wanted.into_iter().zip(given).all(|(wanted, given)| self.expression(wanted, given))
+        wanted
+            .into_iter()
+            .zip(given)
+            .all(|(wanted, given)| self.expression(wanted, given))
     }
 }

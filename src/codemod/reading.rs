@@ -16,19 +16,30 @@ pub(super) type Loaded<T> = Result<T, LoadError>;
 
 impl LoadError {
     pub(super) fn new(message: impl Into<String>) -> Self {
-        Self { at: None, message: message.into() }
+        Self {
+            at: None,
+            message: message.into(),
+        }
     }
 
     pub(super) fn at(node: Node<'_>, message: impl Into<String>) -> Self {
-        let head = node.name_node().filter(|_| matches!(node.kind(), Kind::Block | Kind::Argument));
-        Self { at: Some(head.unwrap_or(node).location()), message: message.into() }
+        let head = node
+            .name_node()
+            .filter(|_| matches!(node.kind(), Kind::Block | Kind::Argument));
+        Self {
+            at: Some(head.unwrap_or(node).location()),
+            message: message.into(),
+        }
     }
 
     /// Names the nearest of the known names, or else all of them.
     pub(super) fn unknown(node: Node<'_>, what: &str, name: &str, known: &[&str]) -> Self {
         let hint = match suggest(name, known) {
             hint if hint.is_empty() && (1..=6).contains(&known.len()) => {
-                format!("; expected {}", or_list(known.iter().map(|name| format!("`{name}`"))))
+                format!(
+                    "; expected {}",
+                    or_list(known.iter().map(|name| format!("`{name}`")))
+                )
             }
             hint => hint,
         };
@@ -50,12 +61,18 @@ pub(super) fn allow(holder: Node<'_>, arguments: &[&str], blocks: &[&str]) -> Lo
         match item.kind() {
             Kind::Block if blocks.contains(&name) => {}
             Kind::Block if arguments.contains(&name) => {
-                return Err(LoadError::at(item, format!("`{name}` is an argument: write `{name} = ...`")));
+                return Err(LoadError::at(
+                    item,
+                    format!("`{name}` is an argument: write `{name} = ...`"),
+                ));
             }
             Kind::Block => return Err(LoadError::unknown(item, "block", name, blocks)),
             _ if arguments.contains(&name) => {}
             _ if blocks.contains(&name) => {
-                return Err(LoadError::at(item, format!("`{name}` is a block: write `{name} {{ ... }}`")));
+                return Err(LoadError::at(
+                    item,
+                    format!("`{name}` is a block: write `{name} {{ ... }}`"),
+                ));
             }
             _ => return Err(LoadError::unknown(item, "argument", name, arguments)),
         }
@@ -64,12 +81,19 @@ pub(super) fn allow(holder: Node<'_>, arguments: &[&str], blocks: &[&str]) -> Lo
 }
 
 pub(super) fn required<'c>(holder: Node<'c>, name: &str) -> Loaded<Node<'c>> {
-    holder.get(name).ok_or_else(|| LoadError::at(holder, format!("`{}` needs `{name}`", holder.name())))
+    holder
+        .get(name)
+        .ok_or_else(|| LoadError::at(holder, format!("`{}` needs `{name}`", holder.name())))
 }
 
 pub(super) fn label(block: Node<'_>) -> Loaded<&str> {
     let name = block.label(0).filter(|_| block.label(1).is_none());
-    name.ok_or_else(|| LoadError::at(block, format!("`{0}` needs one label: `{0} \"name\"`", block.name())))
+    name.ok_or_else(|| {
+        LoadError::at(
+            block,
+            format!("`{0}` needs one label: `{0} \"name\"`", block.name()),
+        )
+    })
 }
 
 pub(super) fn constant(node: Node<'_>) -> Loaded<Value> {
@@ -91,19 +115,38 @@ pub(super) fn string(node: Node<'_>) -> Loaded<String> {
 }
 
 pub(super) fn unquoted(node: Node<'_>) -> LoadError {
-    LoadError::at(node, format!("a string is required here: write {}", crate::syntax::quote(node.text())))
+    LoadError::at(
+        node,
+        format!(
+            "a string is required here: write {}",
+            crate::syntax::quote(node.text())
+        ),
+    )
 }
 
 /// The elements of a tuple, or any other expression alone.
 pub(super) fn one_or_more(node: Node<'_>) -> Vec<Node<'_>> {
-    if node.kind() == Kind::Tuple { node.children().collect() } else { vec![node] }
+    if node.kind() == Kind::Tuple {
+        node.children().collect()
+    } else {
+        vec![node]
+    }
 }
 
 pub(super) fn strings(holder: Node<'_>, name: &str) -> Loaded<Vec<String>> {
-    holder.get(name).into_iter().flat_map(one_or_more).map(string).collect()
+    holder
+        .get(name)
+        .into_iter()
+        .flat_map(one_or_more)
+        .map(string)
+        .collect()
 }
 
 pub(super) fn flag(holder: Node<'_>, name: &str) -> Loaded<bool> {
-    let Some(node) = holder.get(name) else { return Ok(false) };
-    constant(node)?.as_bool().ok_or_else(|| LoadError::at(node, "`true` or `false` is required here"))
+    let Some(node) = holder.get(name) else {
+        return Ok(false);
+    };
+    constant(node)?
+        .as_bool()
+        .ok_or_else(|| LoadError::at(node, "`true` or `false` is required here"))
 }

@@ -7,14 +7,20 @@ use crate::refactor::reads;
 use crate::syntax::{Kind, Node, SourceFile};
 
 impl<'c, 'a> Match<'_, 'c, 'a> {
-    pub fn replace_expression(&self, draft: &mut Draft<'a>, template: Node<'c>) -> Result<(), Refusal> {
+    pub fn replace_expression(
+        &self,
+        draft: &mut Draft<'a>,
+        template: Node<'c>,
+    ) -> Result<(), Refusal> {
         let code = self.fill(draft, template)?;
         let root = self.this.traversal_root();
         if root.kind() == Kind::SplatElement {
             // The steps after `[*]` can only become other steps, and those after `.*` cannot take an index.
             let steps = code.strip_prefix(root.text());
-            let fits = steps.is_some_and(|steps| root.text().starts_with('[') || !steps.contains('['));
-            let swallows_a_step = self.this.modern_kind() == Kind::Splat && self.this.next_step().is_some();
+            let fits =
+                steps.is_some_and(|steps| root.text().starts_with('[') || !steps.contains('['));
+            let swallows_a_step =
+                self.this.modern_kind() == Kind::Splat && self.this.next_step().is_some();
             if fits
                 && !swallows_a_step
                 && template.traversal_root().kind() == Kind::Variable
@@ -25,8 +31,9 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
             return Ok(());
         }
         let parsed = SourceFile::expression(&code);
-        let is_free =
-            |name: &Node<'_>| model::free_variables(parsed.root()).any(|used| used.name() == name.name());
+        let is_free = |name: &Node<'_>| {
+            model::free_variables(parsed.root()).any(|used| used.name() == name.name())
+        };
         let used_inside = |name: &Node<'a>| {
             self.captures
                 .nodes()
@@ -40,10 +47,17 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
             .map(|(_, theirs)| *theirs)
             .find(|name| is_free(name) && used_inside(name))
         {
-            return Err(refuse(format!("the replacement uses `{}` outside its loop", name.name()))
-                .at(name, "bound here"));
+            return Err(refuse(format!(
+                "the replacement uses `{}` outside its loop",
+                name.name()
+            ))
+            .at(name, "bound here"));
         }
-        if self.this.enclosing(Kind::Argument).is_some_and(|argument| is_module_source(argument)) {
+        if self
+            .this
+            .enclosing(Kind::Argument)
+            .is_some_and(|argument| is_module_source(argument))
+        {
             return Err(refuse("`replace` cannot change a module's source"));
         }
         draft.replace(self.this, &code);
@@ -70,7 +84,11 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
         let mut new = Vec::new();
         for item in template.items() {
             let is_same = |own: &Node<'_>| own.kind() == item.kind() && own.name() == item.name();
-            match old.iter().position(|(_, own)| is_same(own)).map(|at| old.remove(at)) {
+            match old
+                .iter()
+                .position(|(_, own)| is_same(own))
+                .map(|at| old.remove(at))
+            {
                 Some((wanted, own)) if own.kind() == Kind::Block => {
                     self.replace_items(draft, Some(wanted), item, own)?
                 }
@@ -81,14 +99,20 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
         let mut old: Vec<Node<'a>> = old.into_iter().map(|(_, own)| own).collect();
         old.sort_by_key(|item| item.span());
         self.check_swap(block, &old, &new)?;
-        let texts = new.iter().map(|item| self.fill(draft, *item)).collect::<Result<Vec<_>, _>>()?;
+        let texts = new
+            .iter()
+            .map(|item| self.fill(draft, *item))
+            .collect::<Result<Vec<_>, _>>()?;
         if old.is_empty() && pattern.is_none() && is_present(block, &texts) {
             return Ok(());
         }
         // Blocks may repeat, but an argument shares its name with nothing.
         let clashes = |own: &Node<'a>| {
-            let mut namesakes = new.iter().filter(|item| block_name(**item) == block_name(*own));
-            !old.contains(own) && namesakes.any(|item| [item.kind(), own.kind()].contains(&Kind::Argument))
+            let mut namesakes = new
+                .iter()
+                .filter(|item| block_name(**item) == block_name(*own));
+            !old.contains(own)
+                && namesakes.any(|item| [item.kind(), own.kind()].contains(&Kind::Argument))
         };
         if let Some(existing) = block.items().find(clashes) {
             let refusal = Refusal::new(
@@ -120,7 +144,9 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
             ([own], [item]) if own.kind() == Kind::Argument && item.kind() == Kind::Argument => {
                 self.replace_value(draft, *own, item.value())?;
                 draft.reserves(block.body());
-                own.name_node().into_iter().for_each(|name| draft.rename(name, item.name()));
+                own.name_node()
+                    .into_iter()
+                    .for_each(|name| draft.rename(name, item.name()));
             }
             ([first, rest @ ..], [_, ..]) if !block.is_json() => {
                 draft.reserves(block.body());
@@ -155,14 +181,21 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
             return Ok(());
         }
         if is_module_source(argument) || is_state_block(argument) {
-            return Err(refuse("`replace` cannot change a module's source or a block that records state"));
+            return Err(refuse(
+                "`replace` cannot change a module's source or a block that records state",
+            ));
         }
         draft.replace(argument.value(), &code);
         Ok(())
     }
 
     /// Refuses a swap that would change addresses, lose code, or leave a read behind.
-    fn check_swap(&self, block: Node<'a>, old: &[Node<'a>], new: &[Node<'c>]) -> Result<(), Refusal> {
+    fn check_swap(
+        &self,
+        block: Node<'a>,
+        old: &[Node<'a>],
+        new: &[Node<'c>],
+    ) -> Result<(), Refusal> {
         let is_declaration = Symbol::declared_by(block).is_some();
         let sets_instances = |item: &Node<'_>| match item.name() {
             "count" | "for_each" => is_declaration,
@@ -172,7 +205,9 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
             _ => is_state_block(block),
         };
         if old.iter().any(sets_instances) || new.iter().any(sets_instances) {
-            return Err(refuse("`replace` cannot add or drop what decides a block's addresses"));
+            return Err(refuse(
+                "`replace` cannot add or drop what decides a block's addresses",
+            ));
         }
         let is_matched = |item: &Node<'_>| self.captures.items.iter().any(|(_, own)| own == item);
         let inner = old
@@ -180,11 +215,18 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
             .flat_map(|item| item.descendants())
             .filter(|it| matches!(it.kind(), Kind::Argument | Kind::Block));
         if let Some(lost) = inner.into_iter().find(|item| !is_matched(item)) {
-            return Err(refuse(format!("`{}` would be lost with the block around it", lost.name()))
-                .at(lost, "not in the pattern"));
+            return Err(refuse(format!(
+                "`{}` would be lost with the block around it",
+                lost.name()
+            ))
+            .at(lost, "not in the pattern"));
         }
-        let Some(symbol) = Symbol::declared_by(block) else { return Ok(()) };
-        let mut dropped = old.iter().filter(|item| new.iter().all(|kept| kept.name() != item.name()));
+        let Some(symbol) = Symbol::declared_by(block) else {
+            return Ok(());
+        };
+        let mut dropped = old
+            .iter()
+            .filter(|item| new.iter().all(|kept| kept.name() != item.name()));
         dropped.try_for_each(|item| reads::check_unread(self.cx, symbol, item.name()))
     }
 }
@@ -193,19 +235,29 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
 fn is_present(block: Node<'_>, texts: &[String]) -> bool {
     texts.iter().all(|text| {
         let parsed = SourceFile::parse("", format!("{text}\n"), crate::syntax::Dialect::Hcl);
-        parsed.root().items().all(|item| block.items().any(|own| own.same_code(item)))
+        parsed
+            .root()
+            .items()
+            .all(|item| block.items().any(|own| own.same_code(item)))
     })
 }
 
 fn is_module_source(argument: Node<'_>) -> bool {
     argument.name() == "source"
-        && argument.enclosing(Kind::Block).is_some_and(|block| block.name() == "module")
+        && argument
+            .enclosing(Kind::Block)
+            .is_some_and(|block| block.name() == "module")
 }
 
 fn is_state_block(node: Node<'_>) -> bool {
-    node.top_block().is_some_and(|block| matches!(block.name(), "moved" | "removed" | "import"))
+    node.top_block()
+        .is_some_and(|block| matches!(block.name(), "moved" | "removed" | "import"))
 }
 
 fn refuse(reason: impl Into<String>) -> Refusal {
-    Refusal::new(RefusalCode::NotEquivalent, reason, "make this change by hand")
+    Refusal::new(
+        RefusalCode::NotEquivalent,
+        reason,
+        "make this change by hand",
+    )
 }

@@ -31,7 +31,10 @@ impl<'c> Rule<'c> {
         outer: &Captures<'c, 'a>,
     ) -> Option<Captures<'c, 'a>> {
         let attempt = |test: &dyn Fn(&mut Matcher<'_, 'c, 'a>) -> bool| {
-            let mut matcher = Matcher { params, captures: outer.clone() };
+            let mut matcher = Matcher {
+                params,
+                captures: outer.clone(),
+            };
             matcher.captures.items.clear();
             test(&mut matcher).then_some(matcher.captures)
         };
@@ -42,14 +45,20 @@ impl<'c> Rule<'c> {
             }
             Pattern::Expressions(patterns) => {
                 // A wrapper is looked through, so only a pattern that spells it out may match it.
-                let is_wrapper =
-                    |pattern: &Node<'_>| super::pattern::unparenthesised(*pattern).wrapped().is_some();
-                let mut fitting =
-                    patterns.iter().filter(|pattern| is_wrapper(pattern) == node.wrapped().is_some());
-                let captures =
-                    fitting.find_map(|pattern| attempt(&|matcher| matcher.expression(*pattern, node)))?;
-                (node.kind() != Kind::Parentheses && !node.is_json() && !crate::model::is_static(node))
-                    .then_some(captures)
+                let is_wrapper = |pattern: &Node<'_>| {
+                    super::pattern::unparenthesised(*pattern)
+                        .wrapped()
+                        .is_some()
+                };
+                let mut fitting = patterns
+                    .iter()
+                    .filter(|pattern| is_wrapper(pattern) == node.wrapped().is_some());
+                let captures = fitting
+                    .find_map(|pattern| attempt(&|matcher| matcher.expression(*pattern, node)))?;
+                (node.kind() != Kind::Parentheses
+                    && !node.is_json()
+                    && !crate::model::is_static(node))
+                .then_some(captures)
             }
         }
     }
@@ -64,13 +73,25 @@ impl<'c> ActiveRule<'c> {
     ) -> Option<(Match<'m, 'c, 'a>, Draft<'a>)> {
         let captures = self.rule.capture(self.params, node, &Captures::default())?;
         // An override is relabelled with its declaration, so the rule's other edits must not go ahead alone.
-        let relabels = |action: &Action<'_>| matches!(action, Action::Run(it, _) if it.name == "rename");
+        let relabels =
+            |action: &Action<'_>| matches!(action, Action::Run(it, _) if it.name == "rename");
         if self.rule.actions.iter().any(relabels) && Symbol::declared_by(node).is_some() {
             definitions_led_by(cx, node)?;
         }
-        let mut draft = Draft::new(cx.project, place(captures.items.first().map_or(node, |(_, item)| *item)));
-        let found = Match { cx, params: self.params, this: node, captures };
-        let is_wanted = self.rule.when.is_none_or(|when| found.holds(&mut draft, when).unwrap_or(false));
+        let mut draft = Draft::new(
+            cx.project,
+            place(captures.items.first().map_or(node, |(_, item)| *item)),
+        );
+        let found = Match {
+            cx,
+            params: self.params,
+            this: node,
+            captures,
+        };
+        let is_wanted = self
+            .rule
+            .when
+            .is_none_or(|when| found.holds(&mut draft, when).unwrap_or(false));
         is_wanted.then_some((found, draft))
     }
 
@@ -79,39 +100,63 @@ impl<'c> ActiveRule<'c> {
         let (found, mut draft) = self.admit(cx, node)?;
         let also_matches = |other: Node<'a>| {
             let mut is_selected = self.rule.selector.is_everywhere();
-            selector::enter(other.top_block().unwrap_or(other), &mut Vec::new(), &mut |block, words| {
-                is_selected |= block == other && self.rule.selector.selects(words);
-            });
-            let folder = cx.project.owner(other.file().path()).filter(|it| *it != cx.module.folder);
-            let elsewhere =
-                folder.and_then(|it| cx.project.module(it)).map(|it| Context::new(cx.project, it));
+            selector::enter(
+                other.top_block().unwrap_or(other),
+                &mut Vec::new(),
+                &mut |block, words| {
+                    is_selected |= block == other && self.rule.selector.selects(words);
+                },
+            );
+            let folder = cx
+                .project
+                .owner(other.file().path())
+                .filter(|it| *it != cx.module.folder);
+            let elsewhere = folder
+                .and_then(|it| cx.project.module(it))
+                .map(|it| Context::new(cx.project, it));
             let admitted = self
                 .admit(elsewhere.as_ref().unwrap_or(cx), other)
                 .filter(|(_, draft)| is_selected && wanted(self.codemod, &draft.at));
-            admitted
-                .is_some_and(|(found, mut draft)| found.require(&mut draft, &self.rule.requirements).is_ok())
+            admitted.is_some_and(|(found, mut draft)| {
+                found.require(&mut draft, &self.rule.requirements).is_ok()
+            })
         };
         let mut objection = None;
         let edited = found.act(&mut draft, &self.rule, &also_matches, &mut objection);
-        if edited.is_ok() && draft.is_idle() && !self.rule.only_reports() || !wanted(self.codemod, &draft.at)
+        if edited.is_ok() && draft.is_idle() && !self.rule.only_reports()
+            || !wanted(self.codemod, &draft.at)
         {
             return None;
         }
         let required = found.require(&mut draft, &self.rule.requirements);
-        let written = self.rule.message.map(|message| found.message(&mut draft, message));
-        let message = written.or(draft.message.take()).unwrap_or_else(|| self.description.to_owned());
+        let written = self
+            .rule
+            .message
+            .map(|message| found.message(&mut draft, message));
+        let message = written
+            .or(draft.message.take())
+            .unwrap_or_else(|| self.description.to_owned());
         let at = draft.at.clone();
-        let outcome = required.and(objection.map_or(Ok(()), Err)).and(edited).and_then(|()| {
-            if self.rule.only_reports() {
-                let remedy =
-                    format!("change it by hand, or silence this with `# tfrefit-ignore: {}`", self.codemod);
-                return Err(Refusal::new(RefusalCode::NeedsDecision, "this rule has no fix", remedy));
-            }
-            if !self.keeps_instances && writes_values(&self.rule) {
-                instances::compare(cx, &mut draft)?;
-            }
-            draft.finish(&cx.evaluator)
-        });
+        let outcome = required
+            .and(objection.map_or(Ok(()), Err))
+            .and(edited)
+            .and_then(|()| {
+                if self.rule.only_reports() {
+                    let remedy = format!(
+                        "change it by hand, or silence this with `# tfrefit-ignore: {}`",
+                        self.codemod
+                    );
+                    return Err(Refusal::new(
+                        RefusalCode::NeedsDecision,
+                        "this rule has no fix",
+                        remedy,
+                    ));
+                }
+                if !self.keeps_instances && writes_values(&self.rule) {
+                    instances::compare(cx, &mut draft)?;
+                }
+                draft.finish(&cx.evaluator)
+            });
         Some(Finding {
             codemod: self.codemod.to_owned(),
             rule: self.rule.block.label(0).unwrap_or_default().to_owned(),
@@ -143,12 +188,21 @@ fn place(node: Node<'_>) -> Location {
     };
     head.map_or_else(
         || node.location(),
-        |head| node.file().locate(Span::new(node.span().start.min(head.span().start), head.span().end)),
+        |head| {
+            node.file().locate(Span::new(
+                node.span().start.min(head.span().start),
+                head.span().end,
+            ))
+        },
     )
 }
 
 impl<'c, 'a> Match<'_, 'c, 'a> {
-    fn require(&self, draft: &mut Draft<'a>, requirements: &[Requirement<'c>]) -> Result<(), Refusal> {
+    fn require(
+        &self,
+        draft: &mut Draft<'a>,
+        requirements: &[Requirement<'c>],
+    ) -> Result<(), Refusal> {
         for requirement in requirements {
             if self.holds(draft, requirement.condition)? {
                 continue;
@@ -179,25 +233,43 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
         let mut edited: Vec<Node<'a>> = Vec::new();
         for also in &rule.also {
             for node in self.candidates(also) {
-                let Some(captures) = also.capture(self.params, node, &self.captures) else { continue };
-                let found = Match { this: node, captures, ..*self };
+                let Some(captures) = also.capture(self.params, node, &self.captures) else {
+                    continue;
+                };
+                let found = Match {
+                    this: node,
+                    captures,
+                    ..*self
+                };
                 let items = || found.captures.items.iter().map(|(_, item)| *item);
                 let is_taken = !also.actions.is_empty()
                     && (items().any(|it| edited.contains(&it)) || draft.is_replaced(node));
-                if is_taken || !also.when.map_or(Ok(true), |when| found.holds(draft, when))? {
+                if is_taken
+                    || !also
+                        .when
+                        .map_or(Ok(true), |when| found.holds(draft, when))?
+                {
                     continue;
                 }
                 if let Err(refusal) = found.require(draft, &also.requirements) {
-                    objection.get_or_insert(refusal.located(place(items().next().unwrap_or(node)), "here"));
+                    objection.get_or_insert(
+                        refusal.located(place(items().next().unwrap_or(node)), "here"),
+                    );
                 }
                 found.act(draft, also, also_matches, objection)?;
                 edited.extend(items().filter(|_| !also.actions.is_empty()));
             }
         }
-        let pattern = if let Pattern::Items(pattern) = rule.pattern { Some(pattern) } else { None };
+        let pattern = if let Pattern::Items(pattern) = rule.pattern {
+            Some(pattern)
+        } else {
+            None
+        };
         rule.actions.iter().try_for_each(|action| match *action {
             Action::ReplaceExpression(template) => self.replace_expression(draft, template),
-            Action::ReplaceItems(template) => self.replace_items(draft, pattern, template, self.this),
+            Action::ReplaceItems(template) => {
+                self.replace_items(draft, pattern, template, self.this)
+            }
             Action::Run(operation, block) => self.operate(draft, operation, block, also_matches),
         })
     }
@@ -230,14 +302,20 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
     ) -> Result<(), Refusal> {
         let mut arguments = Vec::new();
         for argument in block.arguments() {
-            let capture = self.filler(draft, argument.value())?.and_then(|term| term.node());
+            let capture = self
+                .filler(draft, argument.value())?
+                .and_then(|term| term.node());
             arguments.push(Argument {
                 name: argument.name().to_owned(),
                 code: self.fill(draft, argument.value())?,
                 capture,
             });
         }
-        let body = block.blocks("body").next().map(|body| self.fill_items(draft, body)).transpose()?;
+        let body = block
+            .blocks("body")
+            .next()
+            .map(|body| self.fill_items(draft, body))
+            .transpose()?;
         let request = Request {
             target: self.this,
             label: block.label(0).map(str::to_owned),

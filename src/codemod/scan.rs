@@ -50,9 +50,9 @@ impl<'c> Screen<'c> {
                 Kind::Attribute => target.name() == name,
                 kind => kind != Kind::Variable,
             }),
-            Self::FollowsKind(kind) => {
-                node.target().is_some_and(|target| target.bare().modern_kind() == kind)
-            }
+            Self::FollowsKind(kind) => node
+                .target()
+                .is_some_and(|target| target.bare().modern_kind() == kind),
             Self::Wraps => node.wrapped().is_some(),
             Self::Open => true,
         }
@@ -64,9 +64,14 @@ impl<'c> Scanner<'c> {
         let rules = chosen.active_rules();
         let mut by_kind: [Vec<_>; Kind::COUNT] = std::array::from_fn(|_| Vec::new());
         for (index, active) in rules.iter().enumerate() {
-            let Pattern::Expressions(patterns) = &active.rule.pattern else { continue };
+            let Pattern::Expressions(patterns) = &active.rule.pattern else {
+                continue;
+            };
             let screens: Vec<Screen<'c>> = patterns.iter().copied().map(Screen::of).collect();
-            for &kind in Kind::EXPRESSIONS.iter().filter(|kind| may_match(&active.rule, patterns, **kind)) {
+            for &kind in Kind::EXPRESSIONS
+                .iter()
+                .filter(|kind| may_match(&active.rule, patterns, **kind))
+            {
                 by_kind[kind as usize].push((index, screens.clone()));
             }
         }
@@ -84,12 +89,14 @@ impl<'c> Scanner<'c> {
                 let is_selected = rule.selector.selects(words);
                 match rule.target() {
                     Target::Block
-                        if is_selected || rule.selector.is_everywhere() && block.kind() == Kind::Block =>
+                        if is_selected
+                            || rule.selector.is_everywhere() && block.kind() == Kind::Block =>
                     {
                         run(index, block)
                     }
                     Target::Expression
-                        if is_selected && !searched[index].is_some_and(|outer| outer.encloses(block)) =>
+                        if is_selected
+                            && !searched[index].is_some_and(|outer| outer.encloses(block)) =>
                     {
                         searched[index] = Some(block);
                         block
@@ -128,16 +135,30 @@ fn may_match(rule: &Rule<'_>, patterns: &[Node<'_>], kind: Kind) -> bool {
             || pattern.kind() == Kind::Splat && kind == Kind::LegacySplat
             || is_step(pattern.kind()) && is_step(kind)
     };
-    patterns.iter().any(|pattern| fits(unparenthesised(*pattern)))
+    patterns
+        .iter()
+        .any(|pattern| fits(unparenthesised(*pattern)))
         && rule.when.is_none_or(|when| allows(when, kind))
 }
 
 /// False if a guard rules a kind out, by way of `kind(this) == "..."`.
 fn allows(when: Node<'_>, kind: Kind) -> bool {
     match when.bare().expr() {
-        Expr::Binary { op: BinaryOp::And, left, right } => allows(left, kind) && allows(right, kind),
-        Expr::Binary { op: BinaryOp::Or, left, right } => allows(left, kind) || allows(right, kind),
-        Expr::Binary { op: BinaryOp::Equal, left, right } => match (left.call("kind"), right.string()) {
+        Expr::Binary {
+            op: BinaryOp::And,
+            left,
+            right,
+        } => allows(left, kind) && allows(right, kind),
+        Expr::Binary {
+            op: BinaryOp::Or,
+            left,
+            right,
+        } => allows(left, kind) || allows(right, kind),
+        Expr::Binary {
+            op: BinaryOp::Equal,
+            left,
+            right,
+        } => match (left.call("kind"), right.string()) {
             (Some([subject]), Some(name)) if subject.text() == "this" => kind_name(kind) == name,
             _ => true,
         },

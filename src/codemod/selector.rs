@@ -32,8 +32,15 @@ pub(super) struct Selector {
 impl Selector {
     pub fn read(rule: Node<'_>) -> Loaded<Self> {
         let mut paths = Vec::new();
-        for node in rule.get("inside").into_iter().flat_map(reading::one_or_more) {
-            let mut words: Vec<String> = reading::string(node)?.split('.').map(str::to_owned).collect();
+        for node in rule
+            .get("inside")
+            .into_iter()
+            .flat_map(reading::one_or_more)
+        {
+            let mut words: Vec<String> = reading::string(node)?
+                .split('.')
+                .map(str::to_owned)
+                .collect();
             if words.iter().any(String::is_empty) {
                 return Err(LoadError::at(
                     node,
@@ -43,13 +50,20 @@ impl Selector {
             if rule.name() == "rule" && !KINDS.contains(&words[0].as_str()) {
                 let mut error = LoadError::unknown(node, "kind of block", &words[0], &KINDS);
                 if words[0].contains('_') {
-                    error.message += &format!("; for a resource, write \"resource.{}\"", words.join("."));
+                    error.message +=
+                        &format!("; for a resource, write \"resource.{}\"", words.join("."));
                 }
                 return Err(error);
             }
             if rule.name() == "rule" && names_a_label(&words) {
-                let advice = format!("write \"{}\", and `when = name(this) == \"{}\"`", words[0], words[1]);
-                return Err(LoadError::at(node, format!("a path holds no names: {advice}")));
+                let advice = format!(
+                    "write \"{}\", and `when = name(this) == \"{}\"`",
+                    words[0], words[1]
+                );
+                return Err(LoadError::at(
+                    node,
+                    format!("a path holds no names: {advice}"),
+                ));
             }
             if rule.name() == "rule" && words.len() == 1 && has_type(&words[0]) {
                 words.push("*".to_owned());
@@ -69,15 +83,21 @@ impl Selector {
 
     pub fn selects(&self, words: &[&str]) -> bool {
         let fits = |(wanted, word): (&String, &&str)| {
-            wanted.strip_suffix('*').map_or(wanted == word, |start| word.starts_with(start))
+            wanted
+                .strip_suffix('*')
+                .map_or(wanted == word, |start| word.starts_with(start))
         };
-        self.paths.iter().any(|path| path.len() == words.len() && path.iter().zip(words).all(fits))
+        self.paths
+            .iter()
+            .any(|path| path.len() == words.len() && path.iter().zip(words).all(fits))
     }
 }
 
 /// Whether the second word cannot be a nested block. Those of a provider are its own affair.
 fn names_a_label(words: &[String]) -> bool {
-    let [kind, second, ..] = words else { return false };
+    let [kind, second, ..] = words else {
+        return false;
+    };
     matches!(kind.as_str(), "module" | "variable" | "output" | "local")
         && !matches!(second.as_str(), "lifecycle" | "validation" | "precondition")
         && !second.ends_with('*')
@@ -93,7 +113,10 @@ pub(super) fn walk<'a>(
     words: &mut Vec<&'a str>,
     visit: &mut impl FnMut(Node<'a>, &[&'a str]),
 ) {
-    holder.items().filter(|item| item.kind() == Kind::Block).for_each(|block| enter(block, words, visit));
+    holder
+        .items()
+        .filter(|item| item.kind() == Kind::Block)
+        .for_each(|block| enter(block, words, visit));
 }
 
 /// Shows `visit` one block, and then all that is in it.
@@ -108,7 +131,11 @@ pub(super) fn enter<'a>(
         words.push(block.label(0).unwrap_or_default());
     }
     let is_dynamic = block.name() == "dynamic";
-    let content = if is_dynamic { block.blocks("content").next() } else { Some(block) };
+    let content = if is_dynamic {
+        block.blocks("content").next()
+    } else {
+        Some(block)
+    };
     if let Some(content) = content {
         visit(content, words);
         walk(content, words, visit);

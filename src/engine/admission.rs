@@ -21,10 +21,15 @@ struct Taken<'f> {
 
 /// The positions of the admitted findings. Those that share a fix are given the very same one.
 pub(super) fn admit(rules: &RuleSet, findings: &mut [Finding]) -> Vec<usize> {
-    let fixable =
-        || findings.iter().enumerate().filter_map(|(index, it)| Some((index, it, it.outcome.as_ref().ok()?)));
-    let busy: BTreeSet<(&str, &str)> =
-        fixable().map(|(_, it, _)| (path::folder(it.at.path()), it.codemod.as_str())).collect();
+    let fixable = || {
+        findings
+            .iter()
+            .enumerate()
+            .filter_map(|(index, it)| Some((index, it, it.outcome.as_ref().ok()?)))
+    };
+    let busy: BTreeSet<(&str, &str)> = fixable()
+        .map(|(_, it, _)| (path::folder(it.at.path()), it.codemod.as_str()))
+        .collect();
     let must_wait = |&(folder, user): &(&str, &str)| {
         busy.range((folder, "")..)
             .take_while(|(own, _)| *own == folder)
@@ -53,19 +58,29 @@ pub(super) fn admit(rules: &RuleSet, findings: &mut [Finding]) -> Vec<usize> {
 impl<'f> Taken<'f> {
     fn admit(&mut self, fix: &'f Arc<Fix>) -> Option<&'f Arc<Fix>> {
         let first = fix.edits.first().map(|edit| (edit.at.path(), edit.span()));
-        if let Some(same) =
-            first.and_then(|first| self.fixes.get(&first)).filter(|other| other.has_edits_of(fix))
+        if let Some(same) = first
+            .and_then(|first| self.fixes.get(&first))
+            .filter(|other| other.has_edits_of(fix))
         {
             return Some(same);
         }
-        let is_free = fix.edits.iter().all(|edit| self.is_free(edit.at.path(), edit.span()))
-            && fix.writes.iter().all(|claim| !self.reads.contains(claim) && !self.writes.contains(claim))
+        let is_free = fix
+            .edits
+            .iter()
+            .all(|edit| self.is_free(edit.at.path(), edit.span()))
+            && fix
+                .writes
+                .iter()
+                .all(|claim| !self.reads.contains(claim) && !self.writes.contains(claim))
             && fix.reads.iter().all(|claim| !self.writes.contains(claim));
         if !is_free {
             return None;
         }
         for edit in &fix.edits {
-            self.spans.entry(edit.at.path()).or_default().insert(edit.span());
+            self.spans
+                .entry(edit.at.path())
+                .or_default()
+                .insert(edit.span());
         }
         self.reads.extend(&fix.reads);
         self.writes.extend(&fix.writes);
@@ -74,7 +89,12 @@ impl<'f> Taken<'f> {
     }
 
     fn is_free(&self, path: &str, span: Span) -> bool {
-        let Some(spans) = self.spans.get(path) else { return true };
-        spans.range(..Span::at(span.end)).next_back().is_none_or(|other| !other.overlaps(span))
+        let Some(spans) = self.spans.get(path) else {
+            return true;
+        };
+        spans
+            .range(..Span::at(span.end))
+            .next_back()
+            .is_none_or(|other| !other.overlaps(span))
     }
 }

@@ -28,13 +28,24 @@ pub(super) struct Selection<'p>(pub &'p [String]);
 
 impl Selection<'_> {
     pub fn holds(&self, file: &str) -> bool {
-        self.0.is_empty() || self.0.iter().any(|selected| path::is_within(file, selected))
+        self.0.is_empty()
+            || self
+                .0
+                .iter()
+                .any(|selected| path::is_within(file, selected))
     }
 
     pub fn folders<'a>(&self, project: &Project<'a>) -> BTreeSet<&'a str> {
-        let owners =
-            self.0.iter().filter(|it| project.sources.contains(it)).filter_map(|file| project.owner(file));
-        project.folders().filter(|folder| self.holds(folder)).chain(owners).collect()
+        let owners = self
+            .0
+            .iter()
+            .filter(|it| project.sources.contains(it))
+            .filter_map(|file| project.owner(file));
+        project
+            .folders()
+            .filter(|folder| self.holds(folder))
+            .chain(owners)
+            .collect()
     }
 }
 
@@ -46,7 +57,9 @@ impl Analysis {
         folders: &BTreeSet<&str>,
     ) -> Self {
         // With every module parsed first, no thread waits while another reads files to find callers.
-        folders.par_iter().for_each(|folder| _ = project.module(folder));
+        folders
+            .par_iter()
+            .for_each(|folder| _ = project.module(folder));
         let parts: Vec<Self> = Vec::from_iter(folders)
             .par_iter()
             .with_max_len(1)
@@ -83,8 +96,9 @@ impl Analysis {
         let module = project.module(folder)?;
         let cx = Context::new(project, module);
         let ignores: RefCell<FxHashMap<String, Ignores>> = RefCell::default();
-        let is_open =
-            |file: &str| selection.holds(file) && project.sources.storage().protection(file).is_none();
+        let is_open = |file: &str| {
+            selection.holds(file) && project.sources.storage().protection(file).is_none()
+        };
         let wanted = |codemod: &str, at: &Location| {
             let mut ignores = ignores.borrow_mut();
             is_open(at.path())
@@ -95,22 +109,45 @@ impl Analysis {
         };
         // A finding in a template or a var file comes from a match in any of the module's own files.
         let is_own = |file: &str| module.files.iter().any(|own| own.path() == file);
-        let scans_all = selection.0.iter().any(|it| project.owner(it) == Some(folder) && !is_own(it));
-        let scanned = module.files.iter().filter(|file| scans_all || is_open(file.path()));
-        let findings: Vec<Finding> =
-            scanned.flat_map(|file| scanner.scan(&cx, file.root(), &wanted)).collect();
-        let own = module.files.iter().chain(&module.tests).copied().chain(project.own_var_files(module));
+        let scans_all = selection
+            .0
+            .iter()
+            .any(|it| project.owner(it) == Some(folder) && !is_own(it));
+        let scanned = module
+            .files
+            .iter()
+            .filter(|file| scans_all || is_open(file.path()));
+        let findings: Vec<Finding> = scanned
+            .flat_map(|file| scanner.scan(&cx, file.root(), &wanted))
+            .collect();
+        let own = module
+            .files
+            .iter()
+            .chain(&module.tests)
+            .copied()
+            .chain(project.own_var_files(module));
         let files = own.chain(findings.iter().map(|finding| &finding.at.file));
-        let broken = files.filter(|file| file.error().is_some() && is_open(file.path())).cloned().collect();
+        let broken = files
+            .filter(|file| file.error().is_some() && is_open(file.path()))
+            .cloned()
+            .collect();
         Some(Self { findings, broken })
     }
 
     /// The broken files that no fix would repair.
     pub fn errors(&self) -> Vec<FileError> {
-        let fixes = self.findings.iter().filter_map(|finding| finding.outcome.as_ref().ok());
-        let repaired: BTreeSet<&str> =
-            fixes.filter(|_| !self.broken.is_empty()).flat_map(|fix| fix.paths()).collect();
-        let left = self.broken.iter().filter(|file| !repaired.contains(file.path()));
+        let fixes = self
+            .findings
+            .iter()
+            .filter_map(|finding| finding.outcome.as_ref().ok());
+        let repaired: BTreeSet<&str> = fixes
+            .filter(|_| !self.broken.is_empty())
+            .flat_map(|fix| fix.paths())
+            .collect();
+        let left = self
+            .broken
+            .iter()
+            .filter(|file| !repaired.contains(file.path()));
         let mut errors: Vec<FileError> = left.filter_map(FileError::of).collect();
         errors.sort_by(|a, b| a.at.path().cmp(b.at.path()));
         errors.dedup_by(|a, b| a.at.path() == b.at.path());

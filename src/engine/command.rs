@@ -30,24 +30,34 @@ pub fn refactor(
         )
     };
     let module = project.module(command.folder).ok_or_else(no_module)?;
-    let symbols =
-        command.addresses.iter().map(|address| resolve(module, address)).collect::<Result<Vec<_>, _>>()?;
+    let symbols = command
+        .addresses
+        .iter()
+        .map(|address| resolve(module, address))
+        .collect::<Result<Vec<_>, _>>()?;
     let first = *symbols.first().ok_or("no address was given")?;
-    let block =
-        module.declaration(first).or_else(|| Some(module.expected_alias(first)?.1)).ok_or_else(no_module)?;
+    let block = module
+        .declaration(first)
+        .or_else(|| Some(module.expected_alias(first)?.1))
+        .ok_or_else(no_module)?;
     let head = block.labels().last().or(block.name_node()).unwrap_or(block);
     let cx = Context::new(&project, module);
     let mut draft = Draft::new(
         &project,
-        block.file().locate(Span::new(block.span().start.min(head.span().start), head.span().end)),
+        block.file().locate(Span::new(
+            block.span().start.min(head.span().start),
+            head.span().end,
+        )),
     );
     let edited = step(&cx, &mut draft, &symbols);
     let mut history = History::new(&job.sources);
     if edited.is_ok() && draft.is_idle() {
         return Ok(history.outcome(Vec::new()));
     }
-    let message =
-        draft.message.take().unwrap_or_else(|| format!("{} {}", command.name, command.addresses.join(" ")));
+    let message = draft
+        .message
+        .take()
+        .unwrap_or_else(|| format!("{} {}", command.name, command.addresses.join(" ")));
     let (codemod, at) = (command.name.to_owned(), draft.at.clone());
     let mut findings = [Finding {
         rule: codemod.clone(),
@@ -73,7 +83,11 @@ pub fn refactor(
 
 fn resolve<'a>(module: &Module<'a>, address: &str) -> Result<Symbol<'a>, String> {
     let written = Symbol::parse(address);
-    let find = |symbol| module.resolve(symbol).or_else(|| Some(module.expected_alias(symbol)?.0));
+    let find = |symbol| {
+        module
+            .resolve(symbol)
+            .or_else(|| Some(module.expected_alias(symbol)?.0))
+    };
     written.and_then(find).ok_or_else(|| {
         let hidden = written.and_then(|symbol| module.unreadable_mention(symbol.name));
         let hint = match hidden.and_then(|place| FileError::of(&place.file)) {
@@ -82,8 +96,14 @@ fn resolve<'a>(module: &Module<'a>, address: &str) -> Result<Symbol<'a>, String>
             None if address.starts_with("module.") && written.is_none() => {
                 "; to reach into a module, name its folder with --chdir".to_owned()
             }
-            None => suggest(address, module.declarations().map(|(symbol, _)| symbol.to_string())),
+            None => suggest(
+                address,
+                module.declarations().map(|(symbol, _)| symbol.to_string()),
+            ),
         };
-        format!("{address} is not declared in {}{hint}", path::display(module.folder))
+        format!(
+            "{address} is not declared in {}{hint}",
+            path::display(module.folder)
+        )
     })
 }

@@ -9,7 +9,10 @@ use crate::syntax::Location;
 pub type Lines = RangeInclusive<usize>;
 
 pub fn lines_of(at: &Location) -> Lines {
-    at.line()..=at.file.line(at.span.end.saturating_sub(1).max(at.span.start))
+    at.line()
+        ..=at
+            .file
+            .line(at.span.end.saturating_sub(1).max(at.span.start))
 }
 
 #[derive(Clone, Debug, Default)]
@@ -40,9 +43,17 @@ impl Diff {
         // Every line of content starts with a marker, so this cannot match inside a file.
         for section in format!("\n{patch}").split("\ndiff --git ").skip(1) {
             let (header, hunks) = section.split_once("\n@@ ").unwrap_or((section, ""));
-            let field = |name: &str| header.lines().skip(1).find_map(|line| line.strip_prefix(name));
-            let renamed = field("rename from ").map(unquote).zip(field("rename to ").map(unquote));
-            let Some((old, new)) = renamed.or_else(|| same_path(header).map(|it| (it.clone(), it))) else {
+            let field = |name: &str| {
+                header
+                    .lines()
+                    .skip(1)
+                    .find_map(|line| line.strip_prefix(name))
+            };
+            let renamed = field("rename from ")
+                .map(unquote)
+                .zip(field("rename to ").map(unquote));
+            let Some((old, new)) = renamed.or_else(|| same_path(header).map(|it| (it.clone(), it)))
+            else {
                 continue;
             };
             if field("deleted file mode").is_some() {
@@ -58,13 +69,25 @@ impl Diff {
 
     /// Counts a file that git does not track as new.
     pub fn add_file(&mut self, path: String, lines: usize) {
-        let hunks = vec![Hunk { first: 1, old_lines: vec![None; lines] }];
-        self.files.insert(path, FileDiff { old_path: None, hunks });
+        let hunks = vec![Hunk {
+            first: 1,
+            old_lines: vec![None; lines],
+        }];
+        self.files.insert(
+            path,
+            FileDiff {
+                old_path: None,
+                hunks,
+            },
+        );
     }
 
     /// Every path whose content differs, the old names of files included.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        let edited = self.files.iter().flat_map(|(path, file)| file.old_path.iter().chain([path]));
+        let edited = self
+            .files
+            .iter()
+            .flat_map(|(path, file)| file.old_path.iter().chain([path]));
         edited.chain(&self.deleted).map(String::as_str)
     }
 
@@ -84,12 +107,16 @@ impl Diff {
 
     /// Whether one hunk holds all these lines, as it must for a comment on them.
     pub fn holds(&self, path: &str, lines: &Lines) -> bool {
-        self.hunks(path)
-            .any(|hunk| hunk.first <= *lines.start() && *lines.end() < hunk.first + hunk.old_lines.len())
+        self.hunks(path).any(|hunk| {
+            hunk.first <= *lines.start() && *lines.end() < hunk.first + hunk.old_lines.len()
+        })
     }
 
     fn hunks(&self, path: &str) -> impl Iterator<Item = &Hunk> {
-        self.files.get(path).into_iter().flat_map(|file| &file.hunks)
+        self.files
+            .get(path)
+            .into_iter()
+            .flat_map(|file| &file.hunks)
     }
 }
 
@@ -97,8 +124,10 @@ impl Hunk {
     /// From `-3,7 +3,8 @@` to the last line.
     fn parse(text: &str) -> Option<Self> {
         let mut lines = text.split_terminator('\n');
-        let mut starts =
-            lines.next()?.split(' ').map(|range| range.get(1..)?.split(',').next()?.parse().ok());
+        let mut starts = lines
+            .next()?
+            .split(' ')
+            .map(|range| range.get(1..)?.split(',').next()?.parse().ok());
         let (mut old, first): (usize, usize) = (starts.next()??, starts.next()??);
         let mut old_lines = Vec::new();
         for marker in lines.map(|line| line.bytes().next()) {
@@ -116,7 +145,9 @@ impl Hunk {
 /// The path in `a/PATH b/PATH`. It may hold spaces, but both halves are equally long.
 fn same_path(header: &str) -> Option<String> {
     let names = header.lines().next()?;
-    unquote(names.get(..names.len() / 2)?).strip_prefix("a/").map(str::to_owned)
+    unquote(names.get(..names.len() / 2)?)
+        .strip_prefix("a/")
+        .map(str::to_owned)
 }
 
 /// Git writes unusual paths as C strings.
@@ -128,8 +159,14 @@ fn unquote(path: &str) -> String {
     while let Some(byte) = bytes.next() {
         plain.push(match (byte == b'\\').then(|| bytes.next()).flatten() {
             None => byte,
-            Some(digit @ b'0'..=b'3') => bytes.by_ref().take(2).fold(digit & 7, |sum, it| sum << 3 | it & 7),
-            Some(other) => (7..).zip(b"abtnvfr").find(|it| *it.1 == other).map_or(other, |it| it.0),
+            Some(digit @ b'0'..=b'3') => bytes
+                .by_ref()
+                .take(2)
+                .fold(digit & 7, |sum, it| sum << 3 | it & 7),
+            Some(other) => (7..)
+                .zip(b"abtnvfr")
+                .find(|it| *it.1 == other)
+                .map_or(other, |it| it.0),
         });
     }
     String::from_utf8_lossy(&plain).into_owned()
@@ -180,8 +217,14 @@ new file mode 100644
     #[test]
     fn reads_renamed_deleted_and_empty_files() {
         let diff = Diff::parse(PATCH);
-        assert_eq!(diff.files["café\t\".tf"].old_path.as_deref(), Some("old.tf"));
+        assert_eq!(
+            diff.files["café\t\".tf"].old_path.as_deref(),
+            Some("old.tf")
+        );
         assert_eq!(diff.files["empty.tf"].old_path, None);
-        assert_eq!((diff.files.len(), diff.deleted), (3, vec!["gone.tf".to_owned()]));
+        assert_eq!(
+            (diff.files.len(), diff.deleted),
+            (3, vec!["gone.tf".to_owned()])
+        );
     }
 }

@@ -15,7 +15,10 @@ pub struct ExampleFailure {
 
 impl From<String> for ExampleFailure {
     fn from(problem: String) -> Self {
-        Self { problem, files: Vec::new() }
+        Self {
+            problem,
+            files: Vec::new(),
+        }
     }
 }
 
@@ -24,44 +27,92 @@ pub fn run_example(
     codemod: &Codemod,
     example: &Example,
 ) -> Result<(), ExampleFailure> {
-    let rules = catalogue.select_for(codemod, example).map_err(|error| error.to_string())?;
+    let rules = catalogue
+        .select_for(codemod, example)
+        .map_err(|error| error.to_string())?;
     let settings = Settings {
-        engine: example.engines.keys().next().copied().filter(|_| example.engines.len() == 1),
+        engine: example
+            .engines
+            .keys()
+            .next()
+            .copied()
+            .filter(|_| example.engines.len() == 1),
         engine_versions: example.engines.clone(),
         assumptions: example.assume.iter().cloned().collect(),
         moves: MoveStyle::Inline,
         ..Settings::default()
     };
-    let job = Job { sources: Sources::in_memory(example.before.clone()), settings, paths: Vec::new() };
+    let job = Job {
+        sources: Sources::in_memory(example.before.clone()),
+        settings,
+        paths: Vec::new(),
+    };
     let outcome = fix_within(&job, &rules, Extent::Snippet)?;
-    if let Some(error) = outcome.errors.first().filter(|_| example.reports.is_empty()) {
+    if let Some(error) = outcome
+        .errors
+        .first()
+        .filter(|_| example.reports.is_empty())
+    {
         return Err(format!("{} does not parse: {}", error.at, error.message).into());
     }
     compare_files(example, &outcome)?;
     compare_reports(example, &outcome.findings)?;
-    let again = fix_within(&Job { sources: outcome.sources, ..job }, &rules, Extent::Snippet)?;
-    if again.changes.is_empty() { Ok(()) } else { Err("a second run changes the result".to_owned().into()) }
+    let again = fix_within(
+        &Job {
+            sources: outcome.sources,
+            ..job
+        },
+        &rules,
+        Extent::Snippet,
+    )?;
+    if again.changes.is_empty() {
+        Ok(())
+    } else {
+        Err("a second run changes the result".to_owned().into())
+    }
 }
 
 fn compare_files(example: &Example, outcome: &Outcome) -> Result<(), ExampleFailure> {
     let mut actual = example.before.clone();
-    actual
-        .extend(outcome.changes.iter().map(|file| (file.new.path().to_owned(), file.new.text().to_owned())));
-    let mut paths: Vec<&String> =
-        actual.keys().chain(example.after.keys().filter(|path| !actual.contains_key(*path))).collect();
+    actual.extend(
+        outcome
+            .changes
+            .iter()
+            .map(|file| (file.new.path().to_owned(), file.new.text().to_owned())),
+    );
+    let mut paths: Vec<&String> = actual
+        .keys()
+        .chain(
+            example
+                .after
+                .keys()
+                .filter(|path| !actual.contains_key(*path)),
+        )
+        .collect();
     paths.retain(|path| actual.get(*path) != example.after.get(*path));
     let text = |files: &std::collections::BTreeMap<String, String>, path| {
         files.get(path).cloned().unwrap_or_default()
     };
     let files: Vec<_> = paths
         .into_iter()
-        .map(|path| (path.clone(), text(&example.after, path), text(&actual, path)))
+        .map(|path| {
+            (
+                path.clone(),
+                text(&example.after, path),
+                text(&actual, path),
+            )
+        })
         .collect();
     let problem = match outcome.findings.first() {
         _ if files.is_empty() => return Ok(()),
-        _ if example.before == example.after => "a rule matched, but no change was expected".to_owned(),
+        _ if example.before == example.after => {
+            "a rule matched, but no change was expected".to_owned()
+        }
         Some(finding) => {
-            format!("the result is not the expected one, and a fix was refused: {}", report(finding))
+            format!(
+                "the result is not the expected one, and a fix was refused: {}",
+                report(finding)
+            )
         }
         None if outcome.changes.is_empty() => "no rule matched".to_owned(),
         None => "the result is not the expected one".to_owned(),
@@ -71,8 +122,10 @@ fn compare_files(example: &Example, outcome: &Outcome) -> Result<(), ExampleFail
 
 fn compare_reports(example: &Example, findings: &[Finding]) -> Result<(), String> {
     let reports: Vec<String> = findings.iter().map(report).collect();
-    if let Some(missing) =
-        example.reports.iter().find(|part| !reports.iter().any(|report| report.contains(*part)))
+    if let Some(missing) = example
+        .reports
+        .iter()
+        .find(|part| !reports.iter().any(|report| report.contains(*part)))
     {
         let found = if reports.is_empty() {
             "there is none".to_owned()
@@ -81,8 +134,12 @@ fn compare_reports(example: &Example, findings: &[Finding]) -> Result<(), String
         };
         return Err(format!("no finding says \"{missing}\"; {found}"));
     }
-    let unexpected = reports.iter().find(|report| !example.reports.iter().any(|part| report.contains(part)));
-    unexpected.map_or(Ok(()), |report| Err(format!("a finding is not listed in `reports`: {report}")))
+    let unexpected = reports
+        .iter()
+        .find(|report| !example.reports.iter().any(|part| report.contains(part)));
+    unexpected.map_or(Ok(()), |report| {
+        Err(format!("a finding is not listed in `reports`: {report}"))
+    })
 }
 
 /// All that a finding says.
@@ -90,7 +147,10 @@ fn report(finding: &Finding) -> String {
     match &finding.outcome {
         Ok(_) => finding.message.clone(),
         Err(refusal) => {
-            format!("[{}] {}: {} ({})", refusal.code, finding.message, refusal.reason, refusal.remedy)
+            format!(
+                "[{}] {}: {} ({})",
+                refusal.code, finding.message, refusal.reason, refusal.remedy
+            )
         }
     }
 }
@@ -118,7 +178,10 @@ mod tests {
                         .iter()
                         .map(|(path, _, actual)| format!("\n--- {path}\n{actual}"))
                         .collect();
-                    failures.push(format!("{} / {}: {}{texts}", codemod.name, example.name, failure.problem));
+                    failures.push(format!(
+                        "{} / {}: {}{texts}",
+                        codemod.name, example.name, failure.problem
+                    ));
                 }
             }
         }

@@ -14,13 +14,23 @@ impl Ignores {
             return Self::default();
         }
         let tokens: Vec<Token<'_>> = lex(file.text(), file.dialect()).collect();
-        let comments = tokens.iter().enumerate().filter(|(_, token)| token.is_comment());
+        let comments = tokens
+            .iter()
+            .enumerate()
+            .filter(|(_, token)| token.is_comment());
         let stretches = comments.filter_map(|(at, comment)| {
-            let directive = comment.text.trim_matches(['#', '/', '*']).trim().strip_prefix(MARKER)?;
+            let directive = comment
+                .text
+                .trim_matches(['#', '/', '*'])
+                .trim()
+                .strip_prefix(MARKER)?;
             if let Some(names) = directive.strip_prefix("-file") {
                 return Some((Span::new(0, file.text().len()), read_names(names)?));
             }
-            let line = tokens[..at].iter().rev().take_while(|token| token.kind != TokenKind::Newline);
+            let line = tokens[..at]
+                .iter()
+                .rev()
+                .take_while(|token| token.kind != TokenKind::Newline);
             let code = line
                 .filter(|token| !token.is_trivia())
                 .last()
@@ -31,10 +41,16 @@ impl Ignores {
     }
 
     pub fn covers(&self, codemod: &str, at: &Location) -> bool {
-        let is_named = |names: &[String]| names.is_empty() || names.iter().any(|name| name == codemod);
-        let touches =
-            |span: &Span| [at.span.start, at.span.end].iter().any(|edge| span.contains(Span::at(*edge)));
-        self.0.iter().any(|(span, names)| touches(span) && is_named(names))
+        let is_named =
+            |names: &[String]| names.is_empty() || names.iter().any(|name| name == codemod);
+        let touches = |span: &Span| {
+            [at.span.start, at.span.end]
+                .iter()
+                .any(|edge| span.contains(Span::at(*edge)))
+        };
+        self.0
+            .iter()
+            .any(|(span, names)| touches(span) && is_named(names))
     }
 }
 
@@ -43,7 +59,12 @@ fn read_names(rest: &str) -> Option<Vec<String>> {
     let Some(list) = rest.trim_start().strip_prefix(':') else {
         return (rest.is_empty() || rest.starts_with(' ')).then(Vec::new);
     };
-    Some(list.split(',').filter_map(|part| part.split_whitespace().next()).map(str::to_owned).collect())
+    Some(
+        list.split(',')
+            .filter_map(|part| part.split_whitespace().next())
+            .map(str::to_owned)
+            .collect(),
+    )
 }
 
 /// A line, with all of each block, argument or entry that starts on it.
@@ -53,5 +74,10 @@ fn reach(file: &std::sync::Arc<SourceFile>, offset: usize) -> Span {
         .root()
         .descendants()
         .filter(|node| node.kind() != Kind::Body && line.contains(Span::at(node.span().start)));
-    Span::new(line.start, starting.map(|node| node.span().end).fold(line.end, usize::max))
+    Span::new(
+        line.start,
+        starting
+            .map(|node| node.span().end)
+            .fold(line.end, usize::max),
+    )
 }

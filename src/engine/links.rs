@@ -18,8 +18,13 @@ pub(super) fn unite(sources: &Sources, findings: &mut [Finding]) {
         .iter()
         .enumerate()
         .filter_map(|(index, it)| Some((index, Arc::clone(it.outcome.as_ref().ok()?))));
-    let linked: Vec<(usize, Arc<Fix>)> =
-        fixes.filter(|(_, fix)| fix.paths().into_iter().any(|path| !aliases(path).is_empty())).collect();
+    let linked: Vec<(usize, Arc<Fix>)> = fixes
+        .filter(|(_, fix)| {
+            fix.paths()
+                .into_iter()
+                .any(|path| !aliases(path).is_empty())
+        })
+        .collect();
     let mut makers = FxHashMap::default();
     for (_, fix) in &linked {
         makers.extend(parts(fix).map(|(path, part)| ((path.to_owned(), part), fix)));
@@ -43,7 +48,8 @@ pub(super) fn unite(sources: &Sources, findings: &mut [Finding]) {
                 }
             }
         }
-        let remedy = "run tfrefit on all the modules that share the file, or replace the link with a copy";
+        let remedy =
+            "run tfrefit on all the modules that share the file, or replace the link with a copy";
         findings[*index].outcome = match unmatched {
             Some(reason) => Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)),
             None => Ok(Arc::new(Fix::union(group.into_iter().map(|fix| &**fix)))),
@@ -53,7 +59,17 @@ pub(super) fn unite(sources: &Sources, findings: &mut [Finding]) {
 
 /// Each thing that a fix does to a file, in a form that is equal for the same thing in a linked one.
 fn parts(fix: &Fix) -> impl Iterator<Item = (&str, String)> {
-    let edits = fix.edits.iter().map(|edit| (edit.at.path(), format!("{:?}{}", edit.span(), edit.text)));
-    let additions = fix.additions.iter().map(|(path, text)| (path.as_str(), text.clone()));
-    edits.chain(additions).chain(fix.state.iter().map(|change| (change.path.as_str(), change.text())))
+    let edits = fix
+        .edits
+        .iter()
+        .map(|edit| (edit.at.path(), format!("{:?}{}", edit.span(), edit.text)));
+    let additions = fix
+        .additions
+        .iter()
+        .map(|(path, text)| (path.as_str(), text.clone()));
+    edits.chain(additions).chain(
+        fix.state
+            .iter()
+            .map(|change| (change.path.as_str(), change.text())),
+    )
 }

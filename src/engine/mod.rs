@@ -25,8 +25,16 @@ pub use suggest::{Suggestion, suggestions};
 /// Runs work on threads whose stacks hold the deepest nesting that is read. Memory that they do not
 /// touch costs nothing.
 pub fn in_pool<T: Send>(threads: Option<usize>, work: impl FnOnce() -> T + Send) -> T {
-    const STACK_BYTES: usize = if cfg!(debug_assertions) { 256 << 20 } else { 64 << 20 };
-    match rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).stack_size(STACK_BYTES).build() {
+    const STACK_BYTES: usize = if cfg!(debug_assertions) {
+        256 << 20
+    } else {
+        64 << 20
+    };
+    match rayon::ThreadPoolBuilder::new()
+        .num_threads(threads.unwrap_or(0))
+        .stack_size(STACK_BYTES)
+        .build()
+    {
         Ok(pool) => pool.install(work),
         Err(_) => work(),
     }

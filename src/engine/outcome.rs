@@ -45,6 +45,9 @@ pub struct Outcome {
 
 impl FileError {
     pub(super) fn of(file: &Arc<SourceFile>) -> Option<Self> {
-        file.error().map(|error| Self { at: file.locate(error.span), message: error.message.clone() })
+        file.error().map(|error| Self {
+            at: file.locate(error.span),
+            message: error.message.clone(),
+        })
     }
 }

@@ -43,16 +43,34 @@ pub fn fix_once(job: &Job, rules: &RuleSet) -> Outcome {
     let (errors, mut history) = (analysis.errors(), History::new(&job.sources));
     let mut admitted = Vec::new();
     if let Some((indexes, trial)) = settle(&project, rules, &mut analysis.findings, Extent::Whole) {
-        history.record(indexes.iter().map(|&index| analysis.findings[index].clone()), trial);
+        history.record(
+            indexes
+                .iter()
+                .map(|&index| analysis.findings[index].clone()),
+            trial,
+        );
         admitted = indexes;
     }
-    let left =
-        analysis.findings.into_iter().enumerate().filter(|(index, _)| admitted.binary_search(index).is_err());
-    let overlap =
-        || Refusal::new(RefusalCode::NeedsDecision, "it lies inside another match", "change it by hand");
-    let left =
-        left.map(|(_, finding)| Finding { outcome: finding.outcome.and_then(|_| Err(overlap())), ..finding });
-    Outcome { errors, ..history.outcome(left.collect()) }
+    let left = analysis
+        .findings
+        .into_iter()
+        .enumerate()
+        .filter(|(index, _)| admitted.binary_search(index).is_err());
+    let overlap = || {
+        Refusal::new(
+            RefusalCode::NeedsDecision,
+            "it lies inside another match",
+            "change it by hand",
+        )
+    };
+    let left = left.map(|(_, finding)| Finding {
+        outcome: finding.outcome.and_then(|_| Err(overlap())),
+        ..finding
+    });
+    Outcome {
+        errors,
+        ..history.outcome(left.collect())
+    }
 }
 
 pub(super) fn fix_within(job: &Job, rules: &RuleSet, extent: Extent) -> Result<Outcome, String> {
@@ -66,17 +84,35 @@ pub(super) fn fix_within(job: &Job, rules: &RuleSet, extent: Extent) -> Result<O
         let mut analysis = analyse(&project, &scanner, &job.paths, unsettled.as_ref());
         match settle(&project, rules, &mut analysis.findings, extent) {
             Some((admitted, trial)) => {
-                let fixable = analysis.findings.iter().filter(|finding| finding.outcome.is_ok());
-                let paths =
-                    fixable.clone().map(|it| it.at.path()).chain(trial.files.iter().map(|file| file.path()));
-                unsettled = Some(paths.filter_map(|path| project.owner(path)).map(str::to_owned).collect());
-                history.record(admitted.into_iter().map(|index| analysis.findings[index].clone()), trial);
+                let fixable = analysis
+                    .findings
+                    .iter()
+                    .filter(|finding| finding.outcome.is_ok());
+                let paths = fixable
+                    .clone()
+                    .map(|it| it.at.path())
+                    .chain(trial.files.iter().map(|file| file.path()));
+                unsettled = Some(
+                    paths
+                        .filter_map(|path| project.owner(path))
+                        .map(str::to_owned)
+                        .collect(),
+                );
+                history.record(
+                    admitted
+                        .into_iter()
+                        .map(|index| analysis.findings[index].clone()),
+                    trial,
+                );
                 history.check_progress(fixable.count())?;
             }
             None if unsettled.is_some() => unsettled = None,
             None => {
                 let errors = analysis.errors();
-                return Ok(Outcome { errors, ..history.outcome(analysis.findings) });
+                return Ok(Outcome {
+                    errors,
+                    ..history.outcome(analysis.findings)
+                });
             }
         }
     }
@@ -99,8 +135,13 @@ fn analyse<'a>(
 /// The fixes of some findings, each once.
 fn distinct<'f>(findings: &'f [Finding], indexes: &[usize]) -> Vec<&'f Fix> {
     let mut seen = FxHashSet::default();
-    let fixes = indexes.iter().filter_map(|&index| findings[index].outcome.as_ref().ok());
-    fixes.filter(|fix| seen.insert(Arc::as_ptr(fix))).map(|fix| &**fix).collect()
+    let fixes = indexes
+        .iter()
+        .filter_map(|&index| findings[index].outcome.as_ref().ok());
+    fixes
+        .filter(|fix| seen.insert(Arc::as_ptr(fix)))
+        .map(|fix| &**fix)
+        .collect()
 }
 
 /// Admits fixes whose result is sound. One that is unsound by itself becomes a refusal.
@@ -119,14 +160,17 @@ fn settle<'a>(
         let is_suspect = |index: &usize| {
             let mut paths = findings[*index].outcome.iter().flat_map(|fix| fix.paths());
             paths.any(|path| {
-                project
-                    .owner(path)
-                    .is_none_or(|folder| trial.faults.contains_key(folder) || !project.sources.contains(path))
+                project.owner(path).is_none_or(|folder| {
+                    trial.faults.contains_key(folder) || !project.sources.contains(path)
+                })
             })
         };
         let suspects: Vec<usize> = admitted.iter().copied().filter(is_suspect).collect();
         let alone = |&index: &usize| {
-            Some((index, Trial::of(project, &distinct(findings, &[index]), extent).refusal()?))
+            Some((
+                index,
+                Trial::of(project, &distinct(findings, &[index]), extent).refusal()?,
+            ))
         };
         let unsound: Vec<_> = suspects.iter().filter_map(alone).collect();
         if unsound.is_empty() {
@@ -134,7 +178,9 @@ fn settle<'a>(
             admitted = vec![suspects.first().copied().filter(|_| admitted.len() > 1)?];
             continue;
         }
-        unsound.into_iter().for_each(|(index, refusal)| findings[index].outcome = Err(refusal));
+        unsound
+            .into_iter()
+            .for_each(|(index, refusal)| findings[index].outcome = Err(refusal));
         admitted = admit(rules, findings);
     }
     None
@@ -155,31 +201,55 @@ pub(super) struct History<'s> {
 impl<'s> History<'s> {
     pub fn new(first: &'s Sources) -> Self {
         let (applied, changed, states) = Default::default();
-        Self { first, sources: first.clone(), applied, changed, states, best: (usize::MAX, isize::MAX, 0) }
+        Self {
+            first,
+            sources: first.clone(),
+            applied,
+            changed,
+            states,
+            best: (usize::MAX, isize::MAX, 0),
+        }
     }
 
     pub fn record(&mut self, findings: impl IntoIterator<Item = Finding>, trial: Trial) {
         let start = self.applied.len();
         self.applied.extend(findings);
-        let fixes = self.applied[start..].iter().filter_map(|finding| finding.outcome.as_ref().ok());
-        let with_state: BTreeSet<&str> =
-            fixes.flat_map(|fix| &fix.state).map(|change| change.path.as_str()).collect();
+        let fixes = self.applied[start..]
+            .iter()
+            .filter_map(|finding| finding.outcome.as_ref().ok());
+        let with_state: BTreeSet<&str> = fixes
+            .flat_map(|fix| &fix.state)
+            .map(|change| change.path.as_str())
+            .collect();
         for new in trial.files {
             let path = new.path().to_owned();
             let holds_state = with_state.contains(path.as_str())
                 || self.changed.get(&path).is_some_and(|it| it.holds_state);
-            self.changed
-                .insert(path.clone(), ChangedFile { old: self.first.file(&path).cloned(), new, holds_state });
+            self.changed.insert(
+                path.clone(),
+                ChangedFile {
+                    old: self.first.file(&path).cloned(),
+                    new,
+                    holds_state,
+                },
+            );
         }
         self.sources = trial.sources;
     }
 
     fn check_progress(&mut self, fixable: usize) -> Result<(), String> {
         let code = || self.changed.values().filter(|file| !file.holds_state);
-        let old_size: usize = code().filter_map(|file| file.old.as_ref()).map(|old| old.text().len()).sum();
-        let growth = code().map(|file| file.new.text().len() as isize).sum::<isize>() - old_size as isize;
-        let digest =
-            FxBuildHasher.hash_one(Vec::from_iter(self.changed.values().map(|file| file.new.text())));
+        let old_size: usize = code()
+            .filter_map(|file| file.old.as_ref())
+            .map(|old| old.text().len())
+            .sum();
+        let growth = code()
+            .map(|file| file.new.text().len() as isize)
+            .sum::<isize>()
+            - old_size as isize;
+        let digest = FxBuildHasher.hash_one(Vec::from_iter(
+            self.changed.values().map(|file| file.new.text()),
+        ));
         let pass = self.states.len();
         if fixable < self.best.0 || growth < self.best.1 {
             self.best = (self.best.0.min(fixable), self.best.1.min(growth), pass);
@@ -196,9 +266,15 @@ impl<'s> History<'s> {
                 return Ok(());
             }
         };
-        let culprits: BTreeSet<String> =
-            self.applied[since..].iter().map(|it| format!("{} (rule \"{}\")", it.codemod, it.rule)).collect();
-        let place = self.applied.last().map(|finding| finding.at.to_string()).unwrap_or_default();
+        let culprits: BTreeSet<String> = self.applied[since..]
+            .iter()
+            .map(|it| format!("{} (rule \"{}\")", it.codemod, it.rule))
+            .collect();
+        let place = self
+            .applied
+            .last()
+            .map(|finding| finding.at.to_string())
+            .unwrap_or_default();
         Err(format!(
             "these rules {fault} at {place}, so nothing was written: {}",
             Vec::from_iter(culprits).join(", ")
@@ -206,10 +282,11 @@ impl<'s> History<'s> {
     }
 
     pub fn outcome(self, findings: Vec<Finding>) -> Outcome {
-        let changes = self
-            .changed
-            .into_values()
-            .filter(|file| file.old.as_ref().is_none_or(|old| old.text() != file.new.text()));
+        let changes = self.changed.into_values().filter(|file| {
+            file.old
+                .as_ref()
+                .is_none_or(|old| old.text() != file.new.text())
+        });
         Outcome {
             findings,
             applied: self.applied,

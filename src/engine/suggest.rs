@@ -44,9 +44,12 @@ pub fn suggestions(
     let is_plain =
         |it: &Candidate| !it.suggestion.file.text()[it.region.range()].contains(['\r', '\u{FEFF}']);
     let takes = |it: &Suggestion| !it.text.contains('\r') && takes(it);
-    let mut candidates = candidates(job, rules, findings, |it| is_plain(it) && takes(&it.suggestion));
-    candidates
-        .sort_by(|a, b| (a.suggestion.file.path(), a.region).cmp(&(b.suggestion.file.path(), b.region)));
+    let mut candidates = candidates(job, rules, findings, |it| {
+        is_plain(it) && takes(&it.suggestion)
+    });
+    candidates.sort_by(|a, b| {
+        (a.suggestion.file.path(), a.region).cmp(&(b.suggestion.file.path(), b.region))
+    });
     let mut groups = group(candidates, findings, takes);
     let mut claims = Fix::default();
     groups.retain(|group| {
@@ -60,9 +63,14 @@ pub fn suggestions(
     let combined = groups.into_par_iter().map(|mut group| {
         // As in a pass, a fix that moves state goes first.
         group.sort_by_key(|it| {
-            findings[it.suggestion.findings[0]].outcome.iter().all(|fix| fix.state.is_empty())
+            findings[it.suggestion.findings[0]]
+                .outcome
+                .iter()
+                .all(|fix| fix.state.is_empty())
         });
-        combine(job, rules, findings, &group).filter(takes).unwrap_or_else(|| group.swap_remove(0).suggestion)
+        combine(job, rules, findings, &group)
+            .filter(takes)
+            .unwrap_or_else(|| group.swap_remove(0).suggestion)
     });
     combined.collect()
 }
@@ -74,19 +82,29 @@ fn group(
     findings: &[Finding],
     takes: impl Fn(&Suggestion) -> bool,
 ) -> Vec<Vec<Candidate>> {
-    let mut reaches: Vec<usize> = in_order.iter().map(|it| *it.suggestion.lines.end()).collect();
+    let mut reaches: Vec<usize> = in_order
+        .iter()
+        .map(|it| *it.suggestion.lines.end())
+        .collect();
     let mut latest = BTreeMap::new();
     for (position, Candidate { suggestion, .. }) in in_order.iter().enumerate() {
         let Finding { codemod, at, .. } = &findings[suggestion.findings[0]];
-        let block =
-            at.file.root().items().find(|block| block.span().contains(at.span) && block.name() != "locals");
+        let block = at
+            .file
+            .root()
+            .items()
+            .find(|block| block.span().contains(at.span) && block.name() != "locals");
         let Some(earlier) =
             block.and_then(|block| latest.insert((at.path(), block.span(), codemod), position))
         else {
             continue;
         };
-        let lines = *in_order[earlier].suggestion.lines.start()..=reaches[earlier].max(reaches[position]);
-        if takes(&Suggestion { lines: lines.clone(), ..suggestion.clone() }) {
+        let lines =
+            *in_order[earlier].suggestion.lines.start()..=reaches[earlier].max(reaches[position]);
+        if takes(&Suggestion {
+            lines: lines.clone(),
+            ..suggestion.clone()
+        }) {
             reaches[earlier] = *lines.end();
         }
     }
@@ -117,11 +135,17 @@ fn candidates(
     fits: impl Fn(&Candidate) -> bool + Sync,
 ) -> Vec<Candidate> {
     let mut sharing: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-    for (position, finding) in findings.iter().enumerate().filter(|(_, it)| !it.at.file.holds_values()) {
-        finding
-            .outcome
-            .iter()
-            .for_each(|fix| sharing.entry(Arc::as_ptr(fix).addr()).or_default().push(position));
+    for (position, finding) in findings
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| !it.at.file.holds_values())
+    {
+        finding.outcome.iter().for_each(|fix| {
+            sharing
+                .entry(Arc::as_ptr(fix).addr())
+                .or_default()
+                .push(position)
+        });
     }
     let mut sharing: Vec<Vec<usize>> = sharing.into_values().collect();
     sharing.sort();
@@ -132,7 +156,12 @@ fn candidates(
             || Trial::of(&project, &[fix], Extent::Whole).faults.is_empty()
     };
     let candidate = |positions: Vec<usize>| {
-        let Finding { codemod, at, outcome, .. } = &findings[positions[0]];
+        let Finding {
+            codemod,
+            at,
+            outcome,
+            ..
+        } = &findings[positions[0]];
         let forms = outcome.as_ref().ok()?.in_one_file(&job.sources, at);
         forms
             .into_iter()
@@ -146,14 +175,26 @@ impl Candidate {
     fn new(job: &Job, fix: Fix, findings: Vec<usize>) -> Option<Self> {
         let change = change::apply(&job.sources, [&fix]).pop()?;
         let new = change.new_text();
-        let (file, (first, _), (last, _)) = (change.old?, change.edits.first()?, change.edits.last()?);
+        let (file, (first, _), (last, _)) =
+            (change.old?, change.edits.first()?, change.edits.last()?);
         let (old, start) = (file.text(), file.line_start(first.start));
         let new_end = new.len() - (old.len() - last.end);
         let ends_line = |text: &str, end: usize| end == start || text[..end].ends_with('\n');
         let is_whole = last.end > start && ends_line(old, last.end) && ends_line(&new, new_end);
-        let region = Span::new(start, if is_whole { last.end } else { file.next_line_start(last.end) });
+        let region = Span::new(
+            start,
+            if is_whole {
+                last.end
+            } else {
+                file.next_line_start(last.end)
+            },
+        );
         let suggestion = Suggestion::new(&file, region, &new, findings)?;
-        Some(Self { fix, region, suggestion })
+        Some(Self {
+            fix,
+            region,
+            suggestion,
+        })
     }
 }
 
@@ -164,26 +205,51 @@ impl Suggestion {
         let text = new.strip_prefix(before)?.strip_suffix(after)?.to_owned();
         let lines = file.line(region.start)..=file.line(region.end.checked_sub(1)?);
         let is_whole_lines = text.is_empty() || text.ends_with('\n') || after.is_empty();
-        (!region.is_empty() && is_whole_lines).then(|| Self { file: Arc::clone(file), lines, text, findings })
+        (!region.is_empty() && is_whole_lines).then(|| Self {
+            file: Arc::clone(file),
+            lines,
+            text,
+            findings,
+        })
     }
 }
 
 /// Applies the fixes that can share a pass, and looks for the others again in the result.
-fn combine(job: &Job, rules: &RuleSet, findings: &[Finding], group: &[Candidate]) -> Option<Suggestion> {
+fn combine(
+    job: &Job,
+    rules: &RuleSet,
+    findings: &[Finding],
+    group: &[Candidate],
+) -> Option<Suggestion> {
     let file = &group.get(1)?.suggestion.file;
     let start = group.iter().map(|it| it.region.start).min()?;
     let region = Span::new(start, group.iter().map(|it| it.region.end).max()?);
     let (admitted, deferred) = admit(group);
-    let mut text = change::apply(&job.sources, admitted.iter().map(|it| &it.fix)).pop()?.new_text();
-    let mut fixed: Vec<usize> = admitted.iter().flat_map(|it| it.suggestion.findings.clone()).collect();
-    let mut waiting: Vec<usize> = deferred.iter().flat_map(|it| it.suggestion.findings.clone()).collect();
+    let mut text = change::apply(&job.sources, admitted.iter().map(|it| &it.fix))
+        .pop()?
+        .new_text();
+    let mut fixed: Vec<usize> = admitted
+        .iter()
+        .flat_map(|it| it.suggestion.findings.clone())
+        .collect();
+    let mut waiting: Vec<usize> = deferred
+        .iter()
+        .flat_map(|it| it.suggestion.findings.clone())
+        .collect();
     for _ in 0..ROUNDS {
         if waiting.is_empty() {
             break;
         }
-        let mut next = Job { paths: vec![file.path().to_owned()], ..job.clone() };
-        next.sources.write(job.sources.parse(file.path(), text.clone()));
-        let now = Span::new(start, text.len().checked_sub(file.text().len() - region.end)?);
+        let mut next = Job {
+            paths: vec![file.path().to_owned()],
+            ..job.clone()
+        };
+        next.sources
+            .write(job.sources.parse(file.path(), text.clone()));
+        let now = Span::new(
+            start,
+            text.len().checked_sub(file.text().len() - region.end)?,
+        );
         let mut found = check(&next, rules).findings;
         found.retain(|it| {
             now.overlaps(it.at.span) && waiting.iter().any(|&at| findings[at].codemod == it.codemod)
@@ -191,7 +257,8 @@ fn combine(job: &Job, rules: &RuleSet, findings: &[Finding], group: &[Candidate]
         let is_gone = |at: &mut usize| found.iter().all(|it| it.codemod != findings[*at].codemod);
         fixed.extend(waiting.extract_if(.., is_gone));
         let inside = candidates(&next, rules, &found, |it| now.contains(it.region));
-        let Some(change) = change::apply(&next.sources, admit(&inside).0.iter().map(|it| &it.fix)).pop()
+        let Some(change) =
+            change::apply(&next.sources, admit(&inside).0.iter().map(|it| &it.fix)).pop()
         else {
             break;
         };
@@ -204,19 +271,27 @@ fn combine(job: &Job, rules: &RuleSet, findings: &[Finding], group: &[Candidate]
 fn admit(candidates: &[Candidate]) -> (Vec<&Candidate>, Vec<&Candidate>) {
     let (mut admitted, mut deferred) = (Vec::<&Candidate>::new(), Vec::new());
     for candidate in candidates {
-        let is_free = admitted
-            .iter()
-            .all(|it| !edits_meet(&it.fix, &candidate.fix) && !claims_clash(&it.fix, &candidate.fix));
-        if is_free { admitted.push(candidate) } else { deferred.push(candidate) }
+        let is_free = admitted.iter().all(|it| {
+            !edits_meet(&it.fix, &candidate.fix) && !claims_clash(&it.fix, &candidate.fix)
+        });
+        if is_free {
+            admitted.push(candidate)
+        } else {
+            deferred.push(candidate)
+        }
     }
     (admitted, deferred)
 }
 
 fn edits_meet(a: &Fix, b: &Fix) -> bool {
     let meet = |a: Span, b: Span| a.start <= b.end && b.start <= a.end;
-    a.edits.iter().any(|one| b.edits.iter().any(|other| meet(one.span(), other.span())))
+    a.edits
+        .iter()
+        .any(|one| b.edits.iter().any(|other| meet(one.span(), other.span())))
 }
 
 fn claims_clash(a: &Fix, b: &Fix) -> bool {
-    !(a.writes.is_disjoint(&b.writes) && a.writes.is_disjoint(&b.reads) && a.reads.is_disjoint(&b.writes))
+    !(a.writes.is_disjoint(&b.writes)
+        && a.writes.is_disjoint(&b.reads)
+        && a.reads.is_disjoint(&b.writes))
 }

@@ -38,9 +38,20 @@ impl Trial {
                 .then(|| before.sources.parse(&change.path, new))
         };
         let files: Vec<Arc<SourceFile>> = changes.par_iter().filter_map(parse).collect();
-        files.iter().for_each(|file| sources.write(Arc::clone(file)));
-        let faults = Self::judge(before, &Project::new(&sources, before.settings), &files, extent);
-        Self { sources, files, faults }
+        files
+            .iter()
+            .for_each(|file| sources.write(Arc::clone(file)));
+        let faults = Self::judge(
+            before,
+            &Project::new(&sources, before.settings),
+            &files,
+            extent,
+        );
+        Self {
+            sources,
+            files,
+            faults,
+        }
     }
 
     fn judge<'a, 'b>(
@@ -51,17 +62,26 @@ impl Trial {
     ) -> BTreeMap<String, String> {
         let folder = |file: &SourceFile| after.owner(file.path()).unwrap_or_default().to_owned();
         let mut faults: BTreeMap<String, String> = lost_comments(before.sources, files)
-            .map(|file| (folder(file), format!("a comment of {} would be lost", file.path())))
+            .map(|file| {
+                (
+                    folder(file),
+                    format!("a comment of {} would be lost", file.path()),
+                )
+            })
             .collect();
         for file in files {
-            faults.extend(
-                file.error().map(|error| {
-                    (folder(file), format!("{} would not parse: {}", file.path(), error.message))
-                }),
-            );
+            faults.extend(file.error().map(|error| {
+                (
+                    folder(file),
+                    format!("{} would not parse: {}", file.path(), error.message),
+                )
+            }));
         }
-        let folders: BTreeSet<String> =
-            files.iter().map(|file| folder(file)).filter(|it| !faults.contains_key(it)).collect();
+        let folders: BTreeSet<String> = files
+            .iter()
+            .map(|file| folder(file))
+            .filter(|it| !faults.contains_key(it))
+            .collect();
         let introduced = |folder: String| {
             let old = before.module(&folder);
             if old.is_some_and(|module| module.files.iter().any(|file| file.error().is_some())) {
@@ -73,20 +93,31 @@ impl Trial {
                 .map(|module| defects(before, module, extent))
                 .unwrap_or_default();
             // A rename rewords the defects that were there, so only more of them are the fix's own.
-            let fresh =
-                new.iter().find(|defect| !known.contains(defect)).filter(|_| new.len() > known.len())?;
+            let fresh = new
+                .iter()
+                .find(|defect| !known.contains(defect))
+                .filter(|_| new.len() > known.len())?;
             Some((folder, fresh.clone()))
         };
-        faults.extend(folders.into_par_iter().filter_map(introduced).collect::<Vec<_>>());
+        faults.extend(
+            folders
+                .into_par_iter()
+                .filter_map(introduced)
+                .collect::<Vec<_>>(),
+        );
         faults
     }
 
     pub fn refusal(&self) -> Option<Refusal> {
-        let remedy = "if the codemod is your own, correct it; otherwise please report this as a bug";
-        self.faults
-            .values()
-            .next()
-            .map(|fault| Refusal::new(RefusalCode::InvalidResult, format!("after this fix, {fault}"), remedy))
+        let remedy =
+            "if the codemod is your own, correct it; otherwise please report this as a bug";
+        self.faults.values().next().map(|fault| {
+            Refusal::new(
+                RefusalCode::InvalidResult,
+                format!("after this fix, {fault}"),
+                remedy,
+            )
+        })
     }
 }
 
@@ -97,8 +128,8 @@ fn lost_comments<'f>(
 ) -> impl Iterator<Item = &'f Arc<SourceFile>> {
     let comments = |file: &SourceFile| -> Vec<String> {
         let is_hcl = matches!(file.dialect(), Dialect::Hcl | Dialect::HclValues);
-        let tokens =
-            lex(if is_hcl { file.text() } else { "" }, file.dialect()).filter(|token| token.is_comment());
+        let tokens = lex(if is_hcl { file.text() } else { "" }, file.dialect())
+            .filter(|token| token.is_comment());
         tokens
             .flat_map(|comment| comment.text.lines().map(|line| comment_words(line.trim())))
             .filter(|words| !words.is_empty())
@@ -111,32 +142,55 @@ fn lost_comments<'f>(
             .map(|old| comments(old))
             .unwrap_or_default()
     };
-    let both: Vec<_> = files.par_iter().map(|file| (old(file), comments(file))).collect();
+    let both: Vec<_> = files
+        .par_iter()
+        .map(|file| (old(file), comments(file)))
+        .collect();
     let mut balance: FxHashMap<&str, isize> = FxHashMap::default();
     for (old, new) in &both {
-        old.iter().for_each(|words| *balance.entry(words).or_default() -= 1);
-        new.iter().for_each(|words| *balance.entry(words).or_default() += 1);
+        old.iter()
+            .for_each(|words| *balance.entry(words).or_default() -= 1);
+        new.iter()
+            .for_each(|words| *balance.entry(words).or_default() += 1);
     }
-    let has_lost: Vec<bool> =
-        both.iter().map(|(old, _)| old.iter().any(|words| balance[words.as_str()] < 0)).collect();
-    files.iter().zip(has_lost).filter_map(|(file, has_lost)| has_lost.then_some(file))
+    let has_lost: Vec<bool> = both
+        .iter()
+        .map(|(old, _)| old.iter().any(|words| balance[words.as_str()] < 0))
+        .collect();
+    files
+        .iter()
+        .zip(has_lost)
+        .filter_map(|(file, has_lost)| has_lost.then_some(file))
 }
 
 /// References to nothing, and faulty moves.
 fn defects<'a>(project: &'a Project<'a>, module: &'a Module<'a>, extent: Extent) -> Vec<String> {
     let is_checked = |usage| {
-        matches!(usage, Usage::Value | Usage::DependsOn | Usage::ReplaceTrigger | Usage::ImportTarget)
+        matches!(
+            usage,
+            Usage::Value | Usage::DependsOn | Usage::ReplaceTrigger | Usage::ImportTarget
+        )
     };
-    let used = module.reference_index().iter().filter(|(_, uses)| uses.iter().any(|it| is_checked(it.usage)));
+    let used = module
+        .reference_index()
+        .iter()
+        .filter(|(_, uses)| uses.iter().any(|it| is_checked(it.usage)));
     let is_dangling = |symbol: &&crate::model::Symbol<'_>| {
         symbol.kind != SymbolKind::Provider && module.declaration(**symbol).is_none()
     };
-    let dangling = used.map(|(symbol, _)| symbol).filter(|_| extent == Extent::Whole).filter(is_dangling);
-    let mut defects: Vec<String> =
-        dangling.map(|symbol| format!("{symbol} would be used but not declared")).collect();
+    let dangling = used
+        .map(|(symbol, _)| symbol)
+        .filter(|_| extent == Extent::Whole)
+        .filter(is_dangling);
+    let mut defects: Vec<String> = dangling
+        .map(|symbol| format!("{symbol} would be used but not declared"))
+        .collect();
     defects.sort();
     defects.extend(
-        move_faults(project, &Evaluator::new(project), module).1.into_iter().map(|fault| fault.message),
+        move_faults(project, &Evaluator::new(project), module)
+            .1
+            .into_iter()
+            .map(|fault| fault.message),
     );
     defects
 }

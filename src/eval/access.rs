@@ -23,7 +23,10 @@ pub fn get_attribute(value: &Value, name: &str, scope: &dyn Scope<'_>) -> Outcom
 
 fn attribute_type(unknown: &Unknown, name: &str) -> Result<Type, Invalid> {
     match (&unknown.ty, unknown.family) {
-        (Type::Object(fields), _) => fields.get(name).map(|field| field.ty.clone()).ok_or_else(no_such_key),
+        (Type::Object(fields), _) => fields
+            .get(name)
+            .map(|field| field.ty.clone())
+            .ok_or_else(no_such_key),
         (_, Some(family)) if !family.is_mapping() => {
             Err(Invalid(format!("{} has no attributes", family.noun())))
         }
@@ -36,12 +39,24 @@ pub(super) fn get_index(value: &Value, key: &Value, scope: &dyn Scope<'_>) -> Ou
     if key.is_null() {
         return Err(Invalid("an index cannot be null".to_owned()));
     }
-    let family = if value.instance().is_some() { Some(Family::Object) } else { value.family() };
-    if value.is_null() || family.is_some_and(|family| !family.is_mapping() && !family.is_sequence()) {
+    let family = if value.instance().is_some() {
+        Some(Family::Object)
+    } else {
+        value.family()
+    };
+    if value.is_null() || family.is_some_and(|family| !family.is_mapping() && !family.is_sequence())
+    {
         return Err(Invalid(format!("{} cannot be indexed", noun(value))));
     }
     let is_sequence = family.is_some_and(Family::is_sequence);
-    let key = convert(key, if is_sequence { &Type::Number } else { &Type::String })?;
+    let key = convert(
+        key,
+        if is_sequence {
+            &Type::Number
+        } else {
+            &Type::String
+        },
+    )?;
     let found = match (&key.data, &value.data) {
         (Data::Unknown(unknown), _) => match scope.budget().weigh([value]) {
             Ok(()) => Inputs::of([value]).unknown(unknown.cause.clone(), element_shape(value)),
@@ -50,14 +65,19 @@ pub(super) fn get_index(value: &Value, key: &Value, scope: &dyn Scope<'_>) -> Ou
         (Data::String(name), _) => get_attribute(value, name, scope)?,
         (_, Data::Unknown(unknown)) => {
             let ty = match &unknown.ty {
-                Type::Tuple(elements) => {
-                    key.as_index().and_then(|at| elements.get(at)).ok_or_else(no_such_key)?
-                }
+                Type::Tuple(elements) => key
+                    .as_index()
+                    .and_then(|at| elements.get(at))
+                    .ok_or_else(no_such_key)?,
                 other => other.element().unwrap_or(&Type::Any),
             };
             Value::unknown_of(unknown.cause.clone(), ty.clone())
         }
-        _ => key.as_index().and_then(|at| value.items()?.get(at)).cloned().ok_or_else(no_such_key)?,
+        _ => key
+            .as_index()
+            .and_then(|at| value.items()?.get(at))
+            .cloned()
+            .ok_or_else(no_such_key)?,
     };
     Ok(found.marked(&value.marks).marked(&key.marks))
 }
@@ -76,5 +96,9 @@ pub(super) fn no_such_key() -> Invalid {
 }
 
 pub(super) fn noun(value: &Value) -> &'static str {
-    if value.is_null() { "null" } else { value.family().map_or("this value", Family::noun) }
+    if value.is_null() {
+        "null"
+    } else {
+        value.family().map_or("this value", Family::noun)
+    }
 }

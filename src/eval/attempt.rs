@@ -12,7 +12,10 @@ impl<'a> Evaluator<'a, '_> {
     pub fn note_doubt(&mut self, value: &Value) {
         let Some(doubt) = &mut self.doubt else { return };
         doubt.marks.add(&value.marks.provenance());
-        if let Some(unknown) = value.as_unknown().filter(|unknown| unknown.instance.is_none()) {
+        if let Some(unknown) = value
+            .as_unknown()
+            .filter(|unknown| unknown.instance.is_none())
+        {
             doubt.add_cause(&unknown.cause);
         }
     }
@@ -57,7 +60,9 @@ impl<'a> Evaluator<'a, '_> {
         let mut candidates = Vec::new();
         let mut hardest = None;
         for node in nodes {
-            let (Ok(value), doubt) = self.attempt(*node, &mut origins) else { continue };
+            let (Ok(value), doubt) = self.attempt(*node, &mut origins) else {
+                continue;
+            };
             candidates.push(value);
             if doubt.is_none() || node.kind() == Kind::Variable {
                 break;
@@ -72,6 +77,8 @@ impl<'a> Evaluator<'a, '_> {
         };
         self.budget().weigh(&candidates)?;
         let shape = Shape::common(candidates.iter().map(Shape::of));
-        Ok(Inputs::of(&candidates).unknown(cause, shape).marked(&origins))
+        Ok(Inputs::of(&candidates)
+            .unknown(cause, shape)
+            .marked(&origins))
     }
 }

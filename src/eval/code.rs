@@ -12,17 +12,37 @@ pub fn to_code(value: &Value) -> Option<String> {
         Data::Bool(_) | Data::Number(_) => value.to_text()?,
         Data::String(text) => quote(text),
         Data::Tuple(items) | Data::List(_, items) | Data::Set(_, items) => {
-            format!("[{}]", items.iter().map(to_code).collect::<Option<Vec<_>>>()?.join(", "))
+            format!(
+                "[{}]",
+                items
+                    .iter()
+                    .map(to_code)
+                    .collect::<Option<Vec<_>>>()?
+                    .join(", ")
+            )
         }
         Data::Object(entries) | Data::Map(_, entries) if entries.is_empty() => "{}".to_owned(),
         Data::Object(entries) | Data::Map(_, entries) => {
-            let entry = |(key, value): (&String, _)| Some(format!("{} = {}", key_code(key), to_code(value)?));
-            format!("{{ {} }}", entries.iter().map(entry).collect::<Option<Vec<_>>>()?.join(", "))
+            let entry = |(key, value): (&String, _)| {
+                Some(format!("{} = {}", key_code(key), to_code(value)?))
+            };
+            format!(
+                "{{ {} }}",
+                entries
+                    .iter()
+                    .map(entry)
+                    .collect::<Option<Vec<_>>>()?
+                    .join(", ")
+            )
         }
     })
 }
 
 /// A bare `for` would start a loop.
 pub(super) fn key_code(key: &str) -> String {
-    if is_identifier(key) && key != "for" { key.to_owned() } else { quote(key) }
+    if is_identifier(key) && key != "for" {
+        key.to_owned()
+    } else {
+        quote(key)
+    }
 }

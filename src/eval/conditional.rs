@@ -34,17 +34,21 @@ impl<'a> Evaluator<'a, '_> {
             chosen
         } else {
             self.budget().weigh([&chosen, &other])?;
-            convert_whether_or_not(&chosen, &other, skipped).map_err(|stop| self.soften(stop, skipped))?
+            convert_whether_or_not(&chosen, &other, skipped)
+                .map_err(|stop| self.soften(stop, skipped))?
         };
-        Ok(result.marked(&condition.marks).marked(&other.marks.sensitivity()))
+        Ok(result
+            .marked(&condition.marks)
+            .marked(&other.marks.sensitivity()))
     }
 
     /// Branches that clash are no certain error while the skipped one may yet fail and lose its type.
     fn soften(&mut self, stop: Stop, skipped: Node<'a>) -> Stop {
         match stop {
-            Stop::Invalid(_) => {
-                self.attempt(skipped, &mut Marks::default()).1.map_or(stop, |cause| cause.for_type().into())
-            }
+            Stop::Invalid(_) => self
+                .attempt(skipped, &mut Marks::default())
+                .1
+                .map_or(stop, |cause| cause.for_type().into()),
             Stop::Unknown(_) => stop,
         }
     }
@@ -65,7 +69,11 @@ impl<'a> Evaluator<'a, '_> {
     /// Terraform then gives it, which still takes part in conversion.
     fn stand_in(&mut self, node: Node<'a>) -> Value {
         self.value(node).unwrap_or_else(|_| {
-            let failed = self.budget().descend(|| self.failed(node.bare())).ok().flatten();
+            let failed = self
+                .budget()
+                .descend(|| self.failed(node.bare()))
+                .ok()
+                .flatten();
             failed.unwrap_or_else(|| Value::unknown(failed_branch()))
         })
     }
@@ -75,12 +83,19 @@ impl<'a> Evaluator<'a, '_> {
         let vague = |family: Family| Some(Shape::from(family).unknown(failed_branch()));
         match node.expr() {
             Expr::Variable(_) | Expr::Call { .. } => typed(Type::Any),
-            Expr::Unary { op, .. } => typed(if op == UnaryOp::Not { Type::Bool } else { Type::Number }),
+            Expr::Unary { op, .. } => typed(if op == UnaryOp::Not {
+                Type::Bool
+            } else {
+                Type::Number
+            }),
             Expr::Binary { op, .. } => typed(result_type(op)),
             Expr::Attribute { .. } | Expr::Index { .. } => {
-                let has_splat = node.descendants().any(|part| part.kind() == Kind::SplatElement);
+                let has_splat = node
+                    .descendants()
+                    .any(|part| part.kind() == Kind::SplatElement);
                 let root = node.traversal_root();
-                let is_plain = matches!(root.kind(), Kind::Variable | Kind::Call) || self.value(root).is_ok();
+                let is_plain =
+                    matches!(root.kind(), Kind::Variable | Kind::Call) || self.value(root).is_ok();
                 (is_plain && !has_splat).then(Value::null)
             }
             Expr::Splat { source, .. } if self.stand_in(source).is_null() => typed(Type::Any),
@@ -88,21 +103,34 @@ impl<'a> Evaluator<'a, '_> {
             Expr::For(parts) => self.stand_in(parts.collection).is_null().then(Value::null),
             Expr::Conditional { yes, no, .. } => {
                 let branches = [self.stand_in(yes), self.stand_in(no)];
-                let families = branches.iter().filter(|branch| !is_bare_null(branch)).map(Value::family);
-                vague(families.reduce(|a, b| a?.join(b?))?.filter(|family| !family.is_primitive())?)
+                let families = branches
+                    .iter()
+                    .filter(|branch| !is_bare_null(branch))
+                    .map(Value::family);
+                vague(
+                    families
+                        .reduce(|a, b| a?.join(b?))?
+                        .filter(|family| !family.is_primitive())?,
+                )
             }
             Expr::Other => match node.kind() {
                 Kind::Template | Kind::Heredoc => typed(Type::String),
-                Kind::Tuple => Some(Value::tuple(node.children().map(|item| self.stand_in(item)))),
+                Kind::Tuple => Some(Value::tuple(
+                    node.children().map(|item| self.stand_in(item)),
+                )),
                 // One key that fails leaves the whole object without a type.
                 Kind::Object
-                    if node.children().filter_map(|entry| entry.child(0)).any(|key| self.is_no_key(key)) =>
+                    if node
+                        .children()
+                        .filter_map(|entry| entry.child(0))
+                        .any(|key| self.is_no_key(key)) =>
                 {
                     typed(Type::Any)
                 }
                 Kind::Object => {
-                    let entry =
-                        |entry: Node<'a>| Some((entry.key()?.into_owned(), self.stand_in(entry.value())));
+                    let entry = |entry: Node<'a>| {
+                        Some((entry.key()?.into_owned(), self.stand_in(entry.value())))
+                    };
                     let entries = node.children().map(entry).collect::<Option<Vec<_>>>();
                     entries.map(Value::object).or_else(|| vague(Family::Object))
                 }
@@ -130,12 +158,19 @@ impl<'a> Evaluator<'a, '_> {
         let operand = convert(&operand, &Type::Bool)?;
         match operand.as_bool() {
             Some(value) if value != decisive => Err(error.into()),
-            Some(_) if is_left && matches!(self.stand_in(right).data, Data::Null(Type::Any | Type::Bool)) => {
+            Some(_)
+                if is_left
+                    && matches!(
+                        self.stand_in(right).data,
+                        Data::Null(Type::Any | Type::Bool)
+                    ) =>
+            {
                 Ok(operand)
             }
             _ => {
                 let cause = operand.cause().cloned();
-                let cause = cause.unwrap_or_else(|| Cause::Unsupported("an operand that fails".to_owned()));
+                let cause =
+                    cause.unwrap_or_else(|| Cause::Unsupported("an operand that fails".to_owned()));
                 Ok(Value::unknown_of(cause, Type::Bool).marked(&operand.marks))
             }
         }
@@ -145,12 +180,18 @@ impl<'a> Evaluator<'a, '_> {
 /// A skipped branch that rests on an unknown may yet fail, and then it lends the result no type.
 fn convert_whether_or_not(chosen: &Value, other: &Value, skipped: Node<'_>) -> Computed {
     let result = convert_beside(chosen, other);
-    let Some(cause) = other.cause() else { return result };
+    let Some(cause) = other.cause() else {
+        return result;
+    };
     let failed = once_failed(skipped, other);
     if failed.ty() == other.ty() {
         return result;
     }
-    let alone = if is_bare_null(&failed) { Ok(chosen.clone()) } else { convert_beside(chosen, &failed) };
+    let alone = if is_bare_null(&failed) {
+        Ok(chosen.clone())
+    } else {
+        convert_beside(chosen, &failed)
+    };
     let shape = match (result, alone) {
         (Ok(result), Ok(alone)) if covers(&result.ty(), &alone.ty()) => return Ok(result),
         (Ok(result), Ok(alone)) => Shape::common([Shape::of(&result), Shape::of(&alone)]),
@@ -163,21 +204,28 @@ fn convert_whether_or_not(chosen: &Value, other: &Value, skipped: Node<'_>) -> C
 /// What is left of a branch's value if all that can fail in it does.
 fn once_failed(node: Node<'_>, value: &Value) -> Value {
     let node = node.bare();
-    let is_reference =
-        node.descendants().all(|part| matches!(part.kind(), Kind::Variable | Kind::Attribute | Kind::Name));
+    let is_reference = node
+        .descendants()
+        .all(|part| matches!(part.kind(), Kind::Variable | Kind::Attribute | Kind::Name));
     match (node.kind(), &value.data) {
         _ if is_reference || value.cause().is_none() => value.clone(),
         (Kind::Template | Kind::Heredoc | Kind::Unary | Kind::Binary, _) => value.clone(),
-        (Kind::Tuple, Data::Tuple(items)) => {
-            Value::tuple(node.children().zip(items.iter()).map(|(node, item)| once_failed(node, item)))
-        }
+        (Kind::Tuple, Data::Tuple(items)) => Value::tuple(
+            node.children()
+                .zip(items.iter())
+                .map(|(node, item)| once_failed(node, item)),
+        ),
         (Kind::Object, Data::Object(entries)) => {
-            let nodes: BTreeMap<_, _> =
-                node.children().filter_map(|entry| Some((entry.key()?, entry.value()))).collect();
+            let nodes: BTreeMap<_, _> = node
+                .children()
+                .filter_map(|entry| Some((entry.key()?, entry.value())))
+                .collect();
             Value::object(entries.iter().map(|(key, entry)| {
                 (
                     key.clone(),
-                    nodes.get(key.as_str()).map_or_else(Value::null, |node| once_failed(*node, entry)),
+                    nodes
+                        .get(key.as_str())
+                        .map_or_else(Value::null, |node| once_failed(*node, entry)),
                 )
             }))
         }
@@ -188,7 +236,8 @@ fn once_failed(node: Node<'_>, value: &Value) -> Value {
 /// Whether `vague` is `exact` but for the parts that it leaves open.
 fn covers(vague: &Type, exact: &Type) -> bool {
     *vague == Type::Any
-        || (vague.family() == exact.family() && vague.parts().zip(exact.parts()).all(|(a, b)| covers(a, b)))
+        || (vague.family() == exact.family()
+            && vague.parts().zip(exact.parts()).all(|(a, b)| covers(a, b)))
 }
 
 /// The chosen branch, in the type that it shares with the other.
@@ -208,12 +257,17 @@ fn convert_beside(chosen: &Value, other: &Value) -> Computed {
         return Ok(harmonize_partly(&[chosen.clone(), other.clone()], cause).swap_remove(0));
     }
     let own = chosen.ty();
-    let ty =
-        unify(&[own.clone(), other.ty()]).ok_or_else(|| invalid("the branches have no type in common"))?;
+    let ty = unify(&[own.clone(), other.ty()])
+        .ok_or_else(|| invalid("the branches have no type in common"))?;
     if ty == own {
         return Ok(chosen.clone());
     }
     // Terraform converts in two steps here, which a bare null can tell from one.
-    convert(chosen, &ty)
-        .map_err(|mismatch| if ty.has_any() { unsupported("these branches") } else { mismatch.into() })
+    convert(chosen, &ty).map_err(|mismatch| {
+        if ty.has_any() {
+            unsupported("these branches")
+        } else {
+            mismatch.into()
+        }
+    })
 }

@@ -14,7 +14,10 @@ use crate::syntax::{Expr, Kind, Node};
 /// Reads a variable's `type`, in today's form or in the quoted form of Terraform 0.11.
 pub fn parse_type(node: Node<'_>) -> Result<Type, Invalid> {
     let quoted = node.string();
-    match quoted.as_deref().or((node.kind() == Kind::Variable).then(|| node.text())) {
+    match quoted
+        .as_deref()
+        .or((node.kind() == Kind::Variable).then(|| node.text()))
+    {
         Some("string") => Ok(Type::String),
         Some("list") => Ok(Type::list(Type::Any)),
         Some("map") => Ok(Type::map(Type::Any)),
@@ -36,10 +39,14 @@ fn read_type(node: Node<'_>) -> Result<Type, Invalid> {
                 ("list", _) => read_type(inner).map(Type::list),
                 ("set", _) => read_type(inner).map(Type::set),
                 ("map", _) => read_type(inner).map(Type::map),
-                ("tuple", Kind::Tuple) => {
-                    inner.children().map(read_type).collect::<Result<_, _>>().map(Type::Tuple)
+                ("tuple", Kind::Tuple) => inner
+                    .children()
+                    .map(read_type)
+                    .collect::<Result<_, _>>()
+                    .map(Type::Tuple),
+                ("object", Kind::Object) => {
+                    read_fields(inner).map(|fields| Type::Object(Arc::new(fields)))
                 }
-                ("object", Kind::Object) => read_fields(inner).map(|fields| Type::Object(Arc::new(fields))),
                 _ => Err(not_a_type()),
             }
         }
@@ -49,8 +56,9 @@ fn read_type(node: Node<'_>) -> Result<Type, Invalid> {
 
 fn read_fields(object: Node<'_>) -> Result<BTreeMap<String, Field>, Invalid> {
     let field = |entry: Node<'_>| {
-        let name =
-            entry.key().ok_or_else(|| Invalid("an attribute of an object type needs a name".to_owned()))?;
+        let name = entry
+            .key()
+            .ok_or_else(|| Invalid("an attribute of an object type needs a name".to_owned()))?;
         Ok((name.into_owned(), read_field(entry.value())?))
     };
     object.children().map(field).collect()
@@ -58,14 +66,26 @@ fn read_fields(object: Node<'_>) -> Result<BTreeMap<String, Field>, Invalid> {
 
 fn read_field(node: Node<'_>) -> Result<Field, Invalid> {
     if let Some([ty]) = node.call("optional") {
-        return Ok(Field { ty: read_type(ty)?, optional: true, default: None });
+        return Ok(Field {
+            ty: read_type(ty)?,
+            optional: true,
+            default: None,
+        });
     }
     let Some([ty, default]) = node.call("optional") else {
-        return Ok(Field { ty: read_type(node)?, optional: false, default: None });
+        return Ok(Field {
+            ty: read_type(node)?,
+            optional: false,
+            default: None,
+        });
     };
     let ty = read_type(ty)?;
     let default = convert(&constant(default)?, &ty)?;
-    Ok(Field { ty, optional: true, default: Some(default) })
+    Ok(Field {
+        ty,
+        optional: true,
+        default: Some(default),
+    })
 }
 
 impl fmt::Display for Type {
@@ -79,12 +99,22 @@ impl fmt::Display for Type {
             Self::Set(element) => write!(f, "set({element})"),
             Self::Map(element) => write!(f, "map({element})"),
             Self::Tuple(elements) => {
-                write!(f, "tuple([{}])", elements.iter().map(Self::to_string).collect::<Vec<_>>().join(", "))
+                write!(
+                    f,
+                    "tuple([{}])",
+                    elements
+                        .iter()
+                        .map(Self::to_string)
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
             }
             Self::Object(fields) if fields.is_empty() => f.write_str("object({})"),
             Self::Object(fields) => {
-                let fields: Vec<String> =
-                    fields.iter().map(|(name, field)| format!("{} = {field}", key_code(name))).collect();
+                let fields: Vec<String> = fields
+                    .iter()
+                    .map(|(name, field)| format!("{} = {field}", key_code(name)))
+                    .collect();
                 write!(f, "object({{ {} }})", fields.join(", "))
             }
         }

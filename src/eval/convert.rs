@@ -28,11 +28,18 @@ pub struct Mismatch {
 
 impl Mismatch {
     fn new(expected: &Type, problem: impl Into<String>) -> Self {
-        Self { path: Vec::new(), expected: expected.clone(), problem: problem.into() }
+        Self {
+            path: Vec::new(),
+            expected: expected.clone(),
+            problem: problem.into(),
+        }
     }
 
     fn found(value: &Value, expected: &Type) -> Self {
-        Self::new(expected, format!("{} was found", value.family().map_or("null", Family::noun)))
+        Self::new(
+            expected,
+            format!("{} was found", value.family().map_or("null", Family::noun)),
+        )
     }
 
     fn under(mut self, step: PathStep) -> Self {
@@ -43,7 +50,10 @@ impl Mismatch {
 
 impl From<Mismatch> for Invalid {
     fn from(mismatch: Mismatch) -> Self {
-        let expected = mismatch.expected.family().map_or("another type", Family::noun);
+        let expected = mismatch
+            .expected
+            .family()
+            .map_or("another type", Family::noun);
         Self(format!("{expected} is required, but {}", mismatch.problem))
     }
 }
@@ -65,7 +75,11 @@ pub fn convert(value: &Value, ty: &Type) -> Result<Value, Mismatch> {
         | (Data::Bool(_), Type::Bool) => return Ok(value.clone()),
         (Data::Unknown(unknown), _) => {
             let is_usable = !unknown.ty.has_any() && converts(&unknown.ty, ty);
-            let ty = if is_usable { filled(&unknown.ty, ty) } else { ty.without_optional() };
+            let ty = if is_usable {
+                filled(&unknown.ty, ty)
+            } else {
+                ty.without_optional()
+            };
             Value::unknown_of(unknown.cause.clone(), ty)
         }
         (Data::Null(own), _) if converts(own, ty) => Data::Null(filled(own, ty)).into(),
@@ -79,8 +93,13 @@ pub fn convert(value: &Value, ty: &Type) -> Result<Value, Mismatch> {
         },
         (Data::String(text), Type::Bool) if matches!(&**text, "true" | "1") => true.into(),
         (Data::String(text), Type::Bool) if matches!(&**text, "false" | "0") => false.into(),
-        (Data::Tuple(_) | Data::List(..) | Data::Set(..), Type::List(element) | Type::Set(element))
-        | (Data::Object(_) | Data::Map(..), Type::Map(element)) => to_collection(value, ty, element)?,
+        (
+            Data::Tuple(_) | Data::List(..) | Data::Set(..),
+            Type::List(element) | Type::Set(element),
+        )
+        | (Data::Object(_) | Data::Map(..), Type::Map(element)) => {
+            to_collection(value, ty, element)?
+        }
         (Data::Tuple(items), Type::Tuple(elements)) => to_tuple(items, ty, elements)?,
         (Data::Object(entries) | Data::Map(_, entries), Type::Object(fields)) => {
             to_object(entries, ty, fields)?
@@ -92,21 +111,41 @@ pub fn convert(value: &Value, ty: &Type) -> Result<Value, Mismatch> {
 
 fn to_tuple(items: &[Value], ty: &Type, elements: &[Type]) -> Converted {
     if items.len() != elements.len() {
-        return Err(Mismatch::new(ty, format!("a tuple of length {} was found", items.len())));
+        return Err(Mismatch::new(
+            ty,
+            format!("a tuple of length {} was found", items.len()),
+        ));
     }
-    let element =
-        |(index, (item, ty))| convert(item, ty).map_err(|error| error.under(PathStep::Index(index)));
-    Ok(Value::tuple(items.iter().zip(elements).enumerate().map(element).collect::<Converted<Vec<_>>>()?))
+    let element = |(index, (item, ty))| {
+        convert(item, ty).map_err(|error| error.under(PathStep::Index(index)))
+    };
+    Ok(Value::tuple(
+        items
+            .iter()
+            .zip(elements)
+            .enumerate()
+            .map(element)
+            .collect::<Converted<Vec<_>>>()?,
+    ))
 }
 
-fn to_object(entries: &BTreeMap<String, Value>, ty: &Type, fields: &BTreeMap<String, Field>) -> Converted {
+fn to_object(
+    entries: &BTreeMap<String, Value>,
+    ty: &Type,
+    fields: &BTreeMap<String, Field>,
+) -> Converted {
     let mut attributes = Vec::with_capacity(fields.len());
     for (name, field) in fields {
         let given = match (entries.get(name), &field.default) {
             (Some(given), Some(default)) if given.is_null() => default.clone().marked(&given.marks),
             (Some(given), _) | (None, Some(given)) => given.clone(),
             (None, None) if field.optional => Value::null(),
-            (None, None) => return Err(Mismatch::new(ty, format!("the attribute {name:?} is required"))),
+            (None, None) => {
+                return Err(Mismatch::new(
+                    ty,
+                    format!("the attribute {name:?} is required"),
+                ));
+            }
         };
         let converted =
             convert(&given, &field.ty).map_err(|error| error.under(PathStep::Key(name.clone())))?;
@@ -121,7 +160,9 @@ fn to_collection(value: &Value, ty: &Type, wanted: &Type) -> Converted {
         Data::List(own, _) | Data::Set(own, _) | Data::Map(own, _) => Some(own),
         _ => None,
     };
-    if let Some(own) = own.filter(|own| *wanted == Type::Any || (*own == wanted && !wanted.has_any())) {
+    if let Some(own) =
+        own.filter(|own| *wanted == Type::Any || (*own == wanted && !wanted.has_any()))
+    {
         let is_same = value.family() == ty.family();
         return Ok(if is_same {
             value.clone()
@@ -131,7 +172,9 @@ fn to_collection(value: &Value, ty: &Type, wanted: &Type) -> Converted {
     }
     if value.parts().next().is_none() {
         return match own {
-            Some(own) if !converts(own, wanted) => Err(Mismatch::new(ty, "its elements have another type")),
+            Some(own) if !converts(own, wanted) => {
+                Err(Mismatch::new(ty, "its elements have another type"))
+            }
             _ => Ok(assemble(value, ty, wanted.without_optional(), Vec::new())),
         };
     }
@@ -152,7 +195,10 @@ fn convert_parts<'v>(
     parts: impl Iterator<Item = &'v Value>,
     ty: &Type,
 ) -> Converted<Vec<Value>> {
-    let step = |index: usize| match whole.entries().and_then(|entries| entries.keys().nth(index)) {
+    let step = |index: usize| match whole
+        .entries()
+        .and_then(|entries| entries.keys().nth(index))
+    {
         Some(key) => PathStep::Key(key.clone()),
         None => PathStep::Index(index),
     };
@@ -178,7 +224,11 @@ fn settle_any(value: &Value, ty: &Type, wanted: &Type, mut parts: Vec<Value>) ->
         let element = unify(&parts.iter().map(Value::ty).collect::<Vec<_>>()).ok_or_else(differ)?;
         parts = convert_parts(value, parts.iter(), &element)?;
     }
-    let mut types: Vec<Type> = parts.iter().map(Value::ty).filter(|ty| *ty != Type::Any).collect();
+    let mut types: Vec<Type> = parts
+        .iter()
+        .map(Value::ty)
+        .filter(|ty| *ty != Type::Any)
+        .collect();
     types.dedup();
     if types.len() > 1 {
         let cause = Cause::Unsupported("a collection of mixed types".to_owned());
@@ -195,9 +245,11 @@ fn settle_any(value: &Value, ty: &Type, wanted: &Type, mut parts: Vec<Value>) ->
 fn assemble(source: &Value, ty: &Type, element: Type, parts: Vec<Value>) -> Value {
     match (ty, source.entries()) {
         (Type::Set(_), _) => set::build(element, parts),
-        (_, Some(entries)) => {
-            Data::Map(element, Arc::new(entries.keys().cloned().zip(parts).collect())).into()
-        }
+        (_, Some(entries)) => Data::Map(
+            element,
+            Arc::new(entries.keys().cloned().zip(parts).collect()),
+        )
+        .into(),
         (_, None) => Data::List(element, parts.into()).into(),
     }
 }

@@ -18,8 +18,17 @@ pub type Bindings<'a> = Vec<(&'a str, Value)>;
 /// No identifier is spelled like this, so a splat can bind its element as a loop does.
 pub(super) const SPLAT_ELEMENT: &str = "*";
 
-pub fn evaluate<'a>(node: Node<'a>, scope: &dyn Scope<'a>, bindings: &[(&'a str, Value)]) -> Outcome {
-    Evaluator { scope, bindings: bindings.to_vec(), doubt: None }.value(node)
+pub fn evaluate<'a>(
+    node: Node<'a>,
+    scope: &dyn Scope<'a>,
+    bindings: &[(&'a str, Value)],
+) -> Outcome {
+    Evaluator {
+        scope,
+        bindings: bindings.to_vec(),
+        doubt: None,
+    }
+    .value(node)
 }
 
 /// Evaluates with no references and no files.
@@ -32,8 +41,14 @@ struct Nothing(Budget);
 
 impl<'a> Scope<'a> for Nothing {
     fn reference(&self, root: Node<'a>) -> (Node<'a>, Outcome) {
-        let named = root.parent().filter(|parent| parent.kind() == Kind::Attribute).unwrap_or(root);
-        (root, Ok(Value::unknown(Cause::NoValue(named.code().into_owned()))))
+        let named = root
+            .parent()
+            .filter(|parent| parent.kind() == Kind::Attribute)
+            .unwrap_or(root);
+        (
+            root,
+            Ok(Value::unknown(Cause::NoValue(named.code().into_owned()))),
+        )
     }
 
     fn budget(&self) -> &Budget {
@@ -54,7 +69,10 @@ impl<'a, 's> Evaluator<'a, 's> {
     }
 
     pub fn value(&mut self, node: Node<'a>) -> Outcome {
-        let computed = self.budget().descend(|| self.compute(node)).unwrap_or_else(|limit| Err(limit.into()));
+        let computed = self
+            .budget()
+            .descend(|| self.compute(node))
+            .unwrap_or_else(|limit| Err(limit.into()));
         let value = computed.or_else(|stop| stop.or_unknown(Value::unknown))?;
         self.note_doubt(&value);
         if matches!(node.kind(), Kind::Call | Kind::Conditional) && self.doubt.is_some() {
@@ -65,16 +83,21 @@ impl<'a, 's> Evaluator<'a, 's> {
 
     fn compute(&mut self, node: Node<'a>) -> Computed {
         match node.expr() {
-            Expr::Variable(_) | Expr::Attribute { .. } | Expr::Index { .. } | Expr::Splat { .. } => {
-                self.traversal(node)
-            }
-            Expr::Call { name, arguments, expands_last } => {
-                self.call(name, &arguments.collect::<Vec<_>>(), expands_last)
-            }
+            Expr::Variable(_)
+            | Expr::Attribute { .. }
+            | Expr::Index { .. }
+            | Expr::Splat { .. } => self.traversal(node),
+            Expr::Call {
+                name,
+                arguments,
+                expands_last,
+            } => self.call(name, &arguments.collect::<Vec<_>>(), expands_last),
             Expr::Unary { op, operand } => Ok(unary(op, &self.value(operand)?)?),
-            Expr::Binary { op: op @ (BinaryOp::And | BinaryOp::Or), left, right } => {
-                self.logic(op, left, right)
-            }
+            Expr::Binary {
+                op: op @ (BinaryOp::And | BinaryOp::Or),
+                left,
+                right,
+            } => self.logic(op, left, right),
             Expr::Binary { op, left, right } => self.binary(op, left, right),
             Expr::Conditional { condition, yes, no } => self.conditional(condition, yes, no),
             Expr::For(parts) => self.for_expression(parts),
@@ -91,7 +114,10 @@ impl<'a, 's> Evaluator<'a, 's> {
             Kind::Bool => Ok((node.code() == "true").into()),
             Kind::Number => match number::parse(&node.code().replace(char::is_whitespace, "")) {
                 Ok(number) => Ok(number.into()),
-                Err(_) => Ok(Value::unknown_of(Cause::Unsupported("this number".to_owned()), Type::Number)),
+                Err(_) => Ok(Value::unknown_of(
+                    Cause::Unsupported("this number".to_owned()),
+                    Type::Number,
+                )),
             },
             Kind::String => {
                 self.budget().reserve_text(node.text().len())?;
@@ -100,18 +126,24 @@ impl<'a, 's> Evaluator<'a, 's> {
             Kind::Name => Ok(node.name().into()),
             Kind::Template | Kind::Heredoc => self.template(node),
             Kind::Tuple => {
-                let items = node.children().map(|item| self.value(item)).collect::<Result<Vec<_>, _>>()?;
+                let items = node
+                    .children()
+                    .map(|item| self.value(item))
+                    .collect::<Result<Vec<_>, _>>()?;
                 self.admit(Value::tuple(items))
             }
             Kind::Object => self.object(node),
-            Kind::SplatElement => self.bound(SPLAT_ELEMENT).ok_or_else(|| unsupported("a part of a splat")),
+            Kind::SplatElement => self
+                .bound(SPLAT_ELEMENT)
+                .ok_or_else(|| unsupported("a part of a splat")),
             _ => Err(unsupported("code that cannot be read")),
         }
     }
 
     /// Pays for a collection that was just built, and refuses one that is too large.
     pub fn admit(&self, collection: Value) -> Computed {
-        self.budget().reserve_items(collection.parts().count() + 4)?;
+        self.budget()
+            .reserve_items(collection.parts().count() + 4)?;
         self.budget().weigh([&collection])?;
         Ok(collection)
     }
@@ -137,11 +169,17 @@ impl<'a, 's> Evaluator<'a, 's> {
         };
         unplaced.extend(entries.into_values());
         self.budget().weigh(&unplaced)?;
-        Ok(Inputs::of(&unplaced).unknown(cause, Family::Object).marked(&keys.marks))
+        Ok(Inputs::of(&unplaced)
+            .unknown(cause, Family::Object)
+            .marked(&keys.marks))
     }
 
     fn bound(&self, name: &str) -> Option<Value> {
-        self.bindings.iter().rev().find(|binding| binding.0 == name).map(|binding| binding.1.clone())
+        self.bindings
+            .iter()
+            .rev()
+            .find(|binding| binding.0 == name)
+            .map(|binding| binding.1.clone())
     }
 
     fn traversal(&mut self, node: Node<'a>) -> Computed {
@@ -181,8 +219,14 @@ impl<'a, 's> Evaluator<'a, 's> {
         }
         let operands = [self.value(left)?, self.value(right)?];
         self.budget().weigh(&operands)?;
-        let has_literal = [left, right].iter().any(|operand| operand.bare().kind() == Kind::Number);
-        let precision = if has_literal { Precision::Full } else { Precision::Uncertain };
+        let has_literal = [left, right]
+            .iter()
+            .any(|operand| operand.bare().kind() == Kind::Number);
+        let precision = if has_literal {
+            Precision::Full
+        } else {
+            Precision::Uncertain
+        };
         Ok(binary_at(op, &operands[0], &operands[1], precision)?)
     }
 
@@ -208,7 +252,10 @@ impl<'a, 's> Evaluator<'a, 's> {
             ("convert", _) => return Err(unsupported("the function convert")),
             _ => {}
         }
-        let mut arguments = nodes.iter().map(|node| self.value(*node)).collect::<Result<Vec<_>, _>>()?;
+        let mut arguments = nodes
+            .iter()
+            .map(|node| self.value(*node))
+            .collect::<Result<Vec<_>, _>>()?;
         match arguments.pop_if(|_| expands_last) {
             Some(last) => self.call_expanded(name, arguments, &last),
             None => Ok(functions::call(name, &arguments, self.scope)?),
@@ -219,9 +266,13 @@ impl<'a, 's> Evaluator<'a, 's> {
         if let Some(unknown) = last.as_unknown() {
             self.budget().weigh(&arguments)?;
             let shape = functions::expanded_shape(name);
-            return Ok(Inputs::of(&arguments).unknown(unknown.cause.clone(), shape).marked(&last.marks));
+            return Ok(Inputs::of(&arguments)
+                .unknown(unknown.cause.clone(), shape)
+                .marked(&last.marks));
         }
-        let items = last.items().ok_or_else(|| invalid(format!("{} cannot be expanded", noun(last))))?;
+        let items = last
+            .items()
+            .ok_or_else(|| invalid(format!("{} cannot be expanded", noun(last))))?;
         self.budget().reserve_items(items.len())?;
         arguments.extend(items.iter().map(|item| item.clone().marked(&last.marks)));
         // Even with no elements to carry them, the origins decide the result.

@@ -23,8 +23,14 @@ fn harmonize_exactly(values: &[Value]) -> Option<Vec<Value>> {
         return None;
     }
     let ty = unify(&values.iter().map(Value::ty).collect::<Vec<_>>())?;
-    let converted: Vec<Value> = values.iter().map(|value| convert(value, &ty).ok()).collect::<Option<_>>()?;
-    converted.iter().all(|value| value.ty() == ty).then_some(converted)
+    let converted: Vec<Value> = values
+        .iter()
+        .map(|value| convert(value, &ty).ok())
+        .collect::<Option<_>>()?;
+    converted
+        .iter()
+        .all(|value| value.ty() == ty)
+        .then_some(converted)
 }
 
 /// Tuples of one length, or objects with the same attributes.
@@ -40,7 +46,11 @@ fn by_position(values: &[Value], cause: &Cause) -> Option<Vec<Value>> {
     }
     let mut rows: Vec<_> = values.iter().map(Value::parts).collect();
     let column = |_| {
-        let column: Vec<Value> = rows.iter_mut().filter_map(Iterator::next).cloned().collect();
+        let column: Vec<Value> = rows
+            .iter_mut()
+            .filter_map(Iterator::next)
+            .cloned()
+            .collect();
         harmonize_partly(&column, cause).into_iter()
     };
     let mut columns: Vec<_> = first.parts().map(column).collect();
@@ -70,32 +80,47 @@ fn by_element(values: &[Value], cause: &Cause) -> Option<Vec<Value>> {
         }
         _ => None,
     };
-    let parts: Vec<Value> =
-        values.iter().flat_map(Value::parts).cloned().chain(values.iter().filter_map(stand_in)).collect();
+    let parts: Vec<Value> = values
+        .iter()
+        .flat_map(Value::parts)
+        .cloned()
+        .chain(values.iter().filter_map(stand_in))
+        .collect();
     let mut parts = harmonize_partly(&parts, cause).into_iter();
     let element = parts.as_slice().first()?.ty();
     let rebuild = |value: &Value| {
         let own = parts.by_ref().take(value.parts().count());
         let rebuilt: Value = match value.entries() {
-            Some(entries) => {
-                Data::Map(element.clone(), Arc::new(entries.keys().cloned().zip(own).collect())).into()
-            }
+            Some(entries) => Data::Map(
+                element.clone(),
+                Arc::new(entries.keys().cloned().zip(own).collect()),
+            )
+            .into(),
             None => Data::List(element.clone(), own.collect()).into(),
         };
         let is_vague = element.has_any() && rebuilt.parts().next().is_none();
-        if is_vague { Shape::of(&rebuilt).unknown(cause.for_type()) } else { rebuilt }.marked(&value.marks)
+        if is_vague {
+            Shape::of(&rebuilt).unknown(cause.for_type())
+        } else {
+            rebuilt
+        }
+        .marked(&value.marks)
     };
     Some(values.iter().map(rebuild).collect())
 }
 
 fn blur(values: &[Value], cause: &Cause) -> Vec<Value> {
     let shape = shared_shape(values);
-    let are_instances = values.iter().all(|value| value.instance().is_some() || value.is_null());
+    let are_instances = values
+        .iter()
+        .all(|value| value.instance().is_some() || value.is_null());
     let blurred = |value: &Value| {
         if are_instances && !value.is_null() {
             return value.clone();
         }
-        let converted = Some(&shape.ty).filter(|ty| !ty.has_any()).and_then(|ty| convert(value, ty).ok());
+        let converted = Some(&shape.ty)
+            .filter(|ty| !ty.has_any())
+            .and_then(|ty| convert(value, ty).ok());
         converted.unwrap_or_else(|| Inputs::of([value]).unknown(cause.for_type(), shape.clone()))
     };
     values.iter().map(blurred).collect()
@@ -113,12 +138,17 @@ pub(super) fn shared_shape(values: &[Value]) -> Shape {
         return Shape::default();
     }
     // Nothing is more general than these.
-    let tops = [Type::String, Type::list(Type::String), Type::map(Type::String)];
+    let tops = [
+        Type::String,
+        Type::list(Type::String),
+        Type::map(Type::String),
+    ];
     if let Some(top) = tops.into_iter().find(|top| types.contains(top)) {
         return top.into();
     }
-    if let Some(family) =
-        [Family::List, Family::Map].into_iter().find(|family| families.contains(&Some(*family)))
+    if let Some(family) = [Family::List, Family::Map]
+        .into_iter()
+        .find(|family| families.contains(&Some(*family)))
     {
         return family.into();
     }

@@ -31,20 +31,23 @@ impl<'a> Evaluator<'a, '_> {
         let mut visit = |key: Value, element: &Value| {
             self.budget().spend(1)?;
             let outer = self.bindings.len();
-            self.bindings.extend(parts.key_name.map(|name| (name.text(), key)));
-            self.bindings.push((parts.value_name.text(), element.clone()));
+            self.bindings
+                .extend(parts.key_name.map(|name| (name.text(), key)));
+            self.bindings
+                .push((parts.value_name.text(), element.clone()));
             let result = body(self);
             self.bindings.truncate(outer);
             result
         };
         match &collection.data {
-            Data::Tuple(items) | Data::List(_, items) => {
-                items.iter().enumerate().try_for_each(|(index, item)| visit(index.into(), item))
-            }
+            Data::Tuple(items) | Data::List(_, items) => items
+                .iter()
+                .enumerate()
+                .try_for_each(|(index, item)| visit(index.into(), item)),
             Data::Set(_, items) => items.iter().try_for_each(|item| visit(item.clone(), item)),
-            Data::Object(entries) | Data::Map(_, entries) => {
-                entries.iter().try_for_each(|(key, entry)| visit(key.as_str().into(), entry))
-            }
+            Data::Object(entries) | Data::Map(_, entries) => entries
+                .iter()
+                .try_for_each(|(key, entry)| visit(key.as_str().into(), entry)),
             Data::Unknown(unknown) if !unknown.family.is_some_and(Family::is_primitive) => {
                 let element = element_shape(collection).unknown(unknown.cause.clone());
                 let key = match unknown.family {
@@ -57,7 +60,10 @@ impl<'a> Evaluator<'a, '_> {
                 };
                 forgive(visit(key, &element))
             }
-            _ => Err(invalid(format!("{} cannot be iterated over", noun(collection)))),
+            _ => Err(invalid(format!(
+                "{} cannot be iterated over",
+                noun(collection)
+            ))),
         }
     }
 
@@ -71,15 +77,32 @@ impl<'a> Evaluator<'a, '_> {
             self.rehearse(parts, condition, &mut gathered.layout)?;
         }
         self.for_each(parts, &collection, |this| this.gather(parts, &mut gathered))?;
-        let Gathered { mut items, groups, layout } = gathered;
+        let Gathered {
+            mut items,
+            groups,
+            layout,
+        } = gathered;
         if let Some(cause) = layout.cause {
             items.extend(groups.into_values().flatten());
             self.budget().weigh(&items)?;
-            let family = if parts.key.is_some() { Family::Object } else { Family::Tuple };
-            return Ok(Inputs::of(&items).unknown(cause, family).marked(&layout.marks));
+            let family = if parts.key.is_some() {
+                Family::Object
+            } else {
+                Family::Tuple
+            };
+            return Ok(Inputs::of(&items)
+                .unknown(cause, family)
+                .marked(&layout.marks));
         }
         let entry = |(key, mut group): (String, Vec<Value>)| {
-            (key, if parts.groups { Value::tuple(group) } else { group.swap_remove(0) })
+            (
+                key,
+                if parts.groups {
+                    Value::tuple(group)
+                } else {
+                    group.swap_remove(0)
+                },
+            )
         };
         let result = if parts.key.is_some() {
             Value::object(groups.into_iter().map(entry))
@@ -90,11 +113,19 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     /// Terraform tries the condition on unknowns first, so it may fail even with no elements.
-    fn rehearse(&mut self, parts: ForExpr<'a>, condition: Node<'a>, layout: &mut Inputs) -> Computed<()> {
+    fn rehearse(
+        &mut self,
+        parts: ForExpr<'a>,
+        condition: Node<'a>,
+        layout: &mut Inputs,
+    ) -> Computed<()> {
         let cause = Cause::Unsupported("a condition that fails with no elements".to_owned());
         let doubt = self.doubt.take();
         let tried = self.for_each(parts, &Value::unknown(cause.clone()), |this| {
-            match this.value(condition).and_then(|value| required(&value, &Type::Bool)) {
+            match this
+                .value(condition)
+                .and_then(|value| required(&value, &Type::Bool))
+            {
                 Ok(value) => layout.marks.add(&value.marks.sensitivity()),
                 Err(_) => layout.add_cause(&cause),
             }
@@ -105,7 +136,9 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn gather(&mut self, parts: ForExpr<'a>, gathered: &mut Gathered) -> Computed<()> {
-        let Some(condition) = parts.condition else { return self.keep(parts, gathered) };
+        let Some(condition) = parts.condition else {
+            return self.keep(parts, gathered);
+        };
         let condition = required(&self.value(condition)?, &Type::Bool)?;
         gathered.layout.add(&condition);
         match condition.as_bool() {
@@ -122,7 +155,10 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn keep(&mut self, parts: ForExpr<'a>, gathered: &mut Gathered) -> Computed<()> {
-        let key = parts.key.map(|key| required(&self.value(key)?, &Type::String)).transpose()?;
+        let key = parts
+            .key
+            .map(|key| required(&self.value(key)?, &Type::String))
+            .transpose()?;
         key.iter().for_each(|key| gathered.layout.add(key));
         let value = self.value(parts.value)?;
         let Some(name) = key.as_ref().and_then(Value::as_str) else {
@@ -173,13 +209,22 @@ impl<'a> Evaluator<'a, '_> {
     }
 
     fn apply_to_all(&mut self, each: Node<'a>, items: &[Value]) -> Computed<Vec<Value>> {
-        Ok(items.iter().map(|item| self.apply(each, item)).collect::<Result<_, _>>()?)
+        Ok(items
+            .iter()
+            .map(|item| self.apply(each, item))
+            .collect::<Result<_, _>>()?)
     }
 
     fn splat_unknown(&mut self, source: &Value, cause: &Cause, each: Node<'a>) -> Value {
         let is_list = matches!(source.family(), Some(Family::List | Family::Set));
-        let element = if is_list { element_shape(source) } else { Shape::default() };
-        let sample = self.apply(each, &element.unknown(cause.clone())).unwrap_or_else(|_| Value::null());
+        let element = if is_list {
+            element_shape(source)
+        } else {
+            Shape::default()
+        };
+        let sample = self
+            .apply(each, &element.unknown(cause.clone()))
+            .unwrap_or_else(|_| Value::null());
         let shape = match source.family() {
             _ if is_list => Type::list(sample.ty()).into(),
             None | Some(Family::Sequence) => Family::Sequence.into(),
@@ -194,7 +239,9 @@ impl<'a> Evaluator<'a, '_> {
         let doubt = self.doubt.take();
         let sample = self.apply(each, &Value::unknown_of(cause.clone(), element.clone()));
         self.doubt = doubt;
-        let is_plain = each.descendants().all(|step| step.target().is_none() || step.step_name().is_some());
+        let is_plain = each
+            .descendants()
+            .all(|step| step.target().is_none() || step.step_name().is_some());
         match sample?.ty() {
             ty if is_plain => Ok(Data::List(ty, [].into()).into()),
             _ => Ok(Shape::from(Family::List).unknown(cause)),

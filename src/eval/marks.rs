@@ -34,7 +34,10 @@ pub struct Marks {
 }
 
 impl Marks {
-    pub const SENSITIVE: Self = Self { sensitive: true, origins: None };
+    pub const SENSITIVE: Self = Self {
+        sensitive: true,
+        origins: None,
+    };
 
     pub fn origins(&self) -> &[Origin] {
         self.origins.as_deref().unwrap_or_default()
@@ -46,7 +49,10 @@ impl Marks {
         match &self.origins {
             None => self.origins = Some(Arc::clone(theirs)),
             Some(ours) if Arc::ptr_eq(ours, theirs) => {}
-            Some(ours) if theirs.iter().all(|origin| ours.binary_search(origin).is_ok()) => {}
+            Some(ours)
+                if theirs
+                    .iter()
+                    .all(|origin| ours.binary_search(origin).is_ok()) => {}
             Some(ours) => {
                 let mut all: Vec<Origin> = ours.iter().chain(theirs.iter()).cloned().collect();
                 all.sort();
@@ -58,32 +64,53 @@ impl Marks {
 
     /// These marks without their origins.
     pub(super) fn sensitivity(&self) -> Self {
-        Self { sensitive: self.sensitive, origins: None }
+        Self {
+            sensitive: self.sensitive,
+            origins: None,
+        }
     }
 
     /// These marks without their sensitivity.
     pub fn provenance(&self) -> Self {
-        Self { sensitive: false, origins: self.origins.clone() }
+        Self {
+            sensitive: false,
+            origins: self.origins.clone(),
+        }
     }
 
     /// These marks, once other evidence has borne out the origins of some kinds.
     pub fn confirmed(&self, kinds: &[Trust]) -> Self {
         let mut marks = self.sensitivity();
         for origin in self.origins() {
-            let trust = if kinds.contains(&origin.trust) { Trust::Evidence } else { origin.trust };
-            marks.add(&Origin { trust, ..origin.clone() }.into());
+            let trust = if kinds.contains(&origin.trust) {
+                Trust::Evidence
+            } else {
+                origin.trust
+            };
+            marks.add(
+                &Origin {
+                    trust,
+                    ..origin.clone()
+                }
+                .into(),
+            );
         }
         marks
     }
 
     /// Whether the value rests on anything less than evidence.
     pub fn is_assumed(&self) -> bool {
-        self.origins().iter().any(|origin| origin.trust != Trust::Evidence)
+        self.origins()
+            .iter()
+            .any(|origin| origin.trust != Trust::Evidence)
     }
 }
 
 impl From<Origin> for Marks {
     fn from(origin: Origin) -> Self {
-        Self { sensitive: false, origins: Some(Arc::new([origin])) }
+        Self {
+            sensitive: false,
+            origins: Some(Arc::new([origin])),
+        }
     }
 }

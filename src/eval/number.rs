@@ -29,7 +29,9 @@ fn inexact() -> Stop {
 
 pub(super) fn parse(text: &str) -> Computed<BigDecimal> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let (mantissa, exponent) = unsigned.split_once(['e', 'E', 'p', 'P']).unwrap_or((unsigned, "0"));
+    let (mantissa, exponent) = unsigned
+        .split_once(['e', 'E', 'p', 'P'])
+        .unwrap_or((unsigned, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let are_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
     let power = exponent.strip_prefix(['+', '-']).unwrap_or(exponent);
@@ -47,18 +49,30 @@ pub(super) fn parse(text: &str) -> Computed<BigDecimal> {
     }
     let exponent: i16 = exponent.parse().map_err(|_| inexact())?;
     let digits: BigInt = [whole, fraction].concat().parse().map_err(|_| inexact())?;
-    let number = checked(BigDecimal::new(digits, fraction.len() as i64 - i64::from(exponent)))?;
-    if text.starts_with('-') { negate(&number) } else { Ok(number) }
+    let number = checked(BigDecimal::new(
+        digits,
+        fraction.len() as i64 - i64::from(exponent),
+    ))?;
+    if text.starts_with('-') {
+        negate(&number)
+    } else {
+        Ok(number)
+    }
 }
 
 /// The number, if it is short enough for Terraform to print it the same way.
 pub(super) fn checked(number: BigDecimal) -> Computed<BigDecimal> {
-    let fits = number.digits() <= MAX_DIGITS && number.fractional_digit_count().unsigned_abs() <= MAX_SCALE;
+    let fits = number.digits() <= MAX_DIGITS
+        && number.fractional_digit_count().unsigned_abs() <= MAX_SCALE;
     if fits { Ok(number) } else { Err(inexact()) }
 }
 
 pub(super) fn negate(number: &BigDecimal) -> Computed<BigDecimal> {
-    if number.is_zero() { Err(unsupported("negative zero")) } else { Ok(-number) }
+    if number.is_zero() {
+        Err(unsupported("negative zero"))
+    } else {
+        Ok(-number)
+    }
 }
 
 /// Whether a binary float holds the number without rounding.
@@ -70,7 +84,9 @@ pub(super) fn is_binary(number: &BigDecimal) -> bool {
 /// Whether even a 53-bit float holds the number exactly, and prints it in full.
 pub(super) fn is_small_binary(number: &BigDecimal) -> bool {
     if number.is_integer() {
-        return number.to_i64().is_some_and(|whole| whole.unsigned_abs() <= 1 << 53);
+        return number
+            .to_i64()
+            .is_some_and(|whole| whole.unsigned_abs() <= 1 << 53);
     }
     is_binary(number) && number.normalized().digits() <= 15
 }
@@ -88,7 +104,12 @@ pub(super) fn calculate(
         BinaryOp::Multiply => a * b,
         BinaryOp::Divide => quotient(a, b)?,
         _ if b.is_zero() => return Ok(a.clone()),
-        _ if [a, b].into_iter().all(|n| n.is_integer() && is_small_binary(n)) => return Ok(a % b),
+        _ if [a, b]
+            .into_iter()
+            .all(|n| n.is_integer() && is_small_binary(n)) =>
+        {
+            return Ok(a % b);
+        }
         _ => return Err(inexact()),
     };
     if result.is_zero()
@@ -106,8 +127,15 @@ pub(super) fn calculate(
         return Err(inexact());
     }
     let result = checked(result.normalized())?;
-    let computed = Ratio::of(a).rounded().apply(op, &Ratio::of(b).rounded()).rounded();
-    if computed.equals(&Ratio::of(&result).rounded()) { Ok(result) } else { Err(inexact()) }
+    let computed = Ratio::of(a)
+        .rounded()
+        .apply(op, &Ratio::of(b).rounded())
+        .rounded();
+    if computed.equals(&Ratio::of(&result).rounded()) {
+        Ok(result)
+    } else {
+        Err(inexact())
+    }
 }
 
 fn quotient(a: &BigDecimal, b: &BigDecimal) -> Computed<BigDecimal> {
@@ -137,9 +165,15 @@ impl Ratio {
         let (digits, scale) = number.as_bigint_and_exponent();
         let power = BigInt::from(10).pow(scale.unsigned_abs() as u32);
         if scale < 0 {
-            Self { above: digits * power, below: BigInt::one() }
+            Self {
+                above: digits * power,
+                below: BigInt::one(),
+            }
         } else {
-            Self { above: digits, below: power }
+            Self {
+                above: digits,
+                below: power,
+            }
         }
     }
 
@@ -147,10 +181,22 @@ impl Ratio {
         let (left, right) = (&self.above * &other.below, &other.above * &self.below);
         let below = &self.below * &other.below;
         match op {
-            BinaryOp::Add => Self { above: left + right, below },
-            BinaryOp::Subtract => Self { above: left - right, below },
-            BinaryOp::Multiply => Self { above: &self.above * &other.above, below },
-            _ => Self { above: left, below: right },
+            BinaryOp::Add => Self {
+                above: left + right,
+                below,
+            },
+            BinaryOp::Subtract => Self {
+                above: left - right,
+                below,
+            },
+            BinaryOp::Multiply => Self {
+                above: &self.above * &other.above,
+                below,
+            },
+            _ => Self {
+                above: left,
+                below: right,
+            },
         }
     }
 

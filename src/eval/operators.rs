@@ -10,7 +10,14 @@ use super::value::{Computed, Data, Invalid, Outcome, Value, unsupported};
 use crate::syntax::{BinaryOp, UnaryOp};
 
 pub fn unary(op: UnaryOp, v: &Value) -> Outcome {
-    let operand = required(v, if op == UnaryOp::Not { &Type::Bool } else { &Type::Number })?;
+    let operand = required(
+        v,
+        if op == UnaryOp::Not {
+            &Type::Bool
+        } else {
+            &Type::Number
+        },
+    )?;
     let result = match &operand.data {
         Data::Bool(value) => (!value).into(),
         Data::Number(value) => match number::negate(value) {
@@ -26,14 +33,24 @@ pub fn binary(op: BinaryOp, l: &Value, r: &Value) -> Outcome {
     binary_at(op, l, r, Precision::Uncertain)
 }
 
-pub(super) fn binary_at(op: BinaryOp, left: &Value, right: &Value, precision: Precision) -> Outcome {
+pub(super) fn binary_at(
+    op: BinaryOp,
+    left: &Value,
+    right: &Value,
+    precision: Precision,
+) -> Outcome {
     let inputs = Inputs::of([left, right]);
     let result = match op {
         BinaryOp::Equal | BinaryOp::NotEqual => {
             equals(left, right).map(|same| (same == (op == BinaryOp::Equal)).into())
         }
         BinaryOp::And | BinaryOp::Or => logic(op == BinaryOp::Or, left, right),
-        _ => numeric(op, &required(left, &Type::Number)?, &required(right, &Type::Number)?, precision),
+        _ => numeric(
+            op,
+            &required(left, &Type::Number)?,
+            &required(right, &Type::Number)?,
+            precision,
+        ),
     };
     match result {
         Ok(value) => Ok(value.marked(&inputs.marks)),
@@ -43,7 +60,11 @@ pub(super) fn binary_at(op: BinaryOp, left: &Value, right: &Value, precision: Pr
 
 pub(super) fn result_type(op: BinaryOp) -> Type {
     use BinaryOp::{Add, Divide, Modulo, Multiply, Subtract};
-    if matches!(op, Add | Subtract | Multiply | Divide | Modulo) { Type::Number } else { Type::Bool }
+    if matches!(op, Add | Subtract | Multiply | Divide | Modulo) {
+        Type::Number
+    } else {
+        Type::Bool
+    }
 }
 
 /// The value as a primitive type, where null will not do.
@@ -56,12 +77,17 @@ pub(super) fn required(value: &Value, ty: &Type) -> Outcome {
 
 /// Stops at the hardest unknown in the values.
 pub(super) fn all_known<'v>(values: impl IntoIterator<Item = &'v Value>) -> Computed<()> {
-    values.into_iter().filter_map(Value::cause).max().map_or(Ok(()), |cause| Err(cause.clone().into()))
+    values
+        .into_iter()
+        .filter_map(Value::cause)
+        .max()
+        .map_or(Ok(()), |cause| Err(cause.clone().into()))
 }
 
 pub(super) fn equals(left: &Value, right: &Value) -> Computed<bool> {
-    let is_present =
-        |value: &Value| !value.is_null() && (value.as_unknown().is_none() || value.instance().is_some());
+    let is_present = |value: &Value| {
+        !value.is_null() && (value.as_unknown().is_none() || value.instance().is_some())
+    };
     if (left.is_null() && is_present(right)) || (right.is_null() && is_present(left)) {
         return Ok(false);
     }
@@ -87,7 +113,10 @@ fn logic(decisive: bool, left: &Value, right: &Value) -> Computed {
 
 fn numeric(op: BinaryOp, left: &Value, right: &Value, precision: Precision) -> Computed {
     all_known([left, right])?;
-    let (a, b) = left.as_number().zip(right.as_number()).ok_or_else(|| unsupported("these operands"))?;
+    let (a, b) = left
+        .as_number()
+        .zip(right.as_number())
+        .ok_or_else(|| unsupported("these operands"))?;
     match compare(op, a.cmp(b)) {
         Some(holds) => Ok(holds.into()),
         None => number::calculate(op, a, b, precision).map(Value::from),

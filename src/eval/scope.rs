@@ -46,7 +46,8 @@ impl Budget {
     pub fn spend(&self, steps: usize) -> Result<(), Cause> {
         let left = self.steps.get().checked_sub(steps);
         self.steps.set(left.unwrap_or(0));
-        left.map(drop).ok_or_else(|| Cause::Limit(format!("{} evaluation steps", Self::STEPS)))
+        left.map(drop)
+            .ok_or_else(|| Cause::Limit(format!("{} evaluation steps", Self::STEPS)))
     }
 
     /// Starts on a new question, so that one runaway expression does not starve the others.
@@ -58,7 +59,10 @@ impl Budget {
     pub fn descend<T>(&self, work: impl FnOnce() -> T) -> Result<T, Cause> {
         self.spend(1)?;
         if self.depth.get() >= Self::DEPTH {
-            return Err(Cause::Limit(format!("{} levels of evaluation", Self::DEPTH)));
+            return Err(Cause::Limit(format!(
+                "{} levels of evaluation",
+                Self::DEPTH
+            )));
         }
         self.depth.set(self.depth.get() + 1);
         let result = work();
@@ -69,6 +73,9 @@ impl Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { steps: Cell::new(Self::STEPS), depth: Cell::new(0) }
+        Self {
+            steps: Cell::new(Self::STEPS),
+            depth: Cell::new(0),
+        }
     }
 }

@@ -18,11 +18,15 @@ pub(super) fn build(element: Type, mut items: Vec<Value>) -> Value {
     if element.family().is_none_or(|family| family.is_primitive()) {
         items.sort_by(compare_primitives);
     } else if items.len() > 1 {
-        let keyed: Option<Vec<(String, Value)>> =
-            items.into_iter().map(|item| Some((sort_key(&item)?, item))).collect();
+        let keyed: Option<Vec<(String, Value)>> = items
+            .into_iter()
+            .map(|item| Some((sort_key(&item)?, item)))
+            .collect();
         let Some(mut keyed) = keyed else {
-            return inputs
-                .unknown(Cause::Unsupported("the order of this set".to_owned()), Type::set(element));
+            return inputs.unknown(
+                Cause::Unsupported("the order of this set".to_owned()),
+                Type::set(element),
+            );
         };
         keyed.sort_by(|a, b| (a.1.is_null(), &a.0).cmp(&(b.1.is_null(), &b.0)));
         items = keyed.into_iter().map(|(_, item)| item).collect();
@@ -51,7 +55,9 @@ fn write_key(value: &Value, key: &mut String) -> Option<()> {
         Data::Unknown(_) => return None,
         Data::Null(_) => key.push('~'),
         Data::Bool(value) => key.push(if *value { 'T' } else { 'F' }),
-        Data::Number(number) => key.push_str(&value.to_text().filter(|_| is_hashed_in_full(number))?),
+        Data::Number(number) => {
+            key.push_str(&value.to_text().filter(|_| is_hashed_in_full(number))?)
+        }
         Data::String(text) => write_quoted(text, key)?,
         Data::Map(_, entries) => {
             key.push('{');

@@ -24,7 +24,10 @@ impl Size {
             return Err(Cause::Limit(format!("{MAX_PARTS} elements in one value")));
         }
         if self.bytes > MAX_BYTES {
-            return Err(Cause::Limit(format!("{} MiB of text in one value", MAX_BYTES >> 20)));
+            return Err(Cause::Limit(format!(
+                "{} MiB of text in one value",
+                MAX_BYTES >> 20
+            )));
         }
         Ok(())
     }
@@ -42,7 +45,9 @@ impl Size {
             }
             Data::Map(ty, entries) if entries.is_empty() => self.add_type(ty, depth + 1)?,
             Data::Tuple(items) | Data::List(_, items) | Data::Set(_, items) => {
-                items.iter().try_for_each(|item| self.add(item, depth + 1))?;
+                items
+                    .iter()
+                    .try_for_each(|item| self.add(item, depth + 1))?;
             }
             Data::Object(entries) | Data::Map(_, entries) => {
                 for (key, entry) in entries.iter() {
@@ -65,7 +70,11 @@ impl Size {
 }
 
 pub(super) fn check_nesting(depth: usize) -> Result<(), Cause> {
-    if depth > MAX_NESTING { Err(Cause::Limit(format!("{MAX_NESTING} levels in one value"))) } else { Ok(()) }
+    if depth > MAX_NESTING {
+        Err(Cause::Limit(format!("{MAX_NESTING} levels in one value")))
+    } else {
+        Ok(())
+    }
 }
 
 impl Budget {
@@ -80,7 +89,11 @@ impl Budget {
 
     /// Pays for a collection that is about to be built.
     pub(super) fn reserve_items(&self, count: usize) -> Result<(), Cause> {
-        Size { parts: count, bytes: 0 }.check()?;
+        Size {
+            parts: count,
+            bytes: 0,
+        }
+        .check()?;
         self.spend(count * STEPS_PER_NEW_ELEMENT)
     }
 
@@ -92,7 +105,11 @@ impl Budget {
 
     /// Pays for one more piece of a string, and appends it.
     pub(super) fn append(&self, text: &mut String, piece: &str) -> Result<(), Cause> {
-        Size { parts: 0, bytes: text.len() + piece.len() }.check()?;
+        Size {
+            parts: 0,
+            bytes: text.len() + piece.len(),
+        }
+        .check()?;
         self.reserve_text(piece.len())?;
         text.push_str(piece);
         Ok(())

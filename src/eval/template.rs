@@ -19,17 +19,24 @@ struct Rendering {
 impl<'a> Evaluator<'a, '_> {
     pub fn template(&mut self, node: Node<'a>) -> Computed {
         self.budget().reserve_text(node.text().len())?;
-        let mut rendering =
-            Rendering { literals: literals(node), text: String::new(), inputs: Inputs::default() };
+        let mut rendering = Rendering {
+            literals: literals(node),
+            text: String::new(),
+            inputs: Inputs::default(),
+        };
         if let Err(stop) = self.render(node, &mut rendering) {
             return Ok(stop.or_unknown(|cause| rendering.inputs.unknown(cause, Type::String))?);
         }
         let Rendering { text, inputs, .. } = rendering;
-        Ok(inputs.blocked(Type::String).unwrap_or_else(|| Value::from(text.as_str()).marked(&inputs.marks)))
+        Ok(inputs
+            .blocked(Type::String)
+            .unwrap_or_else(|| Value::from(text.as_str()).marked(&inputs.marks)))
     }
 
     fn render(&mut self, parts: Node<'a>, out: &mut Rendering) -> Computed<()> {
-        parts.children().try_for_each(|part| self.budget().descend(|| self.render_part(part, out))?)
+        parts
+            .children()
+            .try_for_each(|part| self.budget().descend(|| self.render_part(part, out))?)
     }
 
     fn render_part(&mut self, part: Node<'a>, out: &mut Rendering) -> Computed<()> {
@@ -39,7 +46,9 @@ impl<'a> Evaluator<'a, '_> {
         if let Some(parts) = part.as_loop() {
             let collection = self.value(parts.collection)?;
             out.inputs.marks.add(&collection.marks);
-            collection.as_unknown().inspect(|unknown| out.inputs.add_cause(&unknown.cause));
+            collection
+                .as_unknown()
+                .inspect(|unknown| out.inputs.add_cause(&unknown.cause));
             return self.for_each(parts, &collection, |this| this.render(parts.value, out));
         }
         let value = self.value(part.child(0).ok_or_else(|| unsupported("this template"))?)?;
@@ -47,23 +56,35 @@ impl<'a> Evaluator<'a, '_> {
         if part.kind() == Kind::Interpolation {
             let piece = required(&value, &Type::String)?;
             out.inputs.add(&piece);
-            return Ok(self.budget().append(&mut out.text, piece.as_str().unwrap_or_default())?);
+            return Ok(self
+                .budget()
+                .append(&mut out.text, piece.as_str().unwrap_or_default())?);
         }
         let condition = required(&value, &Type::Bool)?;
         out.inputs.add(&condition);
         match condition.as_bool() {
             Some(holds) => {
                 let (taken, skipped) = if holds { (1, 2) } else { (2, 1) };
-                part.child(skipped).into_iter().for_each(|branch| self.pass_over(branch, out));
-                part.child(taken).map_or(Ok(()), |branch| self.render(branch, out))
+                part.child(skipped)
+                    .into_iter()
+                    .for_each(|branch| self.pass_over(branch, out));
+                part.child(taken)
+                    .map_or(Ok(()), |branch| self.render(branch, out))
             }
-            None => part.children().skip(1).try_for_each(|branch| forgive(self.render(branch, out))),
+            None => part
+                .children()
+                .skip(1)
+                .try_for_each(|branch| forgive(self.render(branch, out))),
         }
     }
 
     /// A branch that is not taken still lends its sensitivity, and nothing else.
     fn pass_over(&mut self, branch: Node<'a>, out: &mut Rendering) {
-        let (length, inputs, doubt) = (out.text.len(), std::mem::take(&mut out.inputs), self.doubt.take());
+        let (length, inputs, doubt) = (
+            out.text.len(),
+            std::mem::take(&mut out.inputs),
+            self.doubt.take(),
+        );
         let _ = self.render(branch, out);
         let skipped = std::mem::replace(&mut out.inputs, inputs);
         out.inputs.marks.add(&skipped.marks.sensitivity());
@@ -74,14 +95,22 @@ impl<'a> Evaluator<'a, '_> {
 
 /// The final text of each `Text` node of a template.
 fn literals(template: Node<'_>) -> FxHashMap<Span, String> {
-    let is_quoted = template.kind() == Kind::Template && !template.is_json() && !template.is_template_file();
+    let is_quoted =
+        template.kind() == Kind::Template && !template.is_json() && !template.is_template_file();
     let mut texts = Vec::new();
     collect_texts(template, &mut texts);
-    let mut lines: Vec<Vec<String>> = texts.iter().map(|text| stripped_lines(*text, is_quoted)).collect();
+    let mut lines: Vec<Vec<String>> = texts
+        .iter()
+        .map(|text| stripped_lines(*text, is_quoted))
+        .collect();
     if template.kind() == Kind::Heredoc && template.code().starts_with("<<-") {
         dedent(template, &texts, &mut lines);
     }
-    texts.into_iter().map(Node::span).zip(lines.into_iter().map(|lines| lines.concat())).collect()
+    texts
+        .into_iter()
+        .map(Node::span)
+        .zip(lines.into_iter().map(|lines| lines.concat()))
+        .collect()
 }
 
 fn collect_texts<'a>(node: Node<'a>, texts: &mut Vec<Node<'a>>) {
@@ -97,13 +126,22 @@ fn collect_texts<'a>(node: Node<'a>, texts: &mut Vec<Node<'a>>) {
 /// Outside quotes Terraform reads text a line at a time, and a `~` strips only the line next to it.
 fn stripped_lines(text: Node<'_>, is_quoted: bool) -> Vec<String> {
     let content = text.template_text();
-    let mut lines: Vec<String> =
-        if is_quoted { vec![content] } else { content.split_inclusive('\n').map(str::to_owned).collect() };
-    let (before, after) = (&text.file().text()[..text.span().start], &text.file().text()[text.span().end..]);
+    let mut lines: Vec<String> = if is_quoted {
+        vec![content]
+    } else {
+        content.split_inclusive('\n').map(str::to_owned).collect()
+    };
+    let (before, after) = (
+        &text.file().text()[..text.span().start],
+        &text.file().text()[text.span().end..],
+    );
     if let Some(first) = lines.first_mut().filter(|_| before.ends_with("~}")) {
         *first = first.trim_start().to_owned();
     }
-    if let Some(last) = lines.last_mut().filter(|_| after.starts_with("${~") || after.starts_with("%{~")) {
+    if let Some(last) = lines
+        .last_mut()
+        .filter(|_| after.starts_with("${~") || after.starts_with("%{~"))
+    {
         last.truncate(last.trim_end().len());
     }
     lines
@@ -111,7 +149,10 @@ fn stripped_lines(text: Node<'_>, is_quoted: bool) -> Vec<String> {
 
 /// Removes the indentation that all lines share. It is measured after stripping, and blank lines keep theirs.
 fn dedent(heredoc: Node<'_>, texts: &[Node<'_>], lines: &mut [Vec<String>]) {
-    if heredoc.child(0).is_none_or(|first| first.kind() != Kind::Text) {
+    if heredoc
+        .child(0)
+        .is_none_or(|first| first.kind() != Kind::Text)
+    {
         return;
     }
     let last = heredoc.children().last();
@@ -130,8 +171,11 @@ fn dedent(heredoc: Node<'_>, texts: &[Node<'_>], lines: &mut [Vec<String>]) {
             return;
         }
     }
-    let indentation =
-        |line: &&mut String| line.chars().take_while(|character| character.is_whitespace()).count();
+    let indentation = |line: &&mut String| {
+        line.chars()
+            .take_while(|character| character.is_whitespace())
+            .count()
+    };
     let shared = indented.iter().map(indentation).min().unwrap_or(0);
     for line in indented {
         *line = line.chars().skip(shared).collect();

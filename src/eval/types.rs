@@ -115,15 +115,34 @@ impl Type {
 
     /// An object type whose attributes are all required.
     pub fn object(attributes: impl IntoIterator<Item = (String, Type)>) -> Self {
-        let field = |(name, ty)| (name, Field { ty, optional: false, default: None });
+        let field = |(name, ty)| {
+            (
+                name,
+                Field {
+                    ty,
+                    optional: false,
+                    default: None,
+                },
+            )
+        };
         Self::Object(Arc::new(attributes.into_iter().map(field).collect()))
     }
 
     /// The types directly inside this one.
     pub(super) fn parts(&self) -> impl Iterator<Item = &Type> {
-        let elements = if let Self::Tuple(elements) = self { &elements[..] } else { &[] };
-        let fields = if let Self::Object(fields) = self { Some(fields) } else { None };
-        let attributes = fields.into_iter().flat_map(|fields| fields.values().map(|field| &field.ty));
+        let elements = if let Self::Tuple(elements) = self {
+            &elements[..]
+        } else {
+            &[]
+        };
+        let fields = if let Self::Object(fields) = self {
+            Some(fields)
+        } else {
+            None
+        };
+        let attributes = fields
+            .into_iter()
+            .flat_map(|fields| fields.values().map(|field| &field.ty));
         self.element().into_iter().chain(elements).chain(attributes)
     }
 
@@ -141,7 +160,9 @@ impl Type {
         match self {
             Self::List(element) | Self::Set(element) | Self::Map(element) => element.has_optional(),
             Self::Tuple(elements) => elements.iter().any(Self::has_optional),
-            Self::Object(fields) => fields.values().any(|field| field.optional || field.ty.has_optional()),
+            Self::Object(fields) => fields
+                .values()
+                .any(|field| field.optional || field.ty.has_optional()),
             Self::Any | Self::String | Self::Number | Self::Bool => false,
         }
     }
@@ -153,10 +174,14 @@ impl Type {
             Self::List(element) => Self::list(element.without_optional()),
             Self::Set(element) => Self::set(element.without_optional()),
             Self::Map(element) => Self::map(element.without_optional()),
-            Self::Tuple(elements) => Self::Tuple(elements.iter().map(Self::without_optional).collect()),
-            Self::Object(fields) => {
-                Self::object(fields.iter().map(|(name, field)| (name.clone(), field.ty.without_optional())))
+            Self::Tuple(elements) => {
+                Self::Tuple(elements.iter().map(Self::without_optional).collect())
             }
+            Self::Object(fields) => Self::object(
+                fields
+                    .iter()
+                    .map(|(name, field)| (name.clone(), field.ty.without_optional())),
+            ),
             _ => self.clone(),
         }
     }

@@ -19,10 +19,18 @@ fn unify_all(types: &[&Type]) -> Option<Type> {
     if types.iter().all(|ty| *ty == first) {
         return Some(first.clone());
     }
-    let typed: Vec<&Type> = types.iter().copied().filter(|ty| **ty != Type::Any).collect();
+    let typed: Vec<&Type> = types
+        .iter()
+        .copied()
+        .filter(|ty| **ty != Type::Any)
+        .collect();
     let family = typed.first()?.family()?;
     if !family.is_primitive() && typed.iter().all(|ty| ty.family() == Some(family)) {
-        return if typed.len() < types.len() { Some(Type::Any) } else { unify_alike(types) };
+        return if typed.len() < types.len() {
+            Some(Type::Any)
+        } else {
+            unify_alike(types)
+        };
     }
     let has = |wanted: fn(&Type) -> bool| typed.iter().any(|ty| wanted(ty));
     if has(|ty| matches!(ty, Type::Object(_))) && has(|ty| matches!(ty, Type::Tuple(_))) {
@@ -54,7 +62,14 @@ fn unify_alike(types: &[&Type]) -> Option<Type> {
         return as_collection(types, collection);
     }
     let mut rows: Vec<_> = types.iter().map(|ty| ty.parts()).collect();
-    let column = |_| unify_all(&rows.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>());
+    let column = |_| {
+        unify_all(
+            &rows
+                .iter_mut()
+                .filter_map(Iterator::next)
+                .collect::<Vec<_>>(),
+        )
+    };
     let columns: Vec<Type> = types[0].parts().map(column).collect::<Option<_>>()?;
     let unified = match types[0] {
         Type::Object(fields) => Type::object(fields.keys().cloned().zip(columns)),
@@ -68,14 +83,20 @@ fn unify_alike(types: &[&Type]) -> Option<Type> {
 }
 
 fn as_collection(types: &[&Type], collection: fn(Type) -> Type) -> Option<Type> {
-    let unified = collection(unify_all(&types.iter().flat_map(|ty| ty.parts()).collect::<Vec<_>>())?);
-    types.iter().all(|ty| converts(ty, &unified)).then_some(unified)
+    let unified = collection(unify_all(
+        &types.iter().flat_map(|ty| ty.parts()).collect::<Vec<_>>(),
+    )?);
+    types
+        .iter()
+        .all(|ty| converts(ty, &unified))
+        .then_some(unified)
 }
 
 /// Tuples among lists, or objects among maps.
 fn unify_mixed(types: &[&Type], collection: fn(Type) -> Type) -> Option<Type> {
-    let (structures, mut rest): (Vec<&Type>, Vec<&Type>) =
-        types.iter().partition(|ty| matches!(ty, Type::Tuple(_) | Type::Object(_)));
+    let (structures, mut rest): (Vec<&Type>, Vec<&Type>) = types
+        .iter()
+        .partition(|ty| matches!(ty, Type::Tuple(_) | Type::Object(_)));
     let collected = as_collection(&structures, collection)?;
     rest.push(&collected);
     unify_all(&rest).filter(|unified| unified.element().is_some())
@@ -86,7 +107,10 @@ fn most_general(types: &[&Type]) -> Option<Type> {
     let mut candidates = types.to_vec();
     candidates.sort_by_cached_key(|ty| preference(ty));
     candidates.dedup();
-    candidates.iter().find(|wanted| candidates.iter().all(|ty| converts(ty, wanted))).map(|ty| (*ty).clone())
+    candidates
+        .iter()
+        .find(|wanted| candidates.iter().all(|ty| converts(ty, wanted)))
+        .map(|ty| (*ty).clone())
 }
 
 fn preference(ty: &Type) -> Vec<u8> {
@@ -98,7 +122,9 @@ fn preference(ty: &Type) -> Vec<u8> {
         Type::Set(_) => 4,
         Type::Any => 5,
     };
-    std::iter::once(rank).chain(ty.parts().flat_map(preference)).collect()
+    std::iter::once(rank)
+        .chain(ty.parts().flat_map(preference))
+        .collect()
 }
 
 /// Whether some value of the one type converts to the other.
@@ -107,22 +133,25 @@ pub(super) fn converts(from: &Type, to: &Type) -> bool {
         (Type::Any, _) | (_, Type::Any) => true,
         (Type::Object(a), Type::Object(b)) if std::sync::Arc::ptr_eq(a, b) => true,
         (Type::String, Type::String | Type::Number | Type::Bool) => true,
-        (Type::Number, Type::Number | Type::String) | (Type::Bool, Type::Bool | Type::String) => true,
-        (Type::List(a) | Type::Set(a), Type::List(b) | Type::Set(b)) | (Type::Map(a), Type::Map(b)) => {
-            converts(a, b)
+        (Type::Number, Type::Number | Type::String) | (Type::Bool, Type::Bool | Type::String) => {
+            true
         }
+        (Type::List(a) | Type::Set(a), Type::List(b) | Type::Set(b))
+        | (Type::Map(a), Type::Map(b)) => converts(a, b),
         (Type::Tuple(a), Type::Tuple(b)) => {
             a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| converts(a, b))
         }
-        (Type::Tuple(_), Type::List(wanted) | Type::Set(wanted)) | (Type::Object(_), Type::Map(wanted)) => {
-            element_for(from, wanted).is_some_and(|element| from.parts().all(|part| converts(part, &element)))
-        }
-        (Type::Object(given), Type::Object(wanted)) => wanted
-            .iter()
-            .all(|(name, field)| given.get(name).map_or(field.optional, |own| converts(&own.ty, &field.ty))),
-        (Type::Map(element), Type::Object(wanted)) => {
-            wanted.values().all(|field| field.optional || converts(element, &field.ty))
-        }
+        (Type::Tuple(_), Type::List(wanted) | Type::Set(wanted))
+        | (Type::Object(_), Type::Map(wanted)) => element_for(from, wanted)
+            .is_some_and(|element| from.parts().all(|part| converts(part, &element))),
+        (Type::Object(given), Type::Object(wanted)) => wanted.iter().all(|(name, field)| {
+            given
+                .get(name)
+                .map_or(field.optional, |own| converts(&own.ty, &field.ty))
+        }),
+        (Type::Map(element), Type::Object(wanted)) => wanted
+            .values()
+            .all(|field| field.optional || converts(element, &field.ty)),
         _ => false,
     }
 }

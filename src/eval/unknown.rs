@@ -54,7 +54,10 @@ pub(super) struct Shape {
 
 impl Shape {
     pub fn of(value: &Value) -> Self {
-        Self { ty: value.ty(), family: value.family() }
+        Self {
+            ty: value.ty(),
+            family: value.family(),
+        }
     }
 
     /// What holds for whichever of the shapes is picked, with no conversion.
@@ -67,13 +70,22 @@ impl Shape {
     }
 
     pub fn unknown(self, cause: Cause) -> Value {
-        Unknown { cause, ty: self.ty, family: self.family, instance: None }.into()
+        Unknown {
+            cause,
+            ty: self.ty,
+            family: self.family,
+            instance: None,
+        }
+        .into()
     }
 }
 
 impl From<Type> for Shape {
     fn from(ty: Type) -> Self {
-        Self { family: ty.family(), ty }
+        Self {
+            family: ty.family(),
+            ty,
+        }
     }
 }
 
@@ -88,7 +100,10 @@ impl From<Family> for Shape {
             Family::Map => Type::map(Type::Any),
             Family::Tuple | Family::Sequence | Family::Object | Family::Mapping => Type::Any,
         };
-        Self { ty, family: Some(family) }
+        Self {
+            ty,
+            family: Some(family),
+        }
     }
 }
 
@@ -122,12 +137,21 @@ impl Inputs {
 
     /// An unknown that rests on these inputs and on `cause`.
     pub fn unknown(&self, cause: Cause, shape: impl Into<Shape>) -> Value {
-        let cause = self.cause.clone().filter(|own| *own > cause).unwrap_or(cause);
+        let cause = self
+            .cause
+            .clone()
+            .filter(|own| *own > cause)
+            .unwrap_or(cause);
         shape.into().unknown(cause).marked(&self.marks)
     }
 
     /// The result, if one of the inputs is unknown.
     pub fn blocked(&self, shape: impl Into<Shape>) -> Option<Value> {
-        Some(shape.into().unknown(self.cause.clone()?).marked(&self.marks))
+        Some(
+            shape
+                .into()
+                .unknown(self.cause.clone()?)
+                .marked(&self.marks),
+        )
     }
 }

@@ -91,7 +91,13 @@ impl Value {
     }
 
     pub fn unknown_of(cause: Cause, ty: Type) -> Self {
-        Unknown { cause, family: ty.family(), ty, instance: None }.into()
+        Unknown {
+            cause,
+            family: ty.family(),
+            ty,
+            instance: None,
+        }
+        .into()
     }
 
     pub fn tuple(items: impl IntoIterator<Item = Value>) -> Self {
@@ -112,15 +118,27 @@ impl Value {
     }
 
     pub fn as_unknown(&self) -> Option<&Unknown> {
-        if let Data::Unknown(unknown) = &self.data { Some(unknown) } else { None }
+        if let Data::Unknown(unknown) = &self.data {
+            Some(unknown)
+        } else {
+            None
+        }
     }
 
     pub fn as_bool(&self) -> Option<bool> {
-        if let Data::Bool(value) = self.data { Some(value) } else { None }
+        if let Data::Bool(value) = self.data {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     pub fn as_str(&self) -> Option<&str> {
-        if let Data::String(text) = &self.data { Some(text) } else { None }
+        if let Data::String(text) = &self.data {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     /// A whole number that is not negative.
@@ -158,12 +176,17 @@ impl Value {
     }
 
     pub(super) fn parts(&self) -> impl Iterator<Item = &Value> {
-        self.items().into_iter().flatten().chain(self.entries().into_iter().flat_map(BTreeMap::values))
+        self.items()
+            .into_iter()
+            .flatten()
+            .chain(self.entries().into_iter().flat_map(BTreeMap::values))
     }
 
     /// The hardest reason why this value or a part of it is unknown.
     pub fn cause(&self) -> Option<&Cause> {
-        self.as_unknown().map(|unknown| &unknown.cause).or_else(|| self.parts().filter_map(Self::cause).max())
+        self.as_unknown()
+            .map(|unknown| &unknown.cause)
+            .or_else(|| self.parts().filter_map(Self::cause).max())
     }
 
     /// Why the type of this value, or of a part of it, cannot be told.
@@ -179,7 +202,11 @@ impl Value {
     }
 
     pub(super) fn as_number(&self) -> Option<&BigDecimal> {
-        if let Data::Number(number) = &self.data { Some(number) } else { None }
+        if let Data::Number(number) = &self.data {
+            Some(number)
+        } else {
+            None
+        }
     }
 
     /// The marks on this value and on all its parts.
@@ -201,9 +228,16 @@ impl Value {
             Data::Set(element, _) => Type::Set(Arc::new(element.clone())),
             Data::Map(element, _) => Type::Map(Arc::new(element.clone())),
             Data::Object(entries) => {
-                let field = |value: &Value| Field { ty: value.ty(), optional: false, default: None };
+                let field = |value: &Value| Field {
+                    ty: value.ty(),
+                    optional: false,
+                    default: None,
+                };
                 Type::Object(Arc::new(
-                    entries.iter().map(|(name, value)| (name.clone(), field(value))).collect(),
+                    entries
+                        .iter()
+                        .map(|(name, value)| (name.clone(), field(value)))
+                        .collect(),
                 ))
             }
         }
@@ -229,7 +263,9 @@ impl PartialEq for Value {
             (Data::String(a), Data::String(b)) => a == b,
             (Data::Tuple(a), Data::Tuple(b)) => a == b,
             (Data::Object(a), Data::Object(b)) => a == b,
-            (Data::List(s, a), Data::List(t, b)) | (Data::Set(s, a), Data::Set(t, b)) => s == t && a == b,
+            (Data::List(s, a), Data::List(t, b)) | (Data::Set(s, a), Data::Set(t, b)) => {
+                s == t && a == b
+            }
             (Data::Map(s, a), Data::Map(t, b)) => s == t && a == b,
             _ => false,
         }
@@ -238,7 +274,10 @@ impl PartialEq for Value {
 
 impl From<Data> for Value {
     fn from(data: Data) -> Self {
-        Self { data, marks: Marks::default() }
+        Self {
+            data,
+            marks: Marks::default(),
+        }
     }
 }
 
@@ -268,6 +307,11 @@ impl From<usize> for Value {
 
 impl From<&str> for Value {
     fn from(text: &str) -> Self {
-        Data::String(if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }).into()
+        Data::String(if text.is_ascii() {
+            text.into()
+        } else {
+            text.nfc().collect::<String>().into()
+        })
+        .into()
     }
 }

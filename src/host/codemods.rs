@@ -31,7 +31,10 @@ pub struct Library {
 
 impl Library {
     pub fn shipped() -> Result<Self> {
-        Ok(Self { catalogue: Catalogue::shipped()?, loaded: BTreeSet::new() })
+        Ok(Self {
+            catalogue: Catalogue::shipped()?,
+            loaded: BTreeSet::new(),
+        })
     }
 
     /// With those that the configuration and `--codemods` name.
@@ -46,23 +49,44 @@ impl Library {
     /// Adds a file, or the codemods at any depth of a folder, and gives their names.
     pub fn add(&mut self, origin: &Origin, path: &Path) -> Result<Vec<String>> {
         let path = origin.find(path)?;
-        let mut files = if path.is_dir() { codemods_in(&path) } else { vec![path] };
+        let mut files = if path.is_dir() {
+            codemods_in(&path)
+        } else {
+            vec![path]
+        };
         files.sort();
-        files.iter().map(|file| self.add_file(origin, file)).collect()
+        files
+            .iter()
+            .map(|file| self.add_file(origin, file))
+            .collect()
     }
 
     fn add_file(&mut self, origin: &Origin, file: &Path) -> Result<String> {
-        let name = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let name = file
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
         let shown = relative(origin.base(), file);
-        if let Some(other) = self.loaded.iter().find(|it| it.file_stem() == file.file_stem() && *it != file) {
+        if let Some(other) = self
+            .loaded
+            .iter()
+            .find(|it| it.file_stem() == file.file_stem() && *it != file)
+        {
             let other = relative(origin.base(), other);
-            return Err(Error::new(format!("{other} and {shown} are both named `{name}`; rename one")));
+            return Err(Error::new(format!(
+                "{other} and {shown} are both named `{name}`; rename one"
+            )));
         } else if !self.loaded.insert(file.to_owned()) {
             return Ok(name);
         }
         let text = fs::read_to_string(file).map_err(Error::io("read", Path::new(&shown)))?;
         let parsed = SourceFile::parse(&shown, &text, Dialect::Hcl);
-        for used in parsed.root().blocks("use").filter_map(|block| block.label(0)) {
+        for used in parsed
+            .root()
+            .blocks("use")
+            .filter_map(|block| block.label(0))
+        {
             let sibling = file.with_file_name(format!("{used}.hcl"));
             if sibling.is_file() {
                 self.add_file(origin, &sibling)?;
@@ -74,7 +98,10 @@ impl Library {
     /// Codemods name assumptions of their own, so only a slip of the pen is an error.
     fn check_assumption(&self, name: &str) -> Result<()> {
         let is_known = BUILT_IN_ASSUMPTIONS.contains(&name)
-            || self.catalogue.all().any(|codemod| codemod.file.text().contains(&format!("\"{name}\"")));
+            || self
+                .catalogue
+                .all()
+                .any(|codemod| codemod.file.text().contains(&format!("\"{name}\"")));
         let hint = suggest(name, BUILT_IN_ASSUMPTIONS);
         if is_known || hint.is_empty() {
             Ok(())
@@ -110,24 +137,41 @@ impl Workspace {
     /// The rules that the configuration and the flags select.
     pub fn rules(&self, selection: &Selection) -> Result<RuleSet> {
         let library = Library::load(&self.scope.origin, &self.preferences, &selection.codemods)?;
-        self.job.settings.assumptions.iter().try_for_each(|name| library.check_assumption(name))?;
-        Ok(library.catalogue.select(&self.preferences.choice(&library.catalogue, selection))?)
+        self.job
+            .settings
+            .assumptions
+            .iter()
+            .try_for_each(|name| library.check_assumption(name))?;
+        Ok(library
+            .catalogue
+            .select(&self.preferences.choice(&library.catalogue, selection))?)
     }
 }
 
 impl Preferences {
     /// `--only` overrides `enable` and `disable`, and `--param` overrides `params`.
     pub fn choice(&self, catalogue: &Catalogue, selection: &Selection) -> Choice {
-        let configured =
-            |names: &[String]| if selection.only.is_empty() { names.to_vec() } else { Vec::new() };
+        let configured = |names: &[String]| {
+            if selection.only.is_empty() {
+                names.to_vec()
+            } else {
+                Vec::new()
+            }
+        };
         let is_taken = |name: &str| {
-            let mut running = catalogue.all().filter(|it| selection.only.contains(&it.name));
-            let takes = |codemod: &str, param: &str| name == param || name == format!("{codemod}.{param}");
+            let mut running = catalogue
+                .all()
+                .filter(|it| selection.only.contains(&it.name));
+            let takes =
+                |codemod: &str, param: &str| name == param || name == format!("{codemod}.{param}");
             selection.only.is_empty()
                 || running.any(|it| it.params.iter().any(|param| takes(&it.name, &param.name)))
         };
         let is_overridden = |name: &str| selection.params.iter().any(|(given, _)| given == name);
-        let params = self.params.iter().filter(|(name, _)| is_taken(name) && !is_overridden(name));
+        let params = self
+            .params
+            .iter()
+            .filter(|(name, _)| is_taken(name) && !is_overridden(name));
         Choice {
             only: selection.only.clone(),
             enable: configured(&self.enable),

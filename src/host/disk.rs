@@ -61,20 +61,33 @@ impl Disk {
 
     /// Protects a file from now on if it or its folder is read-only, and says whether that is news.
     pub fn note_if_read_only(&self, path: &str) -> bool {
-        let real = self.root.join(self.resolve(path).as_deref().unwrap_or(path));
-        let is_read_only = |path: &Path| path.metadata().is_ok_and(|it| it.permissions().readonly());
+        let real = self
+            .root
+            .join(self.resolve(path).as_deref().unwrap_or(path));
+        let is_read_only =
+            |path: &Path| path.metadata().is_ok_and(|it| it.permissions().readonly());
         // Windows sets the same flag on folders for other reasons.
         (is_read_only(&real) || cfg!(unix) && real.parent().is_some_and(is_read_only))
-            && self.read_only.write().unwrap_or_else(PoisonError::into_inner).insert(path.to_owned())
+            && self
+                .read_only
+                .write()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert(path.to_owned())
     }
 
     /// A file that is no longer as it was when it was read.
     pub fn changed_input(&self) -> Option<String> {
         let reads = self.reads.lock().unwrap_or_else(PoisonError::into_inner);
         let is_same = |path: &str, stamp: &Stamp| {
-            self.root.join(path).metadata().is_ok_and(|now| Stamp::of(&now) == *stamp)
+            self.root
+                .join(path)
+                .metadata()
+                .is_ok_and(|now| Stamp::of(&now) == *stamp)
         };
-        reads.iter().find(|(path, stamp)| !is_same(path, stamp)).map(|(path, _)| path.clone())
+        reads
+            .iter()
+            .find(|(path, stamp)| !is_same(path, stamp))
+            .map(|(path, _)| path.clone())
     }
 
     fn own_protection(&self, path: &str) -> Option<&'static str> {
@@ -97,7 +110,10 @@ impl Storage for Disk {
         let metadata = file.metadata()?;
         let size = usize::try_from(metadata.len()).unwrap_or(usize::MAX);
         if size > MAX_FILE_BYTES && Role::of(path) != Role::State {
-            return Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
+            return Err(io::Error::other(format!(
+                "it is larger than {} MiB",
+                MAX_FILE_BYTES >> 20
+            )));
         }
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(size.saturating_add(1))?;
@@ -111,14 +127,26 @@ impl Storage for Disk {
     }
 
     fn protection(&self, path: &str) -> Option<&'static str> {
-        if self.buffer.as_ref().is_some_and(|buffer| buffer.path != path) {
+        if self
+            .buffer
+            .as_ref()
+            .is_some_and(|buffer| buffer.path != path)
+        {
             return Some("`fix -` edits only its input");
         }
-        let Some(real) = self.resolve(path) else { return Some("it lies outside the workspace") };
-        if self.read_only.read().unwrap_or_else(PoisonError::into_inner).contains(path) {
+        let Some(real) = self.resolve(path) else {
+            return Some("it lies outside the workspace");
+        };
+        if self
+            .read_only
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .contains(path)
+        {
             return Some("it is read-only");
         }
-        self.own_protection(path).or_else(|| (real != path).then(|| self.own_protection(&real))?)
+        self.own_protection(path)
+            .or_else(|| (real != path).then(|| self.own_protection(&real))?)
     }
 
     fn resolve(&self, path: &str) -> Option<String> {
@@ -136,8 +164,18 @@ impl Storage for Disk {
     }
 
     fn aliases(&self, path: &str) -> Vec<String> {
-        let Some(real) = self.resolve(path) else { return Vec::new() };
-        let links = self.links.iter().filter(|(_, target)| target.as_ref() == Some(&real));
-        links.map(|(link, _)| link).chain([&real]).filter(|other| *other != path).cloned().collect()
+        let Some(real) = self.resolve(path) else {
+            return Vec::new();
+        };
+        let links = self
+            .links
+            .iter()
+            .filter(|(_, target)| target.as_ref() == Some(&real));
+        links
+            .map(|(link, _)| link)
+            .chain([&real])
+            .filter(|other| *other != path)
+            .cloned()
+            .collect()
     }
 }

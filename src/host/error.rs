@@ -17,11 +17,17 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { at: None, message: message.into() }
+        Self {
+            at: None,
+            message: message.into(),
+        }
     }
 
     pub(crate) fn at(node: Node<'_>, message: impl Into<String>) -> Self {
-        Self { at: Some(node.location()), message: message.into() }
+        Self {
+            at: Some(node.location()),
+            message: message.into(),
+        }
     }
 
     /// `cannot read PATH: CAUSE`, for `map_err`.

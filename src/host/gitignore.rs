@@ -22,21 +22,40 @@ pub(super) struct GitIgnore {
 
 impl GitIgnore {
     pub fn new(root: &Path, files: &[String], named: &[String]) -> Self {
-        let own = files.iter().filter(|file| path::file_name(file) == ".gitignore");
-        let rules = own.map(|file| (path::folder(file).to_owned(), OnceLock::new())).collect();
+        let own = files
+            .iter()
+            .filter(|file| path::file_name(file) == ".gitignore");
+        let rules = own
+            .map(|file| (path::folder(file).to_owned(), OnceLock::new()))
+            .collect();
         let (root, named) = (root.to_owned(), named.to_vec());
-        Self { root, rules, private: OnceLock::new(), named, tracked: OnceLock::new() }
+        Self {
+            root,
+            rules,
+            private: OnceLock::new(),
+            named,
+            tracked: OnceLock::new(),
+        }
     }
 
     /// Whether a file is an ignored var file, or lies in an ignored folder. A lone ignored `override.tf` is
     /// not protected: it has to follow its module.
     pub fn protects(&self, file: &str) -> bool {
         let role = Role::of(file);
-        let is_named = |folder: &str| self.named.iter().any(|named| path::is_within(named, folder));
+        let is_named = |folder: &str| {
+            self.named
+                .iter()
+                .any(|named| path::is_within(named, folder))
+        };
         let is_ignored = role == Role::VarFile && self.matches(file, false)
             || path::upwards(path::folder(file))
                 .any(|folder| !is_named(folder) && self.matches(folder, true));
-        role != Role::Script && is_ignored && !self.tracked.get_or_init(|| self.list_tracked()).contains(file)
+        role != Role::Script
+            && is_ignored
+            && !self
+                .tracked
+                .get_or_init(|| self.list_tracked())
+                .contains(file)
     }
 
     /// The nearest rule decides.
@@ -50,15 +69,22 @@ impl GitIgnore {
             )
         });
         let private = std::iter::once_with(|| self.private.get_or_init(|| self.private_rules()));
-        let mut verdicts = shared.chain(private).map(|rules| rules.matched(&absolute, is_folder));
-        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+        let mut verdicts = shared
+            .chain(private)
+            .map(|rules| rules.matched(&absolute, is_folder));
+        verdicts
+            .find(|verdict| !verdict.is_none())
+            .is_some_and(|verdict| verdict.is_ignore())
     }
 
     fn private_rules(&self) -> Gitignore {
         let mut builder = GitignoreBuilder::new(&self.root);
         if self.root.join(".git").exists() {
             let users = ignore::gitignore::gitconfig_excludes_path();
-            for file in users.into_iter().chain([self.root.join(".git/info/exclude")]) {
+            for file in users
+                .into_iter()
+                .chain([self.root.join(".git/info/exclude")])
+            {
                 builder.add(file);
             }
         }
@@ -72,6 +98,9 @@ impl GitIgnore {
             .current_dir(&self.root)
             .stdin(Stdio::null());
         let listed = git.output().map(|output| output.stdout).unwrap_or_default();
-        String::from_utf8_lossy(&listed).split('\0').map(str::to_owned).collect()
+        String::from_utf8_lossy(&listed)
+            .split('\0')
+            .map(str::to_owned)
+            .collect()
     }
 }

@@ -40,7 +40,10 @@ pub struct Selection {
 /// The `TF_VAR_*` of this process.
 pub fn environment() -> BTreeMap<String, String> {
     let variables = std::env::vars_os().filter_map(|(name, value)| {
-        Some((name.to_str()?.strip_prefix("TF_VAR_")?.to_owned(), value.into_string().ok()?))
+        Some((
+            name.to_str()?.strip_prefix("TF_VAR_")?.to_owned(),
+            value.into_string().ok()?,
+        ))
     });
     variables.collect()
 }

@@ -24,7 +24,10 @@ pub(super) fn walk(root: &Path, folder: &str) -> Listing {
     if let Err(error) = listing.read(root, folder, &mut folders) {
         listing.unreadable_folders.push((folder.to_owned(), error));
     }
-    let below: Vec<Listing> = folders.par_iter().map(|folder| walk(root, folder)).collect();
+    let below: Vec<Listing> = folders
+        .par_iter()
+        .map(|folder| walk(root, folder))
+        .collect();
     for other in below {
         listing.files.extend(other.files);
         listing.links.extend(other.links);
@@ -56,10 +59,15 @@ impl Listing {
 
     /// A broken link counts as a file, so that reading it reports the fault.
     fn add_link(&mut self, root: &Path, path: String) {
-        let Ok(target) = root.join(&path).canonicalize() else { return self.files.push(path) };
+        let Ok(target) = root.join(&path).canonicalize() else {
+            return self.files.push(path);
+        };
         if target.is_file() {
             self.files.push(path.clone());
         }
-        self.links.push((path, target.starts_with(root).then(|| relative(root, &target))));
+        self.links.push((
+            path,
+            target.starts_with(root).then(|| relative(root, &target)),
+        ));
     }
 }

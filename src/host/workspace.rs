@@ -40,10 +40,16 @@ impl Workspace {
 
     /// A text that has no place, and so is a module by itself. The configuration still applies.
     pub fn open_alone(scope: Scope, options: &Options, bytes: Vec<u8>) -> Result<Self> {
-        let listing = Listing { files: config::files_above(&scope), ..Listing::default() };
+        let listing = Listing {
+            files: config::files_above(&scope),
+            ..Listing::default()
+        };
         let path = path::child(&scope.paths.concat(), "stdin.tf");
         Self::assemble(
-            Scope { paths: vec![path.clone()], ..scope },
+            Scope {
+                paths: vec![path.clone()],
+                ..scope
+            },
             options,
             listing,
             Some(Buffer { path, bytes }),
@@ -56,7 +62,9 @@ impl Workspace {
         mut listing: Listing,
         buffer: Option<Buffer>,
     ) -> Result<Self> {
-        listing.files.extend(buffer.iter().map(|buffer| buffer.path.clone()));
+        listing
+            .files
+            .extend(buffer.iter().map(|buffer| buffer.path.clone()));
         let mut config = Config::load(&scope.root, &listing.files, &scope.paths)?;
         let base = relative(&scope.root, scope.origin.base());
         for pattern in &options.exclude {
@@ -71,10 +79,19 @@ impl Workspace {
                 && scope.paths.iter().any(|path| path::is_within(folder, path))
         });
         let unlisted = unlisted.iter().map(|(folder, cause)| {
-            file_error(path::display(folder), format!("the folder cannot be read: {cause}"))
+            file_error(
+                path::display(folder),
+                format!("the folder cannot be read: {cause}"),
+            )
         });
         let gitignore = GitIgnore::new(&scope.root, &listing.files, &scope.paths);
-        let disk = Arc::new(Disk::new(&scope.root, listing.links, exclusions, gitignore, buffer));
+        let disk = Arc::new(Disk::new(
+            &scope.root,
+            listing.links,
+            exclusions,
+            gitignore,
+            buffer,
+        ));
         let mut job = Job {
             sources: Sources::new(disk.clone(), listing.files),
             settings: settings(&scope, options, &config)?,
@@ -82,20 +99,33 @@ impl Workspace {
         };
         declare_var_files(&mut job);
         job.settings.states = states::load(&scope, options, &job)?;
-        Ok(Self { scope, job, preferences: config.preferences, disk, unlisted: unlisted.collect() })
+        Ok(Self {
+            scope,
+            job,
+            preferences: config.preferences,
+            disk,
+            unlisted: unlisted.collect(),
+        })
     }
 
     /// A warning for each path that was named and can give no finding, lest silence pass for a clean result.
     pub fn idle_paths(&self) -> impl Iterator<Item = String> {
         let sources = &self.job.sources;
-        self.scope.paths.iter().filter(|_| self.scope.is_recursive).filter_map(move |named| {
-            let shown = path::display(named);
-            if sources.contains(named) {
-                return self.disk.protection(named).map(|why| format!("{shown} is skipped, since {why}"));
-            }
-            let is_empty = sources.below(named).all(|(_, role)| role == Role::Other);
-            is_empty.then(|| format!("{shown} holds no Terraform files"))
-        })
+        self.scope
+            .paths
+            .iter()
+            .filter(|_| self.scope.is_recursive)
+            .filter_map(move |named| {
+                let shown = path::display(named);
+                if sources.contains(named) {
+                    return self
+                        .disk
+                        .protection(named)
+                        .map(|why| format!("{shown} is skipped, since {why}"));
+                }
+                let is_empty = sources.below(named).all(|(_, role)| role == Role::Other);
+                is_empty.then(|| format!("{shown} holds no Terraform files"))
+            })
     }
 
     /// Runs the engine for a result that is only shown.
@@ -112,13 +142,19 @@ impl Workspace {
         loop {
             let mut outcome = self.analyse(&run)?;
             let changed = outcome.changes.iter().map(|change| change.new.path());
-            let read_only: Vec<&str> = changed.filter(|path| self.disk.note_if_read_only(path)).collect();
+            let read_only: Vec<&str> = changed
+                .filter(|path| self.disk.note_if_read_only(path))
+                .collect();
             if read_only.is_empty() {
                 outcome.errors.extend(errors);
                 return Ok(outcome);
             }
             let message = "the file cannot be written: it or its folder is read-only";
-            errors.extend(read_only.iter().map(|path| file_error(path, message.to_owned())));
+            errors.extend(
+                read_only
+                    .iter()
+                    .map(|path| file_error(path, message.to_owned())),
+            );
         }
     }
 
@@ -128,7 +164,11 @@ impl Workspace {
         if changes.is_empty() {
             return Ok(());
         }
-        match self.disk.changed_input().or_else(|| self.new_sibling(changes)) {
+        match self
+            .disk
+            .changed_input()
+            .or_else(|| self.new_sibling(changes))
+        {
             Some(path) => Err(commit::changed_meanwhile(&path)),
             None => commit::write(lock, &self.writes(changes)?),
         }
@@ -137,7 +177,16 @@ impl Workspace {
     /// Takes back a commit.
     pub fn revert(&self, lock: &Lock, changes: &[ChangedFile]) -> Result<()> {
         let writes = self.writes(changes)?.into_iter().rev();
-        commit::write(lock, &writes.map(|it| Write { old: it.new, new: it.old, ..it }).collect::<Vec<_>>())
+        commit::write(
+            lock,
+            &writes
+                .map(|it| Write {
+                    old: it.new,
+                    new: it.old,
+                    ..it
+                })
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// One write for each real file, however many links lead to it.
@@ -150,13 +199,28 @@ impl Workspace {
             if let Some(why) = self.disk.protection(new.path()) {
                 return Err(cannot(why));
             }
-            let path =
-                self.disk.resolve(new.path()).ok_or_else(|| cannot("it lies outside the workspace"))?;
+            let path = self
+                .disk
+                .resolve(new.path())
+                .ok_or_else(|| cannot("it lies outside the workspace"))?;
             if seen.insert(path.clone()) {
-                let (old, is_script) = (old.as_ref().map(|old| old.text()), Role::of(&path) == Role::Script);
-                writes.push(Write { path, old, new: Some(new.text()), is_script });
-            } else if writes.iter().any(|other| other.path == path && other.new != Some(new.text())) {
-                return Err(cannot("it is linked into modules that need different edits"));
+                let (old, is_script) = (
+                    old.as_ref().map(|old| old.text()),
+                    Role::of(&path) == Role::Script,
+                );
+                writes.push(Write {
+                    path,
+                    old,
+                    new: Some(new.text()),
+                    is_script,
+                });
+            } else if writes
+                .iter()
+                .any(|other| other.path == path && other.new != Some(new.text()))
+            {
+                return Err(cannot(
+                    "it is linked into modules that need different edits",
+                ));
             }
         }
         Ok(writes)
@@ -164,33 +228,53 @@ impl Workspace {
 
     /// A file that has appeared in a changed module, and may refer to what changes.
     fn new_sibling(&self, changes: &[ChangedFile]) -> Option<String> {
-        let folders: BTreeSet<&str> = changes.iter().map(|change| path::folder(change.new.path())).collect();
+        let folders: BTreeSet<&str> = changes
+            .iter()
+            .map(|change| path::folder(change.new.path()))
+            .collect();
         folders.into_iter().find_map(|folder| {
             let entries = fs::read_dir(self.scope.root.join(folder)).ok()?.flatten();
             let files = entries.filter(|entry| entry.path().is_file());
-            files.map(|entry| path::child(folder, &entry.file_name().to_string_lossy())).find(|file| {
-                matches!(Role::of(file), Role::Configuration | Role::VarFile)
-                    && !self.job.sources.contains(file)
-            })
+            files
+                .map(|entry| path::child(folder, &entry.file_name().to_string_lossy()))
+                .find(|file| {
+                    matches!(Role::of(file), Role::Configuration | Role::VarFile)
+                        && !self.job.sources.contains(file)
+                })
         })
     }
 }
 
 fn file_error(path: &str, message: String) -> FileError {
-    FileError { at: SourceFile::unreadable(path, &message).locate(Span::at(0)), message }
+    FileError {
+        at: SourceFile::unreadable(path, &message).locate(Span::at(0)),
+        message,
+    }
 }
 
 fn settings(scope: &Scope, options: &Options, config: &Config) -> Result<Settings> {
-    let variables = options.variables.iter().map(|variable| match variable.clone() {
-        Variable::Value { name, text } => Ok(VariableFlag::Value { name, text }),
-        Variable::File(file) if scope.origin.base().join(&file).is_dir() => {
-            Err(Error::new(format!("--var-file takes a file, and {} is a folder", file.display())))
-        }
-        Variable::File(file) => Ok(VariableFlag::File(relative(&scope.root, &scope.origin.find(&file)?))),
-    });
+    let variables = options
+        .variables
+        .iter()
+        .map(|variable| match variable.clone() {
+            Variable::Value { name, text } => Ok(VariableFlag::Value { name, text }),
+            Variable::File(file) if scope.origin.base().join(&file).is_dir() => {
+                Err(Error::new(format!(
+                    "--var-file takes a file, and {} is a folder",
+                    file.display()
+                )))
+            }
+            Variable::File(file) => Ok(VariableFlag::File(relative(
+                &scope.root,
+                &scope.origin.find(&file)?,
+            ))),
+        });
     Ok(Settings {
         engine: options.engine.or(config.preferences.engine),
-        moves: options.moves.or(config.preferences.moves).unwrap_or_default(),
+        moves: options
+            .moves
+            .or(config.preferences.moves)
+            .unwrap_or_default(),
         assumptions: options.assumptions.iter().cloned().collect(),
         variables: variables.collect::<Result<_>>()?,
         environment: options.environment.clone(),
@@ -201,11 +285,19 @@ fn settings(scope: &Scope, options: &Options, config: &Config) -> Result<Setting
     })
 }
 
-fn declare_var_files(Job { sources, settings, .. }: &mut Job) {
+fn declare_var_files(
+    Job {
+        sources, settings, ..
+    }: &mut Job,
+) {
     for flag in &settings.variables {
         if let VariableFlag::File(file) = flag {
             sources.declare_var_file(file);
         }
     }
-    settings.deployments.iter().flat_map(|it| &it.var_files).for_each(|file| sources.declare_var_file(file));
+    settings
+        .deployments
+        .iter()
+        .flat_map(|it| &it.var_files)
+        .for_each(|file| sources.declare_var_file(file));
 }

@@ -133,38 +133,57 @@ impl<'a> Evaluator<'a> {
             return known.clone().unwrap_or_else(|| Err(cycle()));
         }
         self.instances.borrow_mut().insert(module.folder, None);
-        let found = self.budget.descend(|| self.find_instances(module)).and_then(|found| found);
-        self.instances.borrow_mut().insert(module.folder, Some(found.clone()));
+        let found = self
+            .budget
+            .descend(|| self.find_instances(module))
+            .and_then(|found| found);
+        self.instances
+            .borrow_mut()
+            .insert(module.folder, Some(found.clone()));
         found
     }
 
     fn find_instances(&self, module: &'a Module<'a>) -> Result<Rc<[Instance]>, Cause> {
         let callers = self.project.callers(module);
-        let deployments = self.project.root(module).into_iter().flat_map(|root| &root.deployments);
-        let mut found: Vec<Instance> =
-            deployments.map(|it| self.add(module, Parent::Root(it), Marks::default())).collect();
+        let deployments = self
+            .project
+            .root(module)
+            .into_iter()
+            .flat_map(|root| &root.deployments);
+        let mut found: Vec<Instance> = deployments
+            .map(|it| self.add(module, Parent::Root(it), Marks::default()))
+            .collect();
         if let Some(place) = callers.unreadable.first() {
             return Err(Cause::Unreadable(place.to_string()));
         }
         for call in &callers.calls {
             for &caller in self.instances(call.caller)?.iter() {
                 let expansion = self.expansion(caller, call.symbol);
-                let mut keys: Vec<CallKey> =
-                    expansion.members.iter().map(|it| CallKey::Known(it.key.clone())).collect();
+                let mut keys: Vec<CallKey> = expansion
+                    .members
+                    .iter()
+                    .map(|it| CallKey::Known(it.key.clone()))
+                    .collect();
                 if let Some(cause) = &expansion.unknown {
                     keys.push(CallKey::Unknown(cause.clone()));
                 } else if keys.is_empty() || expansion.marks.is_assumed() {
                     keys.push(CallKey::Possible);
                 }
-                let bindings =
-                    expansion.members.iter().map(|member| &member.bindings).chain([&expansion.any]);
+                let bindings = expansion
+                    .members
+                    .iter()
+                    .map(|member| &member.bindings)
+                    .chain([&expansion.any]);
                 found.extend(
                     keys.into_iter()
                         .zip(bindings)
                         .map(|(key, it)| self.child(caller, call.symbol, module, key, it)),
                 );
                 if found.len() > Self::MAX_INSTANCES {
-                    return Err(Cause::Limit(format!("{} instances of a module", Self::MAX_INSTANCES)));
+                    return Err(Cause::Limit(format!(
+                        "{} instances of a module",
+                        Self::MAX_INSTANCES
+                    )));
                 }
             }
         }
@@ -186,7 +205,12 @@ impl<'a> Evaluator<'a> {
         let marks = self.expansion(caller, call).marks.clone();
         let child = self.add(
             module,
-            Parent::Call { caller, call, key: key.clone(), bindings: bindings.clone() },
+            Parent::Call {
+                caller,
+                call,
+                key: key.clone(),
+                bindings: bindings.clone(),
+            },
             marks,
         );
         frame.children.borrow_mut().insert((call, key), child);
@@ -195,11 +219,23 @@ impl<'a> Evaluator<'a> {
 
     /// Evaluates any expression of an instance's module. A loop variable, `each` or `count` that
     /// `bindings` leaves out is unknown, with whatever type its collection gives it.
-    pub fn evaluate<'n>(&self, instance: Instance, node: Node<'n>, bindings: &[(&'n str, Value)]) -> Outcome
+    pub fn evaluate<'n>(
+        &self,
+        instance: Instance,
+        node: Node<'n>,
+        bindings: &[(&'n str, Value)],
+    ) -> Outcome
     where
         'a: 'n,
     {
-        eval::evaluate(node, &InstanceScope { evaluator: self, instance }, bindings)
+        eval::evaluate(
+            node,
+            &InstanceScope {
+                evaluator: self,
+                instance,
+            },
+            bindings,
+        )
     }
 
     pub fn module(&self, instance: Instance) -> &'a Module<'a> {
@@ -218,14 +254,17 @@ impl<'a> Evaluator<'a> {
     /// The instance that calls this one, with the call and the key.
     pub fn caller(&self, instance: Instance) -> Option<(Instance, Symbol<'a>, CallKey)> {
         match &self.frame(instance).parent {
-            Parent::Call { caller, call, key, .. } => Some((*caller, *call, key.clone())),
+            Parent::Call {
+                caller, call, key, ..
+            } => Some((*caller, *call, key.clone())),
             Parent::Generic | Parent::Root(_) => None,
         }
     }
 
     /// The address from the root, or the first key on the way that is not a real one.
     pub fn address(&self, instance: Instance) -> Result<Address, CallKey> {
-        let calls = std::iter::successors(self.caller(instance), |(caller, ..)| self.caller(*caller));
+        let calls =
+            std::iter::successors(self.caller(instance), |(caller, ..)| self.caller(*caller));
         let calls: Vec<_> = calls.collect();
         if calls.iter().any(|(.., key)| *key == CallKey::Possible) {
             return Err(CallKey::Possible);

@@ -30,47 +30,75 @@ impl<'a> Evaluator<'a> {
             return Rc::clone(known);
         }
         let cycle = Some(Cause::Unsupported(format!("a cycle through {symbol}")));
-        frame
-            .expansions
-            .borrow_mut()
-            .insert(symbol, Rc::new(Expansion { unknown: cycle, ..Expansion::default() }));
-        let invalid =
-            |_| Value::unknown(Cause::Unsupported(format!("an error in the repetition of {symbol}")));
+        frame.expansions.borrow_mut().insert(
+            symbol,
+            Rc::new(Expansion {
+                unknown: cycle,
+                ..Expansion::default()
+            }),
+        );
+        let invalid = |_| {
+            Value::unknown(Cause::Unsupported(format!(
+                "an error in the repetition of {symbol}"
+            )))
+        };
         let value = |node| self.evaluate(instance, node, &[]).unwrap_or_else(invalid);
         let expansion = Rc::new(match frame.module.repetition(symbol) {
             Repetition::Single => Expansion {
-                members: vec![Member { key: None, bindings: Vec::new() }],
+                members: vec![Member {
+                    key: None,
+                    bindings: Vec::new(),
+                }],
                 ..Expansion::default()
             },
             Repetition::Count(node) => Expansion::of_count(&value(node)),
             Repetition::ForEach(node) => Expansion::of_for_each(&value(node)),
         });
-        frame.expansions.borrow_mut().insert(symbol, Rc::clone(&expansion));
+        frame
+            .expansions
+            .borrow_mut()
+            .insert(symbol, Rc::clone(&expansion));
         expansion
     }
 }
 
 impl Expansion<'_> {
     pub fn has(&self, key: Option<&InstanceKey>) -> bool {
-        self.members.binary_search_by(|member| member.key.as_ref().cmp(&key)).is_ok()
+        self.members
+            .binary_search_by(|member| member.key.as_ref().cmp(&key))
+            .is_ok()
     }
 
     pub fn of_count(count: &Value) -> Self {
         let bind = |index: Value| vec![("count", Value::object([("index".to_owned(), index)]))];
-        let number = eval::convert(count, &Type::Number).ok().and_then(|number| number.as_index());
+        let number = eval::convert(count, &Type::Number)
+            .ok()
+            .and_then(|number| number.as_index());
         let unknown = match number {
             Some(number) if number <= Evaluator::MAX_INSTANCES => None,
-            Some(_) => Some(Cause::Limit(format!("{} instances of a block", Evaluator::MAX_INSTANCES))),
+            Some(_) => Some(Cause::Limit(format!(
+                "{} instances of a block",
+                Evaluator::MAX_INSTANCES
+            ))),
             None => Some(cause_of(count)),
         };
         let indexes = 0..number.filter(|_| unknown.is_none()).unwrap_or(0);
-        let members = indexes
-            .map(|index| Member { key: Some(InstanceKey::Index(index)), bindings: bind(index.into()) });
+        let members = indexes.map(|index| Member {
+            key: Some(InstanceKey::Index(index)),
+            bindings: bind(index.into()),
+        });
         let any = bind(Value::unknown_of(
-            unknown.clone().unwrap_or(Cause::NoValue("count.index".into())),
+            unknown
+                .clone()
+                .unwrap_or(Cause::NoValue("count.index".into())),
             Type::Number,
         ));
-        Self { members: members.collect(), unknown, any, marks: count.marks.clone() }
+        Self {
+            members: members.collect(),
+            unknown,
+            any,
+            marks: count.marks.clone(),
+        }
     }
 
     pub fn of_for_each(collection: &Value) -> Self {
@@ -82,11 +110,17 @@ impl Expansion<'_> {
         let entries: Option<Vec<(String, &Value)>> = match &collection.data {
             Data::Set(_, items) => {
                 marks = collection.all_marks();
-                items.iter().map(|item| Some((item.as_str()?.to_owned(), item))).collect()
+                items
+                    .iter()
+                    .map(|item| Some((item.as_str()?.to_owned(), item)))
+                    .collect()
             }
-            _ => collection
-                .entries()
-                .map(|entries| entries.iter().map(|(key, value)| (key.clone(), value)).collect()),
+            _ => collection.entries().map(|entries| {
+                entries
+                    .iter()
+                    .map(|(key, value)| (key.clone(), value))
+                    .collect()
+            }),
         };
         let unknown = entries.is_none().then(|| cause_of(collection));
         let members = entries.into_iter().flatten().map(|(key, value)| Member {
@@ -95,17 +129,28 @@ impl Expansion<'_> {
         });
         let (key, value) = any_element(collection, "each.value");
         let key = Value::unknown_of(cause_of(&key), Type::String);
-        Self { members: members.collect(), unknown, any: bind(key, value), marks }
+        Self {
+            members: members.collect(),
+            unknown,
+            any: bind(key, value),
+            marks,
+        }
     }
 }
 
 fn cause_of(value: &Value) -> Cause {
-    value.cause().cloned().unwrap_or_else(|| Cause::Unsupported("a repetition of the wrong type".to_owned()))
+    value
+        .cause()
+        .cloned()
+        .unwrap_or_else(|| Cause::Unsupported("a repetition of the wrong type".to_owned()))
 }
 
 /// An unknown key and value that have the types which all of a collection's have.
 pub(super) fn any_element(collection: &Value, name: &str) -> (Value, Value) {
-    let cause = collection.cause().cloned().unwrap_or_else(|| Cause::NoValue(name.to_owned()));
+    let cause = collection
+        .cause()
+        .cloned()
+        .unwrap_or_else(|| Cause::NoValue(name.to_owned()));
     let ty = collection.ty();
     let parts: Vec<&Value> = collection
         .items()
@@ -116,15 +161,28 @@ pub(super) fn any_element(collection: &Value, name: &str) -> (Value, Value) {
     fn shared<T: PartialEq>(mut all: impl Iterator<Item = T>) -> Option<T> {
         all.next().filter(|first| all.all(|other| other == *first))
     }
-    let element =
-        ty.element().cloned().or_else(|| shared(parts.iter().map(|part| part.ty()))).unwrap_or_default();
-    let family = element.family().or_else(|| shared(parts.iter().map(|part| part.family()))?);
+    let element = ty
+        .element()
+        .cloned()
+        .or_else(|| shared(parts.iter().map(|part| part.ty())))
+        .unwrap_or_default();
+    let family = element
+        .family()
+        .or_else(|| shared(parts.iter().map(|part| part.family()))?);
     let key = match collection.family() {
         Some(family) if family.is_sequence() => Type::Number,
         Some(family) if family.is_mapping() => Type::String,
         Some(Family::Set) => element.clone(),
         _ => Type::Any,
     };
-    let value = Value::from(Unknown { cause: cause.clone(), ty: element, family, instance: None });
-    (Value::unknown_of(cause, key).marked(&collection.marks), value.marked(&collection.all_marks()))
+    let value = Value::from(Unknown {
+        cause: cause.clone(),
+        ty: element,
+        family,
+        instance: None,
+    });
+    (
+        Value::unknown_of(cause, key).marked(&collection.marks),
+        value.marked(&collection.all_marks()),
+    )
 }

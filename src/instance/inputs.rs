@@ -18,8 +18,11 @@ pub struct Given<'a> {
 }
 
 pub fn is_sensitive<'a>(module: &Module<'a>, symbol: Symbol<'a>) -> bool {
-    let is_set =
-        |name| module.argument(symbol, name).is_some_and(|flag| flag.text().trim_matches('"') != "false");
+    let is_set = |name| {
+        module
+            .argument(symbol, name)
+            .is_some_and(|flag| flag.text().trim_matches('"') != "false")
+    };
     is_set("sensitive") || is_set("ephemeral")
 }
 
@@ -27,21 +30,30 @@ impl<'a> Evaluator<'a> {
     pub(super) fn variable(&self, instance: Instance, variable: Symbol<'a>) -> Outcome {
         let frame = self.frame(instance);
         let module = frame.module;
-        let ty =
-            module.argument(variable, "type").and_then(|ty| eval::parse_type(ty).ok()).unwrap_or_default();
+        let ty = module
+            .argument(variable, "type")
+            .and_then(|ty| eval::parse_type(ty).ok())
+            .unwrap_or_default();
         let missing = || Ok(Value::unknown(Cause::NoValue(variable.to_string())));
         let default = || self.argument(instance, variable, "default", &[]);
         let given = match &frame.parent {
             Parent::Generic => missing(),
-            Parent::Root(deployment) => {
-                self.root_value(module, deployment, variable, default).unwrap_or_else(missing)
-            }
-            Parent::Call { caller, call, bindings, .. } => self
+            Parent::Root(deployment) => self
+                .root_value(module, deployment, variable, default)
+                .unwrap_or_else(missing),
+            Parent::Call {
+                caller,
+                call,
+                bindings,
+                ..
+            } => self
                 .argument(*caller, *call, variable.name, bindings)
                 .or_else(default)
                 .unwrap_or_else(missing),
         }?;
-        let rejects_null = module.argument(variable, "nullable").is_some_and(|flag| flag.text() == "false");
+        let rejects_null = module
+            .argument(variable, "nullable")
+            .is_some_and(|flag| flag.text() == "false");
         let given = match default().filter(|_| given.is_null() && rejects_null) {
             Some(default) => default?.marked(&given.marks),
             None => given,
@@ -50,10 +62,18 @@ impl<'a> Evaluator<'a> {
             .map_err(|_| Invalid(format!("the value of {variable} does not fit its type")))?;
         value.marks.sensitive |= is_sensitive(module, variable);
         if frame.deployment.is_some() && self.project.is_published(module) {
-            let place =
-                module.declaration(variable).map(|block| block.location().to_string()).unwrap_or_default();
-            value =
-                value.marked(&Origin { place, subject: variable.to_string(), trust: Trust::Callers }.into());
+            let place = module
+                .declaration(variable)
+                .map(|block| block.location().to_string())
+                .unwrap_or_default();
+            value = value.marked(
+                &Origin {
+                    place,
+                    subject: variable.to_string(),
+                    trust: Trust::Callers,
+                }
+                .into(),
+            );
         }
         Ok(value)
     }
@@ -66,25 +86,47 @@ impl<'a> Evaluator<'a> {
         default: impl Fn() -> Option<Outcome>,
     ) -> Option<Outcome> {
         let traced = |value: Outcome, place, trust| {
-            value.map(|value| value.marked(&Origin { place, subject: variable.to_string(), trust }.into()))
+            value.map(|value| {
+                value.marked(
+                    &Origin {
+                        place,
+                        subject: variable.to_string(),
+                        trust,
+                    }
+                    .into(),
+                )
+            })
         };
         let read = |input| given_value(self.project, module, input, variable);
         if let Some(given) = deployment.inputs.iter().rev().copied().find_map(read) {
             return Some(traced(given.value, given.place, Trust::Evidence));
         }
         let root = self.project.root(module)?;
-        let is_given_elsewhere =
-            root.deployments.iter().any(|other| self.project.gives(other, variable.name));
+        let is_given_elsewhere = root
+            .deployments
+            .iter()
+            .any(|other| self.project.gives(other, variable.name));
         if let Some(value) = default() {
             let is_evidence = is_given_elsewhere || deployment.kind == DeploymentKind::Declared;
             let place = module
                 .argument(variable, "default")
                 .map(|node| node.location().to_string())
                 .unwrap_or_default();
-            return Some(traced(value, place, if is_evidence { Trust::Evidence } else { Trust::Default }));
+            return Some(traced(
+                value,
+                place,
+                if is_evidence {
+                    Trust::Evidence
+                } else {
+                    Trust::Default
+                },
+            ));
         }
-        let mut samples =
-            root.samples.iter().filter(|_| !is_given_elsewhere).filter_map(|file| read(Input::File(file)));
+        let mut samples = root
+            .samples
+            .iter()
+            .filter(|_| !is_given_elsewhere)
+            .filter_map(|file| read(Input::File(file)));
         let first = samples.next()?;
         let agree = samples.all(|other| other.value.ok() == first.value.clone().ok());
         agree.then(|| traced(first.value, first.place, Trust::Default))
@@ -99,15 +141,26 @@ pub fn given_value<'a>(
     variable: Symbol<'a>,
 ) -> Option<Given<'a>> {
     let name = variable.name;
-    let from_text = |text: &str, place| Given { value: read_text(module, variable, text), place, node: None };
+    let from_text = |text: &str, place| Given {
+        value: read_text(module, variable, text),
+        place,
+        node: None,
+    };
     match input {
-        Input::Environment => {
-            Some(from_text(project.settings.environment.get(name)?, format!("TF_VAR_{name}")))
+        Input::Environment => Some(from_text(
+            project.settings.environment.get(name)?,
+            format!("TF_VAR_{name}"),
+        )),
+        Input::Flag { name: own, text } => {
+            (own == name).then(|| from_text(text, format!("--var {name}")))
         }
-        Input::Flag { name: own, text } => (own == name).then(|| from_text(text, format!("--var {name}"))),
         Input::File(file) => unreadable(file, name).or_else(|| {
             let node = file.root().get(name)?;
-            Some(Given { value: eval::constant(node), place: node.location().to_string(), node: Some(node) })
+            Some(Given {
+                value: eval::constant(node),
+                place: node.location().to_string(),
+                node: Some(node),
+            })
         }),
         Input::Terragrunt(unit) => {
             let given = unit_input(project.sources, unit, name)?;
@@ -125,14 +178,23 @@ pub fn given_value<'a>(
 }
 
 pub(super) fn unreadable<'a>(file: &Arc<SourceFile>, name: &str) -> Option<Given<'a>> {
-    let place = file.locate(file.error().and_then(|_| file.mention(name))?).to_string();
-    Some(Given { value: Ok(Value::unknown(Cause::Unreadable(place.clone()))), place, node: None })
+    let place = file
+        .locate(file.error().and_then(|_| file.mention(name))?)
+        .to_string();
+    Some(Given {
+        value: Ok(Value::unknown(Cause::Unreadable(place.clone()))),
+        place,
+        node: None,
+    })
 }
 
 /// Whether text from the environment or a flag is the value itself, and not an expression.
 fn takes_text<'a>(module: &Module<'a>, variable: Symbol<'a>) -> bool {
     let ty = module.argument(variable, "type").map(eval::parse_type);
-    matches!(ty, None | Some(Ok(Type::String | Type::Number | Type::Bool)))
+    matches!(
+        ty,
+        None | Some(Ok(Type::String | Type::Number | Type::Bool))
+    )
 }
 
 fn read_text<'a>(module: &Module<'a>, variable: Symbol<'a>, text: &str) -> Outcome {
@@ -140,10 +202,14 @@ fn read_text<'a>(module: &Module<'a>, variable: Symbol<'a>, text: &str) -> Outco
         return Ok(text.into());
     }
     let parsed = SourceFile::expression(text);
-    let is_literal =
-        parsed.root().descendants().all(|node| !matches!(node.kind(), Kind::Call | Kind::Variable));
+    let is_literal = parsed
+        .root()
+        .descendants()
+        .all(|node| !matches!(node.kind(), Kind::Call | Kind::Variable));
     if parsed.error().is_some() || !is_literal {
-        return Err(Invalid(format!("the value given to {variable} is not a valid expression")));
+        return Err(Invalid(format!(
+            "the value given to {variable} is not a valid expression"
+        )));
     }
     eval::constant(parsed.root())
 }

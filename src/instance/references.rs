@@ -5,9 +5,12 @@ use std::rc::Rc;
 use super::evaluator::{CallKey, Evaluator, Instance};
 use super::expansion::{Member, any_element};
 use crate::eval::{
-    self, Bindings, Budget, Cause, Data, Family, Marks, Origin, Outcome, Scope, Trust, Type, Unknown, Value,
+    self, Bindings, Budget, Cause, Data, Family, Marks, Origin, Outcome, Scope, Trust, Type,
+    Unknown, Value,
 };
-use crate::model::{self, Binder, InstanceKey, META_ARGUMENTS, Repetition, Symbol, SymbolKind, path};
+use crate::model::{
+    self, Binder, InstanceKey, META_ARGUMENTS, Repetition, Symbol, SymbolKind, path,
+};
 use crate::syntax::{Kind, Node};
 
 /// An instance of a resource, a data source or a module call, whose attributes are found on demand.
@@ -26,7 +29,10 @@ pub(super) struct InstanceScope<'e, 'a> {
 
 impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
     fn reference(&self, root: Node<'n>) -> (Node<'n>, Outcome) {
-        let Self { evaluator, instance } = *self;
+        let Self {
+            evaluator,
+            instance,
+        } = *self;
         if let Some(binder) = model::binder_of(root) {
             return (root, evaluator.loop_variable(instance, binder));
         }
@@ -35,7 +41,10 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
         };
         let declared = evaluator.module(instance).resolve(written);
         let undeclared = || Ok(Value::unknown(Cause::NoValue(written.to_string())));
-        (node, declared.map_or_else(undeclared, |symbol| evaluator.value_of(instance, symbol)))
+        (
+            node,
+            declared.map_or_else(undeclared, |symbol| evaluator.value_of(instance, symbol)),
+        )
     }
 
     fn attribute(&self, handle: usize, name: &str) -> Outcome {
@@ -50,7 +59,11 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
     fn read_file(&self, written: &str) -> Result<Option<(Vec<u8>, Marks)>, Cause> {
         let outside = || Cause::Outside("a file outside the workspace".to_owned());
         let file = self.locate(written).ok_or_else(outside)?;
-        let origin = Origin { place: file.clone(), subject: file.clone(), trust: Trust::Evidence };
+        let origin = Origin {
+            place: file.clone(),
+            subject: file.clone(),
+            trust: Trust::Evidence,
+        };
         match self.evaluator.project.sources.peek(&file, <[u8]>::to_vec) {
             Ok(bytes) => Ok(Some((bytes, origin.into()))),
             // A pipeline may write the file before it plans, so its absence here proves nothing.
@@ -88,18 +101,25 @@ impl<'a> Evaluator<'a> {
     pub fn value_of(&self, instance: Instance, symbol: Symbol<'a>) -> Outcome {
         let frame = self.frame(instance);
         if let Some(known) = frame.values.borrow().get(&symbol) {
-            let cycle = || Ok(Value::unknown(Cause::Unsupported(format!("a cycle through {symbol}"))));
+            let cycle = || {
+                Ok(Value::unknown(Cause::Unsupported(format!(
+                    "a cycle through {symbol}"
+                ))))
+            };
             return known.clone().unwrap_or_else(cycle);
         }
         frame.values.borrow_mut().insert(symbol, None);
         let value = match symbol.kind {
             SymbolKind::Variable => self.variable(instance, symbol),
-            SymbolKind::Local | SymbolKind::Output => {
-                self.argument(instance, symbol, "value", &[]).unwrap_or_else(|| Ok(Value::null()))
-            }
+            SymbolKind::Local | SymbolKind::Output => self
+                .argument(instance, symbol, "value", &[])
+                .unwrap_or_else(|| Ok(Value::null())),
             _ => Ok(self.block_instances(instance, symbol)),
         };
-        frame.values.borrow_mut().insert(symbol, Some(value.clone()));
+        frame
+            .values
+            .borrow_mut()
+            .insert(symbol, Some(value.clone()));
         value
     }
 
@@ -112,9 +132,13 @@ impl<'a> Evaluator<'a> {
         bindings: &[(&'a str, Value)],
     ) -> Option<Outcome> {
         let module = self.module(instance);
-        let overrides = module.broken.iter().filter(|file| model::is_override(file.path()));
-        if let Some(place) =
-            overrides.into_iter().find_map(|file| Some(file.locate(file.mention(symbol.name)?)))
+        let overrides = module
+            .broken
+            .iter()
+            .filter(|file| model::is_override(file.path()));
+        if let Some(place) = overrides
+            .into_iter()
+            .find_map(|file| Some(file.locate(file.mention(symbol.name)?)))
         {
             return Some(Ok(Value::unknown(Cause::Unreadable(place.to_string()))));
         }
@@ -125,8 +149,8 @@ impl<'a> Evaluator<'a> {
         }
         let node = module.argument(symbol, name)?;
         Some(self.evaluate(instance, node, bindings).map(|value| {
-            let is_written_out =
-                matches!(node.kind(), Kind::Tuple | Kind::Object) || value.marks.origins().is_empty();
+            let is_written_out = matches!(node.kind(), Kind::Tuple | Kind::Object)
+                || value.marks.origins().is_empty();
             let origin = || Origin {
                 place: node.location().to_string(),
                 subject: symbol.to_string(),
@@ -142,19 +166,33 @@ impl<'a> Evaluator<'a> {
 
     fn loop_variable(&self, instance: Instance, binder: Binder<'_>) -> Outcome {
         let parts = binder.owner.as_loop();
-        let Some(collection) = parts.map(|parts| parts.collection).or_else(|| binder.owner.get("for_each"))
+        let Some(collection) = parts
+            .map(|parts| parts.collection)
+            .or_else(|| binder.owner.get("for_each"))
         else {
-            return Ok(Value::unknown(Cause::NoValue(binder.name.name().to_owned())));
+            return Ok(Value::unknown(Cause::NoValue(
+                binder.name.name().to_owned(),
+            )));
         };
         let frame = self.frame(instance);
-        let own_file = frame.module.files.iter().find(|file| std::sync::Arc::ptr_eq(file, collection.file()));
+        let own_file = frame
+            .module
+            .files
+            .iter()
+            .find(|file| std::sync::Arc::ptr_eq(file, collection.file()));
         let place = own_file.map(|file| (file.path(), collection.span().start));
         let known = place.and_then(|place| frame.loops.borrow().get(&place).cloned());
         let (key, value) = match known {
             Some(element) => element,
-            None => any_element(&self.evaluate(instance, collection, &[])?, binder.name.name()),
+            None => any_element(
+                &self.evaluate(instance, collection, &[])?,
+                binder.name.name(),
+            ),
         };
-        frame.loops.borrow_mut().extend(place.map(|place| (place, (key.clone(), value.clone()))));
+        frame
+            .loops
+            .borrow_mut()
+            .extend(place.map(|place| (place, (key.clone(), value.clone()))));
         Ok(match parts {
             Some(parts) if parts.key_name == Some(binder.name) => key,
             Some(_) => value,
@@ -168,26 +206,48 @@ impl<'a> Evaluator<'a> {
             known.map_or_else(|| Value::unknown_of(cause, Type::String), Value::from)
         };
         let object = |entries: &[(&str, Value)]| {
-            Value::object(entries.iter().map(|(name, it)| ((*name).to_owned(), it.clone())))
+            Value::object(
+                entries
+                    .iter()
+                    .map(|(name, it)| ((*name).to_owned(), it.clone())),
+            )
         };
         match root.name() {
             "path" => object(&[
-                ("module", path::relative(frame.root, frame.module.folder).as_str().into()),
+                (
+                    "module",
+                    path::relative(frame.root, frame.module.folder)
+                        .as_str()
+                        .into(),
+                ),
                 ("root", ".".into()),
                 ("cwd", text(None, Cause::Outside("path.cwd".to_owned()))),
             ]),
             "terraform" | "tofu" => {
-                let workspace =
-                    text(frame.deployment.and_then(|it| it.workspace.as_deref()), Cause::Workspace);
-                let applying = Value::unknown_of(Cause::Apply("terraform.applying".to_owned()), Type::Bool);
-                object(&[("env", workspace.clone()), ("workspace", workspace), ("applying", applying)])
+                let workspace = text(
+                    frame.deployment.and_then(|it| it.workspace.as_deref()),
+                    Cause::Workspace,
+                );
+                let applying =
+                    Value::unknown_of(Cause::Apply("terraform.applying".to_owned()), Type::Bool);
+                object(&[
+                    ("env", workspace.clone()),
+                    ("workspace", workspace),
+                    ("applying", applying),
+                ])
             }
             "self" => Value::unknown(Cause::Apply("self".to_owned())),
             name => {
-                let owner = Symbol::enclosing(root).and_then(|(symbol, _)| frame.module.resolve(symbol));
-                let any = owner.map(|owner| self.expansion(instance, owner).any.clone()).unwrap_or_default();
+                let owner =
+                    Symbol::enclosing(root).and_then(|(symbol, _)| frame.module.resolve(symbol));
+                let any = owner
+                    .map(|owner| self.expansion(instance, owner).any.clone())
+                    .unwrap_or_default();
                 let bound = any.into_iter().find(|(bound, _)| *bound == name);
-                bound.map_or_else(|| Value::unknown(Cause::NoValue(name.to_owned())), |(_, value)| value)
+                bound.map_or_else(
+                    || Value::unknown(Cause::NoValue(name.to_owned())),
+                    |(_, value)| value,
+                )
             }
         }
     }
@@ -198,11 +258,25 @@ impl<'a> Evaluator<'a> {
         let handle = |member: &Member<'a>| {
             let mut handles = self.handles.borrow_mut();
             let key = CallKey::Known(member.key.clone());
-            handles.push(Rc::new(Handle { instance, symbol, key, bindings: member.bindings.clone() }));
+            handles.push(Rc::new(Handle {
+                instance,
+                symbol,
+                key,
+                bindings: member.bindings.clone(),
+            }));
             let (cause, instance) = (Cause::Apply(symbol.to_string()), Some(handles.len() - 1));
-            Value::from(Unknown { cause, ty: Type::Any, family: Some(Family::Object), instance })
+            Value::from(Unknown {
+                cause,
+                ty: Type::Any,
+                family: Some(Family::Object),
+                instance,
+            })
         };
-        let family = if let Repetition::Count(_) = repetition { Family::Tuple } else { Family::Object };
+        let family = if let Repetition::Count(_) = repetition {
+            Family::Tuple
+        } else {
+            Family::Object
+        };
         let value = match (&expansion.unknown, repetition) {
             (Some(cause), _) => {
                 let cause = if symbol.kind == SymbolKind::Data {
@@ -210,44 +284,77 @@ impl<'a> Evaluator<'a> {
                 } else {
                     Cause::Apply(symbol.to_string())
                 };
-                Unknown { cause, ty: Type::Any, family: Some(family), instance: None }.into()
+                Unknown {
+                    cause,
+                    ty: Type::Any,
+                    family: Some(family),
+                    instance: None,
+                }
+                .into()
             }
             (None, Repetition::Count(_)) => Value::tuple(expansion.members.iter().map(handle)),
-            (None, Repetition::ForEach(_)) => {
-                Value::object(expansion.members.iter().filter_map(|member| match &member.key {
+            (None, Repetition::ForEach(_)) => Value::object(expansion.members.iter().filter_map(
+                |member| match &member.key {
                     Some(InstanceKey::Key(key)) => Some((key.clone(), handle(member))),
                     _ => None,
-                }))
+                },
+            )),
+            (None, Repetition::Single) => {
+                expansion.members.first().map_or_else(Value::null, handle)
             }
-            (None, Repetition::Single) => expansion.members.first().map_or_else(Value::null, handle),
         };
         value.marked(&expansion.marks.provenance())
     }
 
     fn output(&self, handle: &Handle<'a>, name: &str) -> Outcome {
-        let callee = self.project.callee(self.module(handle.instance), handle.symbol);
-        let output = callee
-            .and_then(|callee| Some((callee, callee.resolve(Symbol::untyped(SymbolKind::Output, name))?)));
+        let callee = self
+            .project
+            .callee(self.module(handle.instance), handle.symbol);
+        let output = callee.and_then(|callee| {
+            Some((
+                callee,
+                callee.resolve(Symbol::untyped(SymbolKind::Output, name))?,
+            ))
+        });
         // Nothing tells whether a remote module's output is known before apply.
         let Some((callee, output)) = output else {
-            return Ok(Value::unknown(Cause::Apply(format!("{}.{name}", handle.symbol))));
+            return Ok(Value::unknown(Cause::Apply(format!(
+                "{}.{name}",
+                handle.symbol
+            ))));
         };
-        let child = self.child(handle.instance, handle.symbol, callee, handle.key.clone(), &handle.bindings);
+        let child = self.child(
+            handle.instance,
+            handle.symbol,
+            callee,
+            handle.key.clone(),
+            &handle.bindings,
+        );
         let value = self
             .budget
             .descend(|| self.value_of(child, output))
             .unwrap_or_else(|cause| Ok(Value::unknown(cause)))?;
-        let ty = callee.argument(output, "type").and_then(|ty| eval::parse_type(ty).ok());
-        let value = ty.and_then(|ty| eval::convert(&value, &ty).ok()).unwrap_or(value);
-        Ok(if super::inputs::is_sensitive(callee, output) { value.marked(&Marks::SENSITIVE) } else { value })
+        let ty = callee
+            .argument(output, "type")
+            .and_then(|ty| eval::parse_type(ty).ok());
+        let value = ty
+            .and_then(|ty| eval::convert(&value, &ty).ok())
+            .unwrap_or(value);
+        Ok(if super::inputs::is_sensitive(callee, output) {
+            value.marked(&Marks::SENSITIVE)
+        } else {
+            value
+        })
     }
 
     /// A data source is read while planning, unless it has to wait for something that is applied.
     fn data_attribute(&self, handle: &Handle<'a>, name: &str) -> Value {
         let subject = format!("{}.{name}", handle.symbol);
         let blocks = self.module(handle.instance).definitions(handle.symbol);
-        let mut arguments =
-            blocks.iter().flat_map(|block| block.descendants()).filter(|it| it.kind() == Kind::Argument);
+        let mut arguments = blocks
+            .iter()
+            .flat_map(|block| block.descendants())
+            .filter(|it| it.kind() == Kind::Argument);
         let waits = arguments.any(|argument| match argument.name() {
             "depends_on" => true,
             _ if model::is_static(argument.value())
@@ -255,24 +362,39 @@ impl<'a> Evaluator<'a> {
             {
                 false
             }
-            _ => self.evaluate(handle.instance, argument.value(), &handle.bindings).is_ok_and(|value| {
-                matches!(value.cause(), Some(Cause::Apply(_)))
-                    || value.all_marks().origins().iter().any(|origin| origin.trust == Trust::Argument)
-            }),
+            _ => self
+                .evaluate(handle.instance, argument.value(), &handle.bindings)
+                .is_ok_and(|value| {
+                    matches!(value.cause(), Some(Cause::Apply(_)))
+                        || value
+                            .all_marks()
+                            .origins()
+                            .iter()
+                            .any(|origin| origin.trust == Trust::Argument)
+                }),
         });
-        let value = Value::unknown(if waits { Cause::Apply(subject) } else { Cause::Outside(subject) });
+        let value = Value::unknown(if waits {
+            Cause::Apply(subject)
+        } else {
+            Cause::Outside(subject)
+        });
         let is_secret = ["secret", "password", "sensitive", "ssm_parameter", "vault"]
             .iter()
             .any(|word| handle.symbol.ty.contains(word));
-        if is_secret { value.marked(&Marks::SENSITIVE) } else { value }
+        if is_secret {
+            value.marked(&Marks::SENSITIVE)
+        } else {
+            value
+        }
     }
 
     /// Only the attributes that the configuration sets are known before apply.
     fn resource_attribute(&self, handle: &Handle<'a>, name: &str) -> Value {
         let subject = format!("{}.{name}", handle.symbol);
         let written = self.argument(handle.instance, handle.symbol, name, &handle.bindings);
-        let value =
-            written.and_then(Result::ok).filter(|value| !value.is_null() && !META_ARGUMENTS.contains(&name));
+        let value = written
+            .and_then(Result::ok)
+            .filter(|value| !value.is_null() && !META_ARGUMENTS.contains(&name));
         match value {
             Some(value) if handle.symbol.ty == "terraform_data" => value,
             Some(value) if matches!(value.data, Data::String(_)) => {
@@ -281,11 +403,21 @@ impl<'a> Evaluator<'a> {
                     .argument(handle.symbol, name)
                     .map(|it| it.location().to_string());
                 value.marked(
-                    &Origin { place: place.unwrap_or_default(), subject, trust: Trust::Argument }.into(),
+                    &Origin {
+                        place: place.unwrap_or_default(),
+                        subject,
+                        trust: Trust::Argument,
+                    }
+                    .into(),
                 )
             }
             Some(value) => {
-                let cause = value.cause().cloned().into_iter().chain([Cause::Outside(subject.clone())]).max();
+                let cause = value
+                    .cause()
+                    .cloned()
+                    .into_iter()
+                    .chain([Cause::Outside(subject.clone())])
+                    .max();
                 Value::unknown(cause.unwrap_or(Cause::Outside(subject))).marked(&value.all_marks())
             }
             None => Value::unknown(Cause::Apply(subject)),

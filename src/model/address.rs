@@ -23,7 +23,10 @@ pub struct Step {
 
 impl Step {
     pub fn new(symbol: Symbol<'_>, key: Option<InstanceKey>) -> Self {
-        Self { name: symbol.to_string(), key }
+        Self {
+            name: symbol.to_string(),
+            key,
+        }
     }
 
     pub fn symbol(&self) -> Option<Symbol<'_>> {
@@ -56,7 +59,9 @@ impl Address {
     pub fn from_node(node: Node<'_>) -> Option<Self> {
         let steps = Self::steps_of(node)?.into_iter().map(|(symbol, _, key)| {
             let key = match key {
-                Some(key) if key.kind() == Kind::Number => Some(InstanceKey::Index(key.index_literal()?)),
+                Some(key) if key.kind() == Kind::Number => {
+                    Some(InstanceKey::Index(key.index_literal()?))
+                }
                 Some(key) => Some(InstanceKey::Key(Value::from(&*key.string()?).to_text()?)),
                 None => None,
             };
@@ -67,7 +72,8 @@ impl Address {
 
     /// Each step of a written address: its symbol, the prefix that ends in its name, and its key.
     pub fn steps_of(address: Node<'_>) -> Option<Vec<(Symbol<'_>, Node<'_>, Option<Node<'_>>)>> {
-        let mut nodes: Vec<Node<'_>> = std::iter::successors(Some(address), |node| node.target()).collect();
+        let mut nodes: Vec<Node<'_>> =
+            std::iter::successors(Some(address), |node| node.target()).collect();
         let mut steps = Vec::new();
         while let Some(mut end) = nodes.pop() {
             let symbol = Symbol::from_words(end.name(), || {

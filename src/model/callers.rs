@@ -36,23 +36,33 @@ impl<'a> Project<'a> {
         self.entry(module).callers.get_or_init(|| {
             let mut callers = Callers::default();
             let mut seen = BTreeSet::new();
-            let mentions = self.mentions.get_or_init(|| self.scan_for_paths()).get(module.folder);
+            let mentions = self
+                .mentions
+                .get_or_init(|| self.scan_for_paths())
+                .get(module.folder);
             for &(folder, path) in mentions.into_iter().flatten() {
-                let (Some(caller), Some(file)) = (self.module(folder), self.sources.file(path)) else {
+                let (Some(caller), Some(file)) = (self.module(folder), self.sources.file(path))
+                else {
                     continue;
                 };
-                let is_this =
-                    |callee: Option<&Module<'_>>| callee.is_some_and(|it| it.folder == module.folder);
-                callers.unreadable.extend(file.error().map(|error| file.locate(Span::at(error.span.start))));
+                let is_this = |callee: Option<&Module<'_>>| {
+                    callee.is_some_and(|it| it.folder == module.folder)
+                };
+                callers.unreadable.extend(
+                    file.error()
+                        .map(|error| file.locate(Span::at(error.span.start))),
+                );
                 for symbol in file.root().blocks("module").filter_map(Symbol::declared_by) {
                     if is_this(self.callee(caller, symbol)) && seen.insert((folder, symbol)) {
                         callers.calls.push(Call { caller, symbol });
                     }
                 }
-                callers.test_runs.extend(file.root().blocks("run").filter(|run| {
-                    let source = run.blocks("module").find_map(|block| block.get("source"));
-                    is_this(source.and_then(|source| self.module_at(folder, source)))
-                }));
+                callers
+                    .test_runs
+                    .extend(file.root().blocks("run").filter(|run| {
+                        let source = run.blocks("module").find_map(|block| block.get("source"));
+                        is_this(source.and_then(|source| self.module_at(folder, source)))
+                    }));
             }
             callers
         })
@@ -63,18 +73,31 @@ impl<'a> Project<'a> {
         let files: Vec<(&str, &str)> = self.module_files().collect();
         // Plain threads, since a pool's worker that waits here could pick up a job that waits for this very scan.
         std::thread::scope(|scope| {
-            for share in files.chunks(files.len().div_ceil(rayon::current_num_threads()).max(500)).skip(1) {
-                let search = move || share.iter().for_each(|(_, file)| _ = self.sources.local_paths(file));
+            for share in files
+                .chunks(files.len().div_ceil(rayon::current_num_threads()).max(500))
+                .skip(1)
+            {
+                let search = move || {
+                    share
+                        .iter()
+                        .for_each(|(_, file)| _ = self.sources.local_paths(file))
+                };
                 // A thread that cannot start leaves its share to the loop below.
                 let _ = std::thread::Builder::new().spawn_scoped(scope, search);
             }
-            files.iter().for_each(|(_, file)| _ = self.sources.local_paths(file));
+            files
+                .iter()
+                .for_each(|(_, file)| _ = self.sources.local_paths(file));
         });
         let mut mentions = Mentions::default();
         for (folder, file) in files {
-            let targets =
-                self.sources.local_paths(file).iter().filter_map(|source| self.source_folder(folder, source));
-            targets.for_each(|target| _ = mentions.entry(target).or_default().insert((folder, file)));
+            let targets = self
+                .sources
+                .local_paths(file)
+                .iter()
+                .filter_map(|source| self.source_folder(folder, source));
+            targets
+                .for_each(|target| _ = mentions.entry(target).or_default().insert((folder, file)));
         }
         mentions
     }
@@ -96,8 +119,13 @@ impl<'a> Project<'a> {
     pub fn is_published(&'a self, module: &Module<'a>) -> bool {
         let encloses = |outer: &&str| !is_showcase_of(module.folder, outer);
         path::upwards(module.folder).filter(encloses).any(|folder| {
-            self.settings.published.iter().any(|published| published == folder)
-                || self.module(folder).is_some_and(|outer| self.has_only_showcases(outer))
+            self.settings
+                .published
+                .iter()
+                .any(|published| published == folder)
+                || self
+                    .module(folder)
+                    .is_some_and(|outer| self.has_only_showcases(outer))
                     && (folder == module.folder || !self.is_deployed(module))
         })
     }
@@ -105,11 +133,15 @@ impl<'a> Project<'a> {
     fn has_only_showcases(&'a self, module: &Module<'a>) -> bool {
         let calls = &self.callers(module).calls;
         !calls.is_empty()
-            && calls.iter().all(|call| is_showcase_of(call.caller.folder, module.folder))
+            && calls
+                .iter()
+                .all(|call| is_showcase_of(call.caller.folder, module.folder))
             && !self.is_deployed(module)
     }
 }
 
 fn is_showcase_of(folder: &str, module: &str) -> bool {
-    path::relative(module, folder).split('/').any(|part| SHOWCASES.contains(&part))
+    path::relative(module, folder)
+        .split('/')
+        .any(|part| SHOWCASES.contains(&part))
 }

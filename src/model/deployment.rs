@@ -68,23 +68,36 @@ impl<'a> Project<'a> {
     /// Whether something shows that a module is a root, whoever calls it.
     pub fn is_deployed(&'a self, module: &Module<'a>) -> bool {
         let has_backend = |block: crate::syntax::Node<'_>| {
-            block.items().any(|it| it.is_block("backend") || it.is_block("cloud"))
+            block
+                .items()
+                .any(|it| it.is_block("backend") || it.is_block("cloud"))
         };
         module.blocks("terraform").any(has_backend)
             || self.local_states(module).next().is_some()
             || !self.auto_loaded(module.folder, module).is_empty()
             || self.units(module).next().is_some()
-            || self.settings.deployments.iter().any(|declared| declared.root == module.folder)
+            || self
+                .settings
+                .deployments
+                .iter()
+                .any(|declared| declared.root == module.folder)
     }
 
     /// Every var file that may set a module's variables, whether or not it is a deployment.
     pub fn var_files(&'a self, module: &'a Module<'a>) -> Vec<&'a Arc<SourceFile>> {
-        let inputs =
-            self.root(module).into_iter().flat_map(|root| &root.deployments).flat_map(|it| &it.inputs);
+        let inputs = self
+            .root(module)
+            .into_iter()
+            .flat_map(|root| &root.deployments)
+            .flat_map(|it| &it.inputs);
         let mut files = self.own_var_files(module);
-        files.extend(
-            inputs.filter_map(|input| if let Input::File(file) = input { Some(*file) } else { None }),
-        );
+        files.extend(inputs.filter_map(|input| {
+            if let Input::File(file) = input {
+                Some(*file)
+            } else {
+                None
+            }
+        }));
         files.sort_by_key(|file| file.path());
         files.dedup_by_key(|file| file.path());
         files
@@ -93,11 +106,20 @@ impl<'a> Project<'a> {
     /// The var files in a module's folder, and in its subfolders that hold neither a module nor a unit.
     pub fn own_var_files(&self, module: &Module<'a>) -> Vec<&'a Arc<SourceFile>> {
         let in_a_unit = |file: &str| {
-            let mut folders = path::upwards(path::folder(file)).take_while(|folder| *folder != module.folder);
-            folders.any(|folder| self.sources.contains(&path::child(folder, "terragrunt.hcl")))
+            let mut folders =
+                path::upwards(path::folder(file)).take_while(|folder| *folder != module.folder);
+            folders.any(|folder| {
+                self.sources
+                    .contains(&path::child(folder, "terragrunt.hcl"))
+            })
         };
-        let paths: Vec<&str> =
-            self.entry(module).var_files.iter().copied().filter(|file| !in_a_unit(file)).collect();
+        let paths: Vec<&str> = self
+            .entry(module)
+            .var_files
+            .iter()
+            .copied()
+            .filter(|file| !in_a_unit(file))
+            .collect();
         self.load(&paths)
     }
 
@@ -106,9 +128,13 @@ impl<'a> Project<'a> {
             let relative = path::relative(module.folder, file.path()).to_lowercase();
             SAMPLE_WORDS.iter().any(|word| relative.contains(word))
         };
-        let is_auto =
-            |file: &SourceFile| path::folder(file.path()) == module.folder && is_auto_loaded(file.path());
-        let others = self.own_var_files(module).into_iter().filter(|file| !is_auto(file));
+        let is_auto = |file: &SourceFile| {
+            path::folder(file.path()) == module.folder && is_auto_loaded(file.path())
+        };
+        let others = self
+            .own_var_files(module)
+            .into_iter()
+            .filter(|file| !is_auto(file));
         let (samples, var_files): (Vec<_>, Vec<_>) = others.partition(is_sample);
         let mut deployments = self.declared(module);
         if deployments.is_empty() {
@@ -123,12 +149,22 @@ impl<'a> Project<'a> {
             .filter(|(root, _)| root == module.folder)
             .map(|(_, state)| Ok(Arc::clone(state)));
         let local = self.local_states(module).map(|(file, workspace)| {
-            let parsed = self.sources.peek(file, |bytes| State::parse(file, bytes, Some(workspace)));
-            parsed.map_err(|error| format!("{file} cannot be read: {error}"))?.map(Arc::new)
+            let parsed = self
+                .sources
+                .peek(file, |bytes| State::parse(file, bytes, Some(workspace)));
+            parsed
+                .map_err(|error| format!("{file} cannot be read: {error}"))?
+                .map(Arc::new)
         });
-        let states =
-            given.chain(local).filter(|state| !state.as_ref().is_ok_and(|state| state.is_empty())).collect();
-        Root { deployments: self.in_workspaces(module, deployments), samples, states }
+        let states = given
+            .chain(local)
+            .filter(|state| !state.as_ref().is_ok_and(|state| state.is_empty()))
+            .collect();
+        Root {
+            deployments: self.in_workspaces(module, deployments),
+            samples,
+            states,
+        }
     }
 
     fn deployment(
@@ -138,9 +174,22 @@ impl<'a> Project<'a> {
         kind: DeploymentKind,
         more: Vec<Input<'a>>,
     ) -> Deployment<'a> {
-        let automatic = self.auto_loaded(module.folder, module).into_iter().map(Input::File);
-        let inputs = [Input::Environment].into_iter().chain(automatic).chain(more).collect();
-        Deployment { name, root: module.folder, kind, inputs, workspace: None }
+        let automatic = self
+            .auto_loaded(module.folder, module)
+            .into_iter()
+            .map(Input::File);
+        let inputs = [Input::Environment]
+            .into_iter()
+            .chain(automatic)
+            .chain(more)
+            .collect();
+        Deployment {
+            name,
+            root: module.folder,
+            kind,
+            inputs,
+            workspace: None,
+        }
     }
 
     /// `terraform.tfvars`, its JSON form, then `*.auto.tfvars[.json]` by name.
@@ -162,23 +211,49 @@ impl<'a> Project<'a> {
                 VariableFlag::File(path) => self.sources.file(path).map(Input::File),
             })
             .collect();
-        let kind = if flags.is_empty() { DeploymentKind::Bare } else { DeploymentKind::Flags };
-        let last_file = flags
-            .iter()
-            .rev()
-            .find_map(|flag| if let Input::File(file) = flag { Some(stem(file.path())) } else { None });
-        self.deployment(module, last_file.unwrap_or("default").to_owned(), kind, flags)
+        let kind = if flags.is_empty() {
+            DeploymentKind::Bare
+        } else {
+            DeploymentKind::Flags
+        };
+        let last_file = flags.iter().rev().find_map(|flag| {
+            if let Input::File(file) = flag {
+                Some(stem(file.path()))
+            } else {
+                None
+            }
+        });
+        self.deployment(
+            module,
+            last_file.unwrap_or("default").to_owned(),
+            kind,
+            flags,
+        )
     }
 
     fn declared(&'a self, module: &Module<'a>) -> Vec<Deployment<'a>> {
-        let blocks = self.settings.deployments.iter().filter(|declared| declared.root == module.folder);
+        let blocks = self
+            .settings
+            .deployments
+            .iter()
+            .filter(|declared| declared.root == module.folder);
         blocks
             .map(|declared| {
-                let files =
-                    declared.var_files.iter().filter_map(|path| self.sources.file(path)).map(Input::File);
-                let deployment =
-                    self.deployment(module, declared.name.clone(), DeploymentKind::Declared, files.collect());
-                Deployment { workspace: declared.workspace.clone(), ..deployment }
+                let files = declared
+                    .var_files
+                    .iter()
+                    .filter_map(|path| self.sources.file(path))
+                    .map(Input::File);
+                let deployment = self.deployment(
+                    module,
+                    declared.name.clone(),
+                    DeploymentKind::Declared,
+                    files.collect(),
+                );
+                Deployment {
+                    workspace: declared.workspace.clone(),
+                    ..deployment
+                }
             })
             .collect()
     }
@@ -190,13 +265,21 @@ impl<'a> Project<'a> {
     ) -> Vec<Deployment<'a>> {
         let bare = self.bare(module);
         let is_flag = |file: &Arc<SourceFile>| {
-            bare.inputs.iter().any(|it| matches!(it, Input::File(own) if Arc::ptr_eq(own, file)))
+            bare.inputs
+                .iter()
+                .any(|it| matches!(it, Input::File(own) if Arc::ptr_eq(own, file)))
         };
-        let is_variable = |name| module.declaration(Symbol::untyped(SymbolKind::Variable, name)).is_some();
+        let is_variable = |name| {
+            module
+                .declaration(Symbol::untyped(SymbolKind::Variable, name))
+                .is_some()
+        };
         // A backend's settings are often kept in a `.tfvars` file too.
         let is_for_backend = |file: &'a Arc<SourceFile>| {
-            let (declared, foreign): (Vec<_>, Vec<_>) =
-                file.root().arguments().partition(|it| is_variable(it.name()));
+            let (declared, foreign): (Vec<_>, Vec<_>) = file
+                .root()
+                .arguments()
+                .partition(|it| is_variable(it.name()));
             let is_all_backend =
                 declared.iter().all(|it| it.name() == "region") && file.path().contains("backend");
             !foreign.is_empty() && (declared.is_empty() || is_all_backend)
@@ -206,15 +289,36 @@ impl<'a> Project<'a> {
             .map(|file| {
                 let own = stem(file.path());
                 let clashes = own == bare.name
-                    || var_files.iter().filter(|other| stem(other.path()) == own).count() > 1;
-                let name = if clashes { path::relative(module.folder, file.path()) } else { own.to_owned() };
-                self.deployment(module, name, DeploymentKind::VarFile, vec![Input::File(file)])
+                    || var_files
+                        .iter()
+                        .filter(|other| stem(other.path()) == own)
+                        .count()
+                        > 1;
+                let name = if clashes {
+                    path::relative(module.folder, file.path())
+                } else {
+                    own.to_owned()
+                };
+                self.deployment(
+                    module,
+                    name,
+                    DeploymentKind::VarFile,
+                    vec![Input::File(file)],
+                )
             })
             .collect();
         others.extend(self.units(module).map(|unit| {
-            let beside =
-                if unit.folder == module.folder { Vec::new() } else { self.auto_loaded(unit.folder, module) };
-            let name = if unit.folder.is_empty() { "terragrunt" } else { unit.folder }.to_owned();
+            let beside = if unit.folder == module.folder {
+                Vec::new()
+            } else {
+                self.auto_loaded(unit.folder, module)
+            };
+            let name = if unit.folder.is_empty() {
+                "terragrunt"
+            } else {
+                unit.folder
+            }
+            .to_owned();
             let mut deployment = self.deployment(
                 module,
                 name,
@@ -234,8 +338,14 @@ impl<'a> Project<'a> {
                 .blocks("variable")
                 .filter(|block| block.argument("default").is_none())
                 .filter_map(|block| block.label(0))
-                .any(|name| !self.gives(&bare, name) && others.iter().all(|other| may_give(other, name)));
-        (!is_unplannable).then_some(bare).into_iter().chain(others).collect()
+                .any(|name| {
+                    !self.gives(&bare, name) && others.iter().all(|other| may_give(other, name))
+                });
+        (!is_unplannable)
+            .then_some(bare)
+            .into_iter()
+            .chain(others)
+            .collect()
     }
 
     /// Whether a deployment plainly sets a variable.
@@ -244,8 +354,11 @@ impl<'a> Project<'a> {
             Input::Environment => self.settings.environment.contains_key(variable),
             Input::File(file) => file.root().argument(variable).is_some(),
             Input::Flag { name, .. } => *name == variable,
-            Input::Terragrunt(unit) => (unit.files.iter().filter_map(|file| file.root().get("inputs")))
-                .any(|inputs| inputs.kind() == Kind::Object && inputs.entry(variable).is_some()),
+            Input::Terragrunt(unit) => (unit
+                .files
+                .iter()
+                .filter_map(|file| file.root().get("inputs")))
+            .any(|inputs| inputs.kind() == Kind::Object && inputs.entry(variable).is_some()),
         })
     }
 
@@ -253,8 +366,13 @@ impl<'a> Project<'a> {
     fn local_states(&self, module: &Module<'a>) -> impl Iterator<Item = (&'a str, &'a str)> {
         self.entry(module).states.iter().filter_map(|&file| {
             let folder = path::folder(file);
-            let is_named = path::folder(folder) == path::child(module.folder, "terraform.tfstate.d");
-            let workspace = if is_named { path::file_name(folder) } else { "default" };
+            let is_named =
+                path::folder(folder) == path::child(module.folder, "terraform.tfstate.d");
+            let workspace = if is_named {
+                path::file_name(folder)
+            } else {
+                "default"
+            };
             (is_named || folder == module.folder).then_some((file, workspace))
         })
     }
@@ -266,8 +384,13 @@ impl<'a> Project<'a> {
         deployments: Vec<Deployment<'a>>,
     ) -> Vec<Deployment<'a>> {
         let local = self.local_states(module).map(|(_, workspace)| workspace);
-        let workspaces: BTreeSet<&str> =
-            self.settings.workspaces.iter().map(String::as_str).chain(local).collect();
+        let workspaces: BTreeSet<&str> = self
+            .settings
+            .workspaces
+            .iter()
+            .map(String::as_str)
+            .chain(local)
+            .collect();
         if workspaces.is_empty() || !self.reads_workspace(module, &mut BTreeSet::new()) {
             return deployments;
         }
@@ -279,10 +402,11 @@ impl<'a> Project<'a> {
                 continue;
             }
             // `prod.tfvars` goes with the workspace `prod` and with no other.
-            let is_paired =
-                deployment.kind == DeploymentKind::VarFile && workspaces.contains(&*deployment.name);
-            for workspace in
-                workspaces.iter().filter(|workspace| !is_paired || **workspace == deployment.name)
+            let is_paired = deployment.kind == DeploymentKind::VarFile
+                && workspaces.contains(&*deployment.name);
+            for workspace in workspaces
+                .iter()
+                .filter(|workspace| !is_paired || **workspace == deployment.name)
             {
                 let name = if is_alone || is_paired {
                     (*workspace).to_owned()
@@ -301,12 +425,16 @@ impl<'a> Project<'a> {
 
     fn reads_workspace(&'a self, module: &'a Module<'a>, seen: &mut BTreeSet<&'a str>) -> bool {
         let reads = |file: &&Arc<SourceFile>| {
-            ["terraform.workspace", "tofu.workspace"].iter().any(|it| file.text().contains(it))
+            ["terraform.workspace", "tofu.workspace"]
+                .iter()
+                .any(|it| file.text().contains(it))
         };
-        let mut callees =
-            module.blocks("module").filter_map(|block| self.callee(module, Symbol::declared_by(block)?));
+        let mut callees = module
+            .blocks("module")
+            .filter_map(|block| self.callee(module, Symbol::declared_by(block)?));
         seen.insert(module.folder)
-            && (module.files.iter().any(reads) || callees.any(|callee| self.reads_workspace(callee, seen)))
+            && (module.files.iter().any(reads)
+                || callees.any(|callee| self.reads_workspace(callee, seen)))
     }
 }
 

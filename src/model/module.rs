@@ -12,7 +12,14 @@ use super::symbol::{Symbol, SymbolKind};
 use crate::syntax::{Expr, Kind, Location, Node, SourceFile};
 
 /// The arguments of a module call that are not its inputs. Resources share some of them.
-pub const META_ARGUMENTS: [&str; 6] = ["source", "version", "count", "for_each", "providers", "depends_on"];
+pub const META_ARGUMENTS: [&str; 6] = [
+    "source",
+    "version",
+    "count",
+    "for_each",
+    "providers",
+    "depends_on",
+];
 
 /// How many instances a block has, with the expression that says so.
 #[derive(Clone, Copy, Debug)]
@@ -47,8 +54,17 @@ impl<'a> Module<'a> {
         engine: Option<Engine>,
     ) -> Self {
         files.sort_by_key(|file| is_override(file.path()));
-        let broken = files.iter().chain(&tests).copied().filter(|file| file.error().is_some()).collect();
-        let tofu_files = files.iter().copied().filter(|file| is_tofu(file.path())).collect();
+        let broken = files
+            .iter()
+            .chain(&tests)
+            .copied()
+            .filter(|file| file.error().is_some())
+            .collect();
+        let tofu_files = files
+            .iter()
+            .copied()
+            .filter(|file| is_tofu(file.path()))
+            .collect();
         Self {
             folder,
             files,
@@ -78,8 +94,11 @@ impl<'a> Module<'a> {
     /// Every block and local that declares something, in loading order.
     pub fn declarations(&self) -> impl Iterator<Item = (Symbol<'a>, Node<'a>)> {
         let blocks = self.files.iter().flat_map(|file| file.root().items());
-        let nested =
-            |block: Node<'a>| block.items().filter(move |_| matches!(block.name(), "locals" | "check"));
+        let nested = |block: Node<'a>| {
+            block
+                .items()
+                .filter(move |_| matches!(block.name(), "locals" | "check"))
+        };
         let nodes = blocks.flat_map(move |block| std::iter::once(block).chain(nested(block)));
         nodes.filter_map(|node| Some((Symbol::declared_by(node)?, node)))
     }
@@ -101,7 +120,9 @@ impl<'a> Module<'a> {
         });
         // Narrowed to the lifetime of the question, which may be shorter than the module's.
         let ranges: &FxHashMap<Symbol<'_>, Range<usize>> = ranges;
-        ranges.get(&symbol).map_or(&[], |range| &nodes[range.clone()])
+        ranges
+            .get(&symbol)
+            .map_or(&[], |range| &nodes[range.clone()])
     }
 
     pub fn declaration(&self, symbol: Symbol<'_>) -> Option<Node<'a>> {
@@ -115,9 +136,15 @@ impl<'a> Module<'a> {
 
     /// A provider alias that callers pass in, with its place in `configuration_aliases`.
     pub fn expected_alias(&self, alias: Symbol<'_>) -> Option<(Symbol<'a>, Node<'a>)> {
-        let (own, uses) = self.reference_index().iter().find(|(own, _)| **own == alias)?;
-        let listed =
-            uses.iter().find(|it| it.node.top_block().is_some_and(|block| block.name() == "terraform"))?;
+        let (own, uses) = self
+            .reference_index()
+            .iter()
+            .find(|(own, _)| **own == alias)?;
+        let listed = uses.iter().find(|it| {
+            it.node
+                .top_block()
+                .is_some_and(|block| block.name() == "terraform")
+        })?;
         Some((*own, listed.node))
     }
 
@@ -134,7 +161,8 @@ impl<'a> Module<'a> {
 
     /// Whether Terraform and OpenTofu both count, and read different code for an argument.
     pub fn is_contested(&self, symbol: Symbol<'_>, name: &str) -> bool {
-        if self.engine.is_some() || self.tofu_files.is_empty() || self.definitions(symbol).len() < 2 {
+        if self.engine.is_some() || self.tofu_files.is_empty() || self.definitions(symbol).len() < 2
+        {
             return false;
         }
         match (
@@ -147,9 +175,18 @@ impl<'a> Module<'a> {
     }
 
     fn argument_for(&self, engine: Engine, symbol: Symbol<'_>, name: &str) -> Option<Node<'a>> {
-        let mut read =
-            self.definitions(symbol).iter().rev().filter(|node| self.is_read_by(engine, node.file()));
-        read.find_map(|node| if node.kind() == Kind::Argument { Some(node.value()) } else { node.get(name) })
+        let mut read = self
+            .definitions(symbol)
+            .iter()
+            .rev()
+            .filter(|node| self.is_read_by(engine, node.file()));
+        read.find_map(|node| {
+            if node.kind() == Kind::Argument {
+                Some(node.value())
+            } else {
+                node.get(name)
+            }
+        })
     }
 
     pub fn is_read_by(&self, engine: Engine, file: &SourceFile) -> bool {
@@ -163,7 +200,10 @@ impl<'a> Module<'a> {
     /// The `.tofu` file that hides a `.tf` file of this module, whether or not that one exists.
     pub fn twin_of(&self, path: &str) -> Option<&'a Arc<SourceFile>> {
         let twin = self.tofu_files.first().and_then(|_| tofu_twin(path))?;
-        self.tofu_files.iter().copied().find(|file| file.path() == twin)
+        self.tofu_files
+            .iter()
+            .copied()
+            .find(|file| file.path() == twin)
     }
 
     pub fn repetition(&self, symbol: Symbol<'_>) -> Repetition<'a> {
@@ -178,7 +218,10 @@ impl<'a> Module<'a> {
 
     /// The condition of OpenTofu's `lifecycle { enabled }`.
     pub fn enabled(&self, symbol: Symbol<'_>) -> Option<Node<'a>> {
-        let lifecycles = self.definitions(symbol).iter().flat_map(|block| block.blocks("lifecycle"));
+        let lifecycles = self
+            .definitions(symbol)
+            .iter()
+            .flat_map(|block| block.blocks("lifecycle"));
         lifecycles.filter_map(|it| it.get("enabled")).last()
     }
 
@@ -193,11 +236,17 @@ impl<'a> Module<'a> {
     /// Follows an expression through locals and wrappers to the code that gives its value.
     pub fn follow_locals(&self, expression: Node<'a>) -> Node<'a> {
         let step = |node: &Node<'a>| {
-            let symbol = Symbol::named_by(*node).filter(|symbol| symbol.kind == SymbolKind::Local)?;
-            self.argument(symbol, "").filter(|_| !self.is_contested(symbol, "")).map(Node::bare)
+            let symbol =
+                Symbol::named_by(*node).filter(|symbol| symbol.kind == SymbolKind::Local)?;
+            self.argument(symbol, "")
+                .filter(|_| !self.is_contested(symbol, ""))
+                .map(Node::bare)
         };
         // Bounded, since locals may form a cycle.
-        std::iter::successors(Some(expression.bare()), step).take(64).last().unwrap_or(expression)
+        std::iter::successors(Some(expression.bare()), step)
+            .take(64)
+            .last()
+            .unwrap_or(expression)
     }
 
     /// Whether a count is 0 or 1 whatever the inputs, through locals, conditions and the counts of other blocks.
@@ -205,7 +254,9 @@ impl<'a> Module<'a> {
         let mut pending = vec![count];
         // Bounded, since counts may form a cycle.
         for _ in 0..64 {
-            let Some(count) = pending.pop().map(|count| self.follow_locals(count)) else { return true };
+            let Some(count) = pending.pop().map(|count| self.follow_locals(count)) else {
+                return true;
+            };
             let counted = count.call("length").and_then(|[all]| Symbol::named_by(all));
             match (count.expr(), counted.map(|symbol| self.repetition(symbol))) {
                 (Expr::Conditional { yes, no, .. }, _) => pending.extend([yes, no]),
@@ -219,7 +270,9 @@ impl<'a> Module<'a> {
 
     /// The uses of a symbol in this module's own files and tests.
     pub fn own_references<'s>(&'s self, symbol: Symbol<'s>) -> &'s [Reference<'a>] {
-        self.reference_index().get(&symbol).map_or(&[], Vec::as_slice)
+        self.reference_index()
+            .get(&symbol)
+            .map_or(&[], Vec::as_slice)
     }
 
     pub fn reference_index(&self) -> &FxHashMap<Symbol<'a>, Vec<Reference<'a>>> {
@@ -228,6 +281,8 @@ impl<'a> Module<'a> {
 
     /// Where a file that does not parse may use a name.
     pub fn unreadable_mention(&self, name: &str) -> Option<Location> {
-        self.broken.iter().find_map(|file| Some(file.locate(file.mention(name)?)))
+        self.broken
+            .iter()
+            .find_map(|file| Some(file.locate(file.mention(name)?)))
     }
 }

@@ -10,12 +10,18 @@ pub fn file_name(path: &str) -> &str {
 
 /// A folder and those above it, nearest first.
 pub fn upwards(start: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(start), |current| (!current.is_empty()).then(|| folder(current)))
+    std::iter::successors(Some(start), |current| {
+        (!current.is_empty()).then(|| folder(current))
+    })
 }
 
 /// A file in a folder.
 pub fn child(folder: &str, name: &str) -> String {
-    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+    if folder.is_empty() {
+        name.to_owned()
+    } else {
+        format!("{folder}/{name}")
+    }
 }
 
 /// Follows `relative` from `base`. `None` if it is absolute or leaves the workspace.
@@ -36,16 +42,25 @@ pub fn join(base: &str, relative: &str) -> Option<String> {
 
 /// The way from the folder `base` to `path`, which is `.` if they are the same.
 pub fn relative(base: &str, path: &str) -> String {
-    let shared = components(base).zip(components(path)).take_while(|(a, b)| a == b).count();
+    let shared = components(base)
+        .zip(components(path))
+        .take_while(|(a, b)| a == b)
+        .count();
     let up = components(base).skip(shared).map(|_| "..");
     let parts: Vec<&str> = up.chain(components(path).skip(shared)).collect();
-    if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
+    if parts.is_empty() {
+        ".".to_owned()
+    } else {
+        parts.join("/")
+    }
 }
 
 /// Whether `path` is `folder` or lies below it.
 pub fn is_within(path: &str, folder: &str) -> bool {
     folder.is_empty()
-        || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        || path
+            .strip_prefix(folder)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// A folder as messages show it.

@@ -35,7 +35,8 @@ pub struct Plan {
 impl Plan {
     /// The error completes a sentence about the plan's file.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
-        const EXPECTED: &str = "is not the JSON of a plan; make that with `terraform show -json PLAN`";
+        const EXPECTED: &str =
+            "is not the JSON of a plan; make that with `terraform show -json PLAN`";
         let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
         let json: Json = serde_json::from_slice(bytes).map_err(|_| EXPECTED)?;
         let version = json["format_version"].as_str().ok_or(EXPECTED)?;
@@ -43,20 +44,28 @@ impl Plan {
             return Err(format!("has the unknown format version {version}"));
         } else if json["errored"] == true {
             return Err("is a plan that failed, so it is incomplete".to_owned());
-        } else if json.get("planned_values").or(json.get("resource_changes")).is_none() {
+        } else if json
+            .get("planned_values")
+            .or(json.get("resource_changes"))
+            .is_none()
+        {
             return Err(EXPECTED.to_owned());
         }
         let mut plan = Self::default();
         let list = |field: &str| json[field].as_array().into_iter().flatten();
         let deferred = list("deferred_changes").map(|deferred| &deferred["resource_change"]);
-        list("resource_changes").chain(deferred).for_each(|resource| plan.add_resource(resource));
+        list("resource_changes")
+            .chain(deferred)
+            .for_each(|resource| plan.add_resource(resource));
         for (name, change) in json["output_changes"].as_object().into_iter().flatten() {
             let address = format!("output.{name}");
-            plan.changes.extend(PlannedChange::new(&address, "output", &address, change));
+            plan.changes
+                .extend(PlannedChange::new(&address, "output", &address, change));
         }
         let invoked = serde_json::json!({ "actions": ["invoke"] });
         let actions = list("action_invocations").filter_map(|action| action["address"].as_str());
-        plan.changes.extend(actions.filter_map(|at| PlannedChange::new(at, "action", at, &invoked)));
+        plan.changes
+            .extend(actions.filter_map(|at| PlannedChange::new(at, "action", at, &invoked)));
         Ok(plan)
     }
 
@@ -65,37 +74,63 @@ impl Plan {
         let (address, change) = (text("address"), &resource["change"]);
         let previous = resource["previous_address"].as_str().unwrap_or(address);
         if previous != address {
-            self.moves.push(PlannedMove { from: previous.to_owned(), to: address.to_owned() });
+            self.moves.push(PlannedMove {
+                from: previous.to_owned(),
+                to: address.to_owned(),
+            });
         }
         if !change["importing"].is_null() {
             self.imports.push(address.to_owned());
         }
-        let prior = if change["actions"] == serde_json::json!(["create"]) { "" } else { previous };
-        self.changes.extend(PlannedChange::new(address, text("type"), prior, change));
+        let prior = if change["actions"] == serde_json::json!(["create"]) {
+            ""
+        } else {
+            previous
+        };
+        self.changes
+            .extend(PlannedChange::new(address, text("type"), prior, change));
     }
 
     /// Drops the changes that an earlier plan of the same state had too, under whatever address.
     pub fn without_changes_of(mut self, earlier: &Plan) -> Self {
         let mut known: BTreeMap<String, usize> = BTreeMap::new();
-        earlier.changes.iter().for_each(|change| *known.entry(change.identity()).or_default() += 1);
+        earlier
+            .changes
+            .iter()
+            .for_each(|change| *known.entry(change.identity()).or_default() += 1);
         self.changes.retain(|change| {
-            known.get_mut(&change.identity()).filter(|left| **left > 0).map(|left| *left -= 1).is_none()
+            known
+                .get_mut(&change.identity())
+                .filter(|left| **left > 0)
+                .map(|left| *left -= 1)
+                .is_none()
         });
         self
     }
 
     /// Each object that is destroyed at one address and created alike at exactly one other.
     pub fn missing_moves(&self) -> Vec<PlannedMove> {
-        let with = |action| self.changes.iter().filter(move |it| it.action == action && it.kind != "output");
+        let with = |action| {
+            self.changes
+                .iter()
+                .filter(move |it| it.action == action && it.kind != "output")
+        };
         let is_twin = |old: &PlannedChange, new: &PlannedChange| {
             old.kind == new.kind
                 && old.address != new.address
-                && is_alike(&old.values["before"], &new.values["after"], &new.values["after_unknown"])
+                && is_alike(
+                    &old.values["before"],
+                    &new.values["after"],
+                    &new.values["after_unknown"],
+                )
         };
         let pairs = with("destroy").filter_map(|old| {
             let new = sole(with("create").filter(|new| is_twin(old, new)))?;
             sole(with("destroy").filter(|other| is_twin(other, new)))?;
-            Some(PlannedMove { from: old.address.clone(), to: new.address.clone() })
+            Some(PlannedMove {
+                from: old.address.clone(),
+                to: new.address.clone(),
+            })
         });
         pairs.collect()
     }
@@ -104,8 +139,12 @@ impl Plan {
 impl PlannedChange {
     /// `None` if nothing changes. Reading a data source changes nothing.
     fn new(address: &str, kind: &str, prior_address: &str, change: &Json) -> Option<Self> {
-        let actions: Vec<&str> =
-            change["actions"].as_array().into_iter().flatten().filter_map(Json::as_str).collect();
+        let actions: Vec<&str> = change["actions"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Json::as_str)
+            .collect();
         let action = match actions[..] {
             ["no-op" | "read"] => return None,
             ["delete"] => "destroy".to_owned(),
@@ -114,8 +153,10 @@ impl PlannedChange {
         };
         let (before, after) = (change["before"].as_object(), change["after"].as_object());
         let pairs = before.filter(|_| kind != "output").zip(after).into_iter();
-        let differing =
-            pairs.flat_map(|(old, new)| new.iter().filter(|(name, value)| old.get(*name) != Some(value)));
+        let differing = pairs.flat_map(|(old, new)| {
+            new.iter()
+                .filter(|(name, value)| old.get(*name) != Some(value))
+        });
         Some(Self {
             address: address.to_owned(),
             action,
@@ -127,8 +168,17 @@ impl PlannedChange {
     }
 
     fn identity(&self) -> String {
-        let Self { action, kind, prior_address, values, .. } = self;
-        format!("{action} {kind} {prior_address} {} {}", values["after"], values["after_unknown"])
+        let Self {
+            action,
+            kind,
+            prior_address,
+            values,
+            ..
+        } = self;
+        format!(
+            "{action} {kind} {prior_address} {} {}",
+            values["after"], values["after_unknown"]
+        )
     }
 }
 
@@ -140,11 +190,22 @@ fn sole<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
 fn is_alike(old: &Json, new: &Json, unknown: &Json) -> bool {
     match (old, new) {
         _ if *unknown == true => true,
-        (Json::Object(old), Json::Object(entries)) => (old.keys().chain(entries.keys()))
-            .all(|name| is_alike(old.get(name).unwrap_or(&Json::Null), &new[name], &unknown[name])),
+        (Json::Object(old), Json::Object(entries)) => {
+            (old.keys().chain(entries.keys())).all(|name| {
+                is_alike(
+                    old.get(name).unwrap_or(&Json::Null),
+                    &new[name],
+                    &unknown[name],
+                )
+            })
+        }
         (Json::Array(old), Json::Array(new)) => {
             old.len() == new.len()
-                && old.iter().zip(new).enumerate().all(|(at, (old, new))| is_alike(old, new, &unknown[at]))
+                && old
+                    .iter()
+                    .zip(new)
+                    .enumerate()
+                    .all(|(at, (old, new))| is_alike(old, new, &unknown[at]))
         }
         (_, Json::Null) => ["null", "\"\"", "[]", "{}", "false", "0"].contains(&&*old.to_string()),
         _ => old == new,

@@ -43,16 +43,19 @@ impl<'a> Project<'a> {
         let mut others = Vec::new();
         for (file, role) in sources.below("") {
             match role {
-                Role::Configuration => {
-                    folders.entry(path::folder(file)).or_default().configuration.push(file)
-                }
+                Role::Configuration => folders
+                    .entry(path::folder(file))
+                    .or_default()
+                    .configuration
+                    .push(file),
                 Role::Other | Role::Script => {}
                 _ => others.push((file, role)),
             }
         }
         let mut unit_paths = Vec::new();
         for (file, role) in others {
-            let owner = path::upwards(path::folder(file)).find(|folder| folders.contains_key(folder));
+            let owner =
+                path::upwards(path::folder(file)).find(|folder| folders.contains_key(folder));
             match (role, owner.and_then(|owner| folders.get_mut(owner))) {
                 (Role::Terragrunt, _) => unit_paths.push(file),
                 (Role::Test, Some(owner)) => owner.tests.push(file),
@@ -75,7 +78,10 @@ impl<'a> Project<'a> {
     /// The workspace at its baseline, if it has one.
     pub fn earlier(&self) -> Option<&Self> {
         let baseline = self.settings.baseline.as_ref()?;
-        Some(self.earlier.get_or_init(|| Box::new(Self::new(&baseline.sources, self.settings))))
+        Some(
+            self.earlier
+                .get_or_init(|| Box::new(Self::new(&baseline.sources, self.settings))),
+        )
     }
 
     /// The folders that hold a module, in order.
@@ -85,7 +91,9 @@ impl<'a> Project<'a> {
 
     /// The folder of the module that a file or a folder belongs to.
     pub fn owner(&self, path: &str) -> Option<&'a str> {
-        path::upwards(path).find_map(|folder| self.folders.get_key_value(folder)).map(|(folder, _)| *folder)
+        path::upwards(path)
+            .find_map(|folder| self.folders.get_key_value(folder))
+            .map(|(folder, _)| *folder)
     }
 
     pub fn module(&self, folder: &str) -> Option<&Module<'a>> {
@@ -106,19 +114,28 @@ impl<'a> Project<'a> {
     }
 
     pub(super) fn load(&self, paths: &[&str]) -> Vec<&'a Arc<SourceFile>> {
-        paths.iter().filter_map(|path| self.sources.file(path)).collect()
+        paths
+            .iter()
+            .filter_map(|path| self.sources.file(path))
+            .collect()
     }
 
     /// The configuration and test files of every module, with that module's folder.
     pub(super) fn module_files(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
         self.folders.iter().flat_map(|(folder, entry)| {
-            entry.configuration.iter().chain(&entry.tests).map(move |file| (*folder, *file))
+            entry
+                .configuration
+                .iter()
+                .chain(&entry.tests)
+                .map(move |file| (*folder, *file))
         })
     }
 
     /// The module that a call runs, if it is in the workspace.
     pub fn callee(&self, caller: &Module<'a>, call: Symbol<'a>) -> Option<&Module<'a>> {
-        let source = caller.argument(call, "source").filter(|_| call.kind == SymbolKind::Module)?;
+        let source = caller
+            .argument(call, "source")
+            .filter(|_| call.kind == SymbolKind::Module)?;
         self.module_at(caller.folder, source)
     }
 
@@ -128,21 +145,35 @@ impl<'a> Project<'a> {
 
     /// The module folder that a `source` names from `base`, if it is a local path.
     pub(super) fn source_folder(&self, base: &str, source: &str) -> Option<&'a str> {
-        if !["./", "../", ".\\", "..\\"].iter().any(|prefix| source.starts_with(prefix)) {
+        if !["./", "../", ".\\", "..\\"]
+            .iter()
+            .any(|prefix| source.starts_with(prefix))
+        {
             return None;
         }
         let written = path::join(base, source)?;
-        let known = |folder: &str| self.folders.get_key_value(folder).map(|(folder, _)| *folder);
+        let known = |folder: &str| {
+            self.folders
+                .get_key_value(folder)
+                .map(|(folder, _)| *folder)
+        };
         known(&written).or_else(|| known(&self.sources.storage().resolve(&written)?))
     }
 
     /// The Terragrunt units that deploy a module.
     pub fn units(&self, module: &Module<'a>) -> impl Iterator<Item = &Unit<'a>> {
-        self.all_units().iter().filter(|unit| unit.root == module.folder)
+        self.all_units()
+            .iter()
+            .filter(|unit| unit.root == module.folder)
     }
 
     pub(super) fn all_units(&self) -> &[Unit<'a>] {
-        let read = || self.unit_paths.iter().filter_map(|path| Unit::read(self.sources, path)).collect();
+        let read = || {
+            self.unit_paths
+                .iter()
+                .filter_map(|path| Unit::read(self.sources, path))
+                .collect()
+        };
         self.units.get_or_init(read)
     }
 }

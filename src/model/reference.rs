@@ -46,9 +46,18 @@ pub struct Reference<'a> {
 
 impl<'a> Reference<'a> {
     pub(super) fn new(folder: &'a str, node: Node<'a>, word: &str, usage: Usage) -> Self {
-        let holder = if usage == Usage::Setting { node.child(0).unwrap_or(node) } else { node };
+        let holder = if usage == Usage::Setting {
+            node.child(0).unwrap_or(node)
+        } else {
+            node
+        };
         let start = holder.span().start + holder.text().rfind(word).unwrap_or(0);
-        Self { folder, node, name: Span::new(start, holder.span().end.min(start + word.len())), usage }
+        Self {
+            folder,
+            node,
+            name: Span::new(start, holder.span().end.min(start + word.len())),
+            usage,
+        }
     }
 }
 
@@ -61,7 +70,9 @@ enum Place {
 }
 
 fn place_of(argument: Node<'_>) -> Place {
-    let Some(block) = argument.enclosing(Kind::Block) else { return Place::As(Usage::Value) };
+    let Some(block) = argument.enclosing(Kind::Block) else {
+        return Place::As(Usage::Value);
+    };
     let outer = block.enclosing(Kind::Block).map_or("", Node::name);
     Place::As(match (outer, block.name(), argument.name()) {
         ("" | "check", "resource" | "data" | "ephemeral" | "module" | "output", "depends_on") => {
@@ -75,7 +86,9 @@ fn place_of(argument: Node<'_>) -> Place {
         ("", "moved" | "removed", "from" | "to") => Usage::History,
         ("", "run", "expect_failures")
         | ("run", "plan_options", "target" | "replace")
-        | (_, "override_resource" | "override_data" | "override_module", "target") => Usage::TestTarget,
+        | (_, "override_resource" | "override_data" | "override_module", "target") => {
+            Usage::TestTarget
+        }
         ("", "variable" | "output", "type")
         | ("", "terraform", "experiments")
         | (_, "lifecycle", "ignore_changes")
@@ -87,14 +100,20 @@ fn place_of(argument: Node<'_>) -> Place {
 
 /// Whether a node lies in a type, a static address or a keyword, where it is not evaluated.
 pub fn is_static(node: Node<'_>) -> bool {
-    node.enclosing(Kind::Argument).is_some_and(|argument| place_of(argument) != Place::As(Usage::Value))
+    node.enclosing(Kind::Argument)
+        .is_some_and(|argument| place_of(argument) != Place::As(Usage::Value))
 }
 
 pub(super) fn index<'a>(module: &Module<'a>) -> FxHashMap<Symbol<'a>, Vec<Reference<'a>>> {
     let mut index: FxHashMap<_, Vec<_>> = FxHashMap::default();
     let tests = module.tests.iter().flat_map(|file| file.root().items());
     let own_tests = tests.filter(|block| block.blocks("module").next().is_none());
-    for block in module.files.iter().flat_map(|file| file.root().items()).chain(own_tests) {
+    for block in module
+        .files
+        .iter()
+        .flat_map(|file| file.root().items())
+        .chain(own_tests)
+    {
         collect(module.folder, block, &mut |symbol, reference| {
             index.entry(symbol).or_default().push(reference)
         });
@@ -108,17 +127,29 @@ pub(super) fn collect<'a>(
     block: Node<'a>,
     found: &mut impl FnMut(Symbol<'a>, Reference<'a>),
 ) {
-    let mut report =
-        |symbol: Symbol<'a>, node, usage| found(symbol, Reference::new(folder, node, symbol.name, usage));
-    for argument in block.descendants().filter(|node| node.kind() == Kind::Argument) {
-        let Place::As(usage) = place_of(argument) else { continue };
+    let mut report = |symbol: Symbol<'a>, node, usage| {
+        found(symbol, Reference::new(folder, node, symbol.name, usage))
+    };
+    for argument in block
+        .descendants()
+        .filter(|node| node.kind() == Kind::Argument)
+    {
+        let Place::As(usage) = place_of(argument) else {
+            continue;
+        };
         for node in argument.value().descendants() {
             let is_key = || {
                 node.ancestors().any(|outer| {
-                    outer.child(1).is_some_and(|key| outer.kind() == Kind::Index && key.encloses(node))
+                    outer
+                        .child(1)
+                        .is_some_and(|key| outer.kind() == Kind::Index && key.encloses(node))
                 })
             };
-            let usage = if usage != Usage::Value && is_key() { Usage::Value } else { usage };
+            let usage = if usage != Usage::Value && is_key() {
+                Usage::Value
+            } else {
+                usage
+            };
             match (node.kind(), usage) {
                 (Kind::Variable | Kind::String, Usage::Provider) => {
                     provider_use(node)
@@ -126,10 +157,19 @@ pub(super) fn collect<'a>(
                         .for_each(|(symbol, node, usage)| report(symbol, node, usage));
                 }
                 (Kind::String, Usage::DependsOn) => {
-                    let address = node.text().trim_matches('"').split('[').next().unwrap_or_default();
+                    let address = node
+                        .text()
+                        .trim_matches('"')
+                        .split('[')
+                        .next()
+                        .unwrap_or_default();
                     let mut words = address.split('.');
-                    let symbol = words.next().and_then(|first| Symbol::from_words(first, || words.next()));
-                    symbol.into_iter().for_each(|symbol| report(symbol, node, Usage::Quoted));
+                    let symbol = words
+                        .next()
+                        .and_then(|first| Symbol::from_words(first, || words.next()));
+                    symbol
+                        .into_iter()
+                        .for_each(|symbol| report(symbol, node, Usage::Quoted));
                 }
                 (Kind::Variable, _) if binder_of(node).is_none() => {
                     Symbol::starting_at(node)
@@ -144,15 +184,28 @@ pub(super) fn collect<'a>(
 
 /// The keys of a `providers` map are the called module's aliases, so they are left to that module.
 fn provider_use(node: Node<'_>) -> Option<(Symbol<'_>, Node<'_>, Usage)> {
-    let alias = |ty, name| Symbol { kind: SymbolKind::Provider, ty, name };
+    let alias = |ty, name| Symbol {
+        kind: SymbolKind::Provider,
+        ty,
+        name,
+    };
     let entry = node.enclosing(Kind::Entry);
-    if entry.and_then(|entry| entry.child(0)).is_some_and(|key| key.encloses(node)) {
+    if entry
+        .and_then(|entry| entry.child(0))
+        .is_some_and(|key| key.encloses(node))
+    {
         return None;
     }
     if node.kind() == Kind::String {
         let (ty, name) = node.text().trim_matches('"').split_once('.')?;
-        return (node.top_block()?.name() != "terraform").then_some((alias(ty, name), node, Usage::Quoted));
+        return (node.top_block()?.name() != "terraform").then_some((
+            alias(ty, name),
+            node,
+            Usage::Quoted,
+        ));
     }
-    let step = node.next_step().filter(|step| step.kind() == Kind::Attribute)?;
+    let step = node
+        .next_step()
+        .filter(|step| step.kind() == Kind::Attribute)?;
     Some((alias(node.name(), step.name()), step, Usage::Provider))
 }

@@ -3,7 +3,12 @@
 use super::path;
 use crate::syntax::{Dialect, JsonSchema, Node};
 
-const TEST_SUFFIXES: [&str; 4] = [".tftest.hcl", ".tftest.json", ".tofutest.hcl", ".tofutest.json"];
+const TEST_SUFFIXES: [&str; 4] = [
+    ".tftest.hcl",
+    ".tftest.json",
+    ".tofutest.hcl",
+    ".tofutest.json",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -28,8 +33,12 @@ impl Role {
             "terragrunt.hcl" => Self::Terragrunt,
             _ if ends(".tfvars") => Self::VarFile,
             _ if is_loaded && (ends(".tf") || ends(".tofu")) => Self::Configuration,
-            _ if is_loaded && TEST_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) => Self::Test,
-            _ if name.ends_with(".sh") && path::file_name(path::folder(path)) == "tfrefit-moves" => {
+            _ if is_loaded && TEST_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) => {
+                Self::Test
+            }
+            _ if name.ends_with(".sh")
+                && path::file_name(path::folder(path)) == "tfrefit-moves" =>
+            {
                 Self::Script
             }
             _ => Self::Other,
@@ -49,8 +58,10 @@ impl Role {
 }
 
 pub fn is_override(path: &str) -> bool {
-    let stem =
-        path::file_name(path).trim_end_matches(".json").trim_end_matches(".tf").trim_end_matches(".tofu");
+    let stem = path::file_name(path)
+        .trim_end_matches(".json")
+        .trim_end_matches(".tf")
+        .trim_end_matches(".tofu");
     stem == "override" || stem.ends_with("_override")
 }
 
@@ -66,15 +77,25 @@ pub(super) fn is_tofu(path: &str) -> bool {
 /// The file that OpenTofu reads in place of this one, if it exists.
 pub(super) fn tofu_twin(path: &str) -> Option<String> {
     let plain = path.strip_suffix(".tf").map(|stem| format!("{stem}.tofu"));
-    plain.or_else(|| path.strip_suffix(".tf.json").map(|stem| format!("{stem}.tofu.json")))
+    plain.or_else(|| {
+        path.strip_suffix(".tf.json")
+            .map(|stem| format!("{stem}.tofu.json"))
+    })
 }
 
 /// A nested block's name, which for a `dynamic` block is its label.
 pub fn block_name(block: Node<'_>) -> &str {
-    if block.name() == "dynamic" { block.label(0).unwrap_or_default() } else { block.name() }
+    if block.name() == "dynamic" {
+        block.label(0).unwrap_or_default()
+    } else {
+        block.name()
+    }
 }
 
-static SCHEMA: JsonSchema = JsonSchema { labels: json_labels, strings: json_strings };
+static SCHEMA: JsonSchema = JsonSchema {
+    labels: json_labels,
+    strings: json_strings,
+};
 
 fn json_labels(block: &str, name: &str) -> Option<usize> {
     match (block, name) {

@@ -14,8 +14,12 @@ pub struct Binder<'a> {
 impl<'a> Binder<'a> {
     /// The variables that refer to this name.
     pub fn uses(self) -> impl Iterator<Item = Node<'a>> {
-        let variables = self.owner.descendants().filter(|node| node.kind() == Kind::Variable);
-        variables.filter(move |&node| node.name() == self.name.name() && binder_of(node) == Some(self))
+        let variables = self
+            .owner
+            .descendants()
+            .filter(|node| node.kind() == Kind::Variable);
+        variables
+            .filter(move |&node| node.name() == self.name.name() && binder_of(node) == Some(self))
     }
 
     /// The name through which a `dynamic` block's content sees its element.
@@ -27,7 +31,10 @@ impl<'a> Binder<'a> {
 
 /// The names that Terraform provides and no module declares.
 pub fn is_builtin(name: &str) -> bool {
-    matches!(name, "count" | "each" | "self" | "path" | "terraform" | "tofu")
+    matches!(
+        name,
+        "count" | "each" | "self" | "path" | "terraform" | "tofu"
+    )
 }
 
 /// The loop that binds a variable, if one does.
@@ -39,7 +46,9 @@ pub fn binder_of(variable: Node<'_>) -> Option<Binder<'_>> {
 pub fn lookup<'a>(name: &str, at: Node<'a>) -> Option<Binder<'a>> {
     at.ancestors().find_map(|owner| match owner.kind() {
         Kind::For | Kind::ForDirective => {
-            let parts = owner.as_loop().filter(|parts| !parts.collection.encloses(at))?;
+            let parts = owner
+                .as_loop()
+                .filter(|parts| !parts.collection.encloses(at))?;
             let name = [Some(parts.value_name), parts.key_name]
                 .into_iter()
                 .flatten()
@@ -47,7 +56,8 @@ pub fn lookup<'a>(name: &str, at: Node<'a>) -> Option<Binder<'a>> {
             Some(Binder { owner, name })
         }
         Kind::Block if owner.name() == "dynamic" => {
-            let is_outside = |argument: &str| owner.get(argument).is_some_and(|value| value.encloses(at));
+            let is_outside =
+                |argument: &str| owner.get(argument).is_some_and(|value| value.encloses(at));
             Binder::of_dynamic(owner).filter(|binder| {
                 binder.name.name() == name && !is_outside("for_each") && !is_outside("iterator")
             })
@@ -58,7 +68,9 @@ pub fn lookup<'a>(name: &str, at: Node<'a>) -> Option<Binder<'a>> {
 
 /// The variables in some code that no loop inside that code binds.
 pub fn free_variables(code: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    let variables = code.descendants().filter(|node| node.kind() == Kind::Variable);
+    let variables = code
+        .descendants()
+        .filter(|node| node.kind() == Kind::Variable);
     variables.filter(move |&node| binder_of(node).is_none_or(|binder| !code.encloses(binder.owner)))
 }
 
@@ -66,15 +78,23 @@ pub fn free_variables(code: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 /// destroy provisioners too.
 pub fn runs_on_destroy(code: Node<'_>) -> bool {
     let is_destroyer = |block: Node<'_>| {
-        block.is_block("provisioner") && block.get("when").is_some_and(|it| it.text().contains("destroy"))
+        block.is_block("provisioner")
+            && block
+                .get("when")
+                .is_some_and(|it| it.text().contains("destroy"))
     };
     let is_its_connection = |block: Node<'_>| {
-        block.is_block("connection") && block.parent().is_some_and(|body| body.children().any(is_destroyer))
+        block.is_block("connection")
+            && block
+                .parent()
+                .is_some_and(|body| body.children().any(is_destroyer))
     };
-    code.ancestors().any(|outer| is_destroyer(outer) || is_its_connection(outer))
+    code.ancestors()
+        .any(|outer| is_destroyer(outer) || is_its_connection(outer))
 }
 
 /// Whether code stands in `try` or `can`, where an error is an answer.
 pub fn may_fail(code: Node<'_>) -> bool {
-    code.ancestors().any(|outer| outer.kind() == Kind::Call && matches!(outer.name(), "try" | "can"))
+    code.ancestors()
+        .any(|outer| outer.kind() == Kind::Call && matches!(outer.name(), "try" | "can"))
 }

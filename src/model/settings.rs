@@ -23,7 +23,10 @@ impl Engine {
         [("terraform", Self::Terraform), ("opentofu", Self::OpenTofu)];
 
     pub(crate) fn named(name: &str) -> Option<Self> {
-        Self::NAMES.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+        Self::NAMES
+            .iter()
+            .find(|entry| entry.0 == name)
+            .map(|entry| entry.1)
     }
 }
 
@@ -50,8 +53,11 @@ pub enum MoveStyle {
 }
 
 impl MoveStyle {
-    pub(crate) const NAMES: [(&str, Self); 3] =
-        [("file", Self::File), ("inline", Self::Inline), ("script", Self::Script)];
+    pub(crate) const NAMES: [(&str, Self); 3] = [
+        ("file", Self::File),
+        ("inline", Self::Inline),
+        ("script", Self::Script),
+    ];
 }
 
 #[derive(Clone, Debug)]

@@ -13,39 +13,67 @@ impl<'a> Project<'a> {
         let file = value.file();
         match self.sources.role(file.path()) {
             Role::Configuration => Vec::new(),
-            Role::Test if value.top_block().is_some_and(|block| block.is_block("run")) => Vec::new(),
+            Role::Test if value.top_block().is_some_and(|block| block.is_block("run")) => {
+                Vec::new()
+            }
             Role::Test => {
-                let Some(owner) = self.owner(file.path()) else { return Vec::new() };
-                let reader = |run: Node<'a>| match run.blocks("module").find_map(|block| block.get("source"))
+                let Some(owner) = self.owner(file.path()) else {
+                    return Vec::new();
+                };
+                let reader = |run: Node<'a>| match run
+                    .blocks("module")
+                    .find_map(|block| block.get("source"))
                 {
                     Some(source) => self.module_at(owner, source),
                     None => self.module(owner),
                 };
-                file.root().blocks("run").map(|run| reader(run).ok_or(file.path())).collect()
+                file.root()
+                    .blocks("run")
+                    .map(|run| reader(run).ok_or(file.path()))
+                    .collect()
             }
             Role::VarFile => {
                 let declared = self.settings.deployments.iter();
                 let roots = declared.filter(|it| it.var_files.iter().any(|own| own == file.path()));
-                roots.filter_map(|it| self.module(&it.root)).map(Ok).collect()
+                roots
+                    .filter_map(|it| self.module(&it.root))
+                    .map(Ok)
+                    .collect()
             }
             _ => self.includers_of(file.path()),
         }
     }
 
     fn includers_of(&'a self, included: &str) -> Vec<Result<&'a Module<'a>, &'a str>> {
-        let units = self.sources.below("").filter(|(_, role)| *role == Role::Terragrunt);
+        let units = self
+            .sources
+            .below("")
+            .filter(|(_, role)| *role == Role::Terragrunt);
         let reader = |(own, _): (&'a str, _)| {
-            let unit = self.all_units().iter().find(|unit| unit.folder == path::folder(own));
+            let unit = self
+                .all_units()
+                .iter()
+                .find(|unit| unit.folder == path::folder(own));
             match unit.and_then(|unit| Some((unit, self.module(&unit.root)?))) {
-                Some((unit, root)) => unit.files.iter().any(|it| it.path() == included).then_some(Ok(root)),
+                Some((unit, root)) => unit
+                    .files
+                    .iter()
+                    .any(|it| it.path() == included)
+                    .then_some(Ok(root)),
                 None => {
-                    let is_below = path::upwards(own).any(|folder| folder == path::folder(included));
+                    let is_below =
+                        path::upwards(own).any(|folder| folder == path::folder(included));
                     let is_named = |include: Node<'_>| {
                         is_below
                             || include.text().contains(path::file_name(included))
                                 && path::file_name(included) != "terragrunt.hcl"
                     };
-                    self.sources.file(own)?.root().blocks("include").any(is_named).then_some(Err(own))
+                    self.sources
+                        .file(own)?
+                        .root()
+                        .blocks("include")
+                        .any(is_named)
+                        .then_some(Err(own))
                 }
             }
         };

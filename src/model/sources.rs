@@ -33,7 +33,9 @@ pub trait Storage: Send + Sync {
 
 impl Storage for BTreeMap<String, String> {
     fn read(&self, path: &str) -> io::Result<Vec<u8>> {
-        self.get(path).map(|text| text.clone().into_bytes()).ok_or_else(|| io::ErrorKind::NotFound.into())
+        self.get(path)
+            .map(|text| text.clone().into_bytes())
+            .ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 }
 
@@ -48,7 +50,12 @@ struct Slot {
 
 impl Slot {
     fn new(role: Role) -> Self {
-        Self { role, file: OnceLock::new(), as_hcl: OnceLock::new(), local_paths: OnceLock::new() }
+        Self {
+            role,
+            file: OnceLock::new(),
+            as_hcl: OnceLock::new(),
+            local_paths: OnceLock::new(),
+        }
     }
 }
 
@@ -61,8 +68,13 @@ pub struct Sources {
 
 impl Sources {
     pub fn new(storage: Arc<dyn Storage>, paths: impl IntoIterator<Item = String>) -> Self {
-        let slots = paths.into_iter().map(|path| (Slot::new(Role::of(&path)), path));
-        Self { storage, slots: slots.map(|(slot, path)| (path, slot)).collect() }
+        let slots = paths
+            .into_iter()
+            .map(|path| (Slot::new(Role::of(&path)), path));
+        Self {
+            storage,
+            slots: slots.map(|(slot, path)| (path, slot)).collect(),
+        }
     }
 
     pub fn in_memory(files: BTreeMap<String, String>) -> Self {
@@ -87,7 +99,9 @@ impl Sources {
     }
 
     pub fn role(&self, path: &str) -> Role {
-        self.slots.get(path).map_or_else(|| Role::of(path), |slot| slot.role)
+        self.slots
+            .get(path)
+            .map_or_else(|| Role::of(path), |slot| slot.role)
     }
 
     /// Parses text as the file at `path` would be.
@@ -101,7 +115,10 @@ impl Sources {
 
     pub fn file(&self, path: &str) -> Option<&Arc<SourceFile>> {
         let slot = self.slots.get(path)?;
-        Some(slot.file.get_or_init(|| self.load(path, slot.role.dialect(path))))
+        Some(
+            slot.file
+                .get_or_init(|| self.load(path, slot.role.dialect(path))),
+        )
     }
 
     pub(super) fn hcl_file(&self, path: &str) -> Option<&Arc<SourceFile>> {
@@ -132,21 +149,36 @@ impl Sources {
 
     /// The quoted strings in a file that start like a local path. They are found without parsing, in UTF-16 too.
     pub(super) fn local_paths(&self, path: &str) -> &[String] {
-        static QUOTED: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#""\.\.?[/\\][^"\n]*""#).ok());
+        static QUOTED: LazyLock<Option<Regex>> =
+            LazyLock::new(|| Regex::new(r#""\.\.?[/\\][^"\n]*""#).ok());
         let search = |bytes: &[u8]| {
-            let narrow =
-                bytes.contains(&0).then(|| Vec::from_iter(bytes.iter().copied().filter(|&byte| byte != 0)));
-            let found = QUOTED.iter().flat_map(|quoted| quoted.find_iter(narrow.as_deref().unwrap_or(bytes)));
-            found.map(|it| String::from_utf8_lossy(it.as_bytes()).trim_matches('"').to_owned()).collect()
+            let narrow = bytes
+                .contains(&0)
+                .then(|| Vec::from_iter(bytes.iter().copied().filter(|&byte| byte != 0)));
+            let found = QUOTED
+                .iter()
+                .flat_map(|quoted| quoted.find_iter(narrow.as_deref().unwrap_or(bytes)));
+            found
+                .map(|it| {
+                    String::from_utf8_lossy(it.as_bytes())
+                        .trim_matches('"')
+                        .to_owned()
+                })
+                .collect()
         };
-        let Some(slot) = self.slots.get(path) else { return &[] };
-        slot.local_paths.get_or_init(|| self.peek(path, search).unwrap_or_default())
+        let Some(slot) = self.slots.get(path) else {
+            return &[];
+        };
+        slot.local_paths
+            .get_or_init(|| self.peek(path, search).unwrap_or_default())
     }
 
     /// Every file at or below a folder, in order.
     pub fn below<'s>(&'s self, folder: &str) -> impl Iterator<Item = (&'s str, Role)> + use<'s> {
         let prefix = path::child(folder, "");
-        let files = self.slots.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+        let files = self
+            .slots
+            .range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
         files
             .take_while(move |(path, _)| path.starts_with(&prefix))
             .map(|(path, slot)| (path.as_str(), slot.role))

@@ -32,8 +32,12 @@ impl State {
         if matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
             return Err(format!("{label} is in UTF-16; save it as UTF-8"));
         }
-        let json: Json = serde_json::from_slice(bytes)
-            .map_err(|error| format!("{label}:{} is not a state: its JSON is not valid", error.line()))?;
+        let json: Json = serde_json::from_slice(bytes).map_err(|error| {
+            format!(
+                "{label}:{} is not a state: its JSON is not valid",
+                error.line()
+            )
+        })?;
         if json.get("encrypted_data").is_some() {
             return Err(format!(
                 "{label} is encrypted; pass the plain state with `tofu state pull | tfrefit fix --state -`"
@@ -52,19 +56,37 @@ impl State {
 
     fn add_raw(&mut self, resource: &Json) {
         let text = |field: &str| resource[field].as_str().unwrap_or_default();
-        let parts =
-            [text("module"), if text("mode") == "data" { "data" } else { "" }, text("type"), text("name")];
+        let parts = [
+            text("module"),
+            if text("mode") == "data" { "data" } else { "" },
+            text("type"),
+            text("name"),
+        ];
         let written: Vec<&str> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-        let Some(address) = Address::parse(&written.join(".")) else { return };
-        for instance in list(&resource["instances"]).filter(|instance| instance.get("deposed").is_none()) {
-            self.add(address.clone(), &instance["index_key"], &instance["attributes"]);
+        let Some(address) = Address::parse(&written.join(".")) else {
+            return;
+        };
+        for instance in
+            list(&resource["instances"]).filter(|instance| instance.get("deposed").is_none())
+        {
+            self.add(
+                address.clone(),
+                &instance["index_key"],
+                &instance["attributes"],
+            );
         }
     }
 
     fn add_shown(&mut self, module: &Json) {
-        for resource in list(&module["resources"]).filter(|resource| resource.get("deposed_key").is_none()) {
+        for resource in
+            list(&module["resources"]).filter(|resource| resource.get("deposed_key").is_none())
+        {
             if let Some(mut address) = resource["address"].as_str().and_then(Address::parse) {
-                address.0.last_mut().into_iter().for_each(|step| step.key = None);
+                address
+                    .0
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|step| step.key = None);
                 self.add(address, &resource["index"], &resource["values"]);
             }
         }
@@ -72,9 +94,15 @@ impl State {
     }
 
     fn add(&mut self, resource: Address, key: &Json, attributes: &Json) {
-        let index = key.as_u64().and_then(|index| usize::try_from(index).ok()).map(InstanceKey::Index);
+        let index = key
+            .as_u64()
+            .and_then(|index| usize::try_from(index).ok())
+            .map(InstanceKey::Index);
         let key = index.or_else(|| key.as_str().map(|key| InstanceKey::Key(key.to_owned())));
-        self.resources.entry(resource).or_default().insert(key, attributes.clone());
+        self.resources
+            .entry(resource)
+            .or_default()
+            .insert(key, attributes.clone());
     }
 
     pub fn is_empty(&self) -> bool {

@@ -34,7 +34,10 @@ impl SymbolKind {
     }
 
     fn has_type(self) -> bool {
-        matches!(self, Self::Resource | Self::Data | Self::Ephemeral | Self::Provider)
+        matches!(
+            self,
+            Self::Resource | Self::Data | Self::Ephemeral | Self::Provider
+        )
     }
 
     /// Whether its instances live in the state, and have to be moved.
@@ -58,7 +61,11 @@ const NO_TYPE: &str = "-".split_at(0).0;
 
 impl<'a> Symbol<'a> {
     pub fn untyped(kind: SymbolKind, name: &'a str) -> Self {
-        Self { kind, ty: NO_TYPE, name }
+        Self {
+            kind,
+            ty: NO_TYPE,
+            name,
+        }
     }
 
     pub fn parse(text: &'a str) -> Option<Self> {
@@ -66,12 +73,23 @@ impl<'a> Symbol<'a> {
         Self::from_words(words.next()?, || words.next()).filter(|_| words.next().is_none())
     }
 
-    pub(super) fn from_words(first: &'a str, mut next: impl FnMut() -> Option<&'a str>) -> Option<Self> {
+    pub(super) fn from_words(
+        first: &'a str,
+        mut next: impl FnMut() -> Option<&'a str>,
+    ) -> Option<Self> {
         let Some(kind) = SymbolKind::from_prefix(first) else {
-            return Some(Self { kind: SymbolKind::Resource, ty: first, name: next()? });
+            return Some(Self {
+                kind: SymbolKind::Resource,
+                ty: first,
+                name: next()?,
+            });
         };
         let ty = if kind.has_type() { next()? } else { NO_TYPE };
-        Some(Self { kind, ty, name: next()? })
+        Some(Self {
+            kind,
+            ty,
+            name: next()?,
+        })
     }
 
     /// The symbol that a traversal names from its `root` on, and the part of the traversal that names it.
@@ -118,10 +136,20 @@ impl<'a> Symbol<'a> {
         };
         Some(match kind {
             SymbolKind::Provider => {
-                let alias = node.get("alias").filter(|alias| alias.kind() == Kind::String)?;
-                Self { kind, ty: node.label(0)?, name: alias.text().trim_matches('"') }
+                let alias = node
+                    .get("alias")
+                    .filter(|alias| alias.kind() == Kind::String)?;
+                Self {
+                    kind,
+                    ty: node.label(0)?,
+                    name: alias.text().trim_matches('"'),
+                }
             }
-            _ if kind.has_type() => Self { kind, ty: node.label(0)?, name: node.label(1)? },
+            _ if kind.has_type() => Self {
+                kind,
+                ty: node.label(0)?,
+                name: node.label(1)?,
+            },
             _ => Self::untyped(kind, node.label(0)?),
         })
     }

@@ -22,22 +22,38 @@ impl<'a> Unit<'a> {
     pub(super) fn read(sources: &'a Sources, own_path: &'a str) -> Option<Self> {
         let own = sources.file(own_path)?;
         let folder = path::folder(own_path);
-        let mut unit = Self { folder, root: folder.to_owned(), files: Vec::new(), is_complete: true };
+        let mut unit = Self {
+            folder,
+            root: folder.to_owned(),
+            files: Vec::new(),
+            is_complete: true,
+        };
         for include in own.root().blocks("include") {
-            let file = include.get("path").and_then(|path| sources.hcl_file(&unit.path(sources, path)?));
+            let file = include
+                .get("path")
+                .and_then(|path| sources.hcl_file(&unit.path(sources, path)?));
             unit.is_complete &= file.is_some() && include.argument("merge_strategy").is_none();
             unit.files.extend(file);
         }
         unit.files.push(own);
-        let settings: Vec<Node<'a>> =
-            unit.files.iter().flat_map(|file| file.root().blocks("terraform")).collect();
-        unit.is_complete &=
-            !settings.iter().flat_map(|block| block.blocks("extra_arguments")).any(passes_variables);
+        let settings: Vec<Node<'a>> = unit
+            .files
+            .iter()
+            .flat_map(|file| file.root().blocks("terraform"))
+            .collect();
+        unit.is_complete &= !settings
+            .iter()
+            .flat_map(|block| block.blocks("extra_arguments"))
+            .any(passes_variables);
         if let Some(source) = settings.iter().rev().find_map(|block| block.get("source")) {
             unit.root = unit.path(sources, source)?;
         } else if own.error().is_some() {
-            let quoted =
-                own.text().lines().find(|line| line.trim_start().starts_with("source"))?.split('"').nth(1)?;
+            let quoted = own
+                .text()
+                .lines()
+                .find(|line| line.trim_start().starts_with("source"))?
+                .split('"')
+                .nth(1)?;
             unit.root = path::join(folder, quoted)?;
         }
         Some(unit)
@@ -45,7 +61,9 @@ impl<'a> Unit<'a> {
 
     /// The file that a call of `read_terragrunt_config` or an `include` block names, if it can be read.
     pub fn file_at(&self, sources: &'a Sources, path: Node<'_>) -> Option<&'a Arc<SourceFile>> {
-        sources.hcl_file(&self.path(sources, path)?).filter(|file| file.error().is_none())
+        sources
+            .hcl_file(&self.path(sources, path)?)
+            .filter(|file| file.error().is_none())
     }
 
     /// A path that may use Terragrunt's functions for folders.
@@ -64,20 +82,35 @@ impl<'a> Unit<'a> {
             (Kind::String, _) => node.string().map(Into::into),
             (Kind::Text, _) => Some(node.template_text()),
             (Kind::Template | Kind::Interpolation, _) => node.children().map(part).collect(),
-            (_, Expr::Attribute { target, name }) if target.text() == "local" => {
-                part(node.file().root().blocks("locals").find_map(|block| block.get(name))?)
-            }
-            (_, Expr::Call { name, mut arguments, .. }) => match name {
+            (_, Expr::Attribute { target, name }) if target.text() == "local" => part(
+                node.file()
+                    .root()
+                    .blocks("locals")
+                    .find_map(|block| block.get(name))?,
+            ),
+            (
+                _,
+                Expr::Call {
+                    name,
+                    mut arguments,
+                    ..
+                },
+            ) => match name {
                 "get_terragrunt_dir" | "get_original_terragrunt_dir" => Some(".".to_owned()),
                 "get_repo_root" | "get_path_to_repo_root" => Some(from_unit("")),
-                "get_parent_terragrunt_dir" | "path_relative_from_include" => {
-                    Some(from_unit(self.files.first().map_or(including, |file| path::folder(file.path()))))
-                }
+                "get_parent_terragrunt_dir" | "path_relative_from_include" => Some(from_unit(
+                    self.files
+                        .first()
+                        .map_or(including, |file| path::folder(file.path())),
+                )),
                 "dirname" => Some(format!("{}/..", part(arguments.next()?)?)),
                 "find_in_parent_folders" => {
-                    let name = arguments.next().map_or(Some("terragrunt.hcl".to_owned()), part)?;
-                    let mut candidates =
-                        path::upwards(self.folder).skip(1).map(|folder| path::child(folder, &name));
+                    let name = arguments
+                        .next()
+                        .map_or(Some("terragrunt.hcl".to_owned()), part)?;
+                    let mut candidates = path::upwards(self.folder)
+                        .skip(1)
+                        .map(|folder| path::child(folder, &name));
                     candidates
                         .find(|it| sources.contains(it) || sources.below(it).next().is_some())
                         .map(|it| from_unit(&it))
@@ -90,5 +123,7 @@ impl<'a> Unit<'a> {
 }
 
 fn passes_variables(block: Node<'_>) -> bool {
-    block.text().contains("var_files") || block.text().contains("-var") || block.text().contains("TF_VAR_")
+    block.text().contains("var_files")
+        || block.text().contains("-var")
+        || block.text().contains("TF_VAR_")
 }

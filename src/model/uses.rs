@@ -26,19 +26,33 @@ impl<'a> Project<'a> {
             SymbolKind::Variable => found.extend(self.settings_of(module, symbol.name)?),
             SymbolKind::Output => found.extend(self.output_reads(module, symbol.name)),
             SymbolKind::Provider => found.extend(self.passed_providers(module, symbol)),
-            SymbolKind::Resource | SymbolKind::Data | SymbolKind::Ephemeral | SymbolKind::Module => {
+            SymbolKind::Resource
+            | SymbolKind::Data
+            | SymbolKind::Ephemeral
+            | SymbolKind::Module => {
                 found.extend(self.outer_addresses(module, symbol));
             }
         }
         let callers = self.callers(module);
-        let unreadable = callers.calls.iter().find_map(|call| call.caller.unreadable_mention(symbol.name));
-        let suspect =
-            || callers.unreadable.iter().find_map(|at| Some(at.file.locate(at.file.mention(symbol.name)?)));
+        let unreadable = callers
+            .calls
+            .iter()
+            .find_map(|call| call.caller.unreadable_mention(symbol.name));
+        let suspect = || {
+            callers
+                .unreadable
+                .iter()
+                .find_map(|at| Some(at.file.locate(at.file.mention(symbol.name)?)))
+        };
         unreadable.or_else(suspect).map_or(Ok(found), Err)
     }
 
     /// Each place that gives a variable a value.
-    pub fn settings_of(&'a self, module: &'a Module<'a>, name: &str) -> Result<Vec<Reference<'a>>, Location> {
+    pub fn settings_of(
+        &'a self,
+        module: &'a Module<'a>,
+        name: &str,
+    ) -> Result<Vec<Reference<'a>>, Location> {
         let mut found = Vec::new();
         let mut add = |folder, setting: Option<Node<'a>>| {
             found.extend(setting.map(|node| Reference::new(folder, node, name, Usage::Setting)));
@@ -55,14 +69,21 @@ impl<'a> Project<'a> {
             }
             add(module.folder, file.root().argument(name));
         }
-        let own_runs = module.tests.iter().flat_map(|file| file.root().blocks("run"));
+        let own_runs = module
+            .tests
+            .iter()
+            .flat_map(|file| file.root().blocks("run"));
         let own_runs = own_runs.filter(|run| run.blocks("module").next().is_none());
         // A file's own `variables` block reaches every module that one of its runs names.
         let mut files = module.tests.clone();
         files.extend(callers.test_runs.iter().map(|run| run.file()));
         files.sort_by_key(|file| file.path());
         files.dedup_by_key(|file| file.path());
-        let holders = files.iter().map(|file| file.root()).chain(own_runs).chain(callers.test_runs.clone());
+        let holders = files
+            .iter()
+            .map(|file| file.root())
+            .chain(own_runs)
+            .chain(callers.test_runs.clone());
         for block in holders.flat_map(|holder| holder.blocks("variables")) {
             add(module.folder, block.argument(name));
         }
@@ -86,11 +107,20 @@ impl<'a> Project<'a> {
         let written = format!("{}.{}", alias.ty, alias.name);
         let mut found = Vec::new();
         for call in &self.callers(module).calls {
-            let maps = call.caller.definitions(call.symbol).iter().filter_map(|block| block.get("providers"));
-            let keys = maps.flat_map(Node::children).filter_map(|entry| entry.child(0));
+            let maps = call
+                .caller
+                .definitions(call.symbol)
+                .iter()
+                .filter_map(|block| block.get("providers"));
+            let keys = maps
+                .flat_map(Node::children)
+                .filter_map(|entry| entry.child(0));
             let keys = keys.filter(|key| key.text().trim_matches('"') == written);
-            found
-                .extend(keys.map(|key| Reference::new(call.caller.folder, key, alias.name, Usage::Provider)));
+            found.extend(
+                keys.map(|key| {
+                    Reference::new(call.caller.folder, key, alias.name, Usage::Provider)
+                }),
+            );
         }
         found
     }
@@ -100,14 +130,24 @@ impl<'a> Project<'a> {
         let mut found = Vec::new();
         for (outer, call) in self.ancestry(module) {
             let uses = outer.own_references(call).iter();
-            for reference in
-                uses.filter(|it| matches!(it.usage, Usage::ImportTarget | Usage::History | Usage::TestTarget))
-            {
-                let whole = std::iter::successors(Some(reference.node), |node| node.next_step()).last();
+            for reference in uses.filter(|it| {
+                matches!(
+                    it.usage,
+                    Usage::ImportTarget | Usage::History | Usage::TestTarget
+                )
+            }) {
+                let whole =
+                    std::iter::successors(Some(reference.node), |node| node.next_step()).last();
                 let mut holder = Some(outer);
                 for (step, node, _) in whole.and_then(Address::steps_of).unwrap_or_default() {
-                    if step == symbol && holder.is_some_and(|holder| holder.folder == module.folder) {
-                        found.push(Reference::new(outer.folder, node, symbol.name, reference.usage));
+                    if step == symbol && holder.is_some_and(|holder| holder.folder == module.folder)
+                    {
+                        found.push(Reference::new(
+                            outer.folder,
+                            node,
+                            symbol.name,
+                            reference.usage,
+                        ));
                     }
                     holder = holder.and_then(|holder| self.callee(holder, step));
                 }
@@ -120,11 +160,19 @@ impl<'a> Project<'a> {
 /// The object literals that make up Terragrunt's `inputs`.
 fn input_objects(inputs: Node<'_>, depth: usize) -> Vec<Node<'_>> {
     match inputs.bare().expr() {
-        Expr::Call { name: "merge", arguments, .. } => {
-            arguments.flat_map(|part| input_objects(part, depth)).collect()
-        }
+        Expr::Call {
+            name: "merge",
+            arguments,
+            ..
+        } => arguments
+            .flat_map(|part| input_objects(part, depth))
+            .collect(),
         Expr::Attribute { target, name } if target.text() == "local" && depth < 16 => {
-            let local = inputs.file().root().blocks("locals").find_map(|block| block.get(name));
+            let local = inputs
+                .file()
+                .root()
+                .blocks("locals")
+                .find_map(|block| block.get(name));
             // Another reader of the local would lose track of an entry that is renamed.
             let readers = inputs
                 .file()

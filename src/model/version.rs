@@ -12,7 +12,11 @@ pub struct Version(pub [u32; 3]);
 
 impl Version {
     pub fn parse(text: &str) -> Option<Self> {
-        let release = text.trim().trim_start_matches('v').split(['-', '+']).next()?;
+        let release = text
+            .trim()
+            .trim_start_matches('v')
+            .split(['-', '+'])
+            .next()?;
         let mut numbers = [0; 3];
         for (position, part) in release.split('.').enumerate() {
             *numbers.get_mut(position)? = part.parse().ok()?;
@@ -43,14 +47,21 @@ struct Allowed {
 
 impl Allowed {
     fn any() -> Self {
-        Self { lowest: OLDEST, limit: Version([u32::MAX; 3]), excluded: Vec::new() }
+        Self {
+            lowest: OLDEST,
+            limit: Version([u32::MAX; 3]),
+            excluded: Vec::new(),
+        }
     }
 
     /// A clause that cannot be read restricts nothing.
     fn restrict(&mut self, constraint: &str) {
         for clause in constraint.split(',').map(str::trim) {
-            let (operator, number) = clause.split_at(clause.find(|c: char| c.is_alphanumeric()).unwrap_or(0));
-            let Some(version @ Version([major, minor, patch])) = Version::parse(number) else { continue };
+            let (operator, number) =
+                clause.split_at(clause.find(|c: char| c.is_alphanumeric()).unwrap_or(0));
+            let Some(version @ Version([major, minor, patch])) = Version::parse(number) else {
+                continue;
+            };
             let next = Version([major, minor, patch.saturating_add(1)]);
             let (lowest, limit) = match operator.trim() {
                 "" | "=" => (version, next),
@@ -73,8 +84,8 @@ impl Allowed {
 
     fn reaches(&self, floor: Version) -> bool {
         let Version([major, minor, patch]) = self.lowest.max(floor);
-        let mut candidates =
-            (0..=self.excluded.len() as u32).map(|skip| Version([major, minor, patch.saturating_add(skip)]));
+        let mut candidates = (0..=self.excluded.len() as u32)
+            .map(|skip| Version([major, minor, patch.saturating_add(skip)]));
         candidates.any(|version| version < self.limit && !self.excluded.contains(&version))
     }
 }
@@ -89,17 +100,31 @@ pub struct Feature {
 
 impl Feature {
     pub const MOVED: Self = Self::since("`moved` blocks", [1, 1, 0], [1, 6, 0]);
-    pub const MOVED_TYPE: Self = Self::since("`moved` blocks between resource types", [1, 8, 0], [1, 10, 0]);
+    pub const MOVED_TYPE: Self = Self::since(
+        "`moved` blocks between resource types",
+        [1, 8, 0],
+        [1, 10, 0],
+    );
     pub const FOR_EACH: Self = Self::since("`for_each` arguments", [0, 12, 6], [1, 6, 0]);
-    pub const MODULE_FOR_EACH: Self =
-        Self::since("`for_each` arguments on module calls", [0, 13, 0], [1, 6, 0]);
+    pub const MODULE_FOR_EACH: Self = Self::since(
+        "`for_each` arguments on module calls",
+        [0, 13, 0],
+        [1, 6, 0],
+    );
     pub const IMPORT: Self = Self::since("`import` blocks", [1, 5, 0], [1, 6, 0]);
     pub const REMOVED: Self = Self::since("`removed` blocks", [1, 7, 0], [1, 7, 0]);
-    pub const ENABLED: Self =
-        Self { name: "`enabled` arguments", terraform: None, opentofu: Some(Version([1, 11, 0])) };
+    pub const ENABLED: Self = Self {
+        name: "`enabled` arguments",
+        terraform: None,
+        opentofu: Some(Version([1, 11, 0])),
+    };
 
     pub const fn since(name: &'static str, terraform: [u32; 3], opentofu: [u32; 3]) -> Self {
-        Self { name, terraform: Some(Version(terraform)), opentofu: Some(Version(opentofu)) }
+        Self {
+            name,
+            terraform: Some(Version(terraform)),
+            opentofu: Some(Version(opentofu)),
+        }
     }
 
     pub fn floor(&self, engine: Engine) -> Option<Version> {
@@ -123,20 +148,33 @@ impl<'a> Project<'a> {
     /// Counts the constraints of a module together with those of each module that reaches it.
     pub fn support(&'a self, module: &'a Module<'a>, feature: &Feature) -> Support {
         let pinned = &self.settings.engine_versions;
-        let engines = Engine::NAMES.map(|(_, engine)| engine).into_iter().filter(|engine| {
-            self.settings.engine.is_none_or(|only| only == *engine)
-                && (pinned.is_empty() || pinned.contains_key(engine))
-        });
+        let engines = Engine::NAMES
+            .map(|(_, engine)| engine)
+            .into_iter()
+            .filter(|engine| {
+                self.settings.engine.is_none_or(|only| only == *engine)
+                    && (pinned.is_empty() || pinned.contains_key(engine))
+            });
         let outer = self.ancestry(module).into_iter().map(|(caller, _)| caller);
         let mut modules: Vec<&Module<'a>> = std::iter::once(module).chain(outer).collect();
         modules.dedup_by_key(|module| module.folder);
         let mut support = Support::Full;
-        for (engine, outer) in engines.flat_map(|engine| modules.iter().map(move |outer| (engine, *outer))) {
-            let constraints: Vec<Node<'a>> =
-                [outer, module].into_iter().flat_map(|it| required_versions(it, engine)).collect();
+        for (engine, outer) in
+            engines.flat_map(|engine| modules.iter().map(move |outer| (engine, *outer)))
+        {
+            let constraints: Vec<Node<'a>> = [outer, module]
+                .into_iter()
+                .flat_map(|it| required_versions(it, engine))
+                .collect();
             let mut allowed = Allowed::any();
-            constraints.iter().filter_map(|node| node.string()).for_each(|text| allowed.restrict(&text));
-            pinned.get(&engine).iter().for_each(|version| allowed.restrict(&version.to_string()));
+            constraints
+                .iter()
+                .filter_map(|node| node.string())
+                .for_each(|text| allowed.restrict(&text));
+            pinned
+                .get(&engine)
+                .iter()
+                .for_each(|version| allowed.restrict(&version.to_string()));
             if engine == Engine::OpenTofu {
                 allowed.lowest = allowed.lowest.max(FIRST_OPENTOFU);
             }
@@ -144,10 +182,15 @@ impl<'a> Project<'a> {
             match (feature.floor(engine), place) {
                 _ if !allowed.reaches(OLDEST) && self.settings.engine.is_none() => {}
                 (Some(floor), Some(place))
-                    if allowed.reaches(floor) && allowed.lowest < floor && outer.folder == module.folder =>
+                    if allowed.reaches(floor)
+                        && allowed.lowest < floor
+                        && outer.folder == module.folder =>
                 {
-                    support =
-                        if let Support::Full = support { Support::Partial(engine, place) } else { support };
+                    support = if let Support::Full = support {
+                        Support::Partial(engine, place)
+                    } else {
+                        support
+                    };
                 }
                 (Some(floor), _) if allowed.reaches(floor) => {}
                 (_, place) => return Support::Missing(engine, place),
@@ -158,7 +201,9 @@ impl<'a> Project<'a> {
 }
 
 fn required_versions<'a>(module: &Module<'a>, engine: Engine) -> impl Iterator<Item = Node<'a>> {
-    let blocks = module.blocks("terraform").filter(move |block| module.is_read_by(engine, block.file()));
+    let blocks = module
+        .blocks("terraform")
+        .filter(move |block| module.is_read_by(engine, block.file()));
     blocks.filter_map(|block| block.get("required_version"))
 }
 
@@ -166,13 +211,19 @@ fn required_versions<'a>(module: &Module<'a>, engine: Engine) -> impl Iterator<I
 pub fn provider_allows<'a>(modules: &[&Module<'a>], provider: &str, floor: Version) -> bool {
     let mut allowed = Allowed::any();
     for module in modules {
-        let requirements = module.blocks("terraform").flat_map(|block| block.blocks("required_providers"));
+        let requirements = module
+            .blocks("terraform")
+            .flat_map(|block| block.blocks("required_providers"));
         let required = requirements
             .filter_map(|block| block.get(provider))
             .map(|it| it.entry("version").map_or(it, Node::value));
-        let configured = module.blocks("provider").filter(|block| block.label(0) == Some(provider));
+        let configured = module
+            .blocks("provider")
+            .filter(|block| block.label(0) == Some(provider));
         let constraints = required.chain(configured.filter_map(|block| block.get("version")));
-        constraints.filter_map(Node::string).for_each(|text| allowed.restrict(&text));
+        constraints
+            .filter_map(Node::string)
+            .for_each(|text| allowed.restrict(&text));
     }
     allowed.reaches(floor)
 }
@@ -197,7 +248,11 @@ mod tests {
         for (constraint, expected) in cases {
             let mut allowed = Allowed::any();
             allowed.restrict(constraint);
-            assert_eq!(allowed.reaches(Version([1, 1, 0])), expected, "{constraint}");
+            assert_eq!(
+                allowed.reaches(Version([1, 1, 0])),
+                expected,
+                "{constraint}"
+            );
         }
     }
 }

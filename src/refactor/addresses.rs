@@ -7,12 +7,18 @@ use crate::model::{
 };
 use crate::syntax::{Node, is_identifier};
 
-pub const INIT_AGAIN: &str = "run `terraform init` before the next plan, since the module calls have changed";
+pub const INIT_AGAIN: &str =
+    "run `terraform init` before the next plan, since the module calls have changed";
 
 /// The one block or local that declares a symbol, if it is plain HCL that both engines read.
 pub fn sole_definition<'a>(module: &Module<'a>, symbol: Symbol<'_>) -> Result<Node<'a>, Refusal> {
-    let refuse =
-        |why: &str, remedy: &str| Refusal::new(RefusalCode::NotEquivalent, format!("{symbol} {why}"), remedy);
+    let refuse = |why: &str, remedy: &str| {
+        Refusal::new(
+            RefusalCode::NotEquivalent,
+            format!("{symbol} {why}"),
+            remedy,
+        )
+    };
     let node = match *module.definitions(symbol) {
         [node] => node,
         [] => return Err(refuse("is not declared", "name a block of this module")),
@@ -26,13 +32,25 @@ pub fn sole_definition<'a>(module: &Module<'a>, symbol: Symbol<'_>) -> Result<No
     };
     let is_common = [Engine::Terraform, Engine::OpenTofu].iter().all(|engine| {
         module.is_read_by(*engine, node.file())
-            || module.files.iter().all(|file| !module.is_read_by(*engine, file))
+            || module
+                .files
+                .iter()
+                .all(|file| !module.is_read_by(*engine, file))
     });
     let obstacle = if node.is_json() {
-        refuse("is written in JSON", "write it in a .tf file, and run again")
+        refuse(
+            "is written in JSON",
+            "write it in a .tf file, and run again",
+        )
     } else if !is_common {
-        refuse("is in a file that only one engine reads", "put it in a file that both read, and run again")
-    } else if node.top_block().is_some_and(|block| block.name() == "check") {
+        refuse(
+            "is in a file that only one engine reads",
+            "put it in a file that both read, and run again",
+        )
+    } else if node
+        .top_block()
+        .is_some_and(|block| block.name() == "check")
+    {
         refuse("belongs to a check block", "leave it out")
     } else {
         return Ok(node);
@@ -47,16 +65,20 @@ pub fn is_reserved_for_variables(name: &str) -> bool {
 
 pub fn check_legal(new: Symbol<'_>) -> Result<(), Refusal> {
     let invalid = |reason, remedy| Err(Refusal::new(RefusalCode::InvalidName, reason, remedy));
-    if let Some(word) =
-        [new.name].into_iter().chain(Some(new.ty).filter(|it| !it.is_empty())).find(|it| !is_identifier(it))
+    if let Some(word) = [new.name]
+        .into_iter()
+        .chain(Some(new.ty).filter(|it| !it.is_empty()))
+        .find(|it| !is_identifier(it))
     {
-        let remedy =
-            "start with a letter or an underscore, and go on with letters, digits, underscores and dashes";
+        let remedy = "start with a letter or an underscore, and go on with letters, digits, underscores and dashes";
         return invalid(format!("`{word}` is not a valid name"), remedy);
     }
     if new.kind == SymbolKind::Variable && is_reserved_for_variables(new.name) {
         return invalid(
-            format!("`{}` is reserved in module calls, so no variable can have it", new.name),
+            format!(
+                "`{}` is reserved in module calls, so no variable can have it",
+                new.name
+            ),
             "choose another name",
         );
     }
@@ -72,21 +94,29 @@ pub fn check_free<'a>(
     coming: &[Symbol<'a>],
 ) -> Result<(), Refusal> {
     check_legal(new)?;
-    let taken = |reason: String| Refusal::new(RefusalCode::NameTaken, reason, "choose another name");
+    let taken =
+        |reason: String| Refusal::new(RefusalCode::NameTaken, reason, "choose another name");
     if let Some(declaration) = module.declaration(new) {
         return Err(taken(format!("{new} is already declared")).at(declaration, "declared here"));
     }
-    for reference in project.references(module, new).map_err(Refusal::unreadable)? {
+    for reference in project
+        .references(module, new)
+        .map_err(Refusal::unreadable)?
+    {
         match reference.usage {
             Usage::WholeCall => {}
             Usage::History => check_history(module, new, coming, reference.node)?,
             Usage::Setting => {
                 let place = reference.node.file().locate(reference.name);
-                return Err(taken(format!("{new} is already given a value")).located(place, "set here"));
+                return Err(
+                    taken(format!("{new} is already given a value")).located(place, "set here")
+                );
             }
             // Such code is broken today, or waits for this very name, unless it has a fallback.
             Usage::OutputRead | Usage::Provider => {
-                return Err(taken(format!("{new} is already in use")).at(reference.node, "used here"));
+                return Err(
+                    taken(format!("{new} is already in use")).at(reference.node, "used here")
+                );
             }
             Usage::Value
             | Usage::DependsOn
@@ -96,7 +126,10 @@ pub fn check_free<'a>(
             | Usage::Quoted => {}
         }
     }
-    match stored(project, module, new).first().filter(|_| new.kind.has_state()) {
+    match stored(project, module, new)
+        .first()
+        .filter(|_| new.kind.has_state())
+    {
         Some((state, _)) => Err(Refusal {
             remedy: "apply the pending changes first, or choose another name".to_owned(),
             ..taken(format!(
@@ -115,8 +148,9 @@ fn check_history(
     coming: &[Symbol<'_>],
     mention: Node<'_>,
 ) -> Result<(), Refusal> {
-    let Some(block) =
-        mention.top_block().filter(|it| it.get("from").is_some_and(|from| from.encloses(mention)))
+    let Some(block) = mention
+        .top_block()
+        .filter(|it| it.get("from").is_some_and(|from| from.encloses(mention)))
     else {
         return Ok(());
     };
@@ -125,12 +159,14 @@ fn check_history(
         block.name()
     );
     let (code, reason) = match coming.iter().find(|old| leads_to(module, new, **old)) {
-        Some(old) => {
-            (RefusalCode::Cycle, format!("{new} was moved to {old}, so moving it back would form a loop"))
-        }
-        None => {
-            (RefusalCode::NameTaken, format!("a `{}` block has given up the address {new}", block.name()))
-        }
+        Some(old) => (
+            RefusalCode::Cycle,
+            format!("{new} was moved to {old}, so moving it back would form a loop"),
+        ),
+        None => (
+            RefusalCode::NameTaken,
+            format!("a `{}` block has given up the address {new}", block.name()),
+        ),
     };
     Err(Refusal::new(code, reason, remedy).at(block, format!("earlier `{}` block", block.name())))
 }
@@ -139,7 +175,10 @@ fn check_history(
 fn leads_to(module: &Module<'_>, start: Symbol<'_>, end: Symbol<'_>) -> bool {
     let head = |address: &Address| address.0.first().map(|step| step.name.clone());
     let moves = Move::all_in(module);
-    let mut links: Vec<_> = moves.iter().filter_map(|it| head(&it.from).zip(head(&it.to))).collect();
+    let mut links: Vec<_> = moves
+        .iter()
+        .filter_map(|it| head(&it.from).zip(head(&it.to)))
+        .collect();
     let mut reached = vec![start.to_string()];
     while let Some(at) = links.iter().position(|(from, _)| reached.contains(from)) {
         reached.push(links.swap_remove(at).1);
@@ -153,21 +192,35 @@ fn stored<'a>(
     module: &'a Module<'a>,
     symbol: Symbol<'_>,
 ) -> Vec<(&'a State, Option<InstanceKey>)> {
-    let mut roots: Vec<_> =
-        project.ancestry(module).into_iter().map(|(caller, _)| caller).chain([module]).collect();
+    let mut roots: Vec<_> = project
+        .ancestry(module)
+        .into_iter()
+        .map(|(caller, _)| caller)
+        .chain([module])
+        .collect();
     roots.sort_by_key(|root| root.folder);
     roots.dedup_by_key(|root| root.folder);
     let (name, mut found) = (symbol.to_string(), Vec::new());
     for root in roots {
         let is_here = |calls: &[Step]| {
-            let enter =
-                |outer: &'a Module<'a>, call: &Step| project.callee(outer, outer.resolve(call.symbol()?)?);
-            calls.iter().try_fold(root, enter).is_some_and(|holder| holder.folder == module.folder)
+            let enter = |outer: &'a Module<'a>, call: &Step| {
+                project.callee(outer, outer.resolve(call.symbol()?)?)
+            };
+            calls
+                .iter()
+                .try_fold(root, enter)
+                .is_some_and(|holder| holder.folder == module.folder)
         };
-        for state in project.root(root).into_iter().flat_map(|it| it.states.iter().flatten()) {
+        for state in project
+            .root(root)
+            .into_iter()
+            .flat_map(|it| it.states.iter().flatten())
+        {
             for (Address(steps), instances) in state.resources() {
                 match (0..steps.len()).find(|&at| steps[at].name == name && is_here(&steps[..at])) {
-                    Some(at) if steps[at].is_module() => found.push((&**state, steps[at].key.clone())),
+                    Some(at) if steps[at].is_module() => {
+                        found.push((&**state, steps[at].key.clone()))
+                    }
                     Some(_) => found.extend(instances.keys().map(|key| (&**state, key.clone()))),
                     None => {}
                 }
@@ -191,8 +244,15 @@ pub fn spell_out_implied_move<'a>(
         Repetition::Count(_) => (None, first),
         Repetition::ForEach(_) => return,
     };
-    let has_history = module.own_references(symbol).iter().any(|it| it.usage == Usage::History);
-    if !has_history && stored(project, module, symbol).iter().any(|(_, key)| *key == from) {
+    let has_history = module
+        .own_references(symbol)
+        .iter()
+        .any(|it| it.usage == Usage::History);
+    if !has_history
+        && stored(project, module, symbol)
+            .iter()
+            .any(|(_, key)| *key == from)
+    {
         draft.moves(module, Address::of(symbol, from), Address::of(symbol, to));
     }
 }

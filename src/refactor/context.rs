@@ -35,11 +35,14 @@ impl<'a> Context<'a> {
 
     /// Every use of one of the module's symbols, or a refusal if an unreadable file may hide one.
     pub fn references(&self, symbol: Symbol<'_>) -> Result<Vec<Reference<'a>>, Refusal> {
-        self.project.references(self.module, symbol).map_err(Refusal::unreadable)
+        self.project
+            .references(self.module, symbol)
+            .map_err(Refusal::unreadable)
     }
 
     pub fn dependencies(&self) -> &Dependencies<'a> {
-        self.dependencies.get_or_init(|| Dependencies::of(self.project, self.module))
+        self.dependencies
+            .get_or_init(|| Dependencies::of(self.project, self.module))
     }
 
     /// Records that another block's finding covers this one, which is then no finding of its own.
@@ -66,8 +69,15 @@ impl<'a> Context<'a> {
 
     /// An expression's value in one instance. Code that would fail is unknown.
     pub fn value_in(&self, instance: Instance, node: Node<'_>) -> Value {
-        let failed = |_| Value::unknown(Cause::Unsupported(format!("an error at {}", node.location())));
-        self.evaluator.evaluate(instance, node, &[]).unwrap_or_else(failed)
+        let failed = |_| {
+            Value::unknown(Cause::Unsupported(format!(
+                "an error at {}",
+                node.location()
+            )))
+        };
+        self.evaluator
+            .evaluate(instance, node, &[])
+            .unwrap_or_else(failed)
     }
 
     /// What is known of an expression whatever the module is given. It never loads a caller.
@@ -89,8 +99,8 @@ impl<'a> Context<'a> {
         let (mut agreed, mut marks) = (None, Marks::default());
         for &instance in self.evaluator.instances(self.module).ok()?.iter() {
             let value = self.value_in(instance, node);
-            let answer =
-                ask(&value).filter(|answer| agreed.as_ref().is_none_or(|agreed| agreed == answer))?;
+            let answer = ask(&value)
+                .filter(|answer| agreed.as_ref().is_none_or(|agreed| agreed == answer))?;
             marks.add(&value.all_marks());
             agreed = Some(answer);
         }
@@ -100,7 +110,12 @@ impl<'a> Context<'a> {
     /// The marks that an expression's value has, for any inputs or in any instance.
     pub fn all_marks(&self, node: Node<'_>) -> Marks {
         let mut marks = self.generic_value(node).all_marks();
-        for &instance in self.evaluator.instances(self.module).iter().flat_map(|all| all.iter()) {
+        for &instance in self
+            .evaluator
+            .instances(self.module)
+            .iter()
+            .flat_map(|all| all.iter())
+        {
             marks.add(&self.value_in(instance, node).all_marks());
         }
         marks
@@ -109,11 +124,14 @@ impl<'a> Context<'a> {
     /// Whether the user has made every assumption that a value rests on.
     pub fn is_granted(&self, marks: &Marks) -> bool {
         let granted = |name| self.project.settings.assumptions.contains(name);
-        marks.origins().iter().all(|Origin { trust, .. }| match trust {
-            Trust::Evidence => true,
-            Trust::Default => granted("defaults"),
-            Trust::Callers => granted("callers"),
-            Trust::Argument => granted("arguments"),
-        })
+        marks
+            .origins()
+            .iter()
+            .all(|Origin { trust, .. }| match trust {
+                Trust::Evidence => true,
+                Trust::Default => granted("defaults"),
+                Trust::Callers => granted("callers"),
+                Trust::Argument => granted("arguments"),
+            })
     }
 }

@@ -17,16 +17,25 @@ impl<'a> Dependencies<'a> {
         let mut uses: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for (&used, references) in module.reference_index() {
             for reference in references {
-                let is_test = module.tests.iter().any(|file| file.root().encloses(reference.node));
+                let is_test = module
+                    .tests
+                    .iter()
+                    .any(|file| file.root().encloses(reference.node));
                 if let Some(user) = user_of(reference.node).filter(|_| !is_test) {
                     uses.entry(user).or_default().push((used, *reference));
                 }
             }
         }
         for list in uses.values_mut() {
-            list.sort_by_key(|(_, reference)| (reference.node.file().path(), reference.node.span()));
+            list.sort_by_key(|(_, reference)| {
+                (reference.node.file().path(), reference.node.span())
+            });
         }
-        Self { project, module, uses }
+        Self {
+            project,
+            module,
+            uses,
+        }
     }
 
     /// The references written in a declaration, in order.
@@ -39,8 +48,9 @@ impl<'a> Dependencies<'a> {
         let (mut pending, mut reached) = (Vec::from_iter(starts), FxHashSet::default());
         while let Some(user) = pending.pop() {
             let written = self.uses(user).iter().map(|(used, _)| *used);
-            let implied =
-                default_providers(self.project, self.module, user).into_iter().map(default_provider);
+            let implied = default_providers(self.project, self.module, user)
+                .into_iter()
+                .map(default_provider);
             pending.extend(written.chain(implied).filter(|used| reached.insert(*used)));
         }
         reached
@@ -49,7 +59,9 @@ impl<'a> Dependencies<'a> {
     /// Whether a symbol's value may be ephemeral, and so cannot pass everywhere.
     pub fn is_ephemeral(&self, symbol: Symbol<'a>) -> bool {
         let is_marked = |module: &Module<'a>, it| {
-            module.argument(it, "ephemeral").is_some_and(|flag| flag.text() != "false")
+            module
+                .argument(it, "ephemeral")
+                .is_some_and(|flag| flag.text() != "false")
         };
         let (mut pending, mut seen) = (vec![symbol], FxHashSet::default());
         while let Some(symbol) = pending.pop() {
@@ -66,9 +78,12 @@ impl<'a> Dependencies<'a> {
                 {
                     return true;
                 }
-                SymbolKind::Local => {
-                    pending.extend(self.uses(symbol).iter().map(|it| it.0).filter(|it| seen.insert(*it)))
-                }
+                SymbolKind::Local => pending.extend(
+                    self.uses(symbol)
+                        .iter()
+                        .map(|it| it.0)
+                        .filter(|it| seen.insert(*it)),
+                ),
                 _ => {}
             }
         }
@@ -78,14 +93,24 @@ impl<'a> Dependencies<'a> {
 
 /// A provider's configuration without an alias.
 pub fn default_provider(name: &str) -> Symbol<'_> {
-    Symbol { kind: SymbolKind::Provider, ty: name, name: "" }
+    Symbol {
+        kind: SymbolKind::Provider,
+        ty: name,
+        name: "",
+    }
 }
 
 /// The declaration or the provider configuration in which some code stands.
 pub fn user_of(code: Node<'_>) -> Option<Symbol<'_>> {
-    let provider =
-        || code.top_block().filter(|block| block.name() == "provider")?.label(0).map(default_provider);
-    Symbol::enclosing(code).map(|(symbol, _)| symbol).or_else(provider)
+    let provider = || {
+        code.top_block()
+            .filter(|block| block.name() == "provider")?
+            .label(0)
+            .map(default_provider)
+    };
+    Symbol::enclosing(code)
+        .map(|(symbol, _)| symbol)
+        .or_else(provider)
 }
 
 /// The providers whose default configuration a block uses, or hands down. Those that a remote module
@@ -95,20 +120,26 @@ pub fn default_providers<'a>(
     module: &'a Module<'a>,
     symbol: Symbol<'a>,
 ) -> Vec<&'a str> {
-    let (mut pending, mut seen, mut names) = (vec![(module, symbol)], FxHashSet::default(), Vec::new());
+    let (mut pending, mut seen, mut names) =
+        (vec![(module, symbol)], FxHashSet::default(), Vec::new());
     while let Some((module, symbol)) = pending.pop() {
         match symbol.kind {
             SymbolKind::Resource | SymbolKind::Data | SymbolKind::Ephemeral => {
-                let written = module.argument(symbol, "provider").map(|it| it.text().trim_matches('"'));
+                let written = module
+                    .argument(symbol, "provider")
+                    .map(|it| it.text().trim_matches('"'));
                 let name = written.or(symbol.ty.split('_').next());
                 names.extend(name.filter(|name| *name != "terraform" && !name.contains('.')));
             }
             SymbolKind::Module => {
                 if let Some(passed) = module.argument(symbol, "providers") {
-                    let values = passed.children().map(|entry| entry.value().text().trim_matches('"'));
+                    let values = passed
+                        .children()
+                        .map(|entry| entry.value().text().trim_matches('"'));
                     names.extend(values.filter(|name| !name.contains('.')));
-                } else if let Some(callee) =
-                    project.callee(module, symbol).filter(|it| seen.insert(it.folder))
+                } else if let Some(callee) = project
+                    .callee(module, symbol)
+                    .filter(|it| seen.insert(it.folder))
                 {
                     pending.extend(callee.declarations().map(|(inner, _)| (callee, inner)));
                 }
@@ -128,22 +159,31 @@ pub fn own_provider<'a>(
     module: &'a Module<'a>,
     call: Symbol<'a>,
 ) -> Option<Node<'a>> {
-    let (mut pending, mut seen) = (Vec::from_iter(project.callee(module, call)), FxHashSet::default());
+    let (mut pending, mut seen) = (
+        Vec::from_iter(project.callee(module, call)),
+        FxHashSet::default(),
+    );
     while let Some(callee) = pending.pop() {
-        let configured =
-            callee.blocks("provider").find(|block| block.items().any(|item| item.name() != "alias"));
+        let configured = callee
+            .blocks("provider")
+            .find(|block| block.items().any(|item| item.name() != "alias"));
         if configured.is_some() {
             return configured;
         }
-        let inner =
-            callee.blocks("module").filter_map(|block| project.callee(callee, Symbol::declared_by(block)?));
+        let inner = callee
+            .blocks("module")
+            .filter_map(|block| project.callee(callee, Symbol::declared_by(block)?));
         pending.extend(inner.filter(|it| seen.insert(it.folder)));
     }
     None
 }
 
 /// Whether a block is a data source, or a call that may hold one. A `depends_on` delays its reading.
-pub fn may_read_data<'a>(project: &'a Project<'a>, module: &'a Module<'a>, symbol: Symbol<'a>) -> bool {
+pub fn may_read_data<'a>(
+    project: &'a Project<'a>,
+    module: &'a Module<'a>,
+    symbol: Symbol<'a>,
+) -> bool {
     let (mut pending, mut seen) = (vec![(module, symbol)], FxHashSet::default());
     while let Some((module, symbol)) = pending.pop() {
         match (symbol.kind, project.callee(module, symbol)) {

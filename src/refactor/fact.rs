@@ -29,7 +29,9 @@ pub struct Fact {
 
 impl<'a> Term<'a> {
     pub fn unknown() -> Self {
-        Self::Value(Value::unknown(Cause::Unsupported("a fact that cannot be told".to_owned())))
+        Self::Value(Value::unknown(Cause::Unsupported(
+            "a fact that cannot be told".to_owned(),
+        )))
     }
 
     /// Unknown for `None`.
@@ -38,7 +40,11 @@ impl<'a> Term<'a> {
     }
 
     pub fn node(&self) -> Option<Node<'a>> {
-        if let Self::Code(node) = self { Some(*node) } else { None }
+        if let Self::Code(node) = self {
+            Some(*node)
+        } else {
+            None
+        }
     }
 
     /// A known string, or the value of code that is a literal string.

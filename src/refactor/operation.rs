@@ -58,28 +58,41 @@ impl<'a> Request<'_, 'a> {
 
     /// The elements of an argument that is a tuple, or else the argument alone, as code.
     pub fn list(&self, name: &str) -> Vec<String> {
-        let Some(parsed) = self.code(name).map(SourceFile::expression) else { return Vec::new() };
+        let Some(parsed) = self.code(name).map(SourceFile::expression) else {
+            return Vec::new();
+        };
         match parsed.root().kind() {
-            Kind::Tuple => parsed.root().children().map(|element| element.text().to_owned()).collect(),
+            Kind::Tuple => parsed
+                .root()
+                .children()
+                .map(|element| element.text().to_owned())
+                .collect(),
             _ => vec![parsed.text().to_owned()],
         }
     }
 
     /// An argument that must be a constant string, if it is given.
     pub fn text(&self, name: &str) -> Result<Option<String>, Refusal> {
-        let Some(code) = self.code(name) else { return Ok(None) };
+        let Some(code) = self.code(name) else {
+            return Ok(None);
+        };
         let value = eval::constant(SourceFile::expression(code).root()).ok();
         let reason = || format!("the codemod's `{name}` is not a constant string");
         let text = value.and_then(|value| value.as_str().map(str::to_owned));
-        text.map(Some)
-            .ok_or_else(|| Refusal::new(RefusalCode::InvalidResult, reason(), "correct the codemod"))
+        text.map(Some).ok_or_else(|| {
+            Refusal::new(RefusalCode::InvalidResult, reason(), "correct the codemod")
+        })
     }
 
     /// What the matched block or local declares.
     pub fn symbol(&self) -> Result<Symbol<'a>, Refusal> {
         Symbol::declared_by(self.target).ok_or_else(|| {
             let reason = "this operation needs a block that declares a name";
-            Refusal::new(RefusalCode::InvalidResult, reason, "correct the codemod's `inside`")
+            Refusal::new(
+                RefusalCode::InvalidResult,
+                reason,
+                "correct the codemod's `inside`",
+            )
         })
     }
 }

@@ -40,13 +40,23 @@ pub struct Reads<'a> {
 impl<'a> Reads<'a> {
     /// `path` leads to the field from a variable's value, or from one instance of a block.
     pub fn of(cx: &Context<'a>, symbol: Symbol<'a>, path: &[Hop]) -> Result<Self, Refusal> {
-        let mut search = Search { cx, reads: Self::default(), seen: FxHashSet::default() };
+        let mut search = Search {
+            cx,
+            reads: Self::default(),
+            seen: FxHashSet::default(),
+        };
         let instances = match cx.module.repetition(symbol) {
             Repetition::Single => None,
             Repetition::Count(_) => Some(Hop::Item),
             Repetition::ForEach(_) => Some(Hop::Entry),
         };
-        search.symbol(symbol, &instances.into_iter().chain(path.iter().cloned()).collect::<Vec<_>>())?;
+        search.symbol(
+            symbol,
+            &instances
+                .into_iter()
+                .chain(path.iter().cloned())
+                .collect::<Vec<_>>(),
+        )?;
         for node in builtin_uses(cx.module.definitions(symbol), "self") {
             search.follow(node, path)?;
         }
@@ -56,38 +66,68 @@ impl<'a> Reads<'a> {
 
 /// Refuses to drop an argument that other code reads as an attribute, or lists in `ignore_changes`.
 pub fn check_unread<'a>(cx: &Context<'a>, symbol: Symbol<'a>, name: &str) -> Result<(), Refusal> {
-    if !matches!(symbol.kind, SymbolKind::Resource | SymbolKind::Data | SymbolKind::Ephemeral) {
+    if !matches!(
+        symbol.kind,
+        SymbolKind::Resource | SymbolKind::Data | SymbolKind::Ephemeral
+    ) {
         return Ok(());
     }
-    let mut ignored = ignored_paths(cx, symbol).into_iter().filter_map(|path| path.first().copied());
+    let mut ignored = ignored_paths(cx, symbol)
+        .into_iter()
+        .filter_map(|path| path.first().copied());
     if let Some(path) = ignored.find(|root| first_word(*root) == name) {
         let reason = format!("`{name}` of {symbol} is still listed in ignore_changes");
-        return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "make this change by hand")
-            .at(path, "ignored here"));
+        return Err(Refusal::new(
+            RefusalCode::NotEquivalent,
+            reason,
+            "make this change by hand",
+        )
+        .at(path, "ignored here"));
     }
-    Reads::of(cx, symbol, &[Hop::Field(name.to_owned())])?.of_field.first().map_or(Ok(()), |read| {
-        let reason = format!("`{name}` of {symbol} is still read");
-        Err(Refusal::new(RefusalCode::NotEquivalent, reason, "change that read first")
-            .at(read.node, "read here"))
-    })
+    Reads::of(cx, symbol, &[Hop::Field(name.to_owned())])?
+        .of_field
+        .first()
+        .map_or(Ok(()), |read| {
+            let reason = format!("`{name}` of {symbol} is still read");
+            Err(
+                Refusal::new(RefusalCode::NotEquivalent, reason, "change that read first")
+                    .at(read.node, "read here"),
+            )
+        })
 }
 
 /// The name that an ignored path starts with, quoted or not.
 pub fn first_word(root: Node<'_>) -> &str {
-    root.text().trim_matches('"').split(['.', '[']).next().unwrap_or_default()
+    root.text()
+        .trim_matches('"')
+        .split(['.', '['])
+        .next()
+        .unwrap_or_default()
 }
 
 /// The places in some blocks that name `self`, `each` or `count`.
 pub fn builtin_uses<'a>(blocks: &[Node<'a>], name: &str) -> Vec<Node<'a>> {
-    let variables = blocks.iter().flat_map(|block| model::free_variables(*block));
-    variables.filter(|variable| variable.name() == name).collect()
+    let variables = blocks
+        .iter()
+        .flat_map(|block| model::free_variables(*block));
+    variables
+        .filter(|variable| variable.name() == name)
+        .collect()
 }
 
 /// The paths in a declaration's `ignore_changes`, each as its nodes from the first name on.
 pub fn ignored_paths<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> Vec<Vec<Node<'a>>> {
-    let lifecycles = cx.module.definitions(symbol).iter().flat_map(|block| block.blocks("lifecycle"));
-    let paths = lifecycles.filter_map(|block| block.get("ignore_changes")).flat_map(Node::children);
-    let steps = |path: Node<'a>| std::iter::successors(Some(path.traversal_root()), |node| node.next_step());
+    let lifecycles = cx
+        .module
+        .definitions(symbol)
+        .iter()
+        .flat_map(|block| block.blocks("lifecycle"));
+    let paths = lifecycles
+        .filter_map(|block| block.get("ignore_changes"))
+        .flat_map(Node::children);
+    let steps = |path: Node<'a>| {
+        std::iter::successors(Some(path.traversal_root()), |node| node.next_step())
+    };
     paths.map(|path| steps(path).collect()).collect()
 }
 
@@ -129,7 +169,9 @@ impl<'a> Search<'_, 'a> {
 
     fn follow(&mut self, node: Node<'a>, path: &[Hop]) -> Result<(), Refusal> {
         let value = node.dressed();
-        let (Some(consumer), Some((hop, rest))) = (value.parent(), path.split_first()) else { return Ok(()) };
+        let (Some(consumer), Some((hop, rest))) = (value.parent(), path.split_first()) else {
+            return Ok(());
+        };
         if path.len() > MAX_DEPTH {
             return self.escape(node);
         } else if !self.seen.insert((node, path.to_vec())) {
@@ -138,18 +180,20 @@ impl<'a> Search<'_, 'a> {
         match consumer.expr() {
             Expr::Attribute { .. } => self.step(consumer, consumer.child(1), path),
             Expr::Index { target, key } if target == value => self.step(consumer, Some(key), path),
-            Expr::Splat { source, each } if source == value => {
-                self.follow(each.traversal_root(), if *hop == Hop::Item { rest } else { path })
-            }
+            Expr::Splat { source, each } if source == value => self.follow(
+                each.traversal_root(),
+                if *hop == Hop::Item { rest } else { path },
+            ),
             Expr::Splat { .. } => self.follow(consumer, &[&[Hop::Item], path].concat()),
-            Expr::Call { expands_last: false, .. } if consumer.child(1) == Some(value) => {
-                self.call(consumer, value, path)
-            }
-            Expr::Binary { op: BinaryOp::Equal | BinaryOp::NotEqual, left, right }
-                if left.kind() == Kind::Null || right.kind() == Kind::Null =>
-            {
-                Ok(())
-            }
+            Expr::Call {
+                expands_last: false,
+                ..
+            } if consumer.child(1) == Some(value) => self.call(consumer, value, path),
+            Expr::Binary {
+                op: BinaryOp::Equal | BinaryOp::NotEqual,
+                left,
+                right,
+            } if left.kind() == Kind::Null || right.kind() == Kind::Null => Ok(()),
             _ if consumer.as_loop().is_some() => self.in_loop(consumer, value, path),
             _ if consumer.kind() == Kind::Argument => self.argument(consumer, value, path),
             _ => self.escape(node),
@@ -158,8 +202,12 @@ impl<'a> Search<'_, 'a> {
 
     /// `step` picks `key` out of the value.
     fn step(&mut self, step: Node<'a>, key: Option<Node<'a>>, path: &[Hop]) -> Result<(), Refusal> {
-        let [Hop::Field(field), rest @ ..] = path else { return self.follow(step, &path[1..]) };
-        let Some(name) = key.map(Node::bare).filter(|key| matches!(key.kind(), Kind::Name | Kind::String))
+        let [Hop::Field(field), rest @ ..] = path else {
+            return self.follow(step, &path[1..]);
+        };
+        let Some(name) = key
+            .map(Node::bare)
+            .filter(|key| matches!(key.kind(), Kind::Name | Kind::String))
         else {
             return self.escape(step);
         };
@@ -189,22 +237,39 @@ impl<'a> Search<'_, 'a> {
 
     fn in_loop(&mut self, owner: Node<'a>, value: Node<'a>, path: &[Hop]) -> Result<(), Refusal> {
         match (owner.as_loop(), &path[0]) {
-            (Some(parts), Hop::Item | Hop::Entry) if parts.collection == value => {
-                Binder { owner, name: parts.value_name }.uses().try_for_each(|it| self.follow(it, &path[1..]))
+            (Some(parts), Hop::Item | Hop::Entry) if parts.collection == value => Binder {
+                owner,
+                name: parts.value_name,
             }
+            .uses()
+            .try_for_each(|it| self.follow(it, &path[1..])),
             (Some(parts), _) if parts.value == value && !parts.groups => {
-                let hop = if parts.key.is_some() { Hop::Entry } else { Hop::Item };
+                let hop = if parts.key.is_some() {
+                    Hop::Entry
+                } else {
+                    Hop::Item
+                };
                 self.follow(owner, &[&[hop], path].concat())
             }
             _ => self.escape(value),
         }
     }
 
-    fn argument(&mut self, argument: Node<'a>, value: Node<'a>, path: &[Hop]) -> Result<(), Refusal> {
+    fn argument(
+        &mut self,
+        argument: Node<'a>,
+        value: Node<'a>,
+        path: &[Hop],
+    ) -> Result<(), Refusal> {
         let module = self.cx.module;
-        if let Some(local) = Symbol::declared_by(argument).filter(|it| it.kind == SymbolKind::Local) {
+        if let Some(local) = Symbol::declared_by(argument).filter(|it| it.kind == SymbolKind::Local)
+        {
             let is_overridden = module.definitions(local).len() > 1;
-            return if is_overridden { self.escape(value) } else { self.symbol(local, path) };
+            return if is_overridden {
+                self.escape(value)
+            } else {
+                self.symbol(local, path)
+            };
         }
         let repeats = argument.name() == "for_each" && !matches!(path[0], Hop::Field(_));
         let Some(block) = argument.enclosing(Kind::Block).filter(|_| repeats) else {
@@ -212,9 +277,10 @@ impl<'a> Search<'_, 'a> {
         };
         let iterators: Vec<Node<'a>> = match Symbol::declared_by(block) {
             Some(owner) => builtin_uses(module.definitions(owner), "each"),
-            None if block.name() == "dynamic" => {
-                Binder::of_dynamic(block).into_iter().flat_map(Binder::uses).collect()
-            }
+            None if block.name() == "dynamic" => Binder::of_dynamic(block)
+                .into_iter()
+                .flat_map(Binder::uses)
+                .collect(),
             None => builtin_uses(&[block], "each"),
         };
         iterators.into_iter().try_for_each(|iterator| {

@@ -20,7 +20,13 @@ pub(super) struct Message<'a> {
 
 impl<'a> Message<'a> {
     pub fn new(level: Level<'a>, title: &'a str, at: Option<&'a Location>) -> Self {
-        Self { level, title, places: Vec::from_iter(at.map(|at| (at, ""))), cause: None, notes: Vec::new() }
+        Self {
+            level,
+            title,
+            places: Vec::from_iter(at.map(|at| (at, ""))),
+            cause: None,
+            notes: Vec::new(),
+        }
     }
 
     pub fn render(self, palette: Palette) -> String {
@@ -28,9 +34,16 @@ impl<'a> Message<'a> {
         let mut notes = Vec::from_iter(self.cause.map(|cause| (None, cause.to_owned())));
         let mut shown: Vec<Vec<(AnnotationKind, &Location, &str)>> = Vec::new();
         for (position, &(at, label)) in self.places.iter().enumerate() {
-            let kind = if position == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
+            let kind = if position == 0 {
+                AnnotationKind::Primary
+            } else {
+                AnnotationKind::Context
+            };
             if can_show(at) {
-                match shown.iter_mut().find(|places| Arc::ptr_eq(&places[0].1.file, &at.file)) {
+                match shown
+                    .iter_mut()
+                    .find(|places| Arc::ptr_eq(&places[0].1.file, &at.file))
+                {
                     Some(places) => places.push((kind, at, label)),
                     None => shown.push(vec![(kind, at, label)]),
                 }
@@ -49,9 +62,14 @@ impl<'a> Message<'a> {
         }
         group = group.elements(shown.iter().map(|places| snippet(places)));
         notes.extend(self.notes);
-        let note =
-            |(heading, text): (Option<&'static str>, String)| Level::NOTE.with_name(heading).message(text);
-        let renderer = if palette == Palette::Colored { Renderer::styled() } else { Renderer::plain() };
+        let note = |(heading, text): (Option<&'static str>, String)| {
+            Level::NOTE.with_name(heading).message(text)
+        };
+        let renderer = if palette == Palette::Colored {
+            Renderer::styled()
+        } else {
+            Renderer::plain()
+        };
         renderer.render(&[group.elements(notes.into_iter().map(note))]) + "\n\n"
     }
 }
@@ -64,7 +82,8 @@ pub(super) fn can_show(at: &Location) -> bool {
 pub(super) fn may_hold_secret(at: &Location) -> bool {
     let file = &at.file;
     let line = file.line_start(at.span.start)..file.line_end(at.span.start);
-    let is_on_line = |default: Node<'_>| default.span().start < line.end && line.start < default.span().end;
+    let is_on_line =
+        |default: Node<'_>| default.span().start < line.end && line.start < default.span().end;
     match file.item_at(line.end) {
         _ if file.holds_values() => true,
         Some(item) => sensitive_default(item).is_some_and(is_on_line),
@@ -74,19 +93,25 @@ pub(super) fn may_hold_secret(at: &Location) -> bool {
 
 /// Whether some text from a file, such as a patch, may repeat a secret of it.
 pub(super) fn may_quote_secret(file: &Arc<SourceFile>, text: &str) -> bool {
-    let lines = sensitive_defaults(file).flat_map(|default| default.value().text().lines()).map(str::trim);
+    let lines = sensitive_defaults(file)
+        .flat_map(|default| default.value().text().lines())
+        .map(str::trim);
     let mut telling = lines.filter(|line| *line != "null" && line.contains(char::is_alphanumeric));
     file.holds_values() || telling.any(|line| text.contains(line))
 }
 
 fn sensitive_defaults(file: &Arc<SourceFile>) -> impl Iterator<Item = Node<'_>> {
     let body = Some(file.root()).filter(|root| root.kind() == Kind::Body);
-    body.into_iter().flat_map(Node::items).filter_map(sensitive_default)
+    body.into_iter()
+        .flat_map(Node::items)
+        .filter_map(sensitive_default)
 }
 
 fn sensitive_default(item: Node<'_>) -> Option<Node<'_>> {
-    let is_sensitive =
-        item.is_block("variable") && item.get("sensitive").is_some_and(|flag| flag.text().contains("true"));
+    let is_sensitive = item.is_block("variable")
+        && item
+            .get("sensitive")
+            .is_some_and(|flag| flag.text().contains("true"));
     is_sensitive.then(|| item.argument("default"))?
 }
 
@@ -95,11 +120,18 @@ fn snippet<'a>(places: &[(AnnotationKind, &'a Location, &'a str)]) -> Snippet<'a
     let file = &places[0].1.file;
     let starts = || places.iter().map(|(_, at, _)| at.span.start);
     let first = file.line_start(starts().min().unwrap_or(0));
-    let first = first + if file.text()[first..].starts_with('\u{FEFF}') { '\u{FEFF}'.len_utf8() } else { 0 };
+    let first = first
+        + if file.text()[first..].starts_with('\u{FEFF}') {
+            '\u{FEFF}'.len_utf8()
+        } else {
+            0
+        };
     let last = file.line_end(starts().max().unwrap_or(0)).max(first);
     let annotations = places.iter().map(|&(kind, at, label)| {
-        let inside = |offset: usize| offset.min(file.line_end(at.span.start)).clamp(first, last) - first;
-        kind.span(inside(at.span.start)..inside(at.span.end)).label((!label.is_empty()).then_some(label))
+        let inside =
+            |offset: usize| offset.min(file.line_end(at.span.start)).clamp(first, last) - first;
+        kind.span(inside(at.span.start)..inside(at.span.end))
+            .label((!label.is_empty()).then_some(label))
     });
     Snippet::source(&file.text()[first..last])
         .line_start(file.line(first))

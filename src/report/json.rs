@@ -12,8 +12,14 @@ use crate::syntax::{Location, SourceFile, Span, is_identifier};
 
 /// `before` holds the files that the run started from.
 pub fn outcome(before: &Sources, outcome: &Outcome, effect: Effect) -> Json {
-    let applied = outcome.applied.par_iter().map(|it| finding(before, it, effect == Effect::Written));
-    let left = outcome.findings.par_iter().map(|it| finding(&outcome.sources, it, false));
+    let applied = outcome
+        .applied
+        .par_iter()
+        .map(|it| finding(before, it, effect == Effect::Written));
+    let left = outcome
+        .findings
+        .par_iter()
+        .map(|it| finding(&outcome.sources, it, false));
     json!({
         "version": 1,
         "findings": applied.chain(left).collect::<Vec<_>>(),
@@ -24,12 +30,21 @@ pub fn outcome(before: &Sources, outcome: &Outcome, effect: Effect) -> Json {
 
 /// The matches of `search`, which have neither a fix nor a refusal.
 pub fn matches(outcome: &Outcome) -> Json {
-    let entry = |it: &Finding| placed(&it.at, json!({ "codemod": it.codemod, "message": it.message }));
+    let entry = |it: &Finding| {
+        placed(
+            &it.at,
+            json!({ "codemod": it.codemod, "message": it.message }),
+        )
+    };
     json!({ "version": 1, "findings": outcome.findings.iter().map(entry).collect::<Json>(), "errors": errors(outcome) })
 }
 
 fn errors(outcome: &Outcome) -> Json {
-    outcome.errors.iter().map(|error| placed(&error.at, json!({ "message": error.message }))).collect()
+    outcome
+        .errors
+        .iter()
+        .map(|error| placed(&error.at, json!({ "message": error.message })))
+        .collect()
 }
 
 /// GitHub Actions takes `##[` anywhere in a job's output for the start of a command.
@@ -38,7 +53,8 @@ pub fn render(document: &Json) -> String {
 }
 
 fn finding(sources: &Sources, finding: &Finding, is_applied: bool) -> Json {
-    let mut entry = json!({ "codemod": finding.codemod, "message": finding.message, "applied": is_applied });
+    let mut entry =
+        json!({ "codemod": finding.codemod, "message": finding.message, "applied": is_applied });
     match &finding.outcome {
         Ok(own) => entry["fix"] = fix(sources, own),
         Err(own) => entry["refusal"] = refusal(sources, own),
@@ -56,7 +72,10 @@ fn placed(at: &Location, mut entry: Json) -> Json {
 }
 
 fn refusal(sources: &Sources, refusal: &Refusal) -> Json {
-    let blockers = refusal.blockers.iter().map(|(at, label)| placed(at, json!({ "message": label })));
+    let blockers = refusal
+        .blockers
+        .iter()
+        .map(|(at, label)| placed(at, json!({ "message": label })));
     let mut entry = json!({
         "code": refusal.code.name(),
         "reason": refusal.reason,
@@ -73,9 +92,10 @@ fn fix(sources: &Sources, fix: &Fix) -> Json {
     let (mut moves, mut imports, mut removals) = (Vec::new(), Vec::new(), Vec::new());
     for change in &fix.state {
         let (list, mut entry) = match &change.effect {
-            StateEffect::Move { from, to } => {
-                (&mut moves, json!({ "from": from.to_string(), "to": to.to_string() }))
-            }
+            StateEffect::Move { from, to } => (
+                &mut moves,
+                json!({ "from": from.to_string(), "to": to.to_string() }),
+            ),
             StateEffect::Import { to, id, .. } => {
                 let literal = SourceFile::expression(id).root().string().map(String::from);
                 (
@@ -89,9 +109,15 @@ fn fix(sources: &Sources, fix: &Fix) -> Json {
         list.push(entry);
     }
     let changes = change::apply(sources, [fix]);
-    let edits =
-        changes.iter().flat_map(|file| file.edits.iter().map(move |(span, text)| edit(file, *span, text)));
-    let assumptions = fix.assumptions.iter().map(|it| json!({ "name": it.name, "reason": it.reason }));
+    let edits = changes.iter().flat_map(|file| {
+        file.edits
+            .iter()
+            .map(move |(span, text)| edit(file, *span, text))
+    });
+    let assumptions = fix
+        .assumptions
+        .iter()
+        .map(|it| json!({ "name": it.name, "reason": it.reason }));
     json!({
         "edits": edits.collect::<Vec<_>>(),
         "moves": moves,
@@ -105,16 +131,23 @@ fn fix(sources: &Sources, fix: &Fix) -> Json {
 
 fn edit(file: &FileChange, span: Span, text: &str) -> Json {
     let text = can_show(file, span, text).then_some(text);
-    placed(&place(file, span), json!({ "start": span.start, "end": span.end, "text": text }))
+    placed(
+        &place(file, span),
+        json!({ "start": span.start, "end": span.end, "text": text }),
+    )
 }
 
 /// Whether the text of an edit cannot hold a secret.
 pub(super) fn can_show(file: &FileChange, span: Span, text: &str) -> bool {
-    let is_harmless =
-        text.trim().is_empty() || is_identifier(text.trim()) || Role::of(&file.path) == Role::Script;
+    let is_harmless = text.trim().is_empty()
+        || is_identifier(text.trim())
+        || Role::of(&file.path) == Role::Script;
     is_harmless || !may_hold_secret(&place(file, span))
 }
 
 fn place(file: &FileChange, span: Span) -> Location {
-    file.old.clone().unwrap_or_else(|| SourceFile::unreadable(&file.path, "")).locate(span)
+    file.old
+        .clone()
+        .unwrap_or_else(|| SourceFile::unreadable(&file.path, ""))
+        .locate(span)
 }

@@ -4,7 +4,11 @@
 /// A fenced block, with a fence that the text cannot close.
 pub fn fenced(info: &str, text: &str) -> String {
     let fence = "`".repeat(longest_run(text).max(2) + 1);
-    let last_break = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+    let last_break = if text.is_empty() || text.ends_with('\n') {
+        ""
+    } else {
+        "\n"
+    };
     format!("{fence}{info}\n{text}{last_break}{fence}")
 }
 
@@ -12,20 +16,34 @@ pub fn fenced(info: &str, text: &str) -> String {
 pub fn code(text: &str) -> String {
     let text = one_line(text);
     let fence = "`".repeat(longest_run(&text) + 1);
-    let pad = if text.is_empty() || text.starts_with('`') || text.ends_with('`') { " " } else { "" };
+    let pad = if text.is_empty() || text.starts_with('`') || text.ends_with('`') {
+        " "
+    } else {
+        ""
+    };
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
 /// A message, on one line. All but plain words become code, since no escape stops a mention.
 pub fn prose(message: &str) -> String {
     let message = one_line(message);
-    let command = [": tfrefit ", ": terraform "].iter().filter_map(|start| message.find(start)).min();
+    let command = [": tfrefit ", ": terraform "]
+        .iter()
+        .filter_map(|start| message.find(start))
+        .min();
     let (mut rest, command) = command.map_or((&*message, ""), |at| message.split_at(at + 2));
     let mut parts = Vec::new();
     while !rest.trim().is_empty() {
         rest = rest.trim_start();
-        let quoted = rest.strip_prefix('`').and_then(|it| it.find('`')).map_or(0, |length| length + 2);
-        let (word, tail) = rest.split_at(rest[quoted..].find(' ').map_or(rest.len(), |at| quoted + at));
+        let quoted = rest
+            .strip_prefix('`')
+            .and_then(|it| it.find('`'))
+            .map_or(0, |length| length + 2);
+        let (word, tail) = rest.split_at(
+            rest[quoted..]
+                .find(' ')
+                .map_or(rest.len(), |at| quoted + at),
+        );
         parts.push(word_in_prose(word));
         rest = tail;
     }
@@ -40,18 +58,30 @@ fn word_in_prose(word: &str) -> String {
         None => ("", bare, ""),
     };
     let is_word = core.starts_with(char::is_alphabetic)
-        && core.chars().all(|it| it.is_alphabetic() || "-'".contains(it));
+        && core
+            .chars()
+            .all(|it| it.is_alphabetic() || "-'".contains(it));
     if is_word || core.chars().all(|it| it.is_ascii_digit()) {
         return word.to_owned();
     }
-    let unquoted = core.strip_prefix('`').and_then(|it| it.strip_suffix('`')).unwrap_or(core);
+    let unquoted = core
+        .strip_prefix('`')
+        .and_then(|it| it.strip_suffix('`'))
+        .unwrap_or(core);
     format!("{open}{}{close}{}", code(unquoted), &word[bare.len()..])
 }
 
 /// A table whose cells are already Markdown.
-pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let row =
-        |cells: [String; N]| format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "));
+pub fn table<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let row = |cells: [String; N]| {
+        format!(
+            "| {} |\n",
+            cells.map(|cell| cell.replace('|', "\\|")).join(" | ")
+        )
+    };
     let head = row(headings.map(str::to_owned)) + &"|---".repeat(N) + "|\n";
     head + &rows.into_iter().map(row).collect::<String>()
 }
@@ -70,7 +100,10 @@ mod tests {
 
     #[test]
     fn a_fence_outlasts_the_backticks_inside() {
-        assert_eq!(fenced("diff", "a\n  ````\nb"), "`````diff\na\n  ````\nb\n`````");
+        assert_eq!(
+            fenced("diff", "a\n  ````\nb"),
+            "`````diff\na\n  ````\nb\n`````"
+        );
         assert_eq!(fenced("suggestion", ""), "```suggestion\n```");
         assert_eq!(code("`a`\n/merge"), "`` `a` /merge ``");
     }
@@ -86,6 +119,9 @@ mod tests {
             "ask `@ana`, `/close` `#1` `<img>` `[a](b)` `` ` ``"
         );
         assert_eq!(prose("`a`@ana`b`"), "``a`@ana`b``");
-        assert_eq!(prose("choose: tfrefit rekey a.b --key x"), "choose: `tfrefit rekey a.b --key x`");
+        assert_eq!(
+            prose("choose: tfrefit rekey a.b --key x"),
+            "choose: `tfrefit rekey a.b --key x`"
+        );
     }
 }

@@ -18,10 +18,19 @@ pub fn patch(storage: &dyn Storage, changes: &[ChangedFile], palette: Palette) -
 }
 
 /// For a workspace that lies in `folder`, seen from where the patch will be applied.
-pub fn below(folder: &str, storage: &dyn Storage, changes: &[ChangedFile], palette: Palette) -> String {
-    let real =
-        |file: &ChangedFile| storage.resolve(file.new.path()).unwrap_or_else(|| file.new.path().to_owned());
-    let mut files: Vec<(String, &ChangedFile)> = changes.iter().map(|file| (real(file), file)).collect();
+pub fn below(
+    folder: &str,
+    storage: &dyn Storage,
+    changes: &[ChangedFile],
+    palette: Palette,
+) -> String {
+    let real = |file: &ChangedFile| {
+        storage
+            .resolve(file.new.path())
+            .unwrap_or_else(|| file.new.path().to_owned())
+    };
+    let mut files: Vec<(String, &ChangedFile)> =
+        changes.iter().map(|file| (real(file), file)).collect();
     files.sort_by(|a, b| a.0.cmp(&b.0));
     files.dedup_by(|a, b| a.0 == b.0);
     let diff = |(path, file): &(String, &ChangedFile)| {
@@ -57,7 +66,11 @@ pub fn file_patch(path: &str, old: Option<&str>, new: &str, palette: Palette) ->
     let (before, after) = (quoted(&format!("a/{path}")), quoted(&format!("b/{path}")));
     // A tab tells `git apply` and `patch` where a name with spaces ends.
     let end = if path.contains(' ') { "\t" } else { "" };
-    let mode = if Role::of(path) == Role::Script { "100755" } else { "100644" };
+    let mode = if Role::of(path) == Role::Script {
+        "100755"
+    } else {
+        "100644"
+    };
     let source = match old {
         Some(_) => format!("--- {before}{end}"),
         None => format!("new file mode {mode}\n--- /dev/null"),
@@ -72,13 +85,21 @@ pub fn file_patch(path: &str, old: Option<&str>, new: &str, palette: Palette) ->
 
 /// Only a line feed ends a line, as in git.
 pub fn hunks(old: &str, new: &str, palette: Palette) -> String {
-    let (old, new): (Vec<&str>, Vec<&str>) =
-        (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
+    let (old, new): (Vec<&str>, Vec<&str>) = (
+        old.split_inclusive('\n').collect(),
+        new.split_inclusive('\n').collect(),
+    );
     let mut text = String::new();
-    for operations in group_diff_ops(differences(&old, &new), 3).iter().filter(|it| !it.is_empty()) {
+    for operations in group_diff_ops(differences(&old, &new), 3)
+        .iter()
+        .filter(|it| !it.is_empty())
+    {
         let header = UnifiedHunkHeader::new(operations).to_string();
         text += &(palette.paint(AnsiColor::Cyan.on_default(), &header) + "\n");
-        for change in operations.iter().flat_map(|operation| operation.iter_changes(&old, &new)) {
+        for change in operations
+            .iter()
+            .flat_map(|operation| operation.iter_changes(&old, &new))
+        {
             let (sign, style) = match change.tag() {
                 ChangeTag::Equal => (' ', Style::new()),
                 ChangeTag::Delete => ('-', AnsiColor::Red.on_default()),
@@ -98,16 +119,31 @@ pub fn hunks(old: &str, new: &str, palette: Palette) -> String {
 fn differences(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
     const MARGIN: usize = 50;
     let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-    let tail = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let tail = old[start..]
+        .iter()
+        .rev()
+        .zip(new[start..].iter().rev())
+        .take_while(|(a, b)| a == b)
+        .count();
     let (start, tail) = (start.saturating_sub(MARGIN), tail.saturating_sub(MARGIN));
-    capture_diff(Algorithm::Patience, old, start..old.len() - tail, new, start..new.len() - tail)
+    capture_diff(
+        Algorithm::Patience,
+        old,
+        start..old.len() - tail,
+        new,
+        start..new.len() - tail,
+    )
 }
 
 /// Every line of a short text, each with its sign.
 pub fn whole(old: &str, new: &str) -> String {
     let (old, new): (Vec<&str>, Vec<&str>) = (old.lines().collect(), new.lines().collect());
-    let diff = TextDiff::configure().algorithm(Algorithm::Patience).diff_slices(&old, &new);
-    let lines = diff.iter_all_changes().map(|it| format!("{}{}", it.tag(), it.value()).trim_end().to_owned());
+    let diff = TextDiff::configure()
+        .algorithm(Algorithm::Patience)
+        .diff_slices(&old, &new);
+    let lines = diff
+        .iter_all_changes()
+        .map(|it| format!("{}{}", it.tag(), it.value()).trim_end().to_owned());
     lines.collect::<Vec<_>>().join("\n")
 }
 
@@ -117,7 +153,13 @@ fn quoted(name: &str) -> String {
     if !name.contains(is_special) {
         return name.to_owned();
     }
-    let escape = |c: char| if is_special(c) { format!("\\{:03o}", c as u32) } else { c.to_string() };
+    let escape = |c: char| {
+        if is_special(c) {
+            format!("\\{:03o}", c as u32)
+        } else {
+            c.to_string()
+        }
+    };
     format!("\"{}\"", name.chars().map(escape).collect::<String>())
 }
 
@@ -129,6 +171,9 @@ mod tests {
     fn a_hunk_deep_in_a_file_has_its_own_line_numbers() {
         let old: String = (1..=300).map(|number| format!("{number}\n")).collect();
         let patch = hunks(&old, &old.replace("\n150\n", "\nx\ny\n"), Palette::Plain);
-        assert_eq!(patch, "@@ -147,7 +147,8 @@\n 147\n 148\n 149\n-150\n+x\n+y\n 151\n 152\n 153\n");
+        assert_eq!(
+            patch,
+            "@@ -147,7 +147,8 @@\n 147\n 148\n 149\n-150\n+x\n+y\n 151\n 152\n 153\n"
+        );
     }
 }

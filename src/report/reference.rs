@@ -13,25 +13,44 @@ pub fn refusal(code: RefusalCode) -> String {
 }
 
 pub fn fact(fact: &Fact) -> String {
-    format!("# {}({})\n\n{}\n", fact.name, fact.parameters.join(", "), fact.answer)
+    format!(
+        "# {}({})\n\n{}\n",
+        fact.name,
+        fact.parameters.join(", "),
+        fact.answer
+    )
 }
 
 pub fn codemod(codemod: &Codemod) -> String {
-    let Codemod { name, description, .. } = codemod;
+    let Codemod {
+        name, description, ..
+    } = codemod;
     let (title, doc) = titled(codemod);
-    let state = if codemod.opt_in { "Opt-in" } else { "On by default" };
+    let state = if codemod.opt_in {
+        "Opt-in"
+    } else {
+        "On by default"
+    };
     let mut parts = vec![format!("# {title}"), description.clone()];
-    parts.push(format!("{state}. Run it alone with `tfrefit fix --only {name}`."));
+    parts.push(format!(
+        "{state}. Run it alone with `tfrefit fix --only {name}`."
+    ));
     parts.extend((!doc.trim().is_empty()).then(|| doc.trim().to_owned()));
     if !codemod.params.is_empty() {
         let rows = codemod.params.iter().map(|param| {
             let default = param.default.as_ref().and_then(to_code);
-            let default =
-                default.map_or("required".to_owned(), |code| format!("`{}`", code.replace('\n', " ")));
-            format!("\n| `{}` | `{}` | {default} | {} |", param.name, param.ty, param.description)
+            let default = default.map_or("required".to_owned(), |code| {
+                format!("`{}`", code.replace('\n', " "))
+            });
+            format!(
+                "\n| `{}` | `{}` | {default} | {} |",
+                param.name, param.ty, param.description
+            )
         });
         let rows: String = rows.collect();
-        parts.push(format!("## Parameters\n\n| Name | Type | Default | Meaning |\n|---|---|---|---|{rows}"));
+        parts.push(format!(
+            "## Parameters\n\n| Name | Type | Default | Meaning |\n|---|---|---|---|{rows}"
+        ));
     }
     parts.extend((!codemod.examples.is_empty()).then(|| "## Examples".to_owned()));
     parts.extend(codemod.examples.iter().flat_map(example));
@@ -40,7 +59,12 @@ pub fn codemod(codemod: &Codemod) -> String {
 
 /// A page's title and the rest of its `doc`. An opening heading, such as an error's text, joins the title.
 pub fn titled(codemod: &Codemod) -> (String, &str) {
-    match codemod.doc.trim_start().strip_prefix("# ").and_then(|doc| doc.split_once('\n')) {
+    match codemod
+        .doc
+        .trim_start()
+        .strip_prefix("# ")
+        .and_then(|doc| doc.split_once('\n'))
+    {
         Some((heading, rest)) => (format!("{}: {heading}", codemod.name), rest),
         None => (codemod.name.clone(), &codemod.doc),
     }
@@ -61,7 +85,11 @@ fn example(example: &Example) -> Vec<String> {
         parts.push(format!("{fence}{language}\n{text}\n{fence}"));
     }
     if !example.reports.is_empty() {
-        let reports: Vec<String> = example.reports.iter().map(|report| format!("``{report}``")).collect();
+        let reports: Vec<String> = example
+            .reports
+            .iter()
+            .map(|report| format!("``{report}``"))
+            .collect();
         parts.push(format!("Reported: {}", reports.join(", ")));
     } else if example.after.is_empty() || example.after == example.before {
         parts.push("This is left alone.".to_owned());

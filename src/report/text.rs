@@ -28,19 +28,38 @@ pub enum Effect {
 
 pub fn error(at: Option<&Location>, message: &str, palette: Palette) -> String {
     let text = Message::new(Level::ERROR, message, at).render(palette);
-    if at.is_some() { text } else { format!("{}\n", text.trim_end()) }
+    if at.is_some() {
+        text
+    } else {
+        format!("{}\n", text.trim_end())
+    }
 }
 
 pub fn warning(message: &str, palette: Palette) -> String {
-    format!("{}\n", Message::new(Level::WARNING, message, None).render(palette).trim_end())
+    format!(
+        "{}\n",
+        Message::new(Level::WARNING, message, None)
+            .render(palette)
+            .trim_end()
+    )
 }
 
 /// What was fixed, what is left, and the files that could not be read.
 pub fn outcome(outcome: &Outcome, effect: Effect, palette: Palette) -> String {
-    let verb = if effect == Effect::Written { "fixed" } else { "fixable" };
-    let applied = outcome.applied.par_iter().map(|it| describe(it, verb, palette));
+    let verb = if effect == Effect::Written {
+        "fixed"
+    } else {
+        "fixable"
+    };
+    let applied = outcome
+        .applied
+        .par_iter()
+        .map(|it| describe(it, verb, palette));
     let left = outcome.findings.par_iter().map(|it| finding(it, palette));
-    let errors = outcome.errors.par_iter().map(|it| error(Some(&it.at), &it.message, palette));
+    let errors = outcome
+        .errors
+        .par_iter()
+        .map(|it| error(Some(&it.at), &it.message, palette));
     applied.chain(left).chain(errors).collect()
 }
 
@@ -51,29 +70,54 @@ pub fn finding(finding: &Finding, palette: Palette) -> String {
 /// The matches of `search`, one line each, as `grep` would print them.
 pub fn matches(outcome: &Outcome, palette: Palette) -> String {
     let line = |Finding { at, .. }: &Finding| {
-        let place = palette.paint(AnsiColor::Magenta.on_default(), &format!("{at}:{}", at.column()));
+        let place = palette.paint(
+            AnsiColor::Magenta.on_default(),
+            &format!("{at}:{}", at.column()),
+        );
         if !can_show(at) {
             return format!("{place}\n");
         }
-        let (text, start, end) = (at.file.text(), at.span.start, at.file.line_end(at.span.start));
+        let (text, start, end) = (
+            at.file.text(),
+            at.span.start,
+            at.file.line_end(at.span.start),
+        );
         let middle = at.span.end.clamp(start, end.max(start));
         let found = palette.paint(AnsiColor::Red.on_default().bold(), &text[start..middle]);
-        let before = text[at.file.line_start(start)..start].trim_start_matches([' ', '\t', '\u{FEFF}']);
-        format!("{place}: {before}{found}{}\n", &text[middle..end.max(middle)])
+        let before =
+            text[at.file.line_start(start)..start].trim_start_matches([' ', '\t', '\u{FEFF}']);
+        format!(
+            "{place}: {before}{found}{}\n",
+            &text[middle..end.max(middle)]
+        )
     };
-    let errors = outcome.errors.iter().map(|it| error(Some(&it.at), &it.message, palette));
+    let errors = outcome
+        .errors
+        .iter()
+        .map(|it| error(Some(&it.at), &it.message, palette));
     outcome.findings.iter().map(line).chain(errors).collect()
 }
 
 fn describe(finding: &Finding, verb: &str, palette: Palette) -> String {
-    let Finding { codemod, at, message: title, outcome, .. } = finding;
+    let Finding {
+        codemod,
+        at,
+        message: title,
+        outcome,
+        ..
+    } = finding;
     let message = match outcome {
         Ok(fix) => {
             let level = Level::NOTE.with_name(format!("{verb} {codemod}"));
-            let assumed =
-                fix.assumptions.iter().map(|it| (Some("assumes"), format!("{}: {}", it.name, it.reason)));
+            let assumed = fix
+                .assumptions
+                .iter()
+                .map(|it| (Some("assumes"), format!("{}: {}", it.name, it.reason)));
             let notes = fix_notes(at, fix).into_iter().chain(assumed).collect();
-            Message { notes, ..Message::new(level, title, Some(at)) }
+            Message {
+                notes,
+                ..Message::new(level, title, Some(at))
+            }
         }
         Err(refusal) => {
             let level = Level::WARNING.with_name(format!("refused[{}] {codemod}", refusal.code));
@@ -84,25 +128,51 @@ fn describe(finding: &Finding, verb: &str, palette: Palette) -> String {
 }
 
 fn refused<'a>(level: Level<'a>, finding: &'a Finding, refusal: &'a Refusal) -> Message<'a> {
-    let reason = if refusal.reason == finding.message { "" } else { &refusal.reason };
+    let reason = if refusal.reason == finding.message {
+        ""
+    } else {
+        &refusal.reason
+    };
     let is_label = reason.len() <= LONGEST_LABEL && !reason.contains('\n');
     let mut places = vec![(&finding.at, if is_label { reason } else { "" })];
     let mut notes: Vec<Note> = Vec::new();
     for (at, label) in refusal.blockers.iter().take(SHOWN_BLOCKERS) {
         let is_main = at.path() == finding.at.path() && at.span == finding.at.span;
-        if is_main && places[0].1.is_empty() { places[0].1 = label } else { places.push((at, label)) }
+        if is_main && places[0].1.is_empty() {
+            places[0].1 = label
+        } else {
+            places.push((at, label))
+        }
     }
     let hidden = refusal.blockers.len().saturating_sub(SHOWN_BLOCKERS);
     notes.extend((hidden > 0).then(|| (None, format!("and {}", count(hidden, "more place")))));
-    notes.extend(refusal.ready.iter().flat_map(|fix| fix_notes(&finding.at, fix)));
+    notes.extend(
+        refusal
+            .ready
+            .iter()
+            .flat_map(|fix| fix_notes(&finding.at, fix)),
+    );
     notes.extend((!refusal.remedy.is_empty()).then(|| (Some("help"), refusal.remedy.clone())));
-    Message { level, title: &finding.message, places, cause: (!is_label).then_some(reason), notes }
+    Message {
+        level,
+        title: &finding.message,
+        places,
+        cause: (!is_label).then_some(reason),
+        notes,
+    }
 }
 
 fn fix_notes(at: &Location, fix: &Fix) -> Vec<Note> {
-    let mut notes: Vec<Note> = new_line(at, fix).map(|line| (Some("becomes"), line)).into_iter().collect();
+    let mut notes: Vec<Note> = new_line(at, fix)
+        .map(|line| (Some("becomes"), line))
+        .into_iter()
+        .collect();
     let mut seen = BTreeSet::new();
-    let mut changes: Vec<Note> = fix.state.iter().map(|change| state_note(&change.effect)).collect();
+    let mut changes: Vec<Note> = fix
+        .state
+        .iter()
+        .map(|change| state_note(&change.effect))
+        .collect();
     changes.retain(|note| seen.insert(note.clone()));
     if changes.len() > SHOWN_STATE_CHANGES {
         let hidden = changes.drain(SHOWN_STATE_CHANGES - 1..).count();
@@ -110,7 +180,11 @@ fn fix_notes(at: &Location, fix: &Fix) -> Vec<Note> {
     }
     notes.extend(changes);
     notes.extend(fix.evidence_line().map(|line| (None, line)));
-    let others: Vec<&str> = fix.paths().into_iter().filter(|path| *path != at.path()).collect();
+    let others: Vec<&str> = fix
+        .paths()
+        .into_iter()
+        .filter(|path| *path != at.path())
+        .collect();
     notes.extend((!others.is_empty()).then(|| (Some("also edits"), others.join(", "))));
     notes.extend(fix.notes.iter().map(|note| (Some("note"), note.clone())));
     notes
@@ -129,15 +203,27 @@ fn new_line(at: &Location, fix: &Fix) -> Option<String> {
     let file = &at.file;
     let line = Span::new(file.line_start(at.span.start), file.line_end(at.span.start));
     let (mut new, mut done) = (String::new(), line.start);
-    let own = fix.edits.iter().filter(|edit| edit.at.path() == file.path());
+    let own = fix
+        .edits
+        .iter()
+        .filter(|edit| edit.at.path() == file.path());
     for edit in own.filter(|edit| line.overlaps(edit.span())) {
-        new += file.text().get(done..edit.span().start).filter(|_| line.contains(edit.span()))?;
+        new += file
+            .text()
+            .get(done..edit.span().start)
+            .filter(|_| line.contains(edit.span()))?;
         new += &edit.text;
         done = edit.span().end;
     }
-    let new = (new + &file.text()[done..line.end]).trim_start_matches('\u{FEFF}').trim().to_owned();
+    let new = (new + &file.text()[done..line.end])
+        .trim_start_matches('\u{FEFF}')
+        .trim()
+        .to_owned();
     // The padding that aligned it with other lines means nothing here.
-    let new = match new.split_once("  =").filter(|(name, _)| is_identifier(name.trim_end())) {
+    let new = match new
+        .split_once("  =")
+        .filter(|(name, _)| is_identifier(name.trim_end()))
+    {
         Some((name, value)) => format!("{} ={value}", name.trim_end()),
         None => new,
     };
@@ -147,14 +233,24 @@ fn new_line(at: &Location, fix: &Fix) -> Option<String> {
 
 /// The last line of `check`.
 pub fn check_summary(outcome: &Outcome, base: Option<&str>) -> String {
-    let command = base.map_or("`tfrefit fix`".to_owned(), |base| format!("`tfrefit fix --base {base}`"));
-    let fixable = outcome.findings.iter().filter(|finding| finding.outcome.is_ok()).count();
+    let command = base.map_or("`tfrefit fix`".to_owned(), |base| {
+        format!("`tfrefit fix --base {base}`")
+    });
+    let fixable = outcome
+        .findings
+        .iter()
+        .filter(|finding| finding.outcome.is_ok())
+        .count();
     let found = match (outcome.findings.len(), fixable) {
         (0, _) => "Found nothing to fix".to_owned(),
         (all, 0) => format!("{}, refused", count(all, "finding")),
         (all, _) if all == fixable => format!("{}, which {command} fixes", count(all, "finding")),
         (all, _) => {
-            format!("{}: {command} fixes {fixable} and refuses {}", count(all, "finding"), all - fixable)
+            format!(
+                "{}: {command} fixes {fixable} and refuses {}",
+                count(all, "finding"),
+                all - fixable
+            )
         }
     };
     format!("{found}.{}\n", error_count(outcome))
@@ -162,7 +258,10 @@ pub fn check_summary(outcome: &Outcome, base: Option<&str>) -> String {
 
 /// The last line of a command that changes files.
 pub fn fix_summary(outcome: &Outcome, effect: Effect) -> String {
-    let (fixes, files) = (count(outcome.applied.len(), "finding"), count(outcome.changes.len(), "file"));
+    let (fixes, files) = (
+        count(outcome.applied.len(), "finding"),
+        count(outcome.changes.len(), "file"),
+    );
     let done = match effect {
         _ if outcome.changes.is_empty() => "Changed nothing".to_owned(),
         Effect::Written => format!("Fixed {fixes} in {files}"),
@@ -170,7 +269,10 @@ pub fn fix_summary(outcome: &Outcome, effect: Effect) -> String {
     };
     let refused = match outcome.findings.len() {
         0 => String::new(),
-        number => format!(" Refused {}; `tfrefit explain CODE` says more.", count(number, "finding")),
+        number => format!(
+            " Refused {}; `tfrefit explain CODE` says more.",
+            count(number, "finding")
+        ),
     };
     format!("{done}.{refused}{}\n", error_count(outcome))
 }

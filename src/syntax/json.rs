@@ -26,14 +26,21 @@ pub struct JsonSchema {
 pub(super) fn parse(text: &str, schema: Option<&JsonSchema>) -> Result<Vec<NodeData>, SyntaxError> {
     let content = text.trim_start_matches('\u{FEFF}');
     let root: &RawValue = serde_json::from_str(content).map_err(|error| located(text, &error))?;
-    let mut reader = Reader { text, schema, tree: TreeBuilder::default() };
+    let mut reader = Reader {
+        text,
+        schema,
+        tree: TreeBuilder::default(),
+    };
     reader.body(root.get(), "", Span::new(0, text.len()))?;
     Ok(reader.tree.nodes)
 }
 
 fn located(text: &str, error: &serde_json::Error) -> SyntaxError {
-    let line_start: usize =
-        text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let line_start: usize = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1))
+        .map(str::len)
+        .sum();
     let message = error.to_string();
     let cause = message.split(" at line ").next().unwrap_or_default();
     let offset = text.floor_char_boundary(line_start + error.column().saturating_sub(1));
@@ -55,7 +62,8 @@ impl<'a> Reader<'a> {
 
     fn members(&self, object: &'a str) -> Result<Vec<(&'a str, &'a str)>, SyntaxError> {
         let members = serde_json::Deserializer::from_str(object).deserialize_map(Members);
-        members.map_err(|_| SyntaxError::at(self.span(object).start, "a JSON object is required here"))
+        members
+            .map_err(|_| SyntaxError::at(self.span(object).start, "a JSON object is required here"))
     }
 
     fn body(&mut self, object: &'a str, block: &str, span: Span) -> Result<(), SyntaxError> {
@@ -65,9 +73,15 @@ impl<'a> Reader<'a> {
             if let Some(labels) = self.schema.and_then(|schema| (schema.labels)(block, name)) {
                 self.blocks(&[key], labels, value)?;
             } else if name != "//" {
-                self.tree.open(Kind::Argument, Span::new(self.span(key).start, self.span(value).end));
+                self.tree.open(
+                    Kind::Argument,
+                    Span::new(self.span(key).start, self.span(value).end),
+                );
                 self.tree.leaf(Kind::Name, self.span(key));
-                self.value(value, self.schema.and_then(|schema| (schema.strings)(block, name)))?;
+                self.value(
+                    value,
+                    self.schema.and_then(|schema| (schema.strings)(block, name)),
+                )?;
                 self.tree.close();
             }
         }
@@ -76,24 +90,46 @@ impl<'a> Reader<'a> {
     }
 
     /// `head` holds the block's type and the labels found so far.
-    fn blocks(&mut self, head: &[&'a str], labels: usize, value: &'a str) -> Result<(), SyntaxError> {
+    fn blocks(
+        &mut self,
+        head: &[&'a str],
+        labels: usize,
+        value: &'a str,
+    ) -> Result<(), SyntaxError> {
         self.check_depth(value)?;
         if value.starts_with('[') {
-            let blocks = elements(value).into_iter().filter(|element| !element.starts_with('['));
-            return blocks.into_iter().try_for_each(|element| self.blocks(head, labels, element));
+            let blocks = elements(value)
+                .into_iter()
+                .filter(|element| !element.starts_with('['));
+            return blocks
+                .into_iter()
+                .try_for_each(|element| self.blocks(head, labels, element));
         }
         if value == "null" {
             return Ok(());
         }
         if head.len() <= labels {
-            let members = self.members(value)?.into_iter().filter(|(key, _)| *key != "\"//\"");
+            let members = self
+                .members(value)?
+                .into_iter()
+                .filter(|(key, _)| *key != "\"//\"");
             return members
                 .into_iter()
                 .try_for_each(|(key, inner)| self.blocks(&[head, &[key]].concat(), labels, inner));
         }
-        self.tree.open(Kind::Block, Span::new(self.span(head[labels]).start, self.span(value).end));
+        self.tree.open(
+            Kind::Block,
+            Span::new(self.span(head[labels]).start, self.span(value).end),
+        );
         for (position, part) in head.iter().enumerate() {
-            self.tree.leaf(if position == 0 { Kind::Name } else { Kind::Label }, self.span(part));
+            self.tree.leaf(
+                if position == 0 {
+                    Kind::Name
+                } else {
+                    Kind::Label
+                },
+                self.span(part),
+            );
         }
         self.body(value, head[0].trim_matches('"'), self.span(value))?;
         self.tree.close();
@@ -101,7 +137,11 @@ impl<'a> Reader<'a> {
     }
 
     fn check_depth(&self, value: &str) -> Result<(), SyntaxError> {
-        if self.tree.depth() > MAX_JSON_DEPTH { Err(too_deep(self.span(value).start)) } else { Ok(()) }
+        if self.tree.depth() > MAX_JSON_DEPTH {
+            Err(too_deep(self.span(value).start))
+        } else {
+            Ok(())
+        }
     }
 
     fn value(&mut self, value: &'a str, strings: Option<Dialect>) -> Result<(), SyntaxError> {
@@ -111,13 +151,18 @@ impl<'a> Reader<'a> {
             Some(b'"') => self.string(value, strings)?,
             Some(b'[') => {
                 self.tree.open(Kind::Tuple, span);
-                elements(value).into_iter().try_for_each(|element| self.value(element, strings))?;
+                elements(value)
+                    .into_iter()
+                    .try_for_each(|element| self.value(element, strings))?;
                 self.tree.close();
             }
             Some(b'{') => {
                 self.tree.open(Kind::Object, span);
                 for (key, inner) in self.members(value)? {
-                    self.tree.open(Kind::Entry, Span::new(self.span(key).start, self.span(inner).end));
+                    self.tree.open(
+                        Kind::Entry,
+                        Span::new(self.span(key).start, self.span(inner).end),
+                    );
                     self.string(key, strings)?;
                     self.value(inner, strings)?;
                     self.tree.close();
@@ -143,15 +188,17 @@ impl<'a> Reader<'a> {
         };
         let offsets = raw_offsets(raw, &decoded);
         let in_file = |offset: u32| (span.start + 1 + offsets[offset as usize]) as u32;
-        let nodes = parse_hcl(&decoded, dialect, self.tree.depth())
-            .map_err(|error| SyntaxError::at(in_file(error.span.start as u32) as usize, error.message))?;
+        let nodes = parse_hcl(&decoded, dialect, self.tree.depth()).map_err(|error| {
+            SyntaxError::at(in_file(error.span.start as u32) as usize, error.message)
+        })?;
         let root = self.tree.nodes.len();
         self.tree.graft(nodes, |node| {
             (node.start, node.end, node.embedded) = (in_file(node.start), in_file(node.end), true);
         });
         if is_template {
             let template = &mut self.tree.nodes[root];
-            (template.start, template.end, template.embedded) = (span.start as u32, span.end as u32, false);
+            (template.start, template.end, template.embedded) =
+                (span.start as u32, span.end as u32, false);
         }
         Ok(())
     }

@@ -85,8 +85,20 @@ struct Lexer<'a> {
 /// Every token of `text`, without spaces. Any input gives tokens, whether or not it parses.
 pub fn lex(text: &str, dialect: Dialect) -> impl Iterator<Item = Token<'_>> {
     let is_template = matches!(dialect, Dialect::Template);
-    let at = if text.starts_with('\u{FEFF}') && !is_template { '\u{FEFF}'.len_utf8() } else { 0 };
-    Lexer { text, at, modes: if is_template { vec![Mode::TemplateFile] } else { Vec::new() } }
+    let at = if text.starts_with('\u{FEFF}') && !is_template {
+        '\u{FEFF}'.len_utf8()
+    } else {
+        0
+    };
+    Lexer {
+        text,
+        at,
+        modes: if is_template {
+            vec![Mode::TemplateFile]
+        } else {
+            Vec::new()
+        },
+    }
 }
 
 /// The comments in a piece of HCL.
@@ -102,13 +114,25 @@ impl<'a> Iterator for Lexer<'a> {
         let mode = self.modes.last().copied().unwrap_or(Mode::Braces);
         let in_code = matches!(mode, Mode::Braces | Mode::Interpolation);
         if in_code {
-            self.at += self.rest().bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+            self.at += self
+                .rest()
+                .bytes()
+                .take_while(|byte| matches!(byte, b' ' | b'\t'))
+                .count();
         }
         if self.rest().is_empty() {
             return None;
         }
-        let (kind, length) = if in_code { self.code(mode) } else { self.template(mode) };
-        let token = Token { kind, start: self.at, text: &self.rest()[..length] };
+        let (kind, length) = if in_code {
+            self.code(mode)
+        } else {
+            self.template(mode)
+        };
+        let token = Token {
+            kind,
+            start: self.at,
+            text: &self.rest()[..length],
+        };
         self.at += length;
         Some(token)
     }
@@ -139,7 +163,10 @@ impl<'a> Lexer<'a> {
             [b'\n', ..] => (Newline, 1),
             [b'\r', b'\n', ..] => (Newline, 2),
             [b'#', ..] | [b'/', b'/', ..] => (LineComment, first_line(rest).len()),
-            [b'/', b'*', ..] => (BlockComment, rest[2..].find("*/").map_or(rest.len(), |at| at + 4)),
+            [b'/', b'*', ..] => (
+                BlockComment,
+                rest[2..].find("*/").map_or(rest.len(), |at| at + 4),
+            ),
             [b'"', ..] => self.enter(Mode::Quoted, OpenQuote, 1),
             [b'{', ..] => self.enter(Mode::Braces, Open, 1),
             // A directive is illegal here, but reading it as one keeps the rest of the file in step.
@@ -153,13 +180,19 @@ impl<'a> Lexer<'a> {
             [b'=' | b'!' | b'<' | b'>', b'=', ..] | [b'=', b'>', ..] => (Punctuation, 2),
             [b'&', b'&', ..] | [b'|', b'|', ..] | [b':', b':', ..] => (Punctuation, 2),
             [b'0'..=b'9', ..] => (Number, number_length(rest.as_bytes())),
-            [first, ..] if *first != b'-' && is_word_byte(*first) => (Identifier, word_length(rest)),
+            [first, ..] if *first != b'-' && is_word_byte(*first) => {
+                (Identifier, word_length(rest))
+            }
             _ => (Punctuation, 1),
         }
     }
 
     fn open_template(&mut self) -> (TokenKind, usize) {
-        let length = if self.rest()[2..].starts_with('~') { 3 } else { 2 };
+        let length = if self.rest()[2..].starts_with('~') {
+            3
+        } else {
+            2
+        };
         self.enter(Mode::Interpolation, TokenKind::OpenTemplate, length)
     }
 
@@ -175,7 +208,10 @@ impl<'a> Lexer<'a> {
             ([b'$' | b'%', b'{', ..], _) => self.open_template(),
             ([b'"', ..], Mode::Quoted) => self.leave(TokenKind::CloseQuote, 1),
             ([b'\n', ..], Mode::Quoted) => self.leave(TokenKind::Newline, 1),
-            _ => (TokenKind::Text, text_length(rest.as_bytes(), mode == Mode::Quoted)),
+            _ => (
+                TokenKind::Text,
+                text_length(rest.as_bytes(), mode == Mode::Quoted),
+            ),
         }
     }
 }
@@ -195,8 +231,13 @@ fn word_length(text: &str) -> usize {
 fn heredoc_start(text: &str) -> Option<(&str, usize)> {
     let marker = text.strip_prefix("<<")?;
     let (delimiter, rest) = marker.split_at(word_length(marker));
-    let body = rest.strip_prefix('\n').or_else(|| rest.strip_prefix("\r\n"))?;
-    Some((delimiter.strip_prefix('-').unwrap_or(delimiter), text.len() - body.len()))
+    let body = rest
+        .strip_prefix('\n')
+        .or_else(|| rest.strip_prefix("\r\n"))?;
+    Some((
+        delimiter.strip_prefix('-').unwrap_or(delimiter),
+        text.len() - body.len(),
+    ))
 }
 
 fn number_length(bytes: &[u8]) -> usize {

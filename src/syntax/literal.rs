@@ -16,7 +16,9 @@ impl<'a> Node<'a> {
         let inner = |quoted: &'a str| &quoted[1..quoted.len() - 1];
         Some(match node.file().dialect() {
             Dialect::JsonValues => unescape_json(inner(node.text())),
-            _ if node.is_json() => unescape(&unescape_json(inner(node.text())), false).into_owned().into(),
+            _ if node.is_json() => unescape(&unescape_json(inner(node.text())), false)
+                .into_owned()
+                .into(),
             _ if node.is_embedded() => {
                 let code = node.code();
                 unescape(&code[1..code.len() - 1], true).into_owned().into()
@@ -27,9 +29,12 @@ impl<'a> Node<'a> {
 
     /// The value of a `Text` node, before strip markers and a heredoc's indentation apply.
     pub fn template_text(self) -> String {
-        let template = self.ancestors().find(|node| matches!(node.kind(), Kind::Template | Kind::Heredoc));
-        let is_quoted = template
-            .is_some_and(|node| node.kind() == Kind::Template && !node.is_json() && !node.is_template_file());
+        let template = self
+            .ancestors()
+            .find(|node| matches!(node.kind(), Kind::Template | Kind::Heredoc));
+        let is_quoted = template.is_some_and(|node| {
+            node.kind() == Kind::Template && !node.is_json() && !node.is_template_file()
+        });
         unescape(&self.code(), is_quoted).into_owned()
     }
 
@@ -70,8 +75,11 @@ fn unescape(text: &str, is_quoted: bool) -> Cow<'_, str> {
 
 fn backslash_escape(text: &str) -> (char, usize) {
     let code_point = |length: usize| {
-        let code = text.get(2..length).and_then(|digits| u32::from_str_radix(digits, 16).ok());
-        code.and_then(char::from_u32).map_or(('\\', 1), |character| (character, length))
+        let code = text
+            .get(2..length)
+            .and_then(|digits| u32::from_str_radix(digits, 16).ok());
+        code.and_then(char::from_u32)
+            .map_or(('\\', 1), |character| (character, length))
     };
     match text.as_bytes().get(1) {
         Some(b'n') => ('\n', 2),

@@ -21,12 +21,21 @@ impl<'a> Nest<'a> {
         let (mut open, mut current) = (Vec::new(), Vec::new());
         for token in lex(text, dialect) {
             match token.nesting() {
-                0 => current.push(Self { token, inner: Vec::new(), span: token.span() }),
+                0 => current.push(Self {
+                    token,
+                    inner: Vec::new(),
+                    span: token.span(),
+                }),
                 1 if open.len() < MAX_DEPTH => open.push((token, std::mem::take(&mut current))),
                 _ => {
-                    let (opener, outer) = open.pop().filter(|(opener, _)| closes(&token, opener))?;
+                    let (opener, outer) =
+                        open.pop().filter(|(opener, _)| closes(&token, opener))?;
                     let inner = std::mem::replace(&mut current, outer);
-                    current.push(Self { token: opener, inner, span: Span::new(opener.start, token.end()) });
+                    current.push(Self {
+                        token: opener,
+                        inner,
+                        span: Span::new(opener.start, token.end()),
+                    });
                 }
             }
         }
@@ -53,15 +62,23 @@ impl<'a> Nest<'a> {
     pub fn span_of(nests: &[Self]) -> Option<Span> {
         let mut code = nests.iter().filter(|nest| !nest.is_trivia());
         let first = code.next()?;
-        Some(Span::new(first.span.start, code.next_back().unwrap_or(first).span.end))
+        Some(Span::new(
+            first.span.start,
+            code.next_back().unwrap_or(first).span.end,
+        ))
     }
 }
 
 fn closes(closer: &Token<'_>, opener: &Token<'_>) -> bool {
     use TokenKind::*;
     match (opener.kind, closer.kind) {
-        (Open, Close) => matches!((opener.text, closer.text), ("(", ")") | ("[", "]") | ("{", "}")),
-        (OpenTemplate, CloseTemplate) | (OpenQuote, CloseQuote) | (OpenHeredoc, CloseHeredoc) => true,
+        (Open, Close) => matches!(
+            (opener.text, closer.text),
+            ("(", ")") | ("[", "]") | ("{", "}")
+        ),
+        (OpenTemplate, CloseTemplate) | (OpenQuote, CloseQuote) | (OpenHeredoc, CloseHeredoc) => {
+            true
+        }
         _ => false,
     }
 }

@@ -106,7 +106,15 @@ pub(super) struct NodeData {
 impl NodeData {
     pub fn lone(kind: Kind, span: Span) -> Self {
         let (start, end) = (span.start as u32, span.end as u32);
-        Self { kind, detail: 0, embedded: false, start, end, parent: 0, after: 1 }
+        Self {
+            kind,
+            detail: 0,
+            embedded: false,
+            start,
+            end,
+            parent: 0,
+            after: 1,
+        }
     }
 }
 
@@ -122,7 +130,10 @@ impl TreeBuilder {
         let index = self.nodes.len();
         let parent = self.open.last().copied().unwrap_or(0);
         self.open.push(index as u32);
-        self.nodes.push(NodeData { parent, ..NodeData::lone(kind, span) });
+        self.nodes.push(NodeData {
+            parent,
+            ..NodeData::lone(kind, span)
+        });
         &mut self.nodes[index]
     }
 
@@ -146,7 +157,11 @@ impl TreeBuilder {
         let base = self.nodes.len() as u32;
         let parent = self.open.last().copied().unwrap_or(0);
         for (index, mut node) in tree.into_iter().enumerate() {
-            node.parent = if index == 0 { parent } else { node.parent + base };
+            node.parent = if index == 0 {
+                parent
+            } else {
+                node.parent + base
+            };
             node.after += base;
             adjust(&mut node);
             self.nodes.push(node);
@@ -193,7 +208,11 @@ impl<'a> Node<'a> {
 
     /// The node as HCL: its text, less JSON's escapes where it sits in a JSON string.
     pub fn code(self) -> Cow<'a, str> {
-        if self.is_embedded() { literal::unescape_json(self.text()) } else { self.text().into() }
+        if self.is_embedded() {
+            literal::unescape_json(self.text())
+        } else {
+            self.text().into()
+        }
     }
 
     /// Whether this is HCL inside a JSON string.
@@ -216,13 +235,21 @@ impl<'a> Node<'a> {
     }
 
     pub fn children(self) -> Children<'a> {
-        Children { file: self.file, next: self.index + 1, after: self.data().after }
+        Children {
+            file: self.file,
+            next: self.index + 1,
+            after: self.data().after,
+        }
     }
 
     /// The parent's children after this one.
     pub fn later_siblings(self) -> Children<'a> {
         let after = self.parent().map_or(0, |parent| parent.data().after);
-        Children { file: self.file, next: self.data().after, after }
+        Children {
+            file: self.file,
+            next: self.data().after,
+            after,
+        }
     }
 
     pub fn child(self, position: usize) -> Option<Self> {
@@ -267,7 +294,11 @@ impl<'a> Node<'a> {
 
     /// A block's body, braces included. Any other node is returned as it is.
     pub fn body(self) -> Self {
-        if self.kind() == Kind::Block { self.children().last().unwrap_or(self) } else { self }
+        if self.kind() == Kind::Block {
+            self.children().last().unwrap_or(self)
+        } else {
+            self
+        }
     }
 
     /// The arguments and blocks of a block or a body, or the entries of an object.
@@ -306,7 +337,9 @@ impl<'a> Node<'a> {
 
     /// The key of an argument or an entry, where it is written literally.
     pub fn key(self) -> Option<Cow<'a, str>> {
-        let key = self.child(0).filter(|_| matches!(self.kind(), Kind::Argument | Kind::Entry))?;
+        let key = self
+            .child(0)
+            .filter(|_| matches!(self.kind(), Kind::Argument | Kind::Entry))?;
         match key.kind() {
             Kind::Name => Some(key.name().into()),
             Kind::Number => Some(key.text().into()),
@@ -316,7 +349,9 @@ impl<'a> Node<'a> {
 
     /// The entry of an object that sets `key`. The last one wins, as in Terraform.
     pub fn entry(self, key: &str) -> Option<Self> {
-        self.children().filter(|entry| entry.key().is_some_and(|own| own == key)).last()
+        self.children()
+            .filter(|entry| entry.key().is_some_and(|own| own == key))
+            .last()
     }
 
     pub fn enclosing(self, kind: Kind) -> Option<Self> {
@@ -325,7 +360,10 @@ impl<'a> Node<'a> {
 
     /// The outermost block that is, or holds, this node.
     pub fn top_block(self) -> Option<Self> {
-        std::iter::once(self).chain(self.ancestors()).filter(|node| node.kind() == Kind::Block).last()
+        std::iter::once(self)
+            .chain(self.ancestors())
+            .filter(|node| node.kind() == Kind::Block)
+            .last()
     }
 }
 

@@ -22,7 +22,11 @@ pub(super) fn parse(text: &str, dialect: Dialect) -> Result<Vec<NodeData>, Synta
 }
 
 /// `depth` is that of the node under which the result will hang.
-pub(super) fn parse_hcl(text: &str, dialect: Dialect, depth: usize) -> Result<Vec<NodeData>, SyntaxError> {
+pub(super) fn parse_hcl(
+    text: &str,
+    dialect: Dialect,
+    depth: usize,
+) -> Result<Vec<NodeData>, SyntaxError> {
     if depth > MAX_DEPTH {
         return Err(too_deep(0));
     }
@@ -43,13 +47,19 @@ pub(super) fn parse_hcl(text: &str, dialect: Dialect, depth: usize) -> Result<Ve
             || !mask.relieve(&error.message, error.span.start)
             || mask.cutouts.last().is_some_and(is_whole)
         {
-            return Err(SyntaxError::at(text.floor_char_boundary(error.span.start), error.message));
+            return Err(SyntaxError::at(
+                text.floor_char_boundary(error.span.start),
+                error.message,
+            ));
         }
     }
 }
 
 pub(super) fn too_deep(offset: usize) -> SyntaxError {
-    SyntaxError::at(offset, format!("the code is nested more than {MAX_DEPTH} levels deep"))
+    SyntaxError::at(
+        offset,
+        format!("the code is nested more than {MAX_DEPTH} levels deep"),
+    )
 }
 
 fn read(text: &str, dialect: Dialect) -> Result<Parsed, SyntaxError> {
@@ -65,6 +75,9 @@ fn read_expression(text: &str) -> Result<Parsed, SyntaxError> {
     let offset = text.len() - text.trim_start().len();
     match parser::parse_expr(text.trim()) {
         Ok(expression) => Ok(Parsed::Expression { expression, offset }),
-        Err(error) => Err(SyntaxError::at(offset + error.location().offset(), error.message())),
+        Err(error) => Err(SyntaxError::at(
+            offset + error.location().offset(),
+            error.message(),
+        )),
     }
 }

@@ -7,7 +7,9 @@ use super::source::Span;
 
 fn tolerant_tree(text: &str) -> Option<Tree> {
     let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_hcl::LANGUAGE.into()).ok()?;
+    parser
+        .set_language(&tree_sitter_hcl::LANGUAGE.into())
+        .ok()?;
     parser.parse(text, None)
 }
 
@@ -17,12 +19,18 @@ pub(super) fn mention(text: &str, name: &str) -> Option<Span> {
     let mut words = text
         .match_indices(name)
         .map(|(start, _)| Span::new(start, start + name.len()))
-        .filter(|span| !text[..span.start].ends_with(is_word) && !text[span.end..].starts_with(is_word))
+        .filter(|span| {
+            !text[..span.start].ends_with(is_word) && !text[span.end..].starts_with(is_word)
+        })
         .peekable();
     let first = *words.peek()?;
-    let Some(tree) = tolerant_tree(text) else { return Some(first) };
+    let Some(tree) = tolerant_tree(text) else {
+        return Some(first);
+    };
     words.find(|span| {
-        let node = tree.root_node().descendant_for_byte_range(span.start, span.end);
+        let node = tree
+            .root_node()
+            .descendant_for_byte_range(span.start, span.end);
         node.is_none_or(|node| node.kind() != "comment")
     })
 }

@@ -44,7 +44,10 @@ impl BinaryOp {
     ];
 
     pub fn from_symbol(symbol: &str) -> Option<Self> {
-        Self::ALL.iter().find(|entry| entry.1 == symbol).map(|entry| entry.0)
+        Self::ALL
+            .iter()
+            .find(|entry| entry.1 == symbol)
+            .map(|entry| entry.0)
     }
 
     pub fn precedence(self) -> Precedence {
@@ -149,24 +152,50 @@ impl<'a> Node<'a> {
         let stored = self.data().detail;
         Some(match self.kind() {
             Kind::Variable => Expr::Variable(self.text()),
-            Kind::Attribute => Expr::Attribute { target: parts.next()?, name: parts.next()?.text() },
-            Kind::Index | Kind::LegacyIndex => Expr::Index { target: parts.next()?, key: parts.next()? },
-            Kind::Splat | Kind::LegacySplat => Expr::Splat { source: parts.next()?, each: parts.next()? },
+            Kind::Attribute => Expr::Attribute {
+                target: parts.next()?,
+                name: parts.next()?.text(),
+            },
+            Kind::Index | Kind::LegacyIndex => Expr::Index {
+                target: parts.next()?,
+                key: parts.next()?,
+            },
+            Kind::Splat | Kind::LegacySplat => Expr::Splat {
+                source: parts.next()?,
+                each: parts.next()?,
+            },
             Kind::Call => {
                 let name = parts.next()?.text();
-                Expr::Call { name, arguments: parts, expands_last: stored & detail::EXPANDS_LAST != 0 }
+                Expr::Call {
+                    name,
+                    arguments: parts,
+                    expands_last: stored & detail::EXPANDS_LAST != 0,
+                }
             }
             Kind::Unary => {
-                let op = if self.text().starts_with('!') { UnaryOp::Not } else { UnaryOp::Negate };
-                Expr::Unary { op, operand: parts.next()? }
+                let op = if self.text().starts_with('!') {
+                    UnaryOp::Not
+                } else {
+                    UnaryOp::Negate
+                };
+                Expr::Unary {
+                    op,
+                    operand: parts.next()?,
+                }
             }
             Kind::Binary => {
                 let op = BinaryOp::ALL[usize::from(stored)].0;
-                Expr::Binary { op, left: parts.next()?, right: parts.next()? }
+                Expr::Binary {
+                    op,
+                    left: parts.next()?,
+                    right: parts.next()?,
+                }
             }
-            Kind::Conditional => {
-                Expr::Conditional { condition: parts.next()?, yes: parts.next()?, no: parts.next()? }
-            }
+            Kind::Conditional => Expr::Conditional {
+                condition: parts.next()?,
+                yes: parts.next()?,
+                no: parts.next()?,
+            },
             Kind::For => Expr::For(self.as_loop()?),
             _ => Expr::Other,
         })
@@ -185,18 +214,32 @@ impl<'a> Node<'a> {
             None => (None, first),
         };
         let collection = parts.next()?;
-        let key = if stored & detail::MAKES_OBJECT != 0 { parts.next() } else { None };
+        let key = if stored & detail::MAKES_OBJECT != 0 {
+            parts.next()
+        } else {
+            None
+        };
         let (value, condition) = (parts.next()?, parts.next());
         let groups = stored & detail::GROUPS != 0;
-        Some(ForExpr { key_name, value_name, collection, key, value, condition, groups })
+        Some(ForExpr {
+            key_name,
+            value_name,
+            collection,
+            key,
+            value,
+            condition,
+            groups,
+        })
     }
 
     /// The arguments, if this calls `function` with exactly `N` of them.
     pub fn call<const N: usize>(self, function: &str) -> Option<[Self; N]> {
         match self.expr() {
-            Expr::Call { name, arguments, expands_last: false } if name == function => {
-                arguments.collect::<Vec<_>>().try_into().ok()
-            }
+            Expr::Call {
+                name,
+                arguments,
+                expands_last: false,
+            } if name == function => arguments.collect::<Vec<_>>().try_into().ok(),
             _ => None,
         }
     }
@@ -220,7 +263,10 @@ impl<'a> Node<'a> {
 
     /// This expression with every wrapper that it has.
     pub fn dressed(self) -> Self {
-        let wrapper = self.ancestors().take(2).find(|outer| outer.wrapped() == Some(self));
+        let wrapper = self
+            .ancestors()
+            .take(2)
+            .find(|outer| outer.wrapped() == Some(self));
         wrapper.map_or(self, Self::dressed)
     }
 
@@ -242,17 +288,22 @@ impl<'a> Node<'a> {
     /// The attribute, index or splat that is applied to this expression.
     pub fn next_step(self) -> Option<Self> {
         let dressed = self.dressed();
-        dressed.parent().filter(|parent| parent.target() == Some(dressed))
+        dressed
+            .parent()
+            .filter(|parent| parent.target() == Some(dressed))
     }
 
     /// What a splat is applied to. Any other node is returned as it is.
     pub fn splat_source(self) -> Self {
-        self.target().filter(|_| self.modern_kind() == Kind::Splat).unwrap_or(self)
+        self.target()
+            .filter(|_| self.modern_kind() == Kind::Splat)
+            .unwrap_or(self)
     }
 
     /// Whether a copy of this code needs a line break after it, since a heredoc's delimiter must end its line.
     pub fn ends_in_heredoc(self) -> bool {
-        self.descendants().any(|inner| inner.kind() == Kind::Heredoc && inner.span().end == self.span().end)
+        self.descendants()
+            .any(|inner| inner.kind() == Kind::Heredoc && inner.span().end == self.span().end)
     }
 
     /// The expression that a traversal starts from.
@@ -282,7 +333,9 @@ impl<'a> Node<'a> {
 
     /// The loosest expression that can stand in this node's place without parentheses.
     pub fn room(self) -> Precedence {
-        let Some(parent) = self.parent() else { return Precedence::Conditional };
+        let Some(parent) = self.parent() else {
+            return Precedence::Conditional;
+        };
         match parent.expr() {
             Expr::Binary { op, left, .. } if left == self => op.precedence(),
             Expr::Binary { op, .. } => op.precedence().tighter(),
@@ -298,7 +351,11 @@ impl<'a> Node<'a> {
     pub fn same_code(self, other: Node<'_>) -> bool {
         let (this, other) = (self.bare(), other.bare());
         if let (Some(a), Some(b)) = (this.step_name(), other.step_name()) {
-            return a == b && this.target().zip(other.target()).is_some_and(|(a, b)| a.same_code(b));
+            return a == b
+                && this
+                    .target()
+                    .zip(other.target())
+                    .is_some_and(|(a, b)| a.same_code(b));
         }
         if this.modern_kind() != other.modern_kind() || this.data().detail != other.data().detail {
             return false;
@@ -318,7 +375,10 @@ impl<'a> Node<'a> {
             }
             _ => {
                 this.children().count() == other.children().count()
-                    && this.children().zip(other.children()).all(|(a, b)| a.same_code(b))
+                    && this
+                        .children()
+                        .zip(other.children())
+                        .all(|(a, b)| a.same_code(b))
             }
         }
     }

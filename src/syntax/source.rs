@@ -79,7 +79,10 @@ pub struct SyntaxError {
 
 impl SyntaxError {
     pub(super) fn at(offset: usize, message: impl Into<String>) -> Self {
-        Self { span: Span::at(offset), message: message.into() }
+        Self {
+            span: Span::at(offset),
+            message: message.into(),
+        }
     }
 }
 
@@ -107,7 +110,10 @@ impl SourceFile {
     pub fn parse(path: impl Into<String>, text: impl Into<String>, dialect: Dialect) -> Arc<Self> {
         let text = text.into();
         if text.len() > MAX_FILE_BYTES {
-            return Self::unreadable(path, format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20));
+            return Self::unreadable(
+                path,
+                format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20),
+            );
         }
         let tree = parse::parse(&text, dialect);
         Self::assemble(path.into(), text, dialect, Content::Exact, tree)
@@ -115,27 +121,44 @@ impl SourceFile {
 
     /// Parses the bytes if they are UTF-8, and otherwise names their encoding.
     pub fn decode(path: impl Into<String>, bytes: Vec<u8>, dialect: Dialect) -> Arc<Self> {
-        let is_utf16 =
-            matches!(bytes[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [_, 0, _, 0, ..] | [0, _, 0, _, ..]);
+        let is_utf16 = matches!(
+            bytes[..],
+            [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [_, 0, _, 0, ..] | [0, _, 0, _, ..]
+        );
         let (text, offset, encoding) = match String::from_utf8(bytes) {
             Ok(text) if !is_utf16 => return Self::parse(path, text, dialect),
             Ok(text) => (text.replace('\0', ""), 0, "UTF-16"),
-            Err(error) if is_utf16 => {
-                (String::from_utf8_lossy(error.as_bytes()).replace(['\0', '\u{FFFD}'], ""), 0, "UTF-16")
-            }
+            Err(error) if is_utf16 => (
+                String::from_utf8_lossy(error.as_bytes()).replace(['\0', '\u{FFFD}'], ""),
+                0,
+                "UTF-16",
+            ),
             Err(error) => {
                 let text = String::from_utf8_lossy(error.as_bytes()).into_owned();
-                (text, error.utf8_error().valid_up_to(), "Latin-1 or another legacy encoding")
+                (
+                    text,
+                    error.utf8_error().valid_up_to(),
+                    "Latin-1 or another legacy encoding",
+                )
             }
         };
-        let error = SyntaxError::at(offset, format!("the file is in {encoding}; save it as UTF-8"));
+        let error = SyntaxError::at(
+            offset,
+            format!("the file is in {encoding}; save it as UTF-8"),
+        );
         Self::assemble(path.into(), text, dialect, Content::Transcoded, Err(error))
     }
 
     /// A file whose content is not known at all.
     pub fn unreadable(path: impl Into<String>, reason: impl Into<String>) -> Arc<Self> {
         let error = SyntaxError::at(0, reason);
-        Self::assemble(path.into(), String::new(), Dialect::Hcl, Content::Missing, Err(error))
+        Self::assemble(
+            path.into(),
+            String::new(),
+            Dialect::Hcl,
+            Content::Missing,
+            Err(error),
+        )
     }
 
     /// One expression that belongs to no file, such as a flag's value or generated code.
@@ -152,10 +175,21 @@ impl SourceFile {
     ) -> Arc<Self> {
         let (nodes, error) = match tree {
             Ok(nodes) => (nodes, None),
-            Err(error) => (vec![NodeData::lone(Kind::Body, Span::new(0, text.len()))], Some(error)),
+            Err(error) => (
+                vec![NodeData::lone(Kind::Body, Span::new(0, text.len()))],
+                Some(error),
+            ),
         };
         let nodes = nodes.into_boxed_slice();
-        Arc::new(Self { path, text, dialect, content, nodes, error, line_starts: OnceLock::new() })
+        Arc::new(Self {
+            path,
+            text,
+            dialect,
+            content,
+            nodes,
+            error,
+            line_starts: OnceLock::new(),
+        })
     }
 
     /// Relative to the workspace, with forward slashes.
@@ -177,7 +211,10 @@ impl SourceFile {
 
     /// Whether this is a var file or its like, whose lines are never shown.
     pub fn holds_values(&self) -> bool {
-        matches!(self.dialect, Dialect::HclValues | Dialect::JsonValues | Dialect::Text)
+        matches!(
+            self.dialect,
+            Dialect::HclValues | Dialect::JsonValues | Dialect::Text
+        )
     }
 
     pub fn error(&self) -> Option<&SyntaxError> {
@@ -195,16 +232,25 @@ impl SourceFile {
 
     /// The last top-level item that starts at or before an offset. JSON's nodes are in another order, so it has none.
     pub fn item_at<'a>(self: &'a Arc<Self>, offset: usize) -> Option<Node<'a>> {
-        let after = self.nodes.partition_point(|node| node.start as usize <= offset);
-        let node = Node::new(self, after.checked_sub(1).filter(|_| !self.is_json())? as u32);
+        let after = self
+            .nodes
+            .partition_point(|node| node.start as usize <= offset);
+        let node = Node::new(
+            self,
+            after.checked_sub(1).filter(|_| !self.is_json())? as u32,
+        );
         let is_item = |node: &Node<'_>| {
-            node.parent().is_some_and(|it| it.parent().is_none() && it.kind() == Kind::Body)
+            node.parent()
+                .is_some_and(|it| it.parent().is_none() && it.kind() == Kind::Body)
         };
         std::iter::once(node).chain(node.ancestors()).find(is_item)
     }
 
     pub fn locate(self: &Arc<Self>, span: Span) -> Location {
-        Location { file: Arc::clone(self), span }
+        Location {
+            file: Arc::clone(self),
+            span,
+        }
     }
 
     /// Where this file, which does not parse, may use `name` outside its comments.
@@ -217,7 +263,9 @@ impl SourceFile {
 
     fn line_starts(&self) -> &[usize] {
         self.line_starts.get_or_init(|| {
-            std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect()
+            std::iter::once(0)
+                .chain(self.text.match_indices('\n').map(|(at, _)| at + 1))
+                .collect()
         })
     }
 
@@ -228,7 +276,11 @@ impl SourceFile {
 
     /// The column of an offset in characters, from 1. A byte order mark takes no column.
     pub fn column(&self, offset: usize) -> usize {
-        self.text[self.line_start(offset)..offset].trim_start_matches('\u{FEFF}').chars().count() + 1
+        self.text[self.line_start(offset)..offset]
+            .trim_start_matches('\u{FEFF}')
+            .chars()
+            .count()
+            + 1
     }
 
     pub fn line_start(&self, offset: usize) -> usize {
@@ -237,13 +289,20 @@ impl SourceFile {
 
     /// Where the line of an offset ends, ahead of its line break.
     pub fn line_end(&self, offset: usize) -> usize {
-        let Some(length) = self.text[offset..].find('\n') else { return self.text.len() };
-        offset + self.text[offset..offset + length].trim_end_matches('\r').len()
+        let Some(length) = self.text[offset..].find('\n') else {
+            return self.text.len();
+        };
+        offset
+            + self.text[offset..offset + length]
+                .trim_end_matches('\r')
+                .len()
     }
 
     /// Where the line after an offset starts.
     pub fn next_line_start(&self, offset: usize) -> usize {
-        self.text[offset..].find('\n').map_or(self.text.len(), |at| offset + at + 1)
+        self.text[offset..]
+            .find('\n')
+            .map_or(self.text.len(), |at| offset + at + 1)
     }
 }
 

@@ -12,14 +12,22 @@ fn outline(node: Node<'_>) -> String {
 }
 
 fn with_stack(test: fn()) {
-    std::thread::Builder::new().stack_size(64 << 20).spawn(test).unwrap().join().unwrap();
+    std::thread::Builder::new()
+        .stack_size(64 << 20)
+        .spawn(test)
+        .unwrap()
+        .join()
+        .unwrap();
 }
 
 #[test]
 fn every_troublesome_valid_file_is_read() {
     with_stack(|| {
         let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/syntax");
-        let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+        let mut paths: Vec<_> = fs::read_dir(folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .collect();
         paths.sort();
         let mut outlines = String::new();
         for path in paths {
@@ -27,7 +35,10 @@ fn every_troublesome_valid_file_is_read() {
             let file = SourceFile::decode(name, fs::read(&path).unwrap(), Dialect::Hcl);
             assert_eq!(file.error(), None, "{name}");
             for node in file.root().descendants().skip(1) {
-                assert!(node.parent().unwrap().span().contains(node.span()), "{name}: {node:?}");
+                assert!(
+                    node.parent().unwrap().span().contains(node.span()),
+                    "{name}: {node:?}"
+                );
             }
             let shown: String = outline(file.root()).escape_debug().take(160).collect();
             outlines += &format!("{name}: {shown}\n");
@@ -48,26 +59,46 @@ fn invalid_files_are_rejected_with_a_line() {
     ];
     for (text, line) in cases {
         let file = SourceFile::parse("a.tf", text, Dialect::Hcl);
-        assert_eq!(file.error().map(|error| file.line(error.span.start)), Some(line), "{text}");
+        assert_eq!(
+            file.error().map(|error| file.line(error.span.start)),
+            Some(line),
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn nesting_past_the_limit_is_an_error() {
     with_stack(|| {
-        for (open, close) in
-            [("[", "]"), ("f(", ")"), ("{a=", "}"), ("\"${", "}\""), ("c ? 1 : ", ""), ("!", "")]
-        {
+        for (open, close) in [
+            ("[", "]"),
+            ("f(", ")"),
+            ("{a=", "}"),
+            ("\"${", "}\""),
+            ("c ? 1 : ", ""),
+            ("!", ""),
+        ] {
             let text = format!("a = {}1{}\n", open.repeat(5000), close.repeat(5000));
-            assert!(SourceFile::parse("a.tf", text, Dialect::Hcl).error().is_some(), "{open}");
+            assert!(
+                SourceFile::parse("a.tf", text, Dialect::Hcl)
+                    .error()
+                    .is_some(),
+                "{open}"
+            );
         }
     });
 }
 
 #[test]
 fn other_encodings_are_named() {
-    let utf16: Vec<u8> = "\u{FEFF}a = b\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for (bytes, encoding) in [(utf16, "UTF-16"), (b"a = b # caf\xe9\n".to_vec(), "Latin-1")] {
+    let utf16: Vec<u8> = "\u{FEFF}a = b\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for (bytes, encoding) in [
+        (utf16, "UTF-16"),
+        (b"a = b # caf\xe9\n".to_vec(), "Latin-1"),
+    ] {
         let file = SourceFile::decode("a.tf", bytes, Dialect::Hcl);
         assert!(file.error().unwrap().message.contains(encoding));
         assert!(file.mention("b").is_some());
@@ -89,7 +120,11 @@ fn json_strings_hold_code_with_true_spans() {
     };
     let text = r#"{"output": {"o": {"value": "\u00e9 ${f(a[\"k\"])}"}}}"#;
     let file = SourceFile::parse("a.tf.json", text, Dialect::JsonBlocks(&SCHEMA));
-    let index = file.root().descendants().find(|node| node.kind() == Kind::Index).unwrap();
+    let index = file
+        .root()
+        .descendants()
+        .find(|node| node.kind() == Kind::Index)
+        .unwrap();
     assert_eq!((index.text(), &*index.code()), (r#"a[\"k\"]"#, r#"a["k"]"#));
     assert_eq!(index.step_name().as_deref(), Some("k"));
     assert_eq!(index.top_block().unwrap().label(0), Some("o"));
@@ -97,7 +132,20 @@ fn json_strings_hold_code_with_true_spans() {
 
 #[test]
 fn quoted_text_reads_back_the_same() {
-    for text in ["a\"b\\", "${x} %{y}", "$${x}", "line\nbreak\t\u{1}", "é東", ""] {
-        assert_eq!(SourceFile::expression(quote(text)).root().string().as_deref(), Some(text));
+    for text in [
+        "a\"b\\",
+        "${x} %{y}",
+        "$${x}",
+        "line\nbreak\t\u{1}",
+        "é東",
+        "",
+    ] {
+        assert_eq!(
+            SourceFile::expression(quote(text))
+                .root()
+                .string()
+                .as_deref(),
+            Some(text)
+        );
     }
 }

@@ -5,7 +5,8 @@ use regex::Regex;
 use crate::support::{read_tree, repository};
 
 const LAYERS: [&str; 11] = [
-    "syntax", "eval", "model", "instance", "change", "refactor", "codemod", "engine", "report", "host", "cli",
+    "syntax", "eval", "model", "instance", "change", "refactor", "codemod", "engine", "report",
+    "host", "cli",
 ];
 
 /// Each layer's files with its position, less their tests.
@@ -14,13 +15,20 @@ fn sources() -> Vec<(usize, String, String)> {
         .into_iter()
         .filter(|(path, _)| path.ends_with(".rs") && !path.contains("tests"));
     let placed = files.filter_map(|(path, bytes)| {
-        let folder = path.split_once('/').map(|(folder, _)| folder).filter(|folder| *folder != "api")?;
+        let folder = path
+            .split_once('/')
+            .map(|(folder, _)| folder)
+            .filter(|folder| *folder != "api")?;
         let position = LAYERS
             .iter()
             .position(|layer| *layer == folder)
             .unwrap_or_else(|| panic!("{folder} is no layer"));
         let text = String::from_utf8(bytes).unwrap();
-        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned();
+        let code = text
+            .split("#[cfg(test)]\nmod tests {")
+            .next()
+            .unwrap()
+            .to_owned();
         Some((position, path, code))
     });
     placed.collect()
@@ -31,7 +39,11 @@ fn a_layer_uses_only_those_before_it() {
     let path = Regex::new(r"\bcrate::(\{|\w+)").unwrap();
     for (position, file, code) in sources() {
         for used in path.captures_iter(&code) {
-            assert!(LAYERS[..=position].contains(&&used[1]), "src/{file} uses `{}`", &used[0]);
+            assert!(
+                LAYERS[..=position].contains(&&used[1]),
+                "src/{file} uses `{}`",
+                &used[0]
+            );
         }
     }
 }
@@ -39,9 +51,14 @@ fn a_layer_uses_only_those_before_it() {
 #[test]
 fn only_the_host_and_the_command_line_reach_outside() {
     let outside = Regex::new(r"\bstd::(fs|env|process)\b|\b(Tcp|Udp)[A-Z]|\be?println!").unwrap();
-    for (_, file, code) in
-        sources().iter().filter(|(position, ..)| !matches!(LAYERS[*position], "host" | "cli"))
+    for (_, file, code) in sources()
+        .iter()
+        .filter(|(position, ..)| !matches!(LAYERS[*position], "host" | "cli"))
     {
-        assert!(!outside.is_match(code), "src/{file} uses `{}`", outside.find(code).unwrap().as_str());
+        assert!(
+            !outside.is_match(code),
+            "src/{file} uses `{}`",
+            outside.find(code).unwrap().as_str()
+        );
     }
 }

@@ -43,26 +43,54 @@ impl Drop for MockServer {
 fn has_only_loopback() -> bool {
     let devices = std::fs::read_to_string("/proc/net/dev").unwrap_or_default();
     let routes = std::fs::read_to_string("/proc/net/route").unwrap_or_default();
-    devices.contains("lo:") && routes.lines().skip(1).all(|route| route.starts_with("lo\t"))
+    devices.contains("lo:")
+        && routes
+            .lines()
+            .skip(1)
+            .all(|route| route.starts_with("lo\t"))
 }
 
 #[test]
 #[ignore = "needs the AWS provider, moto and a network namespace of its own"]
 fn the_plan_holds_only_imports_outside_ci() {
-    assert!(has_only_loopback(), "this test applies a cloud provider, so it must run inside `unshare -n`");
+    assert!(
+        has_only_loopback(),
+        "this test applies a cloud provider, so it must run inside `unshare -n`"
+    );
     let mut sandbox = Sandbox::new(read_tree(&repository("fixtures/s3")));
-    sandbox.env.insert("AWS_EC2_METADATA_DISABLED".to_owned(), "true".to_owned());
+    sandbox
+        .env
+        .insert("AWS_EC2_METADATA_DISABLED".to_owned(), "true".to_owned());
     let _server = MockServer::start(&sandbox);
-    let terraform = |line: &str| Run::of(sandbox.program("terraform").args(line.split(' '))).exits(0);
+    let terraform =
+        |line: &str| Run::of(sandbox.program("terraform").args(line.split(' '))).exits(0);
     terraform("init -no-color");
     terraform("apply -auto-approve -no-color");
 
-    sandbox.run("fix --only aws-s3-v4").exits(0).never_says("refused");
+    sandbox
+        .run("fix --only aws-s3-v4")
+        .exits(0)
+        .never_says("refused");
 
     let shown = terraform("plan -no-color -out=plan.bin").stdout;
     let plan = terraform("show -json plan.bin").json();
-    let resources = plan["resource_changes"].as_array().unwrap().iter().map(|it| &it["change"]);
-    let mut changes = resources.clone().chain(plan["output_changes"].as_object().unwrap().values());
-    assert!(changes.all(|change| change["actions"] == serde_json::json!(["no-op"])), "{shown}");
-    assert_eq!(resources.filter(|change| change.get("importing").is_some()).count(), 15, "{shown}");
+    let resources = plan["resource_changes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| &it["change"]);
+    let mut changes = resources
+        .clone()
+        .chain(plan["output_changes"].as_object().unwrap().values());
+    assert!(
+        changes.all(|change| change["actions"] == serde_json::json!(["no-op"])),
+        "{shown}"
+    );
+    assert_eq!(
+        resources
+            .filter(|change| change.get("importing").is_some())
+            .count(),
+        15,
+        "{shown}"
+    );
 }

@@ -18,21 +18,31 @@ fn mode(sandbox: &Sandbox, path: &str) -> u32 {
 fn modes_survive_and_scripts_are_executable() {
     let sandbox = Sandbox::new([("main.tf", COUNTED)]);
     fs::set_permissions(sandbox.path("main.tf"), Permissions::from_mode(0o640)).unwrap();
-    sandbox.run("fix --moves script --diff").says("new file mode 100755");
-    sandbox.run("fix --moves script").exits(0).says("before anything is applied");
+    sandbox
+        .run("fix --moves script --diff")
+        .says("new file mode 100755");
+    sandbox
+        .run("fix --moves script")
+        .exits(0)
+        .says("before anything is applied");
     assert_eq!(mode(&sandbox, "main.tf"), 0o640);
     assert_ne!(mode(&sandbox, "tfrefit-moves/default.sh") & 0o100, 0);
 }
 
 #[test]
 fn a_linked_file_is_edited_once_and_stays_linked() {
-    let sandbox = Sandbox::new([("linked/common.tf", WRAPPED), ("a/main.tf", ""), ("b/main.tf", "")]);
+    let sandbox = Sandbox::new([
+        ("linked/common.tf", WRAPPED),
+        ("a/main.tf", ""),
+        ("b/main.tf", ""),
+    ]);
     for link in ["a/common.tf", "b/common.tf"] {
         symlink("../linked/common.tf", sandbox.path(link)).unwrap();
     }
     let patch = sandbox.run("fix --diff").stdout;
     assert!(
-        patch.starts_with("diff --git a/linked/common.tf") && patch.matches("diff --git").count() == 1,
+        patch.starts_with("diff --git a/linked/common.tf")
+            && patch.matches("diff --git").count() == 1,
         "{patch}"
     );
     sandbox.run("fix").exits(0);
@@ -42,15 +52,34 @@ fn a_linked_file_is_edited_once_and_stays_linked() {
 
 #[test]
 fn nothing_outside_the_workspace_is_written_or_read_by_file() {
-    let outside =
-        Sandbox::new([("outputs.tf", READER), ("users.json", "[\"kim\"]"), ("folder/main.tf", WRAPPED)]);
-    let from_file = COUNTED.replace("[\"ada\", \"bo\"]", "jsondecode(file(\"${path.module}/users.json\"))");
-    let sandbox = Sandbox::new([("a/main.tf", COUNTED), ("b/main.tf", &from_file), ("c/main.tf", COUNTED)]);
-    let links =
-        [("outputs.tf", "a/outputs.tf"), ("users.json", "b/users.json"), ("folder", "c/tfrefit-moves")];
-    links.iter().for_each(|(target, link)| symlink(outside.path(target), sandbox.path(link)).unwrap());
+    let outside = Sandbox::new([
+        ("outputs.tf", READER),
+        ("users.json", "[\"kim\"]"),
+        ("folder/main.tf", WRAPPED),
+    ]);
+    let from_file = COUNTED.replace(
+        "[\"ada\", \"bo\"]",
+        "jsondecode(file(\"${path.module}/users.json\"))",
+    );
+    let sandbox = Sandbox::new([
+        ("a/main.tf", COUNTED),
+        ("b/main.tf", &from_file),
+        ("c/main.tf", COUNTED),
+    ]);
+    let links = [
+        ("outputs.tf", "a/outputs.tf"),
+        ("users.json", "b/users.json"),
+        ("folder", "c/tfrefit-moves"),
+    ];
+    links
+        .iter()
+        .for_each(|(target, link)| symlink(outside.path(target), sandbox.path(link)).unwrap());
     let before = (outside.tree(), sandbox.tree());
-    sandbox.run("fix --moves script").exits(0).says("outside the workspace").never_says("kim");
+    sandbox
+        .run("fix --moves script")
+        .exits(0)
+        .says("outside the workspace")
+        .never_says("kim");
     assert_eq!((outside.tree(), sandbox.tree()), before);
 }
 
@@ -58,7 +87,11 @@ fn nothing_outside_the_workspace_is_written_or_read_by_file() {
 fn linked_folders_lead_to_their_module_and_loops_do_no_harm() {
     let caller = "module \"m\" {\n  source = \"./linked\"\n  users  = [\"kim\"]\n}\n";
     let sandbox = Sandbox::new([("live/main.tf", caller), ("modules/m/main.tf", BY_VARIABLE)]);
-    for (target, link) in [("../modules/m", "live/linked"), ("..", "live/up"), ("self", "self")] {
+    for (target, link) in [
+        ("../modules/m", "live/linked"),
+        ("..", "live/up"),
+        ("self", "self"),
+    ] {
         symlink(target, sandbox.path(link)).unwrap();
     }
     sandbox.run("fix").exits(0).says("Fixed 1 finding");
@@ -69,11 +102,19 @@ fn linked_folders_lead_to_their_module_and_loops_do_no_harm() {
 
 #[test]
 fn a_read_only_file_holds_back_only_the_fixes_that_need_it() {
-    let sandbox = Sandbox::new([("a/main.tf", COUNTED), ("a/outputs.tf", READER), ("b/main.tf", WRAPPED)]);
+    let sandbox = Sandbox::new([
+        ("a/main.tf", COUNTED),
+        ("a/outputs.tf", READER),
+        ("b/main.tf", WRAPPED),
+    ]);
     fs::set_permissions(sandbox.path("a/outputs.tf"), Permissions::from_mode(0o444)).unwrap();
     let mut expected = sandbox.tree();
     expected.insert("b/main.tf".to_owned(), UNWRAPPED.into());
-    sandbox.run("fix").exits(1).says("a/outputs.tf").says("read-only");
+    sandbox
+        .run("fix")
+        .exits(1)
+        .says("a/outputs.tf")
+        .says("read-only");
     assert_eq!(sandbox.tree(), expected);
 }
 
@@ -82,7 +123,11 @@ fn a_write_that_fails_changes_nothing() {
     let large = format!("{READER}{}", "# padding\n".repeat(1000));
     let sandbox = Sandbox::new([("main.tf", COUNTED), ("outputs.tf", &large)]);
     let before = sandbox.tree();
-    let limited = ["-c", "trap '' XFSZ; ulimit -f 4; exec \"$0\" fix", env!("CARGO_BIN_EXE_tfrefit")];
+    let limited = [
+        "-c",
+        "trap '' XFSZ; ulimit -f 4; exec \"$0\" fix",
+        env!("CARGO_BIN_EXE_tfrefit"),
+    ];
     Run::of(sandbox.program("sh").args(limited))
         .exits(1)
         .says("cannot write outputs.tf")
@@ -93,12 +138,23 @@ fn a_write_that_fails_changes_nothing() {
 #[test]
 fn a_file_edited_or_added_meanwhile_stops_the_write() {
     for path in ["main.tf", "terraform.tfvars", "added.tf"] {
-        let sandbox = Sandbox::new([("main.tf", BY_VARIABLE), ("terraform.tfvars", "users = [\"kim\"]\n")]);
+        let sandbox = Sandbox::new([
+            ("main.tf", BY_VARIABLE),
+            ("terraform.tfvars", "users = [\"kim\"]\n"),
+        ]);
         let workspace = Workspace::open(sandbox.path(""), &Options::default()).unwrap();
-        let report = workspace.fix(&workspace.codemods(&Selection::default()).unwrap()).unwrap();
+        let report = workspace
+            .fix(&workspace.codemods(&Selection::default()).unwrap())
+            .unwrap();
         sandbox.write(path, "# mine\n");
         let before = sandbox.tree();
-        assert!(report.write().unwrap_err().to_string().contains(&format!("{path} changed on disk")));
+        assert!(
+            report
+                .write()
+                .unwrap_err()
+                .to_string()
+                .contains(&format!("{path} changed on disk"))
+        );
         assert_eq!(sandbox.tree(), before);
     }
 }
@@ -110,14 +166,23 @@ fn a_second_run_waits_for_the_first() {
     lock.lock().unwrap();
     let waiting = [(); 2].map(|()| {
         let mut child = sandbox.command("fix").spawn().unwrap();
-        let first_line = BufReader::new(child.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+        let first_line = BufReader::new(child.stderr.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
         assert!(first_line.starts_with("Waiting"), "{first_line}");
         child
     });
     assert_eq!(sandbox.read("main.tf"), COUNTED);
     lock.unlock().unwrap();
-    let said = waiting.map(|child| Run::from(child.wait_with_output().unwrap()).exits(0).stdout).concat();
-    assert!(said.contains("Fixed 1 finding") && said.contains("Changed nothing"), "{said}");
+    let said = waiting
+        .map(|child| Run::from(child.wait_with_output().unwrap()).exits(0).stdout)
+        .concat();
+    assert!(
+        said.contains("Fixed 1 finding") && said.contains("Changed nothing"),
+        "{said}"
+    );
     assert_eq!(sandbox.read("moved.tf").matches("moved {").count(), 2);
 }
 
@@ -138,13 +203,20 @@ fn the_run_after_a_kill_gives_the_same_result_and_leaves_no_stray_file() {
     // The kill races with the commit, so it may come too late.
     for (round, sign) in signs.iter().cycle().enumerate().take(100) {
         let sandbox = fresh();
-        let mut child = sandbox.command("fix").stdout(std::process::Stdio::null()).spawn().unwrap();
+        let mut child = sandbox
+            .command("fix")
+            .stdout(std::process::Stdio::null())
+            .spawn()
+            .unwrap();
         while !sandbox.path(sign).exists() && child.try_wait().unwrap().is_none() {}
         child.kill().unwrap();
         child.wait().unwrap();
         let left = sandbox.tree();
         for (path, text) in left.iter().filter(|(path, _)| path.ends_with(".tf")) {
-            assert!(Some(text) == old.get(path) || *text == new[path], "{path} is torn");
+            assert!(
+                Some(text) == old.get(path) || *text == new[path],
+                "{path} is torn"
+            );
         }
         if left.keys().any(|path| path.starts_with(".tfrefit-journal")) {
             interrupted += 1;

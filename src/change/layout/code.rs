@@ -6,9 +6,12 @@ use crate::syntax::{
 
 /// Parenthesises code that is looser than `room` allows.
 pub fn fit(code: &str, room: Precedence) -> String {
-    let is_plain = code.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.'));
-    let is_loose =
-        || room > Precedence::Conditional && SourceFile::expression(code).root().precedence() < room;
+    let is_plain = code
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.'));
+    let is_loose = || {
+        room > Precedence::Conditional && SourceFile::expression(code).root().precedence() < room
+    };
     if !is_plain && (is_loose() || breaks_outside_brackets(code.trim_end())) {
         format!("({code})")
     } else {
@@ -28,7 +31,8 @@ fn breaks_outside_brackets(code: &str) -> bool {
 /// Prepares code to stand where `node` stands.
 pub fn fit_in_place(code: &str, node: Node<'_>) -> String {
     let parent = node.parent();
-    let is_key = parent.is_some_and(|parent| parent.kind() == Kind::Entry && parent.child(0) == Some(node));
+    let is_key =
+        parent.is_some_and(|parent| parent.kind() == Kind::Entry && parent.child(0) == Some(node));
     let ends_line = node.file().line_end(node.span().end) == node.span().end;
     let code = if ends_line { code.trim_end() } else { code };
     if is_key
@@ -43,16 +47,27 @@ pub fn fit_in_place(code: &str, node: Node<'_>) -> String {
         return format!("({code})");
     }
     let is_bracketed = parent.is_some_and(|it| {
-        matches!(it.kind(), Kind::Call | Kind::Tuple | Kind::Parentheses | Kind::Interpolation)
+        matches!(
+            it.kind(),
+            Kind::Call | Kind::Tuple | Kind::Parentheses | Kind::Interpolation
+        )
     });
-    if is_bracketed { code.to_owned() } else { fit(code, node.room()) }
+    if is_bracketed {
+        code.to_owned()
+    } else {
+        fit(code, node.room())
+    }
 }
 
 /// Whether code would be read as one with what stands beside `node`: `a-1` is a name, and `[for` opens a loop.
 fn runs_together(code: &str, node: Node<'_>) -> bool {
     let is_word = |character: char| character.is_alphanumeric() || matches!(character, '_' | '-');
-    let (before, after) = (&node.file().text()[..node.span().start], &node.file().text()[node.span().end..]);
-    let follows_word = before.trim_end_matches('-').len() == before.len() && before.ends_with(is_word);
+    let (before, after) = (
+        &node.file().text()[..node.span().start],
+        &node.file().text()[node.span().end..],
+    );
+    let follows_word =
+        before.trim_end_matches('-').len() == before.len() && before.ends_with(is_word);
     code.ends_with(is_word) && after.starts_with(is_word)
         || code.starts_with(is_word) && follows_word
         || code.split(|it| !is_word(it)).next() == Some("for") && before.trim_end().ends_with('[')
@@ -61,18 +76,27 @@ fn runs_together(code: &str, node: Node<'_>) -> bool {
 /// The inside of a quoted string, if it can take the place of an interpolation as it is.
 pub fn as_template_text(code: &str, interpolation: Node<'_>) -> Option<String> {
     let inner = code.strip_prefix('"')?.strip_suffix('"')?;
-    let is_one_string = matches!(SourceFile::expression(code).root().kind(), Kind::String | Kind::Template);
-    let template = interpolation.parent().filter(|parent| parent.kind() != Kind::Parts)?;
-    let is_quoted = template.kind() == Kind::Template && !template.is_json() && !template.is_template_file();
+    let is_one_string = matches!(
+        SourceFile::expression(code).root().kind(),
+        Kind::String | Kind::Template
+    );
+    let template = interpolation
+        .parent()
+        .filter(|parent| parent.kind() != Kind::Parts)?;
+    let is_quoted =
+        template.kind() == Kind::Template && !template.is_json() && !template.is_template_file();
     // Markers and indentation would reach text that they did not reach before.
     let is_inert = !template.text().contains('~')
         && !inner.contains("{~")
         && !inner.contains("~}")
         && !inner.starts_with('{')
         && !inner.ends_with(['$', '%']);
-    let is_safe = is_quoted || !(inner.is_empty() || inner.contains('\\') || inner.starts_with(' '));
-    let keeps_type = template.wrapped().is_none() || SourceFile::expression(code).root().wrapped().is_none();
-    (is_one_string && is_inert && is_safe && keeps_type && !inner.is_empty()).then(|| inner.to_owned())
+    let is_safe =
+        is_quoted || !(inner.is_empty() || inner.contains('\\') || inner.starts_with(' '));
+    let keeps_type =
+        template.wrapped().is_none() || SourceFile::expression(code).root().wrapped().is_none();
+    (is_one_string && is_inert && is_safe && keeps_type && !inner.is_empty())
+        .then(|| inner.to_owned())
 }
 
 /// A key as an object literal writes it.
@@ -86,16 +110,31 @@ pub fn object_key(key: &str) -> String {
 
 /// The step that picks a key: `.key` or `["a b"]`.
 pub fn step(key: &str) -> String {
-    if syntax::is_identifier(key) { format!(".{key}") } else { format!("[{}]", quote(key)) }
+    if syntax::is_identifier(key) {
+        format!(".{key}")
+    } else {
+        format!("[{}]", quote(key))
+    }
 }
 
 /// The opposite of a condition.
 pub fn negate(condition: &str) -> String {
     let parsed = SourceFile::expression(condition);
     match parsed.root().bare().expr() {
-        Expr::Unary { op: UnaryOp::Not, operand } => operand.bare().text().to_owned(),
-        Expr::Binary { op: BinaryOp::Equal, left, right } => format!("{} != {}", left.text(), right.text()),
-        Expr::Binary { op: BinaryOp::NotEqual, left, right } => {
+        Expr::Unary {
+            op: UnaryOp::Not,
+            operand,
+        } => operand.bare().text().to_owned(),
+        Expr::Binary {
+            op: BinaryOp::Equal,
+            left,
+            right,
+        } => format!("{} != {}", left.text(), right.text()),
+        Expr::Binary {
+            op: BinaryOp::NotEqual,
+            left,
+            right,
+        } => {
             format!("{} == {}", left.text(), right.text())
         }
         _ => format!("!{}", fit(condition, Precedence::Unary)),
@@ -115,10 +154,13 @@ pub fn hcl_as_json(code: &str) -> String {
 
 /// A JSON value of a `.tf.json` file as an expression. `code` renders what lies inside it.
 pub fn json_as_hcl(value: Node<'_>, code: &dyn Fn(Node<'_>) -> String) -> String {
-    let all = |render: &dyn Fn(Node<'_>) -> String| value.children().map(render).collect::<Vec<_>>();
+    let all =
+        |render: &dyn Fn(Node<'_>) -> String| value.children().map(render).collect::<Vec<_>>();
     let entry = |entry: Node<'_>| {
-        let key =
-            entry.key().map(|key| object_key(&key)).or_else(|| Some(format!("({})", code(entry.child(0)?))));
+        let key = entry
+            .key()
+            .map(|key| object_key(&key))
+            .or_else(|| Some(format!("({})", code(entry.child(0)?))));
         format!("{} = {}", key.unwrap_or_default(), code(entry.value()))
     };
     let part = |part: Node<'_>| match part.kind() {
@@ -132,6 +174,8 @@ pub fn json_as_hcl(value: Node<'_>, code: &dyn Fn(Node<'_>) -> String) -> String
         (Kind::Tuple, _) => format!("[{}]", all(code).join(", ")),
         (Kind::Object, _) => format!("{{ {} }}", all(&entry).join(", ")),
         (Kind::Template, _) => format!("\"{}\"", all(&part).concat()),
-        _ => value.string().map_or_else(|| value.text().to_owned(), |text| quote(&text)),
+        _ => value
+            .string()
+            .map_or_else(|| value.text().to_owned(), |text| quote(&text)),
     }
 }

@@ -6,7 +6,9 @@ mod names;
 mod substitute;
 mod tidy;
 
-pub use code::{as_template_text, fit, fit_in_place, hcl_as_json, json_as_hcl, negate, object_key, step};
+pub use code::{
+    as_template_text, fit, fit_in_place, hcl_as_json, json_as_hcl, negate, object_key, step,
+};
 pub use names::{fresh_name, singular};
 pub use substitute::{rewrite, substitute};
 pub(super) use tidy::tidy;
@@ -24,7 +26,10 @@ pub fn without_indentation(code: &str) -> String {
     let (mut text, mut at) = (String::new(), 0);
     for line_break in lex(code, Dialect::Hcl).filter(|token| token.kind == TokenKind::Newline) {
         text.push_str(&code[at..line_break.end()]);
-        at = code.len() - code[line_break.end()..].trim_start_matches([' ', '\t']).len();
+        at = code.len()
+            - code[line_break.end()..]
+                .trim_start_matches([' ', '\t'])
+                .len();
     }
     text + &code[at..]
 }
@@ -35,7 +40,8 @@ pub fn without_stray_blank_lines(code: &str) -> String {
     let (mut text, mut at) = (String::new(), 0);
     for around in tokens.windows(4) {
         let [before, first, second, after] = [0, 1, 2, 3].map(|position| around[position].kind);
-        let is_needless = matches!(before, TokenKind::Open | TokenKind::Newline) || after == TokenKind::Close;
+        let is_needless =
+            matches!(before, TokenKind::Open | TokenKind::Newline) || after == TokenKind::Close;
         if first == TokenKind::Newline && second == TokenKind::Newline && is_needless {
             text.push_str(&code[at..around[1].end()]);
             at = around[2].end();

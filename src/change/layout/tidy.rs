@@ -10,14 +10,22 @@ use crate::syntax::Span;
 /// The changes of white space that `new` needs. Each pair in `edited` is an edit's span in `old` and in `new`.
 pub fn tidy(old: &str, new: &str, edited: &[(Span, Span)]) -> Vec<(Span, String)> {
     let (old, mut page) = (Page::new(old), Page::new(new));
-    let history: Vec<History> =
-        page.lines.iter().map(|line| History::of(line, &page, &old, edited)).collect();
+    let history: Vec<History> = page
+        .lines
+        .iter()
+        .map(|line| History::of(line, &page, &old, edited))
+        .collect();
     indent(&mut page, &old, &history);
     space(&mut page, &old, &history);
     align(&mut page, &old, &history, Column::Equals);
     align(&mut page, &old, &history, Column::Comment);
-    let changed = page.gaps.into_iter().filter(|(gap, range)| **gap != new[range.clone()]);
-    changed.map(|(gap, range)| (range.into(), gap.into_owned())).collect()
+    let changed = page
+        .gaps
+        .into_iter()
+        .filter(|(gap, range)| **gap != new[range.clone()]);
+    changed
+        .map(|(gap, range)| (range.into(), gap.into_owned()))
+        .collect()
 }
 
 struct History {
@@ -32,7 +40,9 @@ impl History {
         let start = page.gaps[line.tokens.start].1.start;
         let end = tokens.last().map_or(start, |token| token.end());
         let next_edit = edited
-            .get(edited.partition_point(|(_, new)| new.end < start || new.end == start && !new.is_empty()));
+            .get(edited.partition_point(|(_, new)| {
+                new.end < start || new.end == start && !new.is_empty()
+            }));
         let is_touched = next_edit.is_some_and(|(_, new)| {
             new.start < end || new.start == end && line.tokens.end == page.tokens.len()
         });
@@ -45,9 +55,14 @@ impl History {
             Some((old, new)) if offset >= new.end => Some(old.end + (offset - new.end)),
             Some((old, new)) => (offset == new.start && !old.is_empty()).then_some(old.start),
         };
-        let origin =
-            tokens.iter().find_map(|token| old_offset(token.start)).map(|offset| old.line_at(offset));
-        Self { origin: origin.filter(|_| !old.lines.is_empty()), is_touched }
+        let origin = tokens
+            .iter()
+            .find_map(|token| old_offset(token.start))
+            .map(|offset| old.line_at(offset));
+        Self {
+            origin: origin.filter(|_| !old.lines.is_empty()),
+            is_touched,
+        }
     }
 }
 
@@ -62,14 +77,19 @@ fn indentation_unit<'p>(page: &'p Page<'_>) -> &'p str {
     for indent in indents.filter(|indent| indent.contains(' ') != indent.contains('\t')) {
         *counts.entry(indent).or_default() += 1;
     }
-    counts.into_iter().max_by_key(|&(unit, count)| (count, unit == "  ")).map_or("  ", |(unit, _)| unit)
+    counts
+        .into_iter()
+        .max_by_key(|&(unit, count)| (count, unit == "  "))
+        .map_or("  ", |(unit, _)| unit)
 }
 
 /// For each line, whether all of its top-level block is indented by the unit.
 fn regular_lines(page: &Page<'_>, unit: &str) -> Vec<bool> {
     let fits = |line: &Line| page.is_blank(line) || page.indent(line) == unit.repeat(line.level);
     let blocks = page.lines.chunk_by(|_, next| next.level > 0);
-    blocks.flat_map(|block| std::iter::repeat_n(block.iter().all(fits), block.len())).collect()
+    blocks
+        .flat_map(|block| std::iter::repeat_n(block.iter().all(fits), block.len()))
+        .collect()
 }
 
 fn indent(page: &mut Page<'_>, old: &Page<'_>, history: &[History]) {
@@ -88,7 +108,11 @@ fn indent(page: &mut Page<'_>, old: &Page<'_>, history: &[History]) {
         let is_as_before =
             origin.is_some_and(|origin| origin.level == line.level && old.indent(origin) == own);
         while levels.len() <= line.level {
-            levels.push(levels.last().map_or(String::new(), |outer| format!("{outer}{unit}")));
+            levels.push(
+                levels
+                    .last()
+                    .map_or(String::new(), |outer| format!("{outer}{unit}")),
+            );
         }
         levels.truncate(line.level + 1);
         if is_as_before || !is_regular && !own.is_empty() {
@@ -100,7 +124,10 @@ fn indent(page: &mut Page<'_>, old: &Page<'_>, history: &[History]) {
 }
 
 fn space(page: &mut Page<'_>, old: &Page<'_>, history: &[History]) {
-    let was_tidy = |at: usize| old.inner_gaps(&old.lines[at]).all(|(gap, wanted)| old.gaps[gap].0 == wanted);
+    let was_tidy = |at: usize| {
+        old.inner_gaps(&old.lines[at])
+            .all(|(gap, wanted)| old.gaps[gap].0 == wanted)
+    };
     let lines = page
         .lines
         .iter()
@@ -115,12 +142,17 @@ fn space(page: &mut Page<'_>, old: &Page<'_>, history: &[History]) {
 fn align(page: &mut Page<'_>, old: &Page<'_>, history: &[History], column: Column) {
     let mut was_aligned = vec![true; old.lines.len()];
     for run in old.runs(column) {
-        let is_aligned =
-            old.alignment(run.clone(), column).iter().all(|(gap, wanted)| old.gaps[*gap].0 == *wanted);
+        let is_aligned = old
+            .alignment(run.clone(), column)
+            .iter()
+            .all(|(gap, wanted)| old.gaps[*gap].0 == *wanted);
         was_aligned[run].fill(is_aligned);
     }
     for run in page.runs(column) {
-        if history[run.clone()].iter().filter_map(|history| history.origin).all(|origin| was_aligned[origin])
+        if history[run.clone()]
+            .iter()
+            .filter_map(|history| history.origin)
+            .all(|origin| was_aligned[origin])
         {
             for (gap, wanted) in page.alignment(run, column) {
                 page.gaps[gap].0 = wanted.into();

@@ -45,10 +45,13 @@ pub(super) enum ReportFile {
 
 impl Shard {
     fn parse(text: &str) -> Result<Self, &'static str> {
-        let numbers =
-            text.split_once('/').and_then(|(index, of)| Some((index.parse().ok()?, of.parse().ok()?)));
+        let numbers = text
+            .split_once('/')
+            .and_then(|(index, of)| Some((index.parse().ok()?, of.parse().ok()?)));
         let valid = numbers.filter(|(index, of)| (1..=*of).contains(index));
-        valid.map(|(index, of)| Self { index, of }).ok_or("expected I/N with I from 1 to N, such as 2/8")
+        valid
+            .map(|(index, of)| Self { index, of })
+            .ok_or("expected I/N with I from 1 to N, such as 2/8")
     }
 }
 
@@ -68,18 +71,28 @@ impl BatchFlags {
     /// Whether the paths alone make a batch. Among repositories, one that is missing is a failure of its own.
     pub fn spans_repositories(origin: &Origin, paths: &[PathBuf]) -> bool {
         let is_repository = |path: &PathBuf| {
-            origin.find(path).is_ok_and(|it| it != origin.base() && it.join(".git").exists())
+            origin
+                .find(path)
+                .is_ok_and(|it| it != origin.base() && it.join(".git").exists())
         };
         paths.len() > 1
-            && origin.scopes(paths).map_or_else(|_| paths.iter().any(is_repository), |all| all.len() > 1)
+            && origin
+                .scopes(paths)
+                .map_or_else(|_| paths.iter().any(is_repository), |all| all.len() > 1)
     }
 
     /// In the order given, with the paths of one repository together.
     pub(super) fn entries(&self, origin: &Origin, paths: &[PathBuf]) -> Result<Vec<Entry>> {
         let here = (paths.is_empty() && self.repos.is_none()).then(|| PathBuf::from("."));
-        let given =
-            paths.iter().cloned().chain(here).map(|path| (origin.scope(std::slice::from_ref(&path)), path));
-        let listed = self.listed(origin)?.into_iter().map(|path| (origin.repository(&path), path));
+        let given = paths
+            .iter()
+            .cloned()
+            .chain(here)
+            .map(|path| (origin.scope(std::slice::from_ref(&path)), path));
+        let listed = self
+            .listed(origin)?
+            .into_iter()
+            .map(|path| (origin.repository(&path), path));
         let mut found: Vec<(Result<Scope>, PathBuf)> = given.chain(listed).collect();
         if let Some(Shard { index, of }) = self.shard {
             // By name alone, so that every job of a matrix divides the list alike.
@@ -89,13 +102,22 @@ impl BatchFlags {
         }
         let (mut entries, mut positions) = (Vec::<Entry>::new(), BTreeMap::new());
         for (scope, path) in found {
-            let root = scope.as_ref().map_or_else(|_| origin.base().join(&path), |scope| scope.root.clone());
+            let root = scope
+                .as_ref()
+                .map_or_else(|_| origin.base().join(&path), |scope| scope.root.clone());
             let position = *positions.entry(root).or_insert(entries.len());
             match (entries.get_mut(position), scope) {
-                (Some(Entry { scope: Ok(known), .. }), Ok(scope)) => known.paths.extend(scope.paths),
+                (
+                    Some(Entry {
+                        scope: Ok(known), ..
+                    }),
+                    Ok(scope),
+                ) => known.paths.extend(scope.paths),
                 (Some(_), _) => {}
                 (None, scope) => entries.push(Entry {
-                    name: scope.as_ref().map_or(path.display().to_string(), Scope::name),
+                    name: scope
+                        .as_ref()
+                        .map_or(path.display().to_string(), Scope::name),
                     scope,
                 }),
             }
@@ -106,13 +128,17 @@ impl BatchFlags {
     fn listed(&self, origin: &Origin) -> Result<Vec<PathBuf>> {
         let text = match &self.repos {
             None => String::new(),
-            Some(file) if file == "-" => {
-                io::read_to_string(io::stdin()).map_err(Error::io("read", Path::new("standard input")))?
+            Some(file) if file == "-" => io::read_to_string(io::stdin())
+                .map_err(Error::io("read", Path::new("standard input")))?,
+            Some(file) => {
+                std::fs::read_to_string(origin.find(file)?).map_err(Error::io("read", file))?
             }
-            Some(file) => std::fs::read_to_string(origin.find(file)?).map_err(Error::io("read", file))?,
         };
         let lines = text.trim_start_matches('\u{FEFF}').lines().map(str::trim);
-        Ok(lines.filter(|line| !line.is_empty() && !line.starts_with('#')).map(PathBuf::from).collect())
+        Ok(lines
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+            .map(PathBuf::from)
+            .collect())
     }
 
     /// Checked ahead of the work, whose record would otherwise be lost.
@@ -120,12 +146,16 @@ impl BatchFlags {
         let report = |file: &PathBuf| {
             let (full, name) = (origin.base().join(file), file.display());
             if !full.parent().is_some_and(Path::is_dir) {
-                return Err(Error::new(format!("cannot write {name}: its folder does not exist")));
+                return Err(Error::new(format!(
+                    "cannot write {name}: its folder does not exist"
+                )));
             }
             match file.extension().and_then(|it| it.to_str()) {
                 Some("md") => Ok(ReportFile::Markdown(full)),
                 Some("html") => Ok(ReportFile::Html(full)),
-                _ => Err(Error::new(format!("the report {name} must end in .md or .html"))),
+                _ => Err(Error::new(format!(
+                    "the report {name} must end in .md or .html"
+                ))),
             }
         };
         self.reports.iter().map(report).collect()
@@ -133,6 +163,9 @@ impl BatchFlags {
 
     /// Whether a file is this run's list or one of its reports, which leave a tree clean.
     pub(super) fn owns(&self, origin: &Origin, file: &Path) -> bool {
-        self.reports.iter().chain(&self.repos).any(|own| origin.find(own).is_ok_and(|own| own == file))
+        self.reports
+            .iter()
+            .chain(&self.repos)
+            .any(|own| origin.find(own).is_ok_and(|own| own == file))
     }
 }

@@ -40,7 +40,11 @@ impl Task<'_> {
         self.in_order(&entries, is_fleet, |done| {
             // Output that cannot be written must not leave the fleet half migrated and unreported.
             printed = printed.clone().and(self.print(&done, is_fleet));
-            documents.extend(done.documents.into_iter().map(|it| (done.migration.name.clone(), it)));
+            documents.extend(
+                done.documents
+                    .into_iter()
+                    .map(|it| (done.migration.name.clone(), it)),
+            );
             fleet.push(done.migration);
         });
         for report in reports {
@@ -58,7 +62,11 @@ impl Task<'_> {
             Format::Text => {}
         }
         printed.map(|()| {
-            if fleet.iter().any(|it| it.status() == Status::Failed) { Exit::Error } else { Exit::Success }
+            if fleet.iter().any(|it| it.status() == Status::Failed) {
+                Exit::Error
+            } else {
+                Exit::Success
+            }
         })
     }
 
@@ -66,11 +74,16 @@ impl Task<'_> {
     /// one pool would start another repository whenever a thread had to wait.
     fn in_order(&self, entries: &[Entry], is_fleet: bool, mut take: impl FnMut(Done)) {
         let (threads, next) = (rayon::current_num_threads(), AtomicUsize::new(0));
-        let progress = if is_fleet { progress_bar(entries.len()) } else { ProgressBar::hidden() };
+        let progress = if is_fleet {
+            progress_bar(entries.len())
+        } else {
+            ProgressBar::hidden()
+        };
         let (sender, results) = mpsc::channel();
         let work = |sender: mpsc::Sender<_>| {
             let positions = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            for (position, entry) in positions.map_while(|position| Some((position, entries.get(position)?)))
+            for (position, entry) in
+                positions.map_while(|position| Some((position, entries.get(position)?)))
             {
                 progress.set_message(entry.name.escape_debug().to_string());
                 let done = catch_unwind(AssertUnwindSafe(|| self.migrate(entry, is_fleet)));
@@ -103,7 +116,9 @@ impl Task<'_> {
             return self.say(&migration::lines(&done.migration));
         }
         self.say(&(done.text.clone() + &migration::closing_line(&done.migration)))?;
-        done.error.iter().for_each(|error| _ = self.session.console.error(error));
+        done.error
+            .iter()
+            .for_each(|error| _ = self.session.console.error(error));
         Ok(())
     }
 
@@ -119,16 +134,23 @@ impl Task<'_> {
 
 /// It draws only on a terminal.
 fn progress_bar(length: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} repositories, {eta} left  {wide_msg}");
-    ProgressBar::new(length as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+    let style =
+        ProgressStyle::with_template("{bar:30} {pos}/{len} repositories, {eta} left  {wide_msg}");
+    ProgressBar::new(length as u64)
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
 /// One workspace's JSON, with the repository on each finding and error, and a list of the repositories.
 fn document(fleet: &[Migration], mut documents: Vec<(String, Json)>) -> Json {
     let mut all = |list: &str| {
         let items = documents.iter_mut().flat_map(|(name, document)| {
-            let mut items = document[list].as_array_mut().map(std::mem::take).unwrap_or_default();
-            items.iter_mut().for_each(|item| item["repository"] = name.as_str().into());
+            let mut items = document[list]
+                .as_array_mut()
+                .map(std::mem::take)
+                .unwrap_or_default();
+            items
+                .iter_mut()
+                .for_each(|item| item["repository"] = name.as_str().into());
             items
         });
         items.collect::<Json>()

@@ -41,14 +41,22 @@ pub(super) struct Done {
 
 impl Done {
     pub fn crashed(entry: &Entry) -> Self {
-        let error =
-            Error::new("tfrefit crashed here, which is a bug: please report it, and look at `git status`");
-        Self { migration: Migration::new(entry.name.clone()), ..Self::default() }.failed(error)
+        let error = Error::new(
+            "tfrefit crashed here, which is a bug: please report it, and look at `git status`",
+        );
+        Self {
+            migration: Migration::new(entry.name.clone()),
+            ..Self::default()
+        }
+        .failed(error)
     }
 
     fn failed(mut self, error: Error) -> Self {
         self.migration.failure = Some(error.to_string());
-        Self { error: Some(error), ..self }
+        Self {
+            error: Some(error),
+            ..self
+        }
     }
 }
 
@@ -62,13 +70,26 @@ struct Work<'w> {
 
 impl Task<'_> {
     pub(super) fn migrate(&self, entry: &Entry, is_fleet: bool) -> Done {
-        let done = Done { migration: Migration::new(entry.name.clone()), ..Done::default() };
-        let mut work = Work { task: self, is_fleet, done, changes: BTreeMap::new() };
-        let result = entry
-            .scope
-            .clone()
-            .and_then(|it| if self.flags.commit { work.commit(&it) } else { work.fix(&it) });
-        let Work { mut done, changes, .. } = work;
+        let done = Done {
+            migration: Migration::new(entry.name.clone()),
+            ..Done::default()
+        };
+        let mut work = Work {
+            task: self,
+            is_fleet,
+            done,
+            changes: BTreeMap::new(),
+        };
+        let result = entry.scope.clone().and_then(|it| {
+            if self.flags.commit {
+                work.commit(&it)
+            } else {
+                work.fix(&it)
+            }
+        });
+        let Work {
+            mut done, changes, ..
+        } = work;
         if self.flags.wants_report() {
             done.migration.add_patch(changes.values());
         }
@@ -85,7 +106,11 @@ impl Task<'_> {
     fn ready_git(&self, scope: &Scope) -> Result<Git> {
         let git = Git::open(&scope.root, "--commit")?;
         let mut dirty = git.untracked()?;
-        dirty.retain(|file| !self.flags.owns(&self.session.origin, &scope.root.join(file)));
+        dirty.retain(|file| {
+            !self
+                .flags
+                .owns(&self.session.origin, &scope.root.join(file))
+        });
         dirty.splice(..0, git.uncommitted()?);
         if !dirty.is_empty() {
             let files = or_list(&dirty).replace(" or ", " and ");
@@ -94,12 +119,16 @@ impl Task<'_> {
             )));
         }
         git.check_identity()?;
-        self.new_branch(&git).map_or(Ok(()), |name| git.check_new_branch(name))?;
+        self.new_branch(&git)
+            .map_or(Ok(()), |name| git.check_new_branch(name))?;
         Ok(git)
     }
 
     fn new_branch(&self, git: &Git) -> Option<&str> {
-        self.flags.branch.as_deref().filter(|name| git.branch().as_deref() != Some(name))
+        self.flags
+            .branch
+            .as_deref()
+            .filter(|name| git.branch().as_deref() != Some(name))
     }
 }
 
@@ -108,8 +137,15 @@ impl Work<'_> {
         let (change, rules) = self.task.open(scope, &self.task.options)?;
         let outcome = make(&change, &rules)?;
         if self.task.delivery.diff {
-            let folder = if self.is_fleet { scope.folder() } else { String::new() };
-            let (storage, palette) = (change.workspace.job.sources.storage(), self.task.session.console.out);
+            let folder = if self.is_fleet {
+                scope.folder()
+            } else {
+                String::new()
+            };
+            let (storage, palette) = (
+                change.workspace.job.sources.storage(),
+                self.task.session.console.out,
+            );
             self.done.patch = patch::below(&folder, storage, &outcome.changes, palette);
         }
         self.record(&change.workspace, &outcome);
@@ -120,9 +156,11 @@ impl Work<'_> {
     fn commit(&mut self, scope: &Scope) -> Result<()> {
         let git = self.task.ready_git(scope)?;
         let mut options = self.task.options.clone();
-        options
-            .exclude
-            .extend(git.submodules()?.iter().map(|folder| format!("/{}", globset::escape(folder))));
+        options.exclude.extend(
+            git.submodules()?
+                .iter()
+                .map(|folder| format!("/{}", globset::escape(folder))),
+        );
         for _ in 0..MOST_ROUNDS {
             let (change, rules) = self.task.open(scope, &options)?;
             let plan = change.workspace.prepare(|job| engine::fix(job, &rules))?;
@@ -130,39 +168,68 @@ impl Work<'_> {
                 self.record(&change.workspace, &plan);
                 return Ok(());
             }
-            let last_turns: BTreeMap<String, usize> =
-                plan.applied.iter().map(|it| it.codemod.clone()).zip(0..).collect();
-            let order: BTreeMap<usize, String> =
-                last_turns.into_iter().map(|(name, turn)| (turn, name)).collect();
+            let last_turns: BTreeMap<String, usize> = plan
+                .applied
+                .iter()
+                .map(|it| it.codemod.clone())
+                .zip(0..)
+                .collect();
+            let order: BTreeMap<usize, String> = last_turns
+                .into_iter()
+                .map(|(name, turn)| (turn, name))
+                .collect();
             drop((change, plan));
-            order.values().try_for_each(|codemod| self.commit_one(&git, scope, &options, codemod))?;
+            order
+                .values()
+                .try_for_each(|codemod| self.commit_one(&git, scope, &options, codemod))?;
         }
         Err(Error::new(
             "the codemods do not come to rest when they run in turn: commit fewer at once with --only",
         ))
     }
 
-    fn commit_one(&mut self, git: &Git, scope: &Scope, options: &Options, codemod: &str) -> Result<()> {
+    fn commit_one(
+        &mut self,
+        git: &Git,
+        scope: &Scope,
+        options: &Options,
+        codemod: &str,
+    ) -> Result<()> {
         let (change, rules) = self.task.open(scope, options)?;
         let rules = rules.only(codemod);
-        let outcome = Outcome { findings: Vec::new(), errors: Vec::new(), ..make(&change, &rules)? };
+        let outcome = Outcome {
+            findings: Vec::new(),
+            errors: Vec::new(),
+            ..make(&change, &rules)?
+        };
         if outcome.changes.is_empty() {
             return Ok(());
         }
         let description = rules.codemod(codemod).map_or("", |it| &it.description);
         let new = outcome.changes.iter().filter(|file| file.old.is_none());
         let new: Vec<String> = new.map(|file| file.new.path().to_owned()).collect();
-        let committed = self.task.new_branch(git).map_or(Ok(()), |name| git.start_branch(name));
-        let id = match committed
-            .and_then(|()| git.commit(&new, &migration::commit_message(codemod, description, &outcome)))
-        {
+        let committed = self
+            .task
+            .new_branch(git)
+            .map_or(Ok(()), |name| git.start_branch(name));
+        let id = match committed.and_then(|()| {
+            git.commit(
+                &new,
+                &migration::commit_message(codemod, description, &outcome),
+            )
+        }) {
             Ok(id) => id,
             Err(problem) => {
                 change.revert(&outcome)?;
-                return Err(Error::new(format!("{problem}; the fixes of {codemod} were taken back")));
+                return Err(Error::new(format!(
+                    "{problem}; the fixes of {codemod} were taken back"
+                )));
             }
         };
-        self.done.migration.commits.push(Commit { id, codemod: codemod.to_owned() });
+        self.done.migration.commits.push(Commit {
+            id,
+            codemod: codemod.to_owned(),
+        });
         self.done.migration.branch = git.branch();
         self.record(&change.workspace, &outcome);
         Ok(())
@@ -172,16 +239,25 @@ impl Work<'_> {
         let (delivery, console) = (self.task.delivery, self.task.session.console);
         self.done.migration.add(outcome);
         for file in &outcome.changes {
-            let known = self.changes.entry(file.new.path().to_owned()).or_insert_with(|| file.clone());
+            let known = self
+                .changes
+                .entry(file.new.path().to_owned())
+                .or_insert_with(|| file.clone());
             known.new = file.new.clone();
         }
         match delivery.format {
-            Format::Json => {
-                self.done.documents.push(json::outcome(&workspace.job.sources, outcome, delivery.effect()))
-            }
+            Format::Json => self.done.documents.push(json::outcome(
+                &workspace.job.sources,
+                outcome,
+                delivery.effect(),
+            )),
             Format::Text if self.is_fleet => {}
             Format::Text => {
-                let palette = if delivery.diff { console.err } else { console.out };
+                let palette = if delivery.diff {
+                    console.err
+                } else {
+                    console.out
+                };
                 self.done.text += &text::outcome(outcome, delivery.effect(), palette);
             }
         }
@@ -190,6 +266,7 @@ impl Work<'_> {
 
 fn make(change: &Change<'_>, rules: &RuleSet) -> Result<Outcome> {
     let outcome = change.make(|job| engine::fix(job, rules))?;
-    outcome
-        .ok_or_else(|| Error::new("--verify found more than moves in the plan, so the files were put back"))
+    outcome.ok_or_else(|| {
+        Error::new("--verify found more than moves in the plan, so the files were put back")
+    })
 }

@@ -76,10 +76,13 @@ impl Check {
                 text::outcome(&outcome, Effect::Shown, session.console.out)
                     + &text::check_summary(&outcome, self.base.as_deref())
             }
-            CheckFormat::Json => json::render(&json::outcome(&job.sources, &outcome, Effect::Shown)),
+            CheckFormat::Json => {
+                json::render(&json::outcome(&job.sources, &outcome, Effect::Shown))
+            }
             CheckFormat::Sarif => json::render(&sarif::log(&outcome, &rules)),
             CheckFormat::Rdjson => {
-                let suggestions = engine::suggestions(job, &rules, &outcome.findings, rdjson::takes);
+                let suggestions =
+                    engine::suggestions(job, &rules, &outcome.findings, rdjson::takes);
                 json::render(&rdjson::report(&outcome, &suggestions))
             }
             CheckFormat::Github => annotations::render(&outcome),
@@ -98,7 +101,11 @@ impl Check {
             CheckFormat::Json => Format::Json,
             _ => return Err(Error::new("--diff goes only with --format text or json")),
         };
-        let delivery = Delivery { diff: true, format, ..Delivery::default() };
+        let delivery = Delivery {
+            diff: true,
+            format,
+            ..Delivery::default()
+        };
         let mut change = Change::open(session, scope, &self.workspace.options(), &delivery)?;
         let rules = change.rules(&self.selection.selection(), self.base.as_deref())?;
         change.finish(|job| engine::fix(job, &rules), Exit::of_anything)

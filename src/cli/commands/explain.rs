@@ -26,7 +26,10 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(&self, session: &Session) -> Result<Exit> {
-        let page = match (RefusalCode::named(&self.name), facts::all().find(|it| it.name == self.name)) {
+        let page = match (
+            RefusalCode::named(&self.name),
+            facts::all().find(|it| it.name == self.name),
+        ) {
             (Some(code), _) => reference::refusal(code),
             (_, Some(fact)) => reference::fact(fact),
             _ => self.codemod_page(session)?,
@@ -37,12 +40,19 @@ impl Explain {
     fn codemod_page(&self, session: &Session) -> Result<String> {
         let preferences = Preferences::of(&session.origin.module_scope())?;
         let catalogue = Library::load(&session.origin, &preferences, &self.codemods)?.catalogue;
-        catalogue.get(&self.name).map(reference::codemod).map_err(|_| {
-            let mut known: Vec<&str> = RefusalCode::ALL.iter().map(|code| code.name()).collect();
-            known.extend(facts::all().map(|fact| fact.name));
-            known.extend(catalogue.all().map(|codemod| codemod.name.as_str()));
-            let hint = suggest(&self.name, known);
-            Error::new(format!("no codemod, refusal code or fact is named `{}`{hint}", self.name))
-        })
+        catalogue
+            .get(&self.name)
+            .map(reference::codemod)
+            .map_err(|_| {
+                let mut known: Vec<&str> =
+                    RefusalCode::ALL.iter().map(|code| code.name()).collect();
+                known.extend(facts::all().map(|fact| fact.name));
+                known.extend(catalogue.all().map(|codemod| codemod.name.as_str()));
+                let hint = suggest(&self.name, known);
+                Error::new(format!(
+                    "no codemod, refusal code or fact is named `{}`{hint}",
+                    self.name
+                ))
+            })
     }
 }

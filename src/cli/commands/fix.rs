@@ -48,14 +48,28 @@ impl Fix {
         if self.paths.iter().any(|path| path == "-") || self.stdin_filename.is_some() {
             return self.fix_input(session);
         }
-        let (options, selection, base) =
-            (self.workspace.options(), self.selection.selection(), self.base.as_deref());
+        let (options, selection, base) = (
+            self.workspace.options(),
+            self.selection.selection(),
+            self.base.as_deref(),
+        );
         if self.batch.is_used() || BatchFlags::spans_repositories(&session.origin, &self.paths) {
-            let task =
-                Task { session, flags: &self.batch, options, selection, delivery: &self.delivery, base };
+            let task = Task {
+                session,
+                flags: &self.batch,
+                options,
+                selection,
+                delivery: &self.delivery,
+                base,
+            };
             return task.run(&self.paths);
         }
-        let mut change = Change::open(session, session.origin.scope(&self.paths)?, &options, &self.delivery)?;
+        let mut change = Change::open(
+            session,
+            session.origin.scope(&self.paths)?,
+            &options,
+            &self.delivery,
+        )?;
         let rules = change.rules(&selection, base)?;
         change.finish(|job| engine::fix(job, &rules), Exit::of_errors)
     }
@@ -64,11 +78,16 @@ impl Fix {
     fn fix_input(&self, session: &Session) -> Result<Exit> {
         let options = self.input_options()?;
         let mut bytes = Vec::new();
-        io::stdin().read_to_end(&mut bytes).map_err(Error::io("read", Path::new("standard input")))?;
+        io::stdin()
+            .read_to_end(&mut bytes)
+            .map_err(Error::io("read", Path::new("standard input")))?;
         let workspace = match &self.stdin_filename {
             Some(file) => {
                 let scope = session.origin.buffer_scope(file);
-                let buffer = Buffer { path: scope.paths.concat(), bytes: bytes.clone() };
+                let buffer = Buffer {
+                    path: scope.paths.concat(),
+                    bytes: bytes.clone(),
+                };
                 Workspace::open_with(scope, &options, Some(buffer))?
             }
             None => Workspace::open_alone(session.origin.module_scope(), &options, bytes.clone())?,
@@ -77,9 +96,11 @@ impl Fix {
         let outcome = workspace.analyse(|job| engine::fix(job, &rules))?;
         let (console, sources) = (session.console, &workspace.job.sources);
         match outcome.changes.first() {
-            _ if self.delivery.diff => {
-                console.print(patch::patch(sources.storage(), &outcome.changes, console.out))
-            }
+            _ if self.delivery.diff => console.print(patch::patch(
+                sources.storage(),
+                &outcome.changes,
+                console.out,
+            )),
             Some(change) => console.print(change.new.text()),
             None => console.print(bytes),
         }?;
@@ -87,9 +108,16 @@ impl Fix {
             Format::Text => text::outcome(&outcome, Effect::Written, console.err),
             Format::Json => json::render(&json::outcome(sources, &outcome, Effect::Written)),
         });
-        let is_broken = outcome.errors.iter().any(|error| workspace.scope.paths == [error.at.path()]);
+        let is_broken = outcome
+            .errors
+            .iter()
+            .any(|error| workspace.scope.paths == [error.at.path()]);
         leave((workspace, outcome));
-        Ok(if is_broken { Exit::Error } else { Exit::Success })
+        Ok(if is_broken {
+            Exit::Error
+        } else {
+            Exit::Success
+        })
     }
 
     fn input_options(&self) -> Result<Options> {
@@ -98,15 +126,23 @@ impl Fix {
             "another PATH"
         } else if options.states.iter().any(|state| state == "-") {
             "--state -"
-        } else if options.moves.is_some_and(|moves| moves != MoveStyle::Inline) {
+        } else if options
+            .moves
+            .is_some_and(|moves| moves != MoveStyle::Inline)
+        {
             "moves in another file"
         } else if self.delivery.verify {
             "--verify"
         } else if self.base.is_some() || self.batch.is_used() {
             "--base, --commit, --report or a list of repositories"
         } else {
-            return Ok(Options { moves: Some(MoveStyle::Inline), ..options });
+            return Ok(Options {
+                moves: Some(MoveStyle::Inline),
+                ..options
+            });
         };
-        Err(Error::new(format!("fixing standard input does not go with {clash}")))
+        Err(Error::new(format!(
+            "fixing standard input does not go with {clash}"
+        )))
     }
 }

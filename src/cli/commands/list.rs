@@ -48,23 +48,32 @@ impl List {
                     )
                     + "`tfrefit explain NAME` says more.\n"
             }
-            Format::Json => {
-                json::render(&json!({ "version": 1, "codemods": all.iter().map(entry).collect::<Vec<_>>() }))
-            }
+            Format::Json => json::render(
+                &json!({ "version": 1, "codemods": all.iter().map(entry).collect::<Vec<_>>() }),
+            ),
         })?;
         Ok(Exit::Success)
     }
 }
 
 fn section(heading: &str, codemods: &[&Codemod], palette: Palette) -> String {
-    let Some(width) = codemods.iter().map(|codemod| codemod.name.len()).max() else { return String::new() };
+    let Some(width) = codemods.iter().map(|codemod| codemod.name.len()).max() else {
+        return String::new();
+    };
     let line = |it: &&Codemod| {
-        let home = if it.is_shipped { String::new() } else { format!(" ({})", it.file.path()) };
+        let home = if it.is_shipped {
+            String::new()
+        } else {
+            format!(" ({})", it.file.path())
+        };
         format!(
             "  {}  {}{home}\n",
             palette.paint(Style::new().bold(), &format!("{:width$}", it.name)),
             it.description
         )
     };
-    format!("{heading}\n{}\n", codemods.iter().map(line).collect::<String>())
+    format!(
+        "{heading}\n{}\n",
+        codemods.iter().map(line).collect::<String>()
+    )
 }

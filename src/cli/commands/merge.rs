@@ -25,10 +25,16 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(&self, session: &Session) -> Result<Exit> {
-        change::refactor(session, &self.flags, "merge", &self.addresses, |cx, draft, symbols| {
-            let into = change::new_address(&self.into, symbols[0]);
-            draft.message = Some(format!("merge {} into {into}", and_list(symbols)));
-            merge(cx, draft, symbols, into)
-        })
+        change::refactor(
+            session,
+            &self.flags,
+            "merge",
+            &self.addresses,
+            |cx, draft, symbols| {
+                let into = change::new_address(&self.into, symbols[0]);
+                draft.message = Some(format!("merge {} into {into}", and_list(symbols)));
+                merge(cx, draft, symbols, into)
+            },
+        )
     }
 }

@@ -28,19 +28,31 @@ impl New {
     pub fn run(&self, session: &Session) -> Result<Exit> {
         let name = self.name.file_name().unwrap_or_default().to_string_lossy();
         let name = name.trim_end_matches(".hcl");
-        if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_')) {
-            return Err(Error::new("a codemod's name is made of letters, digits, `-` and `_`"));
+        if name.is_empty()
+            || !name
+                .chars()
+                .all(|c| c.is_alphanumeric() || matches!(c, '-' | '_'))
+        {
+            return Err(Error::new(
+                "a codemod's name is made of letters, digits, `-` and `_`",
+            ));
         }
         let catalogue = Library::shipped()?.catalogue;
         let text = match &self.from {
             Some(original) => catalogue.get(original)?.file.text(),
-            None => catalogue.get(name).map_or(STARTER, |original| original.file.text()),
+            None => catalogue
+                .get(name)
+                .map_or(STARTER, |original| original.file.text()),
         };
         let base = session.origin.base();
         let configured = Preferences::of(&session.origin.module_scope())?.codemods;
         let is_bare = self.name.components().count() == 1;
-        let home = configured.iter().find(|path| is_bare && path.extension().is_none_or(|it| it != "hcl"));
-        let file = home.map_or(base, PathBuf::as_path).join(self.name.with_extension("hcl"));
+        let home = configured
+            .iter()
+            .find(|path| is_bare && path.extension().is_none_or(|it| it != "hcl"));
+        let file = home
+            .map_or(base, PathBuf::as_path)
+            .join(self.name.with_extension("hcl"));
         let shown = file.strip_prefix(base).unwrap_or(&file);
         (file.parent().map_or(Ok(()), fs::create_dir_all))
             .and_then(|()| File::create_new(&file)?.write_all(text.as_bytes()))

@@ -27,10 +27,17 @@ pub struct Rekey {
 impl Rekey {
     pub fn run(&self, session: &Session) -> Result<Exit> {
         if let Some(error) = SourceFile::expression(&self.key).error() {
-            return Err(Error::new(format!("--key is not an expression: {}", error.message)));
+            return Err(Error::new(format!(
+                "--key is not an expression: {}",
+                error.message
+            )));
         }
-        change::refactor(session, &self.flags, "rekey", &self.addresses, |cx, draft, symbols| {
-            rekey(cx, draft, symbols, &self.key)
-        })
+        change::refactor(
+            session,
+            &self.flags,
+            "rekey",
+            &self.addresses,
+            |cx, draft, symbols| rekey(cx, draft, symbols, &self.key),
+        )
     }
 }

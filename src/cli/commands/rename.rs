@@ -44,9 +44,15 @@ impl Rename {
 }
 
 fn check_same_module(old: Symbol<'_>, new: &str) -> Result<(), Refusal> {
-    let Some(Address(steps)) = Address::parse(new).filter(|it| it.0.len() > 1) else { return Ok(()) };
+    let Some(Address(steps)) = Address::parse(new).filter(|it| it.0.len() > 1) else {
+        return Ok(());
+    };
     let remedy = format!("run tfrefit move {old} --to {}", steps[0].name);
-    Err(Refusal::new(RefusalCode::InvalidName, format!("{new} is in another module"), remedy))
+    Err(Refusal::new(
+        RefusalCode::InvalidName,
+        format!("{new} is in another module"),
+        remedy,
+    ))
 }
 
 /// Another type has other arguments, which only a codemod's author can vouch for.
@@ -55,6 +61,7 @@ fn check_same_type(old: Symbol<'_>, new: Symbol<'_>) -> Result<(), Refusal> {
         return Ok(());
     }
     let reason = format!("nothing shows that {} means the same as {}", new.ty, old.ty);
-    let remedy = "keep the type, or change it with a codemod such as null-resource-to-terraform-data";
+    let remedy =
+        "keep the type, or change it with a codemod such as null-resource-to-terraform-data";
     Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy))
 }

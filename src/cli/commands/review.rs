@@ -66,8 +66,13 @@ impl Review {
         let scope = session.origin.scope(&self.paths)?;
         let git = Git::open(&scope.root, "review")?;
         let mut workspace = Workspace::open_untrusted(scope, &self.workspace.options(), &git)?;
-        let Comparison { revisions, diff } = workspace.compare(&git, &self.base, Untracked::AreLeftOut)?;
-        let target = self.posting.post.then(|| self.target(&git, &revisions.head)).transpose()?;
+        let Comparison { revisions, diff } =
+            workspace.compare(&git, &self.base, Untracked::AreLeftOut)?;
+        let target = self
+            .posting
+            .post
+            .then(|| self.target(&git, &revisions.head))
+            .transpose()?;
         let rules = workspace.rules(&self.selection.selection())?;
         let outcome = workspace.analyse(|job| Ok(engine::check_since(job, &rules, &diff)))?;
         let takes = |suggestion: &Suggestion| match self.to {
@@ -75,13 +80,25 @@ impl Review {
             Service::Gitlab => gitlab::takes(suggestion, &diff),
         };
         let suggestions = engine::suggestions(&workspace.job, &rules, &outcome.findings, takes);
-        let review = review::Review::new(&outcome, &suggestions, &diff, &self.fix_flags(&workspace, &rules)?);
+        let review = review::Review::new(
+            &outcome,
+            &suggestions,
+            &diff,
+            &self.fix_flags(&workspace, &rules)?,
+        );
         if let Some(target) = target {
-            return self.conclude(session.console, target.post(&review, &revisions.head), &outcome);
+            return self.conclude(
+                session.console,
+                target.post(&review, &revisions.head),
+                &outcome,
+            );
         }
         let round = review.round(&Posted::new());
-        let version =
-            gitlab::Version { base: revisions.merge_base, start: revisions.target, head: revisions.head };
+        let version = gitlab::Version {
+            base: revisions.merge_base,
+            start: revisions.target,
+            head: revisions.head,
+        };
         session.console.print(json::render(&match self.to {
             Service::Github => github::review(&round, &version.head),
             Service::Gitlab => gitlab::threads(&round, &version).into(),
@@ -90,11 +107,29 @@ impl Review {
     }
 
     fn target(&self, git: &Git, head: &str) -> Result<Target> {
-        let Posting { api_url, repository, request, token, .. } = &self.posting;
+        let Posting {
+            api_url,
+            repository,
+            request,
+            token,
+            ..
+        } = &self.posting;
         let (api_url, repository, token) = (api_url.clone(), repository.clone(), token.clone());
-        let target =
-            Target::new(self.to, Destination { api_url, repository, request: *request, token }, head)?;
-        match git.uncommitted()?.iter().find(|file| Role::of(file) != Role::Other) {
+        let target = Target::new(
+            self.to,
+            Destination {
+                api_url,
+                repository,
+                request: *request,
+                token,
+            },
+            head,
+        )?;
+        match git
+            .uncommitted()?
+            .iter()
+            .find(|file| Role::of(file) != Role::Other)
+        {
             Some(file) => Err(Error::new(format!(
                 "{} has uncommitted changes, so its lines are not the pull request's: commit or stash them",
                 file.escape_debug()
@@ -103,20 +138,30 @@ impl Review {
         }
     }
 
-    fn conclude(&self, console: Console, posted: Result<usize, Failure>, outcome: &Outcome) -> Result<Exit> {
+    fn conclude(
+        &self,
+        console: Console,
+        posted: Result<usize, Failure>,
+        outcome: &Outcome,
+    ) -> Result<Exit> {
         match posted {
             Ok(0) => console.print("Nothing new to say.\n")?,
             Ok(new) => console.print(format!("Posted {}.\n", count(new, "remark")))?,
             // A pull request from a fork gets such a token whatever the workflow asks for.
-            Err(Failure { kind: FailureKind::ReadOnly, message }) => {
+            Err(Failure {
+                kind: FailureKind::ReadOnly,
+                message,
+            }) => {
                 console.warn(&format!(
                     "the token may not comment, so the findings are printed instead: {message}"
                 ));
                 console.print(match self.to {
                     Service::Github => annotations::render(outcome),
-                    Service::Gitlab => {
-                        crate::report::text::outcome(outcome, crate::report::text::Effect::Shown, console.out)
-                    }
+                    Service::Gitlab => crate::report::text::outcome(
+                        outcome,
+                        crate::report::text::Effect::Shown,
+                        console.out,
+                    ),
                 })?;
             }
             Err(failure) => return Err(Error::new(failure.message)),
@@ -126,16 +171,38 @@ impl Review {
 
     /// What makes `tfrefit fix`, in the repository's root, see what this run saw. No value is repeated.
     fn fix_flags(&self, workspace: &Workspace, rules: &RuleSet) -> Result<Vec<Flag>> {
-        let (options, selection, scope) =
-            (self.workspace.options(), self.selection.selection(), &workspace.scope);
+        let (options, selection, scope) = (
+            self.workspace.options(),
+            self.selection.selection(),
+            &workspace.scope,
+        );
         let mut flags = vec![Flag::for_missing_moves("--base", &self.base)];
-        flags.extend(workspace.job.settings.variables.iter().map(|variable| match variable {
-            VariableFlag::Value { name, .. } => Flag::new("--var", &format!("{name}=VALUE")),
-            VariableFlag::File(file) => Flag::new("--var-file", file),
-        }));
+        flags.extend(
+            workspace
+                .job
+                .settings
+                .variables
+                .iter()
+                .map(|variable| match variable {
+                    VariableFlag::Value { name, .. } => {
+                        Flag::new("--var", &format!("{name}=VALUE"))
+                    }
+                    VariableFlag::File(file) => Flag::new("--var-file", file),
+                }),
+        );
         flags.extend(options.states.iter().map(|_| Flag::new("--state", "STATE")));
-        flags.extend(options.workspaces.iter().map(|name| Flag::new("--workspace", name)));
-        flags.extend(options.assumptions.iter().map(|name| Flag::new("--assume", name)));
+        flags.extend(
+            options
+                .workspaces
+                .iter()
+                .map(|name| Flag::new("--workspace", name)),
+        );
+        flags.extend(
+            options
+                .assumptions
+                .iter()
+                .map(|name| Flag::new("--assume", name)),
+        );
         flags.extend(
             Engine::NAMES
                 .iter()
@@ -152,14 +219,18 @@ impl Review {
             flags.push(Flag::new("--codemods", &scope.locate(path)?));
         }
         for (name, value) in &selection.params {
-            let takers = rules.names().filter_map(|codemod| rules.codemod(codemod)).filter(|codemod| {
-                codemod
-                    .params
-                    .iter()
-                    .any(|it| *name == it.name || *name == format!("{}.{}", codemod.name, it.name))
-            });
-            flags
-                .extend(takers.map(|it| Flag::new("--param", &format!("{name}={value}")).only_for(&it.name)));
+            let takers = rules
+                .names()
+                .filter_map(|codemod| rules.codemod(codemod))
+                .filter(|codemod| {
+                    codemod.params.iter().any(|it| {
+                        *name == it.name || *name == format!("{}.{}", codemod.name, it.name)
+                    })
+                });
+            flags.extend(
+                takers
+                    .map(|it| Flag::new("--param", &format!("{name}={value}")).only_for(&it.name)),
+            );
         }
         Ok(flags)
     }

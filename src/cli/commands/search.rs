@@ -48,11 +48,23 @@ impl Search {
         let rules = RuleSet::search(&self.pattern, self.replace.as_deref())?;
         let (scope, options) = (session.origin.scope(&self.paths)?, self.workspace.options());
         if let Some(replacement) = &self.replace {
-            let delivery = Delivery { diff: !self.write, format: self.format, ..Delivery::default() };
-            let exit = if self.write { Exit::of_errors } else { Exit::of_anything };
+            let delivery = Delivery {
+                diff: !self.write,
+                format: self.format,
+                ..Delivery::default()
+            };
+            let exit = if self.write {
+                Exit::of_errors
+            } else {
+                Exit::of_anything
+            };
             let is_endless = matches_itself(&self.pattern, replacement)?;
             let run = |job: &Job| {
-                if is_endless { Ok(engine::fix_once(job, &rules)) } else { engine::fix(job, &rules) }
+                if is_endless {
+                    Ok(engine::fix_once(job, &rules))
+                } else {
+                    engine::fix(job, &rules)
+                }
             };
             return Change::open(session, scope, &options, &delivery)?.finish(run, exit);
         }
@@ -69,8 +81,16 @@ impl Search {
 }
 
 fn matches_itself(pattern: &str, replacement: &str) -> Result<bool> {
-    let files = [("main.tf".to_owned(), format!("locals {{\n  it = (\n{replacement}\n)\n}}\n"))];
-    let job =
-        Job { sources: Sources::in_memory(files.into()), settings: Settings::default(), paths: Vec::new() };
-    Ok(!engine::check(&job, &RuleSet::search(pattern, None)?).findings.is_empty())
+    let files = [(
+        "main.tf".to_owned(),
+        format!("locals {{\n  it = (\n{replacement}\n)\n}}\n"),
+    )];
+    let job = Job {
+        sources: Sources::in_memory(files.into()),
+        settings: Settings::default(),
+        paths: Vec::new(),
+    };
+    Ok(!engine::check(&job, &RuleSet::search(pattern, None)?)
+        .findings
+        .is_empty())
 }

@@ -29,17 +29,33 @@ impl Test {
     pub fn run(&self, session: &Session) -> Result<Exit> {
         let (library, names) = self.load(session)?;
         let (catalogue, console) = (&library.catalogue, session.console);
-        let codemods: Vec<_> = catalogue.all().filter(|codemod| names.contains(&codemod.name)).collect();
-        codemods.iter().try_for_each(|codemod| catalogue.check_uses(codemod))?;
-        for codemod in codemods.iter().filter(|codemod| codemod.examples.is_empty()) {
+        let codemods: Vec<_> = catalogue
+            .all()
+            .filter(|codemod| names.contains(&codemod.name))
+            .collect();
+        codemods
+            .iter()
+            .try_for_each(|codemod| catalogue.check_uses(codemod))?;
+        for codemod in codemods
+            .iter()
+            .filter(|codemod| codemod.examples.is_empty())
+        {
             console.warn(&format!("{} has no example", codemod.file.path()));
         }
-        let examples: Vec<_> =
-            codemods.iter().flat_map(|it| it.examples.iter().map(move |one| (it, one))).collect();
-        let results: Vec<_> =
-            examples.par_iter().map(|(it, one)| engine::run_example(catalogue, it, one)).collect();
+        let examples: Vec<_> = codemods
+            .iter()
+            .flat_map(|it| it.examples.iter().map(move |one| (it, one)))
+            .collect();
+        let results: Vec<_> = examples
+            .par_iter()
+            .map(|(it, one)| engine::run_example(catalogue, it, one))
+            .collect();
         for ((codemod, example), result) in examples.iter().zip(&results) {
-            console.print(describe(&format!("{}: {}", codemod.name, example.name), result, console.out))?;
+            console.print(describe(
+                &format!("{}: {}", codemod.name, example.name),
+                result,
+                console.out,
+            ))?;
         }
         let failed = results.iter().filter(|result| result.is_err()).count();
         console.print(format!(
@@ -47,7 +63,11 @@ impl Test {
             count(results.len(), "example"),
             results.len() - failed
         ))?;
-        Ok(if failed == 0 { Exit::Success } else { Exit::Findings })
+        Ok(if failed == 0 {
+            Exit::Success
+        } else {
+            Exit::Findings
+        })
     }
 
     /// Every codemod that may be used, and the names of those to test.
@@ -57,11 +77,17 @@ impl Test {
         let here = vec![PathBuf::from(".")];
         let candidates = [&self.paths, &self.codemods, &preferences.codemods];
         let mut names = Vec::new();
-        for path in candidates.into_iter().find(|paths| !paths.is_empty()).unwrap_or(&here) {
+        for path in candidates
+            .into_iter()
+            .find(|paths| !paths.is_empty())
+            .unwrap_or(&here)
+        {
             names.extend(library.add(&session.origin, path)?);
         }
         if names.is_empty() {
-            return Err(Error::new("found no codemod to test; start one with `tfrefit new NAME`"));
+            return Err(Error::new(
+                "found no codemod to test; start one with `tfrefit new NAME`",
+            ));
         }
         Ok((library, names))
     }
@@ -69,11 +95,21 @@ impl Test {
 
 fn describe(name: &str, result: &Result<(), ExampleFailure>, palette: Palette) -> String {
     let Err(failure) = result else {
-        return format!("{} {name}\n", palette.paint(AnsiColor::Green.on_default(), "ok    "));
+        return format!(
+            "{} {name}\n",
+            palette.paint(AnsiColor::Green.on_default(), "ok    ")
+        );
     };
     let diffs = failure.files.iter().map(|(path, expected, actual)| {
-        format!("--- {path}, expected\n+++ {path}, actual\n{}", patch::hunks(expected, actual, palette))
+        format!(
+            "--- {path}, expected\n+++ {path}, actual\n{}",
+            patch::hunks(expected, actual, palette)
+        )
     });
     let verdict = palette.paint(AnsiColor::Red.on_default().bold(), "FAILED");
-    format!("{verdict} {name}: {}\n{}", failure.problem, diffs.collect::<String>())
+    format!(
+        "{verdict} {name}: {}\n{}",
+        failure.problem,
+        diffs.collect::<String>()
+    )
 }

@@ -67,9 +67,17 @@ impl Verify {
         }
         let scope = session.origin.scope(self.folder.as_slice())?;
         let workspace = session.read(scope, &self.deployments.options())?;
-        for target in announce(session.console, Targets::in_scope(&workspace, &self.flags.names)?) {
-            let entry = json!({ "root": target.root, "name": target.name, "workspace": target.workspace });
-            verdicts.add(&target.label(), entry, self.flags.plan(session.console, &target))?;
+        for target in announce(
+            session.console,
+            Targets::in_scope(&workspace, &self.flags.names)?,
+        ) {
+            let entry =
+                json!({ "root": target.root, "name": target.name, "workspace": target.workspace });
+            verdicts.add(
+                &target.label(),
+                entry,
+                self.flags.plan(session.console, &target),
+            )?;
         }
         verdicts.finish()
     }
@@ -92,13 +100,20 @@ struct Verdicts {
 
 impl Verdicts {
     fn add(&mut self, label: &str, mut entry: Json, plan: Result<Plan>) -> Result<()> {
-        entry["passed"] = plan.as_ref().is_ok_and(|plan| plan.changes.is_empty()).into();
+        entry["passed"] = plan
+            .as_ref()
+            .is_ok_and(|plan| plan.changes.is_empty())
+            .into();
         match plan {
             Ok(plan) => {
-                self.exit =
-                    self.exit.max(if plan.changes.is_empty() { Exit::Success } else { Exit::Findings });
+                self.exit = self.exit.max(if plan.changes.is_empty() {
+                    Exit::Success
+                } else {
+                    Exit::Findings
+                });
                 if self.format == Format::Text {
-                    self.console.print(report::plan::text(label, &plan, self.console.out))?;
+                    self.console
+                        .print(report::plan::text(label, &plan, self.console.out))?;
                 }
                 report::plan::add_json(&plan, &mut entry);
             }
@@ -112,10 +127,19 @@ impl Verdicts {
     }
 
     fn finish(self) -> Result<Exit> {
-        let passed = self.entries.iter().filter(|entry| entry["passed"] == true).count();
+        let passed = self
+            .entries
+            .iter()
+            .filter(|entry| entry["passed"] == true)
+            .count();
         self.console.print(match self.format {
-            Format::Text => format!("{passed} of {} passed.\n", count(self.entries.len(), "plan")),
-            Format::Json => report::json::render(&json!({ "version": 1, "deployments": self.entries })),
+            Format::Text => format!(
+                "{passed} of {} passed.\n",
+                count(self.entries.len(), "plan")
+            ),
+            Format::Json => {
+                report::json::render(&json!({ "version": 1, "deployments": self.entries }))
+            }
         })?;
         Ok(self.exit)
     }
@@ -127,7 +151,11 @@ fn saved_plan(session: &Session, file: &Path) -> Result<Plan> {
         true => io::stdin().read_to_end(&mut bytes).map(|_| bytes),
         false => std::fs::read(session.origin.base().join(file)),
     };
-    let name = if file == "-" { Path::new("standard input") } else { file };
+    let name = if file == "-" {
+        Path::new("standard input")
+    } else {
+        file
+    };
     Plan::parse(&read.map_err(Error::io("read", name))?)
         .map_err(|why| Error::new(format!("{} {why}", name.display())))
 }
@@ -151,25 +179,48 @@ pub fn commit(
     outcome: &Outcome,
     flags: &PlanFlags,
 ) -> Result<bool> {
-    if outcome.changes.iter().any(|change| Role::of(change.new.path()) == Role::Script) {
+    if outcome
+        .changes
+        .iter()
+        .any(|change| Role::of(change.new.path()) == Role::Script)
+    {
         return Err(Error::new(
             "--verify cannot see moves that wait in scripts; run those, then `tfrefit verify`",
         ));
     }
-    let targets = announce(console, Targets::reached_by(workspace, &outcome.changes, &flags.names)?);
-    let before = targets.iter().map(|target| flags.plan(console, target)).collect::<Result<Vec<_>>>()?;
+    let targets = announce(
+        console,
+        Targets::reached_by(workspace, &outcome.changes, &flags.names)?,
+    );
+    let before = targets
+        .iter()
+        .map(|target| flags.plan(console, target))
+        .collect::<Result<Vec<_>>>()?;
     workspace.commit(lock, &outcome.changes)?;
-    let mut effects = outcome.applied.iter().flat_map(|finding| &finding.outcome).flat_map(|fix| &fix.state);
+    let mut effects = outcome
+        .applied
+        .iter()
+        .flat_map(|finding| &finding.outcome)
+        .flat_map(|fix| &fix.state);
     let may_forget = effects.any(|change| matches!(change.effect, StateEffect::Forget { .. }));
-    let is_clean = targets.iter().zip(&before).try_fold(true, |is_clean, (target, before)| {
-        let mut added = flags.plan(console, target)?.without_changes_of(before);
-        added.changes.retain(|change| !(may_forget && change.action == "forget"));
-        console.eprint(&report::plan::text(&target.label(), &added, console.err));
-        Ok(is_clean && added.changes.is_empty())
-    });
+    let is_clean = targets
+        .iter()
+        .zip(&before)
+        .try_fold(true, |is_clean, (target, before)| {
+            let mut added = flags.plan(console, target)?.without_changes_of(before);
+            added
+                .changes
+                .retain(|change| !(may_forget && change.action == "forget"));
+            console.eprint(&report::plan::text(&target.label(), &added, console.err));
+            Ok(is_clean && added.changes.is_empty())
+        });
     if !matches!(is_clean, Ok(true)) {
         workspace.revert(lock, &outcome.changes)?;
-        let cause = if is_clean.is_ok() { "added changes to the plan" } else { "could not be planned" };
+        let cause = if is_clean.is_ok() {
+            "added changes to the plan"
+        } else {
+            "could not be planned"
+        };
         console.warn(&format!("the fix {cause}, so the files were put back"));
     }
     is_clean

@@ -66,7 +66,10 @@ impl<'c> Arguments<'c, '_> {
 
     pub fn integer(&self, position: usize) -> Computed<i64> {
         let number = self.number(position)?;
-        number.to_i64().filter(|_| number.is_integer()).ok_or_else(|| invalid("a whole number is required"))
+        number
+            .to_i64()
+            .filter(|_| number.is_integer())
+            .ok_or_else(|| invalid("a whole number is required"))
     }
 
     pub fn count(&self, position: usize) -> Computed<usize> {
@@ -87,7 +90,10 @@ impl<'c> Arguments<'c, '_> {
 pub(super) fn unusable(value: &Value, wanted: &str) -> Stop {
     match value.as_unknown() {
         Some(unknown) => unknown.cause.clone().into(),
-        None => invalid(format!("{wanted} is required, but {} was found", noun(value))),
+        None => invalid(format!(
+            "{wanted} is required, but {} was found",
+            noun(value)
+        )),
     }
 }
 
@@ -129,5 +135,9 @@ pub(super) fn string(text: impl AsRef<str>) -> Computed {
 
 /// A key from a decoded document. Terraform composes keys, and which of two that then clash wins is chance.
 pub(super) fn attribute_name(key: String) -> Computed<String> {
-    if is_nfc(&key) { Ok(key) } else { Err(unsupported("a key that is not in Unicode's composed form")) }
+    if is_nfc(&key) {
+        Ok(key)
+    } else {
+        Err(unsupported("a key that is not in Unicode's composed form"))
+    }
 }

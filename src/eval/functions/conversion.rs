@@ -9,24 +9,49 @@ use crate::eval::value::{Computed, invalid, unsupported};
 use crate::eval::{Family, Marks, Type, Value, convert, unify};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    function("tostring", &[Nullable], Returns::String, |call| to(call, Type::String)).reads(Reads::Structure),
-    function("tonumber", &[Nullable], Returns::Number, |call| to(call, Type::Number)).reads(Reads::Structure),
-    function("tobool", &[Nullable], Returns::Bool, |call| to(call, Type::Bool)).reads(Reads::Structure),
-    function("tolist", &[Nullable], Returns::Anything, |call| to(call, Type::list(Type::Any)))
-        .reads(Reads::Structure),
-    function("toset", &[Nullable], Returns::Anything, |call| to(call, Type::set(Type::Any)))
-        .reads(Reads::Structure),
-    function("tomap", &[Nullable], Returns::Anything, |call| to(call, Type::map(Type::Any)))
-        .reads(Reads::Structure),
+    function("tostring", &[Nullable], Returns::String, |call| {
+        to(call, Type::String)
+    })
+    .reads(Reads::Structure),
+    function("tonumber", &[Nullable], Returns::Number, |call| {
+        to(call, Type::Number)
+    })
+    .reads(Reads::Structure),
+    function("tobool", &[Nullable], Returns::Bool, |call| {
+        to(call, Type::Bool)
+    })
+    .reads(Reads::Structure),
+    function("tolist", &[Nullable], Returns::Anything, |call| {
+        to(call, Type::list(Type::Any))
+    })
+    .reads(Reads::Structure),
+    function("toset", &[Nullable], Returns::Anything, |call| {
+        to(call, Type::set(Type::Any))
+    })
+    .reads(Reads::Structure),
+    function("tomap", &[Nullable], Returns::Anything, |call| {
+        to(call, Type::map(Type::Any))
+    })
+    .reads(Reads::Structure),
     function("sensitive", &[Nullable], Returns::Anything, sensitive).reads(Reads::OneSpot),
     function("nonsensitive", &[Nullable], Returns::Anything, nonsensitive).reads(Reads::OneSpot),
     function("issensitive", &[Nullable], Returns::Bool, issensitive).reads(Reads::OneSpot),
-    function("coalesce", &[Nullable], Returns::Shaped(shared_shape), coalesce)
-        .rest(Nullable)
-        .reads(Reads::Structure),
-    function("coalescelist", &[Nullable], Returns::Shaped(coalescelist_shape), coalescelist)
-        .rest(Nullable)
-        .reads(Reads::Structure),
+    function(
+        "coalesce",
+        &[Nullable],
+        Returns::Shaped(shared_shape),
+        coalesce,
+    )
+    .rest(Nullable)
+    .reads(Reads::Structure),
+    function(
+        "coalescelist",
+        &[Nullable],
+        Returns::Shaped(coalescelist_shape),
+        coalescelist,
+    )
+    .rest(Nullable)
+    .reads(Reads::Structure),
 ];
 
 fn to(call: &Arguments<'_, '_>, ty: Type) -> Computed {
@@ -55,17 +80,27 @@ fn issensitive(call: &Arguments<'_, '_>) -> Computed {
 fn coalesce(call: &Arguments<'_, '_>) -> Computed {
     let marks = Inputs::of(call.values).marks;
     let converted: Vec<Computed> = match call.values.iter().filter_map(Value::type_cause).max() {
-        Some(cause) => harmonize_partly(call.values, cause).into_iter().map(Ok).collect(),
+        Some(cause) => harmonize_partly(call.values, cause)
+            .into_iter()
+            .map(Ok)
+            .collect(),
         None => {
             let types: Vec<Type> = call.values.iter().map(Value::ty).collect();
-            let ty = unify(&types).ok_or_else(|| invalid("the arguments have no type in common"))?;
+            let ty =
+                unify(&types).ok_or_else(|| invalid("the arguments have no type in common"))?;
             let odd = |_| unsupported("these arguments of coalesce");
-            call.values.iter().map(|value| convert(value, &ty).map_err(odd)).collect()
+            call.values
+                .iter()
+                .map(|value| convert(value, &ty).map_err(odd))
+                .collect()
         }
     };
     for candidate in converted {
         let candidate = candidate?;
-        if let Some(unknown) = candidate.as_unknown().filter(|unknown| unknown.instance.is_none()) {
+        if let Some(unknown) = candidate
+            .as_unknown()
+            .filter(|unknown| unknown.instance.is_none())
+        {
             return Err(unknown.cause.clone().into());
         }
         if !candidate.is_null() && candidate.as_str() != Some("") {
@@ -77,11 +112,19 @@ fn coalesce(call: &Arguments<'_, '_>) -> Computed {
 
 fn coalescelist_shape(arguments: &[Value]) -> Shape {
     let shape = Shape::common(arguments.iter().map(Shape::of));
-    if shape.family.is_some_and(Family::is_sequence) { shape } else { Family::Sequence.into() }
+    if shape.family.is_some_and(Family::is_sequence) {
+        shape
+    } else {
+        Family::Sequence.into()
+    }
 }
 
 fn coalescelist(call: &Arguments<'_, '_>) -> Computed {
-    let is_wrong = |value: &Value| value.family().map_or(value.is_null(), |family| !family.is_sequence());
+    let is_wrong = |value: &Value| {
+        value
+            .family()
+            .map_or(value.is_null(), |family| !family.is_sequence())
+    };
     if call.values.iter().any(is_wrong) {
         return Err(invalid("every argument must be a list"));
     }

@@ -8,15 +8,30 @@ use super::{Function, Returns, function};
 use crate::eval::value::{Computed, invalid};
 use crate::eval::{Budget, Family, Type, Value};
 
-pub(super) const FUNCTIONS: &[Function] =
-    &[function("csvdecode", &[Text], Returns::Shaped(|_| Family::List.into()), csvdecode)];
+pub(super) const FUNCTIONS: &[Function] = &[function(
+    "csvdecode",
+    &[Text],
+    Returns::Shaped(|_| Family::List.into()),
+    csvdecode,
+)];
 
 fn csvdecode(call: &Arguments<'_, '_>) -> Computed {
     let text = call.text(0)?;
-    let text = text.strip_suffix('\r').unwrap_or(text).replace("\r\n", "\n");
-    let mut reader = Reader { rest: &text, budget: call.budget() };
-    let header = reader.record()?.ok_or_else(|| invalid("there is no header line"))?;
-    let header = header.into_iter().map(attribute_name).collect::<Computed<Vec<_>>>()?;
+    let text = text
+        .strip_suffix('\r')
+        .unwrap_or(text)
+        .replace("\r\n", "\n");
+    let mut reader = Reader {
+        rest: &text,
+        budget: call.budget(),
+    };
+    let header = reader
+        .record()?
+        .ok_or_else(|| invalid("there is no header line"))?;
+    let header = header
+        .into_iter()
+        .map(attribute_name)
+        .collect::<Computed<Vec<_>>>()?;
     if header.iter().collect::<BTreeSet<_>>().len() < header.len() {
         return Err(invalid("two columns have the same name"));
     }
@@ -25,12 +40,19 @@ fn csvdecode(call: &Arguments<'_, '_>) -> Computed {
         if fields.len() != header.len() {
             return Err(invalid("a line has the wrong number of fields"));
         }
-        call.budget().reserve_text(header.iter().map(String::len).sum())?;
+        call.budget()
+            .reserve_text(header.iter().map(String::len).sum())?;
         rows.push(Value::object(
-            header.iter().cloned().zip(fields.iter().map(|field| field.as_str().into())),
+            header
+                .iter()
+                .cloned()
+                .zip(fields.iter().map(|field| field.as_str().into())),
         ));
     }
-    Ok(list(Type::object(header.into_iter().map(|name| (name, Type::String))), rows))
+    Ok(list(
+        Type::object(header.into_iter().map(|name| (name, Type::String))),
+        rows,
+    ))
 }
 
 struct Reader<'t> {
@@ -58,14 +80,18 @@ impl Reader<'_> {
     fn field(&mut self) -> Computed<String> {
         self.budget.reserve_items(1)?;
         if !self.take('"') {
-            let (field, rest) =
-                self.rest.split_at(self.rest.find([',', '\n', '"']).unwrap_or(self.rest.len()));
+            let (field, rest) = self
+                .rest
+                .split_at(self.rest.find([',', '\n', '"']).unwrap_or(self.rest.len()));
             self.rest = rest;
             return Ok(field.to_owned());
         }
         let mut field = String::new();
         loop {
-            let (piece, rest) = self.rest.split_once('"').ok_or_else(|| invalid("a quote is not closed"))?;
+            let (piece, rest) = self
+                .rest
+                .split_once('"')
+                .ok_or_else(|| invalid("a quote is not closed"))?;
             field.push_str(piece);
             self.rest = rest;
             if !self.take('"') {
@@ -76,6 +102,9 @@ impl Reader<'_> {
     }
 
     fn take(&mut self, character: char) -> bool {
-        self.rest.strip_prefix(character).inspect(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(character)
+            .inspect(|rest| self.rest = rest)
+            .is_some()
     }
 }

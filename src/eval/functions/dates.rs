@@ -17,20 +17,28 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("timecmp", &[Text, Text], Returns::Number, timecmp),
 ];
 
-const MONTHS: &str = "January February March April May June July August September October November December";
+const MONTHS: &str =
+    "January February March April May June July August September October November December";
 const WEEKDAYS: &str = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday";
 
 static DURATION_TERM: LazyLock<Regex> =
     LazyLock::new(|| fixed_pattern(r"^([0-9]*)(?:\.([0-9]*))?([^0-9.]+)"));
 
 fn timecmp(call: &Arguments<'_, '_>) -> Computed {
-    let (a, b) = (Timestamp::parse(call.text(0)?)?, Timestamp::parse(call.text(1)?)?);
+    let (a, b) = (
+        Timestamp::parse(call.text(0)?)?,
+        Timestamp::parse(call.text(1)?)?,
+    );
     Ok(BigDecimal::from(a.instant().cmp(&b.instant()) as i8).into())
 }
 
 fn timeadd(call: &Arguments<'_, '_>) -> Computed {
     let later = Timestamp::parse(call.text(0)?)?.plus(duration(call.text(1)?)?);
-    string(later.ok_or_else(|| unsupported("a date this far away"))?.to_string())
+    string(
+        later
+            .ok_or_else(|| unsupported("a date this far away"))?
+            .to_string(),
+    )
 }
 
 /// In nanoseconds.
@@ -41,8 +49,14 @@ fn duration(text: &str) -> Computed<i128> {
     }
     let mut total = 0;
     loop {
-        let term = DURATION_TERM.captures(rest).ok_or_else(|| invalid("the string is not a duration"))?;
-        total += duration_term(&term[1], term.get(2).map_or("", |digits| digits.as_str()), &term[3])?;
+        let term = DURATION_TERM
+            .captures(rest)
+            .ok_or_else(|| invalid("the string is not a duration"))?;
+        total += duration_term(
+            &term[1],
+            term.get(2).map_or("", |digits| digits.as_str()),
+            &term[3],
+        )?;
         if total > i128::from(i64::MAX) {
             return Err(unsupported("a duration this long"));
         }
@@ -55,7 +69,9 @@ fn duration(text: &str) -> Computed<i128> {
 
 fn duration_term(whole: &str, fraction: &str, unit: &str) -> Computed<i128> {
     let unit = match unit {
-        _ if whole.is_empty() && fraction.is_empty() => return Err(invalid("the string is not a duration")),
+        _ if whole.is_empty() && fraction.is_empty() => {
+            return Err(invalid("the string is not a duration"));
+        }
         "ns" => 1,
         "us" | "\u{B5}s" | "\u{3BC}s" => 1_000,
         "ms" => 1_000_000,
@@ -64,9 +80,13 @@ fn duration_term(whole: &str, fraction: &str, unit: &str) -> Computed<i128> {
         "h" => 3600 * NANOSECONDS,
         _ => return Err(invalid("the duration has a unit that does not exist")),
     };
-    let scale = 10_i128.checked_pow(fraction.len() as u32).filter(|scale| unit % scale == 0);
+    let scale = 10_i128
+        .checked_pow(fraction.len() as u32)
+        .filter(|scale| unit % scale == 0);
     let digits = [whole, fraction].concat().parse::<i64>().ok();
-    let (digits, scale) = digits.zip(scale).ok_or_else(|| unsupported("a duration with so many digits"))?;
+    let (digits, scale) = digits
+        .zip(scale)
+        .ok_or_else(|| unsupported("a duration with so many digits"))?;
     Ok(i128::from(digits) * (unit / scale))
 }
 
@@ -96,10 +116,13 @@ fn quoted<'t>(mut rest: &'t str, output: &mut String) -> Computed<&'t str> {
         return Ok(after);
     }
     loop {
-        let (piece, after) =
-            rest.split_once('\'').ok_or_else(|| unsupported("a quote that is not closed"))?;
+        let (piece, after) = rest
+            .split_once('\'')
+            .ok_or_else(|| unsupported("a quote that is not closed"))?;
         output.push_str(piece);
-        let Some(after) = after.strip_prefix('\'') else { return Ok(after) };
+        let Some(after) = after.strip_prefix('\'') else {
+            return Ok(after);
+        };
         output.push('\'');
         rest = after;
     }
@@ -109,7 +132,9 @@ fn field(verb: &str, time: &Timestamp) -> Computed<String> {
     let padded = |number: i64| format!("{number:00$}", verb.len());
     let name = |names: &str, index: i64| {
         let name = names.split(' ').nth(index as usize).unwrap_or_default();
-        name.chars().take(if verb.len() == 3 { 3 } else { name.len() }).collect()
+        name.chars()
+            .take(if verb.len() == 3 { 3 } else { name.len() })
+            .collect()
     };
     Ok(match verb {
         "YYYY" => padded(time.year),

@@ -9,10 +9,24 @@ use super::{Function, Returns, function};
 use crate::eval::value::{Computed, invalid, unsupported};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    function("base64decode", &[Text], Returns::String, |call| utf8(from_base64(call.text(0)?)?)),
-    function("base64encode", &[Text], Returns::String, |call| string(to_base64(call.text(0)?.as_bytes()))),
-    function("textdecodebase64", &[Text, Text], Returns::String, textdecodebase64),
-    function("textencodebase64", &[Text, Text], Returns::String, textencodebase64),
+    function("base64decode", &[Text], Returns::String, |call| {
+        utf8(from_base64(call.text(0)?)?)
+    }),
+    function("base64encode", &[Text], Returns::String, |call| {
+        string(to_base64(call.text(0)?.as_bytes()))
+    }),
+    function(
+        "textdecodebase64",
+        &[Text, Text],
+        Returns::String,
+        textdecodebase64,
+    ),
+    function(
+        "textencodebase64",
+        &[Text, Text],
+        Returns::String,
+        textencodebase64,
+    ),
     function("urlencode", &[Text], Returns::String, urlencode),
 ];
 
@@ -26,7 +40,9 @@ pub(super) fn to_base64(bytes: &[u8]) -> String {
 }
 
 fn from_base64(text: &str) -> Computed<Vec<u8>> {
-    BASE64.decode(text.replace(['\r', '\n'], "")).map_err(|_| invalid("the string is not Base64"))
+    BASE64
+        .decode(text.replace(['\r', '\n'], ""))
+        .map_err(|_| invalid("the string is not Base64"))
 }
 
 pub(super) fn utf8(bytes: Vec<u8>) -> Computed {
@@ -57,13 +73,18 @@ impl Charset {
             Self::Utf8 => Some(text.into()),
             Self::Utf16Little => Some(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
             Self::Utf16Big => Some(text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
-            Self::Latin1 => text.chars().map(|character| u8::try_from(character).ok()).collect(),
+            Self::Latin1 => text
+                .chars()
+                .map(|character| u8::try_from(character).ok())
+                .collect(),
         }
     }
 
     fn decode(self, bytes: Vec<u8>) -> Option<String> {
         let utf16 = |unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
-            (pairs, []) => char::decode_utf16(pairs.iter().copied().map(unit)).map(Result::ok).collect(),
+            (pairs, []) => char::decode_utf16(pairs.iter().copied().map(unit))
+                .map(Result::ok)
+                .collect(),
             _ => None,
         };
         match self {
@@ -77,7 +98,9 @@ impl Charset {
 
 fn textencodebase64(call: &Arguments<'_, '_>) -> Computed {
     let bytes = Charset::named(call.text(1)?)?.encode(call.text(0)?);
-    string(to_base64(&bytes.ok_or_else(|| invalid("the encoding lacks one of the characters"))?))
+    string(to_base64(&bytes.ok_or_else(|| {
+        invalid("the encoding lacks one of the characters")
+    })?))
 }
 
 /// Terraform tells a failure by the replacement character, even where the text really holds one.
@@ -92,7 +115,9 @@ fn urlencode(call: &Arguments<'_, '_>) -> Computed {
     for byte in call.text(0)?.bytes() {
         match byte {
             b' ' => encoded.push('+'),
-            _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => encoded.push(byte.into()),
+            _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => {
+                encoded.push(byte.into())
+            }
             _ => encoded.push_str(&format!("%{byte:02X}")),
         }
     }

@@ -21,7 +21,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
         format(call.text(0)?, &call.values[1..], call.budget())
     })
     .rest(Nullable),
-    function("formatlist", &[Text], Returns::Strings, formatlist).rest(Nullable).reads(Reads::Structure),
+    function("formatlist", &[Text], Returns::Strings, formatlist)
+        .rest(Nullable)
+        .reads(Reads::Structure),
 ];
 
 static VERB: LazyLock<Regex> = LazyLock::new(|| {
@@ -52,11 +54,15 @@ fn format(template: &str, arguments: &[Value], budget: &Budget) -> Computed {
             rest = after;
             continue;
         }
-        let parts = VERB.captures(rest).ok_or_else(|| invalid("the format has a malformed verb"))?;
+        let parts = VERB
+            .captures(rest)
+            .ok_or_else(|| invalid("the format has a malformed verb"))?;
         let verb = Verb::read(&parts)?;
         previous = verb.argument.unwrap_or(previous + 1);
         highest = highest.max(previous);
-        let argument = arguments.get(previous - 1).ok_or_else(|| invalid("there are too few arguments"))?;
+        let argument = arguments
+            .get(previous - 1)
+            .ok_or_else(|| invalid("there are too few arguments"))?;
         budget.weigh([argument])?;
         budget.append(&mut output, &verb.apply(argument)?)?;
         rest = &rest[parts[0].len()..];
@@ -71,12 +77,22 @@ fn format(template: &str, arguments: &[Value], budget: &Budget) -> Computed {
 fn formatlist(call: &Arguments<'_, '_>) -> Computed {
     let (template, arguments) = (call.text(0)?, &call.values[1..]);
     let may_be_list = |value: &&Value| {
-        value.instance().is_none() && !value.family().is_some_and(|f| f.is_primitive() || f.is_mapping())
+        value.instance().is_none()
+            && !value
+                .family()
+                .is_some_and(|f| f.is_primitive() || f.is_mapping())
     };
-    if let Some(unknown) = arguments.iter().filter(may_be_list).find_map(Value::as_unknown) {
+    if let Some(unknown) = arguments
+        .iter()
+        .filter(may_be_list)
+        .find_map(Value::as_unknown)
+    {
         return Err(unknown.cause.clone().into());
     }
-    let mut lengths = arguments.iter().filter_map(Value::items).map(<[Value]>::len);
+    let mut lengths = arguments
+        .iter()
+        .filter_map(Value::items)
+        .map(<[Value]>::len);
     let count = lengths.next().unwrap_or(1);
     if lengths.any(|length| length != count) {
         return Err(invalid("the lists differ in length"));
@@ -88,7 +104,9 @@ fn formatlist(call: &Arguments<'_, '_>) -> Computed {
             .map(|value| value.items().map_or(value, |items| &items[index]).clone())
             .collect();
         call.budget().weigh(&row)?;
-        Inputs::of(&row).blocked(Type::String).map_or_else(|| format(template, &row, call.budget()), Ok)
+        Inputs::of(&row)
+            .blocked(Type::String)
+            .map_or_else(|| format(template, &row, call.budget()), Ok)
     };
     let lines = (0..count).map(line).collect::<Computed<Vec<_>>>()?;
     Ok(list(Type::String, lines).marked(&Inputs::of(arguments).marks))
@@ -98,8 +116,17 @@ impl<'t> Verb<'t> {
     fn read(parts: &Captures<'t>) -> Computed<Self> {
         let part = |group| parts.get(group).map(|found| found.as_str());
         let count = |group| {
-            let parse = |digits: &str| if digits.is_empty() { Ok(0) } else { digits.parse::<u16>() };
-            let count = part(group).map(parse).transpose().map_err(|_| unsupported("a verb this wide"))?;
+            let parse = |digits: &str| {
+                if digits.is_empty() {
+                    Ok(0)
+                } else {
+                    digits.parse::<u16>()
+                }
+            };
+            let count = part(group)
+                .map(parse)
+                .transpose()
+                .map_err(|_| unsupported("a verb this wide"))?;
             Computed::Ok(count.map(usize::from))
         };
         Ok(Self {
@@ -131,9 +158,16 @@ impl<'t> Verb<'t> {
     }
 
     fn text(&self, text: &str) -> Computed<String> {
-        let limit = self.precision.filter(|precision| *precision > 0).unwrap_or(usize::MAX);
+        let limit = self
+            .precision
+            .filter(|precision| *precision > 0)
+            .unwrap_or(usize::MAX);
         let kept: String = text.graphemes(true).take(limit).collect();
-        Ok(self.pad(if self.letter == "q" { to_json(&kept.as_str().into())? } else { kept }))
+        Ok(self.pad(if self.letter == "q" {
+            to_json(&kept.as_str().into())?
+        } else {
+            kept
+        }))
     }
 
     fn pad(&self, text: String) -> String {
@@ -142,7 +176,11 @@ impl<'t> Verb<'t> {
         }
         let missing = self.width.saturating_sub(text.graphemes(true).count());
         let padding = if self.has('0') { "0" } else { " " }.repeat(missing);
-        if self.has('-') { text + &padding } else { padding + &text }
+        if self.has('-') {
+            text + &padding
+        } else {
+            padding + &text
+        }
     }
 
     fn integer(&self, number: &BigDecimal) -> Computed<String> {
@@ -159,8 +197,17 @@ impl<'t> Verb<'t> {
             "X" => (16, "0X"),
             _ => (10, ""),
         };
-        let digits = number.abs().with_scale(0).into_bigint_and_scale().0.to_str_radix(radix);
-        let digits = if self.letter == "X" { digits.to_uppercase() } else { digits };
+        let digits = number
+            .abs()
+            .with_scale(0)
+            .into_bigint_and_scale()
+            .0
+            .to_str_radix(radix);
+        let digits = if self.letter == "X" {
+            digits.to_uppercase()
+        } else {
+            digits
+        };
         let digits = format!("{digits:0>0$}", self.precision.unwrap_or(0));
         let lead = [self.sign(number), if self.has('#') { prefix } else { "" }].concat();
         Ok(if self.has('0') && self.precision.is_none() {
@@ -173,18 +220,32 @@ impl<'t> Verb<'t> {
     fn fraction(&self, number: &BigDecimal) -> Computed<String> {
         let (size, decimals) = (number.abs(), self.precision.unwrap_or(6));
         // Which of these two flags wins depends on the version of Go.
-        if decimals > MAX_DECIMALS || (self.has('-') && self.has('0')) || (self.has('+') && self.has(' ')) {
+        if decimals > MAX_DECIMALS
+            || (self.has('-') && self.has('0'))
+            || (self.has('+') && self.has(' '))
+        {
             return Err(unsupported("this verb of format"));
         }
         let digits = match self.letter {
             "f" => round(&size, decimals as i64)?.to_plain_string(),
-            "e" | "E" => scientific(&round(&size, decimals as i64 - size.order_of_magnitude())?, decimals),
+            "e" | "E" => scientific(
+                &round(&size, decimals as i64 - size.order_of_magnitude())?,
+                decimals,
+            ),
             _ if self.precision.is_none() => shortest(&size),
             _ => return Err(unsupported("this verb of format")),
         };
-        let digits = if matches!(self.letter, "E" | "G") { digits.to_uppercase() } else { digits };
+        let digits = if matches!(self.letter, "E" | "G") {
+            digits.to_uppercase()
+        } else {
+            digits
+        };
         let sign = self.sign(number);
-        Ok(if self.has('0') { self.fill_zeros(sign, &digits) } else { self.fill_spaces(sign, &digits) })
+        Ok(if self.has('0') {
+            self.fill_zeros(sign, &digits)
+        } else {
+            self.fill_spaces(sign, &digits)
+        })
     }
 
     fn sign(&self, number: &BigDecimal) -> &'static str {
@@ -205,13 +266,20 @@ impl<'t> Verb<'t> {
 
     fn fill_spaces(&self, lead: &str, digits: &str) -> String {
         let (text, width) = ([lead, digits].concat(), self.width);
-        if self.has('-') { format!("{text:<width$}") } else { format!("{text:>width$}") }
+        if self.has('-') {
+            format!("{text:<width$}")
+        } else {
+            format!("{text:>width$}")
+        }
     }
 }
 
 fn number(value: &Value) -> Computed<BigDecimal> {
     let value = required(value, &Type::Number)?;
-    value.as_number().cloned().ok_or_else(|| unusable(&value, "a number"))
+    value
+        .as_number()
+        .cloned()
+        .ok_or_else(|| unusable(&value, "a number"))
 }
 
 /// A decimal such as 0.15 is no tie to Terraform, whose float lies a little to one side of it.

@@ -17,7 +17,9 @@ use crate::syntax::escape_json;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function("jsondecode", &[Text], Returns::Anything, jsondecode),
-    function("jsonencode", &[Nullable], Returns::String, |call| string(to_json(&call.values[0])?)),
+    function("jsonencode", &[Nullable], Returns::String, |call| {
+        string(to_json(&call.values[0])?)
+    }),
 ];
 
 pub(super) fn to_json(value: &Value) -> Computed<String> {
@@ -73,7 +75,11 @@ fn jsondecode(call: &Arguments<'_, '_>) -> Computed {
     let malformed = || invalid("the string is not JSON");
     let document = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(text));
     let document = document.map_err(|_| malformed())?.get();
-    match text[document.len()..].trim_start_matches(is_space).chars().next() {
+    match text[document.len()..]
+        .trim_start_matches(is_space)
+        .chars()
+        .next()
+    {
         None => decode(document, 0, call.budget()),
         // Terraform overlooks whatever follows a stray closing bracket.
         Some(']' | '}') => Err(unsupported("JSON with a stray bracket")),
@@ -93,15 +99,22 @@ fn decode(json: &str, depth: usize, budget: &Budget) -> Computed {
         Some(b'"') => string(serde_json::from_str::<String>(json).map_err(odd)?),
         Some(b'[') => {
             let items: Vec<&RawValue> = serde_json::from_str(json).map_err(odd)?;
-            let items = items.iter().map(|item| decode(item.get(), depth + 1, budget));
+            let items = items
+                .iter()
+                .map(|item| decode(item.get(), depth + 1, budget));
             Ok(Value::tuple(items.collect::<Computed<Vec<_>>>()?))
         }
         Some(b'{') => {
-            let members = serde_json::Deserializer::from_str(json).deserialize_map(Members).map_err(odd)?;
+            let members = serde_json::Deserializer::from_str(json)
+                .deserialize_map(Members)
+                .map_err(odd)?;
             let mut attributes = BTreeMap::<String, Value>::new();
             for (key, member) in members {
                 let value = decode(member.get(), depth + 1, budget)?;
-                if attributes.get(&key).is_some_and(|earlier| earlier.ty() != value.ty()) {
+                if attributes
+                    .get(&key)
+                    .is_some_and(|earlier| earlier.ty() != value.ty())
+                {
                     return Err(unsupported("JSON that repeats a key with another type"));
                 }
                 attributes.insert(attribute_name(key)?, value);

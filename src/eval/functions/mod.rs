@@ -57,8 +57,14 @@ const FAMILIES: &[&[Function]] = &[
     yaml::FUNCTIONS,
 ];
 
-static BY_NAME: LazyLock<FxHashMap<&str, &Function>> =
-    LazyLock::new(|| FAMILIES.iter().copied().flatten().map(|function| (function.name, function)).collect());
+static BY_NAME: LazyLock<FxHashMap<&str, &Function>> = LazyLock::new(|| {
+    FAMILIES
+        .iter()
+        .copied()
+        .flatten()
+        .map(|function| (function.name, function))
+        .collect()
+});
 
 /// How much of its arguments a function reads.
 #[derive(Clone, Copy, PartialEq)]
@@ -101,12 +107,22 @@ const fn function(
     returns: Returns,
     body: Body,
 ) -> Function {
-    Function { name, parameters, rest: None, returns, reads: Reads::Everything, body }
+    Function {
+        name,
+        parameters,
+        rest: None,
+        returns,
+        reads: Reads::Everything,
+        body,
+    }
 }
 
 impl Function {
     const fn rest(self, parameter: Parameter) -> Self {
-        Self { rest: Some(parameter), ..self }
+        Self {
+            rest: Some(parameter),
+            ..self
+        }
     }
 
     const fn reads(self, reads: Reads) -> Self {
@@ -125,19 +141,26 @@ impl Function {
     }
 
     fn accept(&self, given: &[Value]) -> Computed<Vec<Value>> {
-        if given.len() < self.parameters.len() || (given.len() > self.parameters.len() && self.rest.is_none())
+        if given.len() < self.parameters.len()
+            || (given.len() > self.parameters.len() && self.rest.is_none())
         {
             return Err(invalid("the number of arguments is wrong"));
         }
         let parameters = self.parameters.iter().chain(self.rest.iter().cycle());
-        given.iter().zip(parameters).map(|(value, parameter)| parameter.accept(value)).collect()
+        given
+            .iter()
+            .zip(parameters)
+            .map(|(value, parameter)| parameter.accept(value))
+            .collect()
     }
 
     fn run(&self, values: &[Value], scope: &dyn Scope<'_>) -> Computed {
         if self.reads == Reads::Everything {
             all_known(values)?;
         }
-        let mut result = scope.budget().descend(|| (self.body)(&Arguments { values, scope }))??;
+        let mut result = scope
+            .budget()
+            .descend(|| (self.body)(&Arguments { values, scope }))??;
         if self.reads == Reads::OneSpot {
             return Ok(result);
         }
@@ -184,11 +207,14 @@ pub fn call(name: &str, arguments: &[Value], scope: &dyn Scope<'_>) -> Outcome {
             let mut inputs = Inputs::default();
             for argument in arguments {
                 inputs.marks.add(&argument.marks);
-                argument.as_unknown().inspect(|unknown| inputs.add_cause(&unknown.cause));
+                argument
+                    .as_unknown()
+                    .inspect(|unknown| inputs.add_cause(&unknown.cause));
             }
             inputs.unknown(cause, function.shape(&[]))
         };
-        stop.or_unknown(unknown).map_err(|Invalid(problem)| Invalid(format!("{name}: {problem}")))
+        stop.or_unknown(unknown)
+            .map_err(|Invalid(problem)| Invalid(format!("{name}: {problem}")))
     })
 }
 
@@ -196,7 +222,9 @@ fn not_computed(name: &str, arguments: &[Value], scope: &dyn Scope<'_>) -> Value
     let other = || Cause::Unsupported(format!("the function {name}"));
     let (cause, ty) = match name {
         "timestamp" | "uuid" | "bcrypt" => (Cause::Apply(format!("{name}()")), Type::String),
-        "plantimestamp" | "abspath" | "pathexpand" => (Cause::Outside(format!("{name}()")), Type::String),
+        "plantimestamp" | "abspath" | "pathexpand" => {
+            (Cause::Outside(format!("{name}()")), Type::String)
+        }
         "base64gzip" | "rsadecrypt" => (other(), Type::String),
         _ => (other(), Type::Any),
     };
@@ -208,10 +236,18 @@ fn not_computed(name: &str, arguments: &[Value], scope: &dyn Scope<'_>) -> Value
 
 /// What a function gives whatever its arguments are.
 pub(super) fn expanded_shape(name: &str) -> Shape {
-    BY_NAME.get(name).map(|function| function.shape(&[])).unwrap_or_default()
+    BY_NAME
+        .get(name)
+        .map(|function| function.shape(&[]))
+        .unwrap_or_default()
 }
 
 /// Every function that is computed here.
 pub fn function_names() -> impl Iterator<Item = &'static str> {
-    FAMILIES.iter().copied().flatten().map(|function| function.name).chain(["can", "try"])
+    FAMILIES
+        .iter()
+        .copied()
+        .flatten()
+        .map(|function| function.name)
+        .chain(["can", "try"])
 }

@@ -14,7 +14,12 @@ use crate::eval::value::{Computed, Stop, invalid, unsupported};
 pub(super) const FUNCTIONS: &[Function] = &[
     function("cidrhost", &[Text, Number], Returns::String, cidrhost),
     function("cidrnetmask", &[Text], Returns::String, cidrnetmask),
-    function("cidrsubnet", &[Text, Number, Number], Returns::String, cidrsubnet),
+    function(
+        "cidrsubnet",
+        &[Text, Number, Number],
+        Returns::String,
+        cidrsubnet,
+    ),
     function("cidrsubnets", &[Text], Returns::Strings, cidrsubnets).rest(Number),
 ];
 
@@ -31,15 +36,26 @@ fn parse(text: &str) -> Computed<IpNet> {
     let is_padded = |part: &str, width: usize| part.len() > width && part.starts_with('0');
     let Ok(address) = address.parse::<IpAddr>() else {
         let has_padding = address.split(':').any(|group| {
-            is_padded(group, 4) || (group.contains('.') && group.split('.').any(|part| is_padded(part, 1)))
+            is_padded(group, 4)
+                || (group.contains('.') && group.split('.').any(|part| is_padded(part, 1)))
         });
-        return Err(if has_padding { unsupported("an address with leading zeros") } else { malformed() });
+        return Err(if has_padding {
+            unsupported("an address with leading zeros")
+        } else {
+            malformed()
+        });
     };
     if address.to_canonical() != address {
         return Err(mapped());
     }
-    let length = length.parse().ok().filter(|_| !length.starts_with('+')).ok_or_else(malformed)?;
-    Ok(IpNet::new(address, length).map_err(|_| malformed())?.trunc())
+    let length = length
+        .parse()
+        .ok()
+        .filter(|_| !length.starts_with('+'))
+        .ok_or_else(malformed)?;
+    Ok(IpNet::new(address, length)
+        .map_err(|_| malformed())?
+        .trunc())
 }
 
 fn host_bits(network: IpNet) -> u32 {
@@ -57,30 +73,51 @@ fn address_at(network: IpNet, offset: u128) -> Computed<IpAddr> {
         IpAddr::V4(first) => IpAddr::from(Ipv4Addr::from_bits(first.to_bits() | offset as u32)),
         IpAddr::V6(first) => IpAddr::from(Ipv6Addr::from_bits(first.to_bits() | offset)),
     };
-    if address.to_canonical() == address { Ok(address) } else { Err(mapped()) }
+    if address.to_canonical() == address {
+        Ok(address)
+    } else {
+        Err(mapped())
+    }
 }
 
 fn subnet_at(network: IpNet, offset: u128, new_bits: u32) -> Computed {
-    string(format!("{}/{}", address_at(network, offset)?, u32::from(network.prefix_len()) + new_bits))
+    string(format!(
+        "{}/{}",
+        address_at(network, offset)?,
+        u32::from(network.prefix_len()) + new_bits
+    ))
 }
 
 /// Terraform takes larger numbers too, but checks only their low bits.
 fn ordinal(call: &Arguments<'_, '_>, position: usize) -> Computed<i64> {
-    call.number(position)?.to_i64().ok_or_else(|| unsupported("a host or subnet number this large"))?;
+    call.number(position)?
+        .to_i64()
+        .ok_or_else(|| unsupported("a host or subnet number this large"))?;
     call.integer(position)
 }
 
 /// How many host bits are left after the prefix grows by `new_bits`.
 fn bits_left(network: IpNet, new_bits: i64) -> Computed<u32> {
     let new_bits = u16::try_from(new_bits).map_err(|_| unsupported("this number of new bits"))?;
-    host_bits(network).checked_sub(new_bits.into()).ok_or_else(|| invalid("the prefix cannot grow that much"))
+    host_bits(network)
+        .checked_sub(new_bits.into())
+        .ok_or_else(|| invalid("the prefix cannot grow that much"))
 }
 
 fn cidrhost(call: &Arguments<'_, '_>) -> Computed {
     let (network, number) = (parse(call.text(0)?)?, ordinal(call, 1)?);
-    let (last, distance) = (largest(host_bits(network)), u128::from(number.unsigned_abs()));
-    let offset = if number < 0 { last.checked_sub(distance - 1) } else { Some(distance) };
-    let offset = offset.filter(|offset| *offset <= last).ok_or_else(|| invalid("there is no such host"))?;
+    let (last, distance) = (
+        largest(host_bits(network)),
+        u128::from(number.unsigned_abs()),
+    );
+    let offset = if number < 0 {
+        last.checked_sub(distance - 1)
+    } else {
+        Some(distance)
+    };
+    let offset = offset
+        .filter(|offset| *offset <= last)
+        .ok_or_else(|| invalid("there is no such host"))?;
     string(address_at(network, offset)?.to_string())
 }
 
@@ -95,7 +132,8 @@ fn cidrsubnet(call: &Arguments<'_, '_>) -> Computed {
     let network = parse(call.text(0)?)?;
     let left = bits_left(network, call.integer(1)?)?;
     let new_bits = host_bits(network) - left;
-    let number = u128::try_from(ordinal(call, 2)?).map_err(|_| unsupported("a negative subnet number"))?;
+    let number =
+        u128::try_from(ordinal(call, 2)?).map_err(|_| unsupported("a negative subnet number"))?;
     if number > largest(new_bits) {
         return Err(invalid("there is no such subnet"));
     }
@@ -113,7 +151,9 @@ fn cidrsubnets(call: &Arguments<'_, '_>) -> Computed {
     for position in 1..call.values.len() {
         let new_bits = call.integer(position)?;
         if !(1..=MAX_EXTENSION).contains(&new_bits) {
-            return Err(invalid(format!("a prefix must grow by 1 to {MAX_EXTENSION} bits")));
+            return Err(invalid(format!(
+                "a prefix must grow by 1 to {MAX_EXTENSION} bits"
+            )));
         }
         let size = 1 << bits_left(network, new_bits)?;
         let offset = free.next_multiple_of(size);

@@ -13,12 +13,24 @@ use crate::eval::{Type, Value};
 use crate::syntax::BinaryOp;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    function("abs", &[Number], Returns::Number, |call| Ok(call.number(0)?.abs().into())),
-    function("ceil", &[Number], Returns::Number, |call| round(call, RoundingMode::Ceiling)),
-    function("floor", &[Number], Returns::Number, |call| round(call, RoundingMode::Floor)),
+    function("abs", &[Number], Returns::Number, |call| {
+        Ok(call.number(0)?.abs().into())
+    }),
+    function("ceil", &[Number], Returns::Number, |call| {
+        round(call, RoundingMode::Ceiling)
+    }),
+    function("floor", &[Number], Returns::Number, |call| {
+        round(call, RoundingMode::Floor)
+    }),
     function("log", &[Number, Number], Returns::Number, log),
-    function("max", &[Number], Returns::Number, |call| Ok(extreme(numbers(call).max()))).rest(Number),
-    function("min", &[Number], Returns::Number, |call| Ok(extreme(numbers(call).min()))).rest(Number),
+    function("max", &[Number], Returns::Number, |call| {
+        Ok(extreme(numbers(call).max()))
+    })
+    .rest(Number),
+    function("min", &[Number], Returns::Number, |call| {
+        Ok(extreme(numbers(call).min()))
+    })
+    .rest(Number),
     function("parseint", &[Present, Number], Returns::Number, parseint),
     function("pow", &[Number, Number], Returns::Number, pow),
     function("signum", &[Number], Returns::Number, |call| {
@@ -51,11 +63,20 @@ fn log(call: &Arguments<'_, '_>) -> Computed {
 }
 
 fn pow(call: &Arguments<'_, '_>) -> Computed {
-    let base = Some(call.number(0)?).filter(|base| base.is_integer()).and_then(ToPrimitive::to_i64);
-    let exponent = call.values[1].as_index().and_then(|exponent| u32::try_from(exponent).ok());
-    let power =
-        base.zip(exponent).and_then(|(base, exponent)| base.checked_pow(exponent)).map(BigDecimal::from);
-    power.filter(number::is_small_binary).map(Value::from).ok_or_else(|| unsupported("this power"))
+    let base = Some(call.number(0)?)
+        .filter(|base| base.is_integer())
+        .and_then(ToPrimitive::to_i64);
+    let exponent = call.values[1]
+        .as_index()
+        .and_then(|exponent| u32::try_from(exponent).ok());
+    let power = base
+        .zip(exponent)
+        .and_then(|(base, exponent)| base.checked_pow(exponent))
+        .map(BigDecimal::from);
+    power
+        .filter(number::is_small_binary)
+        .map(Value::from)
+        .ok_or_else(|| unsupported("this power"))
 }
 
 fn parseint(call: &Arguments<'_, '_>) -> Computed {
@@ -69,18 +90,27 @@ fn parseint(call: &Arguments<'_, '_>) -> Computed {
     let digits = text.strip_prefix(['+', '-']).unwrap_or(text);
     let parsed = BigInt::parse_bytes(text.as_bytes(), base as u32)
         .filter(|_| digits.chars().all(|digit| digit.is_digit(base as u32)));
-    Ok(number::checked(parsed.ok_or_else(|| invalid("the string is not a whole number"))?.into())?.into())
+    Ok(number::checked(
+        parsed
+            .ok_or_else(|| invalid("the string is not a whole number"))?
+            .into(),
+    )?
+    .into())
 }
 
 fn sum(call: &Arguments<'_, '_>) -> Computed {
     let mut total = None;
     for item in call.items(0)? {
         let item = required(item, &Type::Number)?;
-        let term = item.as_number().ok_or_else(|| unusable(&item, "a number"))?;
+        let term = item
+            .as_number()
+            .ok_or_else(|| unusable(&item, "a number"))?;
         total = Some(match total {
             Some(total) => number::calculate(BinaryOp::Add, &total, term, Precision::Uncertain)?,
             None => term.clone(),
         });
     }
-    total.map(Value::from).ok_or_else(|| invalid("the list is empty"))
+    total
+        .map(Value::from)
+        .ok_or_else(|| invalid("the list is empty"))
 }

@@ -13,12 +13,18 @@ pub(super) const FUNCTIONS: &[Function] = &[
 fn basename(call: &Arguments<'_, '_>) -> Computed {
     let path = call.text(0)?;
     let fallback = if path.is_empty() { "." } else { "/" };
-    string(path.rsplit('/').find(|step| !step.is_empty()).unwrap_or(fallback))
+    string(
+        path.rsplit('/')
+            .find(|step| !step.is_empty())
+            .unwrap_or(fallback),
+    )
 }
 
 fn dirname(call: &Arguments<'_, '_>) -> Computed {
     let path = call.text(0)?;
-    string(join(&steps(&path[..path.rfind('/').map_or(0, |slash| slash + 1)])))
+    string(join(&steps(
+        &path[..path.rfind('/').map_or(0, |slash| slash + 1)],
+    )))
 }
 
 /// The shortest steps that lead the same way. An absolute path starts with an empty one.
@@ -45,7 +51,11 @@ pub(super) fn join(steps: &[&str]) -> String {
 /// The way from `base` to `target`, if their text alone tells it.
 pub(super) fn relative(base: &[&str], target: &[&str]) -> Option<String> {
     let shared = base.iter().zip(target).take_while(|(a, b)| a == b).count();
-    let ups = base[shared..].iter().map(|step| (!matches!(*step, "" | "..")).then_some(".."));
-    let way: Option<Vec<&str>> = ups.chain(target[shared..].iter().copied().map(Some)).collect();
+    let ups = base[shared..]
+        .iter()
+        .map(|step| (!matches!(*step, "" | "..")).then_some(".."));
+    let way: Option<Vec<&str>> = ups
+        .chain(target[shared..].iter().copied().map(Some))
+        .collect();
     Some(join(&way?))
 }

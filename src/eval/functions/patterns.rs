@@ -15,7 +15,12 @@ use crate::eval::{Budget, Data, Family, Type, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function("regex", &[Text, Text], Returns::Anything, regex),
-    function("regexall", &[Text, Text], Returns::Shaped(|_| Family::List.into()), regexall),
+    function(
+        "regexall",
+        &[Text, Text],
+        Returns::Shaped(|_| Family::List.into()),
+        regexall,
+    ),
     function("replace", &[Text, Text, Text], Returns::String, replace),
 ];
 
@@ -48,20 +53,29 @@ fn result(pattern: &Pattern, group: impl Fn(usize) -> Value) -> Computed {
     match (pattern.groups.len(), names.len()) {
         (0, _) => Ok(group(0)),
         (count, 0) => Ok(Value::tuple((1..=count).map(group))),
-        (count, named) if count == named => Ok(Value::object(names.into_iter().zip((1..).map(group)))),
+        (count, named) if count == named => {
+            Ok(Value::object(names.into_iter().zip((1..).map(group))))
+        }
         _ => Err(invalid("the pattern mixes named and unnamed groups")),
     }
 }
 
 fn captured(found: &Captures<'_>, group: usize) -> Value {
-    found.get(group).map_or_else(|| Data::Null(Type::String).into(), |part| part.as_str().into())
+    found.get(group).map_or_else(
+        || Data::Null(Type::String).into(),
+        |part| part.as_str().into(),
+    )
 }
 
 fn regex(call: &Arguments<'_, '_>) -> Computed {
     let text = call.text(1)?;
     let pattern = prepare(call.text(0)?, text, call.budget())?;
-    let found = pattern.regex.captures(text).ok_or_else(|| invalid("the pattern does not match"))?;
-    call.budget().reserve_text(found[0].len().saturating_mul(pattern.groups.len()))?;
+    let found = pattern
+        .regex
+        .captures(text)
+        .ok_or_else(|| invalid("the pattern does not match"))?;
+    call.budget()
+        .reserve_text(found[0].len().saturating_mul(pattern.groups.len()))?;
     result(&pattern, |group| captured(&found, group))
 }
 
@@ -71,7 +85,8 @@ fn regexall(call: &Arguments<'_, '_>) -> Computed {
     let element = result(&pattern, |_| "".into())?.ty();
     let results = pattern.regex.captures_iter(text).map(|found| {
         call.budget().reserve_items(1 + pattern.groups.len())?;
-        call.budget().reserve_text(found[0].len().saturating_mul(pattern.groups.len()))?;
+        call.budget()
+            .reserve_text(found[0].len().saturating_mul(pattern.groups.len()))?;
         result(&pattern, |group| captured(&found, group))
     });
     Ok(list(element, results.collect::<Computed<Vec<_>>>()?))
@@ -79,8 +94,15 @@ fn regexall(call: &Arguments<'_, '_>) -> Computed {
 
 fn replace(call: &Arguments<'_, '_>) -> Computed {
     let (text, wanted, replacement) = (call.text(0)?, call.text(1)?, call.text(2)?);
-    let Some(source) = wanted.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) else {
-        call.budget().reserve_text(text.matches(wanted).count().saturating_mul(replacement.len()))?;
+    let Some(source) = wanted
+        .strip_prefix('/')
+        .and_then(|rest| rest.strip_suffix('/'))
+    else {
+        call.budget().reserve_text(
+            text.matches(wanted)
+                .count()
+                .saturating_mul(replacement.len()),
+        )?;
         return string(text.replace(wanted, replacement));
     };
     let pattern = prepare(source, text, call.budget())?;
@@ -88,7 +110,8 @@ fn replace(call: &Arguments<'_, '_>) -> Computed {
     let (mut output, mut copied) = (String::new(), 0);
     for found in pattern.regex.captures_iter(text) {
         let whole = found.get_match();
-        call.budget().append(&mut output, &text[copied..whole.start()])?;
+        call.budget()
+            .append(&mut output, &text[copied..whole.start()])?;
         for piece in &pieces {
             let piece = match piece {
                 Piece::Text(text) => text,
@@ -113,12 +136,17 @@ fn pieces<'t>(mut rest: &'t str, pattern: &Pattern) -> Computed<Vec<Piece<'t>>> 
         pieces.push(Piece::Text(before));
         let braced = after.strip_prefix('{');
         let start = braced.unwrap_or(after);
-        let end = start.trim_start_matches(|next: char| next.is_ascii_alphanumeric() || next == '_');
+        let end =
+            start.trim_start_matches(|next: char| next.is_ascii_alphanumeric() || next == '_');
         if end.starts_with(|next: char| !next.is_ascii()) {
             return Err(unsupported("a group name that may go beyond ASCII"));
         }
         let name = &start[..start.len() - end.len()];
-        match if braced.is_some() { end.strip_prefix('}') } else { Some(end) } {
+        match if braced.is_some() {
+            end.strip_prefix('}')
+        } else {
+            Some(end)
+        } {
             Some(end) if !name.is_empty() => {
                 pieces.extend(group_named(name, pattern).map(Piece::Group));
                 rest = end;
@@ -134,6 +162,18 @@ fn pieces<'t>(mut rest: &'t str, pattern: &Pattern) -> Computed<Vec<Piece<'t>>> 
 }
 
 fn group_named(name: &str, pattern: &Pattern) -> Option<usize> {
-    let number = name.parse::<u16>().ok().filter(|number| number.to_string() == name).map(usize::from);
-    number.or_else(|| Some(pattern.groups.iter().position(|own| own.as_deref() == Some(name))? + 1))
+    let number = name
+        .parse::<u16>()
+        .ok()
+        .filter(|number| number.to_string() == name)
+        .map(usize::from);
+    number.or_else(|| {
+        Some(
+            pattern
+                .groups
+                .iter()
+                .position(|own| own.as_deref() == Some(name))?
+                + 1,
+        )
+    })
 }

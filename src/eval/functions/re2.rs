@@ -19,13 +19,22 @@ pub(super) struct Pattern {
 
 impl Pattern {
     pub fn compile(source: &str) -> Computed<Self> {
-        let mut translator = Translator { rest: source, output: String::new(), groups: Vec::new() };
+        let mut translator = Translator {
+            rest: source,
+            output: String::new(),
+            groups: Vec::new(),
+        };
         translator.alternatives(0)?;
         if !translator.rest.is_empty() {
             return Err(malformed());
         }
-        let regex = RegexBuilder::new(&translator.output).size_limit(MAX_COMPILED_BYTES).build();
-        Ok(Self { regex: regex.map_err(|_| untranslated())?, groups: translator.groups })
+        let regex = RegexBuilder::new(&translator.output)
+            .size_limit(MAX_COMPILED_BYTES)
+            .build();
+        Ok(Self {
+            regex: regex.map_err(|_| untranslated())?,
+            groups: translator.groups,
+        })
     }
 }
 
@@ -46,8 +55,14 @@ struct Extent {
 }
 
 impl Extent {
-    const CHARACTER: Self = Self { may_be_empty: false, repeats: 1 };
-    const NOTHING: Self = Self { may_be_empty: true, repeats: 1 };
+    const CHARACTER: Self = Self {
+        may_be_empty: false,
+        repeats: 1,
+    };
+    const NOTHING: Self = Self {
+        may_be_empty: true,
+        repeats: 1,
+    };
 }
 
 struct Quantifier {
@@ -65,12 +80,17 @@ struct Translator<'t> {
 
 impl Translator<'_> {
     fn take(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).inspect(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(prefix)
+            .inspect(|rest| self.rest = rest)
+            .is_some()
     }
 
     /// Takes text that both dialects read alike.
     fn copy(&mut self, prefix: &str) -> bool {
-        self.take(prefix).then(|| self.output.push_str(prefix)).is_some()
+        self.take(prefix)
+            .then(|| self.output.push_str(prefix))
+            .is_some()
     }
 
     fn next(&mut self) -> Computed<char> {
@@ -80,7 +100,8 @@ impl Translator<'_> {
     }
 
     fn emit(&mut self, character: char) {
-        self.output.push_str(&regex::escape(character.encode_utf8(&mut [0; 4])));
+        self.output
+            .push_str(&regex::escape(character.encode_utf8(&mut [0; 4])));
     }
 
     fn alternatives(&mut self, depth: usize) -> Computed<Extent> {
@@ -107,7 +128,10 @@ impl Translator<'_> {
         if self.quantifier().is_some() {
             return Err(malformed());
         }
-        if ["^", "$", r"\A", r"\z"].iter().any(|anchor| self.copy(anchor)) {
+        if ["^", "$", r"\A", r"\z"]
+            .iter()
+            .any(|anchor| self.copy(anchor))
+        {
             return Ok(Extent::NOTHING);
         }
         if self.take(r"\b") {
@@ -128,7 +152,13 @@ impl Translator<'_> {
 
     /// The quantifier that comes next. A brace that opens none is an ordinary character.
     fn quantifier(&self) -> Option<Quantifier> {
-        let short = |least, most| Some(Quantifier { least, most, length: 1 });
+        let short = |least, most| {
+            Some(Quantifier {
+                least,
+                most,
+                length: 1,
+            })
+        };
         let inside = match self.rest.chars().next()? {
             '*' => return short(0, None),
             '+' => return short(1, None),
@@ -137,18 +167,35 @@ impl Translator<'_> {
             _ => return None,
         };
         let end = inside.find(|next: char| !next.is_ascii_digit() && next != ',')?;
-        let (least, most) = inside[..end].split_once(',').unwrap_or((&inside[..end], &inside[..end]));
+        let (least, most) = inside[..end]
+            .split_once(',')
+            .unwrap_or((&inside[..end], &inside[..end]));
         let count = |digits: &str| {
-            let is_count =
-                digits == "0" || !(digits.is_empty() || digits.starts_with('0') || digits.contains(','));
+            let is_count = digits == "0"
+                || !(digits.is_empty() || digits.starts_with('0') || digits.contains(','));
             is_count.then(|| digits.parse().unwrap_or(u32::MAX))
         };
-        let most = if most.is_empty() { None } else { Some(count(most)?) };
-        inside[end..].starts_with('}').then_some(Quantifier { least: count(least)?, most, length: end + 2 })
+        let most = if most.is_empty() {
+            None
+        } else {
+            Some(count(most)?)
+        };
+        inside[end..].starts_with('}').then_some(Quantifier {
+            least: count(least)?,
+            most,
+            length: end + 2,
+        })
     }
 
     fn repetition(&mut self, atom: Extent) -> Computed<Extent> {
-        let Some(Quantifier { least, most, length }) = self.quantifier() else { return Ok(atom) };
+        let Some(Quantifier {
+            least,
+            most,
+            length,
+        }) = self.quantifier()
+        else {
+            return Ok(atom);
+        };
         let count = most.unwrap_or(least);
         if count < least || count > MAX_REPEATS {
             return Err(malformed());
@@ -161,11 +208,17 @@ impl Translator<'_> {
         self.output.push_str(&self.rest[..length]);
         self.rest = &self.rest[length..];
         self.copy("?");
-        Ok(Extent { may_be_empty: atom.may_be_empty || least == 0, repeats })
+        Ok(Extent {
+            may_be_empty: atom.may_be_empty || least == 0,
+            repeats,
+        })
     }
 
     fn group(&mut self, depth: usize) -> Computed<Extent> {
-        if ["?=", "?!", "?<=", "?<!"].iter().any(|lookaround| self.rest.starts_with(lookaround)) {
+        if ["?=", "?!", "?<=", "?<!"]
+            .iter()
+            .any(|lookaround| self.rest.starts_with(lookaround))
+        {
             return Err(malformed());
         }
         if self.take("?P<") || self.take("?<") {
@@ -173,7 +226,11 @@ impl Translator<'_> {
         } else if self.copy("?") {
             while ["i", "m", "s", "U", "-"].iter().any(|flag| self.copy(flag)) {}
             if self.copy(")") {
-                return if self.quantifier().is_some() { Err(untranslated()) } else { Ok(Extent::NOTHING) };
+                return if self.quantifier().is_some() {
+                    Err(untranslated())
+                } else {
+                    Ok(Extent::NOTHING)
+                };
             }
             if !self.copy(":") {
                 return Err(malformed());
@@ -182,12 +239,20 @@ impl Translator<'_> {
             self.groups.push(None);
         }
         let inside = self.alternatives(depth + 1)?;
-        if self.copy(")") { Ok(inside) } else { Err(malformed()) }
+        if self.copy(")") {
+            Ok(inside)
+        } else {
+            Err(malformed())
+        }
     }
 
     fn group_name(&mut self) -> Computed<()> {
         let (name, rest) = self.rest.split_once('>').ok_or_else(malformed)?;
-        if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+        if name.is_empty()
+            || !name
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        {
             return Err(malformed());
         }
         if self.groups.iter().flatten().any(|earlier| earlier == name) {
@@ -211,11 +276,21 @@ impl Translator<'_> {
     }
 
     fn named_class(&mut self) -> Computed<bool> {
-        let Some((name, _)) = self.rest.strip_prefix("[:").and_then(|rest| rest.split_once(":]")) else {
+        let Some((name, _)) = self
+            .rest
+            .strip_prefix("[:")
+            .and_then(|rest| rest.split_once(":]"))
+        else {
             return Ok(false);
         };
-        let is_known = NAMED_CLASSES.split(' ').any(|known| known == name.strip_prefix('^').unwrap_or(name));
-        if is_known { Ok(self.copy(&format!("[:{name}:]"))) } else { Err(malformed()) }
+        let is_known = NAMED_CLASSES
+            .split(' ')
+            .any(|known| known == name.strip_prefix('^').unwrap_or(name));
+        if is_known {
+            Ok(self.copy(&format!("[:{name}:]")))
+        } else {
+            Err(malformed())
+        }
     }
 
     fn range(&mut self) -> Computed<()> {
@@ -241,8 +316,12 @@ impl Translator<'_> {
             (r"\w", "[0-9A-Za-z_]"),
             (r"\W", "[^0-9A-Za-z_]"),
         ];
-        let found = classes.into_iter().find(|(shorthand, _)| self.take(shorthand));
-        found.map(|(_, class)| self.output.push_str(class)).is_some()
+        let found = classes
+            .into_iter()
+            .find(|(shorthand, _)| self.take(shorthand));
+        found
+            .map(|(_, class)| self.output.push_str(class))
+            .is_some()
     }
 
     fn character(&mut self) -> Computed<char> {
@@ -263,9 +342,16 @@ impl Translator<'_> {
     }
 
     fn code_point(&mut self) -> Option<char> {
-        let (digits, rest) =
-            if self.take("{") { self.rest.split_once('}')? } else { self.rest.split_at_checked(2)? };
+        let (digits, rest) = if self.take("{") {
+            self.rest.split_once('}')?
+        } else {
+            self.rest.split_at_checked(2)?
+        };
         self.rest = rest;
-        char::from_u32(u32::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))?)
+        char::from_u32(
+            u32::from_str_radix(digits, 16)
+                .ok()
+                .filter(|_| !digits.starts_with('+'))?,
+        )
     }
 }

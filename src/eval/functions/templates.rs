@@ -11,14 +11,27 @@ use crate::eval::{Budget, Cause, Family, Invalid, Marks, Outcome, Scope, Value, 
 use crate::syntax::{Dialect, Kind, Node, SourceFile, is_identifier};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    function("templatefile", &[Text, Present], Returns::Anything, templatefile).reads(Reads::Structure),
-    function("templatestring", &[Present, Present], Returns::String, templatestring).reads(Reads::Structure),
+    function(
+        "templatefile",
+        &[Text, Present],
+        Returns::Anything,
+        templatefile,
+    )
+    .reads(Reads::Structure),
+    function(
+        "templatestring",
+        &[Present, Present],
+        Returns::String,
+        templatestring,
+    )
+    .reads(Reads::Structure),
 ];
 
 /// A template that is one interpolation gives that value, whatever its type.
 fn templatefile(call: &Arguments<'_, '_>) -> Computed {
     read(call, |bytes| {
-        let text = String::from_utf8(bytes).map_err(|_| unsupported("a template that is not UTF-8"))?;
+        let text =
+            String::from_utf8(bytes).map_err(|_| unsupported("a template that is not UTF-8"))?;
         render(call, &text, &["template"])
     })
 }
@@ -28,14 +41,19 @@ fn templatestring(call: &Arguments<'_, '_>) -> Computed {
     if result.family() == Some(Family::String) && !result.is_null() {
         return Ok(result);
     }
-    Err(result.cause().map_or_else(|| unsupported("a template that gives no string"), |c| c.clone().into()))
+    Err(result.cause().map_or_else(
+        || unsupported("a template that gives no string"),
+        |c| c.clone().into(),
+    ))
 }
 
 /// `barred` holds how the names start of the functions that Terraform forbids here and OpenTofu allows.
 fn render(call: &Arguments<'_, '_>, text: &str, barred: &[&str]) -> Computed {
     let variables = call.entries(1)?;
     if !variables.keys().all(|name| is_identifier(name)) {
-        return Err(unsupported("a template variable whose name is no identifier"));
+        return Err(unsupported(
+            "a template variable whose name is no identifier",
+        ));
     }
     call.budget().spend(text.len())?;
     let file = SourceFile::parse("<template>", text, Dialect::Template);
@@ -45,14 +63,24 @@ fn render(call: &Arguments<'_, '_>, text: &str, barred: &[&str]) -> Computed {
     for node in file.root().descendants() {
         let name = node.name().strip_prefix("core::").unwrap_or(node.name());
         if node.kind() == Kind::Call && barred.iter().any(|start| name.starts_with(start)) {
-            return Err(unsupported("a template that reads another file or template"));
+            return Err(unsupported(
+                "a template that reads another file or template",
+            ));
         }
         // Even a branch that is not taken counts.
-        if node.kind() == Kind::Variable && !variables.contains_key(name) && !is_loop_variable(node) {
+        if node.kind() == Kind::Variable && !variables.contains_key(name) && !is_loop_variable(node)
+        {
             return Err(invalid(MISSING_VARIABLE));
         }
     }
-    let result = evaluate(file.root(), &TemplateScope { variables, outer: call.scope }, &[])?;
+    let result = evaluate(
+        file.root(),
+        &TemplateScope {
+            variables,
+            outer: call.scope,
+        },
+        &[],
+    )?;
     Ok(result.marked(&call.values[1].all_marks()))
 }
 
@@ -73,7 +101,13 @@ struct TemplateScope<'c, 'a> {
 
 impl<'t> Scope<'t> for TemplateScope<'_, '_> {
     fn reference(&self, root: Node<'t>) -> (Node<'t>, Outcome) {
-        (root, self.variables.get(root.text()).cloned().ok_or_else(|| Invalid(MISSING_VARIABLE.to_owned())))
+        (
+            root,
+            self.variables
+                .get(root.text())
+                .cloned()
+                .ok_or_else(|| Invalid(MISSING_VARIABLE.to_owned())),
+        )
     }
 
     fn attribute(&self, instance: usize, name: &str) -> Outcome {

@@ -16,8 +16,9 @@ pub struct Generator {
 impl Generator {
     pub fn new(seed: u64) -> Self {
         let mut rules = BTreeMap::<_, [Vec<_>; 2]>::new();
-        for line in
-            include_str!("grammar.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
+        for line in include_str!("grammar.txt")
+            .lines()
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
         {
             let (symbol, rest) = line.split_once(' ').expect(line);
             let (arrow, choices) = rest.split_once(' ').expect(line);
@@ -29,8 +30,10 @@ impl Generator {
     }
 
     fn below(&mut self, bound: usize) -> usize {
-        self.state =
-            self.state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.state = self
+            .state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         (self.state >> 33) as usize % bound
     }
 

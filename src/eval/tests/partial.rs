@@ -16,18 +16,31 @@ fn an_unknown_argument_gives_its_cause() {
         "jsondecode(file(local.name))",
         r#"templatefile("templates/list.tftpl", { items = [local.name] })"#,
     ] {
-        assert_eq!(cause(code, Sight::Types), Some(Cause::NoValue("name".to_owned())), "{code}");
+        assert_eq!(
+            cause(code, Sight::Types),
+            Some(Cause::NoValue("name".to_owned())),
+            "{code}"
+        );
     }
 }
 
 #[test]
 fn what_does_not_rest_on_an_unknown_is_known() {
     for (code, expected) in [
-        (r#"length(formatlist("%s-%s", ["a", "b"], local.name))"#, "2"),
+        (
+            r#"length(formatlist("%s-%s", ["a", "b"], local.name))"#,
+            "2",
+        ),
         (r#"formatlist("%s!", ["a", local.name])[0]"#, r#""a!""#),
         ("false ? local.zones : []", "[] :: list(string)"),
-        ("keys(merge({ a = local.name }, { b = 1 }))", r#"["a", "b"]"#),
-        (r#"templatefile("data/a.txt", { unused = local.name })"#, r#""hello\n""#),
+        (
+            "keys(merge({ a = local.name }, { b = 1 }))",
+            r#"["a", "b"]"#,
+        ),
+        (
+            r#"templatefile("data/a.txt", { unused = local.name })"#,
+            r#""hello\n""#,
+        ),
     ] {
         assert_eq!(describe(&answer(code, Sight::Types)), expected, "{code}");
     }
@@ -46,8 +59,14 @@ fn a_skipped_branch_that_may_fail_settles_no_type() {
 #[test]
 fn origins_travel_through_functions() {
     for (code, expected) in [
-        (r#"yamldecode(file("data/teams.yaml")).teams[0].name"#, &["data/teams.yaml"][..]),
-        (r#"formatlist("%s%s", local.zones, [local.name, 1])[1]"#, &["name", "zones"]),
+        (
+            r#"yamldecode(file("data/teams.yaml")).teams[0].name"#,
+            &["data/teams.yaml"][..],
+        ),
+        (
+            r#"formatlist("%s%s", local.zones, [local.name, 1])[1]"#,
+            &["name", "zones"],
+        ),
         (
             r#"templatefile("templates/list.tftpl", { items = local.zones })"#,
             &["templates/list.tftpl", "zones"],
@@ -58,7 +77,11 @@ fn origins_travel_through_functions() {
     ] {
         let marks = answer(code, Sight::Values).unwrap().all_marks();
         assert_eq!(
-            marks.origins().iter().map(|origin| &origin.place).collect::<Vec<_>>(),
+            marks
+                .origins()
+                .iter()
+                .map(|origin| &origin.place)
+                .collect::<Vec<_>>(),
             expected,
             "{code}"
         );
@@ -69,7 +92,10 @@ fn origins_travel_through_functions() {
 fn no_message_holds_a_secret() {
     let calls = "file(S) fileset(S,S) jsondecode(S) regex(S,\"\") cidrhost(S,1) format(S,1) base64decode(S) timeadd(S,S)";
     for call in calls.split(' ') {
-        let message = match answer(&call.replace('S', r#"sensitive("/hunter2")"#), Sight::Values) {
+        let message = match answer(
+            &call.replace('S', r#"sensitive("/hunter2")"#),
+            Sight::Values,
+        ) {
             Ok(value) => format!("{:?}", value.cause().expect(call)),
             Err(invalid) => invalid.0,
         };
@@ -80,7 +106,9 @@ fn no_message_holds_a_secret() {
 #[test]
 fn runaway_results_reach_a_limit() {
     let wide = r#"format("%60000s", "")"#;
-    let aliases: String = (1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\\n", n - 1)).collect();
+    let aliases: String = (1..40)
+        .map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\\n", n - 1))
+        .collect();
     let nested = format!("{}{}", "[".repeat(5000), "]".repeat(5000));
     let codes = [
         format!(r#"replace({wide}, " ", {wide})"#),
@@ -93,8 +121,16 @@ fn runaway_results_reach_a_limit() {
     ];
     let check = move || {
         for code in codes {
-            assert!(matches!(cause(&code, Sight::Values), Some(Cause::Limit(_))), "{code}");
+            assert!(
+                matches!(cause(&code, Sight::Values), Some(Cause::Limit(_))),
+                "{code}"
+            );
         }
     };
-    std::thread::Builder::new().stack_size(64 << 20).spawn(check).unwrap().join().unwrap();
+    std::thread::Builder::new()
+        .stack_size(64 << 20)
+        .spawn(check)
+        .unwrap()
+        .join()
+        .unwrap();
 }

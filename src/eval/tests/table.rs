@@ -27,14 +27,23 @@ fn every_case_gives_its_answer() {
         (found != expected).then(|| format!("{code}  =>  {found}"))
     };
     let wrong: Vec<String> = cases().filter_map(check).collect();
-    assert!(wrong.is_empty(), "these answers differ from the tables:\n{}", wrong.join("\n"));
+    assert!(
+        wrong.is_empty(),
+        "these answers differ from the tables:\n{}",
+        wrong.join("\n")
+    );
 }
 
 #[test]
 fn every_function_has_a_case_with_a_known_answer() {
     let mut untested: Vec<&str> = function_names().collect();
-    for (code, _) in cases().filter(|(_, expected)| *expected != "error" && !expected.contains("unknown")) {
-        for call in SourceFile::expression(code).root().descendants().filter(|node| node.kind() == Kind::Call)
+    for (code, _) in
+        cases().filter(|(_, expected)| *expected != "error" && !expected.contains("unknown"))
+    {
+        for call in SourceFile::expression(code)
+            .root()
+            .descendants()
+            .filter(|node| node.kind() == Kind::Call)
         {
             untested.retain(|name| *name != call.name());
         }

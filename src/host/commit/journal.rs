@@ -40,7 +40,10 @@ pub(super) struct Places {
 
 impl Journal {
     pub fn new(files: Vec<Entry>) -> Self {
-        Self { version: VERSION, files }
+        Self {
+            version: VERSION,
+            files,
+        }
     }
 
     /// `None` if there is none. One that is cut short is empty, since nothing is staged until it is whole.
@@ -52,7 +55,9 @@ impl Journal {
         };
         match serde_json::from_slice::<Self>(&bytes) {
             Err(error) if error.is_eof() => Ok(Some(Self::new(Vec::new()))),
-            Ok(it) if it.version == VERSION && it.files.iter().all(|entry| entry.is_inside(root)) => {
+            Ok(it)
+                if it.version == VERSION && it.files.iter().all(|entry| entry.is_inside(root)) =>
+            {
                 Ok(Some(it))
             }
             _ => Err(Error::new(format!(
@@ -67,20 +72,32 @@ impl Journal {
 impl Entry {
     pub fn places(&self, root: &Path) -> Places {
         let target = root.join(&self.path);
-        let beside = |suffix| target.with_file_name(format!(".{}.{suffix}", path::file_name(&self.path)));
-        Places { staged: beside("tfrefit-new"), backup: beside("tfrefit-old"), target }
+        let beside =
+            |suffix| target.with_file_name(format!(".{}.{suffix}", path::file_name(&self.path)));
+        Places {
+            staged: beside("tfrefit-new"),
+            backup: beside("tfrefit-old"),
+            target,
+        }
     }
 
     pub fn is_inside(&self, root: &Path) -> bool {
         let target = root.join(&self.path);
-        let folder = target.ancestors().skip(1).find_map(|folder| folder.canonicalize().ok());
-        path::join("", &self.path).is_some_and(|_| !self.path.split(['/', '\\']).any(|part| part == ".."))
+        let folder = target
+            .ancestors()
+            .skip(1)
+            .find_map(|folder| folder.canonicalize().ok());
+        path::join("", &self.path)
+            .is_some_and(|_| !self.path.split(['/', '\\']).any(|part| part == ".."))
             && folder.is_some_and(|folder| folder.starts_with(root))
     }
 }
 
 pub(super) fn digest(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// `None` if there is no such file.

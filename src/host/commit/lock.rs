@@ -20,7 +20,10 @@ impl Lock {
             }
             result => result.is_ok(),
         });
-        Self { root: root.to_owned(), _held: held }
+        Self {
+            root: root.to_owned(),
+            _held: held,
+        }
     }
 
     pub(super) fn is_held(root: &Path) -> bool {

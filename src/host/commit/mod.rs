@@ -39,11 +39,22 @@ pub(super) fn write(lock: &Lock, writes: &[Write<'_>]) -> Result<()> {
 
 fn write_through(lock: &Lock, writes: &[Write<'_>], gate: Gate<'_>) -> Result<()> {
     let digest = |text: Option<&str>| text.map(|text| journal::digest(text.as_bytes()));
-    let entry = |it: &Write<'_>| Entry { path: it.path.clone(), old: digest(it.old), new: digest(it.new) };
+    let entry = |it: &Write<'_>| Entry {
+        path: it.path.clone(),
+        old: digest(it.old),
+        new: digest(it.new),
+    };
     let journal = Journal::new(writes.iter().map(entry).collect());
-    let transaction = Transaction { root: &lock.root, journal, gate };
+    let transaction = Transaction {
+        root: &lock.root,
+        journal,
+        gate,
+    };
     transaction.begin()?;
-    if let Err(error) = transaction.stage(writes).and_then(|()| transaction.replace_all()) {
+    if let Err(error) = transaction
+        .stage(writes)
+        .and_then(|()| transaction.replace_all())
+    {
         let sequel = match transaction.undo() {
             Ok(()) => "nothing was changed".to_owned(),
             Err(second) => format!("the next run will finish or undo the change ({second})"),
@@ -61,10 +72,24 @@ pub fn recover(lock: &Lock) -> Result<Option<Recovery>> {
 fn recover_through(lock: &Lock, gate: Gate<'_>) -> Result<Option<Recovery>> {
     let root = &lock.root;
     if let Some(journal) = Journal::read(root, DONE)? {
-        return Transaction { root, journal, gate }.sweep(DONE).map(|()| Some(Recovery::Finished));
+        return Transaction {
+            root,
+            journal,
+            gate,
+        }
+        .sweep(DONE)
+        .map(|()| Some(Recovery::Finished));
     }
-    let Some(journal) = Journal::read(root, OPEN)? else { return Ok(None) };
-    Transaction { root, journal, gate }.resume().map(Some)
+    let Some(journal) = Journal::read(root, OPEN)? else {
+        return Ok(None);
+    };
+    Transaction {
+        root,
+        journal,
+        gate,
+    }
+    .resume()
+    .map(Some)
 }
 
 /// Whether a run died in the middle of a change, as opposed to being there now.
@@ -73,7 +98,9 @@ pub fn is_interrupted(root: &Path) -> bool {
 }
 
 pub(super) fn changed_meanwhile(path: &str) -> Error {
-    Error::new(format!("{path} changed on disk during the run, so run again"))
+    Error::new(format!(
+        "{path} changed on disk during the run, so run again"
+    ))
 }
 
 #[cfg(test)]

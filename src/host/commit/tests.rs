@@ -24,17 +24,33 @@ struct Scene {
 }
 
 fn old_tree() -> Tree {
-    CHANGE.iter().filter_map(|(path, old, _)| Some((path.to_string(), (*old)?.to_owned()))).collect()
+    CHANGE
+        .iter()
+        .filter_map(|(path, old, _)| Some((path.to_string(), (*old)?.to_owned())))
+        .collect()
 }
 
 fn new_tree() -> Tree {
-    CHANGE.iter().filter_map(|(path, _, new)| Some((path.to_string(), (*new)?.to_owned()))).collect()
+    CHANGE
+        .iter()
+        .filter_map(|(path, _, new)| Some((path.to_string(), (*new)?.to_owned())))
+        .collect()
 }
 
 /// Runs `work`, and has `fault` strike ahead of operation number `at`. `None` if it died of that.
-fn with_fault<T>(at: usize, fault: impl Fn() -> io::Result<()>, work: impl Fn(Gate<'_>) -> T) -> Option<T> {
+fn with_fault<T>(
+    at: usize,
+    fault: impl Fn() -> io::Result<()>,
+    work: impl Fn(Gate<'_>) -> T,
+) -> Option<T> {
     let seen = Cell::new(0);
-    let gate = || if seen.replace(seen.get() + 1) == at { fault() } else { Ok(()) };
+    let gate = || {
+        if seen.replace(seen.get() + 1) == at {
+            fault()
+        } else {
+            Ok(())
+        }
+    };
     catch_unwind(AssertUnwindSafe(|| work(&gate))).ok()
 }
 
@@ -45,17 +61,26 @@ fn kill() -> io::Result<()> {
 impl Scene {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let lock = Lock::acquire(&folder.path().canonicalize().unwrap(), || panic!("nobody else is here"));
-        let scene = Self { lock, _folder: folder };
+        let lock = Lock::acquire(&folder.path().canonicalize().unwrap(), || {
+            panic!("nobody else is here")
+        });
+        let scene = Self {
+            lock,
+            _folder: folder,
+        };
         fs::create_dir(scene.lock.root.join("a")).unwrap();
-        old_tree().iter().for_each(|(path, text)| scene.edit(path, text));
+        old_tree()
+            .iter()
+            .for_each(|(path, text)| scene.edit(path, text));
         scene
     }
 
     /// A scene whose commit died ahead of an operation. `None` if it has fewer.
     fn killed_at(at: usize) -> Option<Self> {
         let scene = Self::new();
-        with_fault(at, kill, |gate| scene.commit(gate).unwrap()).is_none().then_some(scene)
+        with_fault(at, kill, |gate| scene.commit(gate).unwrap())
+            .is_none()
+            .then_some(scene)
     }
 
     fn edit(&self, path: &str, text: &str) {
@@ -63,14 +88,27 @@ impl Scene {
     }
 
     fn commit(&self, gate: Gate<'_>) -> Result<()> {
-        let writes =
-            CHANGE.map(|(path, old, new)| Write { path: path.to_owned(), old, new, is_script: false });
+        let writes = CHANGE.map(|(path, old, new)| Write {
+            path: path.to_owned(),
+            old,
+            new,
+            is_script: false,
+        });
         write_through(&self.lock, &writes, gate)
     }
 
     fn tree(&self) -> Tree {
-        let files = crate::host::walk::walk(&self.lock.root, "").files.into_iter();
-        files.map(|path| (path.clone(), fs::read_to_string(self.lock.root.join(path)).unwrap())).collect()
+        let files = crate::host::walk::walk(&self.lock.root, "")
+            .files
+            .into_iter();
+        files
+            .map(|path| {
+                (
+                    path.clone(),
+                    fs::read_to_string(self.lock.root.join(path)).unwrap(),
+                )
+            })
+            .collect()
     }
 }
 
@@ -80,7 +118,10 @@ fn a_kill_at_any_point_leaves_whole_files_and_moves_ahead_of_edits() {
     assert!(scenes.len() > 20);
     for tree in scenes.iter().map(Scene::tree) {
         for (path, old, new) in CHANGE {
-            assert!([old, new].contains(&tree.get(path).map(String::as_str)), "{path} in {tree:?}");
+            assert!(
+                [old, new].contains(&tree.get(path).map(String::as_str)),
+                "{path} in {tree:?}"
+            );
         }
         assert!(tree["a/main.tf"] == "old main" || tree.contains_key("a/moved.tf"));
     }
@@ -92,11 +133,24 @@ fn recovery_is_whole_and_tidy_even_if_it_is_killed_too() {
     for first in (0..).take_while(|at| Scene::killed_at(*at).is_some()) {
         for second in (0..20).step_by(1 + first % 3) {
             let scene = Scene::killed_at(first).unwrap();
-            let result = with_fault(second, kill, |gate| recover_through(&scene.lock, gate).unwrap());
+            let result = with_fault(second, kill, |gate| {
+                recover_through(&scene.lock, gate).unwrap()
+            });
             let result = result.unwrap_or_else(|| recover(&scene.lock).unwrap());
-            let expected = if result == Some(Recovery::Finished) { new_tree() } else { old_tree() };
-            assert_eq!(scene.tree(), expected, "killed at {first}, then at {second}");
-            assert_eq!(scene.lock.root.join("a/tfrefit-moves").exists(), expected == new_tree());
+            let expected = if result == Some(Recovery::Finished) {
+                new_tree()
+            } else {
+                old_tree()
+            };
+            assert_eq!(
+                scene.tree(),
+                expected,
+                "killed at {first}, then at {second}"
+            );
+            assert_eq!(
+                scene.lock.root.join("a/tfrefit-moves").exists(),
+                expected == new_tree()
+            );
             results.extend(result);
         }
     }
@@ -124,11 +178,19 @@ fn an_edit_during_the_commit_is_kept_and_the_rest_is_undone() {
     for at in 0..18 {
         let scene = Scene::new();
         let edit = || fs::write(scene.lock.root.join("outputs.tf"), "mine");
-        let error = with_fault(at, edit, |gate| scene.commit(gate)).unwrap().unwrap_err();
-        assert!(error.message.contains("outputs.tf changed on disk"), "{error}");
+        let error = with_fault(at, edit, |gate| scene.commit(gate))
+            .unwrap()
+            .unwrap_err();
+        assert!(
+            error.message.contains("outputs.tf changed on disk"),
+            "{error}"
+        );
         assert_eq!(
             scene.tree(),
-            old_tree().into_iter().chain([("outputs.tf".into(), "mine".into())]).collect()
+            old_tree()
+                .into_iter()
+                .chain([("outputs.tf".into(), "mine".into())])
+                .collect()
         );
     }
 }
@@ -156,7 +218,12 @@ fn edits_on_both_sides_of_a_kill_are_left_to_the_user() {
     scene.edit("a/main.tf", "mine");
     scene.edit("outputs.tf", "mine too");
     let before = scene.tree();
-    assert!(recover(&scene.lock).unwrap_err().message.contains("neither finished nor undone"));
+    assert!(
+        recover(&scene.lock)
+            .unwrap_err()
+            .message
+            .contains("neither finished nor undone")
+    );
     assert_eq!(scene.tree(), before);
 }
 
@@ -166,6 +233,11 @@ fn a_journal_of_another_version_or_workspace_is_not_followed() {
     for journal in [r#"{"version":2,"files":[]}"#, outside] {
         let scene = Scene::new();
         scene.edit(OPEN, journal);
-        assert!(recover(&scene.lock).unwrap_err().message.contains("cannot follow"));
+        assert!(
+            recover(&scene.lock)
+                .unwrap_err()
+                .message
+                .contains("cannot follow")
+        );
     }
 }

@@ -35,17 +35,26 @@ impl Target {
 
     fn posted(&self) -> Result<Posted, Failure> {
         let comments = match self.service {
-            Service::Github => [self.client.list("comments")?, self.client.list("reviews")?].concat(),
+            Service::Github => {
+                [self.client.list("comments")?, self.client.list("reviews")?].concat()
+            }
             Service::Gitlab => self.client.list("discussions")?,
         };
-        let notes = comments
-            .iter()
-            .flat_map(|it| it["notes"].as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+        let notes = comments.iter().flat_map(|it| {
+            it["notes"]
+                .as_array()
+                .map_or(std::slice::from_ref(it), Vec::as_slice)
+        });
         Ok(posted_in(notes.filter_map(|note| note["body"].as_str())))
     }
 }
 
-fn post_review(client: &Client, review: &Review<'_>, posted: &Posted, head: &str) -> Result<(), Failure> {
+fn post_review(
+    client: &Client,
+    review: &Review<'_>,
+    posted: &Posted,
+    head: &str,
+) -> Result<(), Failure> {
     let round = review.round(posted);
     match client.post("reviews", &github::review(&round, head)) {
         // GitHub's diff can differ from git's, as for a very large file.
@@ -56,11 +65,18 @@ fn post_review(client: &Client, review: &Review<'_>, posted: &Posted, head: &str
     }
 }
 
-fn post_threads(client: &Client, review: &Review<'_>, posted: &Posted, head: &str) -> Result<(), Failure> {
+fn post_threads(
+    client: &Client,
+    review: &Review<'_>,
+    posted: &Posted,
+    head: &str,
+) -> Result<(), Failure> {
     let version = version_of(client, head)?;
     let mut round = review.round(posted);
     for remark in std::mem::take(&mut round.comments) {
-        match gitlab::thread(&round, remark, &version).map(|thread| client.post("discussions", &thread)) {
+        match gitlab::thread(&round, remark, &version)
+            .map(|thread| client.post("discussions", &thread))
+        {
             Some(Ok(())) => round.comments.push(remark),
             Some(Err(failure)) if failure.kind != FailureKind::Rejected => return Err(failure),
             _ => round.summarised.push(remark),
@@ -72,8 +88,16 @@ fn post_threads(client: &Client, review: &Review<'_>, posted: &Posted, head: &st
 /// The version of the merge request that ends in the commit analysed. A newer push may have followed it.
 fn version_of(client: &Client, head: &str) -> Result<gitlab::Version, Failure> {
     let read = |version: &Json| {
-        let sha = |name: &str| version[format!("{name}_commit_sha")].as_str().map(str::to_owned);
-        Some(gitlab::Version { base: sha("base")?, start: sha("start")?, head: sha("head")? })
+        let sha = |name: &str| {
+            version[format!("{name}_commit_sha")]
+                .as_str()
+                .map(str::to_owned)
+        };
+        Some(gitlab::Version {
+            base: sha("base")?,
+            start: sha("start")?,
+            head: sha("head")?,
+        })
     };
     client.list("versions")?.iter().filter_map(read).find(|version| version.head == head).ok_or_else(|| Failure {
         kind: FailureKind::Other,

@@ -31,7 +31,10 @@ impl Target {
         let file = saved.path().display().to_string();
         let out = format!("-out={file}");
         let values = self.arguments.iter().map(String::as_str);
-        let flags: Vec<&str> = ["-input=false", "-lock=false", &out].into_iter().chain(values).collect();
+        let flags: Vec<&str> = ["-input=false", "-lock=false", &out]
+            .into_iter()
+            .chain(values)
+            .collect();
         self.run(&binary, "plan", &flags)?;
         let shown = self.run(&binary, "show", &["-json", &file])?;
         Plan::parse(&shown)
@@ -40,17 +43,33 @@ impl Target {
 
     fn run(&self, binary: &Path, command: &str, flags: &[&str]) -> Result<Vec<u8>> {
         let mut process = Command::new(binary);
-        process.args([command, "-no-color"]).args(flags).current_dir(&self.folder).stdin(Stdio::null());
-        process.envs(self.workspace.iter().map(|workspace| ("TF_WORKSPACE", workspace)));
+        process
+            .args([command, "-no-color"])
+            .args(flags)
+            .current_dir(&self.folder)
+            .stdin(Stdio::null());
+        process.envs(
+            self.workspace
+                .iter()
+                .map(|workspace| ("TF_WORKSPACE", workspace)),
+        );
         let output = process.output().map_err(Error::io("run", binary))?;
         if output.status.success() {
             return Ok(output.stdout);
         }
         // The output of `show` holds secrets, and that of `plan` hides them.
         let is_quiet = output.stderr.trim_ascii().is_empty() && command == "plan";
-        let said = String::from_utf8_lossy(if is_quiet { &output.stdout } else { &output.stderr });
+        let said = String::from_utf8_lossy(if is_quiet {
+            &output.stdout
+        } else {
+            &output.stderr
+        });
         let name = binary.file_stem().unwrap_or_default().display();
-        Err(Error::new(format!("`{name} {command}` failed for {}:\n\n{}", self.label(), said.trim())))
+        Err(Error::new(format!(
+            "`{name} {command}` failed for {}:\n\n{}",
+            self.label(),
+            said.trim()
+        )))
     }
 
     fn find_binary(&self) -> Result<PathBuf> {
@@ -65,17 +84,22 @@ impl Target {
             }
             None => &["terraform", "tofu"],
         };
-        let folders: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-        let programs = names.iter().map(|name| format!("{name}{}", env::consts::EXE_SUFFIX));
-        let mut candidates = programs.flat_map(|name| folders.iter().map(move |folder| folder.join(&name)));
-        candidates.find(|file| file.is_file()).and_then(|file| std::path::absolute(file).ok()).ok_or_else(
-            || {
+        let folders: Vec<PathBuf> =
+            env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+        let programs = names
+            .iter()
+            .map(|name| format!("{name}{}", env::consts::EXE_SUFFIX));
+        let mut candidates =
+            programs.flat_map(|name| folders.iter().map(move |folder| folder.join(&name)));
+        candidates
+            .find(|file| file.is_file())
+            .and_then(|file| std::path::absolute(file).ok())
+            .ok_or_else(|| {
                 Error::new(format!(
                     "found no `{}` on PATH; install it, or name it with --binary",
                     names.join("` or `")
                 ))
-            },
-        )
+            })
     }
 }
 
@@ -95,7 +119,9 @@ impl PlanFile {
         {
             let file = tempfile::tempfile()?;
             let descriptor = std::os::fd::AsRawFd::as_raw_fd(&file);
-            let path = Path::new("/proc/self").canonicalize().map(|own| own.join(format!("fd/{descriptor}")));
+            let path = Path::new("/proc/self")
+                .canonicalize()
+                .map(|own| own.join(format!("fd/{descriptor}")));
             if let Some(path) = path.ok().filter(|path| File::open(path).is_ok()) {
                 return Ok(Self::Nameless { path, _open: file });
             }

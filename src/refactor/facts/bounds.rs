@@ -10,7 +10,9 @@ pub const FACTS: &[Fact] = &[Fact {
     answer: "Whether `index` is a position in `list` for any inputs, unless the list is empty.",
     ask: |cx, _, terms| {
         let nodes = terms[0].node().zip(terms[1].node());
-        Ok(Term::of(nodes.and_then(|(list, index)| in_bounds(cx, list.bare(), index.bare()).then_some(true))))
+        Ok(Term::of(nodes.and_then(|(list, index)| {
+            in_bounds(cx, list.bare(), index.bare()).then_some(true)
+        })))
     },
 }];
 
@@ -19,19 +21,33 @@ const MAX_DEPTH: usize = 8;
 
 fn in_bounds<'a>(cx: &Context<'a>, list: Node<'a>, index: Node<'a>) -> bool {
     if index.kind() == Kind::Number {
-        return index.index_literal().is_some_and(|at| at == 0 || known_length(cx, list) > Some(at));
+        return index
+            .index_literal()
+            .is_some_and(|at| at == 0 || known_length(cx, list) > Some(at));
     }
-    if let Expr::Binary { op: BinaryOp::Modulo, left, right } = index.expr() {
-        return limit_of(cx, left.bare()).is_some() && is_at_most_length(cx, right, list, MAX_DEPTH);
+    if let Expr::Binary {
+        op: BinaryOp::Modulo,
+        left,
+        right,
+    } = index.expr()
+    {
+        return limit_of(cx, left.bare()).is_some()
+            && is_at_most_length(cx, right, list, MAX_DEPTH);
     }
     match limit_of(cx, index) {
         Some(Limit::Number(limit)) => {
             is_at_most_length(cx, limit, list, MAX_DEPTH)
-                || cx.generic_value(limit).as_index().is_some_and(|it| known_length(cx, list) >= Some(it))
+                || cx
+                    .generic_value(limit)
+                    .as_index()
+                    .is_some_and(|it| known_length(cx, list) >= Some(it))
         }
         Some(Limit::LengthOf(other)) => {
             has_same_length(cx, other, list)
-                && cx.generic_value(other).family().is_some_and(|it| it.is_sequence())
+                && cx
+                    .generic_value(other)
+                    .family()
+                    .is_some_and(|it| it.is_sequence())
         }
         None => false,
     }
@@ -47,7 +63,9 @@ fn limit_of<'a>(cx: &Context<'a>, index: Node<'a>) -> Option<Limit<'a>> {
     let root = index.traversal_root();
     let Some(binder) = model::binder_of(root).filter(|_| root.kind() == Kind::Variable) else {
         let (owner, _) = Symbol::enclosing(index).filter(|_| index.text() == "count.index")?;
-        let Repetition::Count(count) = cx.module.repetition(owner) else { return None };
+        let Repetition::Count(count) = cx.module.repetition(owner) else {
+            return None;
+        };
         return (!cx.module.is_contested(owner, "count")).then_some(Limit::Number(count));
     };
     let parts = binder.owner.as_loop().filter(|_| root == index)?;
@@ -65,9 +83,15 @@ fn is_at_most_length<'a>(cx: &Context<'a>, number: Node<'a>, list: Node<'a>, dep
     }
     match number.expr() {
         Expr::Conditional { yes, no, .. } => holds(yes) && holds(no),
-        Expr::Call { name: "min", mut arguments, expands_last: false } => arguments.any(holds),
+        Expr::Call {
+            name: "min",
+            mut arguments,
+            expands_last: false,
+        } => arguments.any(holds),
         _ => match number.call("length") {
-            Some([other]) => has_same_length(cx, other, list) || count_of(cx, other).is_some_and(holds),
+            Some([other]) => {
+                has_same_length(cx, other, list) || count_of(cx, other).is_some_and(holds)
+            }
             None => number.index_literal() == Some(0),
         },
     }
@@ -81,7 +105,9 @@ fn has_same_length<'a>(cx: &Context<'a>, a: Node<'a>, b: Node<'a>) -> bool {
 /// The map behind `keys` or `values`, which is just as long.
 fn unlisted<'a>(cx: &Context<'a>, list: Node<'a>) -> Node<'a> {
     let list = cx.module.follow_locals(list);
-    list.call("keys").or(list.call("values")).map_or(list, |[map]| map)
+    list.call("keys")
+        .or(list.call("values"))
+        .map_or(list, |[map]| map)
 }
 
 /// The counted block that a list is, or is a splat of.

@@ -13,7 +13,11 @@ pub const FACTS: &[Fact] = &[
         parameters: &["x"],
         answer: "Whether `x` is the length of a collection, through locals, switches and the counts of other blocks.",
         ask: |cx, _, terms| {
-            Ok(Term::of(terms[0].node().map(|node| Source::of_length(cx.module, node).is_some())))
+            Ok(Term::of(
+                terms[0]
+                    .node()
+                    .map(|node| Source::of_length(cx.module, node).is_some()),
+            ))
         },
     },
     Fact {
@@ -30,14 +34,22 @@ pub const FACTS: &[Fact] = &[
         name: "is_own_index",
         parameters: &["x"],
         answer: "Whether `x` is, for any inputs, the index of the current instance of the counted block that it stands in.",
-        ask: |cx, _, terms| Ok(Term::of(terms[0].node().map(|node| is_own_index(cx, node).unwrap_or(false)))),
+        ask: |cx, _, terms| {
+            Ok(Term::of(
+                terms[0]
+                    .node()
+                    .map(|node| is_own_index(cx, node).unwrap_or(false)),
+            ))
+        },
     },
     Fact {
         name: "is_own_instance",
         parameters: &["x"],
         answer: "Whether `x` is, for any inputs, the current instance of the resource that it stands in.",
         ask: |cx, _, terms| {
-            Ok(Term::of(terms[0].node().map(|node| is_own_instance(cx, node.bare()).unwrap_or(false))))
+            Ok(Term::of(terms[0].node().map(|node| {
+                is_own_instance(cx, node.bare()).unwrap_or(false)
+            })))
         },
     },
 ];
@@ -47,12 +59,20 @@ fn is_own_instance<'a>(cx: &Context<'a>, code: Node<'a>) -> Option<bool> {
     let is_owner = |node: Node<'a>| {
         let is_whole_splat =
             matches!(node.bare().expr(), Expr::Splat { each, .. } if each.target().is_none());
-        Symbol::named_by(node.bare().target().filter(|_| is_whole_splat).unwrap_or(node)) == Some(owner)
+        Symbol::named_by(
+            node.bare()
+                .target()
+                .filter(|_| is_whole_splat)
+                .unwrap_or(node),
+        ) == Some(owner)
     };
     if Symbol::named_by(code) == Some(owner) {
         return Some(matches!(cx.module.repetition(owner), Repetition::Single));
     }
-    let picked = code.call("element").or_else(|| code.call("lookup")).map(|[all, key]| (all, key));
+    let picked = code
+        .call("element")
+        .or_else(|| code.call("lookup"))
+        .map(|[all, key]| (all, key));
     let (all, key) = picked.or_else(|| Some((code.target()?, code.child(1)?)))?;
     if !is_owner(all) {
         return None;
@@ -71,7 +91,10 @@ fn is_own_instance<'a>(cx: &Context<'a>, code: Node<'a>) -> Option<bool> {
 }
 
 fn is_own_index<'a>(cx: &Context<'a>, index: Node<'a>) -> Option<bool> {
-    let Repetition::Count(count) = cx.module.repetition(Symbol::declared_by(index.top_block()?)?) else {
+    let Repetition::Count(count) = cx
+        .module
+        .repetition(Symbol::declared_by(index.top_block()?)?)
+    else {
         return None;
     };
     Some(
@@ -81,29 +104,48 @@ fn is_own_index<'a>(cx: &Context<'a>, index: Node<'a>) -> Option<bool> {
 }
 
 fn is_builtin_field(code: Node<'_>, object: &str, field: &str) -> bool {
-    let root = code.bare().target().filter(|root| root.text() == object && binder_of(*root).is_none());
+    let root = code
+        .bare()
+        .target()
+        .filter(|root| root.text() == object && binder_of(*root).is_none());
     root.is_some() && code.bare().step_name().is_some_and(|name| name == field)
 }
 
 /// Whether `key` repeats the key of `{ for x in list : x.name => x }`, as `each.value.name` does.
 fn is_loop_key(collection: Node<'_>, key: Node<'_>) -> Option<bool> {
-    let parts =
-        collection.as_loop().filter(|it| !it.groups && it.value.bare().text() == it.value_name.name())?;
-    let own = layout::substitute(&parts.key?.bare().code(), &[(parts.value_name.name(), "each.value")]);
+    let parts = collection
+        .as_loop()
+        .filter(|it| !it.groups && it.value.bare().text() == it.value_name.name())?;
+    let own = layout::substitute(
+        &parts.key?.bare().code(),
+        &[(parts.value_name.name(), "each.value")],
+    );
     let is_closed = free_variables(key).all(|name| binder_of(name).is_none());
     Some(is_closed && SourceFile::expression(own).root().same_code(key.bare()))
 }
 
 /// Whether `key` gives each instance's own key, in a collection that no input changes.
 fn is_every_key<'a>(cx: &Context<'a>, collection: Node<'a>, key: Node<'a>) -> Option<bool> {
-    let (all, generic) = (cx.generic_value(collection), cx.evaluator.generic(cx.module));
+    let (all, generic) = (
+        cx.generic_value(collection),
+        cx.evaluator.generic(cx.module),
+    );
     let members: Vec<(&str, &Value)> = match all.entries() {
-        Some(entries) => entries.iter().map(|(name, value)| (name.as_str(), value)).collect(),
-        None => all.items()?.iter().map(|item| Some((item.as_str()?, item))).collect::<Option<_>>()?,
+        Some(entries) => entries
+            .iter()
+            .map(|(name, value)| (name.as_str(), value))
+            .collect(),
+        None => all
+            .items()?
+            .iter()
+            .map(|item| Some((item.as_str()?, item)))
+            .collect::<Option<_>>()?,
     };
     let is_own = |(name, value): &(&str, &Value)| {
-        let each =
-            Value::object([("key".to_owned(), (*name).into()), ("value".to_owned(), (*value).clone())]);
+        let each = Value::object([
+            ("key".to_owned(), (*name).into()),
+            ("value".to_owned(), (*value).clone()),
+        ]);
         let picked = cx.evaluator.evaluate(generic, key, &[("each", each)]);
         picked.is_ok_and(|it| it.to_text().as_deref() == Some(name))
     };

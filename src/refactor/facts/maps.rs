@@ -10,8 +10,9 @@ pub const FACTS: &[Fact] = &[Fact {
     parameters: &["x", "field"],
     answer: "Whether an entry that is written out for this variable, local or `for_each` has its own key in that field. The map may lie inside a local or a typed variable.",
     ask: |cx, _, terms| {
-        let symbol =
-            terms[0].node().and_then(|node| Symbol::declared_by(node).or_else(|| Symbol::named_by(node)));
+        let symbol = terms[0]
+            .node()
+            .and_then(|node| Symbol::declared_by(node).or_else(|| Symbol::named_by(node)));
         let asked = symbol.zip(terms[1].text());
         Ok(Term::of(asked.map(|(symbol, field)| {
             repeats_key(cx.project, cx.module, symbol, &field)
@@ -31,19 +32,28 @@ pub fn repeats_key<'a>(
         return own_values(module, symbol).any(|map| repeats((module, map)));
     }
     // The type rules most variables out before their callers and var files are read.
-    module.argument(symbol, "type").is_none_or(|ty| may_hold(ty, field))
+    module
+        .argument(symbol, "type")
+        .is_none_or(|ty| may_hold(ty, field))
         && (own_values(module, symbol).any(|map| repeats((module, map)))
-            || given_values(project, module, symbol).is_ok_and(|given| given.into_iter().any(repeats)))
+            || given_values(project, module, symbol)
+                .is_ok_and(|given| given.into_iter().any(repeats)))
 }
 
 /// The value of a local or an output, a variable's default or a block's `for_each`, in each definition.
-pub fn own_values<'a>(module: &'a Module<'a>, symbol: Symbol<'a>) -> impl Iterator<Item = Node<'a>> {
-    module.definitions(symbol).iter().filter_map(move |definition| match symbol.kind {
-        SymbolKind::Local => Some(definition.value()),
-        SymbolKind::Variable => definition.get("default"),
-        SymbolKind::Output => definition.get("value"),
-        _ => definition.get("for_each"),
-    })
+pub fn own_values<'a>(
+    module: &'a Module<'a>,
+    symbol: Symbol<'a>,
+) -> impl Iterator<Item = Node<'a>> {
+    module
+        .definitions(symbol)
+        .iter()
+        .filter_map(move |definition| match symbol.kind {
+            SymbolKind::Local => Some(definition.value()),
+            SymbolKind::Variable => definition.get("default"),
+            SymbolKind::Output => definition.get("value"),
+            _ => definition.get("for_each"),
+        })
 }
 
 /// What callers, var files, tests and Terragrunt give a variable, each with the module that it stands in.
@@ -53,19 +63,25 @@ pub fn given_values<'a>(
     variable: Symbol<'a>,
 ) -> Result<Vec<(&'a Module<'a>, Node<'a>)>, Location> {
     let settings = project.settings_of(module, variable.name)?.into_iter();
-    Ok(settings.filter_map(|it| Some((project.module(it.folder)?, unit_local(it.node.value())))).collect())
+    Ok(settings
+        .filter_map(|it| Some((project.module(it.folder)?, unit_local(it.node.value()))))
+        .collect())
 }
 
 /// The code behind an input of Terragrunt that is a local which nothing else in its file reads.
 fn unit_local(input: Node<'_>) -> Node<'_> {
     let root = input.file().root();
-    let local = Symbol::named_by(input)
-        .filter(|it| it.kind == SymbolKind::Local && Role::of(input.file().path()) == Role::Terragrunt);
+    let local = Symbol::named_by(input).filter(|it| {
+        it.kind == SymbolKind::Local && Role::of(input.file().path()) == Role::Terragrunt
+    });
     let is_read_once = |local: &Symbol<'_>| {
         let reads = root.descendants().filter_map(Symbol::starting_at);
         reads.filter(|(read, _)| read == local).count() == 1
     };
-    let code = |local: Symbol<'_>| root.blocks("locals").find_map(|block| block.get(local.name));
+    let code = |local: Symbol<'_>| {
+        root.blocks("locals")
+            .find_map(|block| block.get(local.name))
+    };
     local.filter(is_read_once).and_then(code).unwrap_or(input)
 }
 
@@ -95,22 +111,35 @@ fn may_hold(ty: Node<'_>, field: &str) -> bool {
 pub(super) fn has_repeating_entry<'a>(module: &Module<'a>, map: Node<'a>, field: &str) -> bool {
     let map = map.bare();
     if let Some(parts) = map.as_loop() {
-        return parts.key.is_some_and(|key| !parts.groups && has_key_in(parts.value.bare(), field, key));
+        return parts
+            .key
+            .is_some_and(|key| !parts.groups && has_key_in(parts.value.bare(), field, key));
     }
     if map.kind() != Kind::Object {
-        return alternatives(map).into_iter().flatten().any(|part| has_repeating_entry(module, part, field));
+        return alternatives(map)
+            .into_iter()
+            .flatten()
+            .any(|part| has_repeating_entry(module, part, field));
     }
-    map.children().filter_map(|entry| Some((entry.child(0)?, entry.value()))).any(|(key, value)| {
-        let parts = alternatives(value).unwrap_or_else(|| vec![value]);
-        parts.into_iter().any(|part| has_key_in(module.follow_locals(part), field, key))
-    })
+    map.children()
+        .filter_map(|entry| Some((entry.child(0)?, entry.value())))
+        .any(|(key, value)| {
+            let parts = alternatives(value).unwrap_or_else(|| vec![value]);
+            parts
+                .into_iter()
+                .any(|part| has_key_in(module.follow_locals(part), field, key))
+        })
 }
 
 fn has_key_in(object: Node<'_>, field: &str, key: Node<'_>) -> bool {
-    let entry = Some(object).filter(|it| it.kind() == Kind::Object).and_then(|it| it.entry(field));
-    entry.map(Node::value).is_some_and(|value| match (key.parent().and_then(Node::key), value.kind()) {
-        (Some(key), Kind::Number) => key == value.text(),
-        (Some(key), _) => value.string() == Some(key),
-        (None, _) => key.same_code(value),
+    let entry = Some(object)
+        .filter(|it| it.kind() == Kind::Object)
+        .and_then(|it| it.entry(field));
+    entry.map(Node::value).is_some_and(|value| {
+        match (key.parent().and_then(Node::key), value.kind()) {
+            (Some(key), Kind::Number) => key == value.text(),
+            (Some(key), _) => value.string() == Some(key),
+            (None, _) => key.same_code(value),
+        }
     })
 }

@@ -13,7 +13,9 @@ pub const FACTS: &[Fact] = &[
         answer: "The map as an object of strings: each value that may be something else gets `tostring`.",
         ask: |cx, draft, terms| {
             let code = |node: Node<'_>| draft.code(node);
-            Ok(terms[0].node().map_or_else(Term::unknown, |map| Term::Written(as_strings(cx, map, &code))))
+            Ok(terms[0].node().map_or_else(Term::unknown, |map| {
+                Term::Written(as_strings(cx, map, &code))
+            }))
         },
     },
     Fact {
@@ -22,7 +24,11 @@ pub const FACTS: &[Fact] = &[
         answer: "The code with each `.0` written as `[0]`, except after `.*`, where the two differ, and in JSON.",
         ask: |_, _, terms| {
             Ok(terms[0].node().map_or_else(Term::unknown, |x| {
-                if x.is_json() { Term::Code(x) } else { Term::Written(with_brackets(x)) }
+                if x.is_json() {
+                    Term::Code(x)
+                } else {
+                    Term::Written(with_brackets(x))
+                }
             }))
         },
     },
@@ -48,21 +54,37 @@ fn as_strings<'a>(cx: &Context<'a>, map: Node<'a>, code: &dyn Fn(Node<'_>) -> St
         _ => None,
     };
     if let Some(values) = values {
-        return patched(map, values.into_iter().filter_map(|it| Some((it.span(), as_string(cx, it)?))));
+        return patched(
+            map,
+            values
+                .into_iter()
+                .filter_map(|it| Some((it.span(), as_string(cx, it)?))),
+        );
     }
     let value = cx.generic_value(map);
     let is_object = value.family() == Some(Family::Object);
-    if is_object && value.entries().is_some_and(|all| all.values().all(|it| it.ty() == Type::String)) {
+    if is_object
+        && value
+            .entries()
+            .is_some_and(|all| all.values().all(|it| it.ty() == Type::String))
+    {
         return code(map);
     }
-    let element = if value.ty() == Type::map(Type::String) { "value" } else { "tostring(value)" };
+    let element = if value.ty() == Type::map(Type::String) {
+        "value"
+    } else {
+        "tostring(value)"
+    };
     let object = format!("{{ for key, value in {} : key => {element} }}", code(map));
     let is_never_null =
         value.entries().is_some() || map.is_json() || map.name() == "merge" || is_required(cx, map);
     if is_never_null {
         return object;
     }
-    format!("{} == null ? null : {object}", layout::fit(&code(map), Precedence::Equality))
+    format!(
+        "{} == null ? null : {object}",
+        layout::fit(&code(map), Precedence::Equality)
+    )
 }
 
 /// Whether no deployment, and no caller, leaves the map null.
@@ -83,12 +105,30 @@ fn as_string<'a>(cx: &Context<'a>, node: Node<'a>) -> Option<String> {
 
 /// Whether this is an `id` or an `arn` from a provider in which those are always strings.
 fn is_identity(node: Node<'_>) -> bool {
-    const PROVIDERS: [&str; 7] = ["aws", "azurerm", "google", "local", "null", "random", "terraform"];
-    let Some(instance) = node.target().filter(|_| matches!(node.name(), "id" | "arn")) else { return false };
-    let is_indexed = |it: &Node<'_>| instance.modern_kind() == Kind::Index && Symbol::named_by(*it).is_some();
+    const PROVIDERS: [&str; 7] = [
+        "aws",
+        "azurerm",
+        "google",
+        "local",
+        "null",
+        "random",
+        "terraform",
+    ];
+    let Some(instance) = node
+        .target()
+        .filter(|_| matches!(node.name(), "id" | "arn"))
+    else {
+        return false;
+    };
+    let is_indexed =
+        |it: &Node<'_>| instance.modern_kind() == Kind::Index && Symbol::named_by(*it).is_some();
     let block = instance.target().filter(is_indexed).unwrap_or(instance);
-    Symbol::named_by(block)
-        .is_some_and(|it| it.ty.split('_').next().is_some_and(|name| PROVIDERS.contains(&name)))
+    Symbol::named_by(block).is_some_and(|it| {
+        it.ty
+            .split('_')
+            .next()
+            .is_some_and(|name| PROVIDERS.contains(&name))
+    })
 }
 
 fn with_brackets(code: Node<'_>) -> String {
@@ -101,12 +141,16 @@ fn with_brackets(code: Node<'_>) -> String {
         .filter(|node| node.kind() == Kind::LegacyIndex && is_free(node))
         .filter_map(|index| {
             let (target, key) = (index.child(0)?, index.child(1)?);
-            let dot =
-                target.span().end + code.file().text()[target.span().end..key.span().start].rfind('.')?;
+            let dot = target.span().end
+                + code.file().text()[target.span().end..key.span().start].rfind('.')?;
             Some((Span::new(dot, key.span().end), format!("[{}]", key.text())))
         })
         .collect();
     patches.sort();
     let text = patched(code, patches);
-    if code.is_embedded() { unescape_json(&text).into_owned() } else { text }
+    if code.is_embedded() {
+        unescape_json(&text).into_owned()
+    } else {
+        text
+    }
 }

@@ -18,10 +18,16 @@ pub const FACTS: &[Fact] = &[
         answer: "Whether the module and its callers allow that version of a provider, or a later one.",
         ask: |cx, _, terms| {
             let floor = terms[1].text().and_then(|text| Version::parse(&text));
-            let callers = cx.project.ancestry(cx.module).into_iter().map(|(caller, _)| caller);
+            let callers = cx
+                .project
+                .ancestry(cx.module)
+                .into_iter()
+                .map(|(caller, _)| caller);
             let modules: Vec<_> = callers.chain([cx.module]).collect();
             let allows = |(name, floor): (String, _)| {
-                modules.iter().all(|outer| provider_allows(&[cx.module, outer], &name, floor))
+                modules
+                    .iter()
+                    .all(|outer| provider_allows(&[cx.module, outer], &name, floor))
             };
             Ok(Term::of(terms[0].text().zip(floor).map(allows)))
         },
@@ -33,9 +39,17 @@ fn engine_at_least<'a>(
     draft: &mut Draft<'a>,
     terms: &[Term<'a>],
 ) -> Result<Term<'a>, Refusal> {
-    let Term::Value(versions) = &terms[0] else { return Ok(Term::unknown()) };
+    let Term::Value(versions) = &terms[0] else {
+        return Ok(Term::unknown());
+    };
     let [terraform, opentofu] =
         Engine::NAMES.map(|(name, _)| Version::parse(&versions.entries()?.get(name)?.to_text()?));
-    let feature = Feature { name: "the changes of this fix", terraform, opentofu };
-    Ok(Term::Value(draft.requires(cx.module, &feature).is_ok().into()))
+    let feature = Feature {
+        name: "the changes of this fix",
+        terraform,
+        opentofu,
+    };
+    Ok(Term::Value(
+        draft.requires(cx.module, &feature).is_ok().into(),
+    ))
 }

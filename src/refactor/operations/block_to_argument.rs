@@ -16,7 +16,11 @@ pub const OPERATION: Operation = Operation {
     run,
 };
 
-fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
+fn run<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
     let (holder, name) = (request.target, request.text("name")?.unwrap_or_default());
     let is_named = |item: &Node<'_>| item.kind() == Kind::Block && block_name(*item) == name;
     let blocks: Vec<Node<'a>> = holder.items().filter(is_named).collect();
@@ -27,13 +31,15 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
     if let Some(taken) = holder.argument(&name) {
         let reason = format!("`{name}` is both a block and an argument");
         return Err(
-            Refusal::new(RefusalCode::NameTaken, reason, "merge the two by hand").at(taken, "set here")
+            Refusal::new(RefusalCode::NameTaken, reason, "merge the two by hand")
+                .at(taken, "set here"),
         );
     }
     if let Some(block) = blocks.iter().find(|block| is_structural(**block)) {
         let reason = format!("no object can stand for a `{name}` block");
         return Err(
-            Refusal::new(RefusalCode::InvalidResult, reason, "correct the codemod").at(*block, "here")
+            Refusal::new(RefusalCode::InvalidResult, reason, "correct the codemod")
+                .at(*block, "here"),
         );
     }
     draft.reserves(holder.body());
@@ -42,7 +48,11 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
         None | Some("false") => write_object(cx, draft, &name, &blocks),
         Some(_) => {
             let reason = "the codemod's `list` is neither true nor false";
-            Err(Refusal::new(RefusalCode::InvalidResult, reason, "correct the codemod"))
+            Err(Refusal::new(
+                RefusalCode::InvalidResult,
+                reason,
+                "correct the codemod",
+            ))
         }
     }
 }
@@ -58,8 +68,15 @@ fn write_object<'a>(
     blocks: &[Node<'a>],
 ) -> Result<(), Refusal> {
     let block = blocks[0];
-    if let Some(more) = blocks.get(1).copied().or(Some(block).filter(|it| it.is_block("dynamic"))) {
-        return Err(refuse(format!("`{name}` becomes one object, but there may be several"), more));
+    if let Some(more) = blocks
+        .get(1)
+        .copied()
+        .or(Some(block).filter(|it| it.is_block("dynamic")))
+    {
+        return Err(refuse(
+            format!("`{name}` becomes one object, but there may be several"),
+            more,
+        ));
     }
     check_reads(cx, block)?;
     let object = object(draft, block)?;
@@ -69,24 +86,44 @@ fn write_object<'a>(
 
 /// A block is read as a list, which an object is not. Only a map in the style of Terraform 0.11 is read by name.
 fn check_reads<'a>(cx: &Context<'a>, block: Node<'a>) -> Result<(), Refusal> {
-    let Some((owner, _)) = Symbol::enclosing(block) else { return Ok(()) };
-    let blocks = std::iter::once(block).chain(block.ancestors()).filter(|it| it.kind() == Kind::Block);
-    let outermost = blocks.take_while(|it| Symbol::declared_by(*it).is_none()).last().unwrap_or(block);
-    let Err(refusal) = reads::check_unread(cx, owner, block_name(outermost)) else { return Ok(()) };
-    let is_by_name = |step: Node<'_>| step.step_name().is_some_and(|name| name.parse::<usize>().is_err());
+    let Some((owner, _)) = Symbol::enclosing(block) else {
+        return Ok(());
+    };
+    let blocks = std::iter::once(block)
+        .chain(block.ancestors())
+        .filter(|it| it.kind() == Kind::Block);
+    let outermost = blocks
+        .take_while(|it| Symbol::declared_by(*it).is_none())
+        .last()
+        .unwrap_or(block);
+    let Err(refusal) = reads::check_unread(cx, owner, block_name(outermost)) else {
+        return Ok(());
+    };
+    let is_by_name = |step: Node<'_>| {
+        step.step_name()
+            .is_some_and(|name| name.parse::<usize>().is_err())
+    };
     let reads = Reads::of(cx, owner, &[Hop::Field(block.name().to_owned())])?.of_field;
     let mut ignored = reads::ignored_paths(cx, owner).into_iter();
     let is_map = outermost == block
-        && reads.iter().all(|read| read.node.next_step().is_some_and(is_by_name))
-        && !ignored.any(|path| path.first().is_some_and(|root| reads::first_word(*root) == block.name()));
+        && reads
+            .iter()
+            .all(|read| read.node.next_step().is_some_and(is_by_name))
+        && !ignored.any(|path| {
+            path.first()
+                .is_some_and(|root| reads::first_word(*root) == block.name())
+        });
     if is_map { Ok(()) } else { Err(refusal) }
 }
 
 fn write_list<'a>(draft: &mut Draft<'a>, name: &str, blocks: &[Node<'a>]) -> Result<(), Refusal> {
     let is_dynamic = |block: &Node<'_>| block.is_block("dynamic");
     if let [only] = *blocks {
-        let list =
-            if is_dynamic(&only) { repeated(draft, only)? } else { format!("[{}]", object(draft, only)?) };
+        let list = if is_dynamic(&only) {
+            repeated(draft, only)?
+        } else {
+            format!("[{}]", object(draft, only)?)
+        };
         draft.splice(only.file(), only.span(), format!("{name} = {list}"));
         return Ok(());
     }
@@ -94,13 +131,21 @@ fn write_list<'a>(draft: &mut Draft<'a>, name: &str, blocks: &[Node<'a>]) -> Res
     for run in blocks.chunk_by(|a, b| !is_dynamic(a) && !is_dynamic(b)) {
         let mut lines = String::new();
         for &block in run {
-            let code = if is_dynamic(&block) { repeated(draft, block)? } else { object(draft, block)? };
+            let code = if is_dynamic(&block) {
+                repeated(draft, block)?
+            } else {
+                object(draft, block)?
+            };
             // Rewritten in place first, so that the cut brings its comments along.
             draft.splice(block.file(), block.span(), code + ",");
             lines += &draft.cut(block);
             lines.push('\n');
         }
-        lists.push(if is_dynamic(&run[0]) { lines } else { format!("[\n{lines}],\n") });
+        lists.push(if is_dynamic(&run[0]) {
+            lines
+        } else {
+            format!("[\n{lines}],\n")
+        });
     }
     let value = match &lists[..] {
         [only] => only.trim_end_matches([',', '\n']).to_owned(),
@@ -115,20 +160,32 @@ fn object(draft: &Draft<'_>, block: Node<'_>) -> Result<String, Refusal> {
     if SourceFile::expression(code.as_str()).error().is_none() {
         return Ok(code);
     }
-    let inner = block.items().find(|item| item.kind() == Kind::Block && !draft.is_replaced(*item));
+    let inner = block
+        .items()
+        .find(|item| item.kind() == Kind::Block && !draft.is_replaced(*item));
     let inner = inner.unwrap_or(block);
-    Err(refuse(format!("an object cannot hold the block `{}`", block_name(inner)), inner))
+    Err(refuse(
+        format!("an object cannot hold the block `{}`", block_name(inner)),
+        inner,
+    ))
 }
 
 /// A `dynamic` block as a `for` expression.
 fn repeated<'a>(draft: &mut Draft<'a>, block: Node<'a>) -> Result<String, Refusal> {
-    let parts = block.get("for_each").zip(block.blocks("content").next()).zip(Binder::of_dynamic(block));
+    let parts = block
+        .get("for_each")
+        .zip(block.blocks("content").next())
+        .zip(Binder::of_dynamic(block));
     let Some(((collection, content), iterator)) = parts else {
-        return Err(refuse("a `dynamic` block needs `for_each` and `content`".to_owned(), block));
+        return Err(refuse(
+            "a `dynamic` block needs `for_each` and `content`".to_owned(),
+            block,
+        ));
     };
     // A `dynamic` block inside may have become a loop already.
     let written = draft.code(content);
-    let words = || syntax::lex(&written, Dialect::Hcl).filter(|token| token.kind == TokenKind::Identifier);
+    let words =
+        || syntax::lex(&written, Dialect::Hcl).filter(|token| token.kind == TokenKind::Identifier);
     let is_named = |name: &str| {
         words().any(|word| {
             let is_step = written[..word.start].ends_with('.');
@@ -136,32 +193,64 @@ fn repeated<'a>(draft: &mut Draft<'a>, block: Node<'a>) -> Result<String, Refusa
         })
     };
     let is_taken = |name: &str| name != iterator.name.name() && is_named(name);
-    let (key, value) = (layout::fresh_name(["key"], is_taken), layout::fresh_name(["item"], is_taken));
+    let (key, value) = (
+        layout::fresh_name(["key"], is_taken),
+        layout::fresh_name(["item"], is_taken),
+    );
     let mut names = value.clone();
     for variable in iterator.uses() {
-        let step = variable.next_step().filter(|step| !draft.is_replaced(*step));
+        let step = variable
+            .next_step()
+            .filter(|step| !draft.is_replaced(*step));
         let (step, name) = match step.and_then(|step| Some((step, step.step_name()?))) {
             Some((step, field)) if field == "value" => (step, &value),
             Some((step, field)) if field == "key" => {
                 names = format!("{key}, {value}");
                 (step, &key)
             }
-            _ => return Err(refuse("this use of the iterator cannot be rewritten".to_owned(), variable)),
+            _ => {
+                return Err(refuse(
+                    "this use of the iterator cannot be rewritten".to_owned(),
+                    variable,
+                ));
+            }
         };
-        draft.splice(step.file(), Span::new(variable.span().start, step.span().end), name);
+        draft.splice(
+            step.file(),
+            Span::new(variable.span().start, step.span().end),
+            name,
+        );
     }
-    let code = format!("for {names} in {} : {}", draft.code(collection), object(draft, content)?);
+    let code = format!(
+        "for {names} in {} : {}",
+        draft.code(collection),
+        object(draft, content)?
+    );
     let comments = comments_around(block, &[collection, content.body()]);
-    Ok(if comments.is_empty() { format!("[{code}]") } else { format!("[\n{comments}{code}\n]") })
+    Ok(if comments.is_empty() {
+        format!("[{code}]")
+    } else {
+        format!("[\n{comments}{code}\n]")
+    })
 }
 
 /// The comments of a block that lie outside these parts of it, a line each.
 fn comments_around(block: Node<'_>, parts: &[Node<'_>]) -> String {
-    let is_inside = |start| parts.iter().any(|part| part.span().range().contains(&start));
-    let outside = syntax::comments(block.text()).filter(|it| !is_inside(block.span().start + it.start));
+    let is_inside = |start| {
+        parts
+            .iter()
+            .any(|part| part.span().range().contains(&start))
+    };
+    let outside =
+        syntax::comments(block.text()).filter(|it| !is_inside(block.span().start + it.start));
     outside.flat_map(|comment| [comment.text, "\n"]).collect()
 }
 
 fn refuse(reason: String, node: Node<'_>) -> Refusal {
-    Refusal::new(RefusalCode::NotEquivalent, reason, "make this change by hand").at(node, "here")
+    Refusal::new(
+        RefusalCode::NotEquivalent,
+        reason,
+        "make this change by hand",
+    )
+    .at(node, "here")
 }

@@ -3,12 +3,24 @@
 use crate::change::{Draft, MoveFaultKind, Refusal, RefusalCode};
 use crate::refactor::{Context, Operation, Request, Target};
 
-pub const OPERATION: Operation =
-    Operation { name: "check_move", target: Target::Block, required: &[], optional: &[], holes: &[], run };
+pub const OPERATION: Operation = Operation {
+    name: "check_move",
+    target: Target::Block,
+    required: &[],
+    optional: &[],
+    holes: &[],
+    run,
+};
 
-fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
+fn run<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
     let block = request.target;
-    let Some((fault, other)) = cx.move_fault(block) else { return Ok(()) };
+    let Some((fault, other)) = cx.move_fault(block) else {
+        return Ok(());
+    };
     // A folder of nothing but moves holds snippets, to be copied into the module that they are about.
     if fault.kind == MoveFaultKind::TargetUndeclared && cx.module.declarations().next().is_none() {
         return Ok(());
@@ -47,8 +59,13 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
     };
     draft.at = block.get(side).unwrap_or(block).location();
     draft.message = Some(fault.message.clone());
-    let code =
-        if fault.kind == MoveFaultKind::Cycle { RefusalCode::Cycle } else { RefusalCode::NeedsDecision };
+    let code = if fault.kind == MoveFaultKind::Cycle {
+        RefusalCode::Cycle
+    } else {
+        RefusalCode::NeedsDecision
+    };
     let refusal = Refusal::new(code, reason, remedy);
-    Err(other.iter().fold(refusal, |refusal, &other| refusal.at(other, "the other move")))
+    Err(other.iter().fold(refusal, |refusal, &other| {
+        refusal.at(other, "the other move")
+    }))
 }

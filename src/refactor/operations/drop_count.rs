@@ -16,14 +16,25 @@ pub const OPERATION: Operation = Operation {
     run,
 };
 
-fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
+fn run<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
     let (symbol, block) = (request.symbol()?, request.target);
-    let Some(argument) = block.argument("count") else { return Ok(()) };
+    let Some(argument) = block.argument("count") else {
+        return Ok(());
+    };
     let definitions = cx.module.definitions(symbol);
-    if let Some(other) = definitions.iter().filter_map(|it| it.argument("count")).find(|it| *it != argument) {
+    if let Some(other) = definitions
+        .iter()
+        .filter_map(|it| it.argument("count"))
+        .find(|it| *it != argument)
+    {
         let reason = format!("more than one file sets the count of {symbol}");
         return Err(
-            Refusal::new(RefusalCode::NotEquivalent, reason, "keep one of them").at(other, "also set here")
+            Refusal::new(RefusalCode::NotEquivalent, reason, "keep one of them")
+                .at(other, "also set here"),
         );
     }
     let enabled = request.code("enabled");
@@ -31,9 +42,14 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
         Some(enabled) => check_toggle(cx, draft, argument.value(), enabled)?,
         None => check_one(cx, draft, argument.value())?,
     }
-    for index in builtin_uses(definitions, "count").into_iter().filter_map(Node::next_step) {
-        let is_text =
-            index.parent().is_some_and(|it| it.kind() == Kind::Interpolation) && index.dressed() == index;
+    for index in builtin_uses(definitions, "count")
+        .into_iter()
+        .filter_map(Node::next_step)
+    {
+        let is_text = index
+            .parent()
+            .is_some_and(|it| it.kind() == Kind::Interpolation)
+            && index.dressed() == index;
         draft.replace(index, if is_text { "\"0\"" } else { "0" });
     }
     for reference in cx.references(symbol)?.into_iter().rev() {
@@ -44,7 +60,11 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
         None => draft.remove(argument),
     }
     if symbol.kind.has_state() {
-        draft.moves(cx.module, Address::of(symbol, Some(InstanceKey::Index(0))), Address::of(symbol, None));
+        draft.moves(
+            cx.module,
+            Address::of(symbol, Some(InstanceKey::Index(0))),
+            Address::of(symbol, None),
+        );
     }
     draft.writes(cx.module, symbol);
     Ok(())
@@ -53,8 +73,12 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
 fn check_one<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, count: Node<'a>) -> Result<(), Refusal> {
     let Some((1, marks)) = cx.agreed(count, |value| value.as_index()) else {
         let remedy = "keep the count, or give drop_count the condition as `enabled`";
-        return Err(Refusal::new(RefusalCode::NotEquivalent, "the count is not always 1", remedy)
-            .at(count, "the count"));
+        return Err(Refusal::new(
+            RefusalCode::NotEquivalent,
+            "the count is not always 1",
+            remedy,
+        )
+        .at(count, "the count"));
     };
     draft.relies_on(&marks);
     Ok(())
@@ -67,10 +91,17 @@ fn check_toggle<'a>(
     enabled: &str,
 ) -> Result<(), Refusal> {
     draft.requires(cx.module, &Feature::ENABLED)?;
-    if !is_toggled_by(cx.module.follow_locals(count), SourceFile::expression(enabled).root()) {
+    if !is_toggled_by(
+        cx.module.follow_locals(count),
+        SourceFile::expression(enabled).root(),
+    ) {
         let reason = "the count is not 1 exactly when `enabled` holds, and 0 otherwise";
-        return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "write it as CONDITION ? 1 : 0")
-            .at(count, "the count"));
+        return Err(Refusal::new(
+            RefusalCode::NotEquivalent,
+            reason,
+            "write it as CONDITION ? 1 : 0",
+        )
+        .at(count, "the count"));
     }
     let marks = cx.all_marks(count);
     if marks.sensitive {
@@ -78,71 +109,125 @@ fn check_toggle<'a>(
         let remedy = "wrap the condition in nonsensitive() if its outcome is no secret";
         return Err(Refusal::new(RefusalCode::SensitiveKey, reason, remedy).at(count, "sensitive"));
     }
-    if let Some(input) = marks.origins().iter().find(|origin| origin.trust == Trust::Callers) {
-        draft.assume("callers", format!("a caller elsewhere may pass a sensitive {}", input.subject));
+    if let Some(input) = marks
+        .origins()
+        .iter()
+        .find(|origin| origin.trust == Trust::Callers)
+    {
+        draft.assume(
+            "callers",
+            format!("a caller elsewhere may pass a sensitive {}", input.subject),
+        );
     }
     Ok(())
 }
 
 fn is_toggled_by(count: Node<'_>, enabled: Node<'_>) -> bool {
-    let Expr::Conditional { condition, yes, no } = count.expr() else { return false };
+    let Expr::Conditional { condition, yes, no } = count.expr() else {
+        return false;
+    };
     match (yes.index_literal(), no.index_literal()) {
         (Some(1), Some(0)) => condition.same_code(enabled),
         (Some(0), Some(1)) => {
-            let negated = [format!("!({})", condition.code()), layout::negate(&condition.code())];
-            negated.into_iter().any(|code| SourceFile::expression(code).root().same_code(enabled))
+            let negated = [
+                format!("!({})", condition.code()),
+                layout::negate(&condition.code()),
+            ];
+            negated
+                .into_iter()
+                .any(|code| SourceFile::expression(code).root().same_code(enabled))
         }
         _ => false,
     }
 }
 
 /// Without `count` the block is one object, or null, and `BLOCK[*]` is the list that it was.
-fn unindex<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, reference: Reference<'a>, may_be_null: bool) {
+fn unindex<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    reference: Reference<'a>,
+    may_be_null: bool,
+) {
     let node = reference.node;
     let step = node.next_step();
     let index = step.filter(|step| matches!(step.expr(), Expr::Index { .. }));
     let drop_index = |draft: &mut Draft<'a>, index: Node<'a>| {
-        draft.splice(node.file(), Span::new(node.dressed().span().end, index.span().end), "");
+        draft.splice(
+            node.file(),
+            Span::new(node.dressed().span().end, index.span().end),
+            "",
+        );
     };
     match (reference.usage, index) {
-        (Usage::Value, Some(index)) if is_first(cx, index) && !(may_be_null && failure_is_caught(index)) => {
+        (Usage::Value, Some(index))
+            if is_first(cx, index) && !(may_be_null && failure_is_caught(index)) =>
+        {
             drop_index(draft, index);
         }
         (Usage::Value, _) if step.is_some_and(|step| step.modern_kind() == Kind::Splat) => {}
         (Usage::Value, _) => draft.replace(node, &format!("{}[*]", node.code())),
-        (Usage::DependsOn | Usage::ReplaceTrigger | Usage::ImportTarget | Usage::TestTarget, Some(index)) => {
+        (
+            Usage::DependsOn | Usage::ReplaceTrigger | Usage::ImportTarget | Usage::TestTarget,
+            Some(index),
+        ) => {
             drop_index(draft, index);
         }
         (Usage::Quoted, _) => {
             let rest = &node.file().text()[reference.name.end..node.span().end];
-            let key = ["[0]", ".0"].into_iter().find(|key| rest.starts_with(key)).unwrap_or_default();
-            draft.splice(node.file(), Span::new(reference.name.end, reference.name.end + key.len()), "");
+            let key = ["[0]", ".0"]
+                .into_iter()
+                .find(|key| rest.starts_with(key))
+                .unwrap_or_default();
+            draft.splice(
+                node.file(),
+                Span::new(reference.name.end, reference.name.end + key.len()),
+                "",
+            );
         }
-        (Usage::DependsOn | Usage::ReplaceTrigger | Usage::ImportTarget | Usage::TestTarget, None)
-        | (Usage::History | Usage::Provider | Usage::Setting | Usage::OutputRead | Usage::WholeCall, _) => {}
+        (
+            Usage::DependsOn | Usage::ReplaceTrigger | Usage::ImportTarget | Usage::TestTarget,
+            None,
+        )
+        | (
+            Usage::History
+            | Usage::Provider
+            | Usage::Setting
+            | Usage::OutputRead
+            | Usage::WholeCall,
+            _,
+        ) => {}
     }
 }
 
 /// Whether an index is 0, or is the `count.index` of a block that has one instance at most.
 pub(super) fn is_first<'a>(cx: &Context<'a>, index: Node<'a>) -> bool {
-    let Some(key) = index.child(1).map(Node::bare) else { return false };
+    let Some(key) = index.child(1).map(Node::bare) else {
+        return false;
+    };
     let reader = Symbol::enclosing(index).map(|(reader, _)| cx.module.repetition(reader));
     match reader {
-        Some(Repetition::Count(count)) if key.text() == "count.index" => cx.module.is_at_most_one(count),
+        Some(Repetition::Count(count)) if key.text() == "count.index" => {
+            cx.module.is_at_most_one(count)
+        }
         _ => key.index_literal() == Some(0),
     }
 }
 
 /// `BLOCK[0]` fails while the block is off, and `BLOCK` is null. Only `try` and `can` tell the two apart.
 fn failure_is_caught(index: Node<'_>) -> bool {
-    let fails_on_null = index.next_step().is_some_and(|step| step.modern_kind() != Kind::Splat);
+    let fails_on_null = index
+        .next_step()
+        .is_some_and(|step| step.modern_kind() != Kind::Splat);
     !fails_on_null && crate::model::may_fail(index)
 }
 
 /// `a != b` for `!(a == b)`.
 fn simplified(condition: &str) -> String {
     let code = match SourceFile::expression(condition).root().expr() {
-        Expr::Unary { op: UnaryOp::Not, operand } => layout::negate(operand.bare().text()),
+        Expr::Unary {
+            op: UnaryOp::Not,
+            operand,
+        } => layout::negate(operand.bare().text()),
         _ => condition.to_owned(),
     };
     layout::fit(code.trim_end(), Precedence::Conditional)
@@ -154,7 +239,10 @@ fn swap_for_enabled<'a>(draft: &mut Draft<'a>, block: Node<'a>, count: Node<'a>,
         draft.remove(count);
         draft.add_argument(lifecycle, "enabled", enabled);
     } else if block.file().is_json() {
-        let property = format!("\"lifecycle\": {{ \"enabled\": {} }}", layout::hcl_as_json(enabled));
+        let property = format!(
+            "\"lifecycle\": {{ \"enabled\": {} }}",
+            layout::hcl_as_json(enabled)
+        );
         draft.splice(block.file(), count.span(), property);
     } else if block.items().count() == 1 {
         draft.unfold(block);

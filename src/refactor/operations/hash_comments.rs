@@ -4,10 +4,20 @@ use crate::change::{Draft, Refusal};
 use crate::refactor::{Context, Operation, Request, Target};
 use crate::syntax::{self, Span};
 
-pub const OPERATION: Operation =
-    Operation { name: "hash_comments", target: Target::File, required: &[], optional: &[], holes: &[], run };
+pub const OPERATION: Operation = Operation {
+    name: "hash_comments",
+    target: Target::File,
+    required: &[],
+    optional: &[],
+    holes: &[],
+    run,
+};
 
-fn run<'a>(_: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
+fn run<'a>(
+    _: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
     let file = request.target.file();
     // In a file that does not parse, what looks like a comment may be part of a string.
     if file.is_json() || file.error().is_some() || !file.text().contains("//") {

@@ -6,10 +6,20 @@ use crate::refactor::reads::{Hop, Read, Reads};
 use crate::refactor::{Context, Operation, Request, Target};
 use crate::syntax::{self, Kind, Node, SourceFile, Span};
 
-pub const OPERATION: Operation =
-    Operation { name: "inline", target: Target::Block, required: &[], optional: &["*"], holes: &[], run };
+pub const OPERATION: Operation = Operation {
+    name: "inline",
+    target: Target::Block,
+    required: &[],
+    optional: &["*"],
+    holes: &[],
+    run,
+};
 
-fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
+fn run<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
     let (symbol, block) = (request.symbol()?, request.target);
     check_block(cx, symbol, block)?;
     let references = value_references(cx, symbol)?;
@@ -19,12 +29,22 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
         draft.remove(block);
         return Ok(());
     }
-    let is_read = |name: &str| reads.iter().any(|read| read.node.step_name().is_some_and(|it| it == name));
-    let given: Vec<_> = request.arguments.iter().filter(|argument| is_read(&argument.name)).collect();
+    let is_read = |name: &str| {
+        reads
+            .iter()
+            .any(|read| read.node.step_name().is_some_and(|it| it == name))
+    };
+    let given: Vec<_> = request
+        .arguments
+        .iter()
+        .filter(|argument| is_read(&argument.name))
+        .collect();
     let value = match given[..] {
         [only] => only.code.clone(),
         _ => {
-            let entries = given.iter().map(|it| format!("{} = {}\n", it.name, it.code.trim_end()));
+            let entries = given
+                .iter()
+                .map(|it| format!("{} = {}\n", it.name, it.code.trim_end()));
             format!("{{\n{}}}", entries.collect::<String>())
         }
     };
@@ -36,16 +56,27 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
         draft.remove(block);
         return Ok(());
     }
-    if let Some(binder) = references.iter().find_map(|it| model::lookup("local", it.node)) {
+    if let Some(binder) = references
+        .iter()
+        .find_map(|it| model::lookup("local", it.node))
+    {
         let reason = "the fix writes `local`, which a loop variable hides here";
-        return Err(Refusal::new(RefusalCode::NameTaken, reason, "rename it").at(binder.name, "bound here"));
+        return Err(
+            Refusal::new(RefusalCode::NameTaken, reason, "rename it").at(binder.name, "bound here")
+        );
     }
-    let local = local_name(cx, symbol, given.first().map_or("value", |argument| &argument.name));
+    let local = local_name(
+        cx,
+        symbol,
+        given.first().map_or("value", |argument| &argument.name),
+    );
     draft.writes(cx.module, Symbol::untyped(SymbolKind::Local, &local));
     if given.len() == 1 {
         reads.iter().for_each(|read| drop_step(draft, read.node));
     }
-    references.iter().for_each(|it| draft.splice_in(it.node, it.node.span(), &format!("local.{local}")));
+    references
+        .iter()
+        .for_each(|it| draft.splice_in(it.node, it.node.span(), &format!("local.{local}")));
     let value = repeated(draft, &value, cx.module.repetition(symbol));
     let comments = stray_comments(block, &value);
     draft.splice(
@@ -59,14 +90,31 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
 fn check_block<'a>(cx: &Context<'a>, symbol: Symbol<'a>, block: Node<'a>) -> Result<(), Refusal> {
     if symbol.kind != SymbolKind::Data {
         let reason = "only a data source can be inlined";
-        return Err(Refusal::new(RefusalCode::InvalidResult, reason, "correct the codemod's `inside`"));
+        return Err(Refusal::new(
+            RefusalCode::InvalidResult,
+            reason,
+            "correct the codemod's `inside`",
+        ));
     }
     let refuse = |reason: String, node, label| {
-        Err(Refusal::new(RefusalCode::NotEquivalent, reason, "remove that first, or make the change by hand")
-            .at(node, label))
+        Err(Refusal::new(
+            RefusalCode::NotEquivalent,
+            reason,
+            "remove that first, or make the change by hand",
+        )
+        .at(node, label))
     };
-    if let Some(other) = cx.module.definitions(symbol).iter().find(|other| **other != block) {
-        return refuse(format!("{symbol} is defined in more than one file"), *other, "also defined here");
+    if let Some(other) = cx
+        .module
+        .definitions(symbol)
+        .iter()
+        .find(|other| **other != block)
+    {
+        return refuse(
+            format!("{symbol} is defined in more than one file"),
+            *other,
+            "also defined here",
+        );
     }
     if block.file().is_json() || block.top_block() != Some(block) {
         return refuse(
@@ -75,21 +123,38 @@ fn check_block<'a>(cx: &Context<'a>, symbol: Symbol<'a>, block: Node<'a>) -> Res
             "in JSON or a check",
         );
     }
-    match block.items().find(|item| matches!(item.name(), "depends_on" | "provider" | "lifecycle")) {
-        Some(item) => refuse(format!("an expression cannot have `{}`", item.name()), item, "set here"),
+    match block
+        .items()
+        .find(|item| matches!(item.name(), "depends_on" | "provider" | "lifecycle"))
+    {
+        Some(item) => refuse(
+            format!("an expression cannot have `{}`", item.name()),
+            item,
+            "set here",
+        ),
         None => Ok(()),
     }
 }
 
-fn value_references<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> Result<Vec<Reference<'a>>, Refusal> {
+fn value_references<'a>(
+    cx: &Context<'a>,
+    symbol: Symbol<'a>,
+) -> Result<Vec<Reference<'a>>, Refusal> {
     let mut references = cx.references(symbol)?;
     references.retain(|reference| reference.usage != Usage::History);
-    let Some(other) = references.iter().find(|reference| reference.usage != Usage::Value) else {
+    let Some(other) = references
+        .iter()
+        .find(|reference| reference.usage != Usage::Value)
+    else {
         return Ok(references);
     };
     let reason = format!("{symbol} is named where an expression cannot stand");
-    Err(Refusal::new(RefusalCode::NotEquivalent, reason, "remove that reference first")
-        .at(other.node, "named here"))
+    Err(Refusal::new(
+        RefusalCode::NotEquivalent,
+        reason,
+        "remove that reference first",
+    )
+    .at(other.node, "named here"))
 }
 
 /// Every read of an attribute, provided that the rule gives an expression for each.
@@ -99,30 +164,52 @@ fn attribute_reads<'a>(
     request: &Request<'_, 'a>,
 ) -> Result<Vec<Read<'a>>, Refusal> {
     // No attribute has this name, so all of them count as others.
-    let Reads { of_others: reads, escapes, .. } = Reads::of(cx, symbol, &[Hop::Field(String::new())])?;
+    let Reads {
+        of_others: reads,
+        escapes,
+        ..
+    } = Reads::of(cx, symbol, &[Hop::Field(String::new())])?;
     if let Some(escape) = escapes.first() {
         let reason = format!("the whole object {symbol} is read");
-        return Err(Refusal::new(RefusalCode::ValueEscapes, reason, "read its attributes one by one there")
-            .at(*escape, "read whole"));
+        return Err(Refusal::new(
+            RefusalCode::ValueEscapes,
+            reason,
+            "read its attributes one by one there",
+        )
+        .at(*escape, "read whole"));
     }
-    let is_given = |read: &&Read<'a>| read.node.step_name().is_some_and(|it| request.argument(&it).is_some());
-    let Some(other) = reads.iter().find(|read| !is_given(read)) else { return Ok(reads) };
+    let is_given = |read: &&Read<'a>| {
+        read.node
+            .step_name()
+            .is_some_and(|it| request.argument(&it).is_some())
+    };
+    let Some(other) = reads.iter().find(|read| !is_given(read)) else {
+        return Ok(reads);
+    };
     let reason = format!(
         "`{}` of {symbol} is still read, and has no replacement",
         other.name.text().trim_matches('"')
     );
-    Err(Refusal::new(RefusalCode::NotEquivalent, reason, "rewrite that read first")
-        .at(other.node, "read here"))
+    Err(Refusal::new(
+        RefusalCode::NotEquivalent,
+        reason,
+        "rewrite that read first",
+    )
+    .at(other.node, "read here"))
 }
 
 /// Whether the expression is short enough to stand at its only read, and means the same there.
 fn fits_in_place(cx: &Context<'_>, value: &str, block: Node<'_>, read: Node<'_>) -> bool {
     let parsed = SourceFile::expression(value);
-    let is_captured = model::free_variables(parsed.root()).any(|it| model::lookup(it.name(), read).is_some());
+    let is_captured =
+        model::free_variables(parsed.root()).any(|it| model::lookup(it.name(), read).is_some());
     !value.contains('\n')
         && !is_captured
         && syntax::comments(block.text()).next().is_none()
-        && !block.file().text()[..block.span().start].lines().next_back().is_some_and(is_comment_line)
+        && !block.file().text()[..block.span().start]
+            .lines()
+            .next_back()
+            .is_some_and(is_comment_line)
         && cx.project.sources.role(read.file().path()) == Role::Configuration
 }
 
@@ -132,21 +219,33 @@ fn is_comment_line(line: &str) -> bool {
 
 fn local_name<'a>(cx: &Context<'a>, symbol: Symbol<'a>, attribute: &str) -> String {
     let is_taken = |name: &str| {
-        cx.module.declaration(Symbol::untyped(SymbolKind::Local, name)).is_some()
+        cx.module
+            .declaration(Symbol::untyped(SymbolKind::Local, name))
+            .is_some()
             || cx.module.unreadable_mention(name).is_some()
     };
-    layout::fresh_name([symbol.name, &format!("{}_{attribute}", symbol.name)], is_taken)
+    layout::fresh_name(
+        [symbol.name, &format!("{}_{attribute}", symbol.name)],
+        is_taken,
+    )
 }
 
 /// The local holds the attribute itself, so the step that picked it goes, and a splat that has no other.
 fn drop_step<'a>(draft: &mut Draft<'a>, step: Node<'a>) {
     let Some(target) = step.target() else { return };
-    let splat = step.parent().filter(|it| target.kind() == Kind::SplatElement && it.child(1) == Some(step));
+    let splat = step
+        .parent()
+        .filter(|it| target.kind() == Kind::SplatElement && it.child(1) == Some(step));
     // A splat also wraps a lone value in a list, and only a counted block is sure to be one already.
     let source = splat.and_then(Node::target).filter(|source| {
-        Symbol::named_by(*source).is_some() && source.next_step() == splat || source.name() == "values"
+        Symbol::named_by(*source).is_some() && source.next_step() == splat
+            || source.name() == "values"
     });
-    draft.splice(step.file(), Span::new(source.unwrap_or(target).span().end, step.span().end), "");
+    draft.splice(
+        step.file(),
+        Span::new(source.unwrap_or(target).span().end, step.span().end),
+        "",
+    );
 }
 
 /// The value for every instance: a tuple for `count`, and an object for `for_each`.
@@ -155,10 +254,19 @@ fn repeated(draft: &Draft<'_>, value: &str, repetition: Repetition<'_>) -> Strin
     let is_variable = |node: &Node<'_>| {
         node.kind() == Kind::Variable || node.parent().is_some_and(|it| it.as_loop().is_some())
     };
-    let is_taken =
-        |name: &str| parsed.root().descendants().filter(is_variable).any(|node| node.name() == name);
+    let is_taken = |name: &str| {
+        parsed
+            .root()
+            .descendants()
+            .filter(is_variable)
+            .any(|node| node.name() == name)
+    };
     let fresh = |wishes: [&str; 2]| layout::fresh_name(wishes, is_taken);
-    let (index, key, item) = (fresh(["index", "i"]), fresh(["key", "k"]), fresh(["value", "v"]));
+    let (index, key, item) = (
+        fresh(["index", "i"]),
+        fresh(["key", "k"]),
+        fresh(["value", "v"]),
+    );
     let body = layout::rewrite(value, |node| {
         let root = node
             .target()
@@ -174,19 +282,32 @@ fn repeated(draft: &Draft<'_>, value: &str, repetition: Repetition<'_>) -> Strin
     match repetition {
         Repetition::Single => body,
         Repetition::Count(count) => {
-            format!("[{gap}for {index} in range({}) : {body}{gap}]", draft.code(count.bare()))
+            format!(
+                "[{gap}for {index} in range({}) : {body}{gap}]",
+                draft.code(count.bare())
+            )
         }
         Repetition::ForEach(all) => {
-            format!("{{{gap}for {key}, {item} in {} : {key} => {body}{gap}}}", draft.code(all.bare()))
+            format!(
+                "{{{gap}for {key}, {item} in {} : {key} => {body}{gap}}}",
+                draft.code(all.bare())
+            )
         }
     }
 }
 
 /// The block's comments that the new value does not carry, each on a line.
 fn stray_comments(block: Node<'_>, value: &str) -> String {
-    let mut carried: Vec<&str> = syntax::comments(value).map(|comment| comment.text).collect();
-    let is_stray =
-        |text: &&str| carried.iter().position(|it| it == text).map(|at| carried.remove(at)).is_none();
+    let mut carried: Vec<&str> = syntax::comments(value)
+        .map(|comment| comment.text)
+        .collect();
+    let is_stray = |text: &&str| {
+        carried
+            .iter()
+            .position(|it| it == text)
+            .map(|at| carried.remove(at))
+            .is_none()
+    };
     syntax::comments(block.text())
         .map(|it| it.text)
         .filter(is_stray)

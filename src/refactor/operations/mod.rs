@@ -60,7 +60,10 @@ mod tests {
     fn the_language_reference_names_every_operation() {
         let page = include_str!("../../../book/src/codemod-language.md");
         for name in super::ALL.iter().map(|operation| operation.name) {
-            assert!(page.contains(&format!("`{name}`")) || page.contains(&format!("`{name} {{")), "{name}");
+            assert!(
+                page.contains(&format!("`{name}`")) || page.contains(&format!("`{name} {{")),
+                "{name}"
+            );
         }
     }
 }

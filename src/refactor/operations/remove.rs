@@ -6,30 +6,55 @@ use crate::model::{Address, Reference, Role, Symbol, SymbolKind, Usage};
 use crate::refactor::{Context, Operation, Request, Target};
 use crate::syntax::{Kind, Node};
 
-pub const OPERATION: Operation =
-    Operation { name: "remove", target: Target::Block, required: &[], optional: &[], holes: &[], run };
+pub const OPERATION: Operation = Operation {
+    name: "remove",
+    target: Target::Block,
+    required: &[],
+    optional: &[],
+    holes: &[],
+    run,
+};
 
-fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
+fn run<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
     let Some(symbol) = Symbol::declared_by(request.target) else {
         return remove_plain(draft, request.target);
     };
     let Some(locals) = emptied_locals(cx, request) else {
         release(cx, draft, symbol)?;
-        cx.module.definitions(symbol).iter().for_each(|definition| draft.remove(*definition));
+        cx.module
+            .definitions(symbol)
+            .iter()
+            .for_each(|definition| draft.remove(*definition));
         return Ok(());
     };
-    locals.arguments().filter_map(Symbol::declared_by).try_for_each(|local| release(cx, draft, local))?;
+    locals
+        .arguments()
+        .filter_map(Symbol::declared_by)
+        .try_for_each(|local| release(cx, draft, local))?;
     draft.remove(locals);
     Ok(())
 }
 
 /// Removes a block that declares no name.
 fn remove_plain<'a>(draft: &mut Draft<'a>, target: Node<'a>) -> Result<(), Refusal> {
-    let dynamic = target.enclosing(Kind::Block).filter(|outer| outer.name() == "dynamic");
+    let dynamic = target
+        .enclosing(Kind::Block)
+        .filter(|outer| outer.name() == "dynamic");
     let block = dynamic.unwrap_or(target);
-    if block.arguments().any(|argument| decides_addresses(block, argument.name())) {
+    if block
+        .arguments()
+        .any(|argument| decides_addresses(block, argument.name()))
+    {
         let reason = "this block has a say in what the state holds";
-        return Err(Refusal::new(RefusalCode::InvalidResult, reason, "remove it by hand"));
+        return Err(Refusal::new(
+            RefusalCode::InvalidResult,
+            reason,
+            "remove it by hand",
+        ));
     }
     draft.remove(block);
     Ok(())
@@ -37,7 +62,10 @@ fn remove_plain<'a>(draft: &mut Draft<'a>, target: Node<'a>) -> Result<(), Refus
 
 /// The matched local's `locals` block, if the rule would leave nothing in it.
 fn emptied_locals<'a>(cx: &Context<'a>, request: &Request<'_, 'a>) -> Option<Node<'a>> {
-    let block = request.target.enclosing(Kind::Block).filter(|block| block.name() == "locals")?;
+    let block = request
+        .target
+        .enclosing(Kind::Block)
+        .filter(|block| block.name() == "locals")?;
     let goes = |local: Node<'a>| {
         Symbol::declared_by(local).is_some_and(|symbol| {
             cx.module.definitions(symbol).len() == 1 && cx.module.own_references(symbol).is_empty()
@@ -64,14 +92,21 @@ fn release<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> R
             | Usage::OutputRead
             | Usage::WholeCall => {
                 let reason = format!("{symbol} is still referenced");
-                return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "remove that reference first")
-                    .at(reference.node, "referenced here"));
+                return Err(Refusal::new(
+                    RefusalCode::NotEquivalent,
+                    reason,
+                    "remove that reference first",
+                )
+                .at(reference.node, "referenced here"));
             }
         }
     }
     if matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Output) {
         if cx.project.is_published(cx.module) {
-            draft.assume("callers", format!("{symbol} is part of a published module's interface"));
+            draft.assume(
+                "callers",
+                format!("{symbol} is part of a published module's interface"),
+            );
         } else if cx.project.root(cx.module).is_some() {
             draft.assume(
                 "root-interface",
@@ -80,7 +115,12 @@ fn release<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> R
         }
     }
     if symbol.kind.has_state() {
-        draft.affects_state(cx.module, StateEffect::Forget { from: Address::of(symbol, None) });
+        draft.affects_state(
+            cx.module,
+            StateEffect::Forget {
+                from: Address::of(symbol, None),
+            },
+        );
     }
     draft.writes(cx.module, symbol);
     Ok(())
@@ -88,7 +128,10 @@ fn release<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> R
 
 /// Tests and Terragrunt share their values between modules, and ignore those that a module does not declare.
 fn remove_setting<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, setting: Node<'a>) {
-    if matches!(cx.project.sources.role(setting.file().path()), Role::Configuration | Role::VarFile) {
+    if matches!(
+        cx.project.sources.role(setting.file().path()),
+        Role::Configuration | Role::VarFile
+    ) {
         draft.remove(setting);
     }
 }

@@ -16,38 +16,70 @@ pub const OPERATION: Operation = Operation {
     run,
 };
 
-fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
+fn run<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
     let from = request.text("from")?.unwrap_or_default();
     let to = request.text("to")?.unwrap_or_default();
     let block = request.target;
     if from == to {
         return Ok(());
     }
-    if !syntax::is_identifier(&to) || decides_addresses(block, &from) || decides_addresses(block, &to) {
+    if !syntax::is_identifier(&to)
+        || decides_addresses(block, &from)
+        || decides_addresses(block, &to)
+    {
         let reason = format!("`{from}` cannot be renamed to `{to}`");
-        return Err(Refusal::new(RefusalCode::InvalidResult, reason, "correct the codemod"));
+        return Err(Refusal::new(
+            RefusalCode::InvalidResult,
+            reason,
+            "correct the codemod",
+        ));
     }
     let owner = Symbol::enclosing(block).map(|(symbol, _)| symbol);
     let nesting = nesting(block);
-    let blocks = owner.map_or(vec![block], |owner| counterparts(cx.module.definitions(owner), &nesting));
+    let blocks = owner.map_or(vec![block], |owner| {
+        counterparts(cx.module.definitions(owner), &nesting)
+    });
     let mut renamed = 0;
     for block in &blocks {
         renamed += rename_items(draft, *block, &from, &to)?;
     }
     // A module call's attributes are its outputs, which have nothing to do with its inputs.
-    let has_attributes =
-        |it: &Symbol<'_>| matches!(it.kind, SymbolKind::Resource | SymbolKind::Data | SymbolKind::Ephemeral);
-    let is_meta = matches!(nesting.first(), Some(&("lifecycle" | "provisioner" | "connection")));
-    let Some(owner) = owner.filter(|owner| has_attributes(owner) && !is_meta) else { return Ok(()) };
-    let outer = nesting.iter().flat_map(|name| [Hop::Field((*name).to_owned()), Hop::Item]);
+    let has_attributes = |it: &Symbol<'_>| {
+        matches!(
+            it.kind,
+            SymbolKind::Resource | SymbolKind::Data | SymbolKind::Ephemeral
+        )
+    };
+    let is_meta = matches!(
+        nesting.first(),
+        Some(&("lifecycle" | "provisioner" | "connection"))
+    );
+    let Some(owner) = owner.filter(|owner| has_attributes(owner) && !is_meta) else {
+        return Ok(());
+    };
+    let outer = nesting
+        .iter()
+        .flat_map(|name| [Hop::Field((*name).to_owned()), Hop::Item]);
     let path: Vec<Hop> = outer.chain([Hop::Field(from.clone())]).collect();
     let reads = Reads::of(cx, owner, &path)?;
     // Under a new type the object has the new attribute, whether or not the argument is set.
-    let is_retyped = block.labels().next().is_some_and(|ty| draft.code(ty) != ty.text());
+    let is_retyped = block
+        .labels()
+        .next()
+        .is_some_and(|ty| draft.code(ty) != ty.text());
     if let Some(escape) = reads.escapes.first().filter(|_| renamed > 0 || is_retyped) {
-        let reason = format!("the whole object is read, so `{from}` may be observed under its old name");
-        return Err(Refusal::new(RefusalCode::ValueEscapes, reason, "read the attributes one by one there")
-            .at(*escape, "read whole"));
+        let reason =
+            format!("the whole object is read, so `{from}` may be observed under its old name");
+        return Err(Refusal::new(
+            RefusalCode::ValueEscapes,
+            reason,
+            "read the attributes one by one there",
+        )
+        .at(*escape, "read whole"));
     }
     for read in reads.of_field.iter().rev() {
         rename_read(draft, *read, &to, request.code("read_as"))?;
@@ -63,9 +95,16 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
 
 /// The names of the nested blocks that lead from a declaration to this block.
 fn nesting(block: Node<'_>) -> Vec<&str> {
-    let blocks = std::iter::once(block).chain(block.ancestors()).filter(|node| node.kind() == Kind::Block);
-    let is_content = |it: &Node<'_>| it.enclosing(Kind::Block).is_some_and(|outer| outer.name() == "dynamic");
-    let nested = blocks.take_while(|it| Symbol::declared_by(*it).is_none()).filter(|it| !is_content(it));
+    let blocks = std::iter::once(block)
+        .chain(block.ancestors())
+        .filter(|node| node.kind() == Kind::Block);
+    let is_content = |it: &Node<'_>| {
+        it.enclosing(Kind::Block)
+            .is_some_and(|outer| outer.name() == "dynamic")
+    };
+    let nested = blocks
+        .take_while(|it| Symbol::declared_by(*it).is_none())
+        .filter(|it| !is_content(it));
     let mut names: Vec<&str> = nested.map(block_name).collect();
     names.reverse();
     names
@@ -76,30 +115,59 @@ fn counterparts<'a>(definitions: &[Node<'a>], nesting: &[&str]) -> Vec<Node<'a>>
     nesting.iter().fold(definitions.to_vec(), |blocks, name| {
         let nested = blocks.iter().flat_map(|block| block.items());
         let named = nested.filter(|item| item.kind() == Kind::Block && block_name(*item) == *name);
-        let content = |block: Node<'a>| block.blocks("content").next().filter(|_| block.name() == "dynamic");
+        let content = |block: Node<'a>| {
+            block
+                .blocks("content")
+                .next()
+                .filter(|_| block.name() == "dynamic")
+        };
         named.map(|block| content(block).unwrap_or(block)).collect()
     })
 }
 
 /// Returns how many items had the name.
-fn rename_items<'a>(draft: &mut Draft<'a>, block: Node<'a>, from: &str, to: &str) -> Result<usize, Refusal> {
-    let named = |name: &str| block.items().filter(|item| block_name(*item) == name).collect::<Vec<_>>();
+fn rename_items<'a>(
+    draft: &mut Draft<'a>,
+    block: Node<'a>,
+    from: &str,
+    to: &str,
+) -> Result<usize, Refusal> {
+    let named = |name: &str| {
+        block
+            .items()
+            .filter(|item| block_name(*item) == name)
+            .collect::<Vec<_>>()
+    };
     let items = named(from);
     if let Some(taken) = named(to).first().filter(|_| !items.is_empty()) {
         let reason = format!("both `{from}` and `{to}` are set");
-        return Err(Refusal::new(RefusalCode::NameTaken, reason, "remove one of them").at(*taken, "set here"));
+        return Err(
+            Refusal::new(RefusalCode::NameTaken, reason, "remove one of them")
+                .at(*taken, "set here"),
+        );
     }
     for item in &items {
         let is_dynamic = item.is_block("dynamic");
-        let name = if is_dynamic { item.labels().next() } else { item.name_node() };
+        let name = if is_dynamic {
+            item.labels().next()
+        } else {
+            item.name_node()
+        };
         name.into_iter().for_each(|name| draft.rename(name, to));
         // The label also names the iterator.
         if is_dynamic && item.get("iterator").is_none() {
-            let uses: Vec<Node<'a>> = Binder::of_dynamic(*item).into_iter().flat_map(Binder::uses).collect();
-            if item.descendants().any(|node| matches!(node.kind(), Kind::Variable) && node.name() == to) {
+            let uses: Vec<Node<'a>> = Binder::of_dynamic(*item)
+                .into_iter()
+                .flat_map(Binder::uses)
+                .collect();
+            if item
+                .descendants()
+                .any(|node| matches!(node.kind(), Kind::Variable) && node.name() == to)
+            {
                 draft.add_argument(*item, "iterator", from);
             } else {
-                uses.into_iter().for_each(|variable| draft.rename(variable, to));
+                uses.into_iter()
+                    .for_each(|variable| draft.rename(variable, to));
             }
         }
     }
@@ -118,21 +186,38 @@ fn rename_read<'a>(
     }
     let consumer = read.node.consumer();
     let is_taken_apart = read.node.next_step().is_some()
-        || consumer.is_some_and(|it| it.as_loop().is_some_and(|it| it.collection == read.node.dressed()))
-        || consumer.is_some_and(|it| it.name() == "lookup" && it.child(1) == Some(read.node.dressed()));
+        || consumer.is_some_and(|it| {
+            it.as_loop()
+                .is_some_and(|it| it.collection == read.node.dressed())
+        })
+        || consumer
+            .is_some_and(|it| it.name() == "lookup" && it.child(1) == Some(read.node.dressed()));
     let Some(read_as) = read_as.filter(|_| !is_taken_apart && !model::is_static(read.node)) else {
         return Ok(());
     };
     if read.node.traversal_root().kind() == Kind::SplatElement {
         let reason = format!("`{to}` has another type, and a splat leaves no place to convert it");
-        return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "write the splat as a for expression")
-            .at(read.node, "read here"));
+        return Err(Refusal::new(
+            RefusalCode::NotEquivalent,
+            reason,
+            "write the splat as a for expression",
+        )
+        .at(read.node, "read here"));
     }
-    draft.replace(read.node, &layout::substitute(read_as, &[("_value", &draft.code(read.node))]));
+    draft.replace(
+        read.node,
+        &layout::substitute(read_as, &[("_value", &draft.code(read.node))]),
+    );
     Ok(())
 }
 
-fn rename_ignored<'a>(draft: &mut Draft<'a>, path: &[Node<'a>], nesting: &[&str], from: &str, to: &str) {
+fn rename_ignored<'a>(
+    draft: &mut Draft<'a>,
+    path: &[Node<'a>],
+    nesting: &[&str],
+    from: &str,
+    to: &str,
+) {
     let [first, ..] = path else { return };
     if first.kind() == Kind::String {
         if nesting.is_empty() && reads::first_word(*first) == from {
@@ -141,11 +226,16 @@ fn rename_ignored<'a>(draft: &mut Draft<'a>, path: &[Node<'a>], nesting: &[&str]
         }
         return;
     }
-    let names: Vec<Node<'a>> =
-        std::iter::once(*first).chain(path.iter().filter_map(|it| it.name_node())).collect();
+    let names: Vec<Node<'a>> = std::iter::once(*first)
+        .chain(path.iter().filter_map(|it| it.name_node()))
+        .collect();
     let wanted = nesting.iter().copied().chain([from]);
     if let Some(name) = names.get(nesting.len())
-        && names.iter().map(|name| name.name()).take(nesting.len() + 1).eq(wanted)
+        && names
+            .iter()
+            .map(|name| name.name())
+            .take(nesting.len() + 1)
+            .eq(wanted)
     {
         draft.rename(*name, to);
     }

@@ -14,7 +14,11 @@ pub const OPERATION: Operation = Operation {
     run,
 };
 
-fn run<'a>(_: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
+fn run<'a>(
+    _: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
     let key = request.text("key")?.unwrap_or_default();
     let value = request.code("value").unwrap_or_default();
     match request.argument("in") {
@@ -23,12 +27,21 @@ fn run<'a>(_: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) ->
     }
 }
 
-fn set_entry<'a>(draft: &mut Draft<'a>, holder: Node<'a>, key: &str, value: &str) -> Result<(), Refusal> {
+fn set_entry<'a>(
+    draft: &mut Draft<'a>,
+    holder: Node<'a>,
+    key: &str,
+    value: &str,
+) -> Result<(), Refusal> {
     let object = holder.bare();
     if object.kind() != Kind::Object {
         let reason = format!("`{key}` can be set only in an object that is written out");
-        return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "wrap the expression in merge()")
-            .at(holder, "not an object literal"));
+        return Err(Refusal::new(
+            RefusalCode::NotEquivalent,
+            reason,
+            "wrap the expression in merge()",
+        )
+        .at(holder, "not an object literal"));
     }
     match object.entry(key) {
         Some(entry) => overwrite(draft, entry.value(), value),
@@ -37,8 +50,14 @@ fn set_entry<'a>(draft: &mut Draft<'a>, holder: Node<'a>, key: &str, value: &str
     Ok(())
 }
 
-fn set_argument<'a>(draft: &mut Draft<'a>, block: Node<'a>, key: &str, value: &str) -> Result<(), Refusal> {
-    let mistake = |reason: String| Refusal::new(RefusalCode::InvalidResult, reason, "correct the codemod");
+fn set_argument<'a>(
+    draft: &mut Draft<'a>,
+    block: Node<'a>,
+    key: &str,
+    value: &str,
+) -> Result<(), Refusal> {
+    let mistake =
+        |reason: String| Refusal::new(RefusalCode::InvalidResult, reason, "correct the codemod");
     if block.kind() != Kind::Block || !syntax::is_identifier(key) {
         return Err(mistake(format!("`{key}` cannot be an argument here")));
     }
@@ -46,10 +65,17 @@ fn set_argument<'a>(draft: &mut Draft<'a>, block: Node<'a>, key: &str, value: &s
     if old.is_some_and(|old| is_same(old, value)) {
         return Ok(());
     }
-    if decides_addresses(block, key) && (old.is_none() || !matches!(key, "count" | "for_each" | "enabled")) {
-        return Err(mistake(format!("setting `{key}` would change addresses without moving the state")));
+    if decides_addresses(block, key)
+        && (old.is_none() || !matches!(key, "count" | "for_each" | "enabled"))
+    {
+        return Err(mistake(format!(
+            "setting `{key}` would change addresses without moving the state"
+        )));
     }
-    if let Some(nested) = block.items().find(|item| item.kind() == Kind::Block && block_name(*item) == key) {
+    if let Some(nested) = block
+        .items()
+        .find(|item| item.kind() == Kind::Block && block_name(*item) == key)
+    {
         return Err(mistake(format!("`{key}` is a block here")).at(nested, "already set"));
     }
     match old {
@@ -67,7 +93,9 @@ pub(super) fn decides_addresses(block: Node<'_>, argument: &str) -> bool {
     match block.name() {
         "moved" | "import" | "removed" => is_top,
         "module" if argument == "source" => is_top,
-        "resource" | "data" | "ephemeral" | "module" => is_top && matches!(argument, "count" | "for_each"),
+        "resource" | "data" | "ephemeral" | "module" => {
+            is_top && matches!(argument, "count" | "for_each")
+        }
         "lifecycle" => argument == "enabled",
         _ => false,
     }

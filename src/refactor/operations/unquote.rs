@@ -14,18 +14,33 @@ pub const OPERATION: Operation = Operation {
     run,
 };
 
-fn run<'a>(_: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
-    let Some(value) = request.argument("value").and_then(|argument| argument.capture) else {
+fn run<'a>(
+    _: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
+    let Some(value) = request
+        .argument("value")
+        .and_then(|argument| argument.capture)
+    else {
         let reason = "the `value` of `unquote` must be a hole";
-        return Err(Refusal::new(RefusalCode::InvalidResult, reason, "correct the codemod"));
+        return Err(Refusal::new(
+            RefusalCode::InvalidResult,
+            reason,
+            "correct the codemod",
+        ));
     };
     // JSON has no other way to write them.
     if value.file().is_json() {
         return Ok(());
     }
-    let is_type = value.parent().is_some_and(|argument| argument.name() == "type");
+    let is_type = value
+        .parent()
+        .is_some_and(|argument| argument.name() == "type");
     for quoted in parts(value) {
-        let Some(code) = unquoted(quoted, is_type) else { continue };
+        let Some(code) = unquoted(quoted, is_type) else {
+            continue;
+        };
         if draft.is_idle() {
             draft.at = quoted.location();
         }
@@ -50,8 +65,11 @@ fn unquoted(node: Node<'_>, is_type: bool) -> Option<String> {
         _ => return None,
     };
     let parsed = SourceFile::expression(code.as_str());
-    let is_valid =
-        if is_type { eval::parse_type(parsed.root()).is_ok() } else { is_static_path(parsed.root()) };
+    let is_valid = if is_type {
+        eval::parse_type(parsed.root()).is_ok()
+    } else {
+        is_static_path(parsed.root())
+    };
     (is_valid && parsed.error().is_none()).then_some(code)
 }
 

@@ -7,11 +7,23 @@ pub fn render(outcome: &Outcome) -> String {
     entries(outcome).iter().map(command).collect()
 }
 
-fn command(Entry { rule, at, severity, text, .. }: &Entry<'_>) -> String {
+fn command(
+    Entry {
+        rule,
+        at,
+        severity,
+        text,
+        ..
+    }: &Entry<'_>,
+) -> String {
     let (first, last) = lines_of(at).into_inner();
     // GitHub takes columns only within one line.
     let columns = if at.file.line(at.span.end) == first {
-        format!(",col={},endColumn={}", at.column(), at.file.column(at.span.end))
+        format!(
+            ",col={},endColumn={}",
+            at.column(),
+            at.file.column(at.span.end)
+        )
     } else {
         String::new()
     };
@@ -24,7 +36,9 @@ fn command(Entry { rule, at, severity, text, .. }: &Entry<'_>) -> String {
 }
 
 fn data(text: &str) -> String {
-    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+    text.replace('%', "%25")
+        .replace('\r', "%0D")
+        .replace('\n', "%0A")
 }
 
 fn property(text: &str) -> String {

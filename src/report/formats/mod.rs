@@ -24,7 +24,11 @@ enum Severity {
 
 impl Severity {
     fn name(self) -> &'static str {
-        if self == Self::Error { "error" } else { "warning" }
+        if self == Self::Error {
+            "error"
+        } else {
+            "warning"
+        }
     }
 }
 
@@ -42,11 +46,28 @@ struct Entry<'o> {
 /// The findings in their order, then the errors.
 fn entries(outcome: &Outcome) -> Vec<Entry<'_>> {
     let findings = outcome.findings.iter().map(|finding| {
-        let severity = if finding.codemod == MISSING_MOVES { Severity::Error } else { Severity::Warning };
-        (finding.codemod.as_str(), &finding.at, severity, describe(finding), finding.outcome.as_deref().ok())
+        let severity = if finding.codemod == MISSING_MOVES {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
+        (
+            finding.codemod.as_str(),
+            &finding.at,
+            severity,
+            describe(finding),
+            finding.outcome.as_deref().ok(),
+        )
     });
-    let errors =
-        outcome.errors.iter().map(|it| (UNREADABLE, &it.at, Severity::Error, it.message.clone(), None));
+    let errors = outcome.errors.iter().map(|it| {
+        (
+            UNREADABLE,
+            &it.at,
+            Severity::Error,
+            it.message.clone(),
+            None,
+        )
+    });
     let mut fingerprints = Fingerprints::default();
     let entry = |(rule, at, severity, text, fix)| Entry {
         rule,
@@ -59,15 +80,25 @@ fn entries(outcome: &Outcome) -> Vec<Entry<'_>> {
     findings.chain(errors).map(entry).collect()
 }
 
-fn describe(Finding { codemod, message, outcome, .. }: &Finding) -> String {
+fn describe(
+    Finding {
+        codemod,
+        message,
+        outcome,
+        ..
+    }: &Finding,
+) -> String {
     match outcome {
         Ok(_) if codemod == MISSING_MOVES => {
             format!("{message}\nFix: tfrefit fix --only {codemod} --base REF")
         }
         Ok(_) => format!("{message}\nFix: tfrefit fix --only {codemod}"),
         Err(refusal) => {
-            let reason =
-                if refusal.reason == *message { String::new() } else { format!(": {}", refusal.reason) };
+            let reason = if refusal.reason == *message {
+                String::new()
+            } else {
+                format!(": {}", refusal.reason)
+            };
             let next = if refusal.remedy.is_empty() {
                 String::new()
             } else {
@@ -93,14 +124,24 @@ fn sample() -> Outcome {
     let sources = Sources::in_memory(BTreeMap::from([(PATH.to_owned(), text.to_owned())]));
     let find = |code: &str| {
         let start = text.find(code).unwrap();
-        sources.file(PATH).unwrap().locate(Span::new(start, start + code.len()))
+        sources
+            .file(PATH)
+            .unwrap()
+            .locate(Span::new(start, start + code.len()))
     };
     let fix = Fix {
-        edits: vec![Edit { at: find("old"), text: "new".to_owned() }],
+        edits: vec![Edit {
+            at: find("old"),
+            text: "new".to_owned(),
+        }],
         additions: vec![("a b,c/more.tf".to_owned(), "locals {}".to_owned())],
         ..Fix::default()
     };
-    let refusal = Refusal::new(RefusalCode::NoValues, "100% <unknown> & \u{1}\n::error::x", "pass \"it\"");
+    let refusal = Refusal::new(
+        RefusalCode::NoValues,
+        "100% <unknown> & \u{1}\n::error::x",
+        "pass \"it\"",
+    );
     let finding = |codemod: &str, at, outcome| Finding {
         codemod: codemod.into(),
         rule: String::new(),
@@ -108,7 +149,15 @@ fn sample() -> Outcome {
         message: "it is old".into(),
         outcome,
     };
-    let findings =
-        vec![finding("renew", find("old"), Ok(Arc::new(fix))), finding("fill", find("[\n  ]"), Err(refusal))];
-    Outcome { findings, applied: Vec::new(), errors: Vec::new(), changes: Vec::new(), sources }
+    let findings = vec![
+        finding("renew", find("old"), Ok(Arc::new(fix))),
+        finding("fill", find("[\n  ]"), Err(refusal)),
+    ];
+    Outcome {
+        findings,
+        applied: Vec::new(),
+        errors: Vec::new(),
+        changes: Vec::new(),
+        sources,
+    }
 }

@@ -18,9 +18,16 @@ const SCHEMA: &str =
 
 pub fn log(outcome: &Outcome, codemods: &RuleSet) -> Json {
     let entries = entries(outcome);
-    let rules = Vec::from_iter(entries.iter().map(|entry| entry.rule).collect::<BTreeSet<_>>());
-    let results: Vec<Json> =
-        entries.par_iter().map(|entry| result(entry, &rules, &outcome.sources)).collect();
+    let rules = Vec::from_iter(
+        entries
+            .iter()
+            .map(|entry| entry.rule)
+            .collect::<BTreeSet<_>>(),
+    );
+    let results: Vec<Json> = entries
+        .par_iter()
+        .map(|entry| result(entry, &rules, &outcome.sources))
+        .collect();
     let rules: Vec<Json> = rules.iter().map(|name| rule(name, codemods)).collect();
     json!({
         "$schema": SCHEMA,
@@ -35,11 +42,23 @@ pub fn log(outcome: &Outcome, codemods: &RuleSet) -> Json {
 
 /// GitHub requires all three texts, and takes no empty one.
 fn rule(name: &str, codemods: &RuleSet) -> Json {
-    let codemod = codemods.codemod(name).map(|codemod| (codemod.description.as_str(), codemod.doc.as_str()));
+    let codemod = codemods
+        .codemod(name)
+        .map(|codemod| (codemod.description.as_str(), codemod.doc.as_str()));
     let (description, doc) = codemod.unwrap_or(("A file cannot be read or parsed.", ""));
-    let description: String =
-        if description.is_empty() { name } else { description }.chars().take(1024).collect();
-    let help = if doc.trim().is_empty() { &description } else { doc };
+    let description: String = if description.is_empty() {
+        name
+    } else {
+        description
+    }
+    .chars()
+    .take(1024)
+    .collect();
+    let help = if doc.trim().is_empty() {
+        &description
+    } else {
+        doc
+    };
     json!({
         "id": name,
         "shortDescription": { "text": description },
@@ -69,8 +88,12 @@ fn changes(fix: &Fix, sources: &Sources) -> Option<Vec<Json>> {
     let change = |file: &FileChange| {
         // Last first, so that the regions hold whether or not a reader accounts for earlier replacements.
         let replacements = file.edits.iter().rev().map(|(span, text)| {
-            let start = || json!({ "startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1 });
-            let deleted = file.old.as_ref().map_or_else(start, |old| region(old, *span));
+            let start =
+                || json!({ "startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1 });
+            let deleted = file
+                .old
+                .as_ref()
+                .map_or_else(start, |old| region(old, *span));
             let text = can_show(file, *span, text).then_some(text)?;
             Some(json!({ "deletedRegion": deleted, "insertedContent": { "text": text } }))
         });
@@ -93,7 +116,11 @@ fn region(file: &SourceFile, span: Span) -> Json {
 fn artifact(path: &str) -> Json {
     let encode = |byte: u8| {
         let is_plain = byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
-        if is_plain { char::from(byte).to_string() } else { format!("%{byte:02X}") }
+        if is_plain {
+            char::from(byte).to_string()
+        } else {
+            format!("%{byte:02X}")
+        }
     };
     json!({ "uri": path.bytes().map(encode).collect::<String>(), "uriBaseId": "%SRCROOT%" })
 }
@@ -110,7 +137,10 @@ mod tests {
         assert_eq!(changes[0]["artifactLocation"]["uri"], "a%20b%2Cc/main.tf");
         let region = json!({ "startLine": 2, "startColumn": 14, "endLine": 2, "endColumn": 17 });
         assert_eq!(changes[0]["replacements"][0]["deletedRegion"], region);
-        assert_eq!(changes[1]["replacements"][0]["insertedContent"]["text"], "locals {}\n");
+        assert_eq!(
+            changes[1]["replacements"][0]["insertedContent"]["text"],
+            "locals {}\n"
+        );
         assert_eq!(results[1].get("fixes"), None);
     }
 }

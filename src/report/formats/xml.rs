@@ -10,11 +10,24 @@ const DECLARATION: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
 /// A failed test for each finding. With none there is one that passes, since CI servers reject empty reports.
 pub fn junit(outcome: &Outcome) -> String {
     let entries = entries(outcome);
-    let case = |Entry { rule, at, severity, text, .. }: &Entry<'_>| {
-        let element = if *severity == Severity::Error { "error" } else { "failure" };
+    let case = |Entry {
+                    rule,
+                    at,
+                    severity,
+                    text,
+                    ..
+                }: &Entry<'_>| {
+        let element = if *severity == Severity::Error {
+            "error"
+        } else {
+            "failure"
+        };
         let (path, line, column) = (escape(at.path()), at.line(), at.column());
-        let (rule, headline, text) =
-            (escape(rule), escape(text.lines().next().unwrap_or_default()), escape(text));
+        let (rule, headline, text) = (
+            escape(rule),
+            escape(text.lines().next().unwrap_or_default()),
+            escape(text),
+        );
         format!(
             "    <testcase classname=\"{path}\" name=\"{rule} at {line}:{column}\" file=\"{path}\" line=\"{line}\">\n      \
              <{element} type=\"{rule}\" message=\"{headline}\">{text}</{element}>\n    </testcase>\n"
@@ -24,9 +37,13 @@ pub fn junit(outcome: &Outcome) -> String {
     if entries.is_empty() {
         cases += "    <testcase classname=\"tfrefit\" name=\"nothing to fix\"/>\n";
     }
-    let errors = entries.iter().filter(|entry| entry.severity == Severity::Error).count();
+    let errors = entries
+        .iter()
+        .filter(|entry| entry.severity == Severity::Error)
+        .count();
     let (tests, failures) = (entries.len().max(1), entries.len() - errors);
-    let totals = format!("name=\"tfrefit\" tests=\"{tests}\" failures=\"{failures}\" errors=\"{errors}\"");
+    let totals =
+        format!("name=\"tfrefit\" tests=\"{tests}\" failures=\"{failures}\" errors=\"{errors}\"");
     format!(
         "{DECLARATION}<testsuites {totals}>\n  <testsuite {totals}>\n{cases}  </testsuite>\n</testsuites>\n"
     )
@@ -34,9 +51,21 @@ pub fn junit(outcome: &Outcome) -> String {
 
 pub fn checkstyle(outcome: &Outcome) -> String {
     let mut files: BTreeMap<&str, String> = BTreeMap::new();
-    for Entry { rule, at, severity, text, .. } in entries(outcome) {
-        let (line, column, severity, rule, text) =
-            (at.line(), at.column(), severity.name(), escape(rule), escape(&text));
+    for Entry {
+        rule,
+        at,
+        severity,
+        text,
+        ..
+    } in entries(outcome)
+    {
+        let (line, column, severity, rule, text) = (
+            at.line(),
+            at.column(),
+            severity.name(),
+            escape(rule),
+            escape(&text),
+        );
         *files.entry(at.path()).or_default() += &format!(
             "    <error line=\"{line}\" column=\"{column}\" severity=\"{severity}\" source=\"tfrefit.{rule}\" \
              message=\"{text}\"/>\n"
@@ -59,7 +88,9 @@ pub(in crate::report) fn escape(text: &str) -> String {
             '>' => escaped += "&gt;",
             '"' => escaped += "&quot;",
             '\n' => escaped += "&#10;",
-            '\0'..='\u{8}' | '\u{B}'..='\u{1F}' | '\u{FFFE}' | '\u{FFFF}' => escaped.push('\u{FFFD}'),
+            '\0'..='\u{8}' | '\u{B}'..='\u{1F}' | '\u{FFFE}' | '\u{FFFF}' => {
+                escaped.push('\u{FFFD}')
+            }
             _ => escaped.push(character),
         }
     }
@@ -81,7 +112,10 @@ mod tests {
 
     #[test]
     fn a_clean_run_is_a_passing_test() {
-        let clean = crate::engine::Outcome { findings: Vec::new(), ..sample() };
+        let clean = crate::engine::Outcome {
+            findings: Vec::new(),
+            ..sample()
+        };
         assert!(super::junit(&clean).contains(r#"tests="1" failures="0" errors="0""#));
     }
 }

@@ -16,10 +16,17 @@ const HEAD: &str = concat!(
 );
 
 pub fn render(fleet: &[Migration], effect: Effect) -> String {
-    let caveat = if effect == Effect::Shown { " This was a dry run, and nothing was written." } else { "" };
+    let caveat = if effect == Effect::Shown {
+        " This was a dry run, and nothing was written."
+    } else {
+        ""
+    };
     let mut ordered: Vec<&Migration> = fleet.iter().collect();
     ordered.sort_by_key(|migration| (migration.status(), migration.refusals.is_empty()));
-    let repositories: String = ordered.iter().map(|it| repository(it, effect, fleet.len() == 1)).collect();
+    let repositories: String = ordered
+        .iter()
+        .map(|it| repository(it, effect, fleet.len() == 1))
+        .collect();
     format!(
         "{HEAD}<main>\n<h1>Migration report</h1>\n<p class=\"lead\">{}{caveat}</p>\n{}{}<h2>By repository</h2>\n\
          <div class=\"list\">\n<div class=\"row heading\"><span>Repository</span><span>Status</span><span>Fixes</span>\
@@ -32,31 +39,54 @@ pub fn render(fleet: &[Migration], effect: Effect) -> String {
 
 fn by_codemod(fleet: &[Migration]) -> String {
     let totals = totals(fleet, |it| it.fixes.iter().map(|fix| &*fix.codemod));
-    let rows =
-        totals.iter().map(|(name, fixes, holders)| [code(name), fixes.to_string(), holders.to_string()]);
-    table("<h2>By codemod</h2>", "totals", ["Codemod", "Fixes", "Repositories"], rows)
+    let rows = totals
+        .iter()
+        .map(|(name, fixes, holders)| [code(name), fixes.to_string(), holders.to_string()]);
+    table(
+        "<h2>By codemod</h2>",
+        "totals",
+        ["Codemod", "Fixes", "Repositories"],
+        rows,
+    )
 }
 
 fn by_refusal(fleet: &[Migration]) -> String {
     let totals = totals(fleet, |it| it.refusals.iter().map(|refusal| refusal.code));
     let rows = totals.iter().map(|(name, refusals, holders)| {
-        let meaning = RefusalCode::named(name).map(RefusalCode::summary).unwrap_or_default();
+        let meaning = RefusalCode::named(name)
+            .map(RefusalCode::summary)
+            .unwrap_or_default();
         [
             format!("{} <small>{}</small>", code(name), prose(meaning)),
             refusals.to_string(),
             holders.to_string(),
         ]
     });
-    table("<h2>By refusal</h2>", "totals", ["Refusal", "Findings", "Repositories"], rows)
+    table(
+        "<h2>By refusal</h2>",
+        "totals",
+        ["Refusal", "Findings", "Repositories"],
+        rows,
+    )
 }
 
 fn repository(migration: &Migration, effect: Effect, is_alone: bool) -> String {
     let class = migration.status().name();
-    let status =
-        if (migration.status(), effect) == (Status::Changed, Effect::Shown) { "would change" } else { class };
-    let numbers =
-        [migration.fixes.len(), migration.files.len(), migration.moves.len(), migration.refusals.len()];
-    let numbers: String = numbers.iter().map(|number| format!("<span>{number}</span>")).collect();
+    let status = if (migration.status(), effect) == (Status::Changed, Effect::Shown) {
+        "would change"
+    } else {
+        class
+    };
+    let numbers = [
+        migration.fixes.len(),
+        migration.files.len(),
+        migration.moves.len(),
+        migration.refusals.len(),
+    ];
+    let numbers: String = numbers
+        .iter()
+        .map(|number| format!("<span>{number}</span>"))
+        .collect();
     let open = if is_alone { " open" } else { "" };
     format!(
         "<details{open}><summary class=\"row\"><span>{}</span><span class=\"{class}\">{status}</span>{numbers}</summary>\n\
@@ -68,18 +98,37 @@ fn repository(migration: &Migration, effect: Effect, is_alone: bool) -> String {
 
 fn details(migration: &Migration) -> String {
     let failure = migration.failure.iter().map(|failure| prose(failure));
-    let errors =
-        migration.errors.iter().map(|(place, message)| format!("{}: {}", code(place), prose(message)));
-    let commits = migration.commits.iter().map(|it| format!("{} {}", code(&it.id), escape(&it.codemod)));
-    let branch = migration.branch.as_ref().map(|name| format!(" on {}", code(name))).unwrap_or_default();
-    let fixes = migration.fixes.iter().map(|it| [code(&it.place), escape(&it.codemod), prose(&it.message)]);
-    let moves = migration
-        .moves
+    let errors = migration
+        .errors
         .iter()
-        .map(|it| [code(&it.holder), code(&it.from), code(&it.to), escape(&it.evidence)]);
+        .map(|(place, message)| format!("{}: {}", code(place), prose(message)));
+    let commits = migration
+        .commits
+        .iter()
+        .map(|it| format!("{} {}", code(&it.id), escape(&it.codemod)));
+    let branch = migration
+        .branch
+        .as_ref()
+        .map(|name| format!(" on {}", code(name)))
+        .unwrap_or_default();
+    let fixes = migration
+        .fixes
+        .iter()
+        .map(|it| [code(&it.place), escape(&it.codemod), prose(&it.message)]);
+    let moves = migration.moves.iter().map(|it| {
+        [
+            code(&it.holder),
+            code(&it.from),
+            code(&it.to),
+            escape(&it.evidence),
+        ]
+    });
     let parts = [
         list("Errors", failure.chain(errors)),
-        list("Before you apply", migration.notes.iter().map(|note| prose(note))),
+        list(
+            "Before you apply",
+            migration.notes.iter().map(|note| prose(note)),
+        ),
         table(
             "<h3>Refused</h3>",
             "",
@@ -87,7 +136,12 @@ fn details(migration: &Migration) -> String {
             migration.refusals.iter().map(refusal),
         ),
         table("<h3>Fixes</h3>", "", ["Place", "Codemod", "Finding"], fixes),
-        table("<h3>Moves</h3>", "", ["In", "From", "To", "Evidence"], moves),
+        table(
+            "<h3>Moves</h3>",
+            "",
+            ["In", "From", "To", "Evidence"],
+            moves,
+        ),
         list(&format!("Commits{branch}"), commits),
         diff(migration),
     ];
@@ -96,9 +150,20 @@ fn details(migration: &Migration) -> String {
         .unwrap_or_else(|| "<p>Nothing to fix.</p>".to_owned())
 }
 
-fn refusal(Refused { item, code: name, reason, remedy }: &Refused) -> [String; 4] {
-    let why =
-        format!("{}: {}<br><small>{}</small>", escape(&item.codemod), prose(&item.message), prose(reason));
+fn refusal(
+    Refused {
+        item,
+        code: name,
+        reason,
+        remedy,
+    }: &Refused,
+) -> [String; 4] {
+    let why = format!(
+        "{}: {}<br><small>{}</small>",
+        escape(&item.codemod),
+        prose(&item.message),
+        prose(reason)
+    );
     [code(&item.place), code(name), why, prose(remedy)]
 }
 
@@ -110,9 +175,11 @@ fn diff(migration: &Migration) -> String {
     let lines = migration.patch.lines().filter_map(|line| {
         is_header = line.starts_with("diff ") || is_header && !line.starts_with("@@");
         let (class, text) = match line.bytes().next() {
-            _ if is_header => {
-                ("file", line.strip_prefix("+++ ").map(|it| it.strip_prefix("b/").unwrap_or(it))?)
-            }
+            _ if is_header => (
+                "file",
+                line.strip_prefix("+++ ")
+                    .map(|it| it.strip_prefix("b/").unwrap_or(it))?,
+            ),
             Some(b'+') => ("added", line),
             Some(b'-') => ("removed", line),
             Some(b'@') => ("hunk", line),
@@ -128,8 +195,13 @@ fn diff(migration: &Migration) -> String {
             names.join(", ")
         ),
     };
-    let (files, lines) = (count(migration.files.len(), "file"), lines.collect::<String>());
-    format!("<details class=\"diff\"><summary>Diff of {files}</summary><pre>{lines}</pre>{note}</details>\n")
+    let (files, lines) = (
+        count(migration.files.len(), "file"),
+        lines.collect::<String>(),
+    );
+    format!(
+        "<details class=\"diff\"><summary>Diff of {files}</summary><pre>{lines}</pre>{note}</details>\n"
+    )
 }
 
 /// Nothing, if there are no rows. The cells are HTML.
@@ -139,7 +211,9 @@ fn table<const N: usize>(
     headings: [&str; N],
     rows: impl Iterator<Item = [String; N]>,
 ) -> String {
-    let rows: String = rows.map(|cells| format!("<tr><td>{}</td></tr>\n", cells.join("</td><td>"))).collect();
+    let rows: String = rows
+        .map(|cells| format!("<tr><td>{}</td></tr>\n", cells.join("</td><td>")))
+        .collect();
     if rows.is_empty() {
         return rows;
     }
@@ -151,7 +225,11 @@ fn table<const N: usize>(
 
 fn list(title: &str, items: impl Iterator<Item = String>) -> String {
     let items: String = items.map(|item| format!("<li>{item}</li>\n")).collect();
-    if items.is_empty() { items } else { format!("<h3>{title}</h3>\n<ul>\n{items}</ul>\n") }
+    if items.is_empty() {
+        items
+    } else {
+        format!("<h3>{title}</h3>\n<ul>\n{items}</ul>\n")
+    }
 }
 
 fn code(text: &str) -> String {
@@ -160,6 +238,12 @@ fn code(text: &str) -> String {
 
 /// Messages quote code in backticks.
 fn prose(message: &str) -> String {
-    let part = |(position, part): (usize, &str)| if position % 2 == 1 { code(part) } else { escape(part) };
+    let part = |(position, part): (usize, &str)| {
+        if position % 2 == 1 {
+            code(part)
+        } else {
+            escape(part)
+        }
+    };
     message.split('`').enumerate().map(part).collect()
 }

@@ -85,21 +85,41 @@ impl Status {
 
 impl Migration {
     pub fn new(name: String) -> Self {
-        Self { name, ..Self::default() }
+        Self {
+            name,
+            ..Self::default()
+        }
     }
 
     /// Adds what a run fixed, and what it left.
     pub fn add(&mut self, outcome: &Outcome) {
         self.fixes.extend(outcome.applied.iter().map(Item::of));
-        self.moves.extend(moves_of(&outcome.applied, self.moves.len()));
+        self.moves
+            .extend(moves_of(&outcome.applied, self.moves.len()));
         self.notes.extend(notes_of(&outcome.applied));
-        self.files.extend(outcome.changes.iter().map(|change| change.new.path().to_owned()));
-        self.refusals.extend(outcome.findings.iter().filter_map(|finding| {
-            let refusal = finding.outcome.as_ref().err()?;
-            let (reason, remedy) = (refusal.reason.clone(), refusal.remedy.clone());
-            Some(Refused { item: Item::of(finding), code: refusal.code.name(), reason, remedy })
-        }));
-        self.errors.extend(outcome.errors.iter().map(|error| (error.at.to_string(), error.message.clone())));
+        self.files.extend(
+            outcome
+                .changes
+                .iter()
+                .map(|change| change.new.path().to_owned()),
+        );
+        self.refusals
+            .extend(outcome.findings.iter().filter_map(|finding| {
+                let refusal = finding.outcome.as_ref().err()?;
+                let (reason, remedy) = (refusal.reason.clone(), refusal.remedy.clone());
+                Some(Refused {
+                    item: Item::of(finding),
+                    code: refusal.code.name(),
+                    reason,
+                    remedy,
+                })
+            }));
+        self.errors.extend(
+            outcome
+                .errors
+                .iter()
+                .map(|error| (error.at.to_string(), error.message.clone())),
+        );
     }
 
     pub fn add_patch<'c>(&mut self, changes: impl IntoIterator<Item = &'c ChangedFile>) {
@@ -127,17 +147,31 @@ impl Migration {
 
     /// `3 fixes in 2 files, 4 moves, 1 refusal`
     pub fn tally(&self) -> String {
-        let fixed = format!("{} in {}", fixes(self.fixes.len()), count(self.files.len(), "file"));
+        let fixed = format!(
+            "{} in {}",
+            fixes(self.fixes.len()),
+            count(self.files.len(), "file")
+        );
         let others = [
             (self.moves.len(), "move"),
             (self.commits.len(), "commit"),
             (self.refusals.len(), "refusal"),
             (self.errors.len(), "error"),
         ];
-        let others =
-            others.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun));
-        let first = if self.files.is_empty() { "no change".to_owned() } else { fixed };
-        [first].into_iter().chain(others).collect::<Vec<_>>().join(", ")
+        let others = others
+            .into_iter()
+            .filter(|(number, _)| *number > 0)
+            .map(|(number, noun)| count(number, noun));
+        let first = if self.files.is_empty() {
+            "no change".to_owned()
+        } else {
+            fixed
+        };
+        [first]
+            .into_iter()
+            .chain(others)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }
 
@@ -165,12 +199,21 @@ fn moves_of(applied: &[Finding], first_position: usize) -> Vec<Move> {
                 StateEffect::Import { to, .. } => ("(imported)".to_owned(), to.to_string()),
                 StateEffect::Forget { from } => (from.to_string(), "(forgotten)".to_owned()),
             };
-            let holder =
-                if change.script_for.is_some() { &change.path } else { path::display(&change.folder) };
+            let holder = if change.script_for.is_some() {
+                &change.path
+            } else {
+                path::display(&change.folder)
+            };
             if seen.insert((holder, from.clone(), to.clone())) {
                 let evidence = Vec::from_iter(fix.evidence.iter().map(String::as_str)).join(", ");
                 let position = first_position + moves.len();
-                moves.push(Move { holder: holder.to_owned(), position, from, to, evidence });
+                moves.push(Move {
+                    holder: holder.to_owned(),
+                    position,
+                    from,
+                    to,
+                    evidence,
+                });
             }
         }
     }
@@ -180,10 +223,19 @@ fn moves_of(applied: &[Finding], first_position: usize) -> Vec<Move> {
 fn notes_of(applied: &[Finding]) -> BTreeSet<String> {
     let mut notes = BTreeSet::new();
     for fix in applied.iter().flat_map(|finding| finding.outcome.iter()) {
-        notes.extend(fix.assumptions.iter().map(|it| format!("Assumes {}: {}", it.name, it.reason)));
+        notes.extend(
+            fix.assumptions
+                .iter()
+                .map(|it| format!("Assumes {}: {}", it.name, it.reason)),
+        );
         notes.extend(fix.notes.iter().cloned());
-        let scripts = fix.state.iter().filter(|change| change.script_for.is_some());
-        notes.extend(scripts.map(|change| format!("Run {} before anything is applied", change.path)));
+        let scripts = fix
+            .state
+            .iter()
+            .filter(|change| change.script_for.is_some());
+        notes.extend(
+            scripts.map(|change| format!("Run {} before anything is applied", change.path)),
+        );
     }
     notes
 }
@@ -201,44 +253,100 @@ pub fn commit_message(codemod: &str, description: &str, outcome: &Outcome) -> St
     moves.sort();
     for group in moves.chunk_by(|a, b| a.holder == b.holder) {
         let holder = &group[0].holder;
-        lines.push(if holder == "." { "\nMoves:".to_owned() } else { format!("\nMoves in {holder}:") });
+        lines.push(if holder == "." {
+            "\nMoves:".to_owned()
+        } else {
+            format!("\nMoves in {holder}:")
+        });
         lines.extend(group.iter().map(|it| format!("  {} -> {}", it.from, it.to)));
     }
-    lines.extend(notes_of(&outcome.applied).iter().map(|note| format!("\n{note}.")));
+    lines.extend(
+        notes_of(&outcome.applied)
+            .iter()
+            .map(|note| format!("\n{note}.")),
+    );
     lines.join("\n") + "\n"
 }
 
 /// A line for one repository of a fleet, and one for each thing in it that needs a person.
 pub fn lines(migration: &Migration) -> String {
-    let failure = migration.failure.iter().map(|failure| format!("error: {failure}"));
-    let errors = migration.errors.iter().map(|(place, message)| format!("error: {place}: {message}"));
-    let refusals = migration.refusals.iter().map(|Refused { item, code, reason, .. }| {
-        format!("refused[{code}] {} at {}: {reason}", item.codemod, item.place)
-    });
+    let failure = migration
+        .failure
+        .iter()
+        .map(|failure| format!("error: {failure}"));
+    let errors = migration
+        .errors
+        .iter()
+        .map(|(place, message)| format!("error: {place}: {message}"));
+    let refusals = migration.refusals.iter().map(
+        |Refused {
+             item, code, reason, ..
+         }| {
+            format!(
+                "refused[{code}] {} at {}: {reason}",
+                item.codemod, item.place
+            )
+        },
+    );
     let notes = migration.notes.iter().map(|note| format!("note: {note}"));
-    let details = failure.chain(errors).chain(refusals).chain(notes).map(|line| format!("  {line}"));
-    let verdict = if migration.status() == Status::Failed { "failed, " } else { "" };
-    let all = [format!("{}: {verdict}{}", migration.name, migration.tally())].into_iter().chain(details);
-    all.map(|line| line.replace(char::is_control, " ") + "\n").collect()
+    let details = failure
+        .chain(errors)
+        .chain(refusals)
+        .chain(notes)
+        .map(|line| format!("  {line}"));
+    let verdict = if migration.status() == Status::Failed {
+        "failed, "
+    } else {
+        ""
+    };
+    let all = [format!(
+        "{}: {verdict}{}",
+        migration.name,
+        migration.tally()
+    )]
+    .into_iter()
+    .chain(details);
+    all.map(|line| line.replace(char::is_control, " ") + "\n")
+        .collect()
 }
 
 /// The last line for a repository by itself.
 pub fn closing_line(migration: &Migration) -> String {
-    let branch = migration.branch.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
-    let commits =
-        migration.commits.iter().map(|it| format!("Committed {} as {}{branch}.\n", it.codemod, it.id));
+    let branch = migration
+        .branch
+        .as_ref()
+        .map(|name| format!(" on {name}"))
+        .unwrap_or_default();
+    let commits = migration
+        .commits
+        .iter()
+        .map(|it| format!("Committed {} as {}{branch}.\n", it.codemod, it.id));
     let is_untouched = migration.failure.is_some() && migration.files.is_empty();
-    commits.chain((!is_untouched).then(|| format!("{}.\n", capital(migration.tally())))).collect()
+    commits
+        .chain((!is_untouched).then(|| format!("{}.\n", capital(migration.tally()))))
+        .collect()
 }
 
 fn capital(mut text: String) -> String {
-    text.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    text.get_mut(..1)
+        .into_iter()
+        .for_each(str::make_ascii_uppercase);
     text
 }
 
 pub fn json(migration: &Migration) -> Json {
-    let Migration { name, failure, branch, commits, files, .. } = migration;
-    let commits: Json = commits.iter().map(|it| json!({ "id": it.id, "codemod": it.codemod })).collect();
+    let Migration {
+        name,
+        failure,
+        branch,
+        commits,
+        files,
+        ..
+    } = migration;
+    let commits: Json = commits
+        .iter()
+        .map(|it| json!({ "id": it.id, "codemod": it.codemod }))
+        .collect();
     let status = migration.status().name();
     json!({ "name": name, "status": status, "error": failure, "changed": files, "branch": branch, "commits": commits })
 }
@@ -251,7 +359,11 @@ pub fn fleet_summary(fleet: &[Migration], effect: Effect) -> String {
         "{}: {} {}, {} unchanged, {} failed. {}, {}, {}.",
         repositories(fleet.len()),
         with(Status::Changed),
-        if effect == Effect::Written { "changed" } else { "would change" },
+        if effect == Effect::Written {
+            "changed"
+        } else {
+            "would change"
+        },
         with(Status::Unchanged),
         with(Status::Failed),
         fixes(sum(|it| it.fixes.len())),
@@ -261,7 +373,14 @@ pub fn fleet_summary(fleet: &[Migration], effect: Effect) -> String {
 }
 
 fn repositories(number: usize) -> String {
-    format!("{number} {}", if number == 1 { "repository" } else { "repositories" })
+    format!(
+        "{number} {}",
+        if number == 1 {
+            "repository"
+        } else {
+            "repositories"
+        }
+    )
 }
 
 /// For each name, how often it occurs and in how many repositories, the commonest first.
@@ -277,8 +396,10 @@ fn totals<'m, Names: Iterator<Item = &'m str>>(
             holders.insert(position);
         }
     }
-    let mut rows: Vec<_> =
-        totals.into_iter().map(|(name, (number, holders))| (name, number, holders.len())).collect();
+    let mut rows: Vec<_> = totals
+        .into_iter()
+        .map(|(name, (number, holders))| (name, number, holders.len()))
+        .collect();
     rows.sort_by_key(|(_, number, _)| std::cmp::Reverse(*number));
     rows
 }

@@ -17,7 +17,10 @@ pub struct Version {
 
 pub fn takes(suggestion: &Suggestion, diff: &Diff) -> bool {
     // Such a line could run as a quick action, like `/merge`, wherever the fence is misread.
-    let is_action = |line: &str| line.strip_prefix('/').is_some_and(|it| it.starts_with(char::is_alphabetic));
+    let is_action = |line: &str| {
+        line.strip_prefix('/')
+            .is_some_and(|it| it.starts_with(char::is_alphabetic))
+    };
     super::fits(suggestion, diff)
         && suggestion.lines.end() - suggestion.lines.start() <= 2 * REACH
         && !suggestion.text.lines().any(is_action)
@@ -25,7 +28,12 @@ pub fn takes(suggestion: &Suggestion, diff: &Diff) -> bool {
 
 /// A thread for each comment, and one for the summary if anything is left for it.
 pub fn threads(round: &Round<'_>, version: &Version) -> Vec<Json> {
-    round.comments.iter().filter_map(|remark| thread(round, remark, version)).chain(summary(round)).collect()
+    round
+        .comments
+        .iter()
+        .filter_map(|remark| thread(round, remark, version))
+        .chain(summary(round))
+        .collect()
 }
 
 pub fn thread(round: &Round<'_>, remark: &Remark, version: &Version) -> Option<Json> {

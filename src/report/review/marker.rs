@@ -20,6 +20,17 @@ pub(super) fn marked<'k>(body: &str, keys: impl IntoIterator<Item = &'k str>) ->
 
 /// Only the last line counts, since quoted code could hold a marker too.
 pub fn posted_in<'b>(bodies: impl IntoIterator<Item = &'b str>) -> Posted {
-    let keys = |body: &'b str| body.trim_end().lines().next_back()?.strip_prefix(OPEN)?.strip_suffix(CLOSE);
-    bodies.into_iter().filter_map(keys).flat_map(|keys| keys.split(' ')).map(str::to_owned).collect()
+    let keys = |body: &'b str| {
+        body.trim_end()
+            .lines()
+            .next_back()?
+            .strip_prefix(OPEN)?
+            .strip_suffix(CLOSE)
+    };
+    bodies
+        .into_iter()
+        .filter_map(keys)
+        .flat_map(|keys| keys.split(' '))
+        .map(str::to_owned)
+        .collect()
 }

@@ -48,14 +48,28 @@ fn fits(suggestion: &Suggestion, diff: &Diff) -> bool {
 }
 
 impl<'r> Review<'r> {
-    pub fn new(outcome: &Outcome, suggestions: &[Suggestion], diff: &'r Diff, flags: &[Flag]) -> Self {
-        let mut remarks = Writer { outcome, diff, flags }.remarks(suggestions);
+    pub fn new(
+        outcome: &Outcome,
+        suggestions: &[Suggestion],
+        diff: &'r Diff,
+        flags: &[Flag],
+    ) -> Self {
+        let mut remarks = Writer {
+            outcome,
+            diff,
+            flags,
+        }
+        .remarks(suggestions);
         remarks.sort_by_key(|remark| !remark.is_urgent);
         Self { remarks, diff }
     }
 
     pub fn round(&self, posted: &Posted) -> Round<'_> {
-        let keys: BTreeSet<&str> = self.remarks.iter().map(|remark| remark.key.as_str()).collect();
+        let keys: BTreeSet<&str> = self
+            .remarks
+            .iter()
+            .map(|remark| remark.key.as_str())
+            .collect();
         let key = marker::key(keys.into_iter().chain(["review"]));
         let is_new = |remark: &&Remark| !posted.contains(&key) && !posted.contains(&remark.key);
         let (mut comments, mut summarised) = (Vec::new(), Vec::new());
@@ -66,7 +80,12 @@ impl<'r> Review<'r> {
                 summarised.push(remark);
             }
         }
-        Round { comments, summarised, diff: self.diff, key }
+        Round {
+            comments,
+            summarised,
+            diff: self.diff,
+            key,
+        }
     }
 }
 
@@ -92,7 +111,10 @@ impl Round<'_> {
             (all, 0) => format!("**tfrefit** has {} on this change.", count(all, "comment")),
             (0, all) => format!("**tfrefit** has {} on this change.", count(all, "remark")),
             (some, more) => {
-                format!("**tfrefit** has {} on this change, and {more} more here.", count(some, "comment"))
+                format!(
+                    "**tfrefit** has {} on this change, and {more} more here.",
+                    count(some, "comment")
+                )
             }
         };
         let (mut keys, mut hidden) = (vec![self.key.as_str()], 0);
@@ -100,7 +122,11 @@ impl Round<'_> {
             let used = text.len() + keys.len() * KEY_LENGTH;
             let full = format!("\n\n---\n\n{}\n\n{}", remark.place, remark.in_full);
             let brief = format!("\n\n{}: {}", remark.place, remark.headline);
-            let entry = if used + full.len() < LONGEST_BODY * 2 / 3 { full } else { brief };
+            let entry = if used + full.len() < LONGEST_BODY * 2 / 3 {
+                full
+            } else {
+                brief
+            };
             if used + entry.len() < LONGEST_BODY {
                 text += &entry;
                 keys.push(&remark.key);
@@ -109,8 +135,9 @@ impl Round<'_> {
             }
         }
         if hidden > 0 {
-            text +=
-                &format!("\n\nThere is no room for {hidden} more. `tfrefit check --base` lists them all.");
+            text += &format!(
+                "\n\nThere is no room for {hidden} more. `tfrefit check --base` lists them all."
+            );
         }
         marker::marked(&text, keys)
     }

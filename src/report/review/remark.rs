@@ -36,8 +36,10 @@ pub struct Remark {
 impl Remark {
     /// `info` is the service's word for a suggestion's fence.
     pub(super) fn body(&self, info: &str) -> String {
-        let suggested =
-            self.suggestion.as_ref().map(|(words, text)| format!("{words}\n\n{}", fenced(info, text)));
+        let suggested = self
+            .suggestion
+            .as_ref()
+            .map(|(words, text)| format!("{words}\n\n{}", fenced(info, text)));
         marker::marked(suggested.as_ref().unwrap_or(&self.in_full), [&*self.key])
     }
 }
@@ -52,8 +54,10 @@ impl Writer<'_> {
     pub fn remarks(&self, suggestions: &[Suggestion]) -> Vec<Remark> {
         let findings = &self.outcome.findings;
         let mut fingerprints = Fingerprints::default();
-        let keys: Vec<String> =
-            findings.iter().map(|it| key(&fingerprints.next(&it.codemod, &it.at), it)).collect();
+        let keys: Vec<String> = findings
+            .iter()
+            .map(|it| key(&fingerprints.next(&it.codemod, &it.at), it))
+            .collect();
         let suggested: BTreeMap<usize, &Suggestion> = suggestions
             .iter()
             .flat_map(|it| it.findings.iter().map(move |&position| (position, it)))
@@ -69,15 +73,25 @@ impl Writer<'_> {
             groups.entry(first).or_default().push(position);
         }
         let remarks = groups.par_iter().map(|(first, group)| {
-            let members: Vec<&Finding> = group.iter().map(|&position| &findings[position]).collect();
+            let members: Vec<&Finding> =
+                group.iter().map(|&position| &findings[position]).collect();
             let key = marker::key(group.iter().map(|&position| keys[position].as_str()));
             self.remark(&members, suggested.get(first).copied(), key)
         });
         let is_explained = |at: &Location| findings.iter().any(|it| it.at.path() == at.path());
-        let errors = self.outcome.errors.par_iter().filter(|error| !is_explained(&error.at)).map(|error| {
-            let key = marker::key([error.at.path(), &error.message]);
-            self.plain(&error.at, format!("**error**: {}", prose(&shorten(&error.message))), key)
-        });
+        let errors = self
+            .outcome
+            .errors
+            .par_iter()
+            .filter(|error| !is_explained(&error.at))
+            .map(|error| {
+                let key = marker::key([error.at.path(), &error.message]);
+                self.plain(
+                    &error.at,
+                    format!("**error**: {}", prose(&shorten(&error.message))),
+                    key,
+                )
+            });
         remarks.chain(errors).collect()
     }
 
@@ -94,22 +108,40 @@ impl Writer<'_> {
         }
     }
 
-    fn remark(&self, findings: &[&Finding], suggestion: Option<&Suggestion>, key: String) -> Remark {
+    fn remark(
+        &self,
+        findings: &[&Finding],
+        suggestion: Option<&Suggestion>,
+        key: String,
+    ) -> Remark {
         let first = findings[0];
         let mut paragraphs: Vec<String> = findings.iter().map(|it| headline(it)).collect();
-        paragraphs.extend(findings.iter().flat_map(|it| it.outcome.iter()).flat_map(|fix| grounds(fix)));
+        paragraphs.extend(
+            findings
+                .iter()
+                .flat_map(|it| it.outcome.iter())
+                .flat_map(|fix| grounds(fix)),
+        );
         let words = distinct_within(paragraphs, LONGEST_PART / 2).join("\n\n");
         let next = match (suggestion, &first.outcome) {
             (Some(suggestion), _) => {
-                format!("{}\n\n{}", suggested_patch(suggestion), to_apply(findings, self.flags))
+                format!(
+                    "{}\n\n{}",
+                    suggested_patch(suggestion),
+                    to_apply(findings, self.flags)
+                )
             }
             (None, Ok(fix)) => format!("{}\n\n{}", self.patch(fix), to_apply(findings, self.flags)),
             (None, Err(refusal)) => self.refusal(refusal),
         };
         let plain = self.plain(&first.at, headline(first), key);
         Remark {
-            anchor: suggestion.map(|it| it.lines.clone()).or(plain.anchor.clone()),
-            path: suggestion.map_or(first.at.path(), |it| it.file.path()).to_owned(),
+            anchor: suggestion
+                .map(|it| it.lines.clone())
+                .or(plain.anchor.clone()),
+            path: suggestion
+                .map_or(first.at.path(), |it| it.file.path())
+                .to_owned(),
             in_full: format!("{words}\n\n{next}"),
             suggestion: suggestion.map(|it| (words, it.text.clone())),
             is_urgent: findings.iter().any(|it| it.codemod == MISSING_MOVES),
@@ -120,7 +152,10 @@ impl Writer<'_> {
     /// The first line of a place that the diff shows. A service would quote a var file above the comment.
     fn line_for(&self, at: &Location) -> Option<Lines> {
         let shown = self.diff.shown(at.path(), &lines_of(at));
-        shown.first().filter(|_| !at.file.holds_values()).map(|&(line, _)| line..=line)
+        shown
+            .first()
+            .filter(|_| !at.file.holds_values())
+            .map(|&(line, _)| line..=line)
     }
 
     fn refusal(&self, refusal: &Refusal) -> String {
@@ -129,23 +164,38 @@ impl Writer<'_> {
             .map(|(at, label)| format!("- {}: {}", code(&at.to_string()), prose(&shorten(label))))
             .collect();
         let parts = [
-            format!("Not fixed ({}): {}", code(refusal.code.name()), prose(&shorten(&refusal.reason))),
+            format!(
+                "Not fixed ({}): {}",
+                code(refusal.code.name()),
+                prose(&shorten(&refusal.reason))
+            ),
             blockers.join("\n"),
-            refusal.ready.as_ref().map(|fix| self.patch(fix)).unwrap_or_default(),
+            refusal
+                .ready
+                .as_ref()
+                .map(|fix| self.patch(fix))
+                .unwrap_or_default(),
             if refusal.remedy.is_empty() {
                 String::new()
             } else {
                 format!("Next step: {}", prose(&shorten(&refusal.remedy)))
             },
         ];
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+        parts
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n\n")
     }
 
     fn patch(&self, fix: &Fix) -> String {
         let changes = change::apply(&self.outcome.sources, [fix]);
         let texts: Vec<String> = changes.iter().map(change::FileChange::new_text).collect();
         patch_of(
-            changes.iter().zip(&texts).map(|(it, new)| (it.path.as_str(), it.old.as_ref(), new.as_str())),
+            changes
+                .iter()
+                .zip(&texts)
+                .map(|(it, new)| (it.path.as_str(), it.old.as_ref(), new.as_str())),
         )
     }
 }
@@ -160,26 +210,50 @@ fn key(fingerprint: &str, finding: &Finding) -> String {
 }
 
 fn headline(finding: &Finding) -> String {
-    format!("**{}**: {}", prose(&finding.codemod), prose(&shorten(&finding.message)))
+    format!(
+        "**{}**: {}",
+        prose(&finding.codemod),
+        prose(&shorten(&finding.message))
+    )
 }
 
 /// What a fix rests on.
 fn grounds(fix: &Fix) -> Vec<String> {
-    let evidence = fix.evidence_line().map(|line| format!("It takes its {line}."));
-    let assumptions = fix.assumptions.iter().map(|it| format!("It assumes {}: {}.", it.name, it.reason));
+    let evidence = fix
+        .evidence_line()
+        .map(|line| format!("It takes its {line}."));
+    let assumptions = fix
+        .assumptions
+        .iter()
+        .map(|it| format!("It assumes {}: {}.", it.name, it.reason));
     let notes = fix.notes.iter().map(|note| format!("Note: {note}."));
-    evidence.into_iter().chain(assumptions).chain(notes).map(|line| prose(&shorten(&line))).collect()
+    evidence
+        .into_iter()
+        .chain(assumptions)
+        .chain(notes)
+        .map(|line| prose(&shorten(&line)))
+        .collect()
 }
 
-fn suggested_patch(Suggestion { file, lines, text, .. }: &Suggestion) -> String {
+fn suggested_patch(
+    Suggestion {
+        file, lines, text, ..
+    }: &Suggestion,
+) -> String {
     let old: Vec<&str> = file.text().split_inclusive('\n').collect();
-    let new = [&old[..lines.start() - 1].concat(), text, &old[*lines.end()..].concat()]
-        .map(String::as_str)
-        .concat();
+    let new = [
+        &old[..lines.start() - 1].concat(),
+        text,
+        &old[*lines.end()..].concat(),
+    ]
+    .map(String::as_str)
+    .concat();
     patch_of([(file.path(), Some(file), new.as_str())])
 }
 
-fn patch_of<'f>(files: impl IntoIterator<Item = (&'f str, Option<&'f Arc<SourceFile>>, &'f str)>) -> String {
+fn patch_of<'f>(
+    files: impl IntoIterator<Item = (&'f str, Option<&'f Arc<SourceFile>>, &'f str)>,
+) -> String {
     const UNSHOWN: &str = "whose lines may hold secrets and are not shown.";
     let (patch, withheld) = patch::without_values(files);
     let names = distinct_within(withheld.into_iter().map(code).collect(), 2000).join(", ");
@@ -200,7 +274,9 @@ fn folded(patch: &str) -> String {
 
 /// Messages may quote code of any length.
 fn shorten(text: &str) -> String {
-    text.char_indices().nth(500).map_or_else(|| text.to_owned(), |(end, _)| format!("{} …", &text[..end]))
+    text.char_indices()
+        .nth(500)
+        .map_or_else(|| text.to_owned(), |(end, _)| format!("{} …", &text[..end]))
 }
 
 /// The items without repeats, for as long as they fit.

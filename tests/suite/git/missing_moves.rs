@@ -3,7 +3,10 @@
 use super::repository::{Files, Repository};
 
 fn block(name: &str, body: &str) -> String {
-    format!("resource \"terraform_data\" \"{name}\" {{\n  {}\n}}\n\n", body.replace("; ", "\n  "))
+    format!(
+        "resource \"terraform_data\" \"{name}\" {{\n  {}\n}}\n\n",
+        body.replace("; ", "\n  ")
+    )
 }
 
 fn moved(from: &str, to: &str) -> String {
@@ -23,13 +26,17 @@ fn verdicts_in(base: Files<'_>, change: Files<'_>) -> Vec<String> {
         .run("check --base main --only missing-moves --format json")
         .json();
     let verdict = |finding: &serde_json::Value| match finding["fix"]["moves"].as_array() {
-        Some(moves) => {
-            moves.iter().map(|it| format!("{}>{}", it["from"], it["to"])).collect::<Vec<_>>().join(" ")
-        }
+        Some(moves) => moves
+            .iter()
+            .map(|it| format!("{}>{}", it["from"], it["to"]))
+            .collect::<Vec<_>>()
+            .join(" "),
         None => finding["refusal"]["code"].to_string(),
     };
     let verdicts = report["findings"].as_array().unwrap().iter().map(verdict);
-    verdicts.map(|it| it.replace("terraform_data.", "").replace(['"', '\\'], "")).collect()
+    verdicts
+        .map(|it| it.replace("terraform_data.", "").replace(['"', '\\'], ""))
+        .collect()
 }
 
 fn verdicts(base: &str, change: &str) -> Vec<String> {
@@ -46,13 +53,41 @@ pub fn certain() -> Vec<(String, String, &'static str)> {
             "a>b",
         ),
         (block("a", COUNT), block("b", COUNT), "a>b"),
-        (block("a", COUNT), block("a", FOR_EACH), "a[0]>a[b] a[1]>a[a]"),
-        (block("a", FOR_EACH), block("a", COUNT), "a[a]>a[1] a[b]>a[0]"),
-        (block("a", COUNT), block("b", FOR_EACH), "a[0]>b[b] a[1]>b[a]"),
-        (block("a", "input = \"k\""), block("a", "for_each = { k = 1 }; input    = each.key"), "a>a[k]"),
-        (block("a", "input = 1") + &history, block("a", "count = 1; input = 1") + &history, "a>a[0]"),
-        (block("a", &keyed("x = 1, y = 2")), block("a", &keyed("p = 1, y = 2")), "a[x]>a[p]"),
-        (block("a", COUNT), block("a", FOR_EACH) + &moved("a[0]", "a[\"b\"]"), "a[1]>a[a]"),
+        (
+            block("a", COUNT),
+            block("a", FOR_EACH),
+            "a[0]>a[b] a[1]>a[a]",
+        ),
+        (
+            block("a", FOR_EACH),
+            block("a", COUNT),
+            "a[a]>a[1] a[b]>a[0]",
+        ),
+        (
+            block("a", COUNT),
+            block("b", FOR_EACH),
+            "a[0]>b[b] a[1]>b[a]",
+        ),
+        (
+            block("a", "input = \"k\""),
+            block("a", "for_each = { k = 1 }; input    = each.key"),
+            "a>a[k]",
+        ),
+        (
+            block("a", "input = 1") + &history,
+            block("a", "count = 1; input = 1") + &history,
+            "a>a[0]",
+        ),
+        (
+            block("a", &keyed("x = 1, y = 2")),
+            block("a", &keyed("p = 1, y = 2")),
+            "a[x]>a[p]",
+        ),
+        (
+            block("a", COUNT),
+            block("a", FOR_EACH) + &moved("a[0]", "a[\"b\"]"),
+            "a[1]>a[a]",
+        ),
     ]
 }
 
@@ -63,9 +98,16 @@ fn a_certain_pairing_is_suggested() {
         assert_eq!(verdicts(&base, &change), [moves], "{change}");
         let repository = Repository::with_change(&[("main.tf", &base)], &[("main.tf", &change)]);
         let comment = &repository.review()["comments"][0];
-        assert!(comment["body"].as_str().unwrap().contains("the plan will destroy"));
+        assert!(
+            comment["body"]
+                .as_str()
+                .unwrap()
+                .contains("the plan will destroy")
+        );
         repository.commit(&[("main.tf", &repository.accepted(comment).unwrap())]);
-        repository.run("check --base main --only missing-moves").exits(0);
+        repository
+            .run("check --base main --only missing-moves")
+            .exits(0);
     }
 }
 
@@ -86,18 +128,30 @@ fn renames_are_followed_through_references() {
 #[ignore = "needs git"]
 fn merged_blocks_are_paired_by_their_arguments() {
     let base = block("a", "input = \"a\"") + &block("b", "input = \"b\"");
-    assert_eq!(verdicts(&base, &block("all", FOR_EACH)), ["a>all[a] b>all[b]"]);
+    assert_eq!(
+        verdicts(&base, &block("all", FOR_EACH)),
+        ["a>all[a] b>all[b]"]
+    );
 }
 
 #[test]
 #[ignore = "needs git"]
 fn a_doubtful_pairing_is_only_a_warning() {
     let twins = |a, b| block(a, "input = 1") + &block(b, "input = 1");
-    assert_eq!(verdicts(&twins("a", "b"), &twins("c", "d")), ["needs-decision"]);
+    assert_eq!(
+        verdicts(&twins("a", "b"), &twins("c", "d")),
+        ["needs-decision"]
+    );
     for (base, change) in [
         (block("a", "input = 1 + 2"), block("b", "input = 1 - 2")),
-        (block("a", "count = 2"), block("a", "for_each = toset([\"a\", \"b\"])")),
-        (block("a", COUNT), block("a", &FOR_EACH.replace("\"b\"", "\"c\""))),
+        (
+            block("a", "count = 2"),
+            block("a", "for_each = toset([\"a\", \"b\"])"),
+        ),
+        (
+            block("a", COUNT),
+            block("a", &FOR_EACH.replace("\"b\"", "\"c\"")),
+        ),
     ] {
         assert_eq!(verdicts(&base, &change), ["needs-decision"], "{change}");
     }
@@ -106,17 +160,29 @@ fn a_doubtful_pairing_is_only_a_warning() {
 #[test]
 #[ignore = "needs git"]
 fn keys_need_evidence_from_every_deployment() {
-    let code = |variable: &str, body| format!("variable \"v\" {{\n  {variable}\n}}\n\n{}", block("a", body));
+    let code = |variable: &str, body| {
+        format!(
+            "variable \"v\" {{\n  {variable}\n}}\n\n{}",
+            block("a", body)
+        )
+    };
     let versions = |variable| {
         (
-            code(variable, "count = length(var.v); input = var.v[count.index]"),
+            code(
+                variable,
+                "count = length(var.v); input = var.v[count.index]",
+            ),
             code(variable, "for_each = toset(var.v); input = each.key"),
         )
     };
     let (base, change) = versions("type = list(string)");
     let with = |dev| {
         verdicts_in(
-            &[("main.tf", &base), ("prod.tfvars", "v = [\"x\", \"y\"]"), ("dev.tfvars", dev)],
+            &[
+                ("main.tf", &base),
+                ("prod.tfvars", "v = [\"x\", \"y\"]"),
+                ("dev.tfvars", dev),
+            ],
             &[("main.tf", &change)],
         )
     };
@@ -140,14 +206,24 @@ fn what_keeps_its_objects_or_means_to_drop_them_is_no_finding() {
     ] {
         assert_eq!(verdicts(&a, &change), [""; 0], "{change}");
     }
-    assert_eq!(verdicts_in(&[("main.tf", &a)], &[("main.tf", ""), ("other.tf", &a)]), [""; 0]);
+    assert_eq!(
+        verdicts_in(&[("main.tf", &a)], &[("main.tf", ""), ("other.tf", &a)]),
+        [""; 0]
+    );
 }
 
 #[test]
 #[ignore = "needs git"]
 fn an_old_move_does_not_cover_a_new_rename() {
     let history = moved("a[0]", "a[\"a\"]");
-    assert_eq!(verdicts(&(block("a", FOR_EACH) + &history), &(block("b", FOR_EACH) + &history)).len(), 1);
+    assert_eq!(
+        verdicts(
+            &(block("a", FOR_EACH) + &history),
+            &(block("b", FOR_EACH) + &history)
+        )
+        .len(),
+        1
+    );
 }
 
 #[test]
@@ -156,22 +232,38 @@ fn modules_are_compared_too() {
     let call = |name, more| format!("module \"{name}\" {{\n  source = \"./child\"\n{more}}}\n");
     let (a, b) = (block("a", "input = 1"), block("b", "input = 1"));
     let base = [("main.tf", &*call("m", "")), ("child/main.tf", &a)];
-    assert_eq!(verdicts_in(&base, &[("main.tf", &call("n", ""))]), ["module.m>module.n"]);
-    assert_eq!(verdicts_in(&base, &[("main.tf", &call("m", "  count  = 1\n"))]), ["module.m>module.m[0]"]);
+    assert_eq!(
+        verdicts_in(&base, &[("main.tf", &call("n", ""))]),
+        ["module.m>module.n"]
+    );
+    assert_eq!(
+        verdicts_in(&base, &[("main.tf", &call("m", "  count  = 1\n"))]),
+        ["module.m>module.m[0]"]
+    );
     assert_eq!(verdicts_in(&base, &[("child/main.tf", &b)]), ["a>b"]);
     let from_caller = moved("a", "b").replace("terraform_data", "module.m.terraform_data");
-    assert_eq!(verdicts_in(&base, &[("child/main.tf", &b), ("moved.tf", &from_caller)]), [""; 0]);
+    assert_eq!(
+        verdicts_in(&base, &[("child/main.tf", &b), ("moved.tf", &from_caller)]),
+        [""; 0]
+    );
     assert_eq!(verdicts_in(&[("main.tf", &a)], &base), ["needs-decision"]);
 }
 
 #[test]
 #[ignore = "needs git"]
 fn fix_writes_the_moves() {
-    let repository =
-        Repository::with_change(&[("main.tf", &block("a", COUNT))], &[("main.tf", &block("b", COUNT))]);
-    repository.run("fix --only missing-moves --base main main.tf").exits(0);
+    let repository = Repository::with_change(
+        &[("main.tf", &block("a", COUNT))],
+        &[("main.tf", &block("b", COUNT))],
+    );
+    repository
+        .run("fix --only missing-moves --base main main.tf")
+        .exits(0);
     assert_eq!(repository.read("moved.tf"), moved("a", "b"));
-    repository.run("fix --only missing-moves --base main").exits(0).says("Changed nothing");
+    repository
+        .run("fix --only missing-moves --base main")
+        .exits(0)
+        .says("Changed nothing");
 }
 
 #[test]
@@ -183,7 +275,11 @@ fn a_key_that_goes_with_its_values_is_no_rename() {
         (keyed("x = 1, y = 1"), keyed("p = 1")),
         (named("x = 1"), named("p = 1")),
     ] {
-        assert_eq!(verdicts(&block("a", &base), &block("a", &change)), [""; 0], "{change}");
+        assert_eq!(
+            verdicts(&block("a", &base), &block("a", &change)),
+            [""; 0],
+            "{change}"
+        );
     }
 }
 
@@ -191,5 +287,8 @@ fn a_key_that_goes_with_its_values_is_no_rename() {
 #[ignore = "needs git"]
 fn moves_to_each_others_keys_are_reported() {
     let swapped = moved("a[0]", "a[\"a\"]") + &moved("a[1]", "a[\"b\"]");
-    assert_eq!(verdicts(&block("a", COUNT), &(block("a", FOR_EACH) + &swapped)), ["needs-decision"]);
+    assert_eq!(
+        verdicts(&block("a", COUNT), &(block("a", FOR_EACH) + &swapped)),
+        ["needs-decision"]
+    );
 }

@@ -20,5 +20,7 @@ resource "terraform_data" "zone" {
 
 /// Outputs with one finding each.
 fn legacy_outputs(number: usize) -> String {
-    (0..number).map(|it| format!("output \"o{it}\" {{\n  value = \"${{upper(\"{it}\")}}\"\n}}\n\n")).collect()
+    (0..number)
+        .map(|it| format!("output \"o{it}\" {{\n  value = \"${{upper(\"{it}\")}}\"\n}}\n\n"))
+        .collect()
 }

@@ -22,8 +22,13 @@ fn post_with(repository: &Repository, service: &Service, to: &str, token: &str) 
         ("CI_MERGE_REQUEST_IID", "7"),
         ("GITLAB_TOKEN", token),
     ];
-    let run =
-        Run::of(tfrefit(&repository.root, &format!("review --base main --to {to} --post")).envs(variables));
+    let run = Run::of(
+        tfrefit(
+            &repository.root,
+            &format!("review --base main --to {to} --post"),
+        )
+        .envs(variables),
+    );
     assert!(token.is_empty() || !run.all().contains(token));
     run
 }
@@ -39,14 +44,18 @@ const SERVICES: [(&str, &str); 2] = [("github", "comments"), ("gitlab", "discuss
 fn nothing_is_posted_twice_though_lines_shift() {
     for (to, list) in SERVICES {
         let (repository, service) = start(5);
-        post(&repository, &service, to).exits(0).says("Posted 5 remarks");
+        post(&repository, &service, to)
+            .exits(0)
+            .says("Posted 5 remarks");
         let writes = service.state().writes;
         post(&repository, &service, to).exits(0).says("Nothing new");
         assert_eq!((service.count(list), service.state().writes), (5, writes));
 
         repository.commit(&[("main.tf", &format!("{COUNTED}\n{}", legacy_outputs(5)))]);
         service.push(&repository);
-        post(&repository, &service, to).exits(0).says("Posted 1 remark");
+        post(&repository, &service, to)
+            .exits(0)
+            .says("Posted 1 remark");
         assert_eq!(service.count(list), 6);
     }
 }
@@ -54,13 +63,20 @@ fn nothing_is_posted_twice_though_lines_shift() {
 #[test]
 #[ignore = "needs git"]
 fn a_huge_review_stays_within_the_limits_and_is_posted_once() {
-    let repository =
-        Repository::with_change(&[], &[(&format!("{}.tf", "long".repeat(50)), &legacy_outputs(250))]);
+    let repository = Repository::with_change(
+        &[],
+        &[(&format!("{}.tf", "long".repeat(50)), &legacy_outputs(250))],
+    );
     let service = Service::start(&repository);
     post(&repository, &service, "github").exits(0);
     post(&repository, &service, "github").exits(0);
     assert_eq!((service.count("comments"), service.state().writes), (30, 1));
-    assert!(service.state().lists["reviews"][0]["body"].as_str().unwrap().contains("There is no room for"));
+    assert!(
+        service.state().lists["reviews"][0]["body"]
+            .as_str()
+            .unwrap()
+            .contains("There is no room for")
+    );
 }
 
 #[test]
@@ -68,14 +84,25 @@ fn a_huge_review_stays_within_the_limits_and_is_posted_once() {
 fn gitlab_gets_both_numbers_of_an_unchanged_line() {
     let change = format!(
         "# Zones.\n{}",
-        COUNTED.replace("input = local.zones[count.index]", "input = upper(local.zones[count.index])")
+        COUNTED.replace(
+            "input = local.zones[count.index]",
+            "input = upper(local.zones[count.index])"
+        )
     );
     let repository = Repository::with_change(&[("main.tf", COUNTED)], &[("main.tf", &change)]);
     let service = Service::start(&repository);
     post(&repository, &service, "gitlab").exits(0);
     let note = service.state().lists["discussions"][0]["notes"][0].clone();
-    assert_eq!((&note["position"]["old_line"], &note["position"]["new_line"]), (&6.into(), &7.into()));
-    assert!(note["body"].as_str().unwrap().contains("```suggestion:-0+2\n"));
+    assert_eq!(
+        (&note["position"]["old_line"], &note["position"]["new_line"]),
+        (&6.into(), &7.into())
+    );
+    assert!(
+        note["body"]
+            .as_str()
+            .unwrap()
+            .contains("```suggestion:-0+2\n")
+    );
 }
 
 #[test]
@@ -88,7 +115,10 @@ fn a_rejected_anchor_moves_to_the_summary() {
         post(&repository, &service, to).exits(0);
         assert_eq!(service.count(list), 1);
         let summary = service.state().lists[list][0].to_string();
-        assert!(summary.contains("main.tf:2") && !summary.contains("```suggestion"), "{summary}");
+        assert!(
+            summary.contains("main.tf:2") && !summary.contains("```suggestion"),
+            "{summary}"
+        );
     }
 }
 
@@ -96,15 +126,26 @@ fn a_rejected_anchor_moves_to_the_summary() {
 #[ignore = "needs git"]
 fn rate_limits_are_waited_out_but_not_for_ever() {
     let (repository, service) = start(1);
-    service.state().faults.extend([Fault::Refuse(429, "Retry-After: 0\r\n"); 9]);
-    post(&repository, &service, "github").exits(1).says("rate limit");
+    service
+        .state()
+        .faults
+        .extend([Fault::Refuse(429, "Retry-After: 0\r\n"); 9]);
+    post(&repository, &service, "github")
+        .exits(1)
+        .says("rate limit");
     assert_eq!(service.state().writes, 4);
 
     service.state().faults = [Fault::Refuse(429, "Retry-After: 86400\r\n")].into();
-    post(&repository, &service, "github").exits(1).says("rate limit");
+    post(&repository, &service, "github")
+        .exits(1)
+        .says("rate limit");
 
     let spent = "X-RateLimit-Remaining: 0\r\nX-RateLimit-Reset: 1\r\n";
-    service.state().faults = [Fault::Refuse(403, "Retry-After: 0\r\n"), Fault::Refuse(403, spent)].into();
+    service.state().faults = [
+        Fault::Refuse(403, "Retry-After: 0\r\n"),
+        Fault::Refuse(403, spent),
+    ]
+    .into();
     post(&repository, &service, "github").exits(0);
     assert_eq!(service.count("comments"), 1);
 }
@@ -115,7 +156,9 @@ fn a_write_whose_answer_was_lost_is_not_repeated() {
     for (to, list) in SERVICES {
         let (repository, service) = start(3);
         service.state().faults.push_back(Fault::LoseAnswer);
-        post(&repository, &service, to).exits(0).says("Posted 3 remarks");
+        post(&repository, &service, to)
+            .exits(0)
+            .says("Posted 3 remarks");
         assert_eq!(service.count(list), 3);
     }
 }
@@ -123,10 +166,16 @@ fn a_write_whose_answer_was_lost_is_not_repeated() {
 #[test]
 #[ignore = "needs git"]
 fn a_read_only_token_falls_back() {
-    for (to, shown) in [("github", "::warning file=main.tf,line=2"), ("gitlab", "main.tf:2")] {
+    for (to, shown) in [
+        ("github", "::warning file=main.tf,line=2"),
+        ("gitlab", "main.tf:2"),
+    ] {
         let (repository, service) = start(1);
         service.state().faults.push_back(Fault::Refuse(403, ""));
-        post(&repository, &service, to).exits(0).says("may not comment").says(shown);
+        post(&repository, &service, to)
+            .exits(0)
+            .says("may not comment")
+            .says(shown);
     }
 }
 
@@ -134,31 +183,60 @@ fn a_read_only_token_falls_back() {
 #[ignore = "needs git"]
 fn each_failure_names_its_remedy() {
     let (repository, service) = start(1);
-    post_with(&repository, &service, "github", "").exits(1).says("set GITHUB_TOKEN");
-    post_with(&repository, &service, "gitlab", "").exits(1).says("a job token cannot comment");
-    post_with(&repository, &service, "github", "echoed-back").exits(1).says("wrong or has expired");
-    repository.run("review --base main --to github --post").exits(1).says("set GITHUB_API_URL");
-    let flags = format!("--api-url {} --repository team/other --request 7 --token {TOKEN}", service.url);
+    post_with(&repository, &service, "github", "")
+        .exits(1)
+        .says("set GITHUB_TOKEN");
+    post_with(&repository, &service, "gitlab", "")
+        .exits(1)
+        .says("a job token cannot comment");
+    post_with(&repository, &service, "github", "echoed-back")
+        .exits(1)
+        .says("wrong or has expired");
+    repository
+        .run("review --base main --to github --post")
+        .exits(1)
+        .says("set GITHUB_API_URL");
+    let flags = format!(
+        "--api-url {} --repository team/other --request 7 --token {TOKEN}",
+        service.url
+    );
     repository
         .run(&format!("review --base main --to github --post {flags}"))
         .exits(1)
         .says("check --repository");
 
     service.state().faults.extend([Fault::Refuse(500, ""); 4]);
-    post(&repository, &service, "github").exits(1).says("run again later");
+    post(&repository, &service, "github")
+        .exits(1)
+        .says("run again later");
 
     repository.write("main.tf", COUNTED);
-    post(&repository, &service, "github").exits(1).says("main.tf has uncommitted changes");
+    post(&repository, &service, "github")
+        .exits(1)
+        .says("main.tf has uncommitted changes");
     repository.commit(&[]);
-    post(&repository, &service, "gitlab").exits(1).says("push it");
+    post(&repository, &service, "gitlab")
+        .exits(1)
+        .says("push it");
 }
 
 #[test]
 #[ignore = "needs git"]
 fn a_trial_merge_is_not_reviewed() {
     let (repository, service) = start(1);
-    repository.write("event.json", r#"{ "pull_request": { "number": 7, "head": { "sha": "0123" } } }"#);
-    let flags = format!("--api-url {} --repository team/infra --token {TOKEN}", service.url);
-    let mut command = tfrefit(&repository.root, &format!("review --base main --to github --post {flags}"));
-    Run::of(command.env("GITHUB_EVENT_PATH", "event.json")).exits(1).says("pull_request.head.sha");
+    repository.write(
+        "event.json",
+        r#"{ "pull_request": { "number": 7, "head": { "sha": "0123" } } }"#,
+    );
+    let flags = format!(
+        "--api-url {} --repository team/infra --token {TOKEN}",
+        service.url
+    );
+    let mut command = tfrefit(
+        &repository.root,
+        &format!("review --base main --to github --post {flags}"),
+    );
+    Run::of(command.env("GITHUB_EVENT_PATH", "event.json"))
+        .exits(1)
+        .says("pull_request.head.sha");
 }

@@ -13,11 +13,19 @@ pub type Files<'f> = &'f [(&'f str, &'f str)];
 
 pub fn isolated(program: &str, folder: &Path) -> Command {
     let mut command = Command::new(program);
-    let kept = ["PATH", "SYSTEMROOT"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-    command.current_dir(folder).env_clear().envs(kept).env("GIT_CONFIG_NOSYSTEM", "1");
+    let kept = ["PATH", "SYSTEMROOT"]
+        .into_iter()
+        .filter_map(|name| Some((name, std::env::var_os(name)?)));
+    command
+        .current_dir(folder)
+        .env_clear()
+        .envs(kept)
+        .env("GIT_CONFIG_NOSYSTEM", "1");
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     for role in ["AUTHOR", "COMMITTER"] {
-        command.env(format!("GIT_{role}_NAME"), "Test").env(format!("GIT_{role}_EMAIL"), "test@example.com");
+        command
+            .env(format!("GIT_{role}_NAME"), "Test")
+            .env(format!("GIT_{role}_EMAIL"), "test@example.com");
     }
     command
 }
@@ -37,7 +45,10 @@ impl Repository {
     /// With one commit, on `main`.
     pub fn at(root: PathBuf, files: Files<'_>) -> Self {
         fs::create_dir_all(&root).unwrap();
-        let repository = Self { root, _folder: None };
+        let repository = Self {
+            root,
+            _folder: None,
+        };
         repository.git("init --quiet --initial-branch main");
         repository.commit(files);
         repository
@@ -46,8 +57,10 @@ impl Repository {
     /// `base` on `main`, and `change` laid over it on the branch that is checked out.
     pub fn with_change(base: Files<'_>, change: Files<'_>) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let repository =
-            Self { root: Self::at(folder.path().join("repository"), base).root, _folder: Some(folder) };
+        let repository = Self {
+            root: Self::at(folder.path().join("repository"), base).root,
+            _folder: Some(folder),
+        };
         repository.git("switch --quiet --create change");
         repository.commit(change);
         repository
@@ -91,14 +104,22 @@ impl Repository {
     /// The file that accepting a comment's suggestion would commit, if it has one.
     pub fn accepted(&self, comment: &Json) -> Option<String> {
         let mut lines = comment["body"].as_str()?.lines();
-        let fence =
-            lines.find_map(|line| line.strip_suffix("suggestion").filter(|it| it.starts_with("```")))?;
-        let new =
-            lines.take_while(|line| !line.trim_start().starts_with(fence)).map(|line| format!("{line}\n"));
+        let fence = lines.find_map(|line| {
+            line.strip_suffix("suggestion")
+                .filter(|it| it.starts_with("```"))
+        })?;
+        let new = lines
+            .take_while(|line| !line.trim_start().starts_with(fence))
+            .map(|line| format!("{line}\n"));
         let last = comment["line"].as_u64()? as usize;
-        let first = comment["start_line"].as_u64().map_or(last, |line| line as usize);
-        let mut file: Vec<String> =
-            self.read(comment["path"].as_str()?).split_inclusive('\n').map(str::to_owned).collect();
+        let first = comment["start_line"]
+            .as_u64()
+            .map_or(last, |line| line as usize);
+        let mut file: Vec<String> = self
+            .read(comment["path"].as_str()?)
+            .split_inclusive('\n')
+            .map(str::to_owned)
+            .collect();
         file.splice(first - 1..last, new);
         Some(file.concat())
     }

@@ -43,11 +43,17 @@ pub struct Service {
 impl Service {
     pub fn start(repository: &Repository) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let service =
-            Self { url: format!("http://{}", listener.local_addr().unwrap()), state: Arc::default() };
+        let service = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            state: Arc::default(),
+        };
         service.push(repository);
         let state = Arc::clone(&service.state);
-        std::thread::spawn(move || listener.incoming().for_each(|stream| serve(stream.unwrap(), &state)));
+        std::thread::spawn(move || {
+            listener
+                .incoming()
+                .for_each(|stream| serve(stream.unwrap(), &state))
+        });
         service
     }
 
@@ -64,19 +70,37 @@ impl Service {
         let mut state = self.state();
         state.head = repository.git("rev-parse HEAD");
         let base = repository.git("merge-base main HEAD");
-        let version =
-            json!({ "head_commit_sha": state.head, "base_commit_sha": base, "start_commit_sha": base });
-        state.lists.entry("versions").or_default().insert(0, version);
+        let version = json!({ "head_commit_sha": state.head, "base_commit_sha": base, "start_commit_sha": base });
+        state
+            .lists
+            .entry("versions")
+            .or_default()
+            .insert(0, version);
         state.lines.clear();
-        let (patch, mut path, mut hunk, mut old, mut new) = (repository.git("diff main...HEAD"), "", 0, 0, 0);
+        let (patch, mut path, mut hunk, mut old, mut new) =
+            (repository.git("diff main...HEAD"), "", 0, 0, 0);
         for line in patch.lines() {
             if let Some(name) = line.strip_prefix("+++ b/") {
                 path = name;
             } else if let Some(ranges) = line.strip_prefix("@@ -") {
-                let start = |range: &str| range.split([',', ' ']).next().unwrap().parse::<u64>().unwrap();
-                (hunk, old, new) = (hunk + 1, start(ranges), start(ranges.split_once('+').unwrap().1));
+                let start = |range: &str| {
+                    range
+                        .split([',', ' '])
+                        .next()
+                        .unwrap()
+                        .parse::<u64>()
+                        .unwrap()
+                };
+                (hunk, old, new) = (
+                    hunk + 1,
+                    start(ranges),
+                    start(ranges.split_once('+').unwrap().1),
+                );
             } else if line.starts_with([' ', '+']) {
-                state.lines.insert((path.to_owned(), new), (hunk, line.starts_with(' ').then_some(old)));
+                state.lines.insert(
+                    (path.to_owned(), new),
+                    (hunk, line.starts_with(' ').then_some(old)),
+                );
                 new += 1;
             }
             old += u64::from(line.starts_with([' ', '-']));
@@ -86,8 +110,12 @@ impl Service {
 
 fn serve(mut stream: TcpStream, state: &Mutex<State>) {
     let mut reader = BufReader::new(&stream);
-    let head: Vec<String> =
-        reader.by_ref().lines().map(Result::unwrap).take_while(|it| !it.is_empty()).collect();
+    let head: Vec<String> = reader
+        .by_ref()
+        .lines()
+        .map(Result::unwrap)
+        .take_while(|it| !it.is_empty())
+        .collect();
     let header = |name: &str| {
         head.iter()
             .filter_map(|it| it.split_once(": "))
@@ -117,7 +145,10 @@ fn refusal(status: u16, message: &str) -> Answer {
 impl State {
     fn answer(&mut self, method: &str, target: &str, body: &[u8]) -> Answer {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        let prefixes = ["/repos/team/infra/pulls/7/", "/projects/team%2Finfra/merge_requests/7/"];
+        let prefixes = [
+            "/repos/team/infra/pulls/7/",
+            "/projects/team%2Finfra/merge_requests/7/",
+        ];
         let Some(list) = prefixes.iter().find_map(|prefix| path.strip_prefix(prefix)) else {
             return refusal(404, "Not Found");
         };
@@ -125,7 +156,10 @@ impl State {
             return self.page(list, query);
         }
         self.writes += 1;
-        let (fault, body) = (self.faults.pop_front(), serde_json::from_slice(body).unwrap());
+        let (fault, body) = (
+            self.faults.pop_front(),
+            serde_json::from_slice(body).unwrap(),
+        );
         let answer = match (fault, list) {
             (Some(Fault::Refuse(status, headers)), _) => {
                 (status, headers.to_owned(), json!({ "message": "refused" }))
@@ -134,18 +168,30 @@ impl State {
             (_, "discussions") => self.create_thread(body),
             _ => refusal(404, "Not Found"),
         };
-        if let Some(Fault::LoseAnswer) = fault { refusal(502, "Bad Gateway") } else { answer }
+        if let Some(Fault::LoseAnswer) = fault {
+            refusal(502, "Bad Gateway")
+        } else {
+            answer
+        }
     }
 
     fn page(&self, list: &str, query: &str) -> Answer {
-        let page: usize =
-            query.split('&').find_map(|it| it.strip_prefix("page=")).map_or(1, |it| it.parse().unwrap());
-        let mut pages =
-            self.lists.get(list).into_iter().flat_map(|items| items.chunks(PAGE_SIZE)).skip(page - 1);
+        let page: usize = query
+            .split('&')
+            .find_map(|it| it.strip_prefix("page="))
+            .map_or(1, |it| it.parse().unwrap());
+        let mut pages = self
+            .lists
+            .get(list)
+            .into_iter()
+            .flat_map(|items| items.chunks(PAGE_SIZE))
+            .skip(page - 1);
         let items = json!(pages.next().unwrap_or_default());
         let next = match (pages.next(), list) {
             (None, _) => String::new(),
-            (_, "comments" | "reviews") => format!("Link: </{list}?page={}>; rel=\"next\"\r\n", page + 1),
+            (_, "comments" | "reviews") => {
+                format!("Link: </{list}?page={}>; rel=\"next\"\r\n", page + 1)
+            }
             _ => format!("X-Next-Page: {}\r\n", page + 1),
         };
         (200, next, items)
@@ -158,15 +204,19 @@ impl State {
     fn create_review(&mut self, review: Json) -> Answer {
         let comments = review["comments"].as_array().unwrap().clone();
         let is_anchored = |comment: &Json| {
-            let hunk = |field: &str| self.line(&comment["path"], &comment[field]).map(|line| line.0);
+            let hunk = |field: &str| {
+                self.line(&comment["path"], &comment[field])
+                    .map(|line| line.0)
+            };
             let is_range = comment["start_line"].as_u64() < comment["line"].as_u64()
                 && hunk("start_line") == hunk("line");
             hunk("line").is_some()
                 && comment["side"] == "RIGHT"
                 && (comment["start_line"].is_null() || is_range)
         };
-        let has_body =
-            |it: &Json| (1..=65_536).contains(&it["body"].as_str().unwrap_or_default().chars().count());
+        let has_body = |it: &Json| {
+            (1..=65_536).contains(&it["body"].as_str().unwrap_or_default().chars().count())
+        };
         if review["commit_id"] != *self.head || review["event"] != "COMMENT" {
             return refusal(422, "The commit is not part of the pull request");
         } else if !comments.iter().chain([&review]).all(has_body) {
@@ -184,11 +234,16 @@ impl State {
         let line = self.line(&position["new_path"], &position["new_line"]);
         let is_placed = line.is_some_and(|line| line.1 == position["old_line"].as_u64())
             && position["head_sha"] == *self.head
-            && ["base_sha", "start_sha", "old_path"].iter().all(|field| position[field].is_string());
+            && ["base_sha", "start_sha", "old_path"]
+                .iter()
+                .all(|field| position[field].is_string());
         if !position.is_null() && !is_placed {
             return refusal(400, "line_code must be a valid line code");
         }
-        self.lists.entry("discussions").or_default().push(json!({ "notes": [note] }));
+        self.lists
+            .entry("discussions")
+            .or_default()
+            .push(json!({ "notes": [note] }));
         (201, String::new(), json!({}))
     }
 }

@@ -26,7 +26,13 @@ impl Dice {
     /// Up to `most` different numbers below `limit`, in any order, and seldom none.
     pub fn some_of(&mut self, limit: usize, most: usize) -> Vec<usize> {
         let mut all: Vec<usize> = (0..limit).collect();
-        let count = if self.one_in(12) { 0 } else { 1 + self.below(most) };
-        (0..count).map(|_| all.swap_remove(self.below(all.len()))).collect()
+        let count = if self.one_in(12) {
+            0
+        } else {
+            1 + self.below(most)
+        };
+        (0..count)
+            .map(|_| all.swap_remove(self.below(all.len())))
+            .collect()
     }
 }

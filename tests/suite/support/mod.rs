@@ -28,8 +28,13 @@ pub struct Run {
 
 impl Sandbox {
     pub fn new<P: AsRef<str>, C: AsRef<[u8]>>(files: impl IntoIterator<Item = (P, C)>) -> Self {
-        let sandbox = Self { folder: tempfile::tempdir().unwrap(), env: BTreeMap::new() };
-        files.into_iter().for_each(|(path, content)| sandbox.write(path.as_ref(), content));
+        let sandbox = Self {
+            folder: tempfile::tempdir().unwrap(),
+            env: BTreeMap::new(),
+        };
+        files
+            .into_iter()
+            .for_each(|(path, content)| sandbox.write(path.as_ref(), content));
         sandbox
     }
 
@@ -53,13 +58,19 @@ impl Sandbox {
     /// A program that sees none of the tester's own variables.
     pub fn program(&self, name: &str) -> Command {
         let mut command = Command::new(name);
-        let is_personal =
-            |name: &str| name.starts_with("TF_VAR_") || name.starts_with("GIT_") || name.contains("COLOR");
-        for (name, _) in std::env::vars_os().filter(|(name, _)| is_personal(&name.to_string_lossy())) {
+        let is_personal = |name: &str| {
+            name.starts_with("TF_VAR_") || name.starts_with("GIT_") || name.contains("COLOR")
+        };
+        for (name, _) in
+            std::env::vars_os().filter(|(name, _)| is_personal(&name.to_string_lossy()))
+        {
             command.env_remove(name);
         }
         command.current_dir(self.folder.path()).envs(&self.env);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -80,8 +91,14 @@ impl Sandbox {
 
     #[track_caller]
     pub fn git(&self, line: &str) -> Run {
-        let identity =
-            ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "core.autocrlf=false"];
+        let identity = [
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "core.autocrlf=false",
+        ];
         Run::of(self.program("git").args(identity).args(words(line))).exits(0)
     }
 }
@@ -93,8 +110,8 @@ impl Run {
 
     pub fn with_input(command: &mut Command, input: &[u8]) -> Self {
         let spawned = command.stdin(Stdio::piped()).spawn();
-        let mut child =
-            spawned.unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
+        let mut child = spawned
+            .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
         // A program that fails early does not read its input.
         let _ = child.stdin.take().unwrap().write_all(input);
         child.wait_with_output().unwrap().into()
@@ -108,13 +125,21 @@ impl Run {
 
     #[track_caller]
     pub fn says(self, part: &str) -> Self {
-        assert!(self.all().contains(part), "`{part}` is not in:\n{}", self.all());
+        assert!(
+            self.all().contains(part),
+            "`{part}` is not in:\n{}",
+            self.all()
+        );
         self
     }
 
     #[track_caller]
     pub fn never_says(self, part: &str) -> Self {
-        assert!(!self.all().contains(part), "`{part}` is in:\n{}", self.all());
+        assert!(
+            !self.all().contains(part),
+            "`{part}` is in:\n{}",
+            self.all()
+        );
         self
     }
 
@@ -124,14 +149,19 @@ impl Run {
 
     #[track_caller]
     pub fn json(&self) -> serde_json::Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}", self.all()))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}:\n{}", self.all()))
     }
 }
 
 impl From<std::process::Output> for Run {
     fn from(output: std::process::Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -143,12 +173,24 @@ pub fn read_tree(root: &Path) -> Tree {
     let mut walk = ignore::WalkBuilder::new(root);
     walk.standard_filters(false)
         .filter_entry(|entry| entry.file_name() != ".git" && entry.file_name() != ".terraform");
-    let files = walk.build().map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file());
-    let name = |path: &Path| path.strip_prefix(root).unwrap().to_string_lossy().replace('\\', "/");
-    files.map(|path| (name(&path), fs::read(path).unwrap())).collect()
+    let files = walk
+        .build()
+        .map(|entry| entry.unwrap().into_path())
+        .filter(|path| path.is_file());
+    let name = |path: &Path| {
+        path.strip_prefix(root)
+            .unwrap()
+            .to_string_lossy()
+            .replace('\\', "/")
+    };
+    files
+        .map(|path| (name(&path), fs::read(path).unwrap()))
+        .collect()
 }
 
 fn words(line: &str) -> Vec<String> {
     let word = regex::Regex::new(r"(?:'[^']*'|[^\s'])+").unwrap();
-    word.find_iter(line).map(|word| word.as_str().replace('\'', "")).collect()
+    word.find_iter(line)
+        .map(|word| word.as_str().replace('\'', ""))
+        .collect()
 }

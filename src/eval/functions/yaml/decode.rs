@@ -14,7 +14,11 @@ use crate::eval::{Budget, Value};
 pub(super) fn decode(text: &str, budget: &Budget) -> Computed {
     budget.spend(text.len() / 4)?;
     let text = prepare(text)?;
-    let mut decoder = Decoder { parser: Parser::new_from_str(&text), anchors: BTreeMap::new(), budget };
+    let mut decoder = Decoder {
+        parser: Parser::new_from_str(&text),
+        anchors: BTreeMap::new(),
+        budget,
+    };
     if (decoder.next()?, decoder.next()?) != (Event::StreamStart, Event::DocumentStart) {
         return Err(unsupported("an empty YAML document"));
     }
@@ -22,7 +26,9 @@ pub(super) fn decode(text: &str, budget: &Budget) -> Computed {
     let value = decoder.value(first, 0)?;
     match (decoder.next()?, decoder.next()?) {
         (Event::DocumentEnd, Event::StreamEnd) => Ok(value),
-        (Event::DocumentEnd, Event::DocumentStart) => Err(invalid("there is more than one document")),
+        (Event::DocumentEnd, Event::DocumentStart) => {
+            Err(invalid("there is more than one document"))
+        }
         _ => Err(unread()),
     }
 }
@@ -37,13 +43,18 @@ impl Decoder<'_> {
     /// An error of this parser proves nothing, since Terraform's is more lenient in places.
     fn next(&mut self) -> Computed<Event> {
         self.budget.reserve_items(1)?;
-        self.parser.next_token().map(|(event, _)| event).map_err(|_| unread())
+        self.parser
+            .next_token()
+            .map(|(event, _)| event)
+            .map_err(|_| unread())
     }
 
     fn value(&mut self, event: Event, depth: usize) -> Computed {
         check_nesting(depth)?;
         let (value, anchor) = match event {
-            Event::Scalar(text, style, anchor, tag) => (resolve(&text, style, tag.as_ref())?, anchor),
+            Event::Scalar(text, style, anchor, tag) => {
+                (resolve(&text, style, tag.as_ref())?, anchor)
+            }
             Event::SequenceStart(anchor, None) => (self.sequence(depth + 1)?, anchor),
             Event::MappingStart(anchor, None) => (self.mapping(depth + 1)?, anchor),
             Event::Alias(anchor) => {
@@ -84,8 +95,9 @@ impl Decoder<'_> {
             let event = self.next()?;
             let value = self.value(event, depth)?;
             if key == "<<" {
-                let merged =
-                    value.entries().ok_or_else(|| unsupported("a YAML merge of several mappings"))?;
+                let merged = value
+                    .entries()
+                    .ok_or_else(|| unsupported("a YAML merge of several mappings"))?;
                 entries.extend(merged.clone());
             } else {
                 entries.insert(key, value);

@@ -10,7 +10,11 @@ const WIDTH: usize = 80;
 const MAX_KEY_BYTES: usize = 128;
 
 pub(super) fn encode(value: &Value, budget: &Budget) -> Computed {
-    let mut writer = Writer { text: String::new(), column: 0, budget };
+    let mut writer = Writer {
+        text: String::new(),
+        column: 0,
+        budget,
+    };
     writer.value(value, if value.as_str().is_some() { INDENT } else { 0 })?;
     writer.start_line(0)?;
     if matches!(value.data, Data::Null(_) | Data::Bool(_) | Data::Number(_)) {
@@ -27,7 +31,11 @@ struct Writer<'b> {
 
 impl Writer<'_> {
     fn push(&mut self, piece: &str) -> Computed<()> {
-        self.column = if piece.ends_with('\n') { 0 } else { self.column + piece.chars().count() };
+        self.column = if piece.ends_with('\n') {
+            0
+        } else {
+            self.column + piece.chars().count()
+        };
         Ok(self.budget.append(&mut self.text, piece)?)
     }
 
@@ -43,7 +51,9 @@ impl Writer<'_> {
         match &value.data {
             Data::String(text) if suits_block(text) => self.block(text, indent),
             Data::String(text) => self.quoted(text, Some(indent)),
-            Data::Tuple(items) | Data::List(_, items) | Data::Set(_, items) if !items.is_empty() => {
+            Data::Tuple(items) | Data::List(_, items) | Data::Set(_, items)
+                if !items.is_empty() =>
+            {
                 items.iter().enumerate().try_for_each(|(index, item)| {
                     if index > 0 {
                         self.start_line(indent)?;
@@ -52,14 +62,15 @@ impl Writer<'_> {
                     self.value(item, indent + INDENT)
                 })
             }
-            Data::Object(entries) | Data::Map(_, entries) if !entries.is_empty() => {
-                entries.iter().enumerate().try_for_each(|(index, (key, entry))| {
+            Data::Object(entries) | Data::Map(_, entries) if !entries.is_empty() => entries
+                .iter()
+                .enumerate()
+                .try_for_each(|(index, (key, entry))| {
                     if index > 0 {
                         self.start_line(indent)?;
                     }
                     self.entry(key, entry, indent)
-                })
-            }
+                }),
             _ => self.push(&to_json(value)?),
         }
     }
@@ -71,8 +82,16 @@ impl Writer<'_> {
         self.quoted(key, None)?;
         self.push(":")?;
         let has_parts = value.parts().next().is_some();
-        let indent = if has_parts && value.items().is_some() { indent } else { indent + INDENT };
-        if has_parts { self.start_line(indent) } else { self.push(" ") }?;
+        let indent = if has_parts && value.items().is_some() {
+            indent
+        } else {
+            indent + INDENT
+        };
+        if has_parts {
+            self.start_line(indent)
+        } else {
+            self.push(" ")
+        }?;
         self.value(value, indent)
     }
 
@@ -80,8 +99,15 @@ impl Writer<'_> {
         if text == "\n" || text.ends_with("\n\n") {
             return Err(unsupported("trailing blank lines in yamlencode"));
         }
-        let indentation = if text.starts_with([' ', '\n']) { "2" } else { "" };
-        self.push(&format!("|{indentation}{}\n", if text.ends_with('\n') { "" } else { "-" }))?;
+        let indentation = if text.starts_with([' ', '\n']) {
+            "2"
+        } else {
+            ""
+        };
+        self.push(&format!(
+            "|{indentation}{}\n",
+            if text.ends_with('\n') { "" } else { "-" }
+        ))?;
         text.split_inclusive('\n').try_for_each(|line| {
             self.start_line(if line == "\n" { 0 } else { indent })?;
             self.push(line)
@@ -93,8 +119,10 @@ impl Writer<'_> {
         self.push("\"")?;
         for (at, character) in text.char_indices() {
             let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
-            let may_fold =
-                character == ' ' && !before.is_empty() && !before.ends_with(' ') && !after.is_empty();
+            let may_fold = character == ' '
+                && !before.is_empty()
+                && !before.ends_with(' ')
+                && !after.is_empty();
             match indent.filter(|_| may_fold && self.column > WIDTH) {
                 Some(indent) => {
                     self.start_line(indent)?;
@@ -112,7 +140,10 @@ fn is_printable(character: char) -> bool {
 }
 
 fn suits_block(text: &str) -> bool {
-    text.contains('\n') && text.split('\n').all(|line| !line.ends_with(' ') && line.chars().all(is_printable))
+    text.contains('\n')
+        && text
+            .split('\n')
+            .all(|line| !line.ends_with(' ') && line.chars().all(is_printable))
 }
 
 fn escape(character: char) -> Computed<String> {

@@ -9,7 +9,9 @@ use super::Parameter::{Nullable, Text};
 use super::{Function, Returns, function};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    function("yamldecode", &[Text], Returns::Anything, |call| decode::decode(call.text(0)?, call.budget())),
+    function("yamldecode", &[Text], Returns::Anything, |call| {
+        decode::decode(call.text(0)?, call.budget())
+    }),
     function("yamlencode", &[Nullable], Returns::String, |call| {
         encode::encode(&call.values[0], call.budget())
     }),

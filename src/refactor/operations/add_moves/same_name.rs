@@ -8,13 +8,23 @@ use crate::model::{Address, InstanceKey, Repetition, Step, Symbol, SymbolKind};
 use crate::syntax::Kind;
 
 impl<'a> Versions<'a> {
-    pub(super) fn kept_name(&self, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> Result<(), Refusal> {
-        let (old, new) = (self.base.module.repetition(symbol), self.head.module.repetition(symbol));
+    pub(super) fn kept_name(
+        &self,
+        draft: &mut Draft<'a>,
+        symbol: Symbol<'a>,
+    ) -> Result<(), Refusal> {
+        let (old, new) = (
+            self.base.module.repetition(symbol),
+            self.head.module.repetition(symbol),
+        );
         let (change, pairing) = match (old, new) {
             (Repetition::ForEach(_), Repetition::ForEach(_)) => {
                 let [old, new] = [&self.base, &self.head].map(|cx| Block { cx, symbol });
-                let changed = instances::pair_changed_keys(old, new).filter(|it| !it.keys.is_empty());
-                let Some(pairing) = changed else { return Ok(()) };
+                let changed =
+                    instances::pair_changed_keys(old, new).filter(|it| !it.keys.is_empty());
+                let Some(pairing) = changed else {
+                    return Ok(());
+                };
                 (format!("instances of {symbol} got new keys"), Some(pairing))
             }
             _ if !self.is_switched(symbol, symbol) => return Ok(()),
@@ -23,9 +33,14 @@ impl<'a> Versions<'a> {
             }
             _ if self.moves_by_itself(symbol) => return Ok(()),
             _ if self.reads_index(symbol) => (switch(symbol, old, new), self.pair(symbol, symbol)),
-            _ => (switch(symbol, old, new), Some(Pairing::of(first(old), first(new)))),
+            _ => (
+                switch(symbol, old, new),
+                Some(Pairing::of(first(old), first(new))),
+            ),
         };
-        let Some(written) = self.instance_moves(symbol).filter(|it| it.is_empty() || pairing.is_some())
+        let Some(written) = self
+            .instance_moves(symbol)
+            .filter(|it| it.is_empty() || pairing.is_some())
         else {
             return Ok(());
         };
@@ -34,12 +49,17 @@ impl<'a> Versions<'a> {
         }
         report(draft, change);
         let mut pairing = pairing.ok_or_else(|| {
-            let reason = "the files do not tell for certain which new instance each old one becomes";
-            undecided(reason, format!("write a moved block for each instance of {symbol} in the state"))
+            let reason =
+                "the files do not tell for certain which new instance each old one becomes";
+            undecided(
+                reason,
+                format!("write a moved block for each instance of {symbol} in the state"),
+            )
         })?;
         if !written.is_empty() {
             check_written(draft, symbol, &pairing, &written)?;
-            let is_written = |from: &Option<InstanceKey>| written.iter().any(|it| it.from.0[0].key == *from);
+            let is_written =
+                |from: &Option<InstanceKey>| written.iter().any(|it| it.from.0[0].key == *from);
             pairing.keys.retain(|from, _| !is_written(from));
             report(draft, format!("some instances of {symbol} got new keys"));
         }
@@ -53,12 +73,18 @@ impl<'a> Versions<'a> {
     fn moves_by_itself(&self, symbol: Symbol<'a>) -> bool {
         let names = |address: &Address| address.0.first().and_then(Step::symbol) == Some(symbol);
         symbol.kind == SymbolKind::Resource
-            && !Move::all_in(self.head.module).iter().any(|it| names(&it.from) || names(&it.to))
+            && !Move::all_in(self.head.module)
+                .iter()
+                .any(|it| names(&it.from) || names(&it.to))
     }
 
     fn reads_index(&self, symbol: Symbol<'a>) -> bool {
-        let blocks = [&self.base, &self.head].into_iter().flat_map(|cx| cx.module.definitions(symbol));
-        blocks.flat_map(|it| it.descendants()).any(|it| it.kind() == Kind::Variable && it.name() == "count")
+        let blocks = [&self.base, &self.head]
+            .into_iter()
+            .flat_map(|cx| cx.module.definitions(symbol));
+        blocks
+            .flat_map(|it| it.descendants())
+            .any(|it| it.kind() == Kind::Variable && it.name() == "count")
     }
 }
 
@@ -71,13 +97,23 @@ fn check_written(
 ) -> Result<(), Refusal> {
     let address = |key: &Option<InstanceKey>| Address::of(symbol, key.clone());
     for Move { from, to, block } in written {
-        let Some(right) = pairing.keys.get(&from.0[0].key).map(address).filter(|right| right != to) else {
+        let Some(right) = pairing
+            .keys
+            .get(&from.0[0].key)
+            .map(address)
+            .filter(|right| right != to)
+        else {
             continue;
         };
         if pairing.keys.values().any(|other| address(other) == *to) && !pairing.marks.is_assumed() {
-            draft.message = Some(format!("{from} is moved to {to}, but has the arguments of {right}"));
-            draft.at = block.and_then(|it| it.get("to")).map_or(draft.at.clone(), |it| it.location());
-            let reason = "the plan will change or replace the object, to make it the other instance";
+            draft.message = Some(format!(
+                "{from} is moved to {to}, but has the arguments of {right}"
+            ));
+            draft.at = block
+                .and_then(|it| it.get("to"))
+                .map_or(draft.at.clone(), |it| it.location());
+            let reason =
+                "the plan will change or replace the object, to make it the other instance";
             return Err(undecided(
                 reason,
                 format!("move it to {right}, unless the state is in another order"),

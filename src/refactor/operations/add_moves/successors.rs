@@ -7,13 +7,29 @@ use crate::syntax::{Kind, Node};
 
 /// The resources and module calls of a module.
 pub(super) fn stateful<'a>(module: &Module<'a>) -> BTreeSet<Symbol<'a>> {
-    module.declarations().map(|(symbol, _)| symbol).filter(|symbol| symbol.kind.has_state()).collect()
+    module
+        .declarations()
+        .map(|(symbol, _)| symbol)
+        .filter(|symbol| symbol.kind.has_state())
+        .collect()
 }
 
 /// Whether a `moved` block between two blocks could keep their objects: they have one type, or one source.
-pub(super) fn are_alike(base: &Module<'_>, old: Symbol<'_>, head: &Module<'_>, new: Symbol<'_>) -> bool {
+pub(super) fn are_alike(
+    base: &Module<'_>,
+    old: Symbol<'_>,
+    head: &Module<'_>,
+    new: Symbol<'_>,
+) -> bool {
     let source = |module: &Module<'_>, call: Symbol<'_>| {
-        Some(module.argument(call, "source")?.string()?.split('?').next()?.to_owned())
+        Some(
+            module
+                .argument(call, "source")?
+                .string()?
+                .split('?')
+                .next()?
+                .to_owned(),
+        )
     };
     (old.kind, old.ty) == (new.kind, new.ty)
         && (old.kind != SymbolKind::Module || source(base, old) == source(head, new))
@@ -30,13 +46,23 @@ pub(super) fn certain_renames<'a>(
         let taken: BTreeSet<Symbol<'a>> = renames.values().copied().collect();
         let mut by_code: BTreeMap<_, (Vec<Symbol<'a>>, Vec<Symbol<'a>>)> = BTreeMap::new();
         for &old in removed.iter().filter(|old| !renames.contains_key(old)) {
-            by_code.entry((old.ty, code(base, old, &renames))).or_default().0.push(old);
+            by_code
+                .entry((old.ty, code(base, old, &renames)))
+                .or_default()
+                .0
+                .push(old);
         }
         for &new in added.iter().filter(|new| !taken.contains(new)) {
-            by_code.entry((new.ty, code(head, new, &BTreeMap::new()))).or_default().1.push(new);
+            by_code
+                .entry((new.ty, code(head, new, &BTreeMap::new())))
+                .or_default()
+                .1
+                .push(new);
         }
         let known = renames.len();
-        let unique = by_code.into_values().filter(|(olds, news)| olds.len() == 1 && news.len() == 1);
+        let unique = by_code
+            .into_values()
+            .filter(|(olds, news)| olds.len() == 1 && news.len() == 1);
         renames.extend(unique.map(|(olds, news)| (olds[0], news[0])));
         if renames.len() == known {
             return renames;
@@ -50,13 +76,20 @@ pub(super) fn code<'a>(
     symbol: Symbol<'a>,
     renames: &BTreeMap<Symbol<'a>, Symbol<'a>>,
 ) -> Vec<String> {
-    let items = module.definitions(symbol).iter().flat_map(|block| block.items());
+    let items = module
+        .definitions(symbol)
+        .iter()
+        .flat_map(|block| block.items());
     let mut items: Vec<String> = items.map(|item| spell(item, symbol, renames)).collect();
     items.sort();
     items
 }
 
-fn spell<'a>(node: Node<'a>, own: Symbol<'a>, renames: &BTreeMap<Symbol<'a>, Symbol<'a>>) -> String {
+fn spell<'a>(
+    node: Node<'a>,
+    own: Symbol<'a>,
+    renames: &BTreeMap<Symbol<'a>, Symbol<'a>>,
+) -> String {
     if let Some(symbol) = Symbol::named_by(node) {
         return if symbol == own {
             "self".to_owned()
@@ -64,7 +97,10 @@ fn spell<'a>(node: Node<'a>, own: Symbol<'a>, renames: &BTreeMap<Symbol<'a>, Sym
             renames.get(&symbol).unwrap_or(&symbol).to_string()
         };
     }
-    let parts: Vec<String> = node.children().map(|child| spell(child, own, renames)).collect();
+    let parts: Vec<String> = node
+        .children()
+        .map(|child| spell(child, own, renames))
+        .collect();
     match node.kind() {
         Kind::Unary | Kind::Binary => format!("{:?}({})", operator(node), parts.join(",")),
         kind if parts.is_empty() && !matches!(kind, Kind::Body | Kind::Tuple | Kind::Object) => {

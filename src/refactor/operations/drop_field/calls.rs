@@ -13,7 +13,14 @@ impl<'a> Flow<'_, 'a> {
         argument: Node<'a>,
         carrier: Carrier<'a>,
     ) {
-        let Expr::Call { name, arguments, expands_last } = call.expr() else { return };
+        let Expr::Call {
+            name,
+            arguments,
+            expands_last,
+        } = call.expr()
+        else {
+            return;
+        };
         let arguments: Vec<Node<'a>> = arguments.collect();
         let is_first = arguments.first() == Some(&argument);
         let is_expanded = expands_last && arguments.last() == Some(&argument);
@@ -24,7 +31,9 @@ impl<'a> Flow<'_, 'a> {
             ("keys", None) if self.asks_for_another_field(call) => {}
             ("nonsensitive", _) => self.follow(module, call, carrier),
             ("lookup" | "element", _) if is_first => self.follow_step(module, call, &carrier),
-            ("values", _) if carrier == Carrier::Map => self.follow(module, call, Carrier::Values(call)),
+            ("values", _) if carrier == Carrier::Map => {
+                self.follow(module, call, Carrier::Values(call))
+            }
             ("values" | "slice" | "reverse", Some(element)) => {
                 self.follow(module, call, Carrier::list(&element))
             }
@@ -42,7 +51,10 @@ impl<'a> Flow<'_, 'a> {
 
     /// `contains(keys(entry), "other")`
     fn asks_for_another_field(&self, keys: Node<'a>) -> bool {
-        let asked = keys.consumer().and_then(|it| it.call("contains")).and_then(|[_, name]| name.string());
+        let asked = keys
+            .consumer()
+            .and_then(|it| it.call("contains"))
+            .and_then(|[_, name]| name.string());
         asked.is_some_and(|name| name != self.field)
     }
 
@@ -54,17 +66,37 @@ impl<'a> Flow<'_, 'a> {
         entry: Node<'a>,
         carrier: Carrier<'a>,
     ) {
-        let later: Vec<Node<'a>> = call.children().skip_while(|it| *it != entry).skip(1).collect();
-        let written = later.iter().rev().map(|it| it.bare()).filter(|it| it.kind() == Kind::Object);
-        if written.into_iter().any(|object| object.entry(self.field).is_some()) {
+        let later: Vec<Node<'a>> = call
+            .children()
+            .skip_while(|it| *it != entry)
+            .skip(1)
+            .collect();
+        let written = later
+            .iter()
+            .rev()
+            .map(|it| it.bare())
+            .filter(|it| it.kind() == Kind::Object);
+        if written
+            .into_iter()
+            .any(|object| object.entry(self.field).is_some())
+        {
             return;
         }
-        let is_intact = later.into_iter().all(|other| self.lacks_field(module, other));
-        self.follow(module, call, if is_intact { carrier } else { carrier.mixed() });
+        let is_intact = later
+            .into_iter()
+            .all(|other| self.lacks_field(module, other));
+        self.follow(
+            module,
+            call,
+            if is_intact { carrier } else { carrier.mixed() },
+        );
     }
 }
 
 /// What is left of nested lists once they are flattened.
 fn innermost(carrier: Carrier<'_>) -> Carrier<'_> {
-    carrier.element(Key::Lost).filter(|_| carrier.is_list()).map_or(carrier, innermost)
+    carrier
+        .element(Key::Lost)
+        .filter(|_| carrier.is_list())
+        .map_or(carrier, innermost)
 }

@@ -43,11 +43,13 @@ impl<'a> Carrier<'a> {
 
     /// A value with the map at the end of a way.
     pub fn around(way: &[Level]) -> Self {
-        way.iter().rev().fold(Self::Map, |inner, level| match level {
-            Level::Attribute(name) => Self::attribute(name, &inner),
-            Level::Values => Self::mapping(&inner),
-            Level::Elements => Self::list(&inner),
-        })
+        way.iter()
+            .rev()
+            .fold(Self::Map, |inner, level| match level {
+                Level::Attribute(name) => Self::attribute(name, &inner),
+                Level::Values => Self::mapping(&inner),
+                Level::Elements => Self::list(&inner),
+            })
     }
 
     pub fn list(element: &Self) -> Self {
@@ -100,7 +102,9 @@ impl<'a> Carrier<'a> {
 
     pub fn depth(&self) -> usize {
         match self {
-            Self::List(inner) | Self::Mapping(inner) | Self::Attribute(_, inner) => 1 + inner.depth(),
+            Self::List(inner) | Self::Mapping(inner) | Self::Attribute(_, inner) => {
+                1 + inner.depth()
+            }
             _ => 0,
         }
     }

@@ -95,7 +95,12 @@ impl<'c, 'a> Flow<'c, 'a> {
         };
         flow.hold(cx.module, symbol, Carrier::around(way));
         let mut done = 0;
-        while let Some(holder) = flow.holders.get(done).filter(|_| !flow.is_outranked).cloned() {
+        while let Some(holder) = flow
+            .holders
+            .get(done)
+            .filter(|_| !flow.is_outranked)
+            .cloned()
+        {
             flow.follow_uses(&holder);
             done += 1;
         }
@@ -119,20 +124,34 @@ impl<'c, 'a> Flow<'c, 'a> {
             RefusalCode::NoValues => 2,
             _ => 1,
         };
-        self.refusals.iter().min_by_key(rank).cloned().map_or(Ok(()), Err)
+        self.refusals
+            .iter()
+            .min_by_key(rank)
+            .cloned()
+            .map_or(Ok(()), Err)
     }
 
     fn settle_doubts(&mut self) {
-        let reached: FxHashSet<Node<'a>> = self.followed.iter().map(|(node, _)| node.bare()).collect();
-        let unified =
-            self.doubts.iter().find_map(|it| if let Doubt::Unified(at) = it { Some(*at) } else { None });
+        let reached: FxHashSet<Node<'a>> =
+            self.followed.iter().map(|(node, _)| node.bare()).collect();
+        let unified = self.doubts.iter().find_map(|it| {
+            if let Doubt::Unified(at) = it {
+                Some(*at)
+            } else {
+                None
+            }
+        });
         for doubt in std::mem::take(&mut self.doubts) {
             match (doubt, unified) {
-                (Doubt::Untraced(map), _) if !self.followed.contains(&(map.dressed(), Carrier::Map)) => {
+                (Doubt::Untraced(map), _)
+                    if !self.followed.contains(&(map.dressed(), Carrier::Map)) =>
+                {
                     self.opaque(map)
                 }
                 (Doubt::UntracedAround(value), _)
-                    if !self.followed.contains(&(value.dressed(), Carrier::around(self.way))) =>
+                    if !self
+                        .followed
+                        .contains(&(value.dressed(), Carrier::around(self.way))) =>
                 {
                     self.opaque(value)
                 }
@@ -149,9 +168,14 @@ impl<'c, 'a> Flow<'c, 'a> {
 
     /// Refuses because of what `node` does with whole entries.
     pub fn escapes(&mut self, node: Node<'a>, how: &str) {
-        let reason = format!("the whole object {how}, so dropping `{}` could change a value", self.field);
+        let reason = format!(
+            "the whole object {how}, so dropping `{}` could change a value",
+            self.field
+        );
         let remedy = "use only the fields that are needed there, and run again";
-        self.refuse(Refusal::new(RefusalCode::ValueEscapes, reason, remedy).at(node, "used whole here"));
+        self.refuse(
+            Refusal::new(RefusalCode::ValueEscapes, reason, remedy).at(node, "used whole here"),
+        );
     }
 
     /// Whether all that gives a value to a holder of this carrier is traced, and so has to repeat its keys.
@@ -162,11 +186,17 @@ impl<'c, 'a> Flow<'c, 'a> {
     /// Records that a declaration holds entries. One that holds the map is traced to its sources at once.
     pub fn hold(&mut self, module: &'a Module<'a>, symbol: Symbol<'a>, carrier: Carrier<'a>) {
         let is_new = self.held.insert((module.folder, symbol, carrier.clone()));
-        let Some(declaration) = module.declaration(symbol).filter(|_| is_new) else { return };
+        let Some(declaration) = module.declaration(symbol).filter(|_| is_new) else {
+            return;
+        };
         if carrier.depth() > MAX_DEPTH {
             return self.escapes(declaration, "is nested too deeply to follow");
         }
-        let holder = Holder { module, symbol, carrier };
+        let holder = Holder {
+            module,
+            symbol,
+            carrier,
+        };
         self.is_outranked =
             self.is_outranked || self.is_traceable(&holder.carrier) && (self.outranks)(&holder);
         if self.is_outranked {
@@ -182,7 +212,14 @@ impl<'c, 'a> Flow<'c, 'a> {
         }
         if is_interface && self.cx.project.is_published(module) {
             let (place, subject) = (declaration.location().to_string(), symbol.to_string());
-            self.marks.add(&Origin { place, subject, trust: Trust::Callers }.into());
+            self.marks.add(
+                &Origin {
+                    place,
+                    subject,
+                    trust: Trust::Callers,
+                }
+                .into(),
+            );
         }
         match symbol.kind {
             _ if !self.is_traceable(&holder.carrier) => {}
@@ -193,8 +230,15 @@ impl<'c, 'a> Flow<'c, 'a> {
     }
 
     fn follow_uses(&mut self, holder: &Holder<'a>) {
-        let Holder { module, symbol, ref carrier } = *holder;
-        if !matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Local | SymbolKind::Output) {
+        let Holder {
+            module,
+            symbol,
+            ref carrier,
+        } = *holder;
+        if !matches!(
+            symbol.kind,
+            SymbolKind::Variable | SymbolKind::Local | SymbolKind::Output
+        ) {
             return self.follow_each(holder);
         }
         match self.cx.project.references(module, symbol) {
@@ -210,18 +254,34 @@ impl<'c, 'a> Flow<'c, 'a> {
     }
 
     fn follow_each(&mut self, holder: &Holder<'a>) {
-        let code = holder.module.definitions(holder.symbol).iter().flat_map(|block| block.descendants());
-        let is_each =
-            |it: &Node<'a>| it.kind() == Kind::Variable && it.name() == "each" && binder_of(*it).is_none();
+        let code = holder
+            .module
+            .definitions(holder.symbol)
+            .iter()
+            .flat_map(|block| block.descendants());
+        let is_each = |it: &Node<'a>| {
+            it.kind() == Kind::Variable && it.name() == "each" && binder_of(*it).is_none()
+        };
         for each in code.filter(is_each) {
-            self.follow_iterator(holder.module, each, holder.carrier.element(Key::Iterator(each)));
+            self.follow_iterator(
+                holder.module,
+                each,
+                holder.carrier.element(Key::Iterator(each)),
+            );
         }
     }
 
     fn follow_output(&mut self, holder: &Holder<'a>) {
-        let Holder { module, symbol, ref carrier } = *holder;
+        let Holder {
+            module,
+            symbol,
+            ref carrier,
+        } = *holder;
         let project = self.cx.project;
-        if let Some(value) = own_values(module, symbol).next().filter(|_| project.root(module).is_some()) {
+        if let Some(value) = own_values(module, symbol)
+            .next()
+            .filter(|_| project.root(module).is_some())
+        {
             self.escapes(value, "is an output");
         }
         let instance = Carrier::attribute(symbol.name, carrier);
@@ -235,18 +295,31 @@ impl<'c, 'a> Flow<'c, 'a> {
             if let Some(place) = call.caller.unreadable_mention(call.symbol.name) {
                 self.refuse(Refusal::unreadable(place));
             }
-            for reference in
-                call.caller.own_references(call.symbol).iter().filter(|it| is_evaluated_here(it.usage))
+            for reference in call
+                .caller
+                .own_references(call.symbol)
+                .iter()
+                .filter(|it| is_evaluated_here(it.usage))
             {
                 self.follow(call.caller, reference.node, instances.clone());
             }
         }
-        let own_runs = module.tests.iter().flat_map(|file| file.root().blocks("run"));
-        for run in
-            own_runs.filter(|run| run.blocks("module").next().is_none()).chain(callers.test_runs.clone())
+        let own_runs = module
+            .tests
+            .iter()
+            .flat_map(|file| file.root().blocks("run"));
+        for run in own_runs
+            .filter(|run| run.blocks("module").next().is_none())
+            .chain(callers.test_runs.clone())
         {
-            let results = run.file().root().descendants().filter_map(Symbol::starting_at);
-            for (_, node) in results.filter(|(it, _)| it.ty == "run" && Some(it.name) == run.label(0)) {
+            let results = run
+                .file()
+                .root()
+                .descendants()
+                .filter_map(Symbol::starting_at);
+            for (_, node) in
+                results.filter(|(it, _)| it.ty == "run" && Some(it.name) == run.label(0))
+            {
                 self.follow(module, node, instance.mixed());
             }
         }

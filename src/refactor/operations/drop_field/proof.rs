@@ -43,8 +43,18 @@ impl<'a> Flow<'_, 'a> {
             })
         };
         let answer = ask(cx.evaluator.generic(module)).or_else(|| {
-            let answers = cx.evaluator.instances(module).ok()?.iter().map(|it| ask(*it)).collect::<Vec<_>>();
-            if answers.contains(&Some(false)) { Some(false) } else { answers.into_iter().min()? }
+            let answers = cx
+                .evaluator
+                .instances(module)
+                .ok()?
+                .iter()
+                .map(|it| ask(*it))
+                .collect::<Vec<_>>();
+            if answers.contains(&Some(false)) {
+                Some(false)
+            } else {
+                answers.into_iter().min()?
+            }
         });
         if answer == Some(true) {
             self.marks.add(&marks.borrow());
@@ -54,7 +64,11 @@ impl<'a> Flow<'_, 'a> {
 
     /// Refuses unless `value` is a string, and the key.
     pub fn prove(&mut self, naming: Naming<'a>, value: Node<'a>) {
-        let Naming { module, key, converts } = naming;
+        let Naming {
+            module,
+            key,
+            converts,
+        } = naming;
         let is_same = key.kind() != Kind::Name && key.same_code(value);
         let equals = self.holds(module, value, |value_of| {
             let name = value_of(value);
@@ -66,30 +80,49 @@ impl<'a> Flow<'_, 'a> {
             if is_same || !is_string || name.marks.sensitive {
                 return Some(is_string && !name.marks.sensitive);
             }
-            let key = if key.kind() == Kind::Name { key.name().into() } else { value_of(key) };
-            (name.cause().is_none() && key.cause().is_none()).then(|| name.to_text() == key.to_text())
+            let key = if key.kind() == Kind::Name {
+                key.name().into()
+            } else {
+                value_of(key)
+            };
+            (name.cause().is_none() && key.cause().is_none())
+                .then(|| name.to_text() == key.to_text())
         });
         self.proofs.push(equals);
         match equals {
             Some(true) => {}
-            Some(false) if is_same => {
-                self.differs(naming, value, &format!("has a `{}` that is not a string", self.field))
-            }
-            Some(false) => {
-                self.differs(naming, value, &format!("has a `{}` that is not its key", self.field))
-            }
+            Some(false) if is_same => self.differs(
+                naming,
+                value,
+                &format!("has a `{}` that is not a string", self.field),
+            ),
+            Some(false) => self.differs(
+                naming,
+                value,
+                &format!("has a `{}` that is not its key", self.field),
+            ),
             None => {
-                let reason =
-                    format!("nothing here tells that this `{}` is a string and equals its key", self.field);
+                let reason = format!(
+                    "nothing here tells that this `{}` is a string and equals its key",
+                    self.field
+                );
                 let remedy = "give the inputs with --var-file, or make this change by hand";
-                self.refuse(Refusal::new(RefusalCode::NoValues, reason, remedy).at(value, "not known"));
+                self.refuse(
+                    Refusal::new(RefusalCode::NoValues, reason, remedy).at(value, "not known"),
+                );
             }
         }
     }
 
     pub fn differs(&mut self, naming: Naming<'a>, at: Node<'a>, fault: &str) {
-        let key = naming.key.parent().and_then(Node::key).filter(|_| !self.is_sensitive());
-        let entry = key.map_or("an entry".to_owned(), |key| format!("the entry {}", quote(&key)));
+        let key = naming
+            .key
+            .parent()
+            .and_then(Node::key)
+            .filter(|_| !self.is_sensitive());
+        let entry = key.map_or("an entry".to_owned(), |key| {
+            format!("the entry {}", quote(&key))
+        });
         let reason = format!("{entry} at {} {fault}", at.location());
         let remedy = "if that is a slip, correct it and run again";
         self.refuse(Refusal::new(RefusalCode::NameDiffers, reason, remedy).at(at, "this entry"));
@@ -97,10 +130,17 @@ impl<'a> Flow<'_, 'a> {
 
     /// Whether a declaration marks the map, and so whatever is read from it, as sensitive or ephemeral.
     pub fn is_sensitive(&self) -> bool {
-        self.holders.iter().filter(|it| it.symbol.kind != SymbolKind::Local).any(|holder| {
-            let flags = ["sensitive", "ephemeral"].map(|flag| holder.module.argument(holder.symbol, flag));
-            flags.into_iter().flatten().any(|flag| flag.text() != "false")
-        })
+        self.holders
+            .iter()
+            .filter(|it| it.symbol.kind != SymbolKind::Local)
+            .any(|holder| {
+                let flags = ["sensitive", "ephemeral"]
+                    .map(|flag| holder.module.argument(holder.symbol, flag));
+                flags
+                    .into_iter()
+                    .flatten()
+                    .any(|flag| flag.text() != "false")
+            })
     }
 
     /// The name in an attribute or an index, if no input can change it.
@@ -108,14 +148,18 @@ impl<'a> Flow<'_, 'a> {
         if key.kind() == Kind::Name {
             return Some(key.name().to_owned());
         }
-        self.cx.value_in(self.cx.evaluator.generic(module), key).to_text()
+        self.cx
+            .value_in(self.cx.evaluator.generic(module), key)
+            .to_text()
     }
 
     /// Whether an argument of `merge` is sure not to set the field.
     pub fn lacks_field(&mut self, module: &'a Module<'a>, object: Node<'a>) -> bool {
         let (object, field) = (object.bare(), self.field);
         if object.kind() == Kind::Object {
-            return object.children().all(|member| member.key().is_some_and(|key| key != field));
+            return object
+                .children()
+                .all(|member| member.key().is_some_and(|key| key != field));
         }
         let lacks = |value: Value| match (value.entries(), value.ty()) {
             (Some(entries), _) => Some(!entries.contains_key(field)),
@@ -126,9 +170,22 @@ impl<'a> Flow<'_, 'a> {
     }
 
     /// Terraform converts `parts` to one type here. That must come out the same without the field.
-    pub fn unify(&mut self, module: &'a Module<'a>, at: Node<'a>, parts: &[Node<'a>], carrier: &Carrier<'a>) {
-        let filled: Vec<Node<'a>> = parts.iter().copied().filter(|part| !is_vacant(*part, carrier)).collect();
-        let nulls = parts.iter().filter(|part| part.bare().kind() == Kind::Null).count();
+    pub fn unify(
+        &mut self,
+        module: &'a Module<'a>,
+        at: Node<'a>,
+        parts: &[Node<'a>],
+        carrier: &Carrier<'a>,
+    ) {
+        let filled: Vec<Node<'a>> = parts
+            .iter()
+            .copied()
+            .filter(|part| !is_vacant(*part, carrier))
+            .collect();
+        let nulls = parts
+            .iter()
+            .filter(|part| part.bare().kind() == Kind::Null)
+            .count();
         let holds_entries = matches!(carrier.element(Key::Lost), Some(Carrier::Entry(_)));
         let is_stable = match filled[..] {
             [_] if nulls > 0 && nulls + 1 == parts.len() => return,
@@ -139,9 +196,14 @@ impl<'a> Flow<'_, 'a> {
                 let field = self.field;
                 let stable = |value_of: Lens<'_, 'a>| {
                     let mut types = Vec::new();
-                    let collect = |part: &Node<'a>| entry_types(&value_of(*part).ty(), carrier, &mut types);
+                    let collect =
+                        |part: &Node<'a>| entry_types(&value_of(*part).ty(), carrier, &mut types);
                     filled.iter().try_for_each(collect)?;
-                    Some(unifies_alike(&types, field, filled.len() == 1 && holds_entries))
+                    Some(unifies_alike(
+                        &types,
+                        field,
+                        filled.len() == 1 && holds_entries,
+                    ))
                 };
                 self.holds(module, at, stable) == Some(true)
             }
@@ -155,11 +217,15 @@ impl<'a> Flow<'_, 'a> {
 
 /// Whether a collection is written so that its elements cannot differ in their attributes.
 fn is_uniform(collection: Node<'_>) -> bool {
-    let is_plain =
-        |object: Node<'_>| object.kind() == Kind::Object && object.children().all(|it| it.key().is_some());
+    let is_plain = |object: Node<'_>| {
+        object.kind() == Kind::Object && object.children().all(|it| it.key().is_some())
+    };
     match collection.as_loop() {
         Some(parts) => is_plain(parts.value.bare()),
-        None => matches!(collection.kind(), Kind::Tuple | Kind::Object) && collection.children().count() == 1,
+        None => {
+            matches!(collection.kind(), Kind::Tuple | Kind::Object)
+                && collection.children().count() == 1
+        }
     }
 }
 
@@ -187,7 +253,9 @@ fn unifies_alike(entries: &[Type], field: &str, together: bool) -> bool {
         _ => pair[0] == pair[1],
     };
     let has_another_string = |entry: &Type| match entry {
-        Type::Object(fields) => fields.iter().any(|(name, it)| name != field && it.ty == Type::String),
+        Type::Object(fields) => fields
+            .iter()
+            .any(|(name, it)| name != field && it.ty == Type::String),
         _ => entry.element() == Some(&Type::String),
     };
     entries.windows(2).all(is_alike)

@@ -28,12 +28,18 @@ fn effect<'a>(ty: Node<'a>, carrier: &Carrier<'_>, field: &str) -> Effect<'a> {
     }
     if let Some([attributes]) = ty.call("object") {
         return match carrier {
-            Carrier::Entry(_) => attributes.entry(field).map_or(Effect::Discards, |entry| Effect::Converts {
-                ty: attribute_type(entry.value()),
-                entry: Some(entry),
-            }),
+            Carrier::Entry(_) => {
+                attributes
+                    .entry(field)
+                    .map_or(Effect::Discards, |entry| Effect::Converts {
+                        ty: attribute_type(entry.value()),
+                        entry: Some(entry),
+                    })
+            }
             Carrier::Attribute(name, value) => {
-                attributes.entry(name).map_or(Effect::Discards, |entry| effect(entry.value(), value, field))
+                attributes.entry(name).map_or(Effect::Discards, |entry| {
+                    effect(entry.value(), value, field)
+                })
             }
             _ => Effect::Observes,
         };
@@ -44,7 +50,10 @@ fn effect<'a>(ty: Node<'a>, carrier: &Carrier<'_>, field: &str) -> Effect<'a> {
     let inner = match carrier.element(Key::Lost) {
         Some(element) => effect(element_type, &element, field),
         None if element_type.text() == "any" => Effect::Observes,
-        None => Effect::Converts { ty: element_type, entry: None },
+        None => Effect::Converts {
+            ty: element_type,
+            entry: None,
+        },
     };
     match inner {
         Effect::Keeps => Effect::Observes,
@@ -55,13 +64,17 @@ fn effect<'a>(ty: Node<'a>, carrier: &Carrier<'_>, field: &str) -> Effect<'a> {
 
 fn attribute_type(ty: Node<'_>) -> Node<'_> {
     let ty = ty.bare();
-    ty.child(1).filter(|_| ty.name() == "optional").map_or(ty, Node::bare)
+    ty.child(1)
+        .filter(|_| ty.name() == "optional")
+        .map_or(ty, Node::bare)
 }
 
 /// The default of an `optional` around a type's field, if it may bring entries of its own.
 fn filling_default(field: Node<'_>) -> Option<Node<'_>> {
-    let mut defaults =
-        field.ancestors().filter_map(|outer| outer.call("optional")).map(|[_, default]| default);
+    let mut defaults = field
+        .ancestors()
+        .filter_map(|outer| outer.call("optional"))
+        .map(|[_, default]| default);
     defaults.find(|default| !is_vacant(*default, &Carrier::Map))
 }
 
@@ -72,14 +85,27 @@ impl<'a> Flow<'_, 'a> {
         symbol: Symbol<'a>,
         carrier: &Carrier<'a>,
     ) -> Vec<(Node<'a>, Effect<'a>)> {
-        let types = module.definitions(symbol).iter().filter_map(|block| block.get("type"));
-        types.map(|ty| (ty, effect(ty, carrier, self.field))).collect()
+        let types = module
+            .definitions(symbol)
+            .iter()
+            .filter_map(|block| block.get("type"));
+        types
+            .map(|ty| (ty, effect(ty, carrier, self.field)))
+            .collect()
     }
 
     /// Whether the field never gets past a variable's type, so that the module needs no change.
-    pub fn is_discarded(&self, module: &'a Module<'a>, symbol: Symbol<'a>, carrier: &Carrier<'a>) -> bool {
+    pub fn is_discarded(
+        &self,
+        module: &'a Module<'a>,
+        symbol: Symbol<'a>,
+        carrier: &Carrier<'a>,
+    ) -> bool {
         let effects = self.effects(module, symbol, carrier);
-        !effects.is_empty() && effects.iter().all(|(_, effect)| matches!(effect, Effect::Discards))
+        !effects.is_empty()
+            && effects
+                .iter()
+                .all(|(_, effect)| matches!(effect, Effect::Discards))
     }
 
     /// Whether a variable's type makes a string of the field.
@@ -102,16 +128,19 @@ impl<'a> Flow<'_, 'a> {
             match effect {
                 Effect::Keeps => {}
                 Effect::Converts { ty, entry } if matches!(ty.text(), "string" | "any") => {
-                    if let Some(default) =
-                        entry.filter(|_| self.is_traceable(&holder.carrier)).and_then(filling_default)
+                    if let Some(default) = entry
+                        .filter(|_| self.is_traceable(&holder.carrier))
+                        .and_then(filling_default)
                     {
                         self.opaque(default);
                     }
                     self.removals.extend(entry)
                 }
                 Effect::Converts { ty, .. } => {
-                    let reason = format!("`{field}` is not a string in {symbol}, and a key always is");
-                    let refusal = Refusal::new(RefusalCode::NameDiffers, reason, "make this change by hand");
+                    let reason =
+                        format!("`{field}` is not a string in {symbol}, and a key always is");
+                    let refusal =
+                        Refusal::new(RefusalCode::NameDiffers, reason, "make this change by hand");
                     self.refuse(refusal.at(ty, "its type"));
                 }
                 Effect::Discards | Effect::Observes => {
@@ -120,7 +149,8 @@ impl<'a> Flow<'_, 'a> {
                     );
                     let remedy = "spell the type out as map(object({ ... })), and run again";
                     self.refuse(
-                        Refusal::new(RefusalCode::ValueEscapes, reason, remedy).at(whole, "this type"),
+                        Refusal::new(RefusalCode::ValueEscapes, reason, remedy)
+                            .at(whole, "this type"),
                     );
                 }
             }

@@ -10,7 +10,10 @@ use crate::syntax::{BinaryOp, Expr, ForExpr, Kind, Node};
 impl<'a> Flow<'_, 'a> {
     pub fn follow(&mut self, module: &'a Module<'a>, node: Node<'a>, carrier: Carrier<'a>) {
         let node = node.dressed();
-        let Some(parent) = node.parent().filter(|_| self.followed.insert((node, carrier.clone()))) else {
+        let Some(parent) = node
+            .parent()
+            .filter(|_| self.followed.insert((node, carrier.clone())))
+        else {
             return;
         };
         match (parent.kind(), parent.expr()) {
@@ -26,7 +29,14 @@ impl<'a> Flow<'_, 'a> {
                 self.unify(module, parent, &[yes, no], &carrier);
                 self.follow_junction(module, parent, carrier);
             }
-            (_, Expr::Binary { op: BinaryOp::Equal | BinaryOp::NotEqual, left, right }) => {
+            (
+                _,
+                Expr::Binary {
+                    op: BinaryOp::Equal | BinaryOp::NotEqual,
+                    left,
+                    right,
+                },
+            ) => {
                 let other = if left == node { right } else { left };
                 if !is_vacant(other, &carrier) {
                     self.escapes(parent, "is compared");
@@ -44,7 +54,9 @@ impl<'a> Flow<'_, 'a> {
     pub fn follow_step(&mut self, module: &'a Module<'a>, step: Node<'a>, carrier: &Carrier<'a>) {
         let name = picked_key(step).and_then(|key| self.constant_key(module, key));
         match (carrier, name) {
-            (Carrier::Entry(_), Some(name)) if name == self.field => self.read(module, step, carrier),
+            (Carrier::Entry(_), Some(name)) if name == self.field => {
+                self.read(module, step, carrier)
+            }
             (Carrier::Entry(_), Some(_)) => {}
             (Carrier::Attribute(own, _), Some(name)) if *own != name => {}
             (Carrier::Attribute(_, value), Some(_)) if step.kind() != Kind::Call => {
@@ -62,13 +74,20 @@ impl<'a> Flow<'_, 'a> {
 
     fn read(&mut self, module: &'a Module<'a>, node: Node<'a>, from: &Carrier<'a>) {
         if *from != Carrier::KEYLESS {
-            return self.reads.push(Read { module, node, from: from.clone() });
+            return self.reads.push(Read {
+                module,
+                node,
+                from: from.clone(),
+            });
         }
-        let reason =
-            format!("the whole object is passed on without its key, and `{}` is read there", self.field);
+        let reason = format!(
+            "the whole object is passed on without its key, and `{}` is read there",
+            self.field
+        );
         let remedy = "pass the key along with the object, read it there, and run again";
         self.refuse(
-            Refusal::new(RefusalCode::ValueEscapes, reason, remedy).at(node, "no key is at hand here"),
+            Refusal::new(RefusalCode::ValueEscapes, reason, remedy)
+                .at(node, "no key is at hand here"),
         );
     }
 
@@ -93,7 +112,12 @@ impl<'a> Flow<'_, 'a> {
     }
 
     /// The result is this value or another. Where it is the map, the others have to be such maps too.
-    pub fn follow_junction(&mut self, module: &'a Module<'a>, junction: Node<'a>, carrier: Carrier<'a>) {
+    pub fn follow_junction(
+        &mut self,
+        module: &'a Module<'a>,
+        junction: Node<'a>,
+        carrier: Carrier<'a>,
+    ) {
         if carrier != Carrier::Map {
             return self.follow(module, junction, carrier.mixed());
         }
@@ -101,7 +125,13 @@ impl<'a> Flow<'_, 'a> {
         self.follow(module, junction, carrier);
     }
 
-    fn follow_loop(&mut self, module: &'a Module<'a>, owner: Node<'a>, node: Node<'a>, carrier: Carrier<'a>) {
+    fn follow_loop(
+        &mut self,
+        module: &'a Module<'a>,
+        owner: Node<'a>,
+        node: Node<'a>,
+        carrier: Carrier<'a>,
+    ) {
         let Some(parts) = owner.as_loop() else { return };
         if node != parts.collection {
             let result = match parts.key {
@@ -112,11 +142,18 @@ impl<'a> Flow<'_, 'a> {
             };
             return self.follow(module, owner, result);
         }
-        let counts = parts.key_name.is_some_and(|name| Binder { owner, name }.uses().next().is_some());
+        let counts = parts
+            .key_name
+            .is_some_and(|name| Binder { owner, name }.uses().next().is_some());
         let Some(element) = loop_source(&carrier, node, counts).element(Key::Loop(owner)) else {
             return self.escapes(node, "is iterated over");
         };
-        for variable in (Binder { owner, name: parts.value_name }).uses() {
+        for variable in (Binder {
+            owner,
+            name: parts.value_name,
+        })
+        .uses()
+        {
             self.follow(module, variable, element.clone());
         }
     }
@@ -124,19 +161,28 @@ impl<'a> Flow<'_, 'a> {
     /// Whether a `for` files an entry under the key that it had.
     fn is_own_key(&self, key: Node<'a>, parts: ForExpr<'a>, entry: &Carrier<'a>) -> bool {
         match entry {
-            Carrier::Entry(Key::Loop(owner)) if owner.as_loop().is_some_and(|it| it.value == parts.value) => {
+            Carrier::Entry(Key::Loop(owner))
+                if owner.as_loop().is_some_and(|it| it.value == parts.value) =>
+            {
                 parts.key_name.is_some_and(|name| is_variable(key, name))
                     || self.is_field_of(key, parts.value_name)
             }
-            Carrier::Entry(Key::Picked(step)) => picked_key(*step).is_some_and(|own| own.same_code(key)),
+            Carrier::Entry(Key::Picked(step)) => {
+                picked_key(*step).is_some_and(|own| own.same_code(key))
+            }
             _ => false,
         }
     }
 
     /// Whether `code` reads the field of a loop variable.
     pub fn is_field_of(&self, code: Node<'a>, variable: Node<'a>) -> bool {
-        code.bare().step_name().is_some_and(|name| name == self.field)
-            && code.bare().target().is_some_and(|target| is_variable(target, variable))
+        code.bare()
+            .step_name()
+            .is_some_and(|name| name == self.field)
+            && code
+                .bare()
+                .target()
+                .is_some_and(|target| is_variable(target, variable))
     }
 
     /// A use of `each`, or of the iterator of a `dynamic` block.
@@ -146,22 +192,30 @@ impl<'a> Flow<'_, 'a> {
         iterator: Node<'a>,
         value: Option<Carrier<'a>>,
     ) {
-        let step = iterator.next_step().and_then(|step| Some((step, step.step_name()?)));
+        let step = iterator
+            .next_step()
+            .and_then(|step| Some((step, step.step_name()?)));
         match (step, value) {
             (Some((_, name)), Some(_)) if name == "key" => {}
             (Some((step, _)), Some(value)) => self.follow(module, step, value),
-            (None, Some(value)) => self.follow(module, iterator, Carrier::attribute("value", &value)),
+            (None, Some(value)) => {
+                self.follow(module, iterator, Carrier::attribute("value", &value))
+            }
             (_, None) => self.escapes(iterator, "is iterated over"),
         }
     }
 
     fn follow_member(&mut self, module: &'a Module<'a>, member: Node<'a>, carrier: &Carrier<'a>) {
-        let Some(object) = member.parent() else { return };
+        let Some(object) = member.parent() else {
+            return;
+        };
         // A literal that is traced as the map is followed as the map.
         if self.traced.contains(&object) && matches!(carrier, Carrier::Entry(_)) {
             return;
         }
-        let name = member.key().filter(|_| object.children().all(|it| it.key().is_some()));
+        let name = member
+            .key()
+            .filter(|_| object.children().all(|it| it.key().is_some()));
         match name {
             Some(name) if object.entry(&name) != Some(member) => {}
             Some(name) => self.follow(module, object, Carrier::attribute(&name, carrier)),
@@ -169,9 +223,17 @@ impl<'a> Flow<'_, 'a> {
         }
     }
 
-    fn follow_argument(&mut self, module: &'a Module<'a>, argument: Node<'a>, carrier: Carrier<'a>) {
+    fn follow_argument(
+        &mut self,
+        module: &'a Module<'a>,
+        argument: Node<'a>,
+        carrier: Carrier<'a>,
+    ) {
         // A var file or a Terragrunt file declares nothing of the module, and is only ever traced.
-        let Some(block) = argument.enclosing(Kind::Block).filter(|_| !argument.file().holds_values()) else {
+        let Some(block) = argument
+            .enclosing(Kind::Block)
+            .filter(|_| !argument.file().holds_values())
+        else {
             return;
         };
         let owner = Symbol::declared_by(argument).or_else(|| Symbol::declared_by(block));
@@ -180,19 +242,31 @@ impl<'a> Flow<'_, 'a> {
             | (Some((owner, SymbolKind::Output)), _, "value")
             | (Some((owner, _)), _, "for_each") => {
                 let is_sole = carrier == Carrier::Map || own_values(module, owner).count() == 1;
-                self.hold(module, owner, if is_sole { carrier } else { carrier.mixed() });
+                self.hold(
+                    module,
+                    owner,
+                    if is_sole { carrier } else { carrier.mixed() },
+                );
             }
-            (Some((call, SymbolKind::Module)), ..) => self.follow_input(module, call, argument, carrier),
-            (None, "dynamic", "for_each") => self.follow_dynamic(module, block, argument.value(), &carrier),
+            (Some((call, SymbolKind::Module)), ..) => {
+                self.follow_input(module, call, argument, carrier)
+            }
+            (None, "dynamic", "for_each") => {
+                self.follow_dynamic(module, block, argument.value(), &carrier)
+            }
             (None, "import", "for_each") => {
-                let uses =
-                    block.descendants().filter(|it| it.kind() == Kind::Variable && it.name() == "each");
+                let uses = block
+                    .descendants()
+                    .filter(|it| it.kind() == Kind::Variable && it.name() == "each");
                 uses.for_each(|each| {
                     self.follow_iterator(module, each, carrier.element(Key::Iterator(each)))
                 });
             }
             (None, "variables", _) if self.traced.contains(&argument.value().bare()) => {}
-            _ => self.escapes(argument.value(), &format!("is the value of `{}`", argument.name())),
+            _ => self.escapes(
+                argument.value(),
+                &format!("is the value of `{}`", argument.name()),
+            ),
         }
     }
 
@@ -203,9 +277,15 @@ impl<'a> Flow<'_, 'a> {
         source: Node<'a>,
         carrier: &Carrier<'a>,
     ) {
-        let uses: Vec<Node<'a>> = Binder::of_dynamic(block).into_iter().flat_map(Binder::uses).collect();
-        let is_value =
-            |it: &Node<'a>| it.next_step().and_then(Node::step_name).is_some_and(|name| name == "value");
+        let uses: Vec<Node<'a>> = Binder::of_dynamic(block)
+            .into_iter()
+            .flat_map(Binder::uses)
+            .collect();
+        let is_value = |it: &Node<'a>| {
+            it.next_step()
+                .and_then(Node::step_name)
+                .is_some_and(|name| name == "value")
+        };
         let source = loop_source(carrier, source, !uses.iter().all(is_value));
         for iterator in uses {
             self.follow_iterator(module, iterator, source.element(Key::Iterator(iterator)));
@@ -215,7 +295,11 @@ impl<'a> Flow<'_, 'a> {
 
 /// A loop over `values(M)` that does not count can run over `M` instead.
 fn loop_source<'a>(carrier: &Carrier<'a>, collection: Node<'a>, counts: bool) -> Carrier<'a> {
-    if *carrier == Carrier::Values(collection.bare()) && !counts { Carrier::Map } else { carrier.clone() }
+    if *carrier == Carrier::Values(collection.bare()) && !counts {
+        Carrier::Map
+    } else {
+        carrier.clone()
+    }
 }
 
 pub fn is_variable(code: Node<'_>, name: Node<'_>) -> bool {

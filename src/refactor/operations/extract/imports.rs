@@ -10,7 +10,8 @@ use crate::model::{self, Address, Deployment, Feature, Symbol, path};
 use crate::refactor::Context;
 use crate::syntax::{Kind, Node, SourceFile, quote};
 
-const COMPUTED_ID: Feature = Feature::since("expressions in an import's `id`", [1, 6, 0], [1, 6, 0]);
+const COMPUTED_ID: Feature =
+    Feature::since("expressions in an import's `id`", [1, 6, 0], [1, 6, 0]);
 
 /// The id of each address in one deployment.
 type Ids = BTreeMap<Address, String>;
@@ -24,23 +25,37 @@ pub(super) fn record<'a>(
     import_id: &str,
 ) -> Result<(), Refusal> {
     if cx.project.is_published(cx.module) {
-        draft
-            .assume("callers", "imports reach only the roots in this workspace, and the module is published");
+        draft.assume(
+            "callers",
+            "imports reach only the roots in this workspace, and the module is published",
+        );
     }
     let id = id_code(cx, parent, import_id);
     let parsed = SourceFile::expression(id.as_str());
     let mut roots: BTreeMap<&str, BTreeMap<&str, Ids>> = BTreeMap::new();
-    for &instance in cx.evaluator.instances(cx.module).map_err(|cause| unknown_instances(&cause))?.iter() {
+    for &instance in cx
+        .evaluator
+        .instances(cx.module)
+        .map_err(|cause| unknown_instances(&cause))?
+        .iter()
+    {
         draft.relies_on(&cx.evaluator.existence(instance));
-        let Some(deployment) = cx.evaluator.deployment(instance) else { continue };
-        let ids = deployments_of(cx, &mut roots, deployment).entry(&deployment.name).or_default();
+        let Some(deployment) = cx.evaluator.deployment(instance) else {
+            continue;
+        };
+        let ids = deployments_of(cx, &mut roots, deployment)
+            .entry(&deployment.name)
+            .or_default();
         let at = match cx.evaluator.address(instance) {
             Ok(at) => at,
             Err(CallKey::Unknown(cause)) => return Err(unknown_instances(&cause)),
             Err(_) => continue,
         };
         let expansion = cx.evaluator.expansion(instance, parent);
-        expansion.unknown.iter().try_for_each(|cause| Err(unknown_instances(cause)))?;
+        expansion
+            .unknown
+            .iter()
+            .try_for_each(|cause| Err(unknown_instances(cause)))?;
         draft.relies_on(&expansion.marks);
         for member in &expansion.members {
             check_set(cx, instance, member, items)?;
@@ -49,9 +64,18 @@ pub(super) fn record<'a>(
         }
     }
     for (root, deployments) in roots {
-        let Some(module) = cx.project.module(root) else { continue };
+        let Some(module) = cx.project.module(root) else {
+            continue;
+        };
         for (to, id) in agreed_ids(cx, draft, root, &deployments, parsed.root())? {
-            draft.affects_state(module, StateEffect::Import { to, id, provider: None });
+            draft.affects_state(
+                module,
+                StateEffect::Import {
+                    to,
+                    id,
+                    provider: None,
+                },
+            );
         }
     }
     draft.note("an import fails where its object does not exist: delete the import blocks once every state has applied them");
@@ -65,15 +89,22 @@ fn deployments_of<'r, 'a>(
     deployment: &'a Deployment<'a>,
 ) -> &'r mut BTreeMap<&'a str, Ids> {
     roots.entry(deployment.root).or_insert_with(|| {
-        let root = cx.project.module(deployment.root).and_then(|module| cx.project.root(module));
-        root.into_iter().flat_map(|root| &root.deployments).map(|it| (it.name.as_str(), Ids::new())).collect()
+        let root = cx
+            .project
+            .module(deployment.root)
+            .and_then(|module| cx.project.root(module));
+        root.into_iter()
+            .flat_map(|root| &root.deployments)
+            .map(|it| (it.name.as_str(), Ids::new()))
+            .collect()
     })
 }
 
 /// The id in terms of the parent's own arguments. An attribute that no argument sets stays unknown.
 fn id_code<'a>(cx: &Context<'a>, parent: Symbol<'a>, import_id: &str) -> String {
     layout::rewrite(import_id, |node| {
-        node.target().filter(|target| target.kind() == Kind::Variable && target.name() == "_parent")?;
+        node.target()
+            .filter(|target| target.kind() == Kind::Variable && target.name() == "_parent")?;
         let name = node.step_name()?;
         Some(match cx.module.argument(parent, &name) {
             Some(value) => value.bare().code().into_owned(),
@@ -89,11 +120,18 @@ fn id_of<'a>(
     member: &Member<'a>,
     id: Node<'_>,
 ) -> Result<String, Refusal> {
-    let value = cx.evaluator.evaluate(instance, id, &member.bindings).unwrap_or_else(|_| Value::null());
+    let value = cx
+        .evaluator
+        .evaluate(instance, id, &member.bindings)
+        .unwrap_or_else(|_| Value::null());
     let marks = value.all_marks();
     if marks.sensitive {
         let remedy = "wrap it in nonsensitive() if it is no secret, or import by hand";
-        return Err(Refusal::new(RefusalCode::SensitiveKey, "the import id is sensitive", remedy));
+        return Err(Refusal::new(
+            RefusalCode::SensitiveKey,
+            "the import id is sensitive",
+            remedy,
+        ));
     }
     draft.relies_on(&marks);
     value.to_text().ok_or_else(|| {
@@ -101,7 +139,10 @@ fn id_of<'a>(
         let (code, cause, remedy) = match value.cause() {
             Some(Cause::NoValue(name)) if name.starts_with("_parent.") => (
                 RefusalCode::UnknownKey,
-                format!("`{}`, which only the provider knows", &name["_parent.".len()..]),
+                format!(
+                    "`{}`, which only the provider knows",
+                    &name["_parent.".len()..]
+                ),
                 by_hand,
             ),
             Some(Cause::NoValue(name)) => (
@@ -114,16 +155,26 @@ fn id_of<'a>(
                 "terraform.workspace".to_owned(),
                 "name each one with --workspace NAME",
             ),
-            Some(Cause::Apply(source)) => {
-                (RefusalCode::UnknownKey, format!("{source}, which is known only after apply"), by_hand)
-            }
+            Some(Cause::Apply(source)) => (
+                RefusalCode::UnknownKey,
+                format!("{source}, which is known only after apply"),
+                by_hand,
+            ),
             Some(
                 Cause::Outside(source)
                 | Cause::Unsupported(source)
                 | Cause::Limit(source)
                 | Cause::Unreadable(source),
-            ) => (RefusalCode::NoValues, format!("{source}, which cannot be evaluated here"), by_hand),
-            None => (RefusalCode::NotEquivalent, "a value that is null or no string".to_owned(), by_hand),
+            ) => (
+                RefusalCode::NoValues,
+                format!("{source}, which cannot be evaluated here"),
+                by_hand,
+            ),
+            None => (
+                RefusalCode::NotEquivalent,
+                "a value that is null or no string".to_owned(),
+                by_hand,
+            ),
         };
         Refusal::new(code, format!("the import id depends on {cause}"), remedy)
     })
@@ -137,14 +188,22 @@ fn check_set<'a>(
     items: &[Node<'a>],
 ) -> Result<(), Refusal> {
     let is_unset = |item: &&Node<'a>| {
-        let value = cx.evaluator.evaluate(instance, item.value(), &member.bindings);
+        let value = cx
+            .evaluator
+            .evaluate(instance, item.value(), &member.bindings);
         value.is_ok_and(|value| value.is_null() || value.as_str() == Some(""))
     };
-    let Some(item) = items.iter().filter(|item| item.kind() == Kind::Argument).find(is_unset) else {
+    let Some(item) = items
+        .iter()
+        .filter(|item| item.kind() == Kind::Argument)
+        .find(is_unset)
+    else {
         return Ok(());
     };
-    let reason =
-        format!("`{}` is null or empty for some instance, which then has nothing to import", item.name());
+    let reason = format!(
+        "`{}` is null or empty for some instance, which then has nothing to import",
+        item.name()
+    );
     Err(Refusal::new(
         RefusalCode::NotEquivalent,
         reason,
@@ -161,27 +220,43 @@ fn agreed_ids<'a>(
     deployments: &BTreeMap<&str, Ids>,
     id: Node<'_>,
 ) -> Result<Ids, Refusal> {
-    let Some((name, first)) = deployments.first_key_value() else { return Ok(Ids::new()) };
+    let Some((name, first)) = deployments.first_key_value() else {
+        return Ok(Ids::new());
+    };
     let Some((other, _)) = deployments.iter().find(|(_, ids)| *ids != first) else {
-        return Ok(first.iter().map(|(to, id)| (to.clone(), quote(id))).collect());
+        return Ok(first
+            .iter()
+            .map(|(to, id)| (to.clone(), quote(id)))
+            .collect());
     };
     let is_computable = root == cx.module.folder
         && deployments.values().all(|ids| ids.keys().eq(first.keys()))
         && !model::free_variables(id).any(|variable| matches!(variable.name(), "count" | "each"));
     if is_computable {
         draft.requires(cx.module, &COMPUTED_ID)?;
-        return Ok(first.keys().map(|to| (to.clone(), id.text().to_owned())).collect());
+        return Ok(first
+            .keys()
+            .map(|to| (to.clone(), id.text().to_owned()))
+            .collect());
     }
     let reason = format!(
         "the deployments {name} and {other} need different imports in {}",
         path::child(root, "imports.tf")
     );
     let remedy = "write the resource by hand, with an import block that uses for_each";
-    Err(Refusal::new(RefusalCode::DeploymentsDisagree, reason, remedy))
+    Err(Refusal::new(
+        RefusalCode::DeploymentsDisagree,
+        reason,
+        remedy,
+    ))
 }
 
 fn unknown_instances(cause: &Cause) -> Refusal {
     let refusal = Refusal::unknown_keys(cause);
     let remedy = "give the values with --var, --var-file or --workspace, or write the resource and its imports by hand";
-    Refusal::new(refusal.code, format!("each instance needs an import, but {}", refusal.reason), remedy)
+    Refusal::new(
+        refusal.code,
+        format!("each instance needs an import, but {}", refusal.reason),
+        remedy,
+    )
 }

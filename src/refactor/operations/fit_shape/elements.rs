@@ -41,7 +41,13 @@ pub struct Elements<'c, 'a> {
 
 impl<'c, 'a> Elements<'c, 'a> {
     pub fn of(cx: &'c Context<'a>, collection: Node<'a>, reach: Reach) -> Self {
-        let mut elements = Self { cx, reach, found: Vec::new(), labels: Vec::new(), steps: 0 };
+        let mut elements = Self {
+            cx,
+            reach,
+            found: Vec::new(),
+            labels: Vec::new(),
+            steps: 0,
+        };
         elements.collection(cx.module, collection);
         elements
     }
@@ -50,7 +56,9 @@ impl<'c, 'a> Elements<'c, 'a> {
     pub fn may_lack(&self, names: &[&str]) -> bool {
         self.found.iter().any(|element| match element {
             Element::Object(object) => names.iter().any(|name| object.entry(name).is_none()),
-            Element::Picked(picked) => names.contains(picked) || matches!(*picked, "id" | "arn" | "name"),
+            Element::Picked(picked) => {
+                names.contains(picked) || matches!(*picked, "id" | "arn" | "name")
+            }
             Element::Key | Element::Plain => true,
             Element::Opaque => false,
         })
@@ -59,7 +67,10 @@ impl<'c, 'a> Elements<'c, 'a> {
     /// Whether each element was picked as an `id` or an `arn`, which are strings whatever the provider.
     pub fn are_identifiers(&self) -> bool {
         !self.found.is_empty()
-            && self.found.iter().all(|element| matches!(element, Element::Picked("id" | "arn")))
+            && self
+                .found
+                .iter()
+                .all(|element| matches!(element, Element::Picked("id" | "arn")))
     }
 
     /// Whether some elements were picked as the very `id` or `arn` that is asked of them again.
@@ -71,7 +82,10 @@ impl<'c, 'a> Elements<'c, 'a> {
     pub fn are_attribute(&self, name: &str, is_set: bool) -> bool {
         let plural = format!("{name}s");
         let is_called = is_set && name == "name"
-            || self.labels.iter().any(|label| label.rsplit(['_', '-']).next() == Some(&plural));
+            || self
+                .labels
+                .iter()
+                .any(|label| label.rsplit(['_', '-']).next() == Some(&plural));
         let fits = |element: &Element<'_>| match element {
             Element::Picked(picked) => *picked == name,
             Element::Plain | Element::Opaque => is_called,
@@ -86,7 +100,9 @@ impl<'c, 'a> Elements<'c, 'a> {
         let sources: Vec<Node<'a>> = match code.expr() {
             _ if self.steps > MAX_STEPS || code.kind() == Kind::Null => return,
             _ if matches!(code.kind(), Kind::Tuple | Kind::Object) => {
-                return self.found.extend(code.children().map(|item| element(module, item.value())));
+                return self
+                    .found
+                    .extend(code.children().map(|item| element(module, item.value())));
             }
             Expr::For(parts) if parts.groups => return self.found.push(Element::Plain),
             Expr::For(parts) if parts.value.bare().text() == parts.value_name.text() => {
@@ -96,19 +112,29 @@ impl<'c, 'a> Elements<'c, 'a> {
             Expr::Splat { each, .. } => return self.found.push(element(module, each)),
             Expr::Conditional { yes, no, .. } => vec![yes, no],
             Expr::Call { name: "keys", .. } => return self.found.push(Element::Key),
-            Expr::Call { name: "split" | "fileset" | "formatlist" | "range", .. } => {
+            Expr::Call {
+                name: "split" | "fileset" | "formatlist" | "range",
+                ..
+            } => {
                 return self.found.push(Element::Plain);
             }
-            Expr::Call { name: "zipmap", arguments, .. } => arguments.skip(1).collect(),
+            Expr::Call {
+                name: "zipmap",
+                arguments,
+                ..
+            } => arguments.skip(1).collect(),
             Expr::Call {
                 name:
-                    "toset" | "tolist" | "tomap" | "values" | "merge" | "concat" | "distinct" | "sort" | "compact",
+                    "toset" | "tolist" | "tomap" | "values" | "merge" | "concat" | "distinct" | "sort"
+                    | "compact",
                 arguments,
                 expands_last: false,
             } => arguments.collect(),
             _ => return self.reference(module, code),
         };
-        sources.into_iter().for_each(|source| self.collection(module, source));
+        sources
+            .into_iter()
+            .for_each(|source| self.collection(module, source));
     }
 
     fn reference(&mut self, module: &'a Module<'a>, code: Node<'a>) {
@@ -122,11 +148,16 @@ impl<'c, 'a> Elements<'c, 'a> {
                 module.argument(local, "").map(|it| (module, it))
             }
             (_, Some(local)) if local.kind == SymbolKind::Local => {
-                let entry = module.argument(local, "").and_then(|object| object.entry(code.name()));
+                let entry = module
+                    .argument(local, "")
+                    .and_then(|object| object.entry(code.name()));
                 entry.map(|entry| (module, entry.value()))
             }
             (_, Some(call)) => self.cx.project.callee(module, call).and_then(|callee| {
-                Some((callee, callee.argument(Symbol::untyped(SymbolKind::Output, code.name()), "value")?))
+                Some((
+                    callee,
+                    callee.argument(Symbol::untyped(SymbolKind::Output, code.name()), "value")?,
+                ))
             }),
             _ => None,
         };
@@ -137,33 +168,48 @@ impl<'c, 'a> Elements<'c, 'a> {
     }
 
     fn variable(&mut self, module: &'a Module<'a>, variable: Symbol<'a>) {
-        let ty = module.argument(variable, "type").filter(|ty| matches!(ty.name(), "map" | "list" | "set"));
-        let declared = ty.and_then(|ty| ty.child(1)).and_then(|element| match element.name() {
-            "any" => None,
-            "object" => element.child(1).map(Element::Object),
-            "map" => Some(Element::Opaque),
-            _ => Some(Element::Plain),
-        });
+        let ty = module
+            .argument(variable, "type")
+            .filter(|ty| matches!(ty.name(), "map" | "list" | "set"));
+        let declared = ty
+            .and_then(|ty| ty.child(1))
+            .and_then(|element| match element.name() {
+                "any" => None,
+                "object" => element.child(1).map(Element::Object),
+                "map" => Some(Element::Opaque),
+                _ => Some(Element::Plain),
+            });
         if let Some(declared) = declared.filter(|_| self.reach == Reach::Types) {
             return self.found.push(declared);
         }
         let project = self.cx.project;
         let calls = project.callers(module).calls.iter();
-        let passed = calls.filter_map(|it| Some((it.caller, it.caller.argument(it.symbol, variable.name)?)));
-        let in_files =
-            project.own_var_files(module).into_iter().filter_map(|it| it.root().get(variable.name));
-        let own = in_files.chain(module.argument(variable, "default")).map(|code| (module, code));
+        let passed =
+            calls.filter_map(|it| Some((it.caller, it.caller.argument(it.symbol, variable.name)?)));
+        let in_files = project
+            .own_var_files(module)
+            .into_iter()
+            .filter_map(|it| it.root().get(variable.name));
+        let own = in_files
+            .chain(module.argument(variable, "default"))
+            .map(|code| (module, code));
         let before = self.found.len();
-        passed.chain(own).for_each(|(holder, source)| self.collection(holder, source));
-        self.found.extend((self.found.len() == before).then_some(Element::Opaque));
+        passed
+            .chain(own)
+            .for_each(|(holder, source)| self.collection(holder, source));
+        self.found
+            .extend((self.found.len() == before).then_some(Element::Opaque));
     }
 }
 
 fn element<'a>(module: &Module<'a>, code: Node<'a>) -> Element<'a> {
     let code = module.follow_locals(code);
     let is_key = || {
-        model::binder_of(code)
-            .is_some_and(|it| it.owner.as_loop().is_some_and(|parts| parts.key_name == Some(it.name)))
+        model::binder_of(code).is_some_and(|it| {
+            it.owner
+                .as_loop()
+                .is_some_and(|parts| parts.key_name == Some(it.name))
+        })
     };
     match code.kind() {
         Kind::Object => Element::Object(code),

@@ -9,15 +9,21 @@ use crate::refactor::{Context, visits};
 use crate::syntax::{Kind, Node};
 
 pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, call: Node<'a>) -> Result<(), Refusal> {
-    let is_primitive = |value: Node<'_>| matches!(value.kind(), Kind::String | Kind::Bool | Kind::Number);
+    let is_primitive =
+        |value: Node<'_>| matches!(value.kind(), Kind::String | Kind::Bool | Kind::Number);
     let computed = call.arguments().filter(|it| !is_primitive(it.value()));
-    let Some(callee) = Symbol::declared_by(call).and_then(|call| cx.project.callee(cx.module, call)) else {
+    let Some(callee) =
+        Symbol::declared_by(call).and_then(|call| cx.project.callee(cx.module, call))
+    else {
         return Ok(());
     };
     for argument in computed {
         let variable = Symbol::untyped(SymbolKind::Variable, argument.name());
-        let declared = callee.argument(variable, "type").filter(|_| !callee.is_contested(variable, "type"));
-        let Some(declared) = declared.filter(|ty| matches!(ty.name(), "map" | "list" | "set")) else {
+        let declared = callee
+            .argument(variable, "type")
+            .filter(|_| !callee.is_contested(variable, "type"));
+        let Some(declared) = declared.filter(|ty| matches!(ty.name(), "map" | "list" | "set"))
+        else {
             continue;
         };
 
@@ -27,11 +33,17 @@ pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, call: Node<'a>) -> Resul
         {
             continue;
         }
-        let Ok(ty) = eval::parse_type(declared) else { continue };
-        let Some(found) = misfit(cx, argument.value(), &ty, source.is_some()) else { continue };
+        let Ok(ty) = eval::parse_type(declared) else {
+            continue;
+        };
+        let Some(found) = misfit(cx, argument.value(), &ty, source.is_some()) else {
+            continue;
+        };
         let (name, needed) = (argument.name(), ty.element().unwrap_or(&ty));
         draft.at = argument.location();
-        draft.message = Some(format!("The elements of `{name}` are not of the shape that the module takes."));
+        draft.message = Some(format!(
+            "The elements of `{name}` are not of the shape that the module takes."
+        ));
         let shapes = format!("an element of `{name}` is {found}, but the module needs {needed}");
         let refusal = match source {
             Some(source) if grouping::remove(cx, draft, argument.value(), source) => return Ok(()),
@@ -54,9 +66,15 @@ pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, call: Node<'a>) -> Resul
 
 /// Whether the type wants objects, and the code gives a reason to doubt that it passes those.
 fn is_suspect<'a>(cx: &Context<'a>, code: Node<'a>, ty: Node<'a>) -> bool {
-    let Some([fields]) = ty.child(1).and_then(|element| element.call("object")) else { return false };
-    let required = fields.children().filter(|field| field.value().name() != "optional");
-    let names: Vec<&str> = required.filter_map(|field| Some(field.child(0)?.name())).collect();
+    let Some([fields]) = ty.child(1).and_then(|element| element.call("object")) else {
+        return false;
+    };
+    let required = fields
+        .children()
+        .filter(|field| field.value().name() != "optional");
+    let names: Vec<&str> = required
+        .filter_map(|field| Some(field.child(0)?.name()))
+        .collect();
     Elements::of(cx, code, Reach::Types).may_lack(&names)
 }
 
@@ -64,8 +82,13 @@ fn is_suspect<'a>(cx: &Context<'a>, code: Node<'a>, ty: Node<'a>) -> bool {
 fn misfit<'a>(cx: &Context<'a>, code: Node<'a>, ty: &Type, is_grouped: bool) -> Option<String> {
     let (value, needed) = (cx.generic_value(code), ty.element()?);
     if let Some(unknown) = value.as_unknown() {
-        let takes_list = needed.family().is_none_or(|it| it.is_sequence() || it == Family::Set);
-        let element = unknown.ty.element().filter(|it| it.family().is_some_and(Family::is_primitive));
+        let takes_list = needed
+            .family()
+            .is_none_or(|it| it.is_sequence() || it == Family::Set);
+        let element = unknown
+            .ty
+            .element()
+            .filter(|it| it.family().is_some_and(Family::is_primitive));
         return if is_grouped {
             (!takes_list).then(|| "a list".to_owned())
         } else {

@@ -40,9 +40,14 @@ fn shape(value: &Value) -> String {
             .trim_start_matches("a ")
             .to_owned(),
         Data::Tuple(items) => {
-            format!("list({})", alike(items.iter().map(shape).collect()).unwrap_or("any".to_owned()))
+            format!(
+                "list({})",
+                alike(items.iter().map(shape).collect()).unwrap_or("any".to_owned())
+            )
         }
-        Data::Unknown(unknown) if unknown.family == Some(Family::Tuple) && unknown.ty.family().is_none() => {
+        Data::Unknown(unknown)
+            if unknown.family == Some(Family::Tuple) && unknown.ty.family().is_none() =>
+        {
             "list(any)".to_owned()
         }
         _ => value.ty().to_string(),

@@ -44,9 +44,19 @@ pub struct Cell<'a> {
 }
 
 pub fn find<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<Comparison<'a>, Refusal> {
-    let mut walk =
-        Walk { cx, first: members[0].symbol, members, path: Vec::new(), found: Comparison::default() };
-    walk.blocks(&members.iter().map(|member| member.block).collect::<Vec<_>>())?;
+    let mut walk = Walk {
+        cx,
+        first: members[0].symbol,
+        members,
+        path: Vec::new(),
+        found: Comparison::default(),
+    };
+    walk.blocks(
+        &members
+            .iter()
+            .map(|member| member.block)
+            .collect::<Vec<_>>(),
+    )?;
     if let Some(cells) = toggles::differing(members) {
         walk.found.differences.push(Difference {
             site: Site::Filter,
@@ -61,12 +71,18 @@ pub fn find<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<Comparison<'
 pub fn is_fixed(argument: Node<'_>) -> bool {
     let holder = argument.enclosing(Kind::Block).map_or("", Node::name);
     model::is_static(argument.value())
-        || matches!((holder, argument.name()), ("lifecycle", _) | ("module", "source" | "version"))
+        || matches!(
+            (holder, argument.name()),
+            ("lifecycle", _) | ("module", "source" | "version")
+        )
 }
 
 /// The blocks of each kind keep their order, which for provisioners is that of all of them.
 pub fn nested_blocks(block: Node<'_>) -> Vec<Node<'_>> {
-    let mut blocks: Vec<_> = block.items().filter(|item| item.kind() == Kind::Block).collect();
+    let mut blocks: Vec<_> = block
+        .items()
+        .filter(|item| item.kind() == Kind::Block)
+        .collect();
     blocks.sort_by_key(|block| block_name(*block));
     blocks
 }
@@ -98,7 +114,8 @@ impl<'a> Walk<'_, 'a> {
     fn blocks(&mut self, blocks: &[Node<'a>]) -> Result<(), Refusal> {
         let mut seen = Vec::new();
         for argument in blocks.iter().flat_map(|block| block.arguments()) {
-            let is_repeater = self.path.is_empty() && matches!(argument.name(), "count" | "for_each");
+            let is_repeater =
+                self.path.is_empty() && matches!(argument.name(), "count" | "for_each");
             if !is_repeater && !seen.contains(&argument.name()) {
                 seen.push(argument.name());
                 self.below(argument.name(), |walk| walk.arguments(blocks, argument))?;
@@ -106,10 +123,17 @@ impl<'a> Walk<'_, 'a> {
         }
         let nested: Vec<Vec<Node<'a>>> = blocks.iter().map(|block| nested_blocks(*block)).collect();
         for other in &nested[1..] {
-            let alike = nested[0].iter().zip(other).take_while(|(a, b)| same_header(**a, **b)).count();
+            let alike = nested[0]
+                .iter()
+                .zip(other)
+                .take_while(|(a, b)| same_header(**a, **b))
+                .count();
             let unmatched = nested[0].get(alike).into_iter().chain(other.get(alike));
             if let Some(odd) = unmatched.min_by_key(|block| block_name(**block)) {
-                let reason = format!("the blocks do not have the same `{}` blocks", block_name(*odd));
+                let reason = format!(
+                    "the blocks do not have the same `{}` blocks",
+                    block_name(*odd)
+                );
                 return Err(unlike(reason).at(*odd, "has no counterpart in another"));
             }
         }
@@ -130,19 +154,29 @@ impl<'a> Walk<'_, 'a> {
         let name = sample.name();
         let values: Vec<Option<Node<'a>>> = blocks.iter().map(|block| block.get(name)).collect();
         if is_fixed(sample) {
-            let Some(odd) = values.iter().position(|it| !it.is_some_and(|it| it.same_code(sample.value())))
+            let Some(odd) = values
+                .iter()
+                .position(|it| !it.is_some_and(|it| it.same_code(sample.value())))
             else {
                 return Ok(());
             };
-            let Context { project, module, .. } = *self.cx;
-            if self.path == ["depends_on"] && !dependencies::may_read_data(project, module, self.first) {
+            let Context {
+                project, module, ..
+            } = *self.cx;
+            if self.path == ["depends_on"]
+                && !dependencies::may_read_data(project, module, self.first)
+            {
                 self.found.depends_on = Some(union(&values));
                 return Ok(());
             }
-            let refusal = unlike(format!("`{name}` differs, and all instances of a block share it"))
-                .at(sample, "set here");
-            return Err(refusal
-                .at(values[odd].or(blocks[odd].name_node()).unwrap_or(sample), "and not the same here"));
+            let refusal = unlike(format!(
+                "`{name}` differs, and all instances of a block share it"
+            ))
+            .at(sample, "set here");
+            return Err(refusal.at(
+                values[odd].or(blocks[odd].name_node()).unwrap_or(sample),
+                "and not the same here",
+            ));
         }
         if let Some(values) = values.iter().copied().collect::<Option<Vec<_>>>() {
             return self.values(&values);
@@ -155,7 +189,13 @@ impl<'a> Walk<'_, 'a> {
             code: value.map_or(&*omitted, Node::text).to_owned(),
             node: *value,
         };
-        let site = values[0].map_or(Site::Missing { holder: blocks[0], name }, Site::Value);
+        let site = values[0].map_or(
+            Site::Missing {
+                holder: blocks[0],
+                name,
+            },
+            Site::Value,
+        );
         self.record(site, values.iter().map(cell).collect());
         Ok(())
     }
@@ -167,14 +207,26 @@ impl<'a> Walk<'_, 'a> {
         }
         let callee = self.cx.project.callee(self.cx.module, self.first);
         let default = callee.and_then(|callee| {
-            let variable = callee.resolve(Symbol::untyped(SymbolKind::Variable, argument.name()))?;
-            callee.argument(variable, "default").filter(|_| !callee.is_contested(variable, "default"))
+            let variable =
+                callee.resolve(Symbol::untyped(SymbolKind::Variable, argument.name()))?;
+            callee
+                .argument(variable, "default")
+                .filter(|_| !callee.is_contested(variable, "default"))
         });
-        default.and_then(|default| eval::to_code(&eval::constant(default).ok()?)).ok_or_else(|| {
-            let reason = format!("only some calls set `{}`, and its default cannot be seen", argument.name());
-            Refusal::new(RefusalCode::NoValues, reason, "set it in every call, and run again")
+        default
+            .and_then(|default| eval::to_code(&eval::constant(default).ok()?))
+            .ok_or_else(|| {
+                let reason = format!(
+                    "only some calls set `{}`, and its default cannot be seen",
+                    argument.name()
+                );
+                Refusal::new(
+                    RefusalCode::NoValues,
+                    reason,
+                    "set it in every call, and run again",
+                )
                 .at(argument, "set here")
-        })
+            })
     }
 
     fn values(&mut self, values: &[Node<'a>]) -> Result<(), Refusal> {
@@ -185,10 +237,24 @@ impl<'a> Walk<'_, 'a> {
             self.found.shared += leaves.count().max(1);
             return Ok(());
         }
-        let labels: Vec<&str> = self.members.iter().map(|member| member.symbol.name).collect();
+        let labels: Vec<&str> = self
+            .members
+            .iter()
+            .map(|member| member.symbol.name)
+            .collect();
         if let Some(places) = words::labels_in(values, &labels) {
-            let keys = || labels.iter().map(|label| Cell { code: quote(label), node: None }).collect();
-            places.into_iter().for_each(|place| self.record(Site::Text(place), keys()));
+            let keys = || {
+                labels
+                    .iter()
+                    .map(|label| Cell {
+                        code: quote(label),
+                        node: None,
+                    })
+                    .collect()
+            };
+            places
+                .into_iter()
+                .for_each(|place| self.record(Site::Text(place), keys()));
             return Ok(());
         }
         let bound = values.iter().find(|value| !can_leave(**value));
@@ -198,18 +264,28 @@ impl<'a> Walk<'_, 'a> {
         if let Some(bound) = bound {
             return Err(tied(*bound));
         }
-        let cells = values.iter().map(|value| Cell { code: value.text().to_owned(), node: Some(*value) });
+        let cells = values.iter().map(|value| Cell {
+            code: value.text().to_owned(),
+            node: Some(*value),
+        });
         self.record(Site::Value(values[0]), cells.collect());
         Ok(())
     }
 
     fn parts(&mut self, values: &[Node<'a>]) -> Result<(), Refusal> {
         let mut children: Vec<_> = values.iter().map(|value| value.children()).collect();
-        while let Some(parts) = children.iter_mut().map(Iterator::next).collect::<Option<Vec<_>>>() {
+        while let Some(parts) = children
+            .iter_mut()
+            .map(Iterator::next)
+            .collect::<Option<Vec<_>>>()
+        {
             match (parts[0].kind(), parts[0].key()) {
                 (Kind::Entry, Some(key)) => {
-                    let inner: Vec<_> =
-                        values.iter().filter_map(|it| it.entry(&key)).map(Node::value).collect();
+                    let inner: Vec<_> = values
+                        .iter()
+                        .filter_map(|it| it.entry(&key))
+                        .map(Node::value)
+                        .collect();
                     self.below(&key, |walk| walk.values(&inner))?;
                 }
                 (Kind::Name, _) => {}
@@ -223,21 +299,40 @@ impl<'a> Walk<'_, 'a> {
 
     /// Takes the differing words out of a template that has to stay.
     fn texts(&mut self, texts: &[Node<'a>]) -> Result<(), Refusal> {
-        let lines: Vec<Vec<&str>> =
-            texts.iter().map(|text| text.text().split_inclusive('\n').collect()).collect();
+        let lines: Vec<Vec<&str>> = texts
+            .iter()
+            .map(|text| text.text().split_inclusive('\n').collect())
+            .collect();
         if lines.iter().any(|own| own.len() != lines[0].len()) {
             return Err(tied(texts[0]));
         }
-        let is_quoted = texts[0].parent().is_some_and(|parent| parent.kind() == Kind::Template);
+        let is_quoted = texts[0]
+            .parent()
+            .is_some_and(|parent| parent.kind() == Kind::Template);
         let mut start = texts[0].span().start;
         for (at, first) in lines[0].iter().enumerate() {
             let peers: Vec<&str> = lines.iter().map(|own| own[at]).collect();
             if peers.iter().any(|line| line != first) {
                 let middles = words::middles(&peers);
                 let (before, middles) = middles.ok_or_else(|| tied(texts[0]))?;
-                let code = |middle: &str| if is_quoted { format!("\"{middle}\"") } else { quote(middle) };
-                let cells = middles.iter().map(|middle| Cell { code: code(middle), node: None }).collect();
-                self.record(Site::Text(Span::new(start + before, start + before + middles[0].len())), cells);
+                let code = |middle: &str| {
+                    if is_quoted {
+                        format!("\"{middle}\"")
+                    } else {
+                        quote(middle)
+                    }
+                };
+                let cells = middles
+                    .iter()
+                    .map(|middle| Cell {
+                        code: code(middle),
+                        node: None,
+                    })
+                    .collect();
+                self.record(
+                    Site::Text(Span::new(start + before, start + before + middles[0].len())),
+                    cells,
+                );
             }
             start += first.len();
         }
@@ -245,15 +340,22 @@ impl<'a> Walk<'_, 'a> {
     }
 
     fn record(&mut self, site: Site<'a>, cells: Vec<Cell<'a>>) {
-        self.found.differences.push(Difference { site, path: self.path.clone(), cells });
+        self.found.differences.push(Difference {
+            site,
+            path: self.path.clone(),
+            cells,
+        });
     }
 }
 
 /// Whether code means the same in the block's `for_each`, which is evaluated always and while planning.
 fn can_leave(code: Node<'_>) -> bool {
-    let is_bound = |variable: Node<'_>| variable.name() == "self" || model::binder_of(variable).is_some();
-    let is_inside =
-        |names: &[&str]| code.ancestors().any(|it| it.kind() == Kind::Block && names.contains(&it.name()));
+    let is_bound =
+        |variable: Node<'_>| variable.name() == "self" || model::binder_of(variable).is_some();
+    let is_inside = |names: &[&str]| {
+        code.ancestors()
+            .any(|it| it.kind() == Kind::Block && names.contains(&it.name()))
+    };
     let reads_file = |it: Node<'_>| it.kind() == Kind::Call && it.name().contains("file");
     let is_late = is_inside(&["provisioner", "connection"]) && code.descendants().any(reads_file);
     let may_be_skipped =
@@ -274,7 +376,10 @@ fn cannot_fail(code: Node<'_>) -> bool {
 fn line_up(values: &[Node<'_>], must_stay: bool) -> bool {
     let first = values[0];
     let length = first.children().count();
-    if values.iter().any(|it| it.kind() != first.kind() || it.children().count() != length) {
+    if values
+        .iter()
+        .any(|it| it.kind() != first.kind() || it.children().count() != length)
+    {
         return false;
     }
     let holds_object = || first.descendants().any(|it| it.kind() == Kind::Object);
@@ -283,21 +388,29 @@ fn line_up(values: &[Node<'_>], must_stay: bool) -> bool {
         Kind::Object => {
             let keys: Option<Vec<_>> = first.children().map(Node::key).collect();
             keys.is_some_and(|keys| {
-                let is_unique = keys.iter().enumerate().all(|(at, key)| !keys[..at].contains(key));
+                let is_unique = keys
+                    .iter()
+                    .enumerate()
+                    .all(|(at, key)| !keys[..at].contains(key));
                 is_unique && all(&|object| keys.iter().all(|key| object.entry(key).is_some()))
             })
         }
         Kind::Tuple => must_stay || holds_object(),
         Kind::Call => {
             let is_plain = |call: Node<'_>| matches!(call.expr(), Expr::Call { name, expands_last: false, .. } if name == first.name());
-            (must_stay || holds_object()) && !matches!(first.name(), "try" | "can") && all(&is_plain)
+            (must_stay || holds_object())
+                && !matches!(first.name(), "try" | "can")
+                && all(&is_plain)
         }
         Kind::Template | Kind::Heredoc => {
             let is_part = |it: Node<'_>| matches!(it.kind(), Kind::Text | Kind::Interpolation);
             let opener = |it: Node<'_>| it.text().starts_with("<<-");
             let is_alike = |it: Node<'_>| {
                 opener(it) == opener(first)
-                    && it.children().map(Node::kind).eq(first.children().map(Node::kind))
+                    && it
+                        .children()
+                        .map(Node::kind)
+                        .eq(first.children().map(Node::kind))
             };
             must_stay
                 && first.children().all(is_part)
@@ -321,7 +434,11 @@ fn union<'a>(lists: &[Option<Node<'a>>]) -> Vec<Node<'a>> {
 }
 
 fn unlike(reason: String) -> Refusal {
-    Refusal::new(RefusalCode::NotEquivalent, reason, "make them agree on it, or merge only those that do")
+    Refusal::new(
+        RefusalCode::NotEquivalent,
+        reason,
+        "make them agree on it, or merge only those that do",
+    )
 }
 
 fn tied(code: Node<'_>) -> Refusal {

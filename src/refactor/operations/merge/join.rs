@@ -11,12 +11,20 @@ use crate::syntax::{self, Kind, Node, SourceFile, Span, quote};
 /// The object, or the list inside `toset`, that has the rows of a `for_each`.
 pub fn rows_of(for_each: Node<'_>) -> Option<Node<'_>> {
     let rows = for_each.call("toset").map_or(for_each, |[list]| list);
-    let kind = if rows == for_each { Kind::Object } else { Kind::Tuple };
+    let kind = if rows == for_each {
+        Kind::Object
+    } else {
+        Kind::Tuple
+    };
     (rows.kind() == kind && rows.children().all(|row| key_of(row).is_some())).then_some(rows)
 }
 
 fn key_of(row: Node<'_>) -> Option<std::borrow::Cow<'_, str>> {
-    if row.kind() == Kind::Entry { row.key() } else { row.string() }
+    if row.kind() == Kind::Entry {
+        row.key()
+    } else {
+        row.string()
+    }
 }
 
 /// The first member is the block that has `rows`.
@@ -30,14 +38,25 @@ pub fn add_rows<'a>(
     check_room(cx, members, rows)?;
     let code = Table::joining(members, &columns(members, comparison, rows)?).rows(rows.kind());
     let (file, closer) = (rows.file(), rows.span().end - 1);
-    if !file.text()[file.line_start(closer)..closer].trim().is_empty() {
+    if !file.text()[file.line_start(closer)..closer]
+        .trim()
+        .is_empty()
+    {
         let comma = if rows.kind() == Kind::Tuple { "," } else { "" };
         let line = |row: Node<'_>| format!("{}{comma}\n", layout::without_indentation(row.text()));
         let old: String = rows.children().map(line).collect();
-        draft.splice(file, Span::new(rows.span().start + 1, closer), format!("\n{old}{code}"));
+        draft.splice(
+            file,
+            Span::new(rows.span().start + 1, closer),
+            format!("\n{old}{code}"),
+        );
         return Ok(());
     }
-    if let Some(end) = rows.children().last().map(|it| it.span().end).filter(|_| rows.kind() == Kind::Tuple)
+    if let Some(end) = rows
+        .children()
+        .last()
+        .map(|it| it.span().end)
+        .filter(|_| rows.kind() == Kind::Tuple)
         && !syntax::lex(&file.text()[end..closer], syntax::Dialect::Hcl).any(|token| token.is(","))
     {
         draft.splice(file, Span::at(end), ",");
@@ -50,17 +69,27 @@ pub fn add_rows<'a>(
 fn check_room<'a>(cx: &Context<'a>, members: &[Member<'a>], rows: Node<'a>) -> Result<(), Refusal> {
     let host = members[0].symbol;
     for row in rows.children() {
-        if let Some(member) =
-            members[1..].iter().find(|it| key_of(row).is_some_and(|key| key == it.symbol.name))
+        if let Some(member) = members[1..]
+            .iter()
+            .find(|it| key_of(row).is_some_and(|key| key == it.symbol.name))
         {
             let reason = format!("{host} already has the key {}", quote(member.symbol.name));
-            let remedy = format!("give it another name first: tfrefit rename {} NEW", member.symbol);
+            let remedy = format!(
+                "give it another name first: tfrefit rename {} NEW",
+                member.symbol
+            );
             return Err(Refusal::new(RefusalCode::NameTaken, reason, remedy).at(row, "this one"));
         }
     }
     let references = cx.references(host)?;
-    let mut readers = references.iter().filter(|it| matches!(it.usage, Usage::Value | Usage::ReplaceTrigger));
-    let whole = readers.find(|it| it.node.next_step().is_none_or(|step| step.modern_kind() == Kind::Splat));
+    let mut readers = references
+        .iter()
+        .filter(|it| matches!(it.usage, Usage::Value | Usage::ReplaceTrigger));
+    let whole = readers.find(|it| {
+        it.node
+            .next_step()
+            .is_none_or(|step| step.modern_kind() == Kind::Splat)
+    });
     whole.map_or(Ok(()), |whole| {
         let reason = format!("{host} is used whole, so more instances would change that value");
         let remedy = "read its instances by key there, and run again";
@@ -78,7 +107,12 @@ fn columns<'c, 'a>(
     for difference in &comparison.differences {
         let (read, codes) = (difference.cells[0].code.as_str(), codes_of(difference));
         let is_key = read == "each.key" || read == "each.value" && rows.kind() == Kind::Tuple;
-        if is_key && codes.iter().zip(&members[1..]).all(|(code, it)| *code == quote(it.symbol.name)) {
+        if is_key
+            && codes
+                .iter()
+                .zip(&members[1..])
+                .all(|(code, it)| *code == quote(it.symbol.name))
+        {
             continue;
         }
         let refusal = || {
@@ -88,11 +122,20 @@ fn columns<'c, 'a>(
                 difference.path.join(".")
             );
             let remedy = "have it read that value from a field of `each.value`, and run again";
-            let place = difference.cells.iter().find_map(|cell| cell.node).unwrap_or(rows);
+            let place = difference
+                .cells
+                .iter()
+                .find_map(|cell| cell.node)
+                .unwrap_or(rows);
             Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(place, "differs")
         };
-        let name = field_read_by(read).filter(|_| rows.kind() == Kind::Object).ok_or_else(refusal)?;
-        match columns.iter_mut().find(|(known, _)| *known == name || known.is_empty() || name.is_empty()) {
+        let name = field_read_by(read)
+            .filter(|_| rows.kind() == Kind::Object)
+            .ok_or_else(refusal)?;
+        match columns
+            .iter_mut()
+            .find(|(known, _)| *known == name || known.is_empty() || name.is_empty())
+        {
             Some((known, column)) if *known == name && codes_of(column[0]) == codes => {
                 column.push(difference)
             }
@@ -104,16 +147,25 @@ fn columns<'c, 'a>(
 }
 
 fn codes_of<'d>(difference: &'d Difference<'_>) -> Vec<&'d str> {
-    difference.cells[1..].iter().map(|cell| cell.code.as_str()).collect()
+    difference.cells[1..]
+        .iter()
+        .map(|cell| cell.code.as_str())
+        .collect()
 }
 
 fn field_read_by(code: &str) -> Option<String> {
     let parsed = SourceFile::expression(code);
     let field = || {
-        parsed
-            .root()
-            .step_name()
-            .filter(|_| parsed.root().target().is_some_and(|it| it.text() == "each.value"))
+        parsed.root().step_name().filter(|_| {
+            parsed
+                .root()
+                .target()
+                .is_some_and(|it| it.text() == "each.value")
+        })
     };
-    if code == "each.value" { Some(String::new()) } else { field().map(|name| layout::object_key(&name)) }
+    if code == "each.value" {
+        Some(String::new())
+    } else {
+        field().map(|name| layout::object_key(&name))
+    }
 }

@@ -43,15 +43,22 @@ impl<'a> Member<'a> {
 }
 
 /// With a `name`, merges all that the rule matches of one type. Without, it picks the blocks and the name.
-fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
+fn run<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
     let symbol = request.symbol()?;
-    let at_least = request.code("at_least").map_or(Ok(2), str::parse::<usize>).map_err(|_| {
-        Refusal::new(
-            RefusalCode::InvalidResult,
-            "the codemod's `at_least` is not a whole number",
-            "correct the codemod",
-        )
-    })?;
+    let at_least = request
+        .code("at_least")
+        .map_or(Ok(2), str::parse::<usize>)
+        .map_err(|_| {
+            Refusal::new(
+                RefusalCode::InvalidResult,
+                "the codemod's `at_least` is not a whole number",
+                "correct the codemod",
+            )
+        })?;
     let (symbols, name) = match request.text("name")? {
         Some(name) => {
             let peers = cx.module.declarations().filter(|(other, block)| {
@@ -64,9 +71,14 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
     if symbols.len() < at_least.max(2) || symbols[0] != symbol {
         return Ok(());
     }
-    let into = Symbol { name: &name, ..symbol };
+    let into = Symbol {
+        name: &name,
+        ..symbol
+    };
     let labels = change::and_list(symbols.iter().map(|it| it.name));
-    draft.message = Some(format!("{labels} can be the instances of one block, {into}"));
+    draft.message = Some(format!(
+        "{labels} can be the instances of one block, {into}"
+    ));
     merge(cx, draft, &symbols, into)
 }
 
@@ -82,22 +94,35 @@ pub fn merge<'a>(
     }
     let comparison = obstacles::compare(cx, &members)?;
     let is_call = into.kind == SymbolKind::Module;
-    draft.requires(cx.module, if is_call { &Feature::MODULE_FOR_EACH } else { &Feature::FOR_EACH })?;
+    draft.requires(
+        cx.module,
+        if is_call {
+            &Feature::MODULE_FOR_EACH
+        } else {
+            &Feature::FOR_EACH
+        },
+    )?;
     let rows = members[0].rows();
     match rows {
         Some(rows) => join::add_rows(cx, draft, &members, &comparison, rows)?,
         None => write_block(draft, &members, &comparison, into),
     }
     write_waits(draft, members[0].block, &comparison, into);
-    members[1..].iter().for_each(|member| drop(draft.cut(member.block)));
+    members[1..]
+        .iter()
+        .for_each(|member| drop(draft.cut(member.block)));
     // A script can give a key to the block that keeps its name only while that has no other instance.
-    let (kept, others): (Vec<&Member<'a>>, Vec<_>) = members.iter().partition(|it| it.symbol == into);
+    let (kept, others): (Vec<&Member<'a>>, Vec<_>) =
+        members.iter().partition(|it| it.symbol == into);
     for member in kept.into_iter().filter(|_| rows.is_none()).chain(others) {
         become_instance(cx, draft, member, into)?;
     }
     draft.writes(cx.module, into);
     // Two merges that are sound apart can close a loop together.
-    cx.dependencies().reach(symbols.iter().copied()).into_iter().for_each(|it| draft.reads(cx.module, it));
+    cx.dependencies()
+        .reach(symbols.iter().copied())
+        .into_iter()
+        .for_each(|it| draft.reads(cx.module, it));
     if is_call {
         draft.note(addresses::INIT_AGAIN);
     }
@@ -127,7 +152,11 @@ fn become_instance<'a>(
     draft.writes(cx.module, symbol);
     if symbol.kind.has_state() {
         addresses::spell_out_implied_move(cx.project, draft, cx.module, symbol);
-        draft.moves(cx.module, Address::of(symbol, index), Address::of(into, Some(key)));
+        draft.moves(
+            cx.module,
+            Address::of(symbol, index),
+            Address::of(into, Some(key)),
+        );
     }
     Ok(())
 }
@@ -139,10 +168,21 @@ fn write_block<'a>(
     into: Symbol<'_>,
 ) {
     let (table, block) = (Table::new(members, comparison), members[0].block);
-    block.labels().last().into_iter().for_each(|label| draft.rename(label, into.name));
-    table.taken_from_first.iter().for_each(|span| draft.splice(block.file(), *span, ""));
+    block
+        .labels()
+        .last()
+        .into_iter()
+        .for_each(|label| draft.rename(label, into.name));
+    table
+        .taken_from_first
+        .iter()
+        .for_each(|span| draft.splice(block.file(), *span, ""));
     toggles::settle_index(draft, block);
-    add_for_each(draft, block, &toggles::collection(members, comparison, &table));
+    add_for_each(
+        draft,
+        block,
+        &toggles::collection(members, comparison, &table),
+    );
     for (difference, read) in comparison.differences.iter().zip(&table.reads) {
         match &difference.site {
             Site::Value(node) => draft.replace(*node, read),
@@ -153,14 +193,27 @@ fn write_block<'a>(
     }
 }
 
-fn write_waits<'a>(draft: &mut Draft<'a>, block: Node<'a>, comparison: &Comparison<'a>, into: Symbol<'_>) {
+fn write_waits<'a>(
+    draft: &mut Draft<'a>,
+    block: Node<'a>,
+    comparison: &Comparison<'a>,
+    into: Symbol<'_>,
+) {
     if let Some(all) = &comparison.depends_on {
-        let list = format!("[{}]", all.iter().map(|it| it.text()).collect::<Vec<_>>().join(", "));
+        let list = format!(
+            "[{}]",
+            all.iter()
+                .map(|it| it.text())
+                .collect::<Vec<_>>()
+                .join(", ")
+        );
         match block.get("depends_on") {
             Some(own) => draft.replace(own, &list),
             None => draft.add_items(block, &format!("\ndepends_on = {list}")),
         }
-        draft.note(format!("every instance of {into} now waits for all that any of them waited for"));
+        draft.note(format!(
+            "every instance of {into} now waits for all that any of them waited for"
+        ));
     }
 }
 
@@ -169,34 +222,71 @@ fn add_for_each<'a>(draft: &mut Draft<'a>, block: Node<'a>, collection: &str) {
     if let Some(count) = block.argument("count") {
         draft.unfold(block);
         let file = block.file();
-        let below = file.text()[file.next_line_start(count.span().end)..].lines().next().unwrap_or_default();
+        let below = file.text()[file.next_line_start(count.span().end)..]
+            .lines()
+            .next()
+            .unwrap_or_default();
         let ends_line = file.line_end(count.span().end) == count.span().end;
-        let gap = if ends_line && !matches!(below.trim(), "" | "}") { "\n" } else { "" };
+        let gap = if ends_line && !matches!(below.trim(), "" | "}") {
+            "\n"
+        } else {
+            ""
+        };
         return draft.splice(file, count.span(), format!("for_each = {collection}{gap}"));
     }
     let is_heading =
         |item: &Node<'_>| block.name() == "module" && matches!(item.name(), "source" | "version");
     let has_heading = block.items().next().is_some_and(|item| is_heading(&item));
     let Some(next) = block.items().find(|item| !is_heading(item)) else {
-        return draft
-            .add_items(block, &format!("{}for_each = {collection}", if has_heading { "\n" } else { "" }));
+        return draft.add_items(
+            block,
+            &format!(
+                "{}for_each = {collection}",
+                if has_heading { "\n" } else { "" }
+            ),
+        );
     };
     draft.unfold(block);
     let at = change::margins(next).map_or(next.span().start, |margins| margins.above.start);
-    let follows_blank =
-        block.file().text()[..at].lines().next_back().is_some_and(|line| line.trim().is_empty());
-    let lead = if has_heading && !follows_blank { "\n" } else { "" };
-    draft.splice(block.file(), Span::at(at), format!("{lead}for_each = {collection}\n\n"));
+    let follows_blank = block.file().text()[..at]
+        .lines()
+        .next_back()
+        .is_some_and(|line| line.trim().is_empty());
+    let lead = if has_heading && !follows_blank {
+        "\n"
+    } else {
+        ""
+    };
+    draft.splice(
+        block.file(),
+        Span::at(at),
+        format!("{lead}for_each = {collection}\n\n"),
+    );
 }
 
-fn update<'a>(draft: &mut Draft<'a>, reference: &Reference<'a>, into: Symbol<'_>, key: &InstanceKey) {
-    let Reference { node, name, usage, .. } = *reference;
+fn update<'a>(
+    draft: &mut Draft<'a>,
+    reference: &Reference<'a>,
+    into: Symbol<'_>,
+    key: &InstanceKey,
+) {
+    let Reference {
+        node, name, usage, ..
+    } = *reference;
     match usage {
-        Usage::Value | Usage::DependsOn | Usage::ReplaceTrigger | Usage::ImportTarget | Usage::TestTarget => {
+        Usage::Value
+        | Usage::DependsOn
+        | Usage::ReplaceTrigger
+        | Usage::ImportTarget
+        | Usage::TestTarget => {
             draft.splice(node.file(), name, into.name);
             draft.splice_in(node, Span::at(node.span().end), &key.to_string());
         }
         Usage::Quoted => draft.replace(node, &format!("{into}{key}")),
-        Usage::History | Usage::Provider | Usage::Setting | Usage::OutputRead | Usage::WholeCall => {}
+        Usage::History
+        | Usage::Provider
+        | Usage::Setting
+        | Usage::OutputRead
+        | Usage::WholeCall => {}
     }
 }

@@ -53,7 +53,8 @@ pub fn members<'a>(
     if let Some(count) = members.iter().find_map(Member::count).filter(|_| is_joined) {
         let reason = format!("every row of {into} exists always, and this block may not");
         return Err(
-            Refusal::new(RefusalCode::NotEquivalent, reason, "merge only the others").at(count, "its count")
+            Refusal::new(RefusalCode::NotEquivalent, reason, "merge only the others")
+                .at(count, "its count"),
         );
     }
     if members.len() < 2 {
@@ -71,35 +72,51 @@ fn check_single<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> Result<(), Refusal>
         && toggles::condition(count).is_some()
     {
         if cx.all_marks(count).sensitive {
-            let reason = format!("a sensitive value switches {symbol} on, and for_each cannot depend on one");
+            let reason = format!(
+                "a sensitive value switches {symbol} on, and for_each cannot depend on one"
+            );
             return Err(
-                Refusal::new(RefusalCode::SensitiveKey, reason, "merge only the others").at(count, "here")
+                Refusal::new(RefusalCode::SensitiveKey, reason, "merge only the others")
+                    .at(count, "here"),
             );
         }
     } else if let Some(argument) = cx.module.repeater(symbol).and_then(Node::parent) {
-        let reason =
-            format!("{symbol} already has `{}`, so its label cannot be its only key", argument.name());
-        let remedy =
-            "merge only the others; or, if its for_each is a literal map or set, name it with --into";
-        return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(argument, "set here"));
+        let reason = format!(
+            "{symbol} already has `{}`, so its label cannot be its only key",
+            argument.name()
+        );
+        let remedy = "merge only the others; or, if its for_each is a literal map or set, name it with --into";
+        return Err(
+            Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(argument, "set here")
+        );
     }
     dependencies::own_provider(cx.project, cx.module, symbol).map_or(Ok(()), |provider| {
-        let reason = format!("{symbol} configures a provider of its own, so it cannot have for_each");
+        let reason =
+            format!("{symbol} configures a provider of its own, so it cannot have for_each");
         let remedy = "configure the provider in the caller, and run again";
-        Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(provider, "configured here"))
+        Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
+            .at(provider, "configured here"))
     })
 }
 
 fn check_uses<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> Result<(), Refusal> {
     let references = cx.references(symbol)?;
-    let mut targets = references.iter().filter(|it| it.usage == Usage::TestTarget).map(|it| it.node);
-    let overridden =
-        targets.find(|node| node.enclosing(Kind::Block).is_some_and(|it| it.name().starts_with("override_")));
-    overridden.filter(|_| cx.project.settings.engine != Some(Engine::Terraform)).map_or(Ok(()), |target| {
-        let reason = format!("a test overrides {symbol}, and OpenTofu cannot override one instance");
-        let remedy = "if only Terraform runs this code, pass --engine terraform";
-        Err(Refusal::new(RefusalCode::OldVersion, reason, remedy).at(target, "overridden here"))
-    })
+    let mut targets = references
+        .iter()
+        .filter(|it| it.usage == Usage::TestTarget)
+        .map(|it| it.node);
+    let overridden = targets.find(|node| {
+        node.enclosing(Kind::Block)
+            .is_some_and(|it| it.name().starts_with("override_"))
+    });
+    overridden
+        .filter(|_| cx.project.settings.engine != Some(Engine::Terraform))
+        .map_or(Ok(()), |target| {
+            let reason =
+                format!("a test overrides {symbol}, and OpenTofu cannot override one instance");
+            let remedy = "if only Terraform runs this code, pass --engine terraform";
+            Err(Refusal::new(RefusalCode::OldVersion, reason, remedy).at(target, "overridden here"))
+        })
 }
 
 /// The differences between blocks, if a `for_each` can hold them all.
@@ -107,22 +124,36 @@ pub fn compare<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<Compariso
     check_independent(cx, members)?;
     check_same_waits(cx, members)?;
     let comparison = differences::find(cx, members)?;
-    comparison.differences.iter().try_for_each(|difference| check_difference(cx, members, difference))?;
+    comparison
+        .differences
+        .iter()
+        .try_for_each(|difference| check_difference(cx, members, difference))?;
     Ok(comparison)
 }
 
 fn check_independent<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<(), Refusal> {
     let graph = cx.dependencies();
     let reached = graph.reach(members.iter().map(|member| member.symbol));
-    let Some(&Member { symbol: needed, block }) =
-        members.iter().find(|member| reached.contains(&member.symbol))
+    let Some(&Member {
+        symbol: needed,
+        block,
+    }) = members
+        .iter()
+        .find(|member| reached.contains(&member.symbol))
     else {
         return Ok(());
     };
     let leads_there = |used: Symbol<'a>| used == needed || graph.reach([used]).contains(&needed);
-    let user =
-        members.iter().map(|it| it.symbol).find(|it| graph.reach([*it]).contains(&needed)).unwrap_or(needed);
-    let place = graph.uses(user).iter().find(|(used, _)| leads_there(*used)).map_or(block, |(_, it)| it.node);
+    let user = members
+        .iter()
+        .map(|it| it.symbol)
+        .find(|it| graph.reach([*it]).contains(&needed))
+        .unwrap_or(needed);
+    let place = graph
+        .uses(user)
+        .iter()
+        .find(|(used, _)| leads_there(*used))
+        .map_or(block, |(_, it)| it.node);
     let (what, remedy) = if user == needed {
         (
             "itself".to_owned(),
@@ -131,8 +162,9 @@ fn check_independent<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<(),
     } else {
         (needed.to_string(), format!("leave {user} or {needed} out"))
     };
-    let reason =
-        format!("{user} depends on {what}, and the instances of one block cannot depend on each other");
+    let reason = format!(
+        "{user} depends on {what}, and the instances of one block cannot depend on each other"
+    );
     Err(Refusal::new(RefusalCode::Cycle, reason, remedy).at(place, "through this"))
 }
 
@@ -140,18 +172,31 @@ fn check_independent<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<(),
 /// instances wait.
 fn check_same_waits<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<(), Refusal> {
     let awaited = |member: &Member<'a>| -> BTreeSet<Symbol<'a>> {
-        let used = cx.dependencies().uses(member.symbol).iter().map(|(used, _)| *used);
-        used.filter(|used| member.symbol.kind == SymbolKind::Data && used.kind == SymbolKind::Resource)
-            .collect()
+        let used = cx
+            .dependencies()
+            .uses(member.symbol)
+            .iter()
+            .map(|(used, _)| *used);
+        used.filter(|used| {
+            member.symbol.kind == SymbolKind::Data && used.kind == SymbolKind::Resource
+        })
+        .collect()
     };
-    members.iter().find(|member| awaited(member) != awaited(&members[0])).map_or(Ok(()), |odd| {
-        let reason = format!(
-            "{} and {} wait for different resources, so one would be read later than it is now",
-            members[0].symbol, odd.symbol
-        );
-        Err(Refusal::new(RefusalCode::NotEquivalent, reason, "merge only those that wait for the same")
+    members
+        .iter()
+        .find(|member| awaited(member) != awaited(&members[0]))
+        .map_or(Ok(()), |odd| {
+            let reason = format!(
+                "{} and {} wait for different resources, so one would be read later than it is now",
+                members[0].symbol, odd.symbol
+            );
+            Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "merge only those that wait for the same",
+            )
             .at(odd.block, "differs"))
-    })
+        })
 }
 
 fn check_difference<'a>(
@@ -163,26 +208,43 @@ fn check_difference<'a>(
     let place = match difference.site {
         Site::Value(node) | Site::Missing { holder: node, .. } => node,
         Site::Filter => return Ok(()),
-        Site::Text(span) => first.descendants().rfind(|node| node.span().contains(span)).unwrap_or(first),
+        Site::Text(span) => first
+            .descendants()
+            .rfind(|node| node.span().contains(span))
+            .unwrap_or(first),
     };
     if let Some(binder) = model::lookup("each", place) {
-        let refusal =
-            Refusal::new(RefusalCode::NameTaken, "a loop variable hides `each`", "rename it, and run again");
+        let refusal = Refusal::new(
+            RefusalCode::NameTaken,
+            "a loop variable hides `each`",
+            "rename it, and run again",
+        );
         return Err(refusal.at(binder.name, "bound here"));
     }
     let mut cells = difference.cells.iter().zip(members);
-    let is_key =
-        cells.all(|(cell, member)| cell.code == quote(member.symbol.name) || cell.code == "each.key");
+    let is_key = cells
+        .all(|(cell, member)| cell.code == quote(member.symbol.name) || cell.code == "each.key");
     if !is_key && model::runs_on_destroy(place) {
-        let reason = "the destroy provisioners differ, and such a provisioner cannot see `each.value`";
+        let reason =
+            "the destroy provisioners differ, and such a provisioner cannot see `each.value`";
         let remedy = "have them read what differs from `self`, and run again";
-        return Err(Refusal::new(RefusalCode::DestroyProvisioner, reason, remedy).at(place, "differs"));
+        return Err(
+            Refusal::new(RefusalCode::DestroyProvisioner, reason, remedy).at(place, "differs"),
+        );
     }
-    let variables = difference.cells.iter().filter_map(|cell| cell.node).flat_map(model::free_variables);
-    let ephemeral =
-        variables.filter_map(Symbol::starting_at).find(|(used, _)| cx.dependencies().is_ephemeral(*used));
+    let variables = difference
+        .cells
+        .iter()
+        .filter_map(|cell| cell.node)
+        .flat_map(model::free_variables);
+    let ephemeral = variables
+        .filter_map(Symbol::starting_at)
+        .find(|(used, _)| cx.dependencies().is_ephemeral(*used));
     ephemeral.map_or(Ok(()), |(used, node)| {
         let reason = format!("{used} is ephemeral, and for_each cannot hold it");
-        Err(Refusal::new(RefusalCode::NotEquivalent, reason, "merge only the others").at(node, "used here"))
+        Err(
+            Refusal::new(RefusalCode::NotEquivalent, reason, "merge only the others")
+                .at(node, "used here"),
+        )
     })
 }

@@ -19,9 +19,11 @@ impl<'a> Cargo<'a> {
     ) -> Result<Self, Refusal> {
         let mut cargo = Self { items: Vec::new() };
         for &symbol in symbols {
-            if matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Output | SymbolKind::Provider) {
-                let remedy =
-                    "name resources, data sources, module calls and locals; the rest is wired for them";
+            if matches!(
+                symbol.kind,
+                SymbolKind::Variable | SymbolKind::Output | SymbolKind::Provider
+            ) {
+                let remedy = "name resources, data sources, module calls and locals; the rest is wired for them";
                 return Err(Refusal::new(
                     RefusalCode::NotEquivalent,
                     format!("{symbol} belongs to this module"),
@@ -49,15 +51,27 @@ impl<'a> Cargo<'a> {
         while let Some(local) = cargo.private_local(cx, to) {
             cargo.items.push(local);
         }
-        cargo.items.sort_by_key(|(_, node)| (node.file().path(), node.span()));
+        cargo
+            .items
+            .sort_by_key(|(_, node)| (node.file().path(), node.span()));
         Ok(cargo)
     }
 
-    fn private_local(&self, cx: &Context<'a>, to: &Destination<'_, 'a>) -> Option<(Symbol<'a>, Node<'a>)> {
-        let used = self.symbols().flat_map(|symbol| cx.dependencies().uses(symbol)).map(|(used, _)| *used);
-        let is_private = |local| cx.references(local).is_ok_and(|uses| uses.iter().all(|it| self.holds(it)));
-        let mut locals =
-            used.filter(|used| used.kind == SymbolKind::Local && !self.has(*used) && is_private(*used));
+    fn private_local(
+        &self,
+        cx: &Context<'a>,
+        to: &Destination<'_, 'a>,
+    ) -> Option<(Symbol<'a>, Node<'a>)> {
+        let used = self
+            .symbols()
+            .flat_map(|symbol| cx.dependencies().uses(symbol))
+            .map(|(used, _)| *used);
+        let is_private = |local| {
+            cx.references(local)
+                .is_ok_and(|uses| uses.iter().all(|it| self.holds(it)))
+        };
+        let mut locals = used
+            .filter(|used| used.kind == SymbolKind::Local && !self.has(*used) && is_private(*used));
         locals.find_map(|local| Some((local, admit(cx, local, to).ok()?)))
     }
 
@@ -66,7 +80,10 @@ impl<'a> Cargo<'a> {
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = Node<'a>> {
-        self.items.iter().map(|(_, node)| *node).filter(|node| node.kind() == Kind::Block)
+        self.items
+            .iter()
+            .map(|(_, node)| *node)
+            .filter(|node| node.kind() == Kind::Block)
     }
 
     pub fn has(&self, symbol: Symbol<'_>) -> bool {
@@ -75,20 +92,41 @@ impl<'a> Cargo<'a> {
 
     /// Whether a reference stands in code that moves.
     pub fn holds(&self, reference: &Reference<'_>) -> bool {
-        self.items.iter().any(|(_, node)| node.encloses(reference.node))
+        self.items
+            .iter()
+            .any(|(_, node)| node.encloses(reference.node))
     }
 }
 
-fn admit<'a>(cx: &Context<'a>, symbol: Symbol<'a>, to: &Destination<'_, 'a>) -> Result<Node<'a>, Refusal> {
+fn admit<'a>(
+    cx: &Context<'a>,
+    symbol: Symbol<'a>,
+    to: &Destination<'_, 'a>,
+) -> Result<Node<'a>, Refusal> {
     let node = addresses::sole_definition(cx.module, symbol)?;
-    let Some(module) = to.module() else { return Ok(node) };
-    let (inside, outside) = (Address::of(to.call, None).join(&Address::of(symbol, None)), symbol.to_string());
-    let is_reverse =
-        |it: &Move<'_>| it.from == inside && it.to.0.first().is_some_and(|step| step.name == outside);
-    if let Some(earlier) = Move::all_in(cx.module).into_iter().find(is_reverse).and_then(|it| it.block) {
-        let reason = format!("{symbol} was moved out of {}, so moving it back would form a loop", to.call);
+    let Some(module) = to.module() else {
+        return Ok(node);
+    };
+    let (inside, outside) = (
+        Address::of(to.call, None).join(&Address::of(symbol, None)),
+        symbol.to_string(),
+    );
+    let is_reverse = |it: &Move<'_>| {
+        it.from == inside && it.to.0.first().is_some_and(|step| step.name == outside)
+    };
+    if let Some(earlier) = Move::all_in(cx.module)
+        .into_iter()
+        .find(is_reverse)
+        .and_then(|it| it.block)
+    {
+        let reason = format!(
+            "{symbol} was moved out of {}, so moving it back would form a loop",
+            to.call
+        );
         let remedy = "delete that `moved` block once every state has applied it";
-        return Err(Refusal::new(RefusalCode::Cycle, reason, remedy).at(earlier, "earlier `moved` block"));
+        return Err(
+            Refusal::new(RefusalCode::Cycle, reason, remedy).at(earlier, "earlier `moved` block")
+        );
     }
     addresses::check_free(cx.project, module, symbol, &[]).map_err(|refusal| Refusal {
         reason: format!("in {}, {}", to.folder, refusal.reason),

@@ -30,7 +30,13 @@ impl<'a> Crossing<'a> {
     }
 
     pub fn plain(name: String, code: String, node: Node<'a>) -> Self {
-        Self { name, code, node, known_type: None, picked: None }
+        Self {
+            name,
+            code,
+            node,
+            known_type: None,
+            picked: None,
+        }
     }
 
     fn attribute(cx: &Context<'a>, symbol: Symbol<'a>, reference: Node<'a>) -> Option<Self> {
@@ -41,25 +47,39 @@ impl<'a> Crossing<'a> {
         }
         let after = |node: Node<'a>| node.parent().filter(|step| step.target() == Some(node));
         let name_of = |step: Node<'a>| {
-            Some(step.name()).filter(|it| step.kind() == Kind::Attribute && exists(cx, symbol, it, step))
+            Some(step.name())
+                .filter(|it| step.kind() == Kind::Attribute && exists(cx, symbol, it, step))
         };
         let (step, noun) = (after(reference)?, noun(symbol));
         match (step.expr(), cx.module.repetition(symbol)) {
             (Expr::Splat { each, .. }, Repetition::Single | Repetition::Count(_)) => {
-                let attribute = name_of(each).filter(|_| each.target() == Some(each.traversal_root()))?;
-                Some(Self::plain(plural(noun, attribute), format!("{symbol}[*].{attribute}"), step))
+                let attribute =
+                    name_of(each).filter(|_| each.target() == Some(each.traversal_root()))?;
+                Some(Self::plain(
+                    plural(noun, attribute),
+                    format!("{symbol}[*].{attribute}"),
+                    step,
+                ))
             }
             (_, Repetition::Single) => {
                 let attribute = name_of(step)?;
-                let crossing =
-                    Self::plain(format!("{noun}_{attribute}"), format!("{symbol}.{attribute}"), step);
-                Some(Self { known_type: is_string(symbol, attribute).then_some("string"), ..crossing })
+                let crossing = Self::plain(
+                    format!("{noun}_{attribute}"),
+                    format!("{symbol}.{attribute}"),
+                    step,
+                );
+                Some(Self {
+                    known_type: is_string(symbol, attribute).then_some("string"),
+                    ..crossing
+                })
             }
             (Expr::Index { .. }, repetition) => {
                 let read = after(step)?;
                 let attribute = name_of(read)?;
                 let key = Address::from_node(step).and_then(|mut it| it.0.pop()?.key);
-                let instances = cx.evaluator.expansion(cx.evaluator.generic(cx.module), symbol);
+                let instances = cx
+                    .evaluator
+                    .expansion(cx.evaluator.generic(cx.module), symbol);
                 if let Some(key) = key.filter(|key| instances.has(Some(key))) {
                     let name = format!("{noun}_{}_{attribute}", snake_case(&key.to_string()));
                     let crossing = Self::plain(name, format!("{symbol}{key}.{attribute}"), read);
@@ -71,13 +91,21 @@ impl<'a> Crossing<'a> {
                 let (code, ty) = match repetition {
                     Repetition::Count(_) => (format!("{symbol}[*].{attribute}"), "list(string)"),
                     _ => (
-                        format!("{{ for key, instance in {symbol} : key => instance.{attribute} }}"),
+                        format!(
+                            "{{ for key, instance in {symbol} : key => instance.{attribute} }}"
+                        ),
                         "map(string)",
                     ),
                 };
                 let known_type = is_string(symbol, attribute).then_some(ty);
                 let picked = Some(Span::new(step.span().end, read.span().end));
-                Some(Self { name: plural(noun, attribute), code, node: reference, known_type, picked })
+                Some(Self {
+                    name: plural(noun, attribute),
+                    code,
+                    node: reference,
+                    known_type,
+                    picked,
+                })
             }
             _ => None,
         }
@@ -100,7 +128,9 @@ impl<'a> Crossing<'a> {
             return Err(refusal.at(binder.name, "bound here"));
         }
         draft.replace(self.node, code);
-        self.picked.into_iter().for_each(|span| draft.splice(self.node.file(), span, ""));
+        self.picked
+            .into_iter()
+            .for_each(|span| draft.splice(self.node.file(), span, ""));
         Ok(())
     }
 }
@@ -114,30 +144,40 @@ fn exists<'a>(cx: &Context<'a>, symbol: Symbol<'a>, attribute: &str, place: Node
         return attribute == "id" || cx.module.argument(symbol, attribute).is_some();
     }
     let output = Symbol::untyped(SymbolKind::Output, attribute);
-    cx.project.callee(cx.module, symbol).is_some_and(|callee| callee.declaration(output).is_some())
+    cx.project
+        .callee(cx.module, symbol)
+        .is_some_and(|callee| callee.declaration(output).is_some())
 }
 
 /// A label such as `this` says nothing outside its block, so the type speaks for it.
 fn noun(symbol: Symbol<'_>) -> &str {
     let thing = symbol.ty.split_once('_').map(|(_, thing)| thing);
-    thing.filter(|_| matches!(symbol.name, "this" | "main" | "default" | "current")).unwrap_or(symbol.name)
+    thing
+        .filter(|_| matches!(symbol.name, "this" | "main" | "default" | "current"))
+        .unwrap_or(symbol.name)
 }
 
 fn plural(noun: &str, attribute: &str) -> String {
-    let takes_s = attribute.ends_with(|last: char| last.is_ascii_alphabetic() && !"sxyh".contains(last));
+    let takes_s =
+        attribute.ends_with(|last: char| last.is_ascii_alphabetic() && !"sxyh".contains(last));
     format!("{noun}_{attribute}{}", if takes_s { "s" } else { "" })
 }
 
 /// The wish, or else the wish with a word before it, or else with a number.
 pub fn fresh(wish: &str, word: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let numbered = (2..).map(|number: usize| format!("{wish}_{number}"));
-    let mut names = [wish.to_owned(), format!("{word}_{wish}")].into_iter().chain(numbered);
+    let mut names = [wish.to_owned(), format!("{word}_{wish}")]
+        .into_iter()
+        .chain(numbered);
     names.find(|name| !is_taken(name)).unwrap_or_default()
 }
 
 /// Whether code gives a string, whatever the values that it reads.
 pub fn gives_string(code: Node<'_>) -> bool {
-    let owner = code.target().and_then(Symbol::named_by).filter(|_| code.kind() == Kind::Attribute);
+    let owner = code
+        .target()
+        .and_then(Symbol::named_by)
+        .filter(|_| code.kind() == Kind::Attribute);
     owner.is_some_and(|symbol| is_string(symbol, code.name()))
         || matches!(code.kind(), Kind::Template | Kind::Heredoc) && code.children().count() > 1
 }
@@ -146,7 +186,10 @@ pub fn gives_string(code: Node<'_>) -> bool {
 fn is_string(symbol: Symbol<'_>, attribute: &str) -> bool {
     let provider = symbol.ty.split('_').next().unwrap_or_default();
     match attribute {
-        "id" => matches!(provider, "terraform" | "null" | "random" | "local" | "aws" | "azurerm" | "google"),
+        "id" => matches!(
+            provider,
+            "terraform" | "null" | "random" | "local" | "aws" | "azurerm" | "google"
+        ),
         "arn" => provider == "aws",
         _ => false,
     }

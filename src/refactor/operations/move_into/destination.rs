@@ -35,21 +35,36 @@ impl<'n, 'a> Destination<'n, 'a> {
         let locate = |source: &str| {
             let reason = || format!("{source} is not a relative path inside the workspace");
             path::join(cx.module.folder, source).ok_or_else(|| {
-                Refusal::new(RefusalCode::InvalidName, reason(), "give a folder such as ./modules/network")
+                Refusal::new(
+                    RefusalCode::InvalidName,
+                    reason(),
+                    "give a folder such as ./modules/network",
+                )
             })
         };
         let Some(symbol) = cx.module.resolve(call) else {
             addresses::check_free(cx.project, cx.module, call, &[])?;
             let folder = locate(source.unwrap_or(&format!("modules/{}", call.name)))?;
             check_vacant(cx, &folder)?;
-            return Ok(Self { call, folder, existing: None });
+            return Ok(Self {
+                call,
+                folder,
+                existing: None,
+            });
         };
         let existing = Existing::find(cx, symbol)?;
         let folder = existing.module.folder.to_owned();
-        if source.map(locate).transpose()?.is_some_and(|given| given != folder) {
+        if source
+            .map(locate)
+            .transpose()?
+            .is_some_and(|given| given != folder)
+        {
             let reason = format!("{call} already calls {}", path::display(&folder));
-            let refusal =
-                Refusal::new(RefusalCode::NameTaken, reason, "leave out --source, or choose another name");
+            let refusal = Refusal::new(
+                RefusalCode::NameTaken,
+                reason,
+                "leave out --source, or choose another name",
+            );
             return Err(refusal.at(existing.block, "declared here"));
         }
         if cx.project.is_published(existing.module) {
@@ -58,7 +73,11 @@ impl<'n, 'a> Destination<'n, 'a> {
                 format!("{folder} is published, and its other callers would get these blocks too"),
             );
         }
-        Ok(Self { call, folder, existing: Some(existing) })
+        Ok(Self {
+            call,
+            folder,
+            existing: Some(existing),
+        })
     }
 
     pub fn module(&self) -> Option<&'a Module<'a>> {
@@ -66,7 +85,8 @@ impl<'n, 'a> Destination<'n, 'a> {
     }
 
     pub fn declares(&self, kind: SymbolKind, name: &str) -> bool {
-        self.module().is_some_and(|module| module.declaration(Symbol::untyped(kind, name)).is_some())
+        self.module()
+            .is_some_and(|module| module.declaration(Symbol::untyped(kind, name)).is_some())
     }
 
     /// Refuses new variables and outputs that would break a present user of the module.
@@ -76,13 +96,21 @@ impl<'n, 'a> Destination<'n, 'a> {
         gains_variables: bool,
         gains_outputs: bool,
     ) -> Result<(), Refusal> {
-        let Some(Existing { module, .. }) = self.existing else { return Ok(()) };
-        let own_runs = module.tests.iter().flat_map(|file| file.root().blocks("run"));
+        let Some(Existing { module, .. }) = self.existing else {
+            return Ok(());
+        };
+        let own_runs = module
+            .tests
+            .iter()
+            .flat_map(|file| file.root().blocks("run"));
         let mut runs = own_runs
             .filter(|run| run.blocks("module").next().is_none())
             .chain(cx.project.callers(module).test_runs.clone());
         if let Some(run) = runs.next().filter(|_| gains_variables) {
-            let reason = format!("a test runs {} by itself, and would lack its new variables", self.folder);
+            let reason = format!(
+                "a test runs {} by itself, and would lack its new variables",
+                self.folder
+            );
             return Err(Refusal::new(
                 RefusalCode::NotEquivalent,
                 reason,
@@ -90,21 +118,33 @@ impl<'n, 'a> Destination<'n, 'a> {
             )
             .at(run, "runs it"));
         }
-        self.whole_uses(cx).first().filter(|_| gains_outputs).map_or(Ok(()), |whole| {
-            let reason = format!("{} is used whole, so a new output would change that value", self.call);
-            Err(Refusal::new(
-                RefusalCode::ValueEscapes,
-                reason,
-                "read its outputs by name there, and run again",
-            )
-            .at(*whole, "used whole"))
-        })
+        self.whole_uses(cx)
+            .first()
+            .filter(|_| gains_outputs)
+            .map_or(Ok(()), |whole| {
+                let reason = format!(
+                    "{} is used whole, so a new output would change that value",
+                    self.call
+                );
+                Err(Refusal::new(
+                    RefusalCode::ValueEscapes,
+                    reason,
+                    "read its outputs by name there, and run again",
+                )
+                .at(*whole, "used whole"))
+            })
     }
 
     fn whole_uses(&self, cx: &Context<'a>) -> Vec<Node<'a>> {
         let any_output = Symbol::untyped(SymbolKind::Output, "");
-        let uses = self.module().and_then(|module| cx.project.references(module, any_output).ok());
-        uses.into_iter().flatten().filter(|it| it.usage == Usage::WholeCall).map(|it| it.node).collect()
+        let uses = self
+            .module()
+            .and_then(|module| cx.project.references(module, any_output).ok());
+        uses.into_iter()
+            .flatten()
+            .filter(|it| it.usage == Usage::WholeCall)
+            .map(|it| it.node)
+            .collect()
     }
 
     /// The file for blocks of a type: the usual one, or else the one that has them now.
@@ -116,18 +156,34 @@ impl<'n, 'a> Destination<'n, 'a> {
             _ => "main.tf",
         };
         let usual = path::child(&self.folder, name);
-        let Some(module) = self.module() else { return usual };
-        let is_plain =
-            |file: &str| file.ends_with(".tf") && !model::is_override(file) && module.twin_of(file).is_none();
-        let present = module.files.iter().map(|file| file.path()).filter(|file| *file == usual);
+        let Some(module) = self.module() else {
+            return usual;
+        };
+        let is_plain = |file: &str| {
+            file.ends_with(".tf") && !model::is_override(file) && module.twin_of(file).is_none()
+        };
+        let present = module
+            .files
+            .iter()
+            .map(|file| file.path())
+            .filter(|file| *file == usual);
         let holders = module.blocks(block).map(|it| it.file().path());
-        let mut candidates = present.chain(holders).chain([usual.as_str()]).filter(|file| is_plain(file));
-        candidates.next().map_or_else(|| path::child(&self.folder, &format!("common_{name}")), str::to_owned)
+        let mut candidates = present
+            .chain(holders)
+            .chain([usual.as_str()])
+            .filter(|file| is_plain(file));
+        candidates.next().map_or_else(
+            || path::child(&self.folder, &format!("common_{name}")),
+            str::to_owned,
+        )
     }
 
     pub fn add(&self, draft: &mut Draft<'a>, block: &str, declarations: &[String]) {
         if !declarations.is_empty() {
-            draft.append(self.file_for(block), declarations.join("\n\n").replace("\r\n", "\n"));
+            draft.append(
+                self.file_for(block),
+                declarations.join("\n\n").replace("\r\n", "\n"),
+            );
         }
     }
 }
@@ -136,12 +192,18 @@ impl<'a> Existing<'a> {
     /// The blocks must come out once, so this has to be the module's only instance.
     fn find(cx: &Context<'a>, symbol: Symbol<'a>) -> Result<Self, Refusal> {
         let refuse = |reason: String| {
-            Refusal::new(RefusalCode::NotEquivalent, reason, "move the blocks into a new module")
+            Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "move the blocks into a new module",
+            )
         };
         let block = addresses::sole_definition(cx.module, symbol)?;
         let Some(module) = cx.project.callee(cx.module, symbol) else {
-            return Err(refuse(format!("the source of {symbol} is not in this workspace"))
-                .at(block.get("source").unwrap_or(block), "its source"));
+            return Err(
+                refuse(format!("the source of {symbol} is not in this workspace"))
+                    .at(block.get("source").unwrap_or(block), "its source"),
+            );
         };
         if let Some(node) = cx.module.repeater(symbol) {
             return Err(refuse(format!(
@@ -150,30 +212,48 @@ impl<'a> Existing<'a> {
             .at(node, "repeated here"));
         }
         let (callers, folder) = (cx.project.callers(module), path::display(module.folder));
-        if let Some(other) =
-            callers.calls.iter().find(|it| (it.caller.folder, it.symbol) != (cx.module.folder, symbol))
+        if let Some(other) = callers
+            .calls
+            .iter()
+            .find(|it| (it.caller.folder, it.symbol) != (cx.module.folder, symbol))
         {
-            let refusal =
-                refuse(format!("{} also calls {folder}, and would get the blocks too", other.symbol));
-            return Err(refusal.at(other.caller.declaration(other.symbol).unwrap_or(block), "the other call"));
+            let refusal = refuse(format!(
+                "{} also calls {folder}, and would get the blocks too",
+                other.symbol
+            ));
+            return Err(refusal.at(
+                other.caller.declaration(other.symbol).unwrap_or(block),
+                "the other call",
+            ));
         }
         if cx.project.root(module).is_some() {
             return Err(refuse(format!(
                 "{folder} is also deployed by itself, and would get the blocks there too"
             )));
         }
-        let broken = module.files.iter().find_map(|file| Some(file.locate(file.error()?.span)));
+        let broken = module
+            .files
+            .iter()
+            .find_map(|file| Some(file.locate(file.error()?.span)));
         broken
             .or_else(|| callers.unreadable.first().cloned())
-            .map_or(Ok(Self { symbol, block, module }), |at| Err(Refusal::unreadable(at)))
+            .map_or(
+                Ok(Self {
+                    symbol,
+                    block,
+                    module,
+                }),
+                |at| Err(Refusal::unreadable(at)),
+            )
     }
 }
 
 /// A second call of a module that is there would deploy its blocks again.
 fn check_vacant(cx: &Context<'_>, folder: &str) -> Result<(), Refusal> {
     let sources = cx.project.sources;
-    let is_module =
-        sources.below(folder).any(|(file, role)| role == Role::Configuration && path::folder(file) == folder);
+    let is_module = sources
+        .below(folder)
+        .any(|(file, role)| role == Role::Configuration && path::folder(file) == folder);
     let reason = match path::upwards(folder).find(|outer| sources.contains(outer)) {
         Some(file) => format!("{file} is a file"),
         None if is_module => format!(

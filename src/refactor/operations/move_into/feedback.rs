@@ -20,13 +20,20 @@ struct Feedback<'a> {
 
 /// Removes such arguments with their variables, and returns the arguments.
 pub fn remove<'a>(transfer: &Transfer<'_, 'a>, draft: &mut Draft<'a>) -> Vec<Node<'a>> {
-    let Some(existing) =
-        transfer.to.existing.as_ref().filter(|it| !transfer.cx.project.is_published(it.module))
+    let Some(existing) = transfer
+        .to
+        .existing
+        .as_ref()
+        .filter(|it| !transfer.cx.project.is_published(it.module))
     else {
         return Vec::new();
     };
     let (mut removed, mut locals) = (Vec::new(), String::new());
-    for feedback in existing.block.arguments().filter_map(|it| Feedback::of(transfer, existing, it)) {
+    for feedback in existing
+        .block
+        .arguments()
+        .filter_map(|it| Feedback::of(transfer, existing, it))
+    {
         let local = Symbol::untyped(SymbolKind::Local, feedback.variable.name);
         let code = if feedback.can_stand_in_place() {
             feedback.code.clone()
@@ -36,52 +43,81 @@ pub fn remove<'a>(transfer: &Transfer<'_, 'a>, draft: &mut Draft<'a>) -> Vec<Nod
         } else {
             continue;
         };
-        feedback.reads.iter().for_each(|read| draft.replace(*read, &code));
+        feedback
+            .reads
+            .iter()
+            .for_each(|read| draft.replace(*read, &code));
         draft.remove(feedback.declaration);
         draft.remove(feedback.argument);
         draft.writes(existing.module, feedback.variable);
         removed.push(feedback.argument);
     }
     if !locals.is_empty() {
-        transfer.to.add(draft, "locals", &[format!("locals {{\n{locals}}}")]);
+        transfer
+            .to
+            .add(draft, "locals", &[format!("locals {{\n{locals}}}")]);
     }
     removed
 }
 
 impl<'a> Feedback<'a> {
-    fn of(transfer: &Transfer<'_, 'a>, existing: &Existing<'a>, argument: Node<'a>) -> Option<Self> {
+    fn of(
+        transfer: &Transfer<'_, 'a>,
+        existing: &Existing<'a>,
+        argument: Node<'a>,
+    ) -> Option<Self> {
         let (cx, module, value) = (transfer.cx, existing.module, argument.value());
-        let is_moved = |root| Symbol::starting_at(root).is_some_and(|(it, _)| transfer.cargo.has(it));
+        let is_moved =
+            |root| Symbol::starting_at(root).is_some_and(|(it, _)| transfer.cargo.has(it));
         let roots: Vec<Node<'a>> = model::free_variables(value).collect();
         (!roots.is_empty() && roots.iter().copied().all(is_moved)).then_some(())?;
         let variable = module.resolve(Symbol::untyped(SymbolKind::Variable, argument.name()))?;
-        let is_plain =
-            |it: &Node<'_>| it.items().all(|it| matches!(it.name(), "type" | "description" | "default"));
-        let declaration = addresses::sole_definition(module, variable).ok().filter(is_plain)?;
+        let is_plain = |it: &Node<'_>| {
+            it.items()
+                .all(|it| matches!(it.name(), "type" | "description" | "default"))
+        };
+        let declaration = addresses::sole_definition(module, variable)
+            .ok()
+            .filter(is_plain)?;
         let mut references = cx.project.references(module, variable).ok()?;
         references.retain(|it| !argument.encloses(it.node));
         let is_read = |it: &Reference<'a>| {
             let is_hidden = |name| model::lookup(name, it.node).is_some();
             it.usage == Usage::Value
                 && user_of(it.node).is_some_and(|user| user.kind != SymbolKind::Variable)
-                && !roots.iter().map(|root| root.name()).chain(["local"]).any(is_hidden)
+                && !roots
+                    .iter()
+                    .map(|root| root.name())
+                    .chain(["local"])
+                    .any(is_hidden)
         };
         references.iter().all(is_read).then_some(())?;
         let reads: Vec<Node<'a>> = references.iter().map(|it| it.node).collect();
         let text = layout::without_indentation(value.text());
         let code = match declaration.get("type").map_or("any", Node::text) {
             "any" => text,
-            "string" if crossing::gives_string(value) || reads.iter().copied().all(is_in_text) => text,
-            ty @ ("string" | "number" | "bool") if value.kind() != Kind::Heredoc => format!("to{ty}({text})"),
+            "string" if crossing::gives_string(value) || reads.iter().copied().all(is_in_text) => {
+                text
+            }
+            ty @ ("string" | "number" | "bool") if value.kind() != Kind::Heredoc => {
+                format!("to{ty}({text})")
+            }
             _ => return None,
         };
-        Some(Self { argument, variable, declaration, code, reads })
+        Some(Self {
+            argument,
+            variable,
+            declaration,
+            code,
+            reads,
+        })
     }
 
     /// A longer value gets a local. So does one that a data source reads, which would otherwise wait for it.
     fn can_stand_in_place(&self) -> bool {
         let value = self.argument.value();
-        let is_data = |read: &Node<'a>| user_of(*read).is_some_and(|user| user.kind == SymbolKind::Data);
+        let is_data =
+            |read: &Node<'a>| user_of(*read).is_some_and(|user| user.kind == SymbolKind::Data);
         value.traversal_root().kind() == Kind::Variable
             && (self.code == value.text() || self.reads.len() == 1)
             && !self.reads.iter().any(is_data)

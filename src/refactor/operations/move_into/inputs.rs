@@ -29,15 +29,20 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
         draft: &mut Draft<'a>,
         waits: &mut Waits<'_, '_, 'a>,
     ) -> Result<Self, Refusal> {
-        let mut inputs = Self { transfer, variables: Vec::new() };
+        let mut inputs = Self {
+            transfer,
+            variables: Vec::new(),
+        };
         for &(user, node) in &transfer.cargo.items {
             let uses = transfer.cx.dependencies().uses(user).iter();
             for (used, reference) in uses.filter(|(used, _)| !transfer.cargo.has(*used)) {
                 inputs.bring(draft, waits, user, *used, reference)?;
             }
-            let paths =
-                model::free_variables(node).filter(|it| it.name() == "path").filter_map(Node::next_step);
-            for folder in paths.filter(|step| step.step_name().is_some_and(|name| name == "module")) {
+            let paths = model::free_variables(node)
+                .filter(|it| it.name() == "path")
+                .filter_map(Node::next_step);
+            for folder in paths.filter(|step| step.step_name().is_some_and(|name| name == "module"))
+            {
                 inputs.bring_path(draft, folder)?;
             }
         }
@@ -66,10 +71,14 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
                 )
                 .at(node, "used here")
             };
-            return Err(cx.module.unreadable_mention(used.name).map_or_else(refusal, Refusal::unreadable));
+            return Err(cx
+                .module
+                .unreadable_mention(used.name)
+                .map_or_else(refusal, Refusal::unreadable));
         }
         match reference.usage {
-            Usage::Value if used == self.transfer.to.call && self.inline_output(draft, user, node) => {}
+            Usage::Value
+                if used == self.transfer.to.call && self.inline_output(draft, user, node) => {}
             Usage::Value => {
                 let crossing = Crossing::of(cx, used, node);
                 let variable = self.variable(draft, &crossing, Some(used));
@@ -78,8 +87,9 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
             }
             Usage::DependsOn | Usage::Quoted => {
                 let settled = waits.inside(used);
-                let instead = settled
-                    .unwrap_or_else(|| vec![self.variable(draft, &Crossing::whole(used, node), Some(used))]);
+                let instead = settled.unwrap_or_else(|| {
+                    vec![self.variable(draft, &Crossing::whole(used, node), Some(used))]
+                });
                 waits.replace(node, instead);
             }
             Usage::ReplaceTrigger => return Err(parted_trigger(user, used, node)),
@@ -99,17 +109,24 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
     fn inline_output(&self, draft: &mut Draft<'a>, user: Symbol<'a>, call: Node<'a>) -> bool {
         let find = || {
             let (module, step) = (self.transfer.to.module()?, call.next_step()?);
-            let output =
-                addresses::sole_definition(module, Symbol::untyped(SymbolKind::Output, &step.step_name()?))
-                    .ok()?;
-            let value = output
-                .get("value")
-                .filter(|_| output.items().all(|it| matches!(it.name(), "value" | "description")))?;
-            let is_captured = model::free_variables(value).any(|it| model::lookup(it.name(), step).is_some());
+            let output = addresses::sole_definition(
+                module,
+                Symbol::untyped(SymbolKind::Output, &step.step_name()?),
+            )
+            .ok()?;
+            let value = output.get("value").filter(|_| {
+                output
+                    .items()
+                    .all(|it| matches!(it.name(), "value" | "description"))
+            })?;
+            let is_captured =
+                model::free_variables(value).any(|it| model::lookup(it.name(), step).is_some());
             (!is_captured && !value.text().contains('\n') && user.kind != SymbolKind::Data)
                 .then_some((step, value))
         };
-        let Some((step, value)) = find() else { return false };
+        let Some((step, value)) = find() else {
+            return false;
+        };
         let code = draft.code(value);
         draft.replace(step, &code);
         true
@@ -119,14 +136,18 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
     fn bring_path(&mut self, draft: &mut Draft<'a>, folder: Node<'a>) -> Result<(), Refusal> {
         let cx = self.transfer.cx;
         if model::runs_on_destroy(folder) {
-            if cx.project.root(cx.module).is_some() && cx.project.callers(cx.module).calls.is_empty() {
+            if cx.project.root(cx.module).is_some()
+                && cx.project.callers(cx.module).calls.is_empty()
+            {
                 draft.replace(folder, "path.root");
                 return Ok(());
             }
-            let reason =
-                "a destroy provisioner uses path.module, and cannot read the old folder from a variable";
+            let reason = "a destroy provisioner uses path.module, and cannot read the old folder from a variable";
             let remedy = "have it read the folder from `self`, and run again";
-            return Err(Refusal::new(RefusalCode::DestroyProvisioner, reason, remedy).at(folder, "used here"));
+            return Err(
+                Refusal::new(RefusalCode::DestroyProvisioner, reason, remedy)
+                    .at(folder, "used here"),
+            );
         }
         let crossing = named_file(folder)
             .unwrap_or_else(|| Crossing::plain("parent_path".into(), "path.module".into(), folder));
@@ -135,21 +156,35 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
     }
 
     /// The code that reads what crosses, from a variable that is declared if need be.
-    fn variable(&mut self, draft: &Draft<'a>, crossing: &Crossing<'a>, used: Option<Symbol<'a>>) -> String {
+    fn variable(
+        &mut self,
+        draft: &Draft<'a>,
+        crossing: &Crossing<'a>,
+        used: Option<Symbol<'a>>,
+    ) -> String {
         if let Some(known) = self.variables.iter().find(|it| it.code == crossing.code) {
             return format!("var.{}", known.name);
         }
-        let settings = used
-            .map_or_else(|| vec![("type", "string".to_owned())], |used| self.settings(draft, crossing, used));
-        let name = self.passed_already(&crossing.code, &settings).map(str::to_owned).unwrap_or_else(|| {
-            let name = crossing::fresh(&crossing.name, "parent", |name| {
-                addresses::is_reserved_for_variables(name)
-                    || self.transfer.to.declares(SymbolKind::Variable, name)
-                    || self.variables.iter().any(|it| it.name == name)
+        let settings = used.map_or_else(
+            || vec![("type", "string".to_owned())],
+            |used| self.settings(draft, crossing, used),
+        );
+        let name = self
+            .passed_already(&crossing.code, &settings)
+            .map(str::to_owned)
+            .unwrap_or_else(|| {
+                let name = crossing::fresh(&crossing.name, "parent", |name| {
+                    addresses::is_reserved_for_variables(name)
+                        || self.transfer.to.declares(SymbolKind::Variable, name)
+                        || self.variables.iter().any(|it| it.name == name)
+                });
+                self.variables.push(Variable {
+                    name: name.clone(),
+                    code: crossing.code.clone(),
+                    settings,
+                });
+                name
             });
-            self.variables.push(Variable { name: name.clone(), code: crossing.code.clone(), settings });
-            name
-        });
         format!("var.{name}")
     }
 
@@ -161,16 +196,29 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
     ) -> Vec<(&'static str, String)> {
         let cx = self.transfer.cx;
         let copy = |name| {
-            let written = cx
-                .module
-                .argument(used, name)
-                .filter(|_| used.kind == SymbolKind::Variable && !cx.module.is_contested(used, name))?;
-            Some((name, layout::without_indentation(draft.code(written).trim_end())))
+            let written = cx.module.argument(used, name).filter(|_| {
+                used.kind == SymbolKind::Variable && !cx.module.is_contested(used, name)
+            })?;
+            Some((
+                name,
+                layout::without_indentation(draft.code(written).trim_end()),
+            ))
         };
-        let ty = copy("type")
-            .unwrap_or_else(|| ("type", self.exact_type(crossing).unwrap_or_else(|| "any".to_owned())));
-        let ephemeral = cx.dependencies().is_ephemeral(used).then(|| ("ephemeral", "true".to_owned()));
-        [copy("description"), Some(ty), copy("sensitive"), ephemeral].into_iter().flatten().collect()
+        let ty = copy("type").unwrap_or_else(|| {
+            (
+                "type",
+                self.exact_type(crossing)
+                    .unwrap_or_else(|| "any".to_owned()),
+            )
+        });
+        let ephemeral = cx
+            .dependencies()
+            .is_ephemeral(used)
+            .then(|| ("ephemeral", "true".to_owned()));
+        [copy("description"), Some(ty), copy("sensitive"), ephemeral]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// Any other type would convert the value, and that can change a plan.
@@ -189,8 +237,13 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
         let value = Some(crossing.node)
             .filter(|_| crossing.is_verbatim())
             .map(|node| self.transfer.cx.generic_value(node));
-        let is_exact =
-            |value: &Value| value.all_marks().origins().iter().all(|origin| origin.trust != Trust::Argument);
+        let is_exact = |value: &Value| {
+            value
+                .all_marks()
+                .origins()
+                .iter()
+                .all(|origin| origin.trust != Trust::Argument)
+        };
         value
             .filter(is_exact)
             .and_then(|value| code(&value.ty()))
@@ -199,16 +252,24 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
 
     /// The variable through which the call already passes some code, unchanged.
     fn passed_already(&self, code: &str, settings: &[(&str, String)]) -> Option<&'a str> {
-        let (existing, wanted) = (self.transfer.to.existing.as_ref()?, SourceFile::expression(code));
-        let mut arguments = existing.block.arguments().filter(|it| it.value().same_code(wanted.root()));
+        let (existing, wanted) = (
+            self.transfer.to.existing.as_ref()?,
+            SourceFile::expression(code),
+        );
+        let mut arguments = existing
+            .block
+            .arguments()
+            .filter(|it| it.value().same_code(wanted.root()));
         arguments.find_map(|argument| {
-            let variable = existing.module.resolve(Symbol::untyped(SymbolKind::Variable, argument.name()))?;
+            let variable = existing
+                .module
+                .resolve(Symbol::untyped(SymbolKind::Variable, argument.name()))?;
             let theirs = |name| existing.module.argument(variable, name);
             let is_ours = |name| {
                 theirs(name).is_none_or(|it| {
-                    settings
-                        .iter()
-                        .any(|(own, code)| *own == name && it.same_code(SourceFile::expression(code).root()))
+                    settings.iter().any(|(own, code)| {
+                        *own == name && it.same_code(SourceFile::expression(code).root())
+                    })
                 })
             };
             let keeps_type = theirs("type").is_some_and(|it| it.text() == "any") || is_ours("type");
@@ -220,13 +281,19 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
 
     /// What the call has to pass, by name.
     pub fn arguments(&self) -> Vec<(&str, &str)> {
-        self.variables.iter().map(|it| (it.name.as_str(), it.code.as_str())).collect()
+        self.variables
+            .iter()
+            .map(|it| (it.name.as_str(), it.code.as_str()))
+            .collect()
     }
 
     pub fn declarations(&self) -> Vec<String> {
         let block = |variable: &Variable| {
-            let lines: String =
-                variable.settings.iter().map(|(name, code)| format!("{name} = {code}\n")).collect();
+            let lines: String = variable
+                .settings
+                .iter()
+                .map(|(name, code)| format!("{name} = {code}\n"))
+                .collect();
             format!("variable {} {{\n{lines}}}", quote(&variable.name))
         };
         self.variables.iter().map(block).collect()
@@ -234,20 +301,31 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
 }
 
 pub fn parted_trigger(user: Symbol<'_>, used: Symbol<'_>, place: Node<'_>) -> Refusal {
-    let reason =
-        format!("{user} is replaced with {used}, and replace_triggered_by cannot reach into another module");
-    Refusal::new(RefusalCode::NotEquivalent, reason, format!("move {user} and {used} together"))
-        .at(place, "named here")
+    let reason = format!(
+        "{user} is replaced with {used}, and replace_triggered_by cannot reach into another module"
+    );
+    Refusal::new(
+        RefusalCode::NotEquivalent,
+        reason,
+        format!("move {user} and {used} together"),
+    )
+    .at(place, "named here")
 }
 
 /// `"${path.module}/schema.sql"` is passed whole, as `schema_file`.
 fn named_file(folder: Node<'_>) -> Option<Crossing<'_>> {
-    let template =
-        folder.parent()?.parent().filter(|it| it.kind() == Kind::Template && it.children().count() == 2)?;
-    let rest = template.child(1).filter(|it| it.kind() == Kind::Text && it.text().starts_with('/'))?;
+    let template = folder
+        .parent()?
+        .parent()
+        .filter(|it| it.kind() == Kind::Template && it.children().count() == 2)?;
+    let rest = template
+        .child(1)
+        .filter(|it| it.kind() == Kind::Text && it.text().starts_with('/'))?;
     let (stem, suffix) = path::file_name(rest.text())
         .split_once('.')
-        .map_or((path::file_name(rest.text()), "path"), |(stem, _)| (stem, "file"));
+        .map_or((path::file_name(rest.text()), "path"), |(stem, _)| {
+            (stem, "file")
+        });
     let name = format!("{}_{suffix}", snake_case(stem));
     (is_identifier(&name) && !stem.is_empty())
         .then(|| Crossing::plain(name, template.text().to_owned(), template))

@@ -37,11 +37,23 @@ pub fn wire<'a>(
     transfer: &Transfer<'_, 'a>,
     draft: &mut Draft<'a>,
 ) -> Result<Vec<(String, String)>, Refusal> {
-    let map = transfer.to.existing.as_ref().and_then(|existing| existing.block.get("providers"));
+    let map = transfer
+        .to
+        .existing
+        .as_ref()
+        .and_then(|existing| existing.block.get("providers"));
     let sides = |entry: Node<'_>| Some((written(entry.child(0)?), written(entry.value())));
-    let passed: Vec<_> = map.into_iter().flat_map(Node::children).filter_map(sides).collect();
+    let passed: Vec<_> = map
+        .into_iter()
+        .flat_map(Node::children)
+        .filter_map(sides)
+        .collect();
     let (known, needs) = (passed.len(), needs(transfer));
-    let mut wiring = Wiring { transfer, passed, required: BTreeMap::new() };
+    let mut wiring = Wiring {
+        transfer,
+        passed,
+        required: BTreeMap::new(),
+    };
     for need in &needs {
         let inner = wiring.inner_name(need, &needs)?;
         point_at(draft, need, &inner)?;
@@ -52,7 +64,9 @@ pub fn wire<'a>(
         .iter()
         .flat_map(|(_, node)| node.descendants())
         .filter(|it| it.kind() == Kind::Call);
-    for provider in calls.filter_map(|call| call.name().strip_prefix("provider::")?.split("::").next()) {
+    for provider in
+        calls.filter_map(|call| call.name().strip_prefix("provider::")?.split("::").next())
+    {
         wiring.required.entry(provider.to_owned()).or_default();
     }
     if wiring.passed.len() > known && map.is_none() {
@@ -72,28 +86,41 @@ fn provider_of(configuration: &str) -> &str {
 }
 
 fn implied_by(resource: Node<'_>) -> &str {
-    resource.label(0).and_then(|ty| ty.split('_').next()).unwrap_or_default()
+    resource
+        .label(0)
+        .and_then(|ty| ty.split('_').next())
+        .unwrap_or_default()
 }
 
 fn needs<'a>(transfer: &Transfer<'_, 'a>) -> Vec<Need<'a>> {
     let (cx, mut needs) = (transfer.cx, Vec::new());
     for &(symbol, block) in &transfer.cargo.items {
-        let mut add = |configuration: String, site| needs.push(Need { configuration, site });
+        let mut add = |configuration: String, site| {
+            needs.push(Need {
+                configuration,
+                site,
+            })
+        };
         match (symbol.kind, block.get("providers")) {
             (SymbolKind::Local, _) => {}
-            (SymbolKind::Module, Some(map)) => {
-                map.children().map(Node::value).for_each(|it| add(written(it), Site::Passed(it)))
-            }
+            (SymbolKind::Module, Some(map)) => map
+                .children()
+                .map(Node::value)
+                .for_each(|it| add(written(it), Site::Passed(it))),
             (SymbolKind::Module, None) => inherited(transfer, symbol)
                 .into_iter()
                 .for_each(|it| add(it.to_owned(), Site::Inherited(block))),
             _ => add(
-                block.get("provider").map_or_else(|| implied_by(block).to_owned(), written),
+                block
+                    .get("provider")
+                    .map_or_else(|| implied_by(block).to_owned(), written),
                 Site::Resource(block),
             ),
         }
     }
-    needs.retain(|need| need.configuration != "terraform" || requirement(cx.module, "terraform").is_some());
+    needs.retain(|need| {
+        need.configuration != "terraform" || requirement(cx.module, "terraform").is_some()
+    });
     needs
 }
 
@@ -103,7 +130,11 @@ fn inherited<'a>(transfer: &Transfer<'_, 'a>, call: Symbol<'a>) -> Vec<&'a str> 
     if cx.project.callee(cx.module, call).is_some() {
         return default_providers(cx.project, cx.module, call);
     }
-    cx.module.blocks("provider").filter(|it| it.get("alias").is_none()).filter_map(|it| it.label(0)).collect()
+    cx.module
+        .blocks("provider")
+        .filter(|it| it.get("alias").is_none())
+        .filter_map(|it| it.label(0))
+        .collect()
 }
 
 fn point_at<'a>(draft: &mut Draft<'a>, need: &Need<'a>, inner: &str) -> Result<(), Refusal> {
@@ -135,10 +166,14 @@ impl<'a> Wiring<'_, '_, 'a> {
     /// What a configuration is called inside the module, once it is passed if need be.
     fn inner_name(&mut self, need: &Need<'a>, all: &[Need<'a>]) -> Result<String, Refusal> {
         let (outer, to) = (need.configuration.as_str(), &self.transfer.to);
-        if let (true, Site::Resource(place) | Site::Passed(place)) = (outer.contains('['), &need.site) {
-            let reason = "one instance of a provider is chosen here, and a module cannot be passed them all";
+        if let (true, Site::Resource(place) | Site::Passed(place)) =
+            (outer.contains('['), &need.site)
+        {
+            let reason =
+                "one instance of a provider is chosen here, and a module cannot be passed them all";
             return Err(
-                Refusal::new(RefusalCode::NotEquivalent, reason, "leave that block out").at(*place, "here")
+                Refusal::new(RefusalCode::NotEquivalent, reason, "leave that block out")
+                    .at(*place, "here"),
             );
         }
         if let Some((inner, _)) = self.passed.iter().find(|(_, passed)| passed == outer) {
@@ -160,8 +195,9 @@ impl<'a> Wiring<'_, '_, 'a> {
         if outer == provider && !is_taken(provider) {
             return Ok(provider.to_owned());
         }
-        let is_only =
-            all.iter().all(|it| it.configuration == outer || provider_of(&it.configuration) != provider);
+        let is_only = all
+            .iter()
+            .all(|it| it.configuration == outer || provider_of(&it.configuration) != provider);
         let inner = if is_only
             && to.existing.is_none()
             && !all.iter().any(|it| matches!(it.site, Site::Inherited(_)))
@@ -171,7 +207,9 @@ impl<'a> Wiring<'_, '_, 'a> {
             let wish = outer.split_once('.').map_or("parent", |(_, alias)| alias);
             let alias = format!(
                 "{provider}.{}",
-                fresh(wish, "parent", |alias| is_taken(&format!("{provider}.{alias}")))
+                fresh(wish, "parent", |alias| is_taken(&format!(
+                    "{provider}.{alias}"
+                )))
             );
             aliases.push(alias.clone());
             alias
@@ -189,15 +227,24 @@ impl<'a> Wiring<'_, '_, 'a> {
             .existing
             .iter()
             .flat_map(|it| default_providers(cx.project, cx.module, it.symbol));
-        let wanted: BTreeSet<&str> =
-            needs.iter().map(|it| it.configuration.as_str()).chain(present).collect();
+        let wanted: BTreeSet<&str> = needs
+            .iter()
+            .map(|it| it.configuration.as_str())
+            .chain(present)
+            .collect();
         let configures = |module: &Module<'_>, name| {
-            module.blocks("provider").any(|it| it.label(0) == Some(name) && it.get("alias").is_none())
+            module
+                .blocks("provider")
+                .any(|it| it.label(0) == Some(name) && it.get("alias").is_none())
         };
         for name in wanted.into_iter().filter(|name| !name.contains('.')) {
             let is_known = configures(cx.module, name) || requirement(cx.module, name).is_some();
             let is_settled = self.passed.iter().any(|(inner, _)| inner == name)
-                || self.transfer.to.module().is_some_and(|it| configures(it, name));
+                || self
+                    .transfer
+                    .to
+                    .module()
+                    .is_some_and(|it| configures(it, name));
             if is_known && !is_settled {
                 self.required.entry(name.to_owned()).or_default();
                 self.passed.push((name.to_owned(), name.to_owned()));
@@ -223,31 +270,57 @@ impl<'a> Wiring<'_, '_, 'a> {
                     "give the two providers different names",
                 ));
             }
-            let is_passed = self.passed.iter().any(|(inner, _)| provider_of(inner) == name);
+            let is_passed = self
+                .passed
+                .iter()
+                .any(|(inner, _)| provider_of(inner) == name);
             match theirs {
                 Some(requirement) => add_aliases(draft, requirement, aliases),
                 None if is_used && !is_passed => {}
-                None => entries
-                    .push((name, format!("{{\nsource = {}\n{}}}", quote(&source), aliases_line(aliases)))),
+                None => entries.push((
+                    name,
+                    format!(
+                        "{{\nsource = {}\n{}}}",
+                        quote(&source),
+                        aliases_line(aliases)
+                    ),
+                )),
             }
         }
-        let holder = to.module().and_then(|module| requirement_blocks(module).next());
+        let holder = to
+            .module()
+            .and_then(|module| requirement_blocks(module).next());
         if let Some(holder) = holder {
-            entries.iter().for_each(|(name, object)| draft.add_argument(holder, name, object));
+            entries
+                .iter()
+                .for_each(|(name, object)| draft.add_argument(holder, name, object));
         } else if !entries.is_empty() {
-            let lines: String = entries.iter().map(|(name, object)| format!("{name} = {object}\n")).collect();
-            to.add(draft, "terraform", &[format!("terraform {{\nrequired_providers {{\n{lines}}}\n}}")]);
+            let lines: String = entries
+                .iter()
+                .map(|(name, object)| format!("{name} = {object}\n"))
+                .collect();
+            to.add(
+                draft,
+                "terraform",
+                &[format!(
+                    "terraform {{\nrequired_providers {{\n{lines}}}\n}}"
+                )],
+            );
         }
         Ok(())
     }
 }
 
 fn requirement_blocks<'a>(module: &Module<'a>) -> impl Iterator<Item = Node<'a>> {
-    module.blocks("terraform").flat_map(|block| block.blocks("required_providers"))
+    module
+        .blocks("terraform")
+        .flat_map(|block| block.blocks("required_providers"))
 }
 
 fn requirement<'a>(module: &Module<'a>, provider: &str) -> Option<Node<'a>> {
-    requirement_blocks(module).filter_map(|block| block.get(provider)).last()
+    requirement_blocks(module)
+        .filter_map(|block| block.get(provider))
+        .last()
 }
 
 fn source_of(module: &Module<'_>, provider: &str) -> String {
@@ -257,7 +330,8 @@ fn source_of(module: &Module<'_>, provider: &str) -> String {
 
 fn is_same_source(a: &str, b: &str) -> bool {
     let [a, b] = [a, b].map(|it| {
-        it.trim_start_matches("registry.terraform.io/").trim_start_matches("registry.opentofu.org/")
+        it.trim_start_matches("registry.terraform.io/")
+            .trim_start_matches("registry.opentofu.org/")
     });
     a.eq_ignore_ascii_case(b)
 }
@@ -274,29 +348,48 @@ fn add_aliases<'a>(draft: &mut Draft<'a>, requirement: Node<'a>, aliases: &[Stri
     let list = requirement.entry("configuration_aliases").map(Node::value);
     match (list.and_then(|list| list.children().last()), list) {
         _ if aliases.is_empty() => {}
-        (Some(last), _) => {
-            draft.splice(last.file(), Span::at(last.span().end), format!(", {}", aliases.join(", ")))
-        }
+        (Some(last), _) => draft.splice(
+            last.file(),
+            Span::at(last.span().end),
+            format!(", {}", aliases.join(", ")),
+        ),
         (None, Some(empty)) => draft.replace(empty, &format!("[{}]", aliases.join(", "))),
         (None, None) if requirement.kind() == Kind::Object => {
-            draft.add_argument(requirement, "configuration_aliases", &format!("[{}]", aliases.join(", ")));
+            draft.add_argument(
+                requirement,
+                "configuration_aliases",
+                &format!("[{}]", aliases.join(", ")),
+            );
         }
         (None, None) => draft.replace(
             requirement,
-            &format!("{{\nversion = {}\n{}}}", requirement.text(), aliases_line(aliases)),
+            &format!(
+                "{{\nversion = {}\n{}}}",
+                requirement.text(),
+                aliases_line(aliases)
+            ),
         ),
     }
 }
 
 /// Adds entries to a call's `providers`, whose keys are traversals and must stay bare.
 pub fn extend_map<'a>(draft: &mut Draft<'a>, map: Node<'a>, entries: &[(String, String)]) {
-    let new: Vec<String> = entries.iter().map(|(inner, outer)| format!("{inner} = {outer}")).collect();
+    let new: Vec<String> = entries
+        .iter()
+        .map(|(inner, outer)| format!("{inner} = {outer}"))
+        .collect();
     let (file, brace) = (map.file(), map.span().end - 1);
     match map.children().last() {
-        Some(last) if file.line(last.span().end) == file.line(brace) => {
-            draft.splice(file, Span::at(last.span().end), format!(", {}", new.join(", ")))
-        }
-        Some(_) => draft.splice(file, Span::at(file.line_start(brace)), new.join("\n") + "\n"),
+        Some(last) if file.line(last.span().end) == file.line(brace) => draft.splice(
+            file,
+            Span::at(last.span().end),
+            format!(", {}", new.join(", ")),
+        ),
+        Some(_) => draft.splice(
+            file,
+            Span::at(file.line_start(brace)),
+            new.join("\n") + "\n",
+        ),
         None => draft.replace(map, &format!("{{\n{}\n}}", new.join("\n"))),
     }
 }

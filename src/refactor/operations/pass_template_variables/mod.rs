@@ -29,7 +29,11 @@ struct Site<'a> {
     added: Vec<(String, String)>,
 }
 
-fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
+fn run<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
     for rendering in templates::renderings(cx, cx.module, request.target) {
         let site = Site::new(cx, rendering);
         let missing = site.missing();
@@ -38,7 +42,9 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
         }
         let names: BTreeSet<String> = missing.iter().map(|variable| shown(*variable)).collect();
         let (path, names) = (site.rendering.file.path(), or_list(names));
-        draft.message = Some(format!("This call does not pass {names}, which {path} reads."));
+        draft.message = Some(format!(
+            "This call does not pass {names}, which {path} reads."
+        ));
         return repair(cx, draft, site, &missing);
     }
     Ok(())
@@ -46,7 +52,14 @@ fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -
 
 fn shown(variable: Node<'_>) -> String {
     let is_scope = references::is_reserved(variable.name());
-    format!("`{}`", variable.next_step().filter(|_| is_scope).unwrap_or(variable).text())
+    format!(
+        "`{}`",
+        variable
+            .next_step()
+            .filter(|_| is_scope)
+            .unwrap_or(variable)
+            .text()
+    )
 }
 
 fn repair<'a>(
@@ -56,7 +69,9 @@ fn repair<'a>(
     missing: &[Node<'a>],
 ) -> Result<(), Refusal> {
     let module = site.rendering.module;
-    let has_references = missing.iter().any(|variable| references::Read::at(module, *variable).is_some());
+    let has_references = missing
+        .iter()
+        .any(|variable| references::Read::at(module, *variable).is_some());
     let mut sites = vec![site];
     if has_references {
         add_other_sites(cx, &mut sites)?;
@@ -71,16 +86,31 @@ fn repair<'a>(
 
 /// The template is about to change, so every call of it has to.
 fn add_other_sites<'a>(cx: &Context<'a>, sites: &mut Vec<Site<'a>>) -> Result<(), Refusal> {
-    let Rendering { file, call: own, .. } = sites[0].rendering;
-    for (module, call) in templates::calls_near(cx, file)?.into_iter().filter(|(_, call)| *call != own) {
+    let Rendering {
+        file, call: own, ..
+    } = sites[0].rendering;
+    for (module, call) in templates::calls_near(cx, file)?
+        .into_iter()
+        .filter(|(_, call)| *call != own)
+    {
         let renderings = templates::renderings(cx, module, call);
-        let passes_scope = call.descendants().filter_map(Node::key).any(|key| references::is_reserved(&key));
+        let passes_scope = call
+            .descendants()
+            .filter_map(Node::key)
+            .any(|key| references::is_reserved(&key));
         if renderings.is_empty() && passes_scope {
-            let reason = format!("another call may render {}, and passes such a name itself", file.path());
+            let reason = format!(
+                "another call may render {}, and passes such a name itself",
+                file.path()
+            );
             let remedy = "pass the same names in this call as in that one";
-            return Err(Refusal::new(RefusalCode::NeedsDecision, reason, remedy).at(call, "the other call"));
+            return Err(
+                Refusal::new(RefusalCode::NeedsDecision, reason, remedy).at(call, "the other call")
+            );
         }
-        let same = renderings.into_iter().find(|rendering| rendering.file.path() == file.path());
+        let same = renderings
+            .into_iter()
+            .find(|rendering| rendering.file.path() == file.path());
         sites.extend(same.map(|rendering| Site::new(cx, rendering)));
     }
     Ok(())
@@ -88,22 +118,33 @@ fn add_other_sites<'a>(cx: &Context<'a>, sites: &mut Vec<Site<'a>>) -> Result<()
 
 impl<'a> Site<'a> {
     fn new(cx: &Context<'a>, rendering: Rendering<'a>) -> Self {
-        Self { passed: passed_names(cx, &rendering), rendering, added: Vec::new() }
+        Self {
+            passed: passed_names(cx, &rendering),
+            rendering,
+            added: Vec::new(),
+        }
     }
 
     fn passes(&self, name: &str) -> bool {
-        self.passed.as_ref().is_some_and(|passed| passed.contains(name))
+        self.passed
+            .as_ref()
+            .is_some_and(|passed| passed.contains(name))
     }
 
     /// The template's variables that this call certainly leaves out.
     fn missing(&self) -> Vec<Node<'a>> {
         let variables = model::free_variables(self.rendering.file.root());
-        variables.filter(|variable| self.passed.is_some() && !self.passes(variable.name())).collect()
+        variables
+            .filter(|variable| self.passed.is_some() && !self.passes(variable.name()))
+            .collect()
     }
 
     /// The code that the call passes under a name, where it is written out.
     fn given(&self, name: &str) -> Option<Node<'a>> {
-        let variables = self.rendering.module.follow_locals(self.rendering.variables);
+        let variables = self
+            .rendering
+            .module
+            .follow_locals(self.rendering.variables);
         Some(last_literal(variables)?.entry(name)?.value())
     }
 
@@ -118,7 +159,9 @@ impl<'a> Site<'a> {
             name if model::lookup(name, call).is_some() => false,
             "each" => matches!(repetition(), Some(model::Repetition::ForEach(_))),
             "count" => matches!(repetition(), Some(model::Repetition::Count(_))),
-            "self" => ["provisioner", "connection", "postcondition"].into_iter().any(in_block),
+            "self" => ["provisioner", "connection", "postcondition"]
+                .into_iter()
+                .any(in_block),
             name if model::is_builtin(name) => true,
             _ => Symbol::starting_at(root)
                 .and_then(|(symbol, _)| module.resolve(symbol))
@@ -129,13 +172,20 @@ impl<'a> Site<'a> {
     fn write(&self, draft: &mut Draft<'a>) {
         let variables = self.rendering.variables;
         if let Some(object) = last_literal(variables) {
-            self.added.iter().for_each(|(name, code)| draft.add_argument(object, name, code));
+            self.added
+                .iter()
+                .for_each(|(name, code)| draft.add_argument(object, name, code));
         } else if !self.added.is_empty() {
-            let entry = |(name, code): &(String, String)| format!("{} = {code}", layout::object_key(name));
+            let entry =
+                |(name, code): &(String, String)| format!("{} = {code}", layout::object_key(name));
             let entries: Vec<String> = self.added.iter().map(entry).collect();
             draft.replace(
                 variables,
-                &format!("merge({}, {{ {} }})", draft.code(variables), entries.join(", ")),
+                &format!(
+                    "merge({}, {{ {} }})",
+                    draft.code(variables),
+                    entries.join(", ")
+                ),
             );
         }
     }
@@ -144,13 +194,23 @@ impl<'a> Site<'a> {
 /// The object that some code is, or that a `merge` ends with.
 fn last_literal(code: Node<'_>) -> Option<Node<'_>> {
     match code.bare().expr() {
-        Expr::Call { name: "merge", arguments, expands_last: false } => last_literal(arguments.last()?),
+        Expr::Call {
+            name: "merge",
+            arguments,
+            expands_last: false,
+        } => last_literal(arguments.last()?),
         _ => Some(code.bare()).filter(|object| object.kind() == Kind::Object),
     }
 }
 
 fn passed_names<'a>(cx: &Context<'a>, rendering: &Rendering<'a>) -> Option<BTreeSet<String>> {
-    let Rendering { module, variables, file, visit, .. } = rendering;
+    let Rendering {
+        module,
+        variables,
+        file,
+        visit,
+        ..
+    } = rendering;
     if let Some(names) = written_names(module, *variables, 0) {
         return Some(names);
     }
@@ -160,24 +220,45 @@ fn passed_names<'a>(cx: &Context<'a>, rendering: &Rendering<'a>) -> Option<BTree
         (None, Type::Object(fields)) if !value.is_null() => Some(fields.keys().cloned().collect()),
         _ => None,
     };
-    let own = visit.value(cx, *variables).filter(|_| visit.is_certain).as_ref().and_then(names);
+    let own = visit
+        .value(cx, *variables)
+        .filter(|_| visit.is_certain)
+        .as_ref()
+        .and_then(names);
     // No map of settings is likely to hold `var` or `each`, so only then are the callers worth asking.
-    let is_suspect = || model::free_variables(file.root()).any(|it| references::is_reserved(it.name()));
+    let is_suspect =
+        || model::free_variables(file.root()).any(|it| references::is_reserved(it.name()));
     own.or_else(|| {
-        (module.folder == cx.module.folder && is_suspect()).then(|| Some(cx.agreed(*variables, names)?.0))?
+        (module.folder == cx.module.folder && is_suspect())
+            .then(|| Some(cx.agreed(*variables, names)?.0))?
     })
 }
 
-fn written_names<'a>(module: &Module<'a>, code: Node<'a>, depth: usize) -> Option<BTreeSet<String>> {
+fn written_names<'a>(
+    module: &Module<'a>,
+    code: Node<'a>,
+    depth: usize,
+) -> Option<BTreeSet<String>> {
     let code = module.follow_locals(code);
     match code.expr() {
-        Expr::Call { name: "merge", arguments, expands_last: false } if depth < 8 => {
+        Expr::Call {
+            name: "merge",
+            arguments,
+            expands_last: false,
+        } if depth < 8 => {
             let parts = arguments.map(|argument| written_names(module, argument, depth + 1));
-            Some(parts.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
+            Some(
+                parts
+                    .collect::<Option<Vec<_>>>()?
+                    .into_iter()
+                    .flatten()
+                    .collect(),
+            )
         }
-        _ if code.kind() == Kind::Object => {
-            code.children().map(|entry| Some(entry.key()?.into_owned())).collect()
-        }
+        _ if code.kind() == Kind::Object => code
+            .children()
+            .map(|entry| Some(entry.key()?.into_owned()))
+            .collect(),
         _ => None,
     }
 }
@@ -191,7 +272,10 @@ fn leads_to<'a>(module: &Module<'a>, symbol: Symbol<'a>, goal: Node<'a>) -> bool
                 return true;
             }
             let used = model::free_variables(declaration).filter_map(Symbol::starting_at);
-            pending.extend(used.map(|(symbol, _)| symbol).filter(|symbol| seen.insert(*symbol)));
+            pending.extend(
+                used.map(|(symbol, _)| symbol)
+                    .filter(|symbol| seen.insert(*symbol)),
+            );
         }
     }
     false

@@ -44,33 +44,61 @@ enum Carries<'a> {
 }
 
 pub fn index_uses<'a>(cx: &Context<'a>, symbol: Symbol<'a>, domain: Domain<'a>) -> Vec<Use<'a>> {
-    let object = if domain.is_for_each() { "each" } else { "count" };
+    let object = if domain.is_for_each() {
+        "each"
+    } else {
+        "count"
+    };
     let roots = builtin_uses(cx.module.definitions(symbol), object).into_iter();
-    roots.filter_map(Node::next_step).map(|node| classify(cx, domain, node)).collect()
+    roots
+        .filter_map(Node::next_step)
+        .map(|node| classify(cx, domain, node))
+        .collect()
 }
 
 fn classify<'a>(cx: &Context<'a>, domain: Domain<'a>, node: Node<'a>) -> Use<'a> {
-    let plain = |meaning| Use { node, whole: node, meaning };
+    let plain = |meaning| Use {
+        node,
+        whole: node,
+        meaning,
+    };
     if domain.is_for_each() && node.step_name().is_some_and(|name| name == "value") {
         return plain(Meaning::Item);
     }
-    let Some((list, whole)) = picked_from(node) else { return plain(Meaning::Position) };
+    let Some((list, whole)) = picked_from(node) else {
+        return plain(Meaning::Position);
+    };
     let block = Symbol::named_by(list.bare().splat_source());
-    let values = Domain { order: Order::Values, ..domain };
+    let values = Domain {
+        order: Order::Values,
+        ..domain
+    };
     let meaning = match block.and_then(|block| cx.module.resolve(block)) {
         _ if domain.is_listed_by(cx.module, list) => Meaning::Item,
-        _ if domain.order == Order::Keys && values.is_listed_by(cx.module, list) => Meaning::MapValue,
+        _ if domain.order == Order::Keys && values.is_listed_by(cx.module, list) => {
+            Meaning::MapValue
+        }
         Some(block) if !matches!(cx.module.repetition(block), model::Repetition::Single) => {
             Meaning::Partner(block)
         }
         _ => return plain(Meaning::Position),
     };
     let looked_up = indexed_by(whole, "lookup").filter(|(map, _)| {
-        meaning == Meaning::Item && domain.order == Order::Keys && is_same(cx.module, *map, domain.node)
+        meaning == Meaning::Item
+            && domain.order == Order::Keys
+            && is_same(cx.module, *map, domain.node)
     });
     match looked_up {
-        Some((_, whole)) => Use { node, whole, meaning: Meaning::MapValue },
-        None => Use { node, whole, meaning },
+        Some((_, whole)) => Use {
+            node,
+            whole,
+            meaning: Meaning::MapValue,
+        },
+        None => Use {
+            node,
+            whole,
+            meaning,
+        },
     }
 }
 
@@ -79,7 +107,9 @@ fn indexed_by<'a>(key: Node<'a>, function: &str) -> Option<(Node<'a>, Node<'a>)>
     let whole = key.consumer()?;
     let (collection, own) = match whole.expr() {
         Expr::Index { target, key } => (target, key),
-        _ => whole.call(function).map(|[collection, own]| (collection, own))?,
+        _ => whole
+            .call(function)
+            .map(|[collection, own]| (collection, own))?,
     };
     (own == key.dressed()).then_some((collection, whole))
 }
@@ -94,8 +124,13 @@ pub fn field_read(item: Node<'_>) -> Option<(String, Node<'_>)> {
     if let Some(step) = item.next_step() {
         return Some((step.step_name()?.into_owned(), step));
     }
-    let call = item.consumer().filter(|call| call.kind() == Kind::Call && call.name() == "lookup")?;
-    let field = call.child(2).filter(|_| call.child(1) == Some(item.dressed()))?.string()?;
+    let call = item
+        .consumer()
+        .filter(|call| call.kind() == Kind::Call && call.name() == "lookup")?;
+    let field = call
+        .child(2)
+        .filter(|_| call.child(1) == Some(item.dressed()))?
+        .string()?;
     Some((field.into_owned(), call))
 }
 
@@ -111,15 +146,17 @@ pub fn convert<'a>(
     let mut uses = index_uses(cx, plan.symbol, plan.domain);
     // The readers of a partner are rewritten with the partner.
     uses.retain(|it| !matches!(it.meaning, Meaning::Partner(block) if is_member(block)));
-    let is_index_key =
-        plan.key == "tostring(_index)" || plan.key == "tostring(_item)" && plan.domain.order == Order::Range;
+    let is_index_key = plan.key == "tostring(_index)"
+        || plan.key == "tostring(_item)" && plan.domain.order == Order::Range;
     for found in &uses {
         check_place(plan, found, is_index_key)?;
     }
     if let Some(code) = convert_in_place(cx, plan, &uses, edits)? {
         return Ok(code);
     }
-    let needs_position = uses.iter().any(|it| matches!(it.meaning, Meaning::Position | Meaning::Partner(_)));
+    let needs_position = uses
+        .iter()
+        .any(|it| matches!(it.meaning, Meaning::Position | Meaning::Partner(_)));
     let carries = match plan.source.follows {
         Some((block, true)) if uses.is_empty() && is_member(block) => Carries::Instance(block),
         _ if needs_position && plan.domain.order != Order::EachSet => Carries::Position,
@@ -148,13 +185,25 @@ pub fn convert<'a>(
             (Meaning::Item, _) if plan.is_own_key() && !plan.domain.is_for_each() => {
                 (found.whole, "each.key".to_owned())
             }
-            (Meaning::Item, _) if plan.domain.is_for_each() => (found.whole, plan.domain.item("each.value")),
-            (Meaning::MapValue, Carries::Position) if plan.is_own_key() => {
-                (found.whole, Domain { order: Order::EachMap, ..plan.domain }.item("each.key"))
+            (Meaning::Item, _) if plan.domain.is_for_each() => {
+                (found.whole, plan.domain.item("each.value"))
             }
-            (Meaning::MapValue, Carries::Item) => {
-                (found.whole, Domain { order: Order::EachMap, ..plan.domain }.item("each.value"))
-            }
+            (Meaning::MapValue, Carries::Position) if plan.is_own_key() => (
+                found.whole,
+                Domain {
+                    order: Order::EachMap,
+                    ..plan.domain
+                }
+                .item("each.key"),
+            ),
+            (Meaning::MapValue, Carries::Item) => (
+                found.whole,
+                Domain {
+                    order: Order::EachMap,
+                    ..plan.domain
+                }
+                .item("each.value"),
+            ),
             _ => (found.node, "each.value".to_owned()),
         };
         readers::check_unshadowed(plan, found.node)?;
@@ -171,12 +220,24 @@ fn convert_in_place<'a>(
     edits: &mut Edits<'a>,
 ) -> Result<Option<String>, Refusal> {
     if let Some(condition) = plan.toggle(cx.module) {
-        uses.iter().for_each(|found| edits.replace(found.node, "0".to_owned()));
-        return Ok(Some(format!("toset({} ? [{}] : [])", layout::fit(&condition, Precedence::Or), plan.key)));
+        uses.iter()
+            .for_each(|found| edits.replace(found.node, "0".to_owned()));
+        return Ok(Some(format!(
+            "toset({} ? [{}] : [])",
+            layout::fit(&condition, Precedence::Or),
+            plan.key
+        )));
     }
-    let Some(comprehension) = Comprehension::of(cx, plan) else { return Ok(None) };
-    for found in uses.iter().filter(|it| it.node.step_name().is_some_and(|name| name == "key")) {
-        let Some(old_key) = comprehension.old_each_key() else { return Ok(None) };
+    let Some(comprehension) = Comprehension::of(cx, plan) else {
+        return Ok(None);
+    };
+    for found in uses
+        .iter()
+        .filter(|it| it.node.step_name().is_some_and(|name| name == "key"))
+    {
+        let Some(old_key) = comprehension.old_each_key() else {
+            return Ok(None);
+        };
         readers::check_unshadowed(plan, found.node)?;
         edits.replace(found.node, old_key);
     }
@@ -200,7 +261,9 @@ fn for_each<'a>(cx: &Context<'a>, plan: &Plan<'a>, carries: Carries<'a>) -> Stri
             format!("{{ for key, value in {collection} : key => value if {condition} }}")
         }
         (Carries::MapValue, _) => collection,
-        (Carries::Item, _) if plan.is_own_key() && plan.domain.order == Order::Set && is_unswitched => {
+        (Carries::Item, _)
+            if plan.is_own_key() && plan.domain.order == Order::Set && is_unswitched =>
+        {
             collection
         }
         (Carries::Item, _) if plan.is_own_key() && !plan.domain.is_for_each() => {
@@ -212,11 +275,19 @@ fn for_each<'a>(cx: &Context<'a>, plan: &Plan<'a>, carries: Carries<'a>) -> Stri
             format!("toset({})", plan.switched(&elements))
         }
         _ => {
-            let value = if carries == Carries::Position { &names.position } else { &names.item };
+            let value = if carries == Carries::Position {
+                &names.position
+            } else {
+                &names.item
+            };
             let key = layout::fit(&plan.key_of(&names.item, &names.position), Precedence::Or);
             format!(
                 "{{ {} }}",
-                plan.for_loop(&names, carries == Carries::Position, &format!("{key} => {value}"))
+                plan.for_loop(
+                    &names,
+                    carries == Carries::Position,
+                    &format!("{key} => {value}")
+                )
             )
         }
     };
@@ -224,11 +295,14 @@ fn for_each<'a>(cx: &Context<'a>, plan: &Plan<'a>, carries: Carries<'a>) -> Stri
     let is_read = |block| {
         let blocks = cx.module.definitions(plan.symbol);
         let in_body = |node: Node<'a>| {
-            blocks
-                .iter()
-                .any(|own| own.encloses(node) && !own.argument("count").is_some_and(|it| it.encloses(node)))
+            blocks.iter().any(|own| {
+                own.encloses(node) && !own.argument("count").is_some_and(|it| it.encloses(node))
+            })
         };
-        cx.module.own_references(block).iter().any(|reference| in_body(reference.node))
+        cx.module
+            .own_references(block)
+            .iter()
+            .any(|reference| in_body(reference.node))
     };
     match plan.source.follows {
         Some((block, _)) if !is_read(block) => {
@@ -253,7 +327,10 @@ fn check_place(plan: &Plan<'_>, found: &Use<'_>, is_index_key: bool) -> Result<(
         );
         return Err(refusal.at(found.node, "read at destroy time"));
     }
-    if found.node.enclosing(Kind::Argument).is_some_and(|argument| argument.name() == "replace_triggered_by")
+    if found
+        .node
+        .enclosing(Kind::Argument)
+        .is_some_and(|argument| argument.name() == "replace_triggered_by")
     {
         return Err(readers::unpaired_trigger(found.whole));
     }
@@ -263,11 +340,15 @@ fn check_place(plan: &Plan<'_>, found: &Use<'_>, is_index_key: bool) -> Result<(
 /// Turns the block's `count` into the new `for_each`, in each file that sets it.
 pub fn write_for_each<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>, code: &str) {
     let blocks = cx.module.definitions(symbol).iter();
-    for argument in
-        blocks.flat_map(|block| block.arguments()).filter(|it| matches!(it.name(), "count" | "for_each"))
+    for argument in blocks
+        .flat_map(|block| block.arguments())
+        .filter(|it| matches!(it.name(), "count" | "for_each"))
     {
         let value = argument.value();
-        argument.name_node().into_iter().for_each(|name| draft.rename(name, "for_each"));
+        argument
+            .name_node()
+            .into_iter()
+            .for_each(|name| draft.rename(name, "for_each"));
         // Where only the function changes, the layout and comments inside the call stay.
         match value.call("length").zip(value.name_node()) {
             Some(([inner], name)) if code == format!("toset({})", code_of(inner)) => {

@@ -33,23 +33,36 @@ pub struct Domain<'a> {
 impl<'a> Domain<'a> {
     /// `family` tells what sort of collection some code is. `keeps_map_keys` is false when the user
     /// chooses the keys, so that a map's values are the items.
-    pub fn of(basis: Basis<'a>, keeps_map_keys: bool, family: impl Fn(Node<'a>) -> Option<Family>) -> Self {
+    pub fn of(
+        basis: Basis<'a>,
+        keeps_map_keys: bool,
+        family: impl Fn(Node<'a>) -> Option<Family>,
+    ) -> Self {
         let is_map = |node| family(node).is_some_and(Family::is_mapping);
-        let of_map = if keeps_map_keys { Order::Keys } else { Order::Values };
+        let of_map = if keeps_map_keys {
+            Order::Keys
+        } else {
+            Order::Values
+        };
         let (order, node) = match basis {
             Basis::Number(count) => (Order::Range, count),
             Basis::ForEach(node) if family(node) == Some(Family::Set) => (Order::EachSet, node),
             Basis::ForEach(node) => (Order::EachMap, node),
-            Basis::Length(node) => match (node.call("keys"), node.call("values"), node.call("tolist")) {
-                (Some([map]), ..) => (Order::Keys, map),
-                (_, Some([map]), _) => (of_map, map),
-                (.., Some([set])) if family(set) == Some(Family::Set) => (Order::Set, set),
-                _ if is_map(node) => (of_map, node),
-                _ if family(node) == Some(Family::Set) => (Order::Set, node),
-                _ => (Order::List, node),
-            },
+            Basis::Length(node) => {
+                match (node.call("keys"), node.call("values"), node.call("tolist")) {
+                    (Some([map]), ..) => (Order::Keys, map),
+                    (_, Some([map]), _) => (of_map, map),
+                    (.., Some([set])) if family(set) == Some(Family::Set) => (Order::Set, set),
+                    _ if is_map(node) => (of_map, node),
+                    _ if family(node) == Some(Family::Set) => (Order::Set, node),
+                    _ => (Order::List, node),
+                }
+            }
         };
-        Self { order, node: node.bare() }
+        Self {
+            order,
+            node: node.bare(),
+        }
     }
 
     pub fn is_for_each(self) -> bool {
@@ -83,17 +96,26 @@ impl<'a> Domain<'a> {
     /// Whether indexing some code gives the element at that index.
     pub fn is_listed_by(self, module: &Module<'a>, code: Node<'a>) -> bool {
         let wraps = |code: Node<'a>, function: &str| {
-            module.follow_locals(code).call(function).is_some_and(|[inner]| is_same(module, inner, self.node))
+            module
+                .follow_locals(code)
+                .call(function)
+                .is_some_and(|[inner]| is_same(module, inner, self.node))
         };
         match self.order {
             Order::List => {
                 let inner = without_fallback(module, self.node);
-                is_same(module, code, self.node) || inner.is_some_and(|list| is_same(module, code, list))
+                is_same(module, code, self.node)
+                    || inner.is_some_and(|list| is_same(module, code, list))
             }
-            Order::Set => wraps(code, "tolist") || wraps(code, "sort") && is_string_set(module, self.node),
+            Order::Set => {
+                wraps(code, "tolist") || wraps(code, "sort") && is_string_set(module, self.node)
+            }
             Order::Keys => {
                 wraps(code, "keys")
-                    || module.follow_locals(code).call("sort").is_some_and(|[inner]| wraps(inner, "keys"))
+                    || module
+                        .follow_locals(code)
+                        .call("sort")
+                        .is_some_and(|[inner]| wraps(inner, "keys"))
             }
             Order::Values => wraps(code, "values"),
             Order::Range | Order::EachMap | Order::EachSet => false,
@@ -102,8 +124,14 @@ impl<'a> Domain<'a> {
 
     /// A name for one element that is free where `is_taken` says.
     pub fn item_name(self, is_taken: impl Fn(&str) -> bool) -> String {
-        let names = self.node.descendants().filter(|node| node.kind() == crate::syntax::Kind::Name);
-        let own = self.node.step_name().and_then(|name| layout::singular(&name));
+        let names = self
+            .node
+            .descendants()
+            .filter(|node| node.kind() == crate::syntax::Kind::Name);
+        let own = self
+            .node
+            .step_name()
+            .and_then(|name| layout::singular(&name));
         let singular = own.or_else(|| {
             names
                 .filter(|name| name.parent().is_some_and(|it| it.target().is_some()))
@@ -125,6 +153,8 @@ fn without_fallback<'a>(module: &Module<'a>, code: Node<'a>) -> Option<Node<'a>>
         let ty = Symbol::named_by(*list).and_then(|variable| module.argument(variable, "type"));
         ty.is_some_and(|ty| ty.call::<1>("list").is_some())
     };
-    let [list, fallback] = code.call("try").or_else(|| code.call("coalesce").filter(is_typed))?;
+    let [list, fallback] = code
+        .call("try")
+        .or_else(|| code.call("coalesce").filter(is_typed))?;
     is_empty_list(fallback).then_some(list)
 }

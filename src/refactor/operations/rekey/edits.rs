@@ -33,7 +33,9 @@ impl<'a> Edits<'a> {
     }
 
     pub fn reveal_each(&mut self, at: Node<'a>) -> Result<(), Refusal> {
-        let Some(binder) = model::lookup("each", at) else { return Ok(()) };
+        let Some(binder) = model::lookup("each", at) else {
+            return Ok(());
+        };
         if binder.name.kind() == Kind::Label {
             let refusal = Refusal::new(
                 RefusalCode::NotEquivalent,
@@ -52,19 +54,25 @@ impl<'a> Edits<'a> {
         let mut given: Vec<String> = Vec::new();
         for binder in &self.shadows {
             let is_used = |name: &str| {
-                binder
-                    .owner
-                    .descendants()
-                    .any(|node| matches!(node.kind(), Kind::Variable | Kind::Name) && node.name() == name)
+                binder.owner.descendants().any(|node| {
+                    matches!(node.kind(), Kind::Variable | Kind::Name) && node.name() == name
+                })
             };
             let name = layout::fresh_name(["item", "entry"], |name| {
                 is_used(name) || given.iter().any(|it| it == name)
             });
-            binder.uses().chain([binder.name]).for_each(|node| draft.rename(node, &name));
+            binder
+                .uses()
+                .chain([binder.name])
+                .for_each(|node| draft.rename(node, &name));
             given.push(name);
         }
-        self.replacements
-            .sort_by_key(|(node, _)| (node.span().end - node.span().start, Reverse(node.span().start)));
+        self.replacements.sort_by_key(|(node, _)| {
+            (
+                node.span().end - node.span().start,
+                Reverse(node.span().start),
+            )
+        });
         for (node, write) in &self.replacements {
             let code = write(draft);
             draft.replace(*node, &code);

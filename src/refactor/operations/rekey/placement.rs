@@ -26,13 +26,25 @@ type Moves<'w> = BTreeMap<(Address, Option<InstanceKey>), (InstanceKey, &'w Witn
 pub fn place<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, plan: &Plan<'a>) -> Result<(), Refusal> {
     // Where there are no instances, moves are not needed. They are still written if they come for free.
     let is_free = |it: &&Witness| {
-        it.dormant.as_ref().is_none_or(|off| it.keys.is_ok() && (!it.marks.is_assumed() || off.is_assumed()))
+        it.dormant
+            .as_ref()
+            .is_none_or(|off| it.keys.is_ok() && (!it.marks.is_assumed() || off.is_assumed()))
     };
-    let placer = Placer { cx, symbol: plan.symbol };
+    let placer = Placer {
+        cx,
+        symbol: plan.symbol,
+    };
     let mut trial = Draft::new(cx.project, draft.at.clone());
-    let takes_dormant = plan.witnesses.iter().any(|witness| witness.dormant.is_some())
-        && placer.place_all(&mut trial, plan, &|witness| is_free(&witness)).is_ok();
-    placer.place_all(draft, plan, &|witness| witness.dormant.is_none() || takes_dormant && is_free(&witness))
+    let takes_dormant = plan
+        .witnesses
+        .iter()
+        .any(|witness| witness.dormant.is_some())
+        && placer
+            .place_all(&mut trial, plan, &|witness| is_free(&witness))
+            .is_ok();
+    placer.place_all(draft, plan, &|witness| {
+        witness.dormant.is_none() || takes_dormant && is_free(&witness)
+    })
 }
 
 struct Placer<'p, 'a> {
@@ -56,11 +68,18 @@ impl<'a> Placer<'_, 'a> {
         for witness in &counted {
             draft.relies_on(&witness.marks);
             witness.places().for_each(|place| draft.cites(place));
-            if let Some(state) = witness.state.as_ref().filter(|_| witness.marks.origins().is_empty()) {
+            if let Some(state) = witness
+                .state
+                .as_ref()
+                .filter(|_| witness.marks.origins().is_empty())
+            {
                 draft.note(format!("keys were read from attributes in {state}, which a provider may have normalised: run `tfrefit verify`"));
             }
         }
-        if counted.iter().all(|witness| witness.places().next().is_none()) {
+        if counted
+            .iter()
+            .all(|witness| witness.places().next().is_none())
+        {
             draft.cites(plan.domain.node.location().to_string());
         }
         let views = counted.into_iter().map(|witness| View {
@@ -77,33 +96,48 @@ impl<'a> Placer<'_, 'a> {
 
     /// All the views are from instances of one module.
     fn settle(&self, draft: &mut Draft<'a>, views: Vec<View<'_>>) -> Result<(), Refusal> {
-        let Some(module) = views.first().map(|view| self.cx.evaluator.module(view.from)) else {
+        let Some(module) = views
+            .first()
+            .map(|view| self.cx.evaluator.module(view.from))
+        else {
             return Ok(());
         };
         let disagreement = match self.merge(&views) {
             Ok(moves) => {
-                self.addresses(moves)?.into_iter().for_each(|(from, to)| draft.moves(module, from, to));
+                self.addresses(moves)?
+                    .into_iter()
+                    .for_each(|(from, to)| draft.moves(module, from, to));
                 return Ok(());
             }
             Err(refusal) => refusal,
         };
         let mut callers: BTreeMap<&str, Vec<View<'_>>> = BTreeMap::new();
         for view in views {
-            self.cx.evaluator.caller(view.from).ok_or_else(|| disagreement.clone())?;
+            self.cx
+                .evaluator
+                .caller(view.from)
+                .ok_or_else(|| disagreement.clone())?;
             if let Some(outer) = self.lift(draft, view)? {
-                callers.entry(self.cx.evaluator.module(outer.from).folder).or_default().push(outer);
+                callers
+                    .entry(self.cx.evaluator.module(outer.from).folder)
+                    .or_default()
+                    .push(outer);
             }
         }
-        callers.into_values().try_for_each(|views| self.settle(draft, views))
+        callers
+            .into_values()
+            .try_for_each(|views| self.settle(draft, views))
     }
 
     /// The same witness from its caller, unless the call has no instance for it.
     fn lift<'w>(&self, draft: &mut Draft<'a>, view: View<'w>) -> Result<Option<View<'w>>, Refusal> {
         draft.relies_on(&self.cx.evaluator.existence(view.from));
         match self.cx.evaluator.caller(view.from) {
-            Some((from, call, CallKey::Known(key))) => {
-                Ok(Some(View { from, way: Address::of(call, key).join(&view.way), ..view }))
-            }
+            Some((from, call, CallKey::Known(key))) => Ok(Some(View {
+                from,
+                way: Address::of(call, key).join(&view.way),
+                ..view
+            })),
             Some((.., CallKey::Unknown(cause))) => Err(Refusal::unknown_keys(&cause)),
             Some((.., CallKey::Possible)) | None => Ok(None),
         }
@@ -150,8 +184,10 @@ impl<'a> Placer<'_, 'a> {
         for View { witness, way, .. } in views {
             for (old, key) in witness.keys.iter().flatten() {
                 let new = InstanceKey::Key(key.clone());
-                let (first, other) =
-                    moves.entry((way.clone(), Some(old.clone()))).or_insert((new.clone(), witness)).clone();
+                let (first, other) = moves
+                    .entry((way.clone(), Some(old.clone())))
+                    .or_insert((new.clone(), witness))
+                    .clone();
                 if first != new {
                     let clash = format!(
                         "{}{old} would need two keys: {} gives {}, and {} gives {}",
@@ -185,8 +221,13 @@ impl<'a> Placer<'_, 'a> {
         let at = |way: &Address, key: Option<&InstanceKey>| {
             way.join(&Address(vec![Step::new(self.symbol, key.cloned())]))
         };
-        let changed = moves.iter().filter(|((_, old), (new, _))| old.as_ref() != Some(new));
-        let pair = |((way, old), (new, _)): (&(Address, Option<InstanceKey>), &(InstanceKey, &Witness))| {
+        let changed = moves
+            .iter()
+            .filter(|((_, old), (new, _))| old.as_ref() != Some(new));
+        let pair = |((way, old), (new, _)): (
+            &(Address, Option<InstanceKey>),
+            &(InstanceKey, &Witness),
+        )| {
             if old.is_some() && moves.contains_key(&(way.clone(), Some(new.clone()))) {
                 let reason = format!(
                     "{} is both an old and a new address, and Terraform would move it on",
@@ -204,7 +245,11 @@ impl<'a> Placer<'_, 'a> {
     }
 
     fn name(&self, witness: &Witness) -> String {
-        let deployment = self.cx.evaluator.deployment(witness.instance).map_or("default", |it| &it.name);
+        let deployment = self
+            .cx
+            .evaluator
+            .deployment(witness.instance)
+            .map_or("default", |it| &it.name);
         match or_list(witness.places()) {
             places if places.contains(deployment) => places,
             places if places.is_empty() => format!("the deployment {deployment}"),
@@ -215,10 +260,16 @@ impl<'a> Placer<'_, 'a> {
     fn disagreement(&self, reason: String, parties: [&Witness; 2]) -> Refusal {
         let deployments = parties.map(|witness| self.cx.evaluator.deployment(witness.instance));
         let remedy = match deployments {
-            [Some(a), Some(b)] if std::ptr::eq(a, b) && parties.iter().any(|it| it.state.is_some()) => {
+            [Some(a), Some(b)]
+                if std::ptr::eq(a, b) && parties.iter().any(|it| it.state.is_some()) =>
+            {
                 "name each workspace in a deployment block of .tfrefit.hcl, and pass --moves script"
             }
-            _ if deployments.iter().flatten().any(|it| it.kind == DeploymentKind::Bare) => {
+            _ if deployments
+                .iter()
+                .flatten()
+                .any(|it| it.kind == DeploymentKind::Bare) =>
+            {
                 "if the bare defaults are never deployed, --var-file or a deployment block in .tfrefit.hcl settles it; otherwise move each state on its own: tfrefit fix --moves script"
             }
             _ => "move each state on its own: tfrefit fix --moves script",

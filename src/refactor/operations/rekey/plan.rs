@@ -46,7 +46,8 @@ impl<'a> Plan<'a> {
 
     /// Whether `for_each` will list the instances in their old order.
     pub fn keeps_order(&self) -> bool {
-        self.is_own_key() && matches!(self.domain.order, Order::Set | Order::Keys) || self.has_one_key()
+        self.is_own_key() && matches!(self.domain.order, Order::Set | Order::Keys)
+            || self.has_one_key()
     }
 
     /// Whether the key is the same for any element, so that there is at most one instance.
@@ -56,8 +57,8 @@ impl<'a> Plan<'a> {
 
     /// The condition of a `count = c ? 1 : 0` whose instance gets a fixed name.
     pub fn toggle(&self, module: &Module<'a>) -> Option<String> {
-        let is_named =
-            self.domain.order == Order::Range && SourceFile::expression(&self.key).root().string().is_some();
+        let is_named = self.domain.order == Order::Range
+            && SourceFile::expression(&self.key).root().string().is_some();
         let (switch, count) =
             Switch::read(module, module.follow_locals(self.domain.node)).filter(|_| is_named)?;
         (count.index_literal() == Some(1)).then(|| switch.code())
@@ -68,10 +69,13 @@ impl<'a> Plan<'a> {
         let key = SourceFile::expression(&self.key);
         let is_spelled_out = |it: Node<'_>| match it.kind() {
             Kind::Call | Kind::Name => it.name() == "tostring",
-            kind => matches!(kind, Kind::Template | Kind::Text | Kind::Interpolation | Kind::Variable),
+            kind => matches!(
+                kind,
+                Kind::Template | Kind::Text | Kind::Interpolation | Kind::Variable
+            ),
         };
-        let picks_element =
-            !matches!(self.domain.order, Order::Range | Order::EachSet) && self.key_uses(&["_item"]);
+        let picks_element = !matches!(self.domain.order, Order::Range | Order::EachSet)
+            && self.key_uses(&["_item"]);
         picks_element
             || !self.domain.is_for_each()
                 && !self.has_one_key()
@@ -79,41 +83,59 @@ impl<'a> Plan<'a> {
     }
 
     pub fn key_uses(&self, holes: &[&str]) -> bool {
-        free_variables(SourceFile::expression(&self.key).root()).any(|name| holes.contains(&name.name()))
+        free_variables(SourceFile::expression(&self.key).root())
+            .any(|name| holes.contains(&name.name()))
     }
 
     /// The key of an element at a position.
     pub fn key_of(&self, item: &str, position: &str) -> String {
-        let key = layout::substitute(&self.key, &[("_item", item), ("_index", position), ("_key", position)]);
-        let constant =
-            eval::constant(SourceFile::expression(&key).root()).ok().and_then(|value| value.to_text());
+        let key = layout::substitute(
+            &self.key,
+            &[("_item", item), ("_index", position), ("_key", position)],
+        );
+        let constant = eval::constant(SourceFile::expression(&key).root())
+            .ok()
+            .and_then(|value| value.to_text());
         constant.map_or(key, |text| quote(&text))
     }
 
     /// The key that an old one has in every deployment that has it.
     pub fn literal_key(&self, old: &InstanceKey) -> Option<InstanceKey> {
-        let mut keys = self.witnesses.iter().filter_map(|witness| witness.keys.as_ref().ok()?.get(old));
+        let mut keys = self
+            .witnesses
+            .iter()
+            .filter_map(|witness| witness.keys.as_ref().ok()?.get(old));
         let first = keys.next()?;
-        keys.all(|other| other == first).then(|| InstanceKey::Key(first.clone()))
+        keys.all(|other| other == first)
+            .then(|| InstanceKey::Key(first.clone()))
     }
 
     /// The free names of all the code that is copied to other places.
     pub fn copied_names(&self) -> Vec<String> {
         let key = SourceFile::expression(&self.key);
-        let own = self.source.nodes().flat_map(free_variables).map(|name| name.name().to_owned());
-        own.chain(free_variables(key.root()).map(|name| name.name().to_owned())).collect()
+        let own = self
+            .source
+            .nodes()
+            .flat_map(free_variables)
+            .map(|name| name.name().to_owned());
+        own.chain(free_variables(key.root()).map(|name| name.name().to_owned()))
+            .collect()
     }
 
     pub fn names(&self, is_taken: impl Fn(&str) -> bool) -> Names {
         let key = SourceFile::expression(&self.key);
         let is_in_key = |name: &str| {
-            key.root()
-                .descendants()
-                .any(|node| node.parent().is_some_and(|it| it.as_loop().is_some()) && node.name() == name)
+            key.root().descendants().any(|node| {
+                node.parent().is_some_and(|it| it.as_loop().is_some()) && node.name() == name
+            })
         };
         let is_taken = |name: &str| is_taken(name) || is_in_key(name);
         let item = self.domain.item_name(is_taken);
-        let wishes = if self.domain.is_for_each() { ["key", "k"] } else { ["index", "i"] };
+        let wishes = if self.domain.is_for_each() {
+            ["key", "k"]
+        } else {
+            ["index", "i"]
+        };
         let position = match self.domain.order {
             Order::Range | Order::EachSet => item.clone(),
             _ => layout::fresh_name(wishes, |name| is_taken(name) || name == item),
@@ -124,8 +146,13 @@ impl<'a> Plan<'a> {
     /// The inside of a `for` over the elements, which yields `result`. `needs_position` is true if that names the position.
     pub fn for_loop(&self, names: &Names, needs_position: bool, result: &str) -> String {
         let Names { item, position } = names;
-        let has_position = position != item && (needs_position || self.key_uses(&["_index", "_key"]));
-        let variables = if has_position { format!("{position}, {item}") } else { item.clone() };
+        let has_position =
+            position != item && (needs_position || self.key_uses(&["_index", "_key"]));
+        let variables = if has_position {
+            format!("{position}, {item}")
+        } else {
+            item.clone()
+        };
         // A set is gone through in order as it is, but only a list has indexes.
         let all = if self.domain.order == Order::Set && !has_position {
             super::code_of(self.domain.node)
@@ -133,13 +160,18 @@ impl<'a> Plan<'a> {
             self.domain.code()
         };
         match &self.guarding {
-            Guarding::None => format!("for {variables} in {} : {result}", layout::fit(&all, Precedence::Or)),
+            Guarding::None => format!(
+                "for {variables} in {} : {result}",
+                layout::fit(&all, Precedence::Or)
+            ),
             Guarding::Filter(condition) => format!(
                 "for {variables} in {} : {result} if {}",
                 layout::fit(&all, Precedence::Or),
                 layout::fit(condition, Precedence::Or)
             ),
-            Guarding::Conditional(_) => format!("for {variables} in ({}) : {result}", self.switched(&all)),
+            Guarding::Conditional(_) => {
+                format!("for {variables} in ({}) : {result}", self.switched(&all))
+            }
         }
     }
 

@@ -34,14 +34,35 @@ pub fn probes<'a>(
 ) -> Vec<Probe> {
     let key = key.call("tostring").map_or(key, |[inner]| inner);
     let field = key.step_name().map(String::from);
-    let mut search = Search { cx, found: Vec::new() };
-    if key.target().filter(|_| field.is_some()).unwrap_or(key).text() == "_item" {
-        for item in body::index_uses(cx, symbol, domain).into_iter().filter(|it| it.meaning == Meaning::Item)
+    let mut search = Search {
+        cx,
+        found: Vec::new(),
+    };
+    if key
+        .target()
+        .filter(|_| field.is_some())
+        .unwrap_or(key)
+        .text()
+        == "_item"
+    {
+        for item in body::index_uses(cx, symbol, domain)
+            .into_iter()
+            .filter(|it| it.meaning == Meaning::Item)
         {
-            search.follow(instance, item.whole, Probe { field: field.clone(), ..Probe::default() }, 0);
+            search.follow(
+                instance,
+                item.whole,
+                Probe {
+                    field: field.clone(),
+                    ..Probe::default()
+                },
+                0,
+            );
         }
     }
-    search.found.sort_by_key(|probe| probe.prefix.len() + probe.suffix.len());
+    search
+        .found
+        .sort_by_key(|probe| probe.prefix.len() + probe.suffix.len());
     search.found
 }
 
@@ -51,7 +72,13 @@ struct Search<'s, 'a> {
 }
 
 impl<'a> Search<'_, 'a> {
-    fn follow(&mut self, instance: Instance, value: Node<'a>, mut probe: Probe, hops: usize) -> Option<()> {
+    fn follow(
+        &mut self,
+        instance: Instance,
+        value: Node<'a>,
+        mut probe: Probe,
+        hops: usize,
+    ) -> Option<()> {
         if let Some((field, read)) = body::field_read(value) {
             probe.field.take().filter(|wanted| *wanted == field)?;
             return self.follow(instance, read, probe, hops);
@@ -60,8 +87,9 @@ impl<'a> Search<'_, 'a> {
         match user.kind() {
             Kind::Call if user.name() == "tostring" => self.follow(instance, user, probe, hops),
             Kind::Interpolation if probe.field.is_none() && probe.path.is_empty() => {
-                let template =
-                    user.parent().filter(|it| it.kind() == Kind::Template && !it.text().contains('~'))?;
+                let template = user
+                    .parent()
+                    .filter(|it| it.kind() == Kind::Template && !it.text().contains('~'))?;
                 let text = |part: Node<'a>| match part.kind() {
                     Kind::Text => Some(part.template_text()),
                     Kind::Interpolation => Some(self.cx.value_in(instance, part.child(0)?))
@@ -90,7 +118,12 @@ impl<'a> Search<'_, 'a> {
                 self.follow(instance, user.parent()?, probe, hops)
             }
             Kind::Tuple => {
-                probe.path.insert(0, user.children().position(|it| it == value.dressed())?.to_string());
+                probe.path.insert(
+                    0,
+                    user.children()
+                        .position(|it| it == value.dressed())?
+                        .to_string(),
+                );
                 self.follow(instance, user, probe, hops)
             }
             Kind::Argument => self.argument(instance, user, probe, hops),
@@ -107,7 +140,8 @@ impl<'a> Search<'_, 'a> {
     ) -> Option<()> {
         let module = self.cx.evaluator.module(instance);
         let (owner, declaration) = Symbol::enclosing(argument)?;
-        let is_direct = declaration == argument || argument.enclosing(Kind::Block) == Some(declaration);
+        let is_direct =
+            declaration == argument || argument.enclosing(Kind::Block) == Some(declaration);
         let is_inner = module.folder != self.cx.module.folder;
         let is_single = matches!(module.repetition(owner), Repetition::Single);
         (is_direct
@@ -118,11 +152,20 @@ impl<'a> Search<'_, 'a> {
             probe.inner.0.push(Step::new(owner, None));
         }
         match owner.kind {
-            SymbolKind::Local if probe.path.is_empty() => self.uses(instance, module, owner, &probe, hops),
+            SymbolKind::Local if probe.path.is_empty() => {
+                self.uses(instance, module, owner, &probe, hops)
+            }
             SymbolKind::Module if probe.path.is_empty() => {
                 let callee = self.cx.project.callee(module, owner)?;
-                let variable = callee.resolve(Symbol::untyped(SymbolKind::Variable, argument.name()))?;
-                self.uses(self.cx.evaluator.generic(callee), callee, variable, &probe, hops);
+                let variable =
+                    callee.resolve(Symbol::untyped(SymbolKind::Variable, argument.name()))?;
+                self.uses(
+                    self.cx.evaluator.generic(callee),
+                    callee,
+                    variable,
+                    &probe,
+                    hops,
+                );
             }
             SymbolKind::Resource | SymbolKind::Data => {
                 probe.path.insert(0, argument.name().to_owned());
@@ -142,7 +185,11 @@ impl<'a> Search<'_, 'a> {
         probe: &Probe,
         hops: usize,
     ) {
-        for reference in module.own_references(symbol).iter().filter(|it| it.usage == Usage::Value) {
+        for reference in module
+            .own_references(symbol)
+            .iter()
+            .filter(|it| it.usage == Usage::Value)
+        {
             self.follow(instance, reference.node, probe.clone(), hops + 1);
         }
     }
@@ -152,42 +199,71 @@ impl Probe {
     /// The key that an instance's attributes hold.
     pub fn read(&self, attributes: &Json) -> Option<String> {
         let (first, rest) = self.path.split_first()?;
-        let found = rest.iter().try_fold(unwrapped(attributes.get(first)?), |json, step| {
-            json.get(step).or_else(|| json.get(step.parse::<usize>().ok()?))
-        })?;
+        let found = rest
+            .iter()
+            .try_fold(unwrapped(attributes.get(first)?), |json, step| {
+                json.get(step)
+                    .or_else(|| json.get(step.parse::<usize>().ok()?))
+            })?;
         let text = match found {
             Json::String(text) => text.clone(),
             Json::Number(_) | Json::Bool(_) => found.to_string(),
             _ => return None,
         };
-        Some(text.strip_prefix(&self.prefix)?.strip_suffix(&self.suffix)?.to_owned())
+        Some(
+            text.strip_prefix(&self.prefix)?
+                .strip_suffix(&self.suffix)?
+                .to_owned(),
+        )
     }
 }
 
 /// Whether an instance holds in some attribute what the source now gives to another instance. That shows a
 /// reordered list even where no attribute spells out the key.
-pub fn is_shuffled<'a>(cx: &Context<'a>, instance: Instance, symbol: Symbol<'a>, stored: &Instances) -> bool {
-    let (expansion, encode) =
-        (cx.evaluator.expansion(instance, symbol), SourceFile::expression("jsonencode(it)"));
-    let mut arguments = cx.module.definitions(symbol).iter().flat_map(|block| block.arguments());
+pub fn is_shuffled<'a>(
+    cx: &Context<'a>,
+    instance: Instance,
+    symbol: Symbol<'a>,
+    stored: &Instances,
+) -> bool {
+    let (expansion, encode) = (
+        cx.evaluator.expansion(instance, symbol),
+        SourceFile::expression("jsonencode(it)"),
+    );
+    let mut arguments = cx
+        .module
+        .definitions(symbol)
+        .iter()
+        .flat_map(|block| block.arguments());
     arguments.any(|argument| {
         let written = |member: &Member<'a>| {
-            let value = cx.evaluator.evaluate(instance, argument.value(), &member.bindings).ok()?;
-            let text = cx.evaluator.evaluate(instance, encode.root(), &[("it", value)]).ok()?;
+            let value = cx
+                .evaluator
+                .evaluate(instance, argument.value(), &member.bindings)
+                .ok()?;
+            let text = cx
+                .evaluator
+                .evaluate(instance, encode.root(), &[("it", value)])
+                .ok()?;
             serde_json::from_str::<Json>(text.as_str()?).ok()
         };
         let values: Vec<Option<Json>> = expansion.members.iter().map(written).collect();
         let all: FxHashSet<&Json> = values.iter().flatten().collect();
         expansion.members.iter().zip(&values).any(|(member, own)| {
-            let held =
-                stored.get(&member.key).and_then(|attributes| attributes.get(argument.name())).map(unwrapped);
-            held.zip(own.as_ref()).is_some_and(|(held, own)| held != own && all.contains(held))
+            let held = stored
+                .get(&member.key)
+                .and_then(|attributes| attributes.get(argument.name()))
+                .map(unwrapped);
+            held.zip(own.as_ref())
+                .is_some_and(|(held, own)| held != own && all.contains(held))
         })
     })
 }
 
 /// A raw state wraps an attribute of any type in an object with its type.
 fn unwrapped(json: &Json) -> &Json {
-    let is_wrapper = json.as_object().is_some_and(|object| object.len() == 2 && object.contains_key("type"));
+    let is_wrapper = json
+        .as_object()
+        .is_some_and(|object| object.len() == 2 && object.contains_key("type"));
     json.get("value").filter(|_| is_wrapper).unwrap_or(json)
 }

@@ -46,7 +46,11 @@ impl<'a> Read<'a> {
                 let position = if domain.order == Order::Range {
                     item.clone()
                 } else {
-                    format!("{} % length({})", layout::fit(&index, Precedence::Product), domain.code())
+                    format!(
+                        "{} % length({})",
+                        layout::fit(&index, Precedence::Product),
+                        domain.code()
+                    )
                 };
                 self.plan.key_of(&item, &position)
             }
@@ -100,6 +104,10 @@ impl<'a> Read<'a> {
     pub fn mapping(&self, draft: &Draft<'a>) -> String {
         let names = self.names();
         let instance = self.instance(draft, &self.plan.key_of(&names.item, &names.position));
-        format!("{{ {} }}", self.plan.for_loop(&names, true, &format!("{} => {instance}", names.position)))
+        format!(
+            "{{ {} }}",
+            self.plan
+                .for_loop(&names, true, &format!("{} => {instance}", names.position))
+        )
     }
 }

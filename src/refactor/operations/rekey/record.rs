@@ -26,9 +26,18 @@ impl<'s> Record<'s> {
         probes: &[Probe],
     ) -> Option<Self> {
         let name = stored_name(&Move::all_in(cx.module), state, at, symbol.to_string())?;
-        let block = |key| at.join(&Address(vec![Step { name: name.clone(), key }]));
+        let block = |key| {
+            at.join(&Address(vec![Step {
+                name: name.clone(),
+                key,
+            }]))
+        };
         let own = state.resources().filter(|(address, _)| {
-            address.0.starts_with(&at.0) && address.0.get(at.0.len()).is_some_and(|step| step.name == name)
+            address.0.starts_with(&at.0)
+                && address
+                    .0
+                    .get(at.0.len())
+                    .is_some_and(|step| step.name == name)
         });
         let olds: BTreeSet<Option<InstanceKey>> = own
             .flat_map(|(address, instances)| match &address.0[at.0.len()] {
@@ -37,12 +46,22 @@ impl<'s> Record<'s> {
             })
             .collect();
         let read = |old: &Option<InstanceKey>, probe: &Probe| {
-            let (call_key, own_key) =
-                if probe.inner.0.is_empty() { (None, old) } else { (old.clone(), &None) };
-            probe.read(state.instances(&block(call_key).join(&probe.inner))?.get(own_key)?)
+            let (call_key, own_key) = if probe.inner.0.is_empty() {
+                (None, old)
+            } else {
+                (old.clone(), &None)
+            };
+            probe.read(
+                state
+                    .instances(&block(call_key).join(&probe.inner))?
+                    .get(own_key)?,
+            )
         };
         let key = |old: &Option<InstanceKey>| {
-            (old.clone().unwrap_or(InstanceKey::Index(0)), probes.iter().find_map(|probe| read(old, probe)))
+            (
+                old.clone().unwrap_or(InstanceKey::Index(0)),
+                probes.iter().find_map(|probe| read(old, probe)),
+            )
         };
         Some(Self {
             state,
@@ -71,13 +90,17 @@ impl<'s> Record<'s> {
         keys: &BTreeMap<InstanceKey, String>,
     ) -> Option<(&InstanceKey, Option<&String>)> {
         let is_spelling_of = |told: &String, key: &String| {
-            told == key || told.eq_ignore_ascii_case(key) && keys.values().all(|other| other != told)
+            told == key
+                || told.eq_ignore_ascii_case(key) && keys.values().all(|other| other != told)
         };
         let differs = |(old, told): &(&InstanceKey, &Option<String>)| match (keys.get(old), told) {
             (Some(key), Some(told)) => !is_spelling_of(told, key),
             (key, told) => key.is_none() && told.is_none() && matches!(old, InstanceKey::Index(_)),
         };
-        self.keys.iter().find(differs).map(|(old, told)| (old, told.as_ref()))
+        self.keys
+            .iter()
+            .find(differs)
+            .map(|(old, told)| (old, told.as_ref()))
     }
 
     /// An instance that cannot be moved, since the state already holds another one under its new key.
@@ -85,7 +108,9 @@ impl<'s> Record<'s> {
         &self,
         keys: &'k BTreeMap<InstanceKey, String>,
     ) -> Option<(&'k InstanceKey, InstanceKey)> {
-        let mut moves = keys.iter().map(|(old, new)| (old, InstanceKey::Key(new.clone())));
+        let mut moves = keys
+            .iter()
+            .map(|(old, new)| (old, InstanceKey::Key(new.clone())));
         moves.find(|(old, new)| {
             self.keys.contains_key(old) && self.keys.contains_key(new) && !keys.contains_key(new)
         })
@@ -97,16 +122,24 @@ fn stored_name(moves: &[Move<'_>], state: &State, at: &Address, name: String) ->
     let holds = |address: &Address| {
         let mut resource = at.join(address);
         let key = resource.0.last_mut().and_then(|step| step.key.take());
-        state.instances(&resource).is_some_and(|all| key.is_none() || all.contains_key(&key))
+        state
+            .instances(&resource)
+            .is_some_and(|all| key.is_none() || all.contains_key(&key))
             || state
                 .resources()
                 .any(|(own, _)| own.0.starts_with(&at.join(address).0) && address.0[0].is_module())
     };
-    let mut pending =
-        moves.iter().filter(|it| it.to.0[0].name == name && it.from.0[0].name != name && holds(&it.from));
-    match (pending.next().map(|it| (&it.from.0[..], &it.to.0[..])), pending.next()) {
+    let mut pending = moves
+        .iter()
+        .filter(|it| it.to.0[0].name == name && it.from.0[0].name != name && holds(&it.from));
+    match (
+        pending.next().map(|it| (&it.from.0[..], &it.to.0[..])),
+        pending.next(),
+    ) {
         (None, _) => Some(name),
-        (Some(([from], [to])), None) if from.key.is_none() && to.key.is_none() => Some(from.name.clone()),
+        (Some(([from], [to])), None) if from.key.is_none() && to.key.is_none() => {
+            Some(from.name.clone())
+        }
         _ => None,
     }
 }

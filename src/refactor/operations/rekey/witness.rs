@@ -36,8 +36,14 @@ pub struct Witness {
 impl Witness {
     /// Where the keys were read.
     pub fn places(&self) -> impl Iterator<Item = &str> {
-        let origins = self.marks.origins().iter().filter(|origin| origin.trust != Trust::Callers);
-        origins.map(|origin| origin.place.as_str()).chain(self.state.as_deref())
+        let origins = self
+            .marks
+            .origins()
+            .iter()
+            .filter(|origin| origin.trust != Trust::Callers);
+        origins
+            .map(|origin| origin.place.as_str())
+            .chain(self.state.as_deref())
     }
 }
 
@@ -60,25 +66,39 @@ pub fn sightings<'a>(
         Err(cause) => return Err(Refusal::unknown_keys(&cause)),
     };
     let sighting = |instance| {
-        let mut dormant = cx.evaluator.is_hypothetical(instance).then(|| cx.evaluator.existence(instance));
+        let mut dormant = cx
+            .evaluator
+            .is_hypothetical(instance)
+            .then(|| cx.evaluator.existence(instance));
         for switch in &source.switches {
             let value = switch.value_in(cx, instance);
             if value.marks.sensitive {
-                return Err(
-                    sensitive("the condition of the count is sensitive").at(switch.condition, "sensitive")
-                );
+                return Err(sensitive("the condition of the count is sensitive")
+                    .at(switch.condition, "sensitive"));
             }
-            let state =
-                crate::eval::convert(&value, &crate::eval::Type::Bool).ok().and_then(|value| value.as_bool());
+            let state = crate::eval::convert(&value, &crate::eval::Type::Bool)
+                .ok()
+                .and_then(|value| value.as_bool());
             dormant = dormant.or((state == Some(!switch.on_when)).then_some(value.marks));
         }
         if domain.order == Order::Range
-            && cx.value_in(instance, domain.node).as_index().is_some_and(|count| count > MAX_RANGE)
+            && cx
+                .value_in(instance, domain.node)
+                .as_index()
+                .is_some_and(|count| count > MAX_RANGE)
         {
             let reason = format!("range() stops at {MAX_RANGE} numbers, and the count is larger");
-            return Err(Refusal::new(RefusalCode::LimitReached, reason, "keep count for this block"));
+            return Err(Refusal::new(
+                RefusalCode::LimitReached,
+                reason,
+                "keep count for this block",
+            ));
         }
-        Ok(Sighting { instance, collection: collection(instance), dormant })
+        Ok(Sighting {
+            instance,
+            collection: collection(instance),
+            dormant,
+        })
     };
     instances.into_iter().map(sighting).collect()
 }
@@ -153,16 +173,34 @@ impl Sighting {
                 InstanceKey::Key(key) => ("_key", key.as_str().into()),
             };
             let unusable = |code, problem: &str| {
-                let places = or_list(self.collection.marks.origins().iter().map(|origin| &origin.place));
-                let place = if places.is_empty() { String::new() } else { format!(" (see {places})") };
-                Refusal::new(code, format!("for the instance {old}, {subject} {problem}{place}"), "")
+                let places = or_list(
+                    self.collection
+                        .marks
+                        .origins()
+                        .iter()
+                        .map(|origin| &origin.place),
+                );
+                let place = if places.is_empty() {
+                    String::new()
+                } else {
+                    format!(" (see {places})")
+                };
+                Refusal::new(
+                    code,
+                    format!("for the instance {old}, {subject} {problem}{place}"),
+                    "",
+                )
             };
             let is_null = item.is_null();
             let value = evaluator.evaluate(self.instance, key, &[("_item", item), position]);
             let value = value.map_err(|error| {
                 unusable(
                     RefusalCode::NullKey,
-                    &if is_null { "is null".to_owned() } else { format!("has no value: {}", error.0) },
+                    &if is_null {
+                        "is null".to_owned()
+                    } else {
+                        format!("has no value: {}", error.0)
+                    },
                 )
             })?;
             marks.add(&value.marks);
@@ -172,7 +210,12 @@ impl Sighting {
                     unknown = unknown.max(Some(own.cause.clone()))
                 }
                 _ if value.is_null() => return Err(unusable(RefusalCode::NullKey, "is null")),
-                _ => return Err(unusable(RefusalCode::NoKeyField, "is neither a string nor a number")),
+                _ => {
+                    return Err(unusable(
+                        RefusalCode::NoKeyField,
+                        "is neither a string nor a number",
+                    ));
+                }
             }
         }
         if !marks.sensitive {
@@ -183,11 +226,13 @@ impl Sighting {
 
     /// Why there are no elements to go through.
     fn obstacle(&self, domain: Domain<'_>) -> Result<Cause, Refusal> {
-        let is_primitive =
-            self.collection.family().is_some_and(Family::is_primitive) && !self.collection.is_null();
+        let is_primitive = self.collection.family().is_some_and(Family::is_primitive)
+            && !self.collection.is_null();
         match self.collection.cause() {
             Some(cause) if !is_primitive => Ok(cause.clone()),
-            None if self.dormant.is_some() && self.collection.is_null() => Ok(Cause::NoValue(domain.code())),
+            None if self.dormant.is_some() && self.collection.is_null() => {
+                Ok(Cause::NoValue(domain.code()))
+            }
             _ => {
                 let found = self
                     .collection
@@ -195,8 +240,12 @@ impl Sighting {
                     .filter(|_| !self.collection.is_null())
                     .map_or("null", Family::noun);
                 let reason = format!("{} is {found}, where a list was expected", domain.code());
-                Err(Refusal::new(RefusalCode::NotEquivalent, reason, "give it a collection, or keep count")
-                    .at(domain.node, "counted here"))
+                Err(Refusal::new(
+                    RefusalCode::NotEquivalent,
+                    reason,
+                    "give it a collection, or keep count",
+                )
+                .at(domain.node, "counted here"))
             }
         }
     }
@@ -204,7 +253,9 @@ impl Sighting {
 
 pub fn check_unique(keys: &BTreeMap<InstanceKey, String>, subject: &str) -> Result<(), Refusal> {
     let mut seen = BTreeMap::new();
-    let repeat = keys.iter().find_map(|(old, new)| Some((seen.insert(new, old)?, old, new)));
+    let repeat = keys
+        .iter()
+        .find_map(|(old, new)| Some((seen.insert(new, old)?, old, new)));
     repeat.map_or(Ok(()), |(first, second, key)| {
         let reason = format!(
             "{subject} would be the duplicate key {} of the instances {first} and {second}",

@@ -17,14 +17,24 @@ pub const OPERATION: Operation = Operation {
     run,
 };
 
-fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, request: &Request<'_, 'a>) -> Result<(), Refusal> {
+fn run<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
     let old = request.symbol()?;
     let (name, ty) = (request.text("name")?, request.text("type")?);
-    let new =
-        Symbol { name: name.as_deref().unwrap_or(old.name), ty: ty.as_deref().unwrap_or(old.ty), ..old };
+    let new = Symbol {
+        name: name.as_deref().unwrap_or(old.name),
+        ty: ty.as_deref().unwrap_or(old.ty),
+        ..old
+    };
     // Overrides and twins change with the declaration. Pipelines and other states know a root's
     // variables and outputs by name, so only the command renames those.
-    if new == old || cx.module.declaration(old) != Some(request.target) || interface::is_of_root(cx, old) {
+    if new == old
+        || cx.module.declaration(old) != Some(request.target)
+        || interface::is_of_root(cx, old)
+    {
         return Ok(());
     }
     rename(cx, draft, old, new)
@@ -46,20 +56,39 @@ pub fn rename<'a>(
     for &definition in cx.module.definitions(old) {
         relabel(draft, definition, old, new)?;
     }
-    references.iter().try_for_each(|reference| update(draft, reference, old, new))?;
+    references
+        .iter()
+        .try_for_each(|reference| update(draft, reference, old, new))?;
     test_files::update(cx, draft, old, new)?;
     draft.writes(cx.module, old);
     draft.writes(cx.module, new);
-    if old.kind.has_state() { move_state(cx, draft, old, new) } else { Ok(()) }
+    if old.kind.has_state() {
+        move_state(cx, draft, old, new)
+    } else {
+        Ok(())
+    }
 }
 
 fn check_kind(old: Symbol<'_>, new: Symbol<'_>) -> Result<(), Refusal> {
-    let has_own_type = matches!(old.kind, SymbolKind::Resource | SymbolKind::Data | SymbolKind::Ephemeral);
+    let has_own_type = matches!(
+        old.kind,
+        SymbolKind::Resource | SymbolKind::Data | SymbolKind::Ephemeral
+    );
     if old.kind == new.kind && (old.ty == new.ty || has_own_type) {
         return Ok(());
     }
-    let remedy = format!("change only the last part, as in {}", Symbol { name: new.name, ..old });
-    Err(Refusal::new(RefusalCode::InvalidName, format!("{old} and {new} are not of one kind"), remedy))
+    let remedy = format!(
+        "change only the last part, as in {}",
+        Symbol {
+            name: new.name,
+            ..old
+        }
+    );
+    Err(Refusal::new(
+        RefusalCode::InvalidName,
+        format!("{old} and {new} are not of one kind"),
+        remedy,
+    ))
 }
 
 fn relabel<'a>(
@@ -73,14 +102,33 @@ fn relabel<'a>(
         SymbolKind::Provider => definition.get("alias"),
         _ => definition.labels().last(),
     };
-    name.into_iter().for_each(|name| draft.rename(name, new.name));
-    let Some(ty) = definition.labels().next().filter(|_| old.ty != new.ty) else { return Ok(()) };
-    let shares_label = |other: &Node<'_>| other.labels().next().is_some_and(|it| it.span() == ty.span());
-    if definition.is_json() && definition.file().root().items().filter(shares_label).count() > 1 {
+    name.into_iter()
+        .for_each(|name| draft.rename(name, new.name));
+    let Some(ty) = definition.labels().next().filter(|_| old.ty != new.ty) else {
+        return Ok(());
+    };
+    let shares_label = |other: &Node<'_>| {
+        other
+            .labels()
+            .next()
+            .is_some_and(|it| it.span() == ty.span())
+    };
+    if definition.is_json()
+        && definition
+            .file()
+            .root()
+            .items()
+            .filter(shares_label)
+            .count()
+            > 1
+    {
         let reason = format!("{old} shares the JSON key of its type with other blocks");
-        return Err(
-            Refusal::new(RefusalCode::NotEquivalent, reason, "give it a file of its own").at(ty, "shared")
-        );
+        return Err(Refusal::new(
+            RefusalCode::NotEquivalent,
+            reason,
+            "give it a file of its own",
+        )
+        .at(ty, "shared"));
     }
     draft.rename(ty, new.ty);
     Ok(())
@@ -92,14 +140,20 @@ fn update<'a>(
     old: Symbol<'_>,
     new: Symbol<'_>,
 ) -> Result<(), Refusal> {
-    let Reference { node, name, usage, .. } = *reference;
+    let Reference {
+        node, name, usage, ..
+    } = *reference;
     match usage {
         Usage::History => return Ok(()),
         Usage::WholeCall => {
-            let reason =
-                format!("{} is used whole, so the names of its outputs are part of a value", node.code());
+            let reason = format!(
+                "{} is used whole, so the names of its outputs are part of a value",
+                node.code()
+            );
             let remedy = "read its outputs by name there, and run again";
-            return Err(Refusal::new(RefusalCode::ValueEscapes, reason, remedy).at(node, "used whole"));
+            return Err(
+                Refusal::new(RefusalCode::ValueEscapes, reason, remedy).at(node, "used whole")
+            );
         }
         Usage::Value
         | Usage::DependsOn
@@ -116,11 +170,17 @@ fn update<'a>(
     }
     if let Some(binder) = model::lookup(new.ty, node).filter(|_| node.kind() != Kind::String) {
         let reason = format!("a loop variable hides the type {}", new.ty);
-        return Err(Refusal::new(RefusalCode::NameTaken, reason, "rename it").at(binder.name, "bound here"));
+        return Err(
+            Refusal::new(RefusalCode::NameTaken, reason, "rename it").at(binder.name, "bound here")
+        );
     }
     let before = Span::new(node.span().start, name.start);
     if let Some(at) = node.file().text()[before.range()].rfind(old.ty) {
-        draft.splice(node.file(), Span::new(before.start + at, before.start + at + old.ty.len()), new.ty);
+        draft.splice(
+            node.file(),
+            Span::new(before.start + at, before.start + at + old.ty.len()),
+            new.ty,
+        );
     }
     Ok(())
 }
@@ -134,7 +194,11 @@ fn move_state<'a>(
     if old.ty != new.ty {
         if cx.project.settings.moves == MoveStyle::Script {
             let reason = "`state mv` cannot change the type of a resource";
-            return Err(Refusal::new(RefusalCode::NotEquivalent, reason, "leave out --moves script"));
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "leave out --moves script",
+            ));
         }
         draft.requires(cx.module, &Feature::MOVED_TYPE)?;
     }

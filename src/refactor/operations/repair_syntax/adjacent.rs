@@ -35,8 +35,12 @@ pub fn check(scan: &mut Scan<'_, '_>, nests: &[Nest<'_>], place: Place) {
         }
         let after = nests[end..].first();
         // In `{ a = "x" b = 1 }` it is a comma that is missing.
-        let is_key = nests[..start].last().is_none_or(|before| before.is_trivia() || before.is(","))
-            && run.windows(2).all(|pair| pair[0].span.end == pair[1].span.start)
+        let is_key = nests[..start]
+            .last()
+            .is_none_or(|before| before.is_trivia() || before.is(","))
+            && run
+                .windows(2)
+                .all(|pair| pair[0].span.end == pair[1].span.start)
             && matches!(place, Place::Object);
         if run.len() > 1 && (is_key || !after.is_some_and(|next| next.is("="))) {
             join(scan, &run, place, after);
@@ -50,26 +54,44 @@ pub fn check(scan: &mut Scan<'_, '_>, nests: &[Nest<'_>], place: Place) {
 fn operand(scan: &Scan<'_, '_>, nests: &[Nest<'_>], start: usize) -> Option<Operand> {
     let inside = |nest: &Nest<'_>| Span::new(nest.span.start + 1, nest.span.end - 1);
     let (form, length, content) = match nests.get(start..)? {
-        _ if nests[..start].last().is_some_and(|before| before.is_any(&[".", "::"])) => return None,
+        _ if nests[..start]
+            .last()
+            .is_some_and(|before| before.is_any(&[".", "::"])) =>
+        {
+            return None;
+        }
         [quoted, ..] if quoted.kind() == TokenKind::OpenQuote => (Form::Quoted, 1, inside(quoted)),
-        [dollar, braces, ..] if dollar.is("$") && braces.is("{") => (Form::Marked, 2, inside(braces)),
+        [dollar, braces, ..] if dollar.is("$") && braces.is("{") => {
+            (Form::Marked, 2, inside(braces))
+        }
         rest => {
             let reference = &rest[..reference_length(scan, rest)?];
             (Form::Reference, reference.len(), Nest::span_of(reference)?)
         }
     };
     let span = Nest::span_of(&nests[start..start + length])?;
-    Some(Operand { form, span, content: scan.text(content), length })
+    Some(Operand {
+        form,
+        span,
+        content: scan.text(content),
+        length,
+    })
 }
 
 /// Only what is surely a reference or a call counts: other words come from quotes that were not escaped.
 fn reference_length(scan: &Scan<'_, '_>, nests: &[Nest<'_>]) -> Option<usize> {
-    let root = nests.first().filter(|it| it.kind() == TokenKind::Identifier && !it.is_any(&["if", "in"]))?;
+    let root = nests
+        .first()
+        .filter(|it| it.kind() == TokenKind::Identifier && !it.is_any(&["if", "in"]))?;
     let mut length = 1;
     loop {
         length += match &nests[length..] {
             [dot, name, ..] if dot.is(".") && name.token.nesting() == 0 && !name.is_trivia() => 2,
-            [next, ..] if next.is_any(&["[", "("]) && next.span.start == nests[length - 1].span.end => 1,
+            [next, ..]
+                if next.is_any(&["[", "("]) && next.span.start == nests[length - 1].span.end =>
+            {
+                1
+            }
             _ => break,
         };
     }
@@ -77,19 +99,33 @@ fn reference_length(scan: &Scan<'_, '_>, nests: &[Nest<'_>]) -> Option<usize> {
     let is_known_root = is_builtin(name) || matches!(name, "var" | "local" | "data" | "module");
     let is_call = length > 1 && nests[1].is("(");
     let is_resource = name.contains('_') && length >= 5;
-    let is_in_quotes = nests.get(length).is_some_and(|next| next.kind() == TokenKind::OpenQuote);
+    let is_in_quotes = nests
+        .get(length)
+        .is_some_and(|next| next.kind() == TokenKind::OpenQuote);
     let may_be_passed = scan.is_template() && !is_in_quotes && name != "for";
-    (is_known_root && length > 1 || is_call || is_resource || may_be_passed || scan.bound.contains(&name))
-        .then_some(length)
+    (is_known_root && length > 1
+        || is_call
+        || is_resource
+        || may_be_passed
+        || scan.bound.contains(&name))
+    .then_some(length)
 }
 
 fn join(scan: &mut Scan<'_, '_>, run: &[Operand], place: Place, after: Option<&Nest<'_>>) {
-    const MESSAGE: &str = "A string stands beside a reference, but only `${ }` inside the quotes joins them.";
-    let quoted = run.iter().filter(|operand| operand.form == Form::Quoted).count();
-    let ([first, .., last], true) = (run, (1..run.len()).contains(&quoted)) else { return };
+    const MESSAGE: &str =
+        "A string stands beside a reference, but only `${ }` inside the quotes joins them.";
+    let quoted = run
+        .iter()
+        .filter(|operand| operand.form == Form::Quoted)
+        .count();
+    let ([first, .., last], true) = (run, (1..run.len()).contains(&quoted)) else {
+        return;
+    };
     let span = Span::new(first.span.start, last.span.end);
     let joined = template(run);
-    let is_spaced = run.windows(2).any(|pair| pair[0].span.end != pair[1].span.start);
+    let is_spaced = run
+        .windows(2)
+        .any(|pair| pair[0].span.end != pair[1].span.start);
     let is_enclosed = |three: &[Operand]| {
         [three[0].form, three[1].form, three[2].form] == [Form::Quoted, Form::Marked, Form::Quoted]
     };
@@ -97,17 +133,31 @@ fn join(scan: &mut Scan<'_, '_>, run: &[Operand], place: Place, after: Option<&N
         let items: Vec<String> = run.iter().map(|operand| scan.text(operand.span)).collect();
         Choices::new(
             "a comma may be missing",
-            &[("for one string", joined), ("for several", items.join(", "))],
+            &[
+                ("for one string", joined),
+                ("for several", items.join(", ")),
+            ],
         )
     } else if run.windows(3).any(is_enclosed) {
-        let escaped = scan.text(Span::new(span.start + 1, span.end - 1)).replace('"', "\\\"");
-        let forms = [("without them", joined), ("with them", format!("\"{escaped}\""))];
+        let escaped = scan
+            .text(Span::new(span.start + 1, span.end - 1))
+            .replace('"', "\\\"");
+        let forms = [
+            ("without them", joined),
+            ("with them", format!("\"{escaped}\"")),
+        ];
         Choices::new("the inner quotes may be meant as text", &forms)
     } else if let Some(operator) = after.filter(|next| next.is_any(&["+", "-", "*", "/", "%"])) {
-        let reason = format!("`{}` may belong to the reference, or to the text", operator.token.text);
+        let reason = format!(
+            "`{}` may belong to the reference, or to the text",
+            operator.token.text
+        );
         Choices::new(
             reason,
-            &[("put all the arithmetic between the braces, and all the text outside", joined)],
+            &[(
+                "put all the arithmetic between the braces, and all the text outside",
+                joined,
+            )],
         )
     } else {
         return scan.repair(KIND, span, MESSAGE, joined);
@@ -134,10 +184,16 @@ fn template(run: &[Operand]) -> String {
 }
 
 /// `${a}` as a whole value is `a`.
-fn unmark(scan: &mut Scan<'_, '_>, operand: &Operand, before: Option<&Nest<'_>>, after: Option<&Nest<'_>>) {
+fn unmark(
+    scan: &mut Scan<'_, '_>,
+    operand: &Operand,
+    before: Option<&Nest<'_>>,
+    after: Option<&Nest<'_>>,
+) {
     const MESSAGE: &str = "`${ }` belongs inside a string. Here the expression stands by itself.";
     let is_edge = |nest: &Nest<'_>| {
-        nest.is_trivia() || nest.is_any(&[",", "=", "?", ":", "=>", "==", "!=", "&&", "||", "if", "in"])
+        nest.is_trivia()
+            || nest.is_any(&[",", "=", "?", ":", "=>", "==", "!=", "&&", "||", "if", "in"])
     };
     if operand.form != Form::Marked || !before.is_none_or(is_edge) || !after.is_none_or(is_edge) {
         return;
@@ -145,7 +201,11 @@ fn unmark(scan: &mut Scan<'_, '_>, operand: &Operand, before: Option<&Nest<'_>>,
     let code = operand.content.trim();
     let is_key = after.is_some_and(|next| next.is_any(&["=", ":"]))
         && before.is_none_or(|before| before.is_trivia() || before.is(","));
-    let code = if is_key { format!("({code})") } else { layout::fit(code, Precedence::Unary) };
+    let code = if is_key {
+        format!("({code})")
+    } else {
+        layout::fit(code, Precedence::Unary)
+    };
     scan.repair(KIND, operand.span, MESSAGE, code);
 }
 
@@ -153,13 +213,21 @@ fn unmark(scan: &mut Scan<'_, '_>, operand: &Operand, before: Option<&Nest<'_>>,
 pub fn is_shell_expansion(scan: &mut Scan<'_, '_>, marker: &Nest<'_>) -> bool {
     let is_shell = match &marker.inner[..] {
         [name, ..] if !marker.is("${") || name.kind() != TokenKind::Identifier => false,
-        [_, next, ..] => next.is(":") || next.is("[") && next.inner.first().is_some_and(|key| key.is("@")),
+        [_, next, ..] => {
+            next.is(":") || next.is("[") && next.inner.first().is_some_and(|key| key.is("@"))
+        }
         _ => false,
     };
     if is_shell {
         let forms = [
-            ("to leave it to the shell", format!("${}", scan.text(marker.span))),
-            ("to have Terraform fill it in", format!("${{{}}}", marker.inner[0].token.text)),
+            (
+                "to leave it to the shell",
+                format!("${}", scan.text(marker.span)),
+            ),
+            (
+                "to have Terraform fill it in",
+                format!("${{{}}}", marker.inner[0].token.text),
+            ),
         ];
         let choices = Choices::new("the value may be the shell's or Terraform's", &forms);
         scan.explain(

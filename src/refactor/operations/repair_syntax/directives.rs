@@ -7,7 +7,8 @@ use crate::change::layout;
 use crate::syntax::{Kind, Nest, Node, Precedence, SourceFile, TokenKind};
 
 const KIND: FaultKind = FaultKind::Directive;
-const MESSAGE: &str = "A directive works on a template's text, and this one is inside an expression.";
+const MESSAGE: &str =
+    "A directive works on a template's text, and this one is inside an expression.";
 
 pub fn is_directive(nest: &Nest<'_>) -> bool {
     nest.kind() == TokenKind::OpenTemplate && nest.token.text.starts_with('%')
@@ -15,7 +16,11 @@ pub fn is_directive(nest: &Nest<'_>) -> bool {
 
 /// A directive's keyword, and the code from there on.
 pub fn keyword<'n, 'a>(nest: &'n Nest<'a>) -> Option<(&'a str, &'n [Nest<'a>])> {
-    let start = nest.inner.iter().position(|word| !word.is_trivia()).filter(|_| is_directive(nest))?;
+    let start = nest
+        .inner
+        .iter()
+        .position(|word| !word.is_trivia())
+        .filter(|_| is_directive(nest))?;
     Some((nest.inner[start].token.text, &nest.inner[start..]))
 }
 
@@ -47,13 +52,21 @@ pub fn branches<'n, 'a>(content: &'n [Nest<'a>]) -> (&'n [Nest<'a>], &'n [Nest<'
 
 /// Whether the directive at a position gives an entry's value, and not entries.
 pub fn is_value(nests: &[Nest<'_>], position: usize) -> bool {
-    nests[..position].iter().rfind(|nest| !nest.is_trivia()).is_some_and(|it| it.is_any(&["=", ":", "=>"]))
+    nests[..position]
+        .iter()
+        .rfind(|nest| !nest.is_trivia())
+        .is_some_and(|it| it.is_any(&["=", ":", "=>"]))
 }
 
 pub fn in_body(scan: &mut Scan<'_, '_>, directive: &Nest<'_>) {
     let for_each = match keyword(directive) {
         Some(("if", words)) => format!("{} ? [1] : []", scan.code(&words[1..])),
-        Some(("for", words)) => scan.code(words.splitn(2, |word| word.is("in")).last().unwrap_or_default()),
+        Some(("for", words)) => scan.code(
+            words
+                .splitn(2, |word| word.is("in"))
+                .last()
+                .unwrap_or_default(),
+        ),
         _ => return,
     };
     let forms = [
@@ -61,10 +74,19 @@ pub fn in_body(scan: &mut Scan<'_, '_>, directive: &Nest<'_>) {
             "for nested blocks",
             format!("dynamic \"NAME\" {{\n  for_each = {for_each}\n  content {{ ... }}\n}}"),
         ),
-        ("for an argument", "NAME = CONDITION ? VALUE : null".to_owned()),
-        ("for a whole resource", "count = CONDITION ? 1 : 0".to_owned()),
+        (
+            "for an argument",
+            "NAME = CONDITION ? VALUE : null".to_owned(),
+        ),
+        (
+            "for a whole resource",
+            "count = CONDITION ? 1 : 0".to_owned(),
+        ),
     ];
-    let choices = Choices::new("blocks and arguments are repeated and left out in other ways", &forms);
+    let choices = Choices::new(
+        "blocks and arguments are repeated and left out in other ways",
+        &forms,
+    );
     scan.explain(
         KIND,
         directive.span,
@@ -92,7 +114,9 @@ pub fn as_values(scan: &mut Scan<'_, '_>, nests: &[Nest<'_>], place: Place) {
 }
 
 fn conditional(scan: &Scan<'_, '_>, whole: &[Nest<'_>]) -> Option<String> {
-    let ([_, content @ .., _], Some(("if", words))) = (whole, keyword(whole.first()?)) else { return None };
+    let ([_, content @ .., _], Some(("if", words))) = (whole, keyword(whole.first()?)) else {
+        return None;
+    };
     let branch = |nests: &[Nest<'_>]| {
         let start = nests.iter().position(|nest| !nest.is_trivia())?;
         let code = match length(&nests[start..]) {
@@ -119,13 +143,18 @@ fn conditional(scan: &Scan<'_, '_>, whole: &[Nest<'_>]) -> Option<String> {
 fn are_alike(a: Node<'_>, b: Node<'_>) -> bool {
     let literal = |node: Node<'_>| match node.kind() {
         Kind::Template | Kind::Heredoc => Some(Kind::String),
-        kind @ (Kind::String | Kind::Number | Kind::Bool | Kind::Tuple | Kind::Object) => Some(kind),
+        kind @ (Kind::String | Kind::Number | Kind::Bool | Kind::Tuple | Kind::Object) => {
+            Some(kind)
+        }
         _ => None,
     };
     match (literal(a.bare()), literal(b.bare())) {
-        (Some(Kind::Object), Some(Kind::Object)) if a.children().count() == b.children().count() => {
+        (Some(Kind::Object), Some(Kind::Object))
+            if a.children().count() == b.children().count() =>
+        {
             let partner = |entry: Node<'_>| b.entry(&entry.key()?);
-            a.children().all(|own| partner(own).is_some_and(|other| are_alike(own.value(), other.value())))
+            a.children()
+                .all(|own| partner(own).is_some_and(|other| are_alike(own.value(), other.value())))
         }
         (Some(left @ (Kind::Tuple | Kind::Object)), Some(right)) if left == right => {
             let all: Vec<Node<'_>> = a.children().chain(b.children()).map(Node::value).collect();
@@ -141,8 +170,11 @@ pub fn among_items(scan: &mut Scan<'_, '_>, bracket: &Nest<'_>) -> bool {
     while at < nests.len() && (!is_directive(&nests[at]) || is_value(nests, at)) {
         at += length(&nests[at..]).unwrap_or(1);
     }
-    let Some(first) = nests.get(at) else { return false };
-    let code = parts::read(scan, bracket).and_then(|parts| rebuild::collection(scan, bracket, &parts));
+    let Some(first) = nests.get(at) else {
+        return false;
+    };
+    let code =
+        parts::read(scan, bracket).and_then(|parts| rebuild::collection(scan, bracket, &parts));
     match code.filter(|code| SourceFile::expression(code).error().is_none()) {
         Some(code) => {
             scan.replace(bracket.span, &code);
@@ -158,16 +190,30 @@ fn explain(scan: &mut Scan<'_, '_>, directive: &Nest<'_>) {
         Some((_, words)) if loops::head(words).is_some() => {
             let head = scan.code(words);
             vec![
-                ("for items of a list", format!("concat([...], [{head} : ITEM])")),
-                ("for entries of an object", format!("merge({{...}}, {{ {head} : KEY => VALUE }})")),
+                (
+                    "for items of a list",
+                    format!("concat([...], [{head} : ITEM])"),
+                ),
+                (
+                    "for entries of an object",
+                    format!("merge({{...}}, {{ {head} : KEY => VALUE }})"),
+                ),
             ]
         }
         other => {
-            let words = other.filter(|(keyword, _)| *keyword == "if").map(|(_, words)| &words[1..]);
+            let words = other
+                .filter(|(keyword, _)| *keyword == "if")
+                .map(|(_, words)| &words[1..]);
             let condition = words.map_or("CONDITION".to_owned(), |words| scan.code(words));
             vec![
-                ("for one of two values of the same type", format!("{condition} ? VALUE : null")),
-                ("for an item of a list", format!("concat([...], {condition} ? [ITEM] : [])")),
+                (
+                    "for one of two values of the same type",
+                    format!("{condition} ? VALUE : null"),
+                ),
+                (
+                    "for an item of a list",
+                    format!("concat([...], {condition} ? [ITEM] : [])"),
+                ),
                 (
                     "for an entry of an object",
                     format!("merge({{...}}, {condition} ? {{ KEY = VALUE }} : {{}})"),

@@ -23,7 +23,10 @@ impl FaultKind {
     ];
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+        Self::ALL
+            .iter()
+            .find(|entry| entry.0 == name)
+            .map(|entry| entry.1)
     }
 }
 
@@ -55,7 +58,10 @@ impl Fault {
     pub fn choices(&self) -> Option<&Choices> {
         match &self.verdict {
             Verdict::Repaired(_) => None,
-            Verdict::IfDisjoint { otherwise: choices, .. } | Verdict::Undecided(choices) => Some(choices),
+            Verdict::IfDisjoint {
+                otherwise: choices, ..
+            }
+            | Verdict::Undecided(choices) => Some(choices),
         }
     }
 }
@@ -63,14 +69,27 @@ impl Fault {
 impl Choices {
     /// Each form is a purpose, such as "for a list", and its code.
     pub fn new(reason: impl Into<String>, forms: &[(&str, String)]) -> Self {
-        let forms = forms.iter().map(|(purpose, code)| format!("{purpose}:{}", display(code)));
-        Self { reason: reason.into(), remedy: forms.collect::<Vec<_>>().join("\nor ") }
+        let forms = forms
+            .iter()
+            .map(|(purpose, code)| format!("{purpose}:{}", display(code)));
+        Self {
+            reason: reason.into(),
+            remedy: forms.collect::<Vec<_>>().join("\nor "),
+        }
     }
 }
 
 /// Code on lines of its own, indented, to follow a colon.
 pub fn display(code: &str) -> String {
     let indentation = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-    let margin = code.lines().skip(1).filter(|line| !line.is_empty()).map(indentation).min().unwrap_or(0);
-    code.lines().map(|line| format!("\n    {}", &line[margin.min(indentation(line))..])).collect()
+    let margin = code
+        .lines()
+        .skip(1)
+        .filter(|line| !line.is_empty())
+        .map(indentation)
+        .min()
+        .unwrap_or(0);
+    code.lines()
+        .map(|line| format!("\n    {}", &line[margin.min(indentation(line))..]))
+        .collect()
 }

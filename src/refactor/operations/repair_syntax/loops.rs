@@ -23,7 +23,10 @@ pub fn head<'a>(nests: &[Nest<'a>]) -> Option<Vec<&'a str>> {
 
 /// The variables of every loop that starts among these nests.
 pub fn variables<'a>(nests: &[Nest<'a>]) -> Vec<&'a str> {
-    (0..nests.len()).filter_map(|start| head(&nests[start..])).flatten().collect()
+    (0..nests.len())
+        .filter_map(|start| head(&nests[start..]))
+        .flatten()
+        .collect()
 }
 
 /// The first `:` that belongs to no conditional.
@@ -37,10 +40,13 @@ pub fn colon(nests: &[Nest<'_>]) -> Option<usize> {
 
 pub fn check(scan: &mut Scan<'_, '_>, bracket: &Nest<'_>) {
     let nests = &bracket.inner[..];
-    let starts: Vec<usize> = (0..nests.len()).filter(|&start| head(&nests[start..]).is_some()).collect();
+    let starts: Vec<usize> = (0..nests.len())
+        .filter(|&start| head(&nests[start..]).is_some())
+        .collect();
     let Some(&first) = starts.first() else { return };
-    if let Some(&second) =
-        starts.get(1).filter(|&&second| is_nested(&nests[first..], second - first, bracket))
+    if let Some(&second) = starts
+        .get(1)
+        .filter(|&&second| is_nested(&nests[first..], second - first, bracket))
     {
         return nested(scan, bracket, &nests[first..second], &nests[second..]);
     }
@@ -48,21 +54,35 @@ pub fn check(scan: &mut Scan<'_, '_>, bracket: &Nest<'_>) {
         .iter()
         .map(|&start| &nests[start..start + parts::clause_length(&nests[start..], bracket)])
         .collect();
-    let well_formed = clauses.iter().filter(|clause| check_form(scan, bracket, clause)).count();
-    if well_formed == clauses.len() && Nest::span_of(clauses[0]) != Nest::span_of(without_last_comma(nests)) {
-        split(scan, bracket, nests[starts.get(1).copied().unwrap_or(first)].span);
+    let well_formed = clauses
+        .iter()
+        .filter(|clause| check_form(scan, bracket, clause))
+        .count();
+    if well_formed == clauses.len()
+        && Nest::span_of(clauses[0]) != Nest::span_of(without_last_comma(nests))
+    {
+        split(
+            scan,
+            bracket,
+            nests[starts.get(1).copied().unwrap_or(first)].span,
+        );
     }
 }
 
 fn without_last_comma<'n, 'a>(nests: &'n [Nest<'a>]) -> &'n [Nest<'a>] {
-    &nests[..nests.iter().rposition(|nest| !nest.is_trivia() && !nest.is(",")).map_or(0, |last| last + 1)]
+    &nests[..nests
+        .iter()
+        .rposition(|nest| !nest.is_trivia() && !nest.is(","))
+        .map_or(0, |last| last + 1)]
 }
 
 /// Whether the loop at `second` stands where the first one's result, or its value, belongs.
 fn is_nested(nests: &[Nest<'_>], second: usize, bracket: &Nest<'_>) -> bool {
     let outer = &nests[..second];
-    let ends_open =
-        outer.iter().rfind(|nest| !nest.is_trivia()).is_some_and(|last| last.is_any(&[":", "=>"]));
+    let ends_open = outer
+        .iter()
+        .rfind(|nest| !nest.is_trivia())
+        .is_some_and(|last| last.is_any(&[":", "=>"]));
     let inner = &nests[second..second + parts::clause_length(&nests[second..], bracket)];
     let own = head(inner).unwrap_or_default();
     let borrowed = |name: &&str| !own.contains(name) && mentions(inner, name);
@@ -78,13 +98,21 @@ fn mentions(nests: &[Nest<'_>], name: &str) -> bool {
 }
 
 fn nested(scan: &mut Scan<'_, '_>, bracket: &Nest<'_>, outer: &[Nest<'_>], inner: &[Nest<'_>]) {
-    let head = scan.code(without_last_comma(&outer[..colon(outer).unwrap_or(outer.len())]));
+    let head = scan.code(without_last_comma(
+        &outer[..colon(outer).unwrap_or(outer.len())],
+    ));
     let body = scan.code(inner);
     let forms = if bracket.is("{") {
         let key = head.split([' ', ',']).nth(1).unwrap_or("KEY");
         [
-            ("for one flat map, whose keys must all differ", format!("merge([{head} : {{ {body} }}]...)")),
-            ("for a map of maps", format!("{{ {head} : {key} => {{ {body} }} }}")),
+            (
+                "for one flat map, whose keys must all differ",
+                format!("merge([{head} : {{ {body} }}]...)"),
+            ),
+            (
+                "for a map of maps",
+                format!("{{ {head} : {key} => {{ {body} }} }}"),
+            ),
         ]
     } else {
         [
@@ -93,28 +121,48 @@ fn nested(scan: &mut Scan<'_, '_>, bracket: &Nest<'_>, outer: &[Nest<'_>], inner
         ]
     };
     let choices = Choices::new("the result may be flat or nested", &forms);
-    scan.explain(KIND, inner[0].span, "A `for` inside another needs brackets of its own.", choices);
+    scan.explain(
+        KIND,
+        inner[0].span,
+        "A `for` inside another needs brackets of its own.",
+        choices,
+    );
 }
 
 /// Whether a clause has, or now has, a `=>` exactly if it is in braces.
 fn check_form(scan: &mut Scan<'_, '_>, bracket: &Nest<'_>, clause: &[Nest<'_>]) -> bool {
     const NO_KEY: &str = "A `for` in braces builds an object, so it needs `KEY => VALUE`.";
-    let Some(end) = colon(clause) else { return false };
+    let Some(end) = colon(clause) else {
+        return false;
+    };
     let (head_code, body) = (scan.code(&clause[..end]), &clause[end + 1..]);
     let arrow = body.iter().position(|nest| nest.is("=>"));
-    let signs: Vec<usize> = (0..body.len()).filter(|&at| body[at].is("=")).chain(colon(body)).collect();
+    let signs: Vec<usize> = (0..body.len())
+        .filter(|&at| body[at].is("="))
+        .chain(colon(body))
+        .collect();
     let (message, reason, key, value) = match (bracket.is("{"), arrow, &signs[..]) {
         (true, Some(_), _) | (false, None, _) => return true,
         (true, None, &[sign]) if varies(&body[..sign], clause) => {
-            let gap = if body[sign - 1].span.end == body[sign].span.start { " " } else { "" };
+            let gap = if body[sign - 1].span.end == body[sign].span.start {
+                " "
+            } else {
+                ""
+            };
             scan.replace(body[sign].span, &format!("{gap}=>"));
             let code = format!("{{ {} }}", scan.code(clause));
             scan.report(KIND, body[sign].span, NO_KEY, Verdict::Repaired(code));
             return true;
         }
         (true, None, signs) => {
-            let key = head(clause).and_then(|names| Some(names.first()?.to_string())).unwrap_or_default();
-            let value = if signs.is_empty() { scan.code(body) } else { format!("{{ {} }}", scan.code(body)) };
+            let key = head(clause)
+                .and_then(|names| Some(names.first()?.to_string()))
+                .unwrap_or_default();
+            let value = if signs.is_empty() {
+                scan.code(body)
+            } else {
+                format!("{{ {} }}", scan.code(body))
+            };
             (NO_KEY, "it may want a key, or square brackets", key, value)
         }
         (false, Some(arrow), _) => (
@@ -133,24 +181,37 @@ fn check_form(scan: &mut Scan<'_, '_>, bracket: &Nest<'_>, clause: &[Nest<'_>]) 
 }
 
 fn varies(key: &[Nest<'_>], clause: &[Nest<'_>]) -> bool {
-    head(clause).unwrap_or_default().iter().any(|name| mentions(key, name))
+    head(clause)
+        .unwrap_or_default()
+        .iter()
+        .any(|name| mentions(key, name))
 }
 
 /// Gives each `for` brackets of its own, and joins them.
 fn split(scan: &mut Scan<'_, '_>, bracket: &Nest<'_>, at: Span) {
     const MESSAGE: &str = "A `for` takes its brackets to itself, and these hold more.";
-    let Some(code) = parts::read(scan, bracket).and_then(|parts| rebuild::collection(scan, bracket, &parts))
+    let Some(code) =
+        parts::read(scan, bracket).and_then(|parts| rebuild::collection(scan, bracket, &parts))
     else {
         return;
     };
     scan.replace(bracket.span, &code);
-    let verdict = if bracket.is("[") || have_distinct_patterns(SourceFile::expression(&code).root()) {
+    let verdict = if bracket.is("[") || have_distinct_patterns(SourceFile::expression(&code).root())
+    {
         Verdict::Repaired(code)
     } else {
-        let forms = [("if the last one may win, or else with a prefix on each key", code.clone())];
-        let otherwise =
-            Choices::new("two of the parts may give the same key, and merge() keeps only the last", &forms);
-        Verdict::IfDisjoint { merge: code, otherwise }
+        let forms = [(
+            "if the last one may win, or else with a prefix on each key",
+            code.clone(),
+        )];
+        let otherwise = Choices::new(
+            "two of the parts may give the same key, and merge() keeps only the last",
+            &forms,
+        );
+        Verdict::IfDisjoint {
+            merge: code,
+            otherwise,
+        }
     };
     scan.report(KIND, at, MESSAGE, verdict);
 }
@@ -164,22 +225,38 @@ struct Pattern {
 
 impl Pattern {
     fn exact(text: &str) -> Self {
-        Self { prefix: text.to_owned(), suffix: text.to_owned(), is_exact: true }
+        Self {
+            prefix: text.to_owned(),
+            suffix: text.to_owned(),
+            is_exact: true,
+        }
     }
 
     fn of(key: Node<'_>) -> Self {
         let edge = |part: Option<Node<'_>>| {
             let is_plain = |part: &Node<'_>| part.kind() == Kind::Text && !key.text().contains('~');
-            part.filter(is_plain).map(Node::template_text).unwrap_or_default()
+            part.filter(is_plain)
+                .map(Node::template_text)
+                .unwrap_or_default()
         };
         let (prefix, suffix) = (edge(key.child(0)), edge(key.children().last()));
-        key.string().map_or(Self { prefix, suffix, is_exact: false }, |text| Self::exact(&text))
+        key.string().map_or(
+            Self {
+                prefix,
+                suffix,
+                is_exact: false,
+            },
+            |text| Self::exact(&text),
+        )
     }
 
     fn may_equal(&self, other: &Self) -> bool {
-        let fits =
-            |a: &Self, b: &Self| !b.is_exact && a.prefix.starts_with(&b.prefix) || a.prefix == b.prefix;
-        let ends = |a: &Self, b: &Self| !b.is_exact && a.suffix.ends_with(&b.suffix) || a.suffix == b.suffix;
+        let fits = |a: &Self, b: &Self| {
+            !b.is_exact && a.prefix.starts_with(&b.prefix) || a.prefix == b.prefix
+        };
+        let ends = |a: &Self, b: &Self| {
+            !b.is_exact && a.suffix.ends_with(&b.suffix) || a.suffix == b.suffix
+        };
         (fits(self, other) || fits(other, self)) && (ends(self, other) || ends(other, self))
     }
 }
@@ -187,7 +264,10 @@ impl Pattern {
 /// Whether the literal text in the keys tells each argument of a `merge` from the others.
 fn have_distinct_patterns(merge: Node<'_>) -> bool {
     let of_entry = |entry: Node<'_>| {
-        entry.key().map(|key| Pattern::exact(&key)).or_else(|| Some(Pattern::of(entry.child(0)?)))
+        entry
+            .key()
+            .map(|key| Pattern::exact(&key))
+            .or_else(|| Some(Pattern::of(entry.child(0)?)))
     };
     let patterns = |argument: Node<'_>| match argument.as_loop() {
         Some(parts) => Vec::from_iter(parts.key.map(Pattern::of)),
@@ -195,16 +275,23 @@ fn have_distinct_patterns(merge: Node<'_>) -> bool {
     };
     let all: Vec<Vec<Pattern>> = merge.children().skip(1).map(patterns).collect();
     all.iter().enumerate().all(|(position, own)| {
-        all[..position].iter().flatten().all(|earlier| own.iter().all(|key| !key.may_equal(earlier)))
+        all[..position]
+            .iter()
+            .flatten()
+            .all(|earlier| own.iter().all(|key| !key.may_equal(earlier)))
     })
 }
 
 /// Whether the keys of a `merge`'s arguments are known for any inputs, and all differ.
 pub fn have_distinct_keys(cx: &Context<'_>, merge: Node<'_>) -> bool {
-    let Expr::Call { mut arguments, .. } = merge.expr() else { return false };
+    let Expr::Call { mut arguments, .. } = merge.expr() else {
+        return false;
+    };
     let mut seen = BTreeSet::new();
     arguments.all(|argument| {
         let value = cx.generic_value(argument);
-        value.entries().is_some_and(|entries| entries.keys().all(|key| seen.insert(key.clone())))
+        value
+            .entries()
+            .is_some_and(|entries| entries.keys().all(|key| seen.insert(key.clone())))
     })
 }

@@ -53,10 +53,18 @@ fn repair<'a>(
     let kinds = kinds(request)?;
     let mut mended = draft.clone();
     let mut faults = Scan::run(file, &mut mended);
-    let result = cx.project.sources.parse(file.path(), mended.text(file, Span::new(0, file.text().len())));
+    let result = cx.project.sources.parse(
+        file.path(),
+        mended.text(file, Span::new(0, file.text().len())),
+    );
     settle(cx, &result, &mut faults);
-    let (own, others): (Vec<_>, Vec<_>) = faults.iter().partition(|fault| kinds.contains(&fault.kind));
-    let Some(first) = own.iter().find(|fault| fault.choices().is_some()).or(own.first()) else {
+    let (own, others): (Vec<_>, Vec<_>) =
+        faults.iter().partition(|fault| kinds.contains(&fault.kind));
+    let Some(first) = own
+        .iter()
+        .find(|fault| fault.choices().is_some())
+        .or(own.first())
+    else {
         return Ok(());
     };
     draft.at = file.locate(first.span);
@@ -64,7 +72,10 @@ fn repair<'a>(
     if let Some(refusal) = undecided(file, &own) {
         return Err(refusal);
     }
-    let obstacle = others.iter().find(|fault| fault.choices().is_some()).map(|fault| file.locate(fault.span));
+    let obstacle = others
+        .iter()
+        .find(|fault| fault.choices().is_some())
+        .map(|fault| file.locate(fault.span));
     if let Some(place) = obstacle.or_else(|| remaining_error(file, &result)) {
         return Err(blocked(first, place));
     }
@@ -76,8 +87,15 @@ fn repair<'a>(
 fn kinds(request: &Request<'_, '_>) -> Result<Vec<FaultKind>, Refusal> {
     let kind = |code: String| {
         FaultKind::named(code.trim_matches('"')).ok_or_else(|| {
-            let remedy = format!("list {} in the codemod", or_list(FaultKind::ALL.map(|(name, _)| name)));
-            Refusal::new(RefusalCode::InvalidResult, format!("{code} is no kind of fault"), remedy)
+            let remedy = format!(
+                "list {} in the codemod",
+                or_list(FaultKind::ALL.map(|(name, _)| name))
+            );
+            Refusal::new(
+                RefusalCode::InvalidResult,
+                format!("{code} is no kind of fault"),
+                remedy,
+            )
         })
     };
     request.list("faults").into_iter().map(kind).collect()
@@ -85,17 +103,25 @@ fn kinds(request: &Request<'_, '_>) -> Result<Vec<FaultKind>, Refusal> {
 
 /// Accepts each `merge` whose keys prove distinct, now that the file can be evaluated.
 fn settle(cx: &Context<'_>, result: &Arc<SourceFile>, faults: &mut [Fault]) {
-    if !faults.iter().any(|fault| matches!(fault.verdict, Verdict::IfDisjoint { .. })) {
+    if !faults
+        .iter()
+        .any(|fault| matches!(fault.verdict, Verdict::IfDisjoint { .. }))
+    {
         return;
     }
     let mut sources = cx.project.sources.clone();
     sources.write(Arc::clone(result));
     let project = Project::new(&sources, cx.project.settings);
-    let Some(module) = project.module(cx.module.folder) else { return };
+    let Some(module) = project.module(cx.module.folder) else {
+        return;
+    };
     let mended = Context::new(&project, module);
     for fault in faults {
         if let Verdict::IfDisjoint { merge, .. } = &fault.verdict
-            && let Some(call) = result.root().descendants().find(|node| node.text() == merge)
+            && let Some(call) = result
+                .root()
+                .descendants()
+                .find(|node| node.text() == merge)
             && loops::have_distinct_keys(&mended, call)
         {
             fault.verdict = Verdict::Repaired(merge.clone());
@@ -104,7 +130,9 @@ fn settle(cx: &Context<'_>, result: &Arc<SourceFile>, faults: &mut [Fault]) {
 }
 
 fn undecided(file: &Arc<SourceFile>, faults: &[&Fault]) -> Option<Refusal> {
-    let mut open = faults.iter().filter_map(|fault| Some((fault, fault.choices()?)));
+    let mut open = faults
+        .iter()
+        .filter_map(|fault| Some((fault, fault.choices()?)));
     let (_, first) = open.next()?;
     let mut refusal = Refusal::new(RefusalCode::NeedsDecision, &first.reason, &first.remedy);
     for (fault, choices) in open {
@@ -119,10 +147,18 @@ fn undecided(file: &Arc<SourceFile>, faults: &[&Fault]) -> Option<Refusal> {
 fn remaining_error(file: &Arc<SourceFile>, result: &SourceFile) -> Option<Location> {
     let line = result.line(result.error()?.span.start) - 1;
     let diff = similar::TextDiff::from_lines(file.text(), result.text());
-    let change = diff.ops().iter().rfind(|change| change.new_range().start <= line)?;
+    let change = diff
+        .ops()
+        .iter()
+        .rfind(|change| change.new_range().start <= line)?;
     let old = change.old_range();
     let old_line = (old.start + line - change.new_range().start).min(old.end.saturating_sub(1));
-    let start = file.text().split_inclusive('\n').take(old_line).map(str::len).sum();
+    let start = file
+        .text()
+        .split_inclusive('\n')
+        .take(old_line)
+        .map(str::len)
+        .sum();
     Some(file.locate(Span::new(start, file.line_end(start))))
 }
 

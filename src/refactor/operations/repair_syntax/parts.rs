@@ -68,23 +68,41 @@ fn add_comment(parts: &mut Vec<Part>, text: &str, is_new_line: bool) {
 
 /// One that holds no item, as around a comma that the last round leaves out, is only its comments.
 fn directive(scan: &Scan<'_, '_>, bracket: &Nest<'_>, whole: &[Nest<'_>]) -> Option<Vec<Part>> {
-    let [open, content @ .., close] = whole else { return None };
+    let [open, content @ .., close] = whole else {
+        return None;
+    };
     let (yes, no) = directives::branches(content);
     let (mut yes, no) = (sequence(scan, bracket, yes)?, sequence(scan, bracket, no)?);
-    if yes.iter().chain(&no).all(|part| matches!(part, Part::Comment(_))) {
+    if yes
+        .iter()
+        .chain(&no)
+        .all(|part| matches!(part, Part::Comment(_)))
+    {
         yes.extend(no);
         return Some(yes);
     }
-    Some(vec![match (directives::keyword(open)?, directives::keyword(close)?.0) {
-        (("if", words), "endif") => Part::If { condition: scan.code(&words[1..]), yes, no },
-        (("for", words), "endfor") if no.is_empty() => Part::For { head: scan.code(words), body: yes },
-        _ => return None,
-    }])
+    Some(vec![
+        match (directives::keyword(open)?, directives::keyword(close)?.0) {
+            (("if", words), "endif") => Part::If {
+                condition: scan.code(&words[1..]),
+                yes,
+                no,
+            },
+            (("for", words), "endfor") if no.is_empty() => Part::For {
+                head: scan.code(words),
+                body: yes,
+            },
+            _ => return None,
+        },
+    ])
 }
 
 fn item(scan: &Scan<'_, '_>, nests: &[Nest<'_>]) -> Item {
     let margin = layout::indentation(scan.file, nests[0].span.start);
-    Item { code: super::rebuild::reindent(&scan.code(nests), margin, ""), comment: None }
+    Item {
+        code: super::rebuild::reindent(&scan.code(nests), margin, ""),
+        comment: None,
+    }
 }
 
 fn item_length(nests: &[Nest<'_>], bracket: &Nest<'_>) -> usize {
@@ -104,7 +122,10 @@ fn item_length(nests: &[Nest<'_>], bracket: &Nest<'_>) -> usize {
 /// A clause runs to a comma, another `for`, or a line that starts a plain entry.
 pub fn clause_length(nests: &[Nest<'_>], bracket: &Nest<'_>) -> usize {
     let body = loops::colon(nests).map_or(nests.len(), |colon| colon + 1);
-    let arrow = nests.iter().position(|nest| nest.is("=>")).filter(|_| bracket.is("{"));
+    let arrow = nests
+        .iter()
+        .position(|nest| nest.is("=>"))
+        .filter(|_| bracket.is("{"));
     let ends = |&at: &usize| match &nests[at..] {
         [comma, ..] if comma.is(",") => true,
         [_, equals, ..] if equals.is("=") => arrow.is_some_and(|arrow| arrow < at),
@@ -114,5 +135,8 @@ pub fn clause_length(nests: &[Nest<'_>], bracket: &Nest<'_>) -> usize {
 }
 
 fn trimmed(nests: &[Nest<'_>]) -> usize {
-    nests.iter().rposition(|nest| !nest.is_trivia()).map_or(1, |last| last + 1)
+    nests
+        .iter()
+        .rposition(|nest| !nest.is_trivia())
+        .map_or(1, |last| last + 1)
 }

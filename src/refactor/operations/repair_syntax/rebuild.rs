@@ -33,24 +33,44 @@ struct Writer<'w> {
 pub fn collection(scan: &Scan<'_, '_>, bracket: &Nest<'_>, parts: &[Part]) -> Option<String> {
     let file = scan.file;
     let margin = layout::indentation(file, bracket.span.start);
-    let inner = bracket.inner.iter().map(|nest| layout::indentation(file, nest.span.start));
-    let unit = inner.filter_map(|own| own.strip_prefix(margin)).filter(|unit| !unit.is_empty()).min();
+    let inner = bracket
+        .inner
+        .iter()
+        .map(|nest| layout::indentation(file, nest.span.start));
+    let unit = inner
+        .filter_map(|own| own.strip_prefix(margin))
+        .filter(|unit| !unit.is_empty())
+        .min();
     let writer = Writer {
         is_object: bracket.is("{"),
         is_one_line: !file.text()[bracket.span.range()].contains('\n'),
         unit: unit.unwrap_or(if margin.starts_with('\t') { "\t" } else { "  " }),
     };
-    Some(reindent(&writer.joined(writer.pieces(parts, false)?), "", margin))
+    Some(reindent(
+        &writer.joined(writer.pieces(parts, false)?),
+        "",
+        margin,
+    ))
 }
 
 /// Swaps the margin of each line but the first. The text of heredocs stays as it is.
 pub fn reindent(code: &str, from: &str, to: &str) -> String {
     let (mut text, mut at) = (String::new(), 0);
-    for newline in syntax::lex(code, Dialect::Hcl).filter(|token| token.kind == TokenKind::Newline) {
+    for newline in syntax::lex(code, Dialect::Hcl).filter(|token| token.kind == TokenKind::Newline)
+    {
         let rest = &code[newline.end()..];
         text += &code[at..newline.end()];
-        text += if rest.starts_with(['\r', '\n']) { "" } else { to };
-        at = newline.end() + if rest.starts_with(from) { from.len() } else { 0 };
+        text += if rest.starts_with(['\r', '\n']) {
+            ""
+        } else {
+            to
+        };
+        at = newline.end()
+            + if rest.starts_with(from) {
+                from.len()
+            } else {
+                0
+            };
     }
     text + &code[at..]
 }
@@ -73,26 +93,39 @@ impl Writer<'_> {
     }
 
     fn joined(&self, mut pieces: Vec<Piece>) -> String {
-        let may_convert = pieces.iter().all(|it| it.is_conditional || it.code.is_empty())
+        let may_convert = pieces
+            .iter()
+            .all(|it| it.is_conditional || it.code.is_empty())
             && !pieces.iter().all(|it| it.has_only_strings);
         match &pieces[..] {
             [] => return self.wrap(""),
             [only] if only.above.is_empty() && only.beside.is_none() => return only.code.clone(),
-            _ if may_convert && !self.is_object => {
-                pieces.insert(0, Piece { code: self.wrap(""), ..Piece::default() })
-            }
+            _ if may_convert && !self.is_object => pieces.insert(
+                0,
+                Piece {
+                    code: self.wrap(""),
+                    ..Piece::default()
+                },
+            ),
             _ => {}
         }
-        let has_comments = pieces.iter().any(|it| !it.above.is_empty() || it.beside.is_some());
+        let has_comments = pieces
+            .iter()
+            .any(|it| !it.above.is_empty() || it.beside.is_some());
         if self.is_one_line && !has_comments {
             let codes: Vec<&str> = pieces.iter().map(|it| it.code.as_str()).collect();
             return format!("{}({})", self.function(), codes.join(", "));
         }
         let lines = pieces.into_iter().flat_map(|piece| {
-            let own = (!piece.code.is_empty()).then(|| line(&piece.code, ",", piece.beside.as_deref()));
+            let own =
+                (!piece.code.is_empty()).then(|| line(&piece.code, ",", piece.beside.as_deref()));
             piece.above.into_iter().chain(own)
         });
-        format!("{}({})", self.function(), self.lines(&lines.collect::<Vec<_>>()))
+        format!(
+            "{}({})",
+            self.function(),
+            self.lines(&lines.collect::<Vec<_>>())
+        )
     }
 
     /// A conditional converts the items of a branch to one type, so guarded ones stay apart unless all are strings.
@@ -119,7 +152,10 @@ impl Writer<'_> {
             pieces.append(&mut new);
             parts = &parts[length..];
         }
-        pieces.extend((!comments.is_empty()).then(|| Piece { above: comments, ..Piece::default() }));
+        pieces.extend((!comments.is_empty()).then(|| Piece {
+            above: comments,
+            ..Piece::default()
+        }));
         Some(pieces)
     }
 
@@ -129,22 +165,37 @@ impl Writer<'_> {
             other => matches!(other, Part::Comment(_)),
         };
         let run = &parts[..parts.iter().take_while(joins).count()];
-        run.iter().rposition(|part| matches!(part, Part::Item(_))).map_or(1, |last| last + 1)
+        run.iter()
+            .rposition(|part| matches!(part, Part::Item(_)))
+            .map_or(1, |last| last + 1)
     }
 
     fn is_string(&self, item: &Item) -> bool {
         let parsed = SourceFile::expression(self.wrap(&item.code));
-        let kind = parsed.root().child(0).map(|only| only.value().bare().kind());
+        let kind = parsed
+            .root()
+            .child(0)
+            .map(|only| only.value().bare().kind());
         matches!(kind, Some(Kind::String | Kind::Template))
     }
 
     fn literal(&self, run: &[Part]) -> Piece {
         let items: Vec<&Item> = run
             .iter()
-            .filter_map(|part| if let Part::Item(item) = part { Some(item) } else { None })
+            .filter_map(|part| {
+                if let Part::Item(item) = part {
+                    Some(item)
+                } else {
+                    None
+                }
+            })
             .collect();
         let has_only_strings = items.iter().all(|item| self.is_string(item));
-        let flat = items.iter().map(|item| unpadded(&item.code)).collect::<Vec<_>>().join(", ");
+        let flat = items
+            .iter()
+            .map(|item| unpadded(&item.code))
+            .collect::<Vec<_>>()
+            .join(", ");
         let is_bare = items.len() == run.len() && items.iter().all(|item| item.comment.is_none());
         let is_short = self.is_one_line || flat.len() <= WIDTH && !flat.contains('\n');
         if let [only] = items[..]
@@ -157,7 +208,11 @@ impl Writer<'_> {
                 ..Piece::default()
             };
         }
-        let (open, comma, close) = if self.is_object { ("{", "", "}") } else { ("[", ",", "]") };
+        let (open, comma, close) = if self.is_object {
+            ("{", "", "}")
+        } else {
+            ("[", ",", "]")
+        };
         let lines = run.iter().filter_map(|part| match part {
             Part::Item(item) => Some(line(&item.code, comma, item.comment.as_deref())),
             Part::Comment(text) => Some(text.clone()),
@@ -165,7 +220,11 @@ impl Writer<'_> {
         });
         let spread = || format!("{open}{}{close}", self.lines(&lines.collect::<Vec<_>>()));
         Piece {
-            code: if is_bare && is_short { self.wrap(&flat) } else { spread() },
+            code: if is_bare && is_short {
+                self.wrap(&flat)
+            } else {
+                spread()
+            },
             has_only_strings,
             ..Piece::default()
         }
@@ -177,7 +236,12 @@ impl Writer<'_> {
             (true, true) => format!("{{{}}}", self.lines(&[clause.to_owned()])),
             (true, false) => format!("[{}]", self.lines(&[clause.to_owned()])),
         };
-        Piece { code, beside, may_be_mixed: true, ..Piece::default() }
+        Piece {
+            code,
+            beside,
+            may_be_mixed: true,
+            ..Piece::default()
+        }
     }
 
     fn guarded(&self, condition: &str, yes: &[Part], no: &[Part]) -> Option<Vec<Piece>> {
@@ -185,11 +249,17 @@ impl Writer<'_> {
         let choose = |piece: &mut Piece, condition: &str, other: &str| {
             let condition = layout::fit(condition, Precedence::Or);
             if piece.may_be_mixed {
-                piece.code =
-                    self.all_rounds(&format!("for _ in range({condition} ? 1 : 0) : {}", piece.code));
+                piece.code = self.all_rounds(&format!(
+                    "for _ in range({condition} ? 1 : 0) : {}",
+                    piece.code
+                ));
                 return;
             }
-            let code = if piece.is_conditional { format!("({})", piece.code) } else { piece.code.clone() };
+            let code = if piece.is_conditional {
+                format!("({})", piece.code)
+            } else {
+                piece.code.clone()
+            };
             piece.code = format!("{condition} ? {code} : {other}");
             piece.is_conditional = true;
         };
@@ -204,7 +274,10 @@ impl Writer<'_> {
             return Some(yes);
         }
         let opposite = layout::negate(condition);
-        let all = yes.into_iter().map(|it| (it, condition)).chain(no.into_iter().map(|it| (it, &*opposite)));
+        let all = yes
+            .into_iter()
+            .map(|it| (it, condition))
+            .chain(no.into_iter().map(|it| (it, &*opposite)));
         let guarded = all.map(|(mut piece, condition)| {
             if !piece.code.is_empty() {
                 choose(&mut piece, condition, &self.wrap(""));
@@ -216,25 +289,55 @@ impl Writer<'_> {
 
     fn repeated(&self, head: &str, body: &[Part]) -> Option<Piece> {
         let (content, filter) = match body {
-            [Part::If { condition, yes, no }] if no.is_empty() => (&yes[..], format!(" if {condition}")),
+            [Part::If { condition, yes, no }] if no.is_empty() => {
+                (&yes[..], format!(" if {condition}"))
+            }
             _ => (body, String::new()),
         };
-        let (comments, rest): (Vec<&Part>, Vec<&Part>) =
-            content.iter().partition(|it| matches!(it, Part::Comment(_)));
+        let (comments, rest): (Vec<&Part>, Vec<&Part>) = content
+            .iter()
+            .partition(|it| matches!(it, Part::Comment(_)));
         if let [Part::Item(item)] = rest[..] {
-            let result = if self.is_object { arrow(&item.code)? } else { item.code.clone() };
+            let result = if self.is_object {
+                arrow(&item.code)?
+            } else {
+                item.code.clone()
+            };
             let end = if ends_in_heredoc(&result) { "\n" } else { "" };
-            let text = |part: &Part| if let Part::Comment(text) = part { Some(text.clone()) } else { None };
-            let piece = self.comprehension(&format!("{head} : {result}{end}{filter}"), item.comment.clone());
-            let (above, has_only_strings) =
-                (comments.into_iter().filter_map(text).collect(), self.is_string(item));
-            return Some(Piece { above, has_only_strings, may_be_mixed: !has_only_strings, ..piece });
+            let text = |part: &Part| {
+                if let Part::Comment(text) = part {
+                    Some(text.clone())
+                } else {
+                    None
+                }
+            };
+            let piece = self.comprehension(
+                &format!("{head} : {result}{end}{filter}"),
+                item.comment.clone(),
+            );
+            let (above, has_only_strings) = (
+                comments.into_iter().filter_map(text).collect(),
+                self.is_string(item),
+            );
+            return Some(Piece {
+                above,
+                has_only_strings,
+                may_be_mixed: !has_only_strings,
+                ..piece
+            });
         }
         if self.is_object && !has_computed_keys(content) {
             return None;
         }
-        let clause = format!("{head} : {}{filter}", self.joined(self.pieces(content, false)?));
-        Some(Piece { code: self.all_rounds(&clause), may_be_mixed: true, ..Piece::default() })
+        let clause = format!(
+            "{head} : {}{filter}",
+            self.joined(self.pieces(content, false)?)
+        );
+        Some(Piece {
+            code: self.all_rounds(&clause),
+            may_be_mixed: true,
+            ..Piece::default()
+        })
     }
 
     /// Joins what the rounds of a loop give. The empty first argument serves when there are none.
@@ -244,28 +347,50 @@ impl Writer<'_> {
 }
 
 fn line(code: &str, comma: &str, comment: Option<&str>) -> String {
-    let gap = if ends_in_heredoc(code) && !comma.is_empty() { "\n" } else { "" };
-    format!("{code}{gap}{comma}{}", comment.map(|comment| format!(" {comment}")).unwrap_or_default())
+    let gap = if ends_in_heredoc(code) && !comma.is_empty() {
+        "\n"
+    } else {
+        ""
+    };
+    format!(
+        "{code}{gap}{comma}{}",
+        comment
+            .map(|comment| format!(" {comment}"))
+            .unwrap_or_default()
+    )
 }
 
 /// An entry without the spaces that lined its `=` up with its old neighbours.
 fn unpadded(item: &str) -> String {
     let nests = Nest::read(item, Dialect::Hcl).unwrap_or_default();
     match nests.windows(2).find(|pair| pair[1].is("=")) {
-        Some(pair) => format!("{} {}", &item[..pair[0].span.end], &item[pair[1].span.start..]),
+        Some(pair) => format!(
+            "{} {}",
+            &item[..pair[0].span.end],
+            &item[pair[1].span.start..]
+        ),
         None => item.to_owned(),
     }
 }
 
 fn ends_in_heredoc(code: &str) -> bool {
-    syntax::lex(code, Dialect::Hcl).last().is_some_and(|token| token.kind == TokenKind::CloseHeredoc)
+    syntax::lex(code, Dialect::Hcl)
+        .last()
+        .is_some_and(|token| token.kind == TokenKind::CloseHeredoc)
 }
 
 /// An entry as `key => value`. `None` for a literal key, which every round would overwrite.
 fn arrow(entry: &str) -> Option<String> {
     let parsed = SourceFile::expression(format!("{{\n{entry}\n}}"));
-    let entry = parsed.root().child(0).filter(|entry| entry.key().is_none())?;
-    Some(format!("{} => {}", entry.child(0)?.bare().text(), entry.value().text()))
+    let entry = parsed
+        .root()
+        .child(0)
+        .filter(|entry| entry.key().is_none())?;
+    Some(format!(
+        "{} => {}",
+        entry.child(0)?.bare().text(),
+        entry.value().text()
+    ))
 }
 
 fn has_computed_keys(parts: &[Part]) -> bool {

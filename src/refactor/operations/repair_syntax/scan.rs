@@ -28,7 +28,12 @@ pub struct Scan<'s, 'a> {
 impl<'s, 'a> Scan<'s, 'a> {
     /// Makes in the draft each repair that is certain, and returns all the faults in order.
     pub fn run(file: &'a Arc<SourceFile>, draft: &'s mut Draft<'a>) -> Vec<Fault> {
-        let mut scan = Self { file, draft, bound: Vec::new(), faults: Vec::new() };
+        let mut scan = Self {
+            file,
+            draft,
+            bound: Vec::new(),
+            faults: Vec::new(),
+        };
         let nests = Nest::read(file.text(), file.dialect()).unwrap_or_default();
         if scan.is_template() {
             scan.template(&nests);
@@ -49,7 +54,9 @@ impl<'s, 'a> Scan<'s, 'a> {
     }
 
     pub fn code(&self, nests: &[Nest<'_>]) -> String {
-        Nest::span_of(nests).map(|span| self.text(span)).unwrap_or_default()
+        Nest::span_of(nests)
+            .map(|span| self.text(span))
+            .unwrap_or_default()
     }
 
     pub fn replace(&mut self, span: Span, code: &str) {
@@ -57,7 +64,12 @@ impl<'s, 'a> Scan<'s, 'a> {
     }
 
     pub fn report(&mut self, kind: FaultKind, span: Span, message: &str, verdict: Verdict) {
-        self.faults.push(Fault { kind, span, message: message.to_owned(), verdict });
+        self.faults.push(Fault {
+            kind,
+            span,
+            message: message.to_owned(),
+            verdict,
+        });
     }
 
     /// Reports a fault, and puts `code` in its place.
@@ -72,7 +84,10 @@ impl<'s, 'a> Scan<'s, 'a> {
 
     fn body(&mut self, nests: &[Nest<'a>]) {
         for line in nests.split(|nest| nest.kind() == TokenKind::Newline) {
-            match (line.iter().position(|nest| nest.is("=")), line.iter().find(|nest| nest.is("{"))) {
+            match (
+                line.iter().position(|nest| nest.is("=")),
+                line.iter().find(|nest| nest.is("{")),
+            ) {
                 _ if line.first().is_some_and(directives::is_directive) => {
                     directives::in_body(self, &line[0])
                 }
@@ -90,7 +105,10 @@ impl<'s, 'a> Scan<'s, 'a> {
 
     fn template(&mut self, nests: &[Nest<'a>]) {
         let outer = self.bound.len();
-        for marker in nests.iter().filter(|nest| nest.kind() == TokenKind::OpenTemplate) {
+        for marker in nests
+            .iter()
+            .filter(|nest| nest.kind() == TokenKind::OpenTemplate)
+        {
             if !adjacent::is_shell_expansion(self, marker) {
                 self.expression(&marker.inner, Place::Single);
             }
@@ -121,7 +139,8 @@ impl<'s, 'a> Scan<'s, 'a> {
 
     fn bracket(&mut self, bracket: &Nest<'a>, place: Place) {
         self.expression(&bracket.inner, place);
-        if matches!(place, Place::Tuple | Place::Object) && !directives::among_items(self, bracket) {
+        if matches!(place, Place::Tuple | Place::Object) && !directives::among_items(self, bracket)
+        {
             loops::check(self, bracket);
         }
     }
@@ -142,8 +161,13 @@ fn place_in(bracket: &Nest<'_>, before: Option<&Nest<'_>>) -> Place {
 
 /// The name through which a `dynamic` block's content sees its element.
 fn iterator<'a>(header: &[Nest<'a>], block: &Nest<'a>) -> Option<&'a str> {
-    let [keyword, label, ..] = header else { return None };
-    let named = block.inner.windows(3).find(|three| three[0].is("iterator") && three[1].is("="));
+    let [keyword, label, ..] = header else {
+        return None;
+    };
+    let named = block
+        .inner
+        .windows(3)
+        .find(|three| three[0].is("iterator") && three[1].is("="));
     let name = named.map_or(label.inner.first().unwrap_or(label), |three| &three[2]);
     keyword.is("dynamic").then_some(name.token.text)
 }
