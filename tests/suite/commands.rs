@@ -208,7 +208,6 @@ fn standard_input_gets_the_fixes_that_fit_in_it() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn git_applies_a_patch_whatever_the_files_are_called() {
     let crlf = COUNTED.trim_end().replace('\n', "\r\n");
     let lone_cr = format!("/* a\rb */\n{WRAPPED}");

@@ -3,7 +3,7 @@
 mod book_codemods;
 mod book_examples;
 mod commands;
-mod fixtures;
+mod generated;
 mod git;
 mod language;
 mod layers;
@@ -14,6 +14,7 @@ mod s3;
 #[cfg(unix)]
 mod safety;
 mod samples;
+#[path = "../support/mod.rs"]
 mod support;
 mod verify;
 mod workspace;

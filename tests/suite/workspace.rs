@@ -114,7 +114,6 @@ fn what_git_ignores_is_read_but_never_edited() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_tracked_file_is_not_ignored() {
     let sandbox = Sandbox::new([
         ("main.tf", NAMED),

@@ -4,9 +4,9 @@ use std::fs;
 
 use tempfile::TempDir;
 
-use super::repository::{Repository, tfrefit};
 use super::{COUNTED, legacy_outputs};
 use crate::support::Run;
+use crate::support::repository::{Repository, tfrefit};
 
 const REFUSED: &str = "variable \"v\" {\n  type = list(string)\n}\n\n\
                        resource \"terraform_data\" \"v\" {\n  count = length(var.v)\n  input = var.v[count.index]\n}\n";
@@ -39,7 +39,6 @@ fn is_converted(repository: &Repository) -> bool {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn each_repository_has_its_own_settings_and_fails_alone() {
     let fleet = Fleet::new();
     let [broken, plain, configured] = ["broken", "plain", "configured"].map(|name| fleet.add(name));
@@ -67,7 +66,6 @@ fn each_repository_has_its_own_settings_and_fails_alone() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn shards_divide_a_list_in_any_order() {
     let fleet = Fleet::new();
     let repositories = ["a", "b", "c"].map(|name| fleet.add(name));
@@ -92,7 +90,6 @@ fn shards_divide_a_list_in_any_order() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn an_empty_list_fixes_nothing() {
     let repository = Fleet::new();
     let repository = repository.add("a");
@@ -104,7 +101,6 @@ fn an_empty_list_fixes_nothing() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn each_codemod_gets_a_commit_on_the_branch() {
     let fleet = Fleet::new();
     let repository = fleet.add("a");
@@ -129,7 +125,6 @@ fn each_codemod_gets_a_commit_on_the_branch() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_commit_needs_a_clean_tree_and_a_free_name() {
     let fleet = Fleet::new();
     let [edited, untracked, taken] = ["edited", "untracked", "taken"].map(|name| fleet.add(name));
@@ -146,7 +141,6 @@ fn a_commit_needs_a_clean_tree_and_a_free_name() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_repository_with_nothing_to_fix_gets_no_branch() {
     let fleet = Fleet::new();
     let repository = fleet.add("a");
@@ -158,7 +152,6 @@ fn a_repository_with_nothing_to_fix_gets_no_branch() {
 
 #[cfg(unix)]
 #[test]
-#[ignore = "needs git"]
 fn a_commit_that_a_hook_rejects_is_taken_back() {
     use std::os::unix::fs::PermissionsExt;
     let fleet = Fleet::new();
@@ -181,7 +174,6 @@ fn a_commit_that_a_hook_rejects_is_taken_back() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_dry_run_reports_and_writes_nothing() {
     let fleet = Fleet::new();
     let repositories = ["a", "b"].map(|name| fleet.add(name));

@@ -2,9 +2,9 @@
 
 use serde_json::Value as Json;
 
-use super::repository::{Repository, isolated, tfrefit};
 use super::{COUNTED, legacy_outputs};
 use crate::support::Run;
+use crate::support::repository::{Repository, isolated, tfrefit};
 
 const FROM_VARIABLE: &str = r#"variable "zones" {
   type = list(string)
@@ -32,7 +32,6 @@ fn body(comment: &Json) -> &str {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_suggestion_carries_its_moves() {
     let rest = "\noutput \"other\" {\n  value = 1\n}\n";
     let repository = Repository::with_change(&[], &[("main.tf", &format!("{COUNTED}{rest}"))]);
@@ -48,7 +47,6 @@ fn a_suggestion_carries_its_moves() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_fix_in_two_files_is_a_patch_with_a_command_that_works() {
     let reader = "output \"first\" {\n  value = terraform_data.zone[0].id\n}\n";
     let repository =
@@ -71,7 +69,6 @@ fn a_fix_in_two_files_is_a_patch_with_a_command_that_works() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_fix_that_leaves_the_hunk_is_no_suggestion() {
     let far = format!(
         "{}output \"first\" {{\n  value = terraform_data.zone[0].id\n}}\n",
@@ -85,14 +82,12 @@ fn a_fix_that_leaves_the_hunk_is_no_suggestion() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn lines_with_carriage_returns_get_a_patch() {
     let repository = Repository::with_change(&[], &[("main.tf", &COUNTED.replace('\n', "\r\n"))]);
     assert_eq!(repository.accepted(&only_comment(&repository)), None);
 }
 
 #[test]
-#[ignore = "needs git"]
 fn fixes_on_the_same_lines_become_one_suggestion() {
     let code = |value| {
         format!(
@@ -108,7 +103,6 @@ fn fixes_on_the_same_lines_become_one_suggestion() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn only_what_the_change_touched_is_reported() {
     let repository = Repository::with_change(
         &[("main.tf", &legacy_outputs(2))],
@@ -135,7 +129,6 @@ fn only_what_the_change_touched_is_reported() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_finding_outside_the_diff_goes_in_the_summary_without_values() {
     let code = "variable \"users\" {\n  type = map(object({ name = string, password = string }))\n}\n\n\
                 resource \"terraform_data\" \"user\" {\n  for_each = var.users\n  input    = each.value.name\n}\n";
@@ -166,7 +159,6 @@ fn a_finding_outside_the_diff_goes_in_the_summary_without_values() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_list_that_the_change_reorders_is_not_converted() {
     let change = COUNTED
         .replace("[\"a\",", "[\"z\", \"a\",")
@@ -179,7 +171,6 @@ fn a_list_that_the_change_reorders_is_not_converted() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn text_from_the_repository_stays_text() {
     let code = COUNTED.replace("  input", "  /*\n  ```\n  @ana ##[error]x\n  */\n  input");
     let repository = Repository::with_change(&[], &[("main.tf", &code)]);
@@ -198,7 +189,6 @@ fn text_from_the_repository_stays_text() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_review_reads_only_tracked_files() {
     let reading =
         |file: &str| COUNTED.replace("[\"a\", \"b\"]", &format!("[trimspace(file(\"{file}\"))]"));
@@ -232,7 +222,6 @@ fn a_review_reads_only_tracked_files() {
 
 #[cfg(unix)]
 #[test]
-#[ignore = "needs git"]
 fn a_review_follows_no_link_or_setting_out_of_the_workspace() {
     let repository = Repository::with_change(&[], &[("main.tf", FROM_VARIABLE)]);
     repository.write("../outside/values.hcl", "zones = [\"hunter2\"]\n");
@@ -255,7 +244,6 @@ fn a_review_follows_no_link_or_setting_out_of_the_workspace() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_base_that_cannot_be_found_gets_a_remedy() {
     let repository = Repository::with_change(&[], &[("main.tf", COUNTED)]);
     repository
@@ -284,7 +272,6 @@ fn a_base_that_cannot_be_found_gets_a_remedy() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_sensitive_default_is_never_quoted() {
     let code = "variable \"v\" {\n  default   = \"hunter2\"\n  type      = \"string\"\n  sensitive = true\n}\n";
     let repository = Repository::with_change(&[], &[("main.tf", code)]);
@@ -299,7 +286,6 @@ fn a_sensitive_default_is_never_quoted() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_fix_deep_in_a_large_file_is_aligned() {
     let filler = |name| {
         format!(
@@ -325,7 +311,6 @@ fn a_fix_deep_in_a_large_file_is_aligned() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_block_with_several_faults_gets_one_suggestion() {
     let code = |own| {
         let provisioner = format!(
@@ -345,7 +330,6 @@ fn a_block_with_several_faults_gets_one_suggestion() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_fix_that_would_break_the_module_is_no_suggestion() {
     let codemod = "description = \"Use the local.\"\nparam \"to\" {\n  default = \"a\"\n}\n\
                    rule \"r\" {\n  match   = upper(_x)\n  replace = local.missing\n}\n";
@@ -359,7 +343,6 @@ fn a_fix_that_would_break_the_module_is_no_suggestion() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn before_the_first_commit_everything_is_new() {
     let repository = Repository::with_change(&[], &[("main.tf", COUNTED)]);
     repository.git("checkout --quiet --orphan fresh");

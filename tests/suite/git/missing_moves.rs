@@ -1,6 +1,9 @@
 //! Blocks that a change renames, or gives other keys, by hand.
 
-use super::repository::{Files, Repository};
+use crate::support::Tree;
+use crate::support::case::{Case, Deployment};
+use crate::support::engines::judge;
+use crate::support::repository::{Files, Repository};
 
 fn block(name: &str, body: &str) -> String {
     format!(
@@ -44,7 +47,7 @@ fn verdicts(base: &str, change: &str) -> Vec<String> {
 }
 
 /// Changes whose moves are certain: before, after, and the moves.
-pub fn certain() -> Vec<(String, String, &'static str)> {
+fn certain() -> Vec<(String, String, &'static str)> {
     let history = moved("old", "a");
     vec![
         (
@@ -92,7 +95,6 @@ pub fn certain() -> Vec<(String, String, &'static str)> {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_certain_pairing_is_suggested() {
     for (base, change, moves) in certain() {
         assert_eq!(verdicts(&base, &change), [moves], "{change}");
@@ -112,7 +114,6 @@ fn a_certain_pairing_is_suggested() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn renames_are_followed_through_references() {
     let code = |[a, b, c, d]: [&str; 4]| {
         let reader = |name, read| block(name, &format!("input = terraform_data.{read}.id"));
@@ -125,7 +126,6 @@ fn renames_are_followed_through_references() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn merged_blocks_are_paired_by_their_arguments() {
     let base = block("a", "input = \"a\"") + &block("b", "input = \"b\"");
     assert_eq!(
@@ -135,7 +135,6 @@ fn merged_blocks_are_paired_by_their_arguments() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_doubtful_pairing_is_only_a_warning() {
     let twins = |a, b| block(a, "input = 1") + &block(b, "input = 1");
     assert_eq!(
@@ -158,7 +157,6 @@ fn a_doubtful_pairing_is_only_a_warning() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn keys_need_evidence_from_every_deployment() {
     let code = |variable: &str, body| {
         format!(
@@ -193,7 +191,6 @@ fn keys_need_evidence_from_every_deployment() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn what_keeps_its_objects_or_means_to_drop_them_is_no_finding() {
     let (a, b) = (block("a", "input = 1"), block("b", "input = 1"));
     for change in [
@@ -213,7 +210,6 @@ fn what_keeps_its_objects_or_means_to_drop_them_is_no_finding() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn an_old_move_does_not_cover_a_new_rename() {
     let history = moved("a[0]", "a[\"a\"]");
     assert_eq!(
@@ -227,7 +223,6 @@ fn an_old_move_does_not_cover_a_new_rename() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn modules_are_compared_too() {
     let call = |name, more| format!("module \"{name}\" {{\n  source = \"./child\"\n{more}}}\n");
     let (a, b) = (block("a", "input = 1"), block("b", "input = 1"));
@@ -250,7 +245,6 @@ fn modules_are_compared_too() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn fix_writes_the_moves() {
     let repository = Repository::with_change(
         &[("main.tf", &block("a", COUNT))],
@@ -267,7 +261,6 @@ fn fix_writes_the_moves() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_key_that_goes_with_its_values_is_no_rename() {
     let named = |rows| keyed(rows) + "; triggers_replace = \"${terraform.workspace}-${each.key}\"";
     for (base, change) in [
@@ -284,11 +277,27 @@ fn a_key_that_goes_with_its_values_is_no_rename() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn moves_to_each_others_keys_are_reported() {
     let swapped = moved("a[0]", "a[\"a\"]") + &moved("a[1]", "a[\"b\"]");
     assert_eq!(
         verdicts(&block("a", COUNT), &(block("a", FOR_EACH) + &swapped)),
         ["needs-decision"]
     );
+}
+
+#[test]
+#[ignore = "needs terraform"]
+fn suggested_moves_keep_what_was_renamed_by_hand() {
+    for (base, change, expected) in certain() {
+        let repository = Repository::with_change(&[("main.tf", &base)], &[("main.tf", &change)]);
+        let case = Case {
+            files: Tree::from([("main.tf".to_owned(), base.into_bytes())]),
+            ..Case::default()
+        };
+        let (results, _) = repository.accepted_alone(&case, "--only missing-moves", &Tree::new());
+        assert!(
+            judge("terraform", &case, &Deployment::default(), &results[0]) > 0,
+            "{expected}"
+        );
+    }
 }

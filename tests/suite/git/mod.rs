@@ -2,9 +2,8 @@
 
 mod batch;
 mod comments;
-pub mod missing_moves;
+mod missing_moves;
 mod posting;
-pub mod repository;
 mod service;
 
 /// A counted resource whose fix is one range.

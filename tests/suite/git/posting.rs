@@ -1,9 +1,9 @@
 //! `review --post`, against the server on loopback.
 
-use super::repository::{Repository, tfrefit};
 use super::service::{Fault, Service, TOKEN};
 use super::{COUNTED, legacy_outputs};
 use crate::support::Run;
+use crate::support::repository::{Repository, tfrefit};
 
 fn start(findings: usize) -> (Repository, Service) {
     let repository = Repository::with_change(&[], &[("main.tf", &legacy_outputs(findings))]);
@@ -40,7 +40,6 @@ fn post(repository: &Repository, service: &Service, to: &str) -> Run {
 const SERVICES: [(&str, &str); 2] = [("github", "comments"), ("gitlab", "discussions")];
 
 #[test]
-#[ignore = "needs git"]
 fn nothing_is_posted_twice_though_lines_shift() {
     for (to, list) in SERVICES {
         let (repository, service) = start(5);
@@ -61,7 +60,6 @@ fn nothing_is_posted_twice_though_lines_shift() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_huge_review_stays_within_the_limits_and_is_posted_once() {
     let repository = Repository::with_change(
         &[],
@@ -80,7 +78,6 @@ fn a_huge_review_stays_within_the_limits_and_is_posted_once() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn gitlab_gets_both_numbers_of_an_unchanged_line() {
     let change = format!(
         "# Zones.\n{}",
@@ -106,7 +103,6 @@ fn gitlab_gets_both_numbers_of_an_unchanged_line() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_rejected_anchor_moves_to_the_summary() {
     for (to, list) in [("github", "reviews"), ("gitlab", "discussions")] {
         let (repository, service) = start(1);
@@ -123,7 +119,6 @@ fn a_rejected_anchor_moves_to_the_summary() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn rate_limits_are_waited_out_but_not_for_ever() {
     let (repository, service) = start(1);
     service
@@ -151,7 +146,6 @@ fn rate_limits_are_waited_out_but_not_for_ever() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_write_whose_answer_was_lost_is_not_repeated() {
     for (to, list) in SERVICES {
         let (repository, service) = start(3);
@@ -164,7 +158,6 @@ fn a_write_whose_answer_was_lost_is_not_repeated() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_read_only_token_falls_back() {
     for (to, shown) in [
         ("github", "::warning file=main.tf,line=2"),
@@ -180,7 +173,6 @@ fn a_read_only_token_falls_back() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn each_failure_names_its_remedy() {
     let (repository, service) = start(1);
     post_with(&repository, &service, "github", "")
@@ -221,7 +213,6 @@ fn each_failure_names_its_remedy() {
 }
 
 #[test]
-#[ignore = "needs git"]
 fn a_trial_merge_is_not_reviewed() {
     let (repository, service) = start(1);
     repository.write(

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::{Value as Json, json};
 
-use super::repository::Repository;
+use crate::support::repository::Repository;
 
 pub const TOKEN: &str = "token-5ecret";
 

@@ -7,7 +7,8 @@ use std::process::{Command, Stdio};
 use serde_json::Value as Json;
 use tempfile::TempDir;
 
-use crate::support::Run;
+use crate::support::case::Case;
+use crate::support::{Run, Tree};
 
 pub type Files<'f> = &'f [(&'f str, &'f str)];
 
@@ -122,5 +123,33 @@ impl Repository {
             .collect();
         file.splice(first - 1..last, new);
         Some(file.concat())
+    }
+}
+
+impl Repository {
+    /// The files after each suggestion on the branch, and whether that is all that the review has to say.
+    pub fn accepted_alone(&self, case: &Case, flags: &str, files: &Tree) -> (Vec<Tree>, bool) {
+        let mut command = tfrefit(
+            &self.root,
+            &format!("review --base main --to github {flags}"),
+        );
+        let review = Run::of(command.envs(&case.env)).exits(0).json();
+        let comments = review["comments"].as_array().unwrap();
+        assert!(!comments.is_empty(), "the review has nothing to say");
+        let results = comments.iter().filter_map(|comment| {
+            let mut files = files.clone();
+            files.insert(
+                comment["path"].as_str()?.to_owned(),
+                self.accepted(comment)?.into_bytes(),
+            );
+            Some(files)
+        });
+        (
+            results.collect(),
+            review["body"]
+                .as_str()
+                .unwrap()
+                .contains("has 1 comment on this change."),
+        )
     }
 }

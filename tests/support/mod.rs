@@ -1,6 +1,13 @@
 //! A scratch folder to run tfrefit and other programs in.
 
+// Each test crate uses a part of this.
+#![allow(dead_code)]
+
+pub mod case;
 mod dice;
+pub mod engines;
+pub mod repository;
+pub mod text;
 
 use std::collections::BTreeMap;
 use std::fs;
