@@ -150,7 +150,7 @@ impl<'r> Fix<'r> {
         self.0
             .assumptions
             .iter()
-            .map(|assumption| assumption.name.as_str())
+            .map(|assumed| assumed.assumption.name())
     }
 
     /// What else the user should know.

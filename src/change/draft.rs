@@ -1,15 +1,15 @@
 //! A fix in the making. Edits nest: make the inner ones first, and [`Draft::code`] carries them outwards.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::codes::RefusalCode;
-use super::finding::{Assumption, Claim, Edit, Fix, Refusal};
+use super::finding::{Assumed, Claim, Edit, Fix, Refusal};
 use super::state::Pending;
 use super::{comments, layout};
-use crate::eval::{Marks, Trust};
+use crate::eval::{Marks, Origin, Trust};
 use crate::instance::Evaluator;
-use crate::model::{Engine, Feature, Module, Project, Support, Symbol};
+use crate::model::{Assumption, Engine, Feature, Module, Project, Support, Symbol};
 use crate::syntax::{self, Dialect, Kind, Location, Node, SourceFile, Span, TokenKind};
 
 #[derive(Clone)]
@@ -169,22 +169,35 @@ impl<'a> Draft<'a> {
         self.fix.notes.insert(note.into());
     }
 
-    pub fn assume(&mut self, name: &str, reason: impl Into<String>) {
-        self.fix.assumptions.insert(Assumption {
-            name: name.to_owned(),
+    pub fn assume(&mut self, assumption: Assumption, reason: impl Into<String>) {
+        self.fix.assumptions.insert(Assumed {
+            assumption,
             reason: reason.into(),
         });
     }
 
     /// Takes on the assumptions behind a value that the fix depends on.
     pub fn relies_on(&mut self, marks: &Marks) {
-        for origin in marks.origins() {
-            let (subject, place) = (&origin.subject, &origin.place);
-            match origin.trust {
-                Trust::Evidence => {}
-                Trust::Default => self.assume("defaults", format!("only a default or a sample gives {subject} ({place}), and a pipeline may pass another value")),
-                Trust::Callers => self.assume("callers", format!("{subject} ({place}) is an input of a published module, whose other callers cannot be seen")),
-                Trust::Argument => self.assume("arguments", format!("the provider may report {subject} ({place}) in another form than it is written")),
+        for Origin {
+            subject,
+            place,
+            trust,
+        } in marks.origins()
+        {
+            let reason = match trust {
+                Trust::Evidence => continue,
+                Trust::Default => format!(
+                    "only a default or a sample gives {subject} ({place}), and a pipeline may pass another value"
+                ),
+                Trust::Callers => format!(
+                    "{subject} ({place}) is an input of a published module, whose other callers cannot be seen"
+                ),
+                Trust::Argument => format!(
+                    "the provider may report {subject} ({place}) in another form than it is written"
+                ),
+            };
+            if let Some(assumption) = Assumption::behind(*trust) {
+                self.assume(assumption, reason);
             }
         }
     }
@@ -310,31 +323,18 @@ impl<'a> Draft<'a> {
             .paths()
             .into_iter()
             .try_for_each(|path| check_editable(self.project, path))?;
-        let granted = &self.project.settings.assumptions;
-        let missing: Vec<&Assumption> = self
-            .fix
-            .assumptions
-            .iter()
-            .filter(|it| !granted.contains(&it.name))
-            .collect();
+        // One reason for each assumption is enough.
+        let mut missing: BTreeMap<&str, &str> = BTreeMap::new();
+        for Assumed { assumption, reason } in &self.fix.assumptions {
+            if !self.project.settings.assumptions.contains(assumption) {
+                missing.entry(assumption.name()).or_insert(reason);
+            }
+        }
         if missing.is_empty() {
             return Ok(Arc::new(self.fix));
         }
-        let names: BTreeSet<&str> = missing
-            .iter()
-            .map(|assumption| assumption.name.as_str())
-            .collect();
-        let reason = |name: &&str| {
-            missing
-                .iter()
-                .find(|it| it.name == *name)
-                .map(|it| it.reason.as_str())
-        };
-        let reasons: Vec<&str> = names.iter().filter_map(reason).collect();
-        let remedy = format!(
-            "if that is no concern, pass --assume {}",
-            Vec::from_iter(names).join(",")
-        );
+        let (names, reasons): (Vec<&str>, Vec<&str>) = missing.into_iter().unzip();
+        let remedy = format!("if that is no concern, pass --assume {}", names.join(","));
         let refusal = Refusal::new(RefusalCode::NeedsAssumption, reasons.join("; "), remedy);
         Err(Refusal {
             ready: Some(Arc::new(self.fix)),

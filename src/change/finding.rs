@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::codes::RefusalCode;
 use super::state::StateChange;
 use crate::eval::Cause;
+use crate::model::Assumption;
 use crate::syntax::{Location, Node, Span};
 
 #[derive(Clone, Debug)]
@@ -26,7 +27,7 @@ pub struct Fix {
     /// Blocks for the end of a file, which may be new: its path, and their text.
     pub additions: Vec<(String, String)>,
     pub state: Vec<StateChange>,
-    pub assumptions: BTreeSet<Assumption>,
+    pub assumptions: BTreeSet<Assumed>,
     /// The places that the keys came from.
     pub evidence: BTreeSet<String>,
     pub notes: BTreeSet<String>,
@@ -42,9 +43,8 @@ pub struct Edit {
 
 /// Something that a fix needs and the files cannot prove.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Assumption {
-    /// As `--assume` takes it.
-    pub name: String,
+pub struct Assumed {
+    pub assumption: Assumption,
     pub reason: String,
 }
 

@@ -8,7 +8,7 @@ use super::finding::Refusal;
 use super::moves::{Move, MoveFaultKind, conflicts};
 use super::script;
 use crate::instance::{CallKey, Evaluator};
-use crate::model::{self, Address, Deployment, Feature, Module, MoveStyle, path};
+use crate::model::{self, Address, Assumption, Deployment, Feature, Module, MoveStyle, path};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StateEffect {
@@ -173,8 +173,7 @@ impl<'a> Draft<'a> {
         to: &Address,
     ) -> Result<(), Refusal> {
         if self.project.is_published(module) {
-            self.assume(
-                "callers",
+            self.assume(Assumption::Callers,
                 "scripts reach only the states of callers in this workspace, and the module is published",
             );
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::change::{self, Draft, Refusal, RefusalCode};
 use crate::eval::Marks;
 use crate::instance::{Evaluator, Instance};
-use crate::model::{InstanceKey, Module, Project, Symbol, SymbolKind, Usage};
+use crate::model::{Assumption, InstanceKey, Module, Project, Symbol, SymbolKind, Usage};
 use crate::refactor::Context;
 use crate::syntax::{Kind, Node};
 
@@ -77,7 +77,7 @@ pub(super) fn compare<'a>(cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(),
                     }));
             }
             _ => draft.assume(
-                "same-instances",
+                Assumption::SameInstances,
                 format!("the edit feeds the instance keys of {symbol}, which cannot be compared"),
             ),
         }

@@ -2,7 +2,7 @@
 
 use super::guard::Match;
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::model::{self, Symbol, block_name};
+use crate::model::{self, Symbol, block_name, decides_addresses};
 use crate::refactor::reads;
 use crate::syntax::{Kind, Node, SourceFile};
 
@@ -196,15 +196,14 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
         old: &[Node<'a>],
         new: &[Node<'c>],
     ) -> Result<(), Refusal> {
-        let is_declaration = Symbol::declared_by(block).is_some();
-        let sets_instances = |item: &Node<'_>| match item.name() {
-            "count" | "for_each" => is_declaration,
-            "source" => block.name() == "module",
-            "enabled" => block.name() == "lifecycle",
-            "lifecycle" => item.argument("enabled").is_some(),
-            _ => is_state_block(block),
+        let sets_instances = |item: &Node<'_>| {
+            decides_addresses(block, item.name())
+                || item.is_block("lifecycle") && item.argument("enabled").is_some()
         };
-        if old.iter().any(sets_instances) || new.iter().any(sets_instances) {
+        if is_state_block(block) && old.len() + new.len() > 0
+            || old.iter().any(sets_instances)
+            || new.iter().any(sets_instances)
+        {
             return Err(refuse(
                 "`replace` cannot add or drop what decides a block's addresses",
             ));

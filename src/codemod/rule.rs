@@ -4,6 +4,7 @@ use super::pattern::hole_name;
 use super::reading::{self, LoadError, Loaded};
 use super::selector::Selector;
 use crate::change::RefusalCode;
+use crate::model::Assumption;
 use crate::refactor::{Operation, Target, operations};
 use crate::syntax::{Kind, Node};
 
@@ -31,7 +32,7 @@ pub(super) struct Requirement<'c> {
     pub condition: Node<'c>,
     pub message: Node<'c>,
     pub code: RefusalCode,
-    pub unless_assumed: Option<String>,
+    pub unless_assumed: Option<Assumption>,
 }
 
 #[derive(Clone, Copy)]
@@ -175,7 +176,9 @@ impl<'c> Requirement<'c> {
             unless_assumed: block
                 .get("unless_assumed")
                 .map(reading::string)
-                .transpose()?,
+                .transpose()?
+                .as_deref()
+                .map(Assumption::named),
         })
     }
 }

@@ -211,7 +211,7 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
             let granted = &self.cx.project.settings.assumptions;
             let remedy = match &requirement.unless_assumed {
                 Some(name) if granted.contains(name) => {
-                    draft.assume(name, reason);
+                    draft.assume(name.clone(), reason);
                     continue;
                 }
                 Some(name) => format!("if that is no concern, pass --assume {name}"),

@@ -5,7 +5,7 @@ use super::passes::fix_within;
 use super::validation::Extent;
 use crate::change::Finding;
 use crate::codemod::{Catalogue, Codemod, Example};
-use crate::model::{MoveStyle, Settings, Sources};
+use crate::model::{Assumption, MoveStyle, Settings, Sources};
 
 pub struct ExampleFailure {
     pub problem: String,
@@ -38,7 +38,11 @@ pub fn run_example(
             .copied()
             .filter(|_| example.engines.len() == 1),
         engine_versions: example.engines.clone(),
-        assumptions: example.assume.iter().cloned().collect(),
+        assumptions: example
+            .assume
+            .iter()
+            .map(|name| Assumption::named(name))
+            .collect(),
         moves: MoveStyle::Inline,
         ..Settings::default()
     };

@@ -12,10 +12,8 @@ use super::walk::walk;
 use super::workspace::Workspace;
 use crate::change::suggest;
 use crate::codemod::{Catalogue, Choice, LoadError, RuleSet};
-use crate::model::Role;
+use crate::model::{Assumption, Role};
 use crate::syntax::{Dialect, SourceFile};
-
-const BUILT_IN_ASSUMPTIONS: [&str; 4] = ["defaults", "callers", "arguments", "same-instances"];
 
 impl From<LoadError> for Error {
     fn from(LoadError { at, message }: LoadError) -> Self {
@@ -96,13 +94,16 @@ impl Library {
     }
 
     /// Codemods name assumptions of their own, so only a slip of the pen is an error.
-    fn check_assumption(&self, name: &str) -> Result<()> {
-        let is_known = BUILT_IN_ASSUMPTIONS.contains(&name)
-            || self
-                .catalogue
-                .all()
-                .any(|codemod| codemod.file.text().contains(&format!("\"{name}\"")));
-        let hint = suggest(name, BUILT_IN_ASSUMPTIONS);
+    fn check_assumption(&self, assumption: &Assumption) -> Result<()> {
+        let Assumption::Named(name) = assumption else {
+            return Ok(());
+        };
+        let quoted = format!("\"{name}\"");
+        let is_known = self
+            .catalogue
+            .all()
+            .any(|codemod| codemod.file.text().contains(&quoted));
+        let hint = suggest(name, Assumption::BUILT_IN.iter().map(Assumption::name));
         if is_known || hint.is_empty() {
             Ok(())
         } else {

@@ -15,7 +15,7 @@ use super::scope::{Scope, relative};
 use super::states;
 use super::walk::{self, Listing};
 use crate::engine::{ChangedFile, FileError, Job, Outcome};
-use crate::model::{Role, Settings, Sources, Storage, VariableFlag, path};
+use crate::model::{Assumption, Role, Settings, Sources, Storage, VariableFlag, path};
 use crate::syntax::{SourceFile, Span};
 
 pub struct Workspace {
@@ -275,7 +275,11 @@ fn settings(scope: &Scope, options: &Options, config: &Config) -> Result<Setting
             .moves
             .or(config.preferences.moves)
             .unwrap_or_default(),
-        assumptions: options.assumptions.iter().cloned().collect(),
+        assumptions: options
+            .assumptions
+            .iter()
+            .map(|name| Assumption::named(name))
+            .collect(),
         variables: variables.collect::<Result<_>>()?,
         environment: options.environment.clone(),
         workspaces: options.workspaces.clone(),

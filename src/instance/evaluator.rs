@@ -44,8 +44,8 @@ pub(super) struct Frame<'a> {
     pub module: &'a Module<'a>,
     pub parent: Parent<'a>,
     pub deployment: Option<&'a Deployment<'a>>,
-    /// The folder that Terraform runs in.
-    pub root: &'a str,
+    /// The folder of the module at the top of the calls.
+    top: &'a str,
     /// What the instance's existence rests on.
     pub marks: Marks,
     /// `None` while a value is being worked out, to catch cycles.
@@ -91,13 +91,13 @@ impl<'a> Evaluator<'a> {
     }
 
     fn add(&self, module: &'a Module<'a>, parent: Parent<'a>, mut marks: Marks) -> Instance {
-        let (deployment, root) = match &parent {
+        let (deployment, top) = match &parent {
             Parent::Generic => (None, module.folder),
             Parent::Root(deployment) => (Some(*deployment), module.folder),
             Parent::Call { caller, .. } => {
                 let caller = self.frame(*caller);
                 marks.add(&caller.marks);
-                (caller.deployment, caller.root)
+                (caller.deployment, caller.top)
             }
         };
         let (values, children, loops, expansions) = Default::default();
@@ -106,7 +106,7 @@ impl<'a> Evaluator<'a> {
             module,
             parent,
             deployment,
-            root,
+            top,
             marks,
             values,
             children,
@@ -244,6 +244,20 @@ impl<'a> Evaluator<'a> {
 
     pub fn deployment(&self, instance: Instance) -> Option<&'a Deployment<'a>> {
         self.frame(instance).deployment
+    }
+
+    /// The directory that Terraform runs in. For any inputs it is known only in a module that nothing calls.
+    pub fn working_directory(&self, instance: Instance) -> Option<&'a str> {
+        let frame = self.frame(instance);
+        if frame.deployment.is_some() {
+            return Some(frame.top);
+        }
+        let top = self.project.module(frame.top)?;
+        let callers = self.project.callers(top);
+        let may_be_called = !callers.calls.is_empty()
+            || !callers.unreadable.is_empty()
+            || self.project.is_published(top);
+        if may_be_called { None } else { Some(frame.top) }
     }
 
     /// What the existence of an instance rests on: the `count` and `for_each` of the calls above it.

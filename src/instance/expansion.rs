@@ -1,4 +1,4 @@
-//! The instances that `count` and `for_each` give a block, and what each of them sees.
+//! The instances that `count`, `for_each` and `enabled` give a block, and what each of them sees.
 
 use std::rc::Rc;
 
@@ -44,12 +44,9 @@ impl<'a> Evaluator<'a> {
         };
         let value = |node| self.evaluate(instance, node, &[]).unwrap_or_else(invalid);
         let expansion = Rc::new(match frame.module.repetition(symbol) {
-            Repetition::Single => Expansion {
-                members: vec![Member {
-                    key: None,
-                    bindings: Vec::new(),
-                }],
-                ..Expansion::default()
+            Repetition::Single => match frame.module.enabled(symbol) {
+                Some(condition) => Expansion::of_enabled(&value(condition)),
+                None => Expansion::of_enabled(&true.into()),
             },
             Repetition::Count(node) => Expansion::of_count(&value(node)),
             Repetition::ForEach(node) => Expansion::of_for_each(&value(node)),
@@ -67,6 +64,26 @@ impl Expansion<'_> {
         self.members
             .binary_search_by(|member| member.key.as_ref().cmp(&key))
             .is_ok()
+    }
+
+    /// One instance without a key, or none.
+    fn of_enabled(condition: &Value) -> Self {
+        let mut expansion = Self {
+            marks: condition.marks.clone(),
+            ..Self::default()
+        };
+        match eval::convert(condition, &Type::Bool)
+            .ok()
+            .and_then(|value| value.as_bool())
+        {
+            Some(true) => expansion.members.push(Member {
+                key: None,
+                bindings: Vec::new(),
+            }),
+            Some(false) => {}
+            None => expansion.unknown = Some(cause_of(condition)),
+        }
+        expansion
     }
 
     pub fn of_count(count: &Value) -> Self {

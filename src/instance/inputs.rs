@@ -17,23 +17,11 @@ pub struct Given<'a> {
     pub node: Option<Node<'a>>,
 }
 
-pub fn is_sensitive<'a>(module: &Module<'a>, symbol: Symbol<'a>) -> bool {
-    let is_set = |name| {
-        module
-            .argument(symbol, name)
-            .is_some_and(|flag| flag.text().trim_matches('"') != "false")
-    };
-    is_set("sensitive") || is_set("ephemeral")
-}
-
 impl<'a> Evaluator<'a> {
     pub(super) fn variable(&self, instance: Instance, variable: Symbol<'a>) -> Outcome {
         let frame = self.frame(instance);
         let module = frame.module;
-        let ty = module
-            .argument(variable, "type")
-            .and_then(|ty| eval::parse_type(ty).ok())
-            .unwrap_or_default();
+        let ty = module.declared_type(variable);
         let missing = || Ok(Value::unknown(Cause::NoValue(variable.to_string())));
         let default = || self.argument(instance, variable, "default", &[]);
         let given = match &frame.parent {
@@ -51,16 +39,15 @@ impl<'a> Evaluator<'a> {
                 .or_else(default)
                 .unwrap_or_else(missing),
         }?;
-        let rejects_null = module
-            .argument(variable, "nullable")
-            .is_some_and(|flag| flag.text() == "false");
-        let given = match default().filter(|_| given.is_null() && rejects_null) {
-            Some(default) => default?.marked(&given.marks),
-            None => given,
+        let given = match default() {
+            Some(default) if given.is_null() && !module.is_nullable(variable) => {
+                default?.marked(&given.marks)
+            }
+            _ => given,
         };
         let mut value = eval::convert(&given, &ty)
             .map_err(|_| Invalid(format!("the value of {variable} does not fit its type")))?;
-        value.marks.sensitive |= is_sensitive(module, variable);
+        value.marks.sensitive |= module.is_secret(variable);
         if frame.deployment.is_some() && self.project.is_published(module) {
             let place = module
                 .declaration(variable)

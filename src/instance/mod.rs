@@ -9,4 +9,4 @@ mod terragrunt;
 
 pub use evaluator::{CallKey, Evaluator, Instance};
 pub use expansion::{Expansion, Member};
-pub use inputs::{Given, given_value, is_sensitive};
+pub use inputs::{Given, given_value};

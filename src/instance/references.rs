@@ -9,7 +9,7 @@ use crate::eval::{
     Unknown, Value,
 };
 use crate::model::{
-    self, Binder, InstanceKey, META_ARGUMENTS, Repetition, Symbol, SymbolKind, path,
+    self, Binder, InstanceKey, META_ARGUMENTS, Repetition, Symbol, SymbolKind, attributes, path,
 };
 use crate::syntax::{Kind, Node};
 
@@ -57,8 +57,7 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
     }
 
     fn read_file(&self, written: &str) -> Result<Option<(Vec<u8>, Marks)>, Cause> {
-        let outside = || Cause::Outside("a file outside the workspace".to_owned());
-        let file = self.locate(written).ok_or_else(outside)?;
+        let file = self.locate(written, "a file")?;
         let origin = Origin {
             place: file.clone(),
             subject: file.clone(),
@@ -72,9 +71,7 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
     }
 
     fn list_files(&self, written: &str) -> Result<Vec<String>, Cause> {
-        let folder = self
-            .locate(written)
-            .ok_or_else(|| Cause::Outside("a folder outside the workspace".to_owned()))?;
+        let folder = self.locate(written, "a folder")?;
         Ok(self
             .evaluator
             .project
@@ -90,9 +87,15 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
 }
 
 impl InstanceScope<'_, '_> {
-    fn locate(&self, written: &str) -> Option<String> {
-        let joined = path::join(self.evaluator.frame(self.instance).root, written)?;
-        self.evaluator.project.sources.storage().resolve(&joined)
+    /// A path as the workspace has it. Terraform follows a relative one from the directory that it runs in.
+    fn locate(&self, written: &str, noun: &str) -> Result<String, Cause> {
+        let Some(root) = self.evaluator.working_directory(self.instance) else {
+            return Err(Cause::NoValue("path.root".to_owned()));
+        };
+        let storage = self.evaluator.project.sources.storage();
+        path::join(root, written)
+            .and_then(|joined| storage.resolve(&joined))
+            .ok_or_else(|| Cause::Outside(format!("{noun} outside the workspace")))
     }
 }
 
@@ -213,16 +216,18 @@ impl<'a> Evaluator<'a> {
             )
         };
         match root.name() {
-            "path" => object(&[
-                (
-                    "module",
-                    path::relative(frame.root, frame.module.folder)
-                        .as_str()
-                        .into(),
-                ),
-                ("root", ".".into()),
-                ("cwd", text(None, Cause::Outside("path.cwd".to_owned()))),
-            ]),
+            "path" => {
+                let root = self.working_directory(instance);
+                let module = root.map(|root| path::relative(root, frame.module.folder));
+                object(&[
+                    (
+                        "module",
+                        text(module.as_deref(), Cause::NoValue("path.module".to_owned())),
+                    ),
+                    ("root", ".".into()),
+                    ("cwd", text(None, Cause::Outside("path.cwd".to_owned()))),
+                ])
+            }
             "terraform" | "tofu" => {
                 let workspace = text(
                     frame.deployment.and_then(|it| it.workspace.as_deref()),
@@ -272,10 +277,11 @@ impl<'a> Evaluator<'a> {
                 instance,
             })
         };
-        let family = if let Repetition::Count(_) = repetition {
-            Family::Tuple
-        } else {
-            Family::Object
+        let family = match repetition {
+            Repetition::Count(_) => Some(Family::Tuple),
+            Repetition::ForEach(_) => Some(Family::Object),
+            // It is null while `enabled` is false.
+            Repetition::Single => None,
         };
         let value = match (&expansion.unknown, repetition) {
             (Some(cause), _) => {
@@ -287,7 +293,7 @@ impl<'a> Evaluator<'a> {
                 Unknown {
                     cause,
                     ty: Type::Any,
-                    family: Some(family),
+                    family,
                     instance: None,
                 }
                 .into()
@@ -340,7 +346,7 @@ impl<'a> Evaluator<'a> {
         let value = ty
             .and_then(|ty| eval::convert(&value, &ty).ok())
             .unwrap_or(value);
-        Ok(if super::inputs::is_sensitive(callee, output) {
+        Ok(if callee.is_secret(output) {
             value.marked(&Marks::SENSITIVE)
         } else {
             value
@@ -378,10 +384,7 @@ impl<'a> Evaluator<'a> {
         } else {
             Cause::Outside(subject)
         });
-        let is_secret = ["secret", "password", "sensitive", "ssm_parameter", "vault"]
-            .iter()
-            .any(|word| handle.symbol.ty.contains(word));
-        if is_secret {
+        if attributes::may_hold_secrets(handle.symbol) {
             value.marked(&Marks::SENSITIVE)
         } else {
             value

@@ -8,7 +8,8 @@ use super::module::Module;
 use super::path;
 use super::project::Project;
 use super::symbol::Symbol;
-use crate::syntax::{Location, Node, Span};
+use super::test_run::TestRun;
+use crate::syntax::{Location, Span};
 
 /// Callers in these folders show how a module is used, and are not its real users.
 const SHOWCASES: [&str; 4] = ["examples", "test", "tests", "wrappers"];
@@ -23,7 +24,7 @@ pub struct Call<'a> {
 pub struct Callers<'a> {
     pub calls: Vec<Call<'a>>,
     /// `run` blocks in other modules' tests that run this one.
-    pub test_runs: Vec<Node<'a>>,
+    pub test_runs: Vec<TestRun<'a>>,
     /// Files that do not parse, and seem to call this module.
     pub unreadable: Vec<Location>,
 }
@@ -57,12 +58,11 @@ impl<'a> Project<'a> {
                         callers.calls.push(Call { caller, symbol });
                     }
                 }
-                callers
-                    .test_runs
-                    .extend(file.root().blocks("run").filter(|run| {
-                        let source = run.blocks("module").find_map(|block| block.get("source"));
-                        is_this(source.and_then(|source| self.module_at(folder, source)))
-                    }));
+                for run in TestRun::all_in(file) {
+                    if !run.runs_own_module() && is_this(self.module_run_by(run)) {
+                        callers.test_runs.push(run);
+                    }
+                }
             }
             callers
         })

@@ -2,8 +2,11 @@
 //! It reads through [`Storage`], and knows neither the disk nor edits.
 
 mod address;
+mod assumption;
+pub mod attributes;
 mod baseline;
 mod callers;
+mod declaration;
 mod deployment;
 mod module;
 mod output_reads;
@@ -19,21 +22,27 @@ mod sources;
 mod state;
 mod symbol;
 mod terragrunt;
+mod test_run;
 mod uses;
 mod version;
 
 pub use address::{Address, InstanceKey, Step};
+pub use assumption::Assumption;
 pub use baseline::Baseline;
+pub use declaration::{decides_addresses, first_word, implied_provider};
 pub use deployment::{Deployment, DeploymentKind, Input};
 pub use module::{META_ARGUMENTS, Module, Repetition};
 pub use plan::{Plan, PlannedMove};
 pub use project::Project;
 pub use reference::{Reference, Usage, is_static};
 pub use role::{Role, block_name, is_auto_loaded, is_override};
-pub use scope::{Binder, binder_of, free_variables, is_builtin, lookup, may_fail, runs_on_destroy};
+pub use scope::{
+    Binder, binder_of, builtin_uses, free_variables, is_builtin, lookup, may_fail, runs_on_destroy,
+};
 pub use settings::{DeclaredDeployment, Engine, MoveStyle, Settings, VariableFlag};
 pub use sources::{Sources, Storage};
 pub use state::{Instances, State};
 pub use symbol::{Symbol, SymbolKind};
 pub use terragrunt::Unit;
+pub use test_run::TestRun;
 pub use version::{Feature, Support, Version, provider_allows};

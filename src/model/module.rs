@@ -235,18 +235,17 @@ impl<'a> Module<'a> {
 
     /// Follows an expression through locals and wrappers to the code that gives its value.
     pub fn follow_locals(&self, expression: Node<'a>) -> Node<'a> {
-        let step = |node: &Node<'a>| {
-            let symbol =
-                Symbol::named_by(*node).filter(|symbol| symbol.kind == SymbolKind::Local)?;
-            self.argument(symbol, "")
-                .filter(|_| !self.is_contested(symbol, ""))
-                .map(Node::bare)
-        };
-        // Bounded, since locals may form a cycle.
-        std::iter::successors(Some(expression.bare()), step)
-            .take(64)
-            .last()
-            .unwrap_or(expression)
+        let mut code = expression.bare();
+        let mut seen = Vec::new();
+        while let Some(local) = Symbol::named_by(code)
+            && let Some(value) = self.local(local)
+            && !self.is_contested(local, "value")
+            && !seen.contains(&local)
+        {
+            seen.push(local);
+            code = value.bare();
+        }
+        code
     }
 
     /// Whether a count is 0 or 1 whatever the inputs, through locals, conditions and the counts of other blocks.

@@ -53,17 +53,10 @@ impl<'a> Project<'a> {
                 it.usage == Usage::WholeCall,
             ))
         });
-        let own_runs = module
-            .tests
-            .iter()
-            .flat_map(|file| file.root().blocks("run"));
-        let own_runs = own_runs.filter(|run| run.blocks("module").next().is_none());
-        for run in own_runs.chain(self.callers(module).test_runs.iter().copied()) {
-            let results = free_variables(run.file().root()).filter(|it| it.name() == "run");
-            let of_run = results
-                .filter_map(Node::next_step)
-                .filter(|it| it.step_name().as_deref() == run.label(0));
-            let reads = of_run
+        for run in self.runs_of(module) {
+            let reads = run
+                .results()
+                .into_iter()
                 .filter_map(Node::next_step)
                 .filter(|it| it.step_name().as_deref() == Some(name));
             found.extend(

@@ -74,6 +74,14 @@ pub fn free_variables(code: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     variables.filter(move |&node| binder_of(node).is_none_or(|binder| !code.encloses(binder.owner)))
 }
 
+/// The places in some blocks that name `self`, `each` or `count`.
+pub fn builtin_uses<'a>(blocks: &[Node<'a>], name: &str) -> Vec<Node<'a>> {
+    let variables = blocks.iter().copied().flat_map(free_variables);
+    variables
+        .filter(|variable| variable.name() == name)
+        .collect()
+}
+
 /// Whether code can see only `self` and its instance's key. A resource's own `connection` serves its
 /// destroy provisioners too.
 pub fn runs_on_destroy(code: Node<'_>) -> bool {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
+use super::assumption::Assumption;
 use super::baseline::Baseline;
 use super::state::State;
 use super::version::Version;
@@ -81,7 +82,7 @@ pub struct Settings {
     pub engine: Option<Engine>,
     /// Exact versions that stand in for `required_version`.
     pub engine_versions: BTreeMap<Engine, Version>,
-    pub assumptions: BTreeSet<String>,
+    pub assumptions: BTreeSet<Assumption>,
     pub moves: MoveStyle,
     /// `--var` and `--var-file`, in the order given.
     pub variables: Vec<VariableFlag>,

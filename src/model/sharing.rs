@@ -4,6 +4,7 @@ use super::module::Module;
 use super::path;
 use super::project::Project;
 use super::role::Role;
+use super::test_run::TestRun;
 use crate::syntax::Node;
 
 impl<'a> Project<'a> {
@@ -13,25 +14,10 @@ impl<'a> Project<'a> {
         let file = value.file();
         match self.sources.role(file.path()) {
             Role::Configuration => Vec::new(),
-            Role::Test if value.top_block().is_some_and(|block| block.is_block("run")) => {
-                Vec::new()
-            }
-            Role::Test => {
-                let Some(owner) = self.owner(file.path()) else {
-                    return Vec::new();
-                };
-                let reader = |run: Node<'a>| match run
-                    .blocks("module")
-                    .find_map(|block| block.get("source"))
-                {
-                    Some(source) => self.module_at(owner, source),
-                    None => self.module(owner),
-                };
-                file.root()
-                    .blocks("run")
-                    .map(|run| reader(run).ok_or(file.path()))
-                    .collect()
-            }
+            Role::Test if TestRun::around(value).is_some() => Vec::new(),
+            Role::Test => TestRun::all_in(file)
+                .map(|run| self.module_run_by(run).ok_or(file.path()))
+                .collect(),
             Role::VarFile => {
                 let declared = self.settings.deployments.iter();
                 let roots = declared.filter(|it| it.var_files.iter().any(|own| own == file.path()));

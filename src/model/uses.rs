@@ -17,7 +17,7 @@ impl<'a> Project<'a> {
         module.unreadable_mention(symbol.name).map_or(Ok(()), Err)?;
         let mut found = module.own_references(symbol).to_vec();
         for &run in &self.callers(module).test_runs {
-            reference::collect(module.folder, run, &mut |used, reference| {
+            reference::collect(module.folder, run.block, &mut |used, reference| {
                 found.extend((used == symbol).then_some(reference));
             });
         }
@@ -69,23 +69,16 @@ impl<'a> Project<'a> {
             }
             add(module.folder, file.root().argument(name));
         }
-        let own_runs = module
-            .tests
-            .iter()
-            .flat_map(|file| file.root().blocks("run"));
-        let own_runs = own_runs.filter(|run| run.blocks("module").next().is_none());
-        // A file's own `variables` block reaches every module that one of its runs names.
-        let mut files = module.tests.clone();
-        files.extend(callers.test_runs.iter().map(|run| run.file()));
-        files.sort_by_key(|file| file.path());
-        files.dedup_by_key(|file| file.path());
-        let holders = files
-            .iter()
-            .map(|file| file.root())
-            .chain(own_runs)
-            .chain(callers.test_runs.clone());
-        for block in holders.flat_map(|holder| holder.blocks("variables")) {
-            add(module.folder, block.argument(name));
+        for file in self.test_files_of(module) {
+            for block in file.root().blocks("variables") {
+                add(module.folder, block.argument(name));
+            }
+        }
+        for run in self.runs_of(module) {
+            add(
+                module.folder,
+                run.variables().find(|argument| argument.name() == name),
+            );
         }
         let mut unit_files: Vec<_> = self.units(module).flat_map(|unit| &unit.files).collect();
         unit_files.sort_by_key(|file| file.path());

@@ -6,9 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dependencies::Dependencies;
 use crate::change::{self, MoveFault, Refusal};
-use crate::eval::{Cause, Marks, Origin, Trust, Value};
+use crate::eval::{Cause, Marks, Value};
 use crate::instance::{Evaluator, Instance};
-use crate::model::{Module, Project, Reference, Symbol};
+use crate::model::{Assumption, Module, Project, Reference, Symbol};
 use crate::syntax::Node;
 
 /// One for each module in each pass.
@@ -123,15 +123,10 @@ impl<'a> Context<'a> {
 
     /// Whether the user has made every assumption that a value rests on.
     pub fn is_granted(&self, marks: &Marks) -> bool {
-        let granted = |name| self.project.settings.assumptions.contains(name);
-        marks
+        let mut needed = marks
             .origins()
             .iter()
-            .all(|Origin { trust, .. }| match trust {
-                Trust::Evidence => true,
-                Trust::Default => granted("defaults"),
-                Trust::Callers => granted("callers"),
-                Trust::Argument => granted("arguments"),
-            })
+            .filter_map(|origin| Assumption::behind(origin.trust));
+        needed.all(|assumption| self.project.settings.assumptions.contains(&assumption))
     }
 }

@@ -58,33 +58,22 @@ impl<'a> Dependencies<'a> {
 
     /// Whether a symbol's value may be ephemeral, and so cannot pass everywhere.
     pub fn is_ephemeral(&self, symbol: Symbol<'a>) -> bool {
-        let is_marked = |module: &Module<'a>, it| {
-            module
-                .argument(it, "ephemeral")
-                .is_some_and(|flag| flag.text() != "false")
-        };
         let (mut pending, mut seen) = (vec![symbol], FxHashSet::default());
         while let Some(symbol) = pending.pop() {
-            let callee = self.project.callee(self.module, symbol);
-            match symbol.kind {
-                SymbolKind::Ephemeral => return true,
-                SymbolKind::Variable if is_marked(self.module, symbol) => return true,
-                SymbolKind::Module
-                    if callee.is_some_and(|it| {
-                        it.blocks("output")
-                            .filter_map(Symbol::declared_by)
-                            .any(|output| is_marked(it, output))
-                    }) =>
-                {
+            if !seen.insert(symbol) {
+                continue;
+            }
+            if symbol.kind == SymbolKind::Ephemeral || self.module.is_ephemeral(symbol) {
+                return true;
+            }
+            if symbol.kind == SymbolKind::Local {
+                pending.extend(self.uses(symbol).iter().map(|(used, _)| *used));
+            }
+            if let Some(callee) = self.project.callee(self.module, symbol) {
+                let mut outputs = callee.blocks("output").filter_map(Symbol::declared_by);
+                if outputs.any(|output| callee.is_ephemeral(output)) {
                     return true;
                 }
-                SymbolKind::Local => pending.extend(
-                    self.uses(symbol)
-                        .iter()
-                        .map(|it| it.0)
-                        .filter(|it| seen.insert(*it)),
-                ),
-                _ => {}
             }
         }
         false
@@ -125,11 +114,10 @@ pub fn default_providers<'a>(
     while let Some((module, symbol)) = pending.pop() {
         match symbol.kind {
             SymbolKind::Resource | SymbolKind::Data | SymbolKind::Ephemeral => {
-                let written = module
-                    .argument(symbol, "provider")
-                    .map(|it| it.text().trim_matches('"'));
-                let name = written.or(symbol.ty.split('_').next());
-                names.extend(name.filter(|name| *name != "terraform" && !name.contains('.')));
+                let name = module.provider_of(symbol);
+                if name != "terraform" && !name.contains('.') {
+                    names.push(name);
+                }
             }
             SymbolKind::Module => {
                 if let Some(passed) = module.argument(symbol, "providers") {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::context::Context;
 use crate::change::{Refusal, RefusalCode};
-use crate::model::{self, Binder, Repetition, Symbol, SymbolKind, Usage};
+use crate::model::{Binder, Repetition, Symbol, SymbolKind, Usage, builtin_uses};
 use crate::syntax::{BinaryOp, Expr, Kind, Node};
 
 /// Locals may form a cycle that wraps the value once more on each turn.
@@ -72,10 +72,7 @@ pub fn check_unread<'a>(cx: &Context<'a>, symbol: Symbol<'a>, name: &str) -> Res
     ) {
         return Ok(());
     }
-    let mut ignored = ignored_paths(cx, symbol)
-        .into_iter()
-        .filter_map(|path| path.first().copied());
-    if let Some(path) = ignored.find(|root| first_word(*root) == name) {
+    if let Some(path) = cx.module.ignored_change(symbol, name) {
         let reason = format!("`{name}` of {symbol} is still listed in ignore_changes");
         return Err(Refusal::new(
             RefusalCode::NotEquivalent,
@@ -94,41 +91,6 @@ pub fn check_unread<'a>(cx: &Context<'a>, symbol: Symbol<'a>, name: &str) -> Res
                     .at(read.node, "read here"),
             )
         })
-}
-
-/// The name that an ignored path starts with, quoted or not.
-pub fn first_word(root: Node<'_>) -> &str {
-    root.text()
-        .trim_matches('"')
-        .split(['.', '['])
-        .next()
-        .unwrap_or_default()
-}
-
-/// The places in some blocks that name `self`, `each` or `count`.
-pub fn builtin_uses<'a>(blocks: &[Node<'a>], name: &str) -> Vec<Node<'a>> {
-    let variables = blocks
-        .iter()
-        .flat_map(|block| model::free_variables(*block));
-    variables
-        .filter(|variable| variable.name() == name)
-        .collect()
-}
-
-/// The paths in a declaration's `ignore_changes`, each as its nodes from the first name on.
-pub fn ignored_paths<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> Vec<Vec<Node<'a>>> {
-    let lifecycles = cx
-        .module
-        .definitions(symbol)
-        .iter()
-        .flat_map(|block| block.blocks("lifecycle"));
-    let paths = lifecycles
-        .filter_map(|block| block.get("ignore_changes"))
-        .flat_map(Node::children);
-    let steps = |path: Node<'a>| {
-        std::iter::successors(Some(path.traversal_root()), |node| node.next_step())
-    };
-    paths.map(|path| steps(path).collect()).collect()
 }
 
 struct Search<'c, 'a> {

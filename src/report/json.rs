@@ -117,7 +117,7 @@ fn fix(sources: &Sources, fix: &Fix) -> Json {
     let assumptions = fix
         .assumptions
         .iter()
-        .map(|it| json!({ "name": it.name, "reason": it.reason }));
+        .map(|it| json!({ "name": it.assumption.name(), "reason": it.reason }));
     json!({
         "edits": edits.collect::<Vec<_>>(),
         "moves": moves,

@@ -112,7 +112,7 @@ fn describe(finding: &Finding, verb: &str, palette: Palette) -> String {
             let assumed = fix
                 .assumptions
                 .iter()
-                .map(|it| (Some("assumes"), format!("{}: {}", it.name, it.reason)));
+                .map(|it| (Some("assumes"), format!("{}: {}", it.assumption, it.reason)));
             let notes = fix_notes(at, fix).into_iter().chain(assumed).collect();
             Message {
                 notes,

@@ -29,31 +29,21 @@ pub fn repeats_key<'a>(
 ) -> bool {
     let repeats = |(module, map)| has_repeating_entry(module, map, field);
     if symbol.kind != SymbolKind::Variable {
-        return own_values(module, symbol).any(|map| repeats((module, map)));
+        return module
+            .own_values(symbol)
+            .into_iter()
+            .any(|map| repeats((module, map)));
     }
     // The type rules most variables out before their callers and var files are read.
     module
         .argument(symbol, "type")
         .is_none_or(|ty| may_hold(ty, field))
-        && (own_values(module, symbol).any(|map| repeats((module, map)))
+        && (module
+            .own_values(symbol)
+            .into_iter()
+            .any(|map| repeats((module, map)))
             || given_values(project, module, symbol)
                 .is_ok_and(|given| given.into_iter().any(repeats)))
-}
-
-/// The value of a local or an output, a variable's default or a block's `for_each`, in each definition.
-pub fn own_values<'a>(
-    module: &'a Module<'a>,
-    symbol: Symbol<'a>,
-) -> impl Iterator<Item = Node<'a>> {
-    module
-        .definitions(symbol)
-        .iter()
-        .filter_map(move |definition| match symbol.kind {
-            SymbolKind::Local => Some(definition.value()),
-            SymbolKind::Variable => definition.get("default"),
-            SymbolKind::Output => definition.get("value"),
-            _ => definition.get("for_each"),
-        })
 }
 
 /// What callers, var files, tests and Terragrunt give a variable, each with the module that it stands in.

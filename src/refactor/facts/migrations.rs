@@ -1,6 +1,7 @@
 //! Facts about values and providers that migrations ask before they rewrite.
 
 use crate::eval::Family;
+use crate::model::implied_provider;
 use crate::refactor::{Context, Fact, Term};
 use crate::syntax::Node;
 
@@ -49,7 +50,7 @@ fn uses_provider(cx: &Context<'_>, provider: &str) -> Option<bool> {
     let uses = |node: Node<'_>| match node.name() {
         "resource" | "data" | "ephemeral" | "action" => node
             .label(0)
-            .is_some_and(|ty| ty.split('_').next() == Some(provider)),
+            .is_some_and(|ty| implied_provider(ty) == provider),
         "provider" | "providers" => {
             node.value() != node && node.value().descendants().any(is_named)
         }

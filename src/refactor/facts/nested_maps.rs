@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::maps::{given_values, has_repeating_entry, own_values};
+use super::maps::{given_values, has_repeating_entry};
 use crate::change::layout;
 use crate::model::{Module, Project, Symbol, SymbolKind};
 use crate::syntax::{Kind, Node};
@@ -34,7 +34,9 @@ pub fn nested_map<'a>(
     field: &str,
 ) -> Option<Vec<Level>> {
     if symbol.kind == SymbolKind::Local {
-        return own_values(module, symbol)
+        return module
+            .own_values(symbol)
+            .into_iter()
             .find_map(|value| in_literal(module, value, field, false));
     }
     let ty = module
@@ -44,7 +46,9 @@ pub fn nested_map<'a>(
     in_type(ty, field, &mut Vec::new(), &mut ways);
     ways.into_iter().filter(|way| !way.is_empty()).find(|way| {
         let given = given_values(project, module, symbol).unwrap_or_default();
-        let mut values = own_values(module, symbol)
+        let mut values = module
+            .own_values(symbol)
+            .into_iter()
             .map(|value| (module, value))
             .chain(given);
         values.any(|(module, value)| {

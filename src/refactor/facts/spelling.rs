@@ -2,7 +2,7 @@
 
 use crate::change::layout;
 use crate::eval::{Family, Trust, Type};
-use crate::model::Symbol;
+use crate::model::attributes;
 use crate::refactor::{Context, Fact, Term};
 use crate::syntax::{Kind, Node, Precedence, Span, quote, unescape_json};
 
@@ -97,38 +97,10 @@ fn is_required<'a>(cx: &Context<'a>, map: Node<'a>) -> bool {
 fn as_string<'a>(cx: &Context<'a>, node: Node<'a>) -> Option<String> {
     let (bare, value) = (node.bare(), cx.generic_value(node));
     match (bare.kind(), value.to_text()) {
-        _ if value.ty() == Type::String || is_identity(bare) => None,
+        _ if value.ty() == Type::String || attributes::reads_string(bare) => None,
         (Kind::Number | Kind::Bool, Some(text)) => Some(quote(&text)),
         _ => Some(format!("tostring({})", bare.text())),
     }
-}
-
-/// Whether this is an `id` or an `arn` from a provider in which those are always strings.
-fn is_identity(node: Node<'_>) -> bool {
-    const PROVIDERS: [&str; 7] = [
-        "aws",
-        "azurerm",
-        "google",
-        "local",
-        "null",
-        "random",
-        "terraform",
-    ];
-    let Some(instance) = node
-        .target()
-        .filter(|_| matches!(node.name(), "id" | "arn"))
-    else {
-        return false;
-    };
-    let is_indexed =
-        |it: &Node<'_>| instance.modern_kind() == Kind::Index && Symbol::named_by(*it).is_some();
-    let block = instance.target().filter(is_indexed).unwrap_or(instance);
-    Symbol::named_by(block).is_some_and(|it| {
-        it.ty
-            .split('_')
-            .next()
-            .is_some_and(|name| PROVIDERS.contains(&name))
-    })
 }
 
 fn with_brackets(code: Node<'_>) -> String {

@@ -1,10 +1,9 @@
 //! `block_to_argument`: turns nested blocks into an argument that holds an object, or a list of them.
 
-use super::set::decides_addresses;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
-use crate::model::{Binder, Symbol, block_name};
-use crate::refactor::reads::{self, Hop, Reads};
-use crate::refactor::{Context, Operation, Request, Target};
+use crate::model::{Binder, Symbol, block_name, decides_addresses};
+use crate::refactor::reads::{Hop, Reads};
+use crate::refactor::{Context, Operation, Request, Target, reads};
 use crate::syntax::{self, Dialect, Kind, Node, SourceFile, Span, TokenKind};
 
 pub const OPERATION: Operation = Operation {
@@ -104,15 +103,12 @@ fn check_reads<'a>(cx: &Context<'a>, block: Node<'a>) -> Result<(), Refusal> {
             .is_some_and(|name| name.parse::<usize>().is_err())
     };
     let reads = Reads::of(cx, owner, &[Hop::Field(block.name().to_owned())])?.of_field;
-    let mut ignored = reads::ignored_paths(cx, owner).into_iter();
+
     let is_map = outermost == block
         && reads
             .iter()
             .all(|read| read.node.next_step().is_some_and(is_by_name))
-        && !ignored.any(|path| {
-            path.first()
-                .is_some_and(|root| reads::first_word(*root) == block.name())
-        });
+        && cx.module.ignored_change(owner, block.name()).is_none();
     if is_map { Ok(()) } else { Err(refusal) }
 }
 

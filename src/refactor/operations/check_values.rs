@@ -3,7 +3,7 @@
 
 use crate::change::{Draft, Refusal, RefusalCode, layout, suggest};
 use crate::eval::{self, Family, Mismatch, PathStep, Type, Value};
-use crate::instance::{Given, given_value, is_sensitive};
+use crate::instance::{Given, given_value};
 use crate::model::{Input, Symbol, SymbolKind, free_variables};
 use crate::refactor::{Context, Operation, Request, Target};
 use crate::syntax::{Kind, Location, Node, SourceFile, quote};
@@ -52,7 +52,7 @@ fn run<'a>(
     let problems = Variable {
         symbol,
         ty,
-        is_sensitive: is_sensitive(cx.module, symbol),
+        is_sensitive: cx.module.is_secret(symbol),
     }
     .problems(cx);
     let Some(first) = problems.first() else {

@@ -2,8 +2,9 @@
 
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::eval::Trust;
-use crate::model::{Address, Feature, InstanceKey, Reference, Repetition, Symbol, Usage};
-use crate::refactor::reads::builtin_uses;
+use crate::model::{
+    Address, Assumption, Feature, InstanceKey, Reference, Repetition, Symbol, Usage, builtin_uses,
+};
 use crate::refactor::{Context, Operation, Request, Target};
 use crate::syntax::{Expr, Kind, Node, Precedence, SourceFile, Span, UnaryOp};
 
@@ -115,7 +116,7 @@ fn check_toggle<'a>(
         .find(|origin| origin.trust == Trust::Callers)
     {
         draft.assume(
-            "callers",
+            Assumption::Callers,
             format!("a caller elsewhere may pass a sensitive {}", input.subject),
         );
     }

@@ -1,8 +1,9 @@
 //! `remove`: deletes a block or a local that nothing needs. Objects in the state are left standing.
 
-use super::set::decides_addresses;
 use crate::change::{Draft, Refusal, RefusalCode, StateEffect};
-use crate::model::{Address, Reference, Role, Symbol, SymbolKind, Usage};
+use crate::model::{
+    Address, Assumption, Reference, Role, Symbol, SymbolKind, Usage, decides_addresses,
+};
 use crate::refactor::{Context, Operation, Request, Target};
 use crate::syntax::{Kind, Node};
 
@@ -104,12 +105,12 @@ fn release<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> R
     if matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Output) {
         if cx.project.is_published(cx.module) {
             draft.assume(
-                "callers",
+                Assumption::Callers,
                 format!("{symbol} is part of a published module's interface"),
             );
         } else if cx.project.root(cx.module).is_some() {
             draft.assume(
-                "root-interface",
+                Assumption::RootInterface,
                 format!("a pipeline or another state may depend on {symbol} of this root"),
             );
         }

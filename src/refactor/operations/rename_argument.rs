@@ -1,9 +1,10 @@
 //! `rename_argument`: renames an argument or a nested block, together with everything that reads it.
 
-use super::set::decides_addresses;
+use std::iter::successors;
+
 use crate::change::{Draft, Refusal, RefusalCode, layout};
-use crate::model::{self, Binder, Symbol, SymbolKind, block_name};
-use crate::refactor::reads::{self, Hop, Read, Reads};
+use crate::model::{self, Binder, Symbol, SymbolKind, block_name, decides_addresses, first_word};
+use crate::refactor::reads::{Hop, Read, Reads};
 use crate::refactor::{Context, Operation, Request, Target};
 use crate::syntax::{self, Kind, Node, Span};
 
@@ -84,8 +85,8 @@ fn run<'a>(
     for read in reads.of_field.iter().rev() {
         rename_read(draft, *read, &to, request.code("read_as"))?;
     }
-    for ignored in reads::ignored_paths(cx, owner) {
-        rename_ignored(draft, &ignored, &nesting, &from, &to);
+    for ignored in cx.module.ignored_changes(owner) {
+        rename_ignored(draft, ignored, &nesting, &from, &to);
     }
     if renamed + reads.of_field.len() > 0 {
         draft.writes(cx.module, owner);
@@ -211,30 +212,30 @@ fn rename_read<'a>(
     Ok(())
 }
 
+/// Renames the argument in one path of `ignore_changes`.
 fn rename_ignored<'a>(
     draft: &mut Draft<'a>,
-    path: &[Node<'a>],
+    path: Node<'a>,
     nesting: &[&str],
     from: &str,
     to: &str,
 ) {
-    let [first, ..] = path else { return };
-    if first.kind() == Kind::String {
-        if nesting.is_empty() && reads::first_word(*first) == from {
-            let start = first.span().start + 1;
-            draft.splice(first.file(), Span::new(start, start + from.len()), to);
+    let root = path.traversal_root();
+    if root.kind() == Kind::String {
+        if nesting.is_empty() && first_word(root) == from {
+            let start = root.span().start + 1;
+            draft.splice(root.file(), Span::new(start, start + from.len()), to);
         }
         return;
     }
-    let names: Vec<Node<'a>> = std::iter::once(*first)
-        .chain(path.iter().filter_map(|it| it.name_node()))
-        .collect();
+    let mut names = vec![root];
+    names.extend(successors(root.next_step(), |step| step.next_step()).filter_map(Node::name_node));
     let wanted = nesting.iter().copied().chain([from]);
     if let Some(name) = names.get(nesting.len())
-        && names
+        && names[..=nesting.len()]
             .iter()
-            .map(|name| name.name())
-            .take(nesting.len() + 1)
+            .copied()
+            .map(Node::name)
             .eq(wanted)
     {
         draft.rename(*name, to);

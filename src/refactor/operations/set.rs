@@ -1,7 +1,7 @@
 //! `set`: adds or overwrites an argument of a block, or an entry of an object literal.
 
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::model::{self, block_name};
+use crate::model::{self, block_name, decides_addresses};
 use crate::refactor::{Context, Operation, Request, Target};
 use crate::syntax::{self, Kind, Node, SourceFile};
 
@@ -85,20 +85,6 @@ fn set_argument<'a>(
         None => draft.add_argument(block, key, value),
     }
     Ok(())
-}
-
-/// Whether an argument of this block has a say in which objects the state holds.
-pub(super) fn decides_addresses(block: Node<'_>, argument: &str) -> bool {
-    let is_top = block.top_block() == Some(block);
-    match block.name() {
-        "moved" | "import" | "removed" => is_top,
-        "module" if argument == "source" => is_top,
-        "resource" | "data" | "ephemeral" | "module" => {
-            is_top && matches!(argument, "count" | "for_each")
-        }
-        "lifecycle" => argument == "enabled",
-        _ => false,
-    }
 }
 
 fn is_same(old: Node<'_>, value: &str) -> bool {

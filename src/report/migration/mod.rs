@@ -226,7 +226,7 @@ fn notes_of(applied: &[Finding]) -> BTreeSet<String> {
         notes.extend(
             fix.assumptions
                 .iter()
-                .map(|it| format!("Assumes {}: {}", it.name, it.reason)),
+                .map(|it| format!("Assumes {}: {}", it.assumption, it.reason)),
         );
         notes.extend(fix.notes.iter().cloned());
         let scripts = fix

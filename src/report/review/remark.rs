@@ -225,7 +225,7 @@ fn grounds(fix: &Fix) -> Vec<String> {
     let assumptions = fix
         .assumptions
         .iter()
-        .map(|it| format!("It assumes {}: {}.", it.name, it.reason));
+        .map(|it| format!("It assumes {}: {}.", it.assumption, it.reason));
     let notes = fix.notes.iter().map(|note| format!("Note: {note}."));
     evidence
         .into_iter()

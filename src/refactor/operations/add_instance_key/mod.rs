@@ -3,7 +3,9 @@
 mod pairing;
 
 use crate::change::{Draft, Refusal, RefusalCode, or_list};
-use crate::model::{self, Feature, InstanceKey, Repetition, Support, Symbol, SymbolKind};
+use crate::model::{
+    self, Feature, InstanceKey, Repetition, Support, Symbol, SymbolKind, attributes,
+};
 use crate::refactor::{Context, Operation, Request, Target, visits};
 use crate::syntax::{Expr, Kind, Node, Span, quote};
 
@@ -163,7 +165,7 @@ impl<'a> Read<'a> {
             && self
                 .step
                 .next_step()
-                .is_some_and(|next| matches!(next.name(), "id" | "arn"))
+                .is_some_and(|next| attributes::is_identity(next.name()))
             && !matches!(name, "input" | "output" | "outputs" | "result")
             && cx.module.argument(self.symbol, name).is_none()
     }
@@ -188,7 +190,7 @@ impl<'a> Read<'a> {
                         || user.name().ends_with("_arns"))
             }
         };
-        matches!(self.step.name(), "id" | "arn" | "name")
+        attributes::is_usually_primitive(self.step.name())
             && self.step.consumer().is_some_and(takes_collection)
     }
 

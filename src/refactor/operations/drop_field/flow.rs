@@ -7,7 +7,6 @@ use crate::change::{Refusal, RefusalCode};
 use crate::eval::{Marks, Origin, Trust};
 use crate::model::{Module, Repetition, Symbol, SymbolKind, Usage, binder_of};
 use crate::refactor::Context;
-use crate::refactor::facts::maps::own_values;
 use crate::refactor::facts::nested_maps::Level;
 use crate::syntax::{Kind, Node};
 
@@ -224,7 +223,9 @@ impl<'c, 'a> Flow<'c, 'a> {
         match symbol.kind {
             _ if !self.is_traceable(&holder.carrier) => {}
             SymbolKind::Variable => self.trace_variable(module, symbol, &holder.carrier),
-            _ => own_values(module, symbol)
+            _ => module
+                .own_values(symbol)
+                .into_iter()
                 .for_each(|value| self.trace_as(module, value, &holder.carrier, false)),
         }
     }
@@ -278,7 +279,9 @@ impl<'c, 'a> Flow<'c, 'a> {
             ref carrier,
         } = *holder;
         let project = self.cx.project;
-        if let Some(value) = own_values(module, symbol)
+        if let Some(value) = module
+            .own_values(symbol)
+            .into_iter()
             .next()
             .filter(|_| project.root(module).is_some())
         {
@@ -304,23 +307,9 @@ impl<'c, 'a> Flow<'c, 'a> {
                 self.follow(call.caller, reference.node, instances.clone());
             }
         }
-        let own_runs = module
-            .tests
-            .iter()
-            .flat_map(|file| file.root().blocks("run"));
-        for run in own_runs
-            .filter(|run| run.blocks("module").next().is_none())
-            .chain(callers.test_runs.clone())
-        {
-            let results = run
-                .file()
-                .root()
-                .descendants()
-                .filter_map(Symbol::starting_at);
-            for (_, node) in
-                results.filter(|(it, _)| it.ty == "run" && Some(it.name) == run.label(0))
-            {
-                self.follow(module, node, instance.mixed());
+        for run in project.runs_of(module) {
+            for result in run.results() {
+                self.follow(module, result, instance.mixed());
             }
         }
     }

@@ -6,8 +6,8 @@ use super::uses::is_variable;
 use crate::change::{Refusal, RefusalCode};
 use crate::eval::Cause;
 use crate::instance::given_value;
-use crate::model::{Input, Module, Symbol, SymbolKind};
-use crate::refactor::facts::maps::{given_values, own_values};
+use crate::model::{Input, Module, Symbol, SymbolKind, TestRun};
+use crate::refactor::facts::maps::given_values;
 use crate::syntax::{BinaryOp, Expr, Kind, Node};
 
 impl<'a> Flow<'_, 'a> {
@@ -50,7 +50,7 @@ impl<'a> Flow<'_, 'a> {
             let literals = given
                 .into_iter()
                 .map(|(_, value)| value)
-                .chain(own_values(callee, variable));
+                .chain(callee.own_values(variable));
             let literals = literals.map(Node::bare).filter(|it| {
                 it.kind() == Kind::Object && self.cx.project.readers_of(*it).is_empty()
             });
@@ -107,14 +107,12 @@ impl<'a> Flow<'_, 'a> {
 
     /// A test may hand a variable's value to a run of another module.
     pub fn follow_into_other_runs(&mut self, holder: &Holder<'a>) {
-        let runs = holder
+        let others = holder
             .module
-            .tests
-            .iter()
-            .flat_map(|file| file.root().blocks("run"));
-        let others = runs.filter(|run| run.blocks("module").next().is_some());
+            .test_runs()
+            .filter(|run| !run.runs_own_module());
         let code = others
-            .flat_map(|run| run.blocks("variables"))
+            .flat_map(TestRun::variables)
             .flat_map(Node::descendants);
         for (_, node) in code
             .filter_map(Symbol::starting_at)
@@ -131,7 +129,9 @@ impl<'a> Flow<'_, 'a> {
         carrier: &Carrier<'a>,
     ) {
         let converts = self.converts_field(module, variable, carrier);
-        own_values(module, variable)
+        module
+            .own_values(variable)
+            .into_iter()
             .for_each(|default| self.trace_as(module, default, carrier, converts));
         // A file that cannot be read is reported with the variable's uses.
         for (giver, value) in given_values(self.cx.project, module, variable).unwrap_or_default() {

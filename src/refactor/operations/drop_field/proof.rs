@@ -7,7 +7,7 @@ use super::flow::{Doubt, Flow};
 use super::uses::is_vacant;
 use crate::change::{Refusal, RefusalCode};
 use crate::eval::{self, Marks, Type, Value};
-use crate::model::{Module, Role, SymbolKind};
+use crate::model::{Module, Role};
 use crate::syntax::{Kind, Node, quote};
 
 /// The key that an entry is filed under.
@@ -132,15 +132,7 @@ impl<'a> Flow<'_, 'a> {
     pub fn is_sensitive(&self) -> bool {
         self.holders
             .iter()
-            .filter(|it| it.symbol.kind != SymbolKind::Local)
-            .any(|holder| {
-                let flags = ["sensitive", "ephemeral"]
-                    .map(|flag| holder.module.argument(holder.symbol, flag));
-                flags
-                    .into_iter()
-                    .flatten()
-                    .any(|flag| flag.text() != "false")
-            })
+            .any(|holder| holder.module.is_secret(holder.symbol))
     }
 
     /// The name in an attribute or an index, if no input can change it.

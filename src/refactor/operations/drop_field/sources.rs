@@ -6,7 +6,7 @@ use super::proof::Naming;
 use super::uses::is_variable;
 use crate::change::{Refusal, RefusalCode};
 use crate::model::{Module, Repetition, Role, Symbol, SymbolKind};
-use crate::refactor::facts::maps::{alternatives, own_values, repeats_key};
+use crate::refactor::facts::maps::{alternatives, repeats_key};
 use crate::refactor::facts::nested_maps::Level;
 use crate::syntax::{Kind, Node};
 
@@ -241,7 +241,11 @@ impl<'a> Flow<'_, 'a> {
         let Some((member, (module, local))) = member.zip(local) else {
             return false;
         };
-        let objects: Vec<Node<'a>> = own_values(module, local).map(Node::bare).collect();
+        let objects: Vec<Node<'a>> = module
+            .own_values(local)
+            .into_iter()
+            .map(Node::bare)
+            .collect();
         if objects.iter().any(|object| object.kind() != Kind::Object) {
             return false;
         }

@@ -4,7 +4,6 @@ use super::carrier::{Carrier, Key, picked_key};
 use super::flow::{Flow, Read};
 use crate::change::{Refusal, RefusalCode};
 use crate::model::{Binder, Module, Symbol, SymbolKind};
-use crate::refactor::facts::maps::own_values;
 use crate::syntax::{BinaryOp, Expr, ForExpr, Kind, Node};
 
 impl<'a> Flow<'_, 'a> {
@@ -241,7 +240,8 @@ impl<'a> Flow<'_, 'a> {
             (Some((owner, SymbolKind::Local)), ..)
             | (Some((owner, SymbolKind::Output)), _, "value")
             | (Some((owner, _)), _, "for_each") => {
-                let is_sole = carrier == Carrier::Map || own_values(module, owner).count() == 1;
+                let is_sole =
+                    carrier == Carrier::Map || module.own_values(owner).into_iter().count() == 1;
                 self.hold(
                     module,
                     owner,

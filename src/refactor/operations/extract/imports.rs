@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use crate::change::{Draft, Refusal, RefusalCode, StateEffect, layout};
 use crate::eval::{Cause, Value};
 use crate::instance::{CallKey, Instance, Member};
-use crate::model::{self, Address, Deployment, Feature, Symbol, path};
+use crate::model::{self, Address, Assumption, Deployment, Feature, Symbol, path};
 use crate::refactor::Context;
 use crate::syntax::{Kind, Node, SourceFile, quote};
 
@@ -26,7 +26,7 @@ pub(super) fn record<'a>(
 ) -> Result<(), Refusal> {
     if cx.project.is_published(cx.module) {
         draft.assume(
-            "callers",
+            Assumption::Callers,
             "imports reach only the roots in this workspace, and the module is published",
         );
     }

@@ -145,11 +145,11 @@ impl<'c, 'a> Elements<'c, 'a> {
                 return self.variable(module, variable);
             }
             (Some(local), _) if local.kind == SymbolKind::Local => {
-                module.argument(local, "").map(|it| (module, it))
+                module.local(local).map(|it| (module, it))
             }
             (_, Some(local)) if local.kind == SymbolKind::Local => {
                 let entry = module
-                    .argument(local, "")
+                    .local(local)
                     .and_then(|object| object.entry(code.name()));
                 entry.map(|entry| (module, entry.value()))
             }

@@ -24,7 +24,7 @@ pub fn remove<'a>(
     };
     let has_one_reader = |local: Symbol<'a>| {
         cx.module
-            .argument(local, "")
+            .local(local)
             .is_some_and(|value| value.bare() == source)
             && cx.references(local).is_ok_and(|all| all.len() == 1)
     };

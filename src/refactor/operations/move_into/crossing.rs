@@ -1,7 +1,7 @@
 //! The part of a reference that is passed over a module's boundary, and a name for it.
 
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::model::{self, Address, Repetition, Symbol, SymbolKind};
+use crate::model::{self, Address, Repetition, Symbol, SymbolKind, attributes};
 use crate::refactor::Context;
 use crate::refactor::facts::names::snake_case;
 use crate::syntax::{Expr, Kind, Node, Span};
@@ -69,7 +69,7 @@ impl<'a> Crossing<'a> {
                     step,
                 );
                 Some(Self {
-                    known_type: is_string(symbol, attribute).then_some("string"),
+                    known_type: attributes::is_string(symbol, attribute).then_some("string"),
                     ..crossing
                 })
             }
@@ -84,7 +84,7 @@ impl<'a> Crossing<'a> {
                     let name = format!("{noun}_{}_{attribute}", snake_case(&key.to_string()));
                     let crossing = Self::plain(name, format!("{symbol}{key}.{attribute}"), read);
                     return Some(Self {
-                        known_type: is_string(symbol, attribute).then_some("string"),
+                        known_type: attributes::is_string(symbol, attribute).then_some("string"),
                         ..crossing
                     });
                 }
@@ -97,7 +97,7 @@ impl<'a> Crossing<'a> {
                         "map(string)",
                     ),
                 };
-                let known_type = is_string(symbol, attribute).then_some(ty);
+                let known_type = attributes::is_string(symbol, attribute).then_some(ty);
                 let picked = Some(Span::new(step.span().end, read.span().end));
                 Some(Self {
                     name: plural(noun, attribute),
@@ -174,23 +174,7 @@ pub fn fresh(wish: &str, word: &str, is_taken: impl Fn(&str) -> bool) -> String 
 
 /// Whether code gives a string, whatever the values that it reads.
 pub fn gives_string(code: Node<'_>) -> bool {
-    let owner = code
-        .target()
-        .and_then(Symbol::named_by)
-        .filter(|_| code.kind() == Kind::Attribute);
-    owner.is_some_and(|symbol| is_string(symbol, code.name()))
-        || matches!(code.kind(), Kind::Template | Kind::Heredoc) && code.children().count() > 1
-}
-
-/// Whether an attribute is a string in every schema of its provider. Some others have numbers for ids.
-fn is_string(symbol: Symbol<'_>, attribute: &str) -> bool {
-    let provider = symbol.ty.split('_').next().unwrap_or_default();
-    match attribute {
-        "id" => matches!(
-            provider,
-            "terraform" | "null" | "random" | "local" | "aws" | "azurerm" | "google"
-        ),
-        "arn" => provider == "aws",
-        _ => false,
-    }
+    let is_text =
+        matches!(code.kind(), Kind::Template | Kind::Heredoc) && code.children().count() > 1;
+    is_text || attributes::reads_string(code)
 }

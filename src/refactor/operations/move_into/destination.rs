@@ -1,7 +1,7 @@
 //! The module that blocks go into: whether it can take them, and in which files.
 
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::model::{self, Module, Role, Symbol, SymbolKind, Usage, path};
+use crate::model::{self, Assumption, Module, Role, Symbol, SymbolKind, Usage, path};
 use crate::refactor::{Context, addresses};
 use crate::syntax::Node;
 
@@ -69,7 +69,7 @@ impl<'n, 'a> Destination<'n, 'a> {
         }
         if cx.project.is_published(existing.module) {
             draft.assume(
-                "callers",
+                Assumption::Callers,
                 format!("{folder} is published, and its other callers would get these blocks too"),
             );
         }
@@ -99,14 +99,7 @@ impl<'n, 'a> Destination<'n, 'a> {
         let Some(Existing { module, .. }) = self.existing else {
             return Ok(());
         };
-        let own_runs = module
-            .tests
-            .iter()
-            .flat_map(|file| file.root().blocks("run"));
-        let mut runs = own_runs
-            .filter(|run| run.blocks("module").next().is_none())
-            .chain(cx.project.callers(module).test_runs.clone());
-        if let Some(run) = runs.next().filter(|_| gains_variables) {
+        if gains_variables && let Some(run) = cx.project.runs_of(module).first() {
             let reason = format!(
                 "a test runs {} by itself, and would lack its new variables",
                 self.folder
@@ -116,7 +109,7 @@ impl<'n, 'a> Destination<'n, 'a> {
                 reason,
                 "move the blocks into a new module",
             )
-            .at(run, "runs it"));
+            .at(run.block, "runs it"));
         }
         self.whole_uses(cx)
             .first()

@@ -273,7 +273,7 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
                 })
             };
             let keeps_type = theirs("type").is_some_and(|it| it.text() == "any") || is_ours("type");
-            let keeps_null = theirs("nullable").is_none() || theirs("default").is_none();
+            let keeps_null = existing.module.is_nullable(variable) || theirs("default").is_none();
             (keeps_type && keeps_null && is_ours("sensitive") && is_ours("ephemeral"))
                 .then_some(variable.name)
         })

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Transfer;
 use super::crossing::fresh;
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::model::{Module, Symbol, SymbolKind};
+use crate::model::{self, Module, Symbol, SymbolKind};
 use crate::refactor::dependencies::default_providers;
 use crate::syntax::{Kind, Node, Span, quote};
 
@@ -86,10 +86,7 @@ fn provider_of(configuration: &str) -> &str {
 }
 
 fn implied_by(resource: Node<'_>) -> &str {
-    resource
-        .label(0)
-        .and_then(|ty| ty.split('_').next())
-        .unwrap_or_default()
+    model::implied_provider(resource.label(0).unwrap_or_default())
 }
 
 fn needs<'a>(transfer: &Transfer<'_, 'a>) -> Vec<Need<'a>> {
@@ -111,9 +108,7 @@ fn needs<'a>(transfer: &Transfer<'_, 'a>) -> Vec<Need<'a>> {
                 .into_iter()
                 .for_each(|it| add(it.to_owned(), Site::Inherited(block))),
             _ => add(
-                block
-                    .get("provider")
-                    .map_or_else(|| implied_by(block).to_owned(), written),
+                cx.module.provider_of(symbol).to_owned(),
                 Site::Resource(block),
             ),
         }

@@ -1,17 +1,15 @@
 //! The block itself: what its `count.index` or `each` stood for, and its new `for_each`.
 
-use super::code_of;
 use super::comprehension::Comprehension;
 use super::domain::{Domain, Order};
 use super::edits::Edits;
 use super::plan::{Guarding, Plan};
-use super::readers;
 use super::source::is_same;
+use super::{code_of, readers};
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::eval::Type;
-use crate::model::{self, Symbol};
+use crate::model::{self, Symbol, builtin_uses};
 use crate::refactor::Context;
-use crate::refactor::reads::builtin_uses;
 use crate::syntax::{Expr, Kind, Node, Precedence};
 
 /// What the code around an old position gives.

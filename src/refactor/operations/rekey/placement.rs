@@ -6,7 +6,7 @@ use super::plan::Plan;
 use super::witness::Witness;
 use crate::change::{Draft, Refusal, RefusalCode, or_list};
 use crate::instance::{CallKey, Instance};
-use crate::model::{Address, DeploymentKind, InstanceKey, MoveStyle, Step, Symbol};
+use crate::model::{Address, Assumption, DeploymentKind, InstanceKey, MoveStyle, Step, Symbol};
 use crate::refactor::Context;
 use crate::syntax::quote;
 
@@ -145,8 +145,7 @@ impl<'a> Placer<'_, 'a> {
 
     fn script(&self, draft: &mut Draft<'a>, views: Vec<View<'_>>) -> Result<(), Refusal> {
         if self.cx.project.is_published(self.cx.module) {
-            draft.assume(
-                "callers",
+            draft.assume(Assumption::Callers,
                 "scripts reach only the states of callers in this workspace, and the module is published",
             );
         }

@@ -2,7 +2,7 @@
 
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::instance::given_value;
-use crate::model::{Input, Reference, Symbol, SymbolKind, Usage, path};
+use crate::model::{Assumption, Input, Reference, Symbol, SymbolKind, Usage, path};
 use crate::refactor::Context;
 
 pub fn is_of_root<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> bool {
@@ -29,7 +29,7 @@ pub fn check<'a>(
     };
     if is_interface && cx.project.is_published(cx.module) {
         draft.assume(
-            "callers",
+            Assumption::Callers,
             format!("{old} belongs to a published module, whose other callers cannot be seen"),
         );
     }

@@ -1,0 +1,93 @@
+//! The `run` blocks of test files: which module each runs, and what it sets.
+
+use std::sync::Arc;
+
+use super::module::Module;
+use super::project::Project;
+use super::scope::free_variables;
+use crate::syntax::{Node, SourceFile};
+
+/// One `run` block.
+#[derive(Clone, Copy)]
+pub struct TestRun<'a> {
+    pub block: Node<'a>,
+}
+
+impl<'a> TestRun<'a> {
+    pub fn all_in(file: &'a Arc<SourceFile>) -> impl Iterator<Item = Self> {
+        file.root().blocks("run").map(|block| Self { block })
+    }
+
+    /// The run that some code stands in.
+    pub fn around(code: Node<'a>) -> Option<Self> {
+        let block = code.top_block()?;
+        block.is_block("run").then_some(Self { block })
+    }
+
+    /// Whether it runs the module that its file belongs to, and names no other.
+    pub fn runs_own_module(self) -> bool {
+        self.block.blocks("module").next().is_none()
+    }
+
+    /// The arguments of its own `variables` blocks.
+    pub fn variables(self) -> impl Iterator<Item = Node<'a>> {
+        self.block.blocks("variables").flat_map(Node::arguments)
+    }
+
+    pub fn sets(self, variable: &str) -> bool {
+        self.variables().any(|argument| argument.name() == variable)
+    }
+
+    /// Each `run.NAME` in its file, which holds the outputs of this run.
+    pub fn results(self) -> Vec<Node<'a>> {
+        let mut results = Vec::new();
+        for variable in free_variables(self.block.file().root()) {
+            if variable.name() == "run"
+                && let Some(step) = variable.next_step()
+                && step.step_name().as_deref() == self.block.label(0)
+            {
+                results.push(step);
+            }
+        }
+        results
+    }
+}
+
+impl<'a> Module<'a> {
+    /// The runs in this module's test files, whichever module they run.
+    pub fn test_runs(&self) -> impl Iterator<Item = TestRun<'a>> {
+        self.tests.iter().copied().flat_map(TestRun::all_in)
+    }
+}
+
+impl<'a> Project<'a> {
+    /// The runs that run a module, in its own test files and in those of others.
+    pub fn runs_of(&'a self, module: &Module<'a>) -> Vec<TestRun<'a>> {
+        let mut runs: Vec<TestRun<'a>> = module
+            .test_runs()
+            .filter(|run| run.runs_own_module())
+            .collect();
+        runs.extend(&self.callers(module).test_runs);
+        runs
+    }
+
+    /// The test files whose own `variables` block reaches a module.
+    pub fn test_files_of(&'a self, module: &Module<'a>) -> Vec<&'a Arc<SourceFile>> {
+        let mut files = module.tests.clone();
+        for run in &self.callers(module).test_runs {
+            files.push(run.block.file());
+        }
+        files.sort_by_key(|file| file.path());
+        files.dedup_by_key(|file| file.path());
+        files
+    }
+
+    /// The module that a run runs, if it is in the workspace.
+    pub fn module_run_by(&self, run: TestRun<'_>) -> Option<&Module<'a>> {
+        let owner = self.owner(run.block.file().path())?;
+        match run.block.blocks("module").next() {
+            Some(block) => self.module_at(owner, block.get("source")?),
+            None => self.module(owner),
+        }
+    }
+}
