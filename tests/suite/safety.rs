@@ -51,6 +51,23 @@ fn a_linked_file_is_edited_once_and_stays_linked() {
 }
 
 #[test]
+fn a_linked_file_is_not_edited_for_one_module_alone() {
+    let sandbox = Sandbox::new([
+        ("a/common.tf", "locals {\n  size = 2\n}\n"),
+        ("b/main.tf", ""),
+    ]);
+    symlink("../a/common.tf", sandbox.path("b/common.tf")).unwrap();
+    let before = sandbox.tree();
+    sandbox
+        .run("rename local.size capacity --chdir a")
+        .exits(2)
+        .says(
+            "a/common.tf is the same file as b/common.tf, which is not in line for the same edit",
+        );
+    assert_eq!(sandbox.tree(), before);
+}
+
+#[test]
 fn nothing_outside_the_workspace_is_written_or_read_by_file() {
     let outside = Sandbox::new([
         ("outputs.tf", READER),

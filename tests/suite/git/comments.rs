@@ -168,6 +168,10 @@ fn a_list_that_the_change_reorders_is_not_converted() {
         &[("main.tf", &change)],
     ));
     assert!(body(&comment).contains("state-disagrees"), "{comment:#}");
+    assert!(
+        body(&comment).contains("and this change puts"),
+        "{comment:#}"
+    );
 }
 
 #[test]

@@ -301,3 +301,29 @@ fn suggested_moves_keep_what_was_renamed_by_hand() {
         );
     }
 }
+
+#[test]
+fn each_warning_says_why_no_move_is_written() {
+    let check = |base: &str, change: Files<'_>| {
+        Repository::with_change(&[("main.tf", base)], change)
+            .run("check --base main --only missing-moves")
+            .exits(2)
+    };
+    let single = block("a", "input = 1");
+    check(&single, &[("main.tf", &block("b", "input = 2"))])
+        .says("terraform_data.b may be a new name, but the code does not settle that");
+    let call = "module \"m\" {\n  source = \"./child\"\n}\n";
+    check(&single, &[("main.tf", call), ("child/main.tf", &single)])
+        .says("terraform_data.a may take its place, in another module");
+    check(
+        &block("a", "count = 2"),
+        &[("main.tf", &block("a", "for_each = toset([\"a\", \"b\"])"))],
+    )
+    .says("the files do not tell for certain which new instance each old one becomes");
+    let swapped = moved("a[0]", "a[\"a\"]") + &moved("a[1]", "a[\"b\"]");
+    check(
+        &block("a", COUNT),
+        &[("main.tf", &(block("a", FOR_EACH) + &swapped))],
+    )
+    .says("the plan will change or replace the object, to make it the other instance");
+}
