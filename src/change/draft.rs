@@ -7,8 +7,8 @@ use super::codes::RefusalCode;
 use super::finding::{Assumed, Claim, Edit, Fix, Refusal};
 use super::state::Pending;
 use super::{comments, layout};
+use crate::analysis::{Context, Proven, Recorder};
 use crate::eval::{Marks, Origin, Trust};
-use crate::instance::Evaluator;
 use crate::model::{Assumption, Engine, Feature, Module, Project, Support, Symbol};
 use crate::syntax::{self, Dialect, Kind, Location, Node, SourceFile, Span, TokenKind};
 
@@ -142,6 +142,17 @@ impl<'a> Draft<'a> {
         );
     }
 
+    /// Takes an attribute or an index off the code that it is applied to.
+    pub fn remove_step(&mut self, step: Node<'a>) {
+        if let Some(target) = step.target() {
+            self.splice(
+                step.file(),
+                Span::new(target.span().end, step.span().end),
+                "",
+            );
+        }
+    }
+
     /// Adds blocks at the end of a file, and creates it if need be.
     pub fn append(&mut self, path: String, blocks: String) {
         self.fix.additions.push((path, blocks));
@@ -176,30 +187,18 @@ impl<'a> Draft<'a> {
         });
     }
 
-    /// Takes on the assumptions behind a value that the fix depends on.
+    /// Gives the answer of an analysis, and takes on the assumptions that it rests on.
+    pub fn rely_on<T>(&mut self, proven: Proven<T>) -> T {
+        proven.record_in(self)
+    }
+
+    /// The same for an answer that only makes the fix nicer. `None` if the user has not made its assumptions.
+    pub fn rely_if_granted<T>(&mut self, cx: &Context<'a>, proven: Proven<T>) -> Option<T> {
+        cx.is_granted(proven.marks()).then(|| self.rely_on(proven))
+    }
+
     pub fn relies_on(&mut self, marks: &Marks) {
-        for Origin {
-            subject,
-            place,
-            trust,
-        } in marks.origins()
-        {
-            let reason = match trust {
-                Trust::Evidence => continue,
-                Trust::Default => format!(
-                    "only a default or a sample gives {subject} ({place}), and a pipeline may pass another value"
-                ),
-                Trust::Callers => format!(
-                    "{subject} ({place}) is an input of a published module, whose other callers cannot be seen"
-                ),
-                Trust::Argument => format!(
-                    "the provider may report {subject} ({place}) in another form than it is written"
-                ),
-            };
-            if let Some(assumption) = Assumption::behind(*trust) {
-                self.assume(assumption, reason);
-            }
-        }
+        self.record(marks)
     }
 
     /// Names a source of the keys.
@@ -294,8 +293,8 @@ impl<'a> Draft<'a> {
     }
 
     /// Checks the fix as a whole. One that rests on an assumption which the user has not made is refused.
-    pub fn finish(mut self, evaluator: &Evaluator<'a>) -> Result<Arc<Fix>, Refusal> {
-        self.settle_state(evaluator)?;
+    pub fn finish(mut self, cx: &Context<'a>) -> Result<Arc<Fix>, Refusal> {
+        self.settle_state(cx)?;
         self.note_emptied_files();
         self.fix.edits = comments::rescue(self.changes().collect(), &self.fix.additions);
         let overlap = self.fix.edits.windows(2).find(|pair| {
@@ -340,6 +339,33 @@ impl<'a> Draft<'a> {
             ready: Some(Arc::new(self.fix)),
             ..refusal
         })
+    }
+}
+
+impl Recorder for Draft<'_> {
+    fn record(&mut self, marks: &Marks) {
+        for Origin {
+            subject,
+            place,
+            trust,
+        } in marks.origins()
+        {
+            let reason = match trust {
+                Trust::Evidence => continue,
+                Trust::Default => format!(
+                    "only a default or a sample gives {subject} ({place}), and a pipeline may pass another value"
+                ),
+                Trust::Callers => format!(
+                    "{subject} ({place}) is an input of a published module, whose other callers cannot be seen"
+                ),
+                Trust::Argument => format!(
+                    "the provider may report {subject} ({place}) in another form than it is written"
+                ),
+            };
+            if let Some(assumption) = Assumption::behind(*trust) {
+                self.assume(assumption, reason);
+            }
+        }
     }
 }
 

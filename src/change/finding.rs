@@ -146,17 +146,6 @@ impl Refusal {
         self
     }
 
-    /// A file that does not parse may use a name at this place.
-    pub fn unreadable(place: Location) -> Self {
-        let reason = format!("{} cannot be parsed, and may refer to this", place.path());
-        Self::new(
-            RefusalCode::UnreadableFile,
-            reason,
-            "repair that file, and run again",
-        )
-        .located(place, "mentioned here")
-    }
-
     /// The keys of some instances cannot be told.
     pub fn unknown_keys(cause: &Cause) -> Self {
         const FROM_STATE: &str =
@@ -247,4 +236,17 @@ pub fn suggest(wrong: &str, known: impl IntoIterator<Item = impl AsRef<str>>) ->
         "; did you mean {}?",
         or_list(nearest.map(|(_, name)| format!("`{name}`")))
     )
+}
+
+/// An analysis gives this place when a file that does not parse may use a name there.
+impl From<Location> for Refusal {
+    fn from(place: Location) -> Self {
+        let reason = format!("{} cannot be parsed, and may refer to this", place.path());
+        Self::new(
+            RefusalCode::UnreadableFile,
+            reason,
+            "repair that file, and run again",
+        )
+        .located(place, "mentioned here")
+    }
 }

@@ -38,7 +38,6 @@ fn inner_moves<'a>(
 /// Every fault in a module's `moved` blocks, with the moves that the faults point into.
 pub fn move_faults<'a>(
     project: &'a Project<'a>,
-    evaluator: &Evaluator<'a>,
     module: &'a Module<'a>,
 ) -> (Vec<Move<'a>>, Vec<MoveFault>) {
     let own = Move::all_in(module);
@@ -49,7 +48,7 @@ pub fn move_faults<'a>(
     faults.retain(|fault| fault.index >= first_own);
     let judge = Judge {
         project,
-        evaluator,
+        evaluator: Evaluator::new(project),
         module,
     };
     let sources: FxHashSet<Endpoint> = moves.iter().map(|it| it.endpoints().0).collect();
@@ -105,14 +104,14 @@ enum Presence<'s, 'a> {
     WrongKey(String),
 }
 
-struct Judge<'e, 'a> {
+struct Judge<'a> {
     project: &'a Project<'a>,
-    evaluator: &'e Evaluator<'a>,
+    evaluator: Evaluator<'a>,
     /// The module whose moves are judged.
     module: &'a Module<'a>,
 }
 
-impl<'a> Judge<'_, 'a> {
+impl<'a> Judge<'a> {
     fn presence<'s>(
         &self,
         module: &'a Module<'a>,

@@ -7,7 +7,7 @@ use super::draft::Draft;
 use super::finding::Refusal;
 use super::moves::{Move, MoveFaultKind, conflicts};
 use super::script;
-use crate::instance::{CallKey, Evaluator};
+use crate::analysis::{Context, DeployedModule};
 use crate::model::{self, Address, Assumption, Deployment, Feature, Module, MoveStyle, path};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -103,7 +103,7 @@ impl<'a> Draft<'a> {
             .extend(self.project.module(deployment.root).map(pending));
     }
 
-    pub(super) fn settle_state(&mut self, evaluator: &Evaluator<'a>) -> Result<(), Refusal> {
+    pub(super) fn settle_state(&mut self, cx: &Context<'a>) -> Result<(), Refusal> {
         let is_scripted = self.project.settings.moves == MoveStyle::Script;
         let mut blocks: BTreeMap<&str, (&'a Module<'a>, Vec<StateEffect>)> = BTreeMap::new();
         for Pending {
@@ -115,7 +115,7 @@ impl<'a> Draft<'a> {
             match (effect, deployment) {
                 (effect, Some(deployment)) => self.add_line(deployment, effect),
                 (StateEffect::Move { from, to }, None) if is_scripted => {
-                    self.script_everywhere(evaluator, module, &from, &to)?
+                    self.script_everywhere(cx, module, &from, &to)?
                 }
                 (effect, None) => blocks
                     .entry(module.folder)
@@ -167,7 +167,7 @@ impl<'a> Draft<'a> {
 
     fn script_everywhere(
         &mut self,
-        evaluator: &Evaluator<'a>,
+        cx: &Context<'a>,
         module: &'a Module<'a>,
         from: &Address,
         to: &Address,
@@ -178,27 +178,20 @@ impl<'a> Draft<'a> {
             );
         }
         // The lines name every call on the way, and would miss one that an earlier line has moved.
-        self.project
-            .ancestry(module)
-            .into_iter()
-            .for_each(|(caller, call)| self.reads(caller, call));
-        for &instance in evaluator
-            .instances(module)
-            .map_err(|cause| Refusal::unknown_keys(&cause))?
-            .iter()
+        for (caller, call) in self.project.ancestry(module) {
+            self.reads(caller, call);
+        }
+        let deployed = cx
+            .deployed(module)
+            .map_err(|cause| Refusal::unknown_keys(&cause))?;
+        for DeployedModule {
+            deployment,
+            address,
+            ..
+        } in self.rely_on(deployed)
         {
-            self.relies_on(&evaluator.existence(instance));
-            match (evaluator.address(instance), evaluator.deployment(instance)) {
-                (Ok(at), Some(deployment)) => self.add_line(
-                    deployment,
-                    StateEffect::Move {
-                        from: at.join(from),
-                        to: at.join(to),
-                    },
-                ),
-                (Err(CallKey::Unknown(cause)), _) => return Err(Refusal::unknown_keys(&cause)),
-                _ => {}
-            }
+            let (from, to) = (address.join(from), address.join(to));
+            self.add_line(deployment, StateEffect::Move { from, to });
         }
         Ok(())
     }
@@ -233,7 +226,7 @@ impl<'a> Draft<'a> {
                         .filter(|_| file.path() == path)
                         .map(|it| file.locate(it.span))
                 });
-                broken.map_or(Ok(()), |place| Err(Refusal::unreadable(place)))?;
+                broken.map_or(Ok(()), |place| Err(Refusal::from(place)))?;
             }
             let twin = module.twin_of(&path).map(|twin| twin.path().to_owned());
             for path in [Some(path), twin].into_iter().flatten() {

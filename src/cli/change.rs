@@ -5,12 +5,12 @@ use clap::Args;
 use super::commands::verify::{self, PlanFlags};
 use super::flags::{Format, WorkspaceFlags};
 use super::session::{Console, Exit, Session, leave};
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal};
 use crate::codemod::RuleSet;
 use crate::engine::{self, Job, Outcome};
 use crate::host::{Git, Lock, Options, Result, Scope, Selection, Untracked, Workspace};
 use crate::model::{Role, Symbol, path};
-use crate::refactor::Context;
 use crate::report::text::Effect;
 use crate::report::{Palette, json, patch, text};
 

@@ -2,6 +2,7 @@
 
 use super::guard::Match;
 use super::pattern::{self, Capture, hole_name};
+use crate::analysis::Proven;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::eval;
 use crate::model::{self, Repetition, Symbol, SymbolKind, binder_of};
@@ -61,7 +62,7 @@ impl<'a> Match<'_, '_, 'a> {
         if let Some([inner]) = code.call("eval") {
             let term = self.evaluate(draft, inner)?;
             if let Term::Value(value) = &term {
-                draft.relies_on(&value.all_marks());
+                draft.rely_on(Proven::from(value.clone()));
             }
             return Ok(Some(term));
         }

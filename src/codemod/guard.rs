@@ -1,9 +1,10 @@
 //! Evaluates `when`, `condition`, messages and the inside of `eval`, where holes are pieces of code.
 
 use super::pattern::{self, Capture, Captures, Params};
+use crate::analysis::{Context, Proven};
 use crate::change::{Draft, Refusal};
 use crate::eval::{self, Budget, Cause, Invalid, Outcome, Scope, Value};
-use crate::refactor::{Context, Term, facts};
+use crate::refactor::{Fact, Question, Term, facts};
 use crate::syntax::{BinaryOp, Expr, Kind, Node, SourceFile};
 
 /// One match of one rule, with all that its code can name.
@@ -37,10 +38,11 @@ impl<'a> Match<'_, '_, 'a> {
     /// Whether a condition is known to be true. If so, the fix takes on its assumptions.
     pub fn holds(&self, draft: &mut Draft<'a>, condition: Node<'_>) -> Result<bool, Refusal> {
         let value = value_of(self.evaluate(draft, condition)?);
-        if value.as_bool() == Some(true) {
-            draft.relies_on(&value.marks);
+        if value.as_bool() != Some(true) {
+            return Ok(false);
         }
-        Ok(value.as_bool() == Some(true))
+        draft.rely_on(Proven::from(value));
+        Ok(true)
     }
 
     pub fn message(&self, draft: &mut Draft<'a>, node: Node<'_>) -> String {
@@ -80,7 +82,7 @@ impl<'a> Match<'_, '_, 'a> {
                 let Some(choice) = condition.as_bool() else {
                     return Ok(Term::unknown());
                 };
-                draft.relies_on(&condition.marks);
+                draft.rely_on(Proven::from(condition));
                 self.term(draft, if choice { yes } else { no })?
             }
             Expr::Call {
@@ -113,8 +115,7 @@ impl<'a> Match<'_, '_, 'a> {
                     .map(|inner| self.term(draft, inner))
                     .collect::<Result<Vec<_>, _>>()?;
                 match facts::all().find(|fact| fact.name == name) {
-                    Some(fact) => (fact.ask)(self.cx, draft, &terms)
-                        .map_err(|refusal| Stop::Refused(refusal.into()))?,
+                    Some(fact) => self.ask(draft, fact, &terms)?,
                     None => Term::Value(eval::call(
                         name,
                         &Vec::from_iter(terms.into_iter().map(value_of)),
@@ -135,6 +136,25 @@ impl<'a> Match<'_, '_, 'a> {
             },
             _ => Term::Value(self.compound(draft, node)?),
         })
+    }
+
+    fn ask(
+        &self,
+        draft: &mut Draft<'a>,
+        fact: &Fact,
+        arguments: &[Term<'a>],
+    ) -> Result<Term<'a>, Stop> {
+        let mut question = Question {
+            cx: self.cx,
+            draft,
+            arguments,
+            refusal: None,
+        };
+        let answer = (fact.ask)(&mut question);
+        match question.refusal {
+            Some(refusal) => Err(Stop::Refused(refusal.into())),
+            None => Ok(answer.unwrap_or_else(Term::unknown)),
+        }
     }
 
     /// `false && x` is false and `true || x` is true, on either side, whatever `x` is.

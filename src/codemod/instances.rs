@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use crate::analysis::Context;
 use crate::change::{self, Draft, Refusal, RefusalCode};
 use crate::eval::Marks;
 use crate::instance::{Evaluator, Instance};
 use crate::model::{Assumption, InstanceKey, Module, Project, Symbol, SymbolKind, Usage};
-use crate::refactor::Context;
 use crate::syntax::{Kind, Node};
 
 pub(super) fn compare<'a>(cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(), Refusal> {

@@ -1,7 +1,8 @@
 //! Matches a pattern against code, and captures its holes.
 
+use crate::analysis::is_same_code;
 use crate::eval::{self, Value};
-use crate::model::{Symbol, binder_of, free_variables};
+use crate::model::{Symbol, binder_of};
 use crate::refactor::Term;
 use crate::syntax::{Expr, Kind, Node};
 
@@ -92,27 +93,24 @@ impl<'c, 'a> Captures<'c, 'a> {
             .copied()
     }
 
+    /// Gives a hole its capture. A hole that has one already matches only the same code again.
     fn bind(&mut self, hole: &'c str, capture: Capture<'a>) -> bool {
-        let same = |a: Node<'_>, b: Node<'_>| {
-            a.same_code(b)
-                && free_variables(a)
-                    .map(binder_of)
-                    .eq(free_variables(b).map(binder_of))
+        if hole == "_" {
+            return true;
+        }
+        let Some(earlier) = self.get(hole) else {
+            self.holes.push((hole, capture));
+            return true;
         };
-        match (self.get(hole), &capture) {
-            _ if hole == "_" => true,
-            (None, _) => {
-                self.holes.push((hole, capture));
-                true
+        match (earlier, &capture) {
+            (Capture::Term(Term::Code(a)), Capture::Term(Term::Code(b)))
+            | (Capture::Steps { end: a, .. }, Capture::Steps { end: b, .. }) => {
+                is_same_code(*a, *b)
             }
-            (Some(Capture::Term(Term::Code(a))), Capture::Term(Term::Code(b)))
-            | (Some(Capture::Steps { end: a, .. }), Capture::Steps { end: b, .. }) => same(*a, *b),
-            (Some(Capture::Term(Term::Pieces(a))), Capture::Term(Term::Pieces(b))) => {
-                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(*a, *b))
+            (Capture::Term(Term::Pieces(a)), Capture::Term(Term::Pieces(b))) => {
+                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same_code(*a, *b))
             }
-            (Some(Capture::Term(a)), Capture::Term(b)) => {
-                a.text().is_some_and(|text| b.text() == Some(text))
-            }
+            (Capture::Term(a), Capture::Term(b)) => a.text().is_some() && a.text() == b.text(),
             _ => false,
         }
     }
@@ -123,7 +121,13 @@ pub(super) struct Matcher<'m, 'c, 'a> {
     pub captures: Captures<'c, 'a>,
 }
 
-impl<'c, 'a> Matcher<'_, 'c, 'a> {
+impl<'m, 'c, 'a> Matcher<'m, 'c, 'a> {
+    /// A matcher that starts with the holes of an outer rule.
+    pub fn new(params: &'m Params, outer: &Captures<'c, 'a>) -> Self {
+        let mut captures = outer.clone();
+        captures.items.clear();
+        Self { params, captures }
+    }
     /// Whether a block holds every item of a pattern.
     pub fn items(&mut self, pattern: Node<'c>, block: Node<'a>) -> bool {
         pattern.items().all(|wanted| {

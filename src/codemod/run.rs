@@ -1,13 +1,15 @@
 //! Runs one rule on one match, from its guards to its finding.
 
+use std::sync::Arc;
+
 use super::guard::Match;
-use super::instances;
-use super::pattern::{Captures, Matcher, Params};
+use super::pattern::{Captures, Matcher, Params, unparenthesised};
 use super::rule::{Action, Pattern, Requirement, Rule};
-use super::selector;
-use crate::change::{Draft, Finding, Refusal, RefusalCode};
-use crate::model::Symbol;
-use crate::refactor::{Argument, Context, Operation, Request};
+use super::{instances, selector};
+use crate::analysis::Context;
+use crate::change::{Draft, Finding, Fix, Refusal, RefusalCode};
+use crate::model::{self, Symbol};
+use crate::refactor::{Argument, Memo, Operation, Request, Target};
 use crate::syntax::{Kind, Location, Node, Span};
 
 /// A rule of a chosen codemod.
@@ -23,42 +25,48 @@ pub(super) struct ActiveRule<'c> {
 /// Whether the user wants a codemod's findings at a place.
 pub type Wanted<'w> = &'w dyn Fn(&str, &Location) -> bool;
 
+/// One module in one pass.
+pub(super) struct ModuleScan<'s, 'a> {
+    pub cx: &'s Context<'a>,
+    pub wanted: Wanted<'s>,
+    pub memo: Memo<'a>,
+}
+
+/// What the actions of a rule and of its `also` rules share.
+struct Run<'r, 'a> {
+    also_matches: &'r dyn Fn(Node<'a>) -> bool,
+    memo: &'r Memo<'a>,
+    /// The first `require` of an `also` rule that failed.
+    objection: Option<Refusal>,
+}
+
 impl<'c> Rule<'c> {
+    /// The holes of a match at this node, on top of those of an outer rule.
     fn capture<'a>(
         &self,
         params: &Params,
         node: Node<'a>,
         outer: &Captures<'c, 'a>,
     ) -> Option<Captures<'c, 'a>> {
-        let attempt = |test: &dyn Fn(&mut Matcher<'_, 'c, 'a>) -> bool| {
-            let mut matcher = Matcher {
-                params,
-                captures: outer.clone(),
-            };
-            matcher.captures.items.clear();
-            test(&mut matcher).then_some(matcher.captures)
-        };
         match &self.pattern {
-            Pattern::None => attempt(&|_| true),
+            Pattern::None => Some(Matcher::new(params, outer).captures),
             Pattern::Items(pattern) => {
-                attempt(&|matcher| node.kind() == Kind::Block && matcher.items(*pattern, node))
+                let mut matcher = Matcher::new(params, outer);
+                (node.kind() == Kind::Block && matcher.items(*pattern, node))
+                    .then_some(matcher.captures)
             }
             Pattern::Expressions(patterns) => {
-                // A wrapper is looked through, so only a pattern that spells it out may match it.
-                let is_wrapper = |pattern: &Node<'_>| {
-                    super::pattern::unparenthesised(*pattern)
-                        .wrapped()
-                        .is_some()
-                };
-                let mut fitting = patterns
-                    .iter()
-                    .filter(|pattern| is_wrapper(pattern) == node.wrapped().is_some());
-                let captures = fitting
-                    .find_map(|pattern| attempt(&|matcher| matcher.expression(*pattern, node)))?;
-                (node.kind() != Kind::Parentheses
-                    && !node.is_json()
-                    && !crate::model::is_static(node))
-                .then_some(captures)
+                for &pattern in patterns {
+                    // A wrapper is looked through, so only a pattern that spells it out may match it.
+                    if unparenthesised(pattern).wrapped().is_some() != node.wrapped().is_some() {
+                        continue;
+                    }
+                    let mut matcher = Matcher::new(params, outer);
+                    if matcher.expression(pattern, node) {
+                        return is_evaluated(node).then_some(matcher.captures);
+                    }
+                }
+                None
             }
         }
     }
@@ -78,92 +86,96 @@ impl<'c> ActiveRule<'c> {
         if self.rule.actions.iter().any(relabels) && Symbol::declared_by(node).is_some() {
             definitions_led_by(cx, node)?;
         }
-        let mut draft = Draft::new(
-            cx.project,
-            place(captures.items.first().map_or(node, |(_, item)| *item)),
-        );
         let found = Match {
             cx,
             params: self.params,
             this: node,
             captures,
         };
-        let is_wanted = self
-            .rule
-            .when
-            .is_none_or(|when| found.holds(&mut draft, when).unwrap_or(false));
-        is_wanted.then_some((found, draft))
-    }
-
-    pub fn run<'a>(&self, cx: &Context<'a>, node: Node<'a>, wanted: Wanted<'_>) -> Option<Finding> {
-        cx.evaluator.refill_budget();
-        let (found, mut draft) = self.admit(cx, node)?;
-        let also_matches = |other: Node<'a>| {
-            let mut is_selected = self.rule.selector.is_everywhere();
-            selector::enter(
-                other.top_block().unwrap_or(other),
-                &mut Vec::new(),
-                &mut |block, words| {
-                    is_selected |= block == other && self.rule.selector.selects(words);
-                },
-            );
-            let folder = cx
-                .project
-                .owner(other.file().path())
-                .filter(|it| *it != cx.module.folder);
-            let elsewhere = folder
-                .and_then(|it| cx.project.module(it))
-                .map(|it| Context::new(cx.project, it));
-            let admitted = self
-                .admit(elsewhere.as_ref().unwrap_or(cx), other)
-                .filter(|(_, draft)| is_selected && wanted(self.codemod, &draft.at));
-            admitted.is_some_and(|(found, mut draft)| {
-                found.require(&mut draft, &self.rule.requirements).is_ok()
-            })
-        };
-        let mut objection = None;
-        let edited = found.act(&mut draft, &self.rule, &also_matches, &mut objection);
-        if edited.is_ok() && draft.is_idle() && !self.rule.only_reports()
-            || !wanted(self.codemod, &draft.at)
+        let mut draft = Draft::new(cx.project, found.place());
+        if let Some(when) = self.rule.when
+            && !found.holds(&mut draft, when).unwrap_or(false)
         {
             return None;
         }
-        let required = found.require(&mut draft, &self.rule.requirements);
-        let written = self
-            .rule
-            .message
-            .map(|message| found.message(&mut draft, message));
-        let message = written
-            .or(draft.message.take())
-            .unwrap_or_else(|| self.description.to_owned());
-        let at = draft.at.clone();
-        let outcome = required
-            .and(objection.map_or(Ok(()), Err))
-            .and(edited)
-            .and_then(|()| {
-                if self.rule.only_reports() {
-                    let remedy = format!(
-                        "change it by hand, or silence this with `# tfrefit-ignore: {}`",
-                        self.codemod
-                    );
-                    return Err(Refusal::new(
-                        RefusalCode::NeedsDecision,
-                        "this rule has no fix",
-                        remedy,
-                    ));
-                }
-                if !self.keeps_instances && writes_values(&self.rule) {
-                    instances::compare(cx, &mut draft)?;
-                }
-                draft.finish(&cx.evaluator)
-            });
+        Some((found, draft))
+    }
+
+    /// The finding at a node, if the rule matches there and has something to do or say.
+    pub fn run<'a>(&self, scan: &ModuleScan<'_, 'a>, node: Node<'a>) -> Option<Finding> {
+        scan.cx.refill_budget();
+        let (found, mut draft) = self.admit(scan.cx, node)?;
+        let also_matches = |other| self.matches_block(scan, other);
+        let mut run = Run {
+            also_matches: &also_matches,
+            memo: &scan.memo,
+            objection: None,
+        };
+        let edited = found.act(&mut draft, &self.rule, &mut run);
+        let has_nothing_to_do = edited.is_ok() && draft.is_idle() && !self.rule.only_reports();
+        if has_nothing_to_do || !(scan.wanted)(self.codemod, &draft.at) {
+            return None;
+        }
+
+        let refusal = found
+            .require(&mut draft, &self.rule.requirements)
+            .err()
+            .or(run.objection)
+            .or(edited.err());
+        let message = match self.rule.message {
+            Some(message) => found.message(&mut draft, message),
+            None => draft
+                .message
+                .take()
+                .unwrap_or_else(|| self.description.to_owned()),
+        };
         Some(Finding {
             codemod: self.codemod.to_owned(),
             rule: self.rule.block.label(0).unwrap_or_default().to_owned(),
-            at,
+            at: draft.at.clone(),
             message,
-            outcome,
+            outcome: match refusal {
+                Some(refusal) => Err(refusal),
+                None => self.finish(scan.cx, draft),
+            },
         })
+    }
+
+    fn finish<'a>(&self, cx: &Context<'a>, mut draft: Draft<'a>) -> Result<Arc<Fix>, Refusal> {
+        if self.rule.only_reports() {
+            let remedy = format!(
+                "change it by hand, or silence this with `# tfrefit-ignore: {}`",
+                self.codemod
+            );
+            return Err(Refusal::new(
+                RefusalCode::NeedsDecision,
+                "this rule has no fix",
+                remedy,
+            ));
+        }
+        if !self.keeps_instances && writes_values(&self.rule) {
+            instances::compare(cx, &mut draft)?;
+        }
+        draft.finish(cx)
+    }
+
+    /// Whether the rule would act on another block, in any module.
+    fn matches_block<'a>(&self, scan: &ModuleScan<'_, 'a>, block: Node<'a>) -> bool {
+        if !self.rule.selector.selects_block(block) {
+            return false;
+        }
+        let project = scan.cx.project;
+        let cx = match project.module_of(block.file().path()) {
+            Some(module) if module.folder != scan.cx.module.folder => {
+                &Context::new(project, module)
+            }
+            _ => scan.cx,
+        };
+        let Some((found, mut draft)) = self.admit(cx, block) else {
+            return false;
+        };
+        (scan.wanted)(self.codemod, &draft.at)
+            && found.require(&mut draft, &self.rule.requirements).is_ok()
     }
 }
 
@@ -173,28 +185,24 @@ fn writes_values(rule: &Rule<'_>) -> bool {
     rule.actions.iter().any(is_free) || rule.also.iter().any(writes_values)
 }
 
-/// A declaration with its twin and its overrides. `None` for any other node, those two included.
-fn definitions_led_by<'a>(cx: &Context<'a>, node: Node<'a>) -> Option<&'a [Node<'a>]> {
-    Some(cx.module.definitions(Symbol::declared_by(node)?)).filter(|all| all.first() == Some(&node))
+/// Whether a node is an expression of its own, in a place where Terraform evaluates it.
+fn is_evaluated(node: Node<'_>) -> bool {
+    node.kind() != Kind::Parentheses && !node.is_json() && !model::is_static(node)
 }
 
-/// A block is pointed at by its header, and a local by its name.
-fn place(node: Node<'_>) -> Location {
-    let head = match node.kind() {
-        Kind::Block => node.labels().last().or(node.name_node()),
-        Kind::Argument if Symbol::declared_by(node).is_some() => node.name_node(),
-        Kind::Body => return node.file().locate(Span::at(0)),
-        _ => None,
-    };
-    head.map_or_else(
-        || node.location(),
-        |head| {
-            node.file().locate(Span::new(
-                node.span().start.min(head.span().start),
-                head.span().end,
-            ))
-        },
-    )
+/// A declaration with its twin and its overrides. `None` for any other node, those two included.
+fn definitions_led_by<'a>(cx: &Context<'a>, node: Node<'a>) -> Option<&'a [Node<'a>]> {
+    let definitions = cx.module.definitions(Symbol::declared_by(node)?);
+    (definitions.first() == Some(&node)).then_some(definitions)
+}
+
+/// A block is pointed at by its header, a local by its name, and a file by its start.
+fn heading(node: Node<'_>) -> Location {
+    match node.kind() {
+        Kind::Body => node.file().locate(Span::at(0)),
+        Kind::Argument if Symbol::declared_by(node).is_none() => node.location(),
+        _ => node.heading(),
+    }
 }
 
 impl<'c, 'a> Match<'_, 'c, 'a> {
@@ -222,75 +230,101 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
         Ok(())
     }
 
-    /// Makes the edits of a rule, those of its `also` rules first. Their first failed `require` is the objection.
+    /// Makes the edits of a rule, those of its `also` rules first.
     fn act(
         &self,
         draft: &mut Draft<'a>,
         rule: &Rule<'c>,
-        also_matches: &dyn Fn(Node<'a>) -> bool,
-        objection: &mut Option<Refusal>,
+        run: &mut Run<'_, 'a>,
     ) -> Result<(), Refusal> {
-        let mut edited: Vec<Node<'a>> = Vec::new();
+        let mut edited = Vec::new();
         for also in &rule.also {
             for node in self.candidates(also) {
-                let Some(captures) = also.capture(self.params, node, &self.captures) else {
-                    continue;
-                };
-                let found = Match {
-                    this: node,
-                    captures,
-                    ..*self
-                };
-                let items = || found.captures.items.iter().map(|(_, item)| *item);
-                let is_taken = !also.actions.is_empty()
-                    && (items().any(|it| edited.contains(&it)) || draft.is_replaced(node));
-                if is_taken
-                    || !also
-                        .when
-                        .map_or(Ok(true), |when| found.holds(draft, when))?
-                {
-                    continue;
+                if let Some(captures) = also.capture(self.params, node, &self.captures) {
+                    let found = Match {
+                        this: node,
+                        captures,
+                        ..*self
+                    };
+                    found.act_also(draft, also, run, &mut edited)?;
                 }
-                if let Err(refusal) = found.require(draft, &also.requirements) {
-                    objection.get_or_insert(
-                        refusal.located(place(items().next().unwrap_or(node)), "here"),
-                    );
-                }
-                found.act(draft, also, also_matches, objection)?;
-                edited.extend(items().filter(|_| !also.actions.is_empty()));
             }
         }
-        let pattern = if let Pattern::Items(pattern) = rule.pattern {
-            Some(pattern)
-        } else {
-            None
+        let pattern = match rule.pattern {
+            Pattern::Items(pattern) => Some(pattern),
+            Pattern::None | Pattern::Expressions(_) => None,
         };
-        rule.actions.iter().try_for_each(|action| match *action {
-            Action::ReplaceExpression(template) => self.replace_expression(draft, template),
-            Action::ReplaceItems(template) => {
-                self.replace_items(draft, pattern, template, self.this)
+        for action in &rule.actions {
+            match *action {
+                Action::ReplaceExpression(template) => self.replace_expression(draft, template)?,
+                Action::ReplaceItems(template) => {
+                    self.replace_items(draft, pattern, template, self.this)?
+                }
+                Action::Run(operation, block) => self.operate(draft, operation, block, run)?,
             }
-            Action::Run(operation, block) => self.operate(draft, operation, block, also_matches),
-        })
+        }
+        Ok(())
+    }
+
+    /// Runs an `also` rule on this match, unless an earlier one has `edited` the same items.
+    fn act_also(
+        &self,
+        draft: &mut Draft<'a>,
+        also: &Rule<'c>,
+        run: &mut Run<'_, 'a>,
+        edited: &mut Vec<Node<'a>>,
+    ) -> Result<(), Refusal> {
+        let items: Vec<Node<'a>> = self.captures.items.iter().map(|(_, item)| *item).collect();
+        let edits = !also.actions.is_empty();
+        if edits && (draft.is_replaced(self.this) || items.iter().any(|item| edited.contains(item)))
+        {
+            return Ok(());
+        }
+        if let Some(when) = also.when
+            && !self.holds(draft, when)?
+        {
+            return Ok(());
+        }
+        if let Err(refusal) = self.require(draft, &also.requirements) {
+            run.objection
+                .get_or_insert(refusal.located(self.place(), "here"));
+        }
+        self.act(draft, also, run)?;
+        if edits {
+            edited.extend(items);
+        }
+        Ok(())
+    }
+
+    /// Where the finding points: at the first item that the pattern matched, or else at the match.
+    fn place(&self) -> Location {
+        match self.captures.items.first() {
+            Some((_, item)) => heading(*item),
+            None => heading(self.this),
+        }
     }
 
     /// Where an `also` rule may match, inner code ahead of the code around it.
     fn candidates(&self, also: &Rule<'c>) -> Vec<Node<'a>> {
         let mut blocks = Vec::new();
         for &definition in definitions_led_by(self.cx, self.this).unwrap_or(&[self.this]) {
-            blocks.extend(also.selector.is_everywhere().then_some(definition));
-            selector::walk(definition, &mut Vec::new(), &mut |block, words| {
-                blocks.extend(also.selector.selects(words).then_some(block))
-            });
+            if also.selector.is_everywhere() {
+                blocks.push(definition);
+            }
+            for (block, words) in selector::blocks_in(definition) {
+                if also.selector.selects(&words) {
+                    blocks.push(block);
+                }
+            }
         }
-        match also.pattern {
-            Pattern::Expressions(_) => blocks
-                .iter()
-                .flat_map(|it| it.descendants().rev())
-                .filter(|it| it.kind().is_expression())
-                .collect(),
-            Pattern::None | Pattern::Items(_) => blocks,
+        if also.target() != Target::Expression {
+            return blocks;
         }
+        blocks
+            .iter()
+            .flat_map(|block| block.descendants().rev())
+            .filter(|node| node.kind().is_expression())
+            .collect()
     }
 
     fn operate(
@@ -298,7 +332,7 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
         draft: &mut Draft<'a>,
         operation: &Operation,
         block: Node<'c>,
-        also_matches: &dyn Fn(Node<'a>) -> bool,
+        run: &Run<'_, 'a>,
     ) -> Result<(), Refusal> {
         let mut arguments = Vec::new();
         for argument in block.arguments() {
@@ -311,17 +345,17 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
                 capture,
             });
         }
-        let body = block
-            .blocks("body")
-            .next()
-            .map(|body| self.fill_items(draft, body))
-            .transpose()?;
+        let body = match block.blocks("body").next() {
+            Some(body) => Some(self.fill_items(draft, body)?),
+            None => None,
+        };
         let request = Request {
             target: self.this,
             label: block.label(0).map(str::to_owned),
             arguments,
             body,
-            also_matches,
+            also_matches: run.also_matches,
+            memo: run.memo,
         };
         (operation.run)(self.cx, draft, &request)
     }

@@ -3,11 +3,12 @@
 use super::catalogue::RuleSet;
 use super::pattern::{hole_name, param_name, unparenthesised};
 use super::rule::{Pattern, Rule};
-use super::run::{ActiveRule, Wanted};
+use super::run::{ActiveRule, ModuleScan, Wanted};
 use super::selector;
+use crate::analysis::Context;
 use crate::change::Finding;
 use crate::refactor::facts::kind_name;
-use crate::refactor::{Context, Target};
+use crate::refactor::{Memo, Target};
 use crate::syntax::{BinaryOp, Expr, Kind, Node};
 
 pub struct Scanner<'c> {
@@ -78,45 +79,75 @@ impl<'c> Scanner<'c> {
         Self { rules, by_kind }
     }
 
-    /// The findings of the rules that match in one file of the context's module.
-    pub fn scan<'a>(&self, cx: &Context<'a>, root: Node<'a>, wanted: Wanted<'_>) -> Vec<Finding> {
+    /// The findings of all the rules in some files of the context's module.
+    pub fn scan<'a>(
+        &self,
+        cx: &Context<'a>,
+        roots: &[Node<'a>],
+        wanted: Wanted<'_>,
+    ) -> Vec<Finding> {
+        let scan = ModuleScan {
+            cx,
+            wanted,
+            memo: Memo::default(),
+        };
         let mut findings = Vec::new();
-        let mut run = |index: usize, node| findings.extend(self.rules[index].run(cx, node, wanted));
+        for &root in roots {
+            for (rule, node) in self.attempts(root) {
+                findings.extend(self.rules[rule].run(&scan, node));
+            }
+        }
+        findings
+    }
+
+    /// Each rule, by its position, with each node of a file that it may match.
+    fn attempts<'a>(&self, root: Node<'a>) -> Vec<(usize, Node<'a>)> {
+        let mut attempts = self.attempts_in_blocks(root);
+        for node in root.descendants() {
+            for index in self.candidates(node) {
+                if self.rules[index].rule.selector.is_everywhere() {
+                    attempts.push((index, node));
+                }
+            }
+        }
+        for (index, active) in self.rules.iter().enumerate() {
+            if active.rule.target() == Target::File {
+                attempts.push((index, root));
+            }
+        }
+        attempts
+    }
+
+    fn attempts_in_blocks<'a>(&self, root: Node<'a>) -> Vec<(usize, Node<'a>)> {
+        let mut attempts = Vec::new();
         // For each rule, the last block that it searched, so that none inside it is searched again.
         let mut searched: Vec<Option<Node<'a>>> = vec![None; self.rules.len()];
-        selector::walk(root, &mut Vec::new(), &mut |block, words| {
+        for (block, words) in selector::blocks_in(root) {
             for (index, ActiveRule { rule, .. }) in self.rules.iter().enumerate() {
-                let is_selected = rule.selector.selects(words);
+                let is_selected = rule.selector.selects(&words);
                 match rule.target() {
                     Target::Block
                         if is_selected
                             || rule.selector.is_everywhere() && block.kind() == Kind::Block =>
                     {
-                        run(index, block)
+                        attempts.push((index, block))
                     }
                     Target::Expression
                         if is_selected
                             && !searched[index].is_some_and(|outer| outer.encloses(block)) =>
                     {
                         searched[index] = Some(block);
-                        block
-                            .descendants()
-                            .filter(|node| self.candidates(*node).any(|it| it == index))
-                            .for_each(|node| run(index, node));
+                        for node in block.descendants() {
+                            if self.candidates(node).any(|candidate| candidate == index) {
+                                attempts.push((index, node));
+                            }
+                        }
                     }
                     _ => {}
                 }
             }
-        });
-        for node in root.descendants() {
-            self.candidates(node)
-                .filter(|index| self.rules[*index].rule.selector.is_everywhere())
-                .for_each(|index| run(index, node));
         }
-        (0..self.rules.len())
-            .filter(|index| self.rules[*index].rule.target() == Target::File)
-            .for_each(|index| run(index, root));
-        findings
+        attempts
     }
 
     fn candidates(&self, node: Node<'_>) -> impl Iterator<Item = usize> {

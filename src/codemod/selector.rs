@@ -1,7 +1,7 @@
 //! A rule's `inside`: the blocks that it looks at.
 
 use super::reading::{self, LoadError, Loaded};
-use crate::model::{Symbol, block_name};
+use crate::model::block_name;
 use crate::syntax::{Kind, Node};
 
 const KINDS: [&str; 17] = [
@@ -47,26 +47,12 @@ impl Selector {
                     "a path is words joined by dots, such as \"resource.*.provisioner\"",
                 ));
             }
-            if rule.name() == "rule" && !KINDS.contains(&words[0].as_str()) {
-                let mut error = LoadError::unknown(node, "kind of block", &words[0], &KINDS);
-                if words[0].contains('_') {
-                    error.message +=
-                        &format!("; for a resource, write \"resource.{}\"", words.join("."));
+            // The path of an `also` rule starts inside the matched block.
+            if rule.name() == "rule" {
+                check_top_path(node, &words)?;
+                if words.len() == 1 && has_type(&words[0]) {
+                    words.push("*".to_owned());
                 }
-                return Err(error);
-            }
-            if rule.name() == "rule" && names_a_label(&words) {
-                let advice = format!(
-                    "write \"{}\", and `when = name(this) == \"{}\"`",
-                    words[0], words[1]
-                );
-                return Err(LoadError::at(
-                    node,
-                    format!("a path holds no names: {advice}"),
-                ));
-            }
-            if rule.name() == "rule" && words.len() == 1 && has_type(&words[0]) {
-                words.push("*".to_owned());
             }
             paths.push(words);
         }
@@ -81,15 +67,56 @@ impl Selector {
         self.paths.iter().any(|path| path[0] == "file")
     }
 
+    /// Whether it selects the block that has this path.
     pub fn selects(&self, words: &[&str]) -> bool {
-        let fits = |(wanted, word): (&String, &&str)| {
-            wanted
-                .strip_suffix('*')
-                .map_or(wanted == word, |start| word.starts_with(start))
-        };
-        self.paths
+        self.paths.iter().any(|path| path_matches(path, words))
+    }
+
+    pub fn selects_block(&self, block: Node<'_>) -> bool {
+        if self.is_everywhere() {
+            return true;
+        }
+        let mut found = Vec::new();
+        collect(block.top_block().unwrap_or(block), &[], &mut found);
+        found
             .iter()
-            .any(|path| path.len() == words.len() && path.iter().zip(words).all(fits))
+            .any(|(other, words)| *other == block && self.selects(words))
+    }
+}
+
+fn check_top_path(node: Node<'_>, words: &[String]) -> Loaded<()> {
+    if !KINDS.contains(&words[0].as_str()) {
+        let mut error = LoadError::unknown(node, "kind of block", &words[0], &KINDS);
+        if words[0].contains('_') {
+            error.message += &format!("; for a resource, write \"resource.{}\"", words.join("."));
+        }
+        return Err(error);
+    }
+    if names_a_label(words) {
+        let advice = format!(
+            "write \"{}\", and `when = name(this) == \"{}\"`",
+            words[0], words[1]
+        );
+        return Err(LoadError::at(
+            node,
+            format!("a path holds no names: {advice}"),
+        ));
+    }
+    Ok(())
+}
+
+fn path_matches(path: &[String], words: &[&str]) -> bool {
+    path.len() == words.len()
+        && path
+            .iter()
+            .zip(words)
+            .all(|(wanted, word)| word_matches(wanted, word))
+}
+
+fn word_matches(wanted: &str, word: &str) -> bool {
+    match wanted.strip_suffix('*') {
+        Some(start) => word.starts_with(start),
+        None => wanted == word,
     }
 }
 
@@ -107,44 +134,42 @@ fn has_type(kind: &str) -> bool {
     matches!(kind, "resource" | "data" | "ephemeral" | "action")
 }
 
-/// Shows `visit` each block below `holder`, and each local, with its path from there.
-pub(super) fn walk<'a>(
-    holder: Node<'a>,
-    words: &mut Vec<&'a str>,
-    visit: &mut impl FnMut(Node<'a>, &[&'a str]),
-) {
-    holder
-        .items()
-        .filter(|item| item.kind() == Kind::Block)
-        .for_each(|block| enter(block, words, visit));
+/// A block or a local, with the words of its path.
+type Located<'a> = (Node<'a>, Vec<&'a str>);
+
+/// Each block below `holder`, and each local, with its path from there.
+pub(super) fn blocks_in(holder: Node<'_>) -> Vec<Located<'_>> {
+    let mut found = Vec::new();
+    for item in holder.items() {
+        collect(item, &[], &mut found);
+    }
+    found
 }
 
-/// Shows `visit` one block, and then all that is in it.
-pub(super) fn enter<'a>(
-    block: Node<'a>,
-    words: &mut Vec<&'a str>,
-    visit: &mut impl FnMut(Node<'a>, &[&'a str]),
-) {
-    let depth = words.len();
-    words.push(block_name(block));
-    if block.parent().is_some_and(|body| body.parent().is_none()) && has_type(block.name()) {
+/// Adds an item if it is a block, and then all that is in it. A `dynamic` block counts as its `content`.
+fn collect<'a>(block: Node<'a>, outer: &[&'a str], found: &mut Vec<Located<'a>>) {
+    if block.kind() != Kind::Block {
+        return;
+    }
+    let mut words = [outer, &[block_name(block)]].concat();
+    let is_top = block.parent().is_some_and(|body| body.parent().is_none());
+    if is_top && has_type(block.name()) {
         words.push(block.label(0).unwrap_or_default());
     }
-    let is_dynamic = block.name() == "dynamic";
-    let content = if is_dynamic {
+    let content = if block.name() == "dynamic" {
         block.blocks("content").next()
     } else {
         Some(block)
     };
     if let Some(content) = content {
-        visit(content, words);
-        walk(content, words, visit);
+        found.push((content, words.clone()));
+        for item in content.items() {
+            collect(item, &words, found);
+        }
     }
-    if block.name() == "locals" {
-        block
-            .arguments()
-            .filter(|local| Symbol::declared_by(*local).is_some())
-            .for_each(|local| visit(local, &["local"]));
+    if is_top && block.name() == "locals" {
+        for local in block.arguments() {
+            found.push((local, vec!["local"]));
+        }
     }
-    words.truncate(depth);
 }

@@ -9,11 +9,11 @@ use rustc_hash::FxHashMap;
 
 use super::ignores::Ignores;
 use super::outcome::FileError;
+use crate::analysis::Context;
 use crate::change::Finding;
 use crate::codemod::Scanner;
 use crate::model::{Project, path};
-use crate::refactor::Context;
-use crate::syntax::{Location, SourceFile};
+use crate::syntax::{Location, Node, SourceFile};
 
 #[derive(Default)]
 pub(super) struct Analysis {
@@ -117,9 +117,8 @@ impl Analysis {
             .files
             .iter()
             .filter(|file| scans_all || is_open(file.path()));
-        let findings: Vec<Finding> = scanned
-            .flat_map(|file| scanner.scan(&cx, file.root(), &wanted))
-            .collect();
+        let roots: Vec<Node<'a>> = scanned.map(|file| file.root()).collect();
+        let findings = scanner.scan(&cx, &roots, &wanted);
         let own = module
             .files
             .iter()

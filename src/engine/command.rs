@@ -4,9 +4,9 @@ use super::links;
 use super::outcome::{FileError, Job, Outcome};
 use super::passes::History;
 use super::validation::{Extent, Trial};
+use crate::analysis::Context;
 use crate::change::{Draft, Finding, Refusal, suggest};
 use crate::model::{Module, Project, Symbol, path};
-use crate::refactor::Context;
 use crate::syntax::Span;
 
 pub struct Command<'c> {
@@ -64,7 +64,7 @@ pub fn refactor(
         codemod,
         at,
         message,
-        outcome: edited.and_then(|()| draft.finish(&cx.evaluator)),
+        outcome: edited.and_then(|()| draft.finish(&cx)),
     }];
     links::unite(&job.sources, &mut findings);
     let [mut finding] = findings;

@@ -7,7 +7,6 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::change::{self, FileChange, Fix, Refusal, RefusalCode, comment_words, move_faults};
-use crate::instance::Evaluator;
 use crate::model::{Module, Project, Sources, SymbolKind, Usage};
 use crate::syntax::{Dialect, SourceFile, lex};
 
@@ -187,7 +186,7 @@ fn defects<'a>(project: &'a Project<'a>, module: &'a Module<'a>, extent: Extent)
         .collect();
     defects.sort();
     defects.extend(
-        move_faults(project, &Evaluator::new(project), module)
+        move_faults(project, module)
             .1
             .into_iter()
             .map(|fault| fault.message),

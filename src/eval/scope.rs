@@ -42,6 +42,13 @@ impl Budget {
     pub const STEPS: usize = 20_000_000;
     pub const DEPTH: usize = 4_000;
 
+    pub fn of(steps: usize) -> Self {
+        Self {
+            steps: Cell::new(steps),
+            depth: Cell::new(0),
+        }
+    }
+
     /// Pays for work that is about to be done: a node visited, or an element built.
     pub fn spend(&self, steps: usize) -> Result<(), Cause> {
         let left = self.steps.get().checked_sub(steps);
@@ -73,9 +80,6 @@ impl Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self {
-            steps: Cell::new(Self::STEPS),
-            depth: Cell::new(0),
-        }
+        Self::of(Self::STEPS)
     }
 }

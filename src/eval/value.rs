@@ -175,6 +175,23 @@ impl Value {
         }
     }
 
+    /// The keys of a known map, or the attributes of an object whose type is known.
+    pub fn keys(&self) -> Option<Vec<String>> {
+        match (self.entries(), self.ty()) {
+            (Some(entries), _) => Some(entries.keys().cloned().collect()),
+            (None, Type::Object(fields)) => Some(fields.keys().cloned().collect()),
+            (None, _) => None,
+        }
+    }
+
+    /// Whether `key` is one of the [`keys`](Self::keys), if those are known.
+    pub fn has_key(&self, key: &str) -> Option<bool> {
+        match self.entries() {
+            Some(entries) => Some(entries.contains_key(key)),
+            None => Some(self.keys()?.iter().any(|own| own == key)),
+        }
+    }
+
     pub(super) fn parts(&self) -> impl Iterator<Item = &Value> {
         self.items()
             .into_iter()

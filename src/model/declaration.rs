@@ -108,6 +108,11 @@ pub fn implied_provider(resource_type: &str) -> &str {
     resource_type.split('_').next().unwrap_or_default()
 }
 
+/// The provider in a name such as `provider::aws::arn_parse`.
+pub fn provider_of_function(name: &str) -> Option<&str> {
+    name.strip_prefix("provider::")?.split("::").next()
+}
+
 /// Whether an argument of this block has a say in which objects the state holds.
 pub fn decides_addresses(block: Node<'_>, argument: &str) -> bool {
     let is_top = block.top_block() == Some(block);

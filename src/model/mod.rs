@@ -29,7 +29,7 @@ mod version;
 pub use address::{Address, InstanceKey, Step};
 pub use assumption::Assumption;
 pub use baseline::Baseline;
-pub use declaration::{decides_addresses, first_word, implied_provider};
+pub use declaration::{decides_addresses, first_word, implied_provider, provider_of_function};
 pub use deployment::{Deployment, DeploymentKind, Input};
 pub use module::{META_ARGUMENTS, Module, Repetition};
 pub use plan::{Plan, PlannedMove};
@@ -37,7 +37,8 @@ pub use project::Project;
 pub use reference::{Reference, Usage, is_static};
 pub use role::{Role, block_name, is_auto_loaded, is_override};
 pub use scope::{
-    Binder, binder_of, builtin_uses, free_variables, is_builtin, lookup, may_fail, runs_on_destroy,
+    Binder, binder_of, builtin_uses, free_variables, is_builtin, is_builtin_field, lookup,
+    may_fail, runs_on_destroy,
 };
 pub use settings::{DeclaredDeployment, Engine, MoveStyle, Settings, VariableFlag};
 pub use sources::{Sources, Storage};

@@ -9,7 +9,7 @@ use super::reference::{self, Reference};
 use super::role::{is_override, is_tofu, tofu_twin};
 use super::settings::Engine;
 use super::symbol::{Symbol, SymbolKind};
-use crate::syntax::{Expr, Kind, Location, Node, SourceFile};
+use crate::syntax::{Kind, Location, Node, SourceFile};
 
 /// The arguments of a module call that are not its inputs. Resources share some of them.
 pub const META_ARGUMENTS: [&str; 6] = [
@@ -246,25 +246,6 @@ impl<'a> Module<'a> {
             code = value.bare();
         }
         code
-    }
-
-    /// Whether a count is 0 or 1 whatever the inputs, through locals, conditions and the counts of other blocks.
-    pub fn is_at_most_one(&self, count: Node<'a>) -> bool {
-        let mut pending = vec![count];
-        // Bounded, since counts may form a cycle.
-        for _ in 0..64 {
-            let Some(count) = pending.pop().map(|count| self.follow_locals(count)) else {
-                return true;
-            };
-            let counted = count.call("length").and_then(|[all]| Symbol::named_by(all));
-            match (count.expr(), counted.map(|symbol| self.repetition(symbol))) {
-                (Expr::Conditional { yes, no, .. }, _) => pending.extend([yes, no]),
-                (_, Some(Repetition::Count(other))) => pending.push(other),
-                _ if matches!(count.index_literal(), Some(0 | 1)) => {}
-                _ => return false,
-            }
-        }
-        false
     }
 
     /// The uses of a symbol in this module's own files and tests.

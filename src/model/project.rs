@@ -96,6 +96,11 @@ impl<'a> Project<'a> {
             .map(|(folder, _)| *folder)
     }
 
+    /// The module that a file or a folder belongs to.
+    pub fn module_of(&self, path: &str) -> Option<&Module<'a>> {
+        self.module(self.owner(path)?)
+    }
+
     pub fn module(&self, folder: &str) -> Option<&Module<'a>> {
         let (folder, entry) = self.folders.get_key_value(folder)?;
         Some(entry.module.get_or_init(|| {

@@ -27,6 +27,27 @@ impl<'a> Binder<'a> {
         let name = block.get("iterator").or_else(|| block.labels().next())?;
         Some(Self { owner: block, name })
     }
+
+    /// The first of a `for`'s two variables.
+    pub fn of_key(owner: Node<'a>) -> Option<Self> {
+        Some(Self {
+            owner,
+            name: owner.as_loop()?.key_name?,
+        })
+    }
+
+    /// The variable of a `for` that holds each element.
+    pub fn of_value(owner: Node<'a>) -> Option<Self> {
+        Some(Self {
+            owner,
+            name: owner.as_loop()?.value_name,
+        })
+    }
+
+    /// Whether some code is nothing but this name.
+    pub fn is_named_by(self, code: Node<'a>) -> bool {
+        code.bare().kind() == Kind::Variable && binder_of(code.bare()) == Some(self)
+    }
 }
 
 /// The names that Terraform provides and no module declares.
@@ -80,6 +101,16 @@ pub fn builtin_uses<'a>(blocks: &[Node<'a>], name: &str) -> Vec<Node<'a>> {
     variables
         .filter(|variable| variable.name() == name)
         .collect()
+}
+
+/// Whether code is `count.index`, `each.key` or the like, with no loop variable in the way.
+pub fn is_builtin_field(code: Node<'_>, object: &str, field: &str) -> bool {
+    let Some(root) = code.bare().target() else {
+        return false;
+    };
+    root.text() == object
+        && binder_of(root).is_none()
+        && code.bare().step_name().as_deref() == Some(field)
 }
 
 /// Whether code can see only `self` and its instance's key. A resource's own `connection` serves its

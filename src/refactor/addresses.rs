@@ -99,10 +99,7 @@ pub fn check_free<'a>(
     if let Some(declaration) = module.declaration(new) {
         return Err(taken(format!("{new} is already declared")).at(declaration, "declared here"));
     }
-    for reference in project
-        .references(module, new)
-        .map_err(Refusal::unreadable)?
-    {
+    for reference in project.references(module, new)? {
         match reference.usage {
             Usage::WholeCall => {}
             Usage::History => check_history(module, new, coming, reference.node)?,

@@ -1,6 +1,6 @@
 //! What a fact is: a question that a guard can ask about code.
 
-use super::context::Context;
+use crate::analysis::{Context, Proven};
 use crate::change::{Draft, Refusal};
 use crate::eval::{Cause, Value};
 use crate::syntax::Node;
@@ -23,8 +23,30 @@ pub struct Fact {
     pub parameters: &'static [&'static str],
     /// One line of Markdown, for the book.
     pub answer: &'static str,
-    /// Gets one term for each parameter. It is unknown, and no refusal, if a term is of the wrong sort.
-    pub ask: for<'a> fn(&Context<'a>, &mut Draft<'a>, &[Term<'a>]) -> Result<Term<'a>, Refusal>,
+    /// Gives `None` where the answer is unknown, as it is when an argument is of the wrong sort.
+    pub ask: for<'a> fn(&mut Question<'_, 'a>) -> Option<Term<'a>>,
+}
+
+/// One call of a fact in a guard.
+pub struct Question<'q, 'a> {
+    pub cx: &'q Context<'a>,
+    pub draft: &'q mut Draft<'a>,
+    /// One for each parameter.
+    pub arguments: &'q [Term<'a>],
+    /// Set by a fact that finds the user's code to be wrong.
+    pub refusal: Option<Refusal>,
+}
+
+impl<'a> Question<'_, 'a> {
+    /// An argument that is a piece of the user's code.
+    pub fn code(&self, position: usize) -> Option<Node<'a>> {
+        self.arguments[position].node()
+    }
+
+    /// An argument that is a string.
+    pub fn text(&self, position: usize) -> Option<String> {
+        self.arguments[position].text()
+    }
 }
 
 impl<'a> Term<'a> {
@@ -34,9 +56,9 @@ impl<'a> Term<'a> {
         )))
     }
 
-    /// Unknown for `None`.
-    pub fn of(value: Option<impl Into<Value>>) -> Self {
-        value.map_or_else(Self::unknown, |value| Self::Value(value.into()))
+    /// An answer whose assumptions attach to the fix, if a guard comes to depend on it.
+    pub fn proven(answer: Proven<impl Into<Value>>) -> Self {
+        Self::Value(answer.into_marked_value())
     }
 
     pub fn node(&self) -> Option<Node<'a>> {
@@ -54,5 +76,11 @@ impl<'a> Term<'a> {
             Self::Code(node) => node.string().map(Into::into),
             Self::Pieces(_) | Self::Written(_) => None,
         }
+    }
+}
+
+impl<T: Into<Value>> From<T> for Term<'_> {
+    fn from(value: T) -> Self {
+        Self::Value(value.into())
     }
 }

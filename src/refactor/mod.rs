@@ -2,16 +2,14 @@
 //! of them knows a codemod by name.
 
 mod addresses;
-mod context;
-mod dependencies;
+mod conditions;
 mod fact;
 pub mod facts;
+mod memo;
 mod operation;
 pub mod operations;
 pub mod reads;
-mod templates;
-mod visits;
 
-pub use context::Context;
-pub use fact::{Fact, Term};
+pub use fact::{Fact, Question, Term};
+pub use memo::Memo;
 pub use operation::{Argument, Operation, Request, Target};

@@ -1,6 +1,7 @@
 //! What an operation is, and what a rule hands to it.
 
-use super::context::Context;
+use super::Memo;
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::eval;
 use crate::model::Symbol;
@@ -45,6 +46,7 @@ pub struct Request<'r, 'a> {
     pub body: Option<String>,
     /// Whether the same rule would act on another block, in any module, for changes that take several.
     pub also_matches: &'r dyn Fn(Node<'a>) -> bool,
+    pub memo: &'r Memo<'a>,
 }
 
 impl<'a> Request<'_, 'a> {

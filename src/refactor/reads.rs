@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::context::Context;
+use crate::analysis::Context;
 use crate::change::{Refusal, RefusalCode};
 use crate::model::{Binder, Repetition, Symbol, SymbolKind, Usage, builtin_uses};
 use crate::syntax::{BinaryOp, Expr, Kind, Node};

@@ -1,5 +1,6 @@
 //! Source text, spans and the immutable syntax tree. Knows HCL and JSON, and nothing of Terraform.
 
+mod canonical;
 mod json;
 mod lex;
 mod literal;

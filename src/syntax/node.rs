@@ -201,6 +201,19 @@ impl<'a> Node<'a> {
         self.file.locate(self.span())
     }
 
+    /// The header of a block, or the name of an argument. For any other node, all of it.
+    pub fn heading(self) -> Location {
+        let last = match self.kind() {
+            Kind::Block => self.labels().last().or(self.name_node()),
+            Kind::Argument => self.name_node(),
+            _ => None,
+        };
+        let last = last.unwrap_or(self).span();
+        // In JSON, the labels stand ahead of the block's own text.
+        self.file
+            .locate(Span::new(self.span().start.min(last.start), last.end))
+    }
+
     /// The bytes as they are in the file.
     pub fn text(self) -> &'a str {
         &self.file.text()[self.span().range()]

@@ -1,4 +1,4 @@
-//! Expressions by their parts, their precedence, and equality that ignores layout.
+//! Expressions by their parts, and their precedence.
 
 use super::node::{Children, Kind, Node, detail};
 
@@ -343,43 +343,6 @@ impl<'a> Node<'a> {
             Expr::Conditional { condition, .. } if condition == self => Precedence::Or,
             _ if parent.target() == Some(self) => Precedence::Term,
             _ => Precedence::Conditional,
-        }
-    }
-
-    /// Whether two pieces of code are the same but for layout, wrappers and older spellings.
-    /// Names are compared as written, so the caller must know that they mean the same.
-    pub fn same_code(self, other: Node<'_>) -> bool {
-        let (this, other) = (self.bare(), other.bare());
-        if let (Some(a), Some(b)) = (this.step_name(), other.step_name()) {
-            return a == b
-                && this
-                    .target()
-                    .zip(other.target())
-                    .is_some_and(|(a, b)| a.same_code(b));
-        }
-        if this.modern_kind() != other.modern_kind() || this.data().detail != other.data().detail {
-            return false;
-        }
-        match this.kind() {
-            Kind::SplatElement => true,
-            Kind::String => this.string() == other.string(),
-            Kind::Unary if this.text()[..1] != other.text()[..1] => false,
-            Kind::Name | Kind::Label => this.name() == other.name(),
-            Kind::Bool | Kind::Number | Kind::Variable | Kind::Text | Kind::Heredoc => {
-                this.code() == other.code()
-            }
-            Kind::Interpolation | Kind::IfDirective | Kind::ForDirective
-                if this.text().contains('~') || other.text().contains('~') =>
-            {
-                this.code() == other.code()
-            }
-            _ => {
-                this.children().count() == other.children().count()
-                    && this
-                        .children()
-                        .zip(other.children())
-                        .all(|(a, b)| a.same_code(b))
-            }
         }
     }
 

@@ -4,9 +4,9 @@ use regex::Regex;
 
 use crate::support::{read_tree, repository};
 
-const LAYERS: [&str; 11] = [
-    "syntax", "eval", "model", "instance", "change", "refactor", "codemod", "engine", "report",
-    "host", "cli",
+const LAYERS: [&str; 12] = [
+    "syntax", "eval", "model", "instance", "analysis", "change", "refactor", "codemod", "engine",
+    "report", "host", "cli",
 ];
 
 /// Each layer's files with its position, less their tests.

@@ -179,3 +179,12 @@ pub fn json_as_hcl(value: Node<'_>, code: &dyn Fn(Node<'_>) -> String) -> String
             .map_or_else(|| value.text().to_owned(), |text| quote(&text)),
     }
 }
+
+/// Code to copy elsewhere, as HCL.
+pub fn code_of(node: Node<'_>) -> String {
+    if node.is_json() {
+        return json_as_hcl(node, &code_of);
+    }
+    let line_break = if node.ends_in_heredoc() { "\n" } else { "" };
+    format!("{}{line_break}", node.code())
+}

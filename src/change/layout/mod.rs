@@ -7,9 +7,10 @@ mod substitute;
 mod tidy;
 
 pub use code::{
-    as_template_text, fit, fit_in_place, hcl_as_json, json_as_hcl, negate, object_key, step,
+    as_template_text, code_of, fit, fit_in_place, hcl_as_json, json_as_hcl, negate, object_key,
+    step,
 };
-pub use names::{fresh_name, singular};
+pub use names::{fresh_name, singular, snake_case};
 pub use substitute::{rewrite, substitute};
 pub(super) use tidy::tidy;
 

@@ -2,23 +2,14 @@
 
 use super::nested_maps::nested_map;
 use crate::model::{Module, Project, Role, Symbol, SymbolKind};
-use crate::refactor::{Fact, Term};
+use crate::refactor::{Fact, Question, Term};
 use crate::syntax::{Expr, Kind, Location, Node};
 
 pub const FACTS: &[Fact] = &[Fact {
     name: "repeats_key",
     parameters: &["x", "field"],
     answer: "Whether an entry that is written out for this variable, local or `for_each` has its own key in that field. The map may lie inside a local or a typed variable.",
-    ask: |cx, _, terms| {
-        let symbol = terms[0]
-            .node()
-            .and_then(|node| Symbol::declared_by(node).or_else(|| Symbol::named_by(node)));
-        let asked = symbol.zip(terms[1].text());
-        Ok(Term::of(asked.map(|(symbol, field)| {
-            repeats_key(cx.project, cx.module, symbol, &field)
-                || nested_map(cx.project, cx.module, symbol, &field).is_some()
-        })))
-    },
+    ask: ask_repeats_key,
 }];
 
 pub fn repeats_key<'a>(
@@ -132,4 +123,14 @@ fn has_key_in(object: Node<'_>, field: &str, key: Node<'_>) -> bool {
             (None, _) => key.same_code(value),
         }
     })
+}
+
+fn ask_repeats_key<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+    let (cx, code, field) = (question.cx, question.code(0)?, question.text(1)?);
+    let symbol = Symbol::declared_by(code).or(Symbol::named_by(code))?;
+    Some(
+        (repeats_key(cx.project, cx.module, symbol, &field)
+            || nested_map(cx.project, cx.module, symbol, &field).is_some())
+        .into(),
+    )
 }

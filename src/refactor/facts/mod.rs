@@ -1,14 +1,13 @@
 //! Every fact, by family.
 
-mod bounds;
 mod instances;
 pub mod maps;
 mod migrations;
-pub mod names;
+mod names;
 pub mod nested_maps;
 mod spelling;
 mod syntax;
-pub mod templates;
+mod templates;
 mod values;
 mod versions;
 
@@ -24,7 +23,7 @@ const FAMILIES: &[&[Fact]] = &[templates::FACTS,
     maps::FACTS,
     versions::FACTS,
     names::FACTS,
-    bounds::FACTS,
+    
     migrations::FACTS,
     spelling::FACTS,
 ];

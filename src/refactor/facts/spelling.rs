@@ -1,9 +1,10 @@
 //! Facts that give a piece of code back in another form, for `eval` to write.
 
-use crate::change::layout;
-use crate::eval::{Family, Trust, Type};
+use crate::analysis::{Context, Verdict};
+use crate::change::{Draft, layout};
+use crate::eval::{Family, Type};
 use crate::model::attributes;
-use crate::refactor::{Context, Fact, Term};
+use crate::refactor::{Fact, Question, Term};
 use crate::syntax::{Kind, Node, Precedence, Span, quote, unescape_json};
 
 pub const FACTS: &[Fact] = &[
@@ -11,26 +12,13 @@ pub const FACTS: &[Fact] = &[
         name: "as_strings",
         parameters: &["map"],
         answer: "The map as an object of strings: each value that may be something else gets `tostring`.",
-        ask: |cx, draft, terms| {
-            let code = |node: Node<'_>| draft.code(node);
-            Ok(terms[0].node().map_or_else(Term::unknown, |map| {
-                Term::Written(as_strings(cx, map, &code))
-            }))
-        },
+        ask: as_strings,
     },
     Fact {
         name: "with_brackets",
         parameters: &["x"],
         answer: "The code with each `.0` written as `[0]`, except after `.*`, where the two differ, and in JSON.",
-        ask: |_, _, terms| {
-            Ok(terms[0].node().map_or_else(Term::unknown, |x| {
-                if x.is_json() {
-                    Term::Code(x)
-                } else {
-                    Term::Written(with_brackets(x))
-                }
-            }))
-        },
+        ask: with_brackets,
     },
 ];
 
@@ -44,53 +32,61 @@ fn patched(node: Node<'_>, patches: impl IntoIterator<Item = (Span, String)>) ->
     code + &text[at..node.span().end]
 }
 
-fn as_strings<'a>(cx: &Context<'a>, map: Node<'a>, code: &dyn Fn(Node<'_>) -> String) -> String {
-    let map = map.bare();
-    let values: Option<Vec<Node<'a>>> = match (map.kind(), map.as_loop()) {
-        _ if map.file().is_json() => None,
-        (Kind::Object, _) => Some(map.children().map(Node::value).collect()),
-        (Kind::For, Some(parts)) => Some(vec![parts.value]),
-        (Kind::Null, _) => Some(Vec::new()),
-        _ => None,
+fn as_strings<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+    let (cx, map) = (question.cx, question.code(0)?.bare());
+    let Some(values) = written_values(map) else {
+        return Some(Term::Written(converted_in_loop(cx, question.draft, map)));
     };
-    if let Some(values) = values {
-        return patched(
-            map,
-            values
-                .into_iter()
-                .filter_map(|it| Some((it.span(), as_string(cx, it)?))),
-        );
+    let patches = values
+        .into_iter()
+        .filter_map(|value| Some((value.span(), as_string(cx, value)?)));
+    Some(Term::Written(patched(map, patches)))
+}
+
+/// The code for a map's values, if it is written out in HCL.
+fn written_values(map: Node<'_>) -> Option<Vec<Node<'_>>> {
+    if map.file().is_json() {
+        return None;
     }
-    let value = cx.generic_value(map);
-    let is_object = value.family() == Some(Family::Object);
-    if is_object
-        && value
-            .entries()
-            .is_some_and(|all| all.values().all(|it| it.ty() == Type::String))
+    match map.kind() {
+        Kind::Object => Some(map.children().map(Node::value).collect()),
+        Kind::For => Some(vec![map.as_loop()?.value]),
+        Kind::Null => Some(Vec::new()),
+        _ => None,
+    }
+}
+
+fn converted_in_loop<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, map: Node<'a>) -> String {
+    let (code, value) = (draft.code(map), cx.generic_value(map));
+    if value.family() == Some(Family::Object)
+        && let Some(entries) = value.entries()
+        && entries.values().all(|entry| entry.ty() == Type::String)
     {
-        return code(map);
+        return code;
     }
     let element = if value.ty() == Type::map(Type::String) {
         "value"
     } else {
         "tostring(value)"
     };
-    let object = format!("{{ for key, value in {} : key => {element} }}", code(map));
-    let is_never_null =
-        value.entries().is_some() || map.is_json() || map.name() == "merge" || is_required(cx, map);
-    if is_never_null {
+    let object = format!("{{ for key, value in {code} : key => {element} }}");
+    if map.is_json() || map.name() == "merge" || is_never_null(cx, draft, map) {
         return object;
     }
     format!(
         "{} == null ? null : {object}",
-        layout::fit(&code(map), Precedence::Equality)
+        layout::fit(&code, Precedence::Equality)
     )
 }
 
 /// Whether no deployment, and no caller, leaves the map null.
-fn is_required<'a>(cx: &Context<'a>, map: Node<'a>) -> bool {
-    let is_set = cx.agreed(map, |value| value.entries().map(|_| ()));
-    is_set.is_some_and(|((), marks)| marks.origins().iter().all(|it| it.trust != Trust::Callers))
+fn is_never_null<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, map: Node<'a>) -> bool {
+    match cx.holds(cx.module, |values| {
+        values.outline_of(map).entries().map(|_| true)
+    }) {
+        Verdict::Proved(proof) => draft.rely_if_granted(cx, proof).is_some(),
+        Verdict::Refuted | Verdict::Unknown => false,
+    }
 }
 
 /// `None` if the value is a string already.
@@ -103,26 +99,32 @@ fn as_string<'a>(cx: &Context<'a>, node: Node<'a>) -> Option<String> {
     }
 }
 
-fn with_brackets(code: Node<'_>) -> String {
-    let is_free = |index: &Node<'_>| {
-        let root = index.traversal_root();
-        !(root.kind() == Kind::SplatElement && root.text().starts_with('.'))
-    };
-    let mut patches: Vec<(Span, String)> = code
-        .descendants()
-        .filter(|node| node.kind() == Kind::LegacyIndex && is_free(node))
-        .filter_map(|index| {
-            let (target, key) = (index.child(0)?, index.child(1)?);
-            let dot = target.span().end
-                + code.file().text()[target.span().end..key.span().start].rfind('.')?;
-            Some((Span::new(dot, key.span().end), format!("[{}]", key.text())))
-        })
-        .collect();
+fn with_brackets<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+    let code = question.code(0)?;
+    if code.is_json() {
+        return Some(Term::Code(code));
+    }
+    let mut patches: Vec<(Span, String)> = code.descendants().filter_map(bracket_patch).collect();
     patches.sort();
     let text = patched(code, patches);
-    if code.is_embedded() {
+    Some(Term::Written(if code.is_embedded() {
         unescape_json(&text).into_owned()
     } else {
         text
+    }))
+}
+
+/// The span of a `.0` with its new text.
+fn bracket_patch(index: Node<'_>) -> Option<(Span, String)> {
+    if index.kind() != Kind::LegacyIndex {
+        return None;
     }
+    let root = index.traversal_root();
+    if root.kind() == Kind::SplatElement && root.text().starts_with('.') {
+        return None;
+    }
+    let (target, key) = (index.child(0)?, index.child(1)?);
+    let dot =
+        target.span().end + index.file().text()[target.span().end..key.span().start].rfind('.')?;
+    Some((Span::new(dot, key.span().end), format!("[{}]", key.text())))
 }

@@ -3,8 +3,8 @@
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::eval::Value;
 use crate::model::{Symbol, Usage, block_name};
-use crate::refactor::{Context, Fact, Term};
-use crate::syntax::{self, Kind, Node};
+use crate::refactor::{Fact, Question, Term};
+use crate::syntax::{self, Kind, Node, Precedence};
 
 pub const FACTS: &[Fact] = &[
     Fact {
@@ -14,53 +14,37 @@ pub const FACTS: &[Fact] = &[
                  `template`, `heredoc`, `tuple`, `object`, `variable`, `attribute`, `index`, `legacy-index`, `splat`, \
                  `legacy-splat`, `call`, `unary`, `binary`, `conditional` or `for`. What encloses an expression may \
                  also be an `interpolation`, `directive`, `entry`, `argument` or `block`.",
-        ask: |_, _, terms| {
-            Ok(Term::of(
-                terms[0].node().map(|node| kind_name(node.bare().kind())),
-            ))
-        },
+        ask: |question| Some(kind_name(question.code(0)?.bare().kind()).into()),
     },
     Fact {
         name: "parent",
         parameters: &["x"],
         answer: "The code that encloses `x`, past parentheses and wrappers, or null.",
-        ask: |_, _, terms| {
-            Ok(terms[0]
-                .node()
-                .map_or_else(Term::unknown, |node| code_or_null(parent(node))))
-        },
+        ask: |question| Some(code_or_null(parent(question.code(0)?))),
     },
     Fact {
         name: "name",
         parameters: &["x"],
         answer: "The name of a block, a local, an argument, an attribute or a called function.",
-        ask: |_, _, terms| {
-            Ok(Term::of(
-                terms[0].node().map(name).filter(|name| !name.is_empty()),
-            ))
-        },
+        ask: |question| Some(name(question.code(0)?)?.into()),
     },
     Fact {
         name: "type",
         parameters: &["block"],
         answer: "The type of a resource or a data source.",
-        ask: |_, _, terms| Ok(Term::of(declared(&terms[0]).map(|symbol| symbol.ty))),
+        ask: |question| Some(Symbol::declared_by(question.code(0)?)?.ty.into()),
     },
     Fact {
         name: "declaration",
         parameters: &["x"],
         answer: "The block or local that `x` names exactly, or null.",
-        ask: |cx, _, terms| {
-            Ok(code_or_null(
-                terms[0].node().and_then(|node| declaration(cx, node)),
-            ))
-        },
+        ask: |question| Some(code_or_null(declaration(question))),
     },
     Fact {
         name: "uses",
         parameters: &["block"],
         answer: "How often a declaration is referred to from outside itself. Giving a variable a value is no use.",
-        ask: |cx, _, terms| Ok(Term::of(terms[0].node().and_then(|node| uses(cx, node)))),
+        ask: uses,
     },
     Fact {
         name: "pairs",
@@ -107,104 +91,112 @@ fn code_or_null(node: Option<Node<'_>>) -> Term<'_> {
     node.map_or(Term::Value(Value::null()), Term::Code)
 }
 
-fn declared<'a>(term: &Term<'a>) -> Option<Symbol<'a>> {
-    Symbol::declared_by(term.node()?)
-}
-
 fn parent(node: Node<'_>) -> Option<Node<'_>> {
-    let is_structure = |outer: &Node<'_>| {
-        outer.kind() == Kind::Body && outer.parent().is_some()
-            || outer.is_block("dynamic") && node.is_block("content")
-    };
-    node.dressed()
-        .ancestors()
-        .find(|outer| !is_structure(outer))
+    for outer in node.dressed().ancestors() {
+        let is_braces = outer.kind() == Kind::Body && outer.parent().is_some();
+        let is_own_header = outer.is_block("dynamic") && node.is_block("content");
+        if !is_braces && !is_own_header {
+            return Some(outer);
+        }
+    }
+    None
 }
 
-fn name(node: Node<'_>) -> &str {
-    match node.kind() {
-        Kind::Block if node.name() == "content" => {
-            node.enclosing(Kind::Block).map_or("", block_name)
-        }
-        Kind::Block => node.labels().last().map_or(node.name(), Node::name),
+fn name(node: Node<'_>) -> Option<&str> {
+    let name = match node.kind() {
+        Kind::Block if node.name() == "content" => block_name(node.enclosing(Kind::Block)?),
+        Kind::Block => node.labels().last().unwrap_or(node).name(),
         _ => node.bare().name(),
-    }
+    };
+    if name.is_empty() { None } else { Some(name) }
 }
 
 /// In an override or a twin file, the declaration is the one that the code stands in.
-fn declaration<'a>(cx: &Context<'a>, node: Node<'a>) -> Option<Node<'a>> {
-    let definitions = cx.module.definitions(Symbol::named_by(node)?);
+fn declaration<'a>(question: &Question<'_, 'a>) -> Option<Node<'a>> {
+    let code = question.code(0)?;
+    let definitions = question.cx.module.definitions(Symbol::named_by(code)?);
     definitions
         .iter()
-        .find(|block| block.encloses(node))
+        .find(|block| block.encloses(code))
         .or(definitions.first())
         .copied()
 }
 
-fn uses<'a>(cx: &Context<'a>, declaration: Node<'a>) -> Option<usize> {
-    let references = cx.references(Symbol::declared_by(declaration)?).ok()?;
-    let is_use = |usage| !matches!(usage, Usage::Setting | Usage::History);
-    Some(
-        references
-            .iter()
-            .filter(|it| is_use(it.usage) && !declaration.encloses(it.node))
-            .count(),
-    )
+fn uses<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+    let declaration = question.code(0)?;
+    let symbol = Symbol::declared_by(declaration)?;
+    let mut count: usize = 0;
+    for reference in question.cx.references(symbol).ok()? {
+        if !matches!(reference.usage, Usage::Setting | Usage::History)
+            && !declaration.encloses(reference.node)
+        {
+            count += 1;
+        }
+    }
+    Some(count.into())
 }
 
-fn pairs<'a>(
-    _: &Context<'a>,
-    draft: &mut Draft<'a>,
-    terms: &[Term<'a>],
-) -> Result<Term<'a>, Refusal> {
-    let Term::Pieces(pieces) = &terms[0] else {
-        return Ok(Term::unknown());
+fn pairs<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+    let Term::Pieces(pieces) = &question.arguments[0] else {
+        return None;
     };
-    if let (1, Some(last)) = (pieces.len() % 2, pieces.last()) {
-        let refusal = Refusal::new(
-            RefusalCode::NeedsDecision,
-            "a key has no value",
-            "add its value, or remove it",
-        );
-        return Err(refusal.at(*last, "no value follows"));
+    let mut entries = Vec::new();
+    for pair in pieces.chunks(2) {
+        let &[key, value] = pair else {
+            let refusal = Refusal::new(
+                RefusalCode::NeedsDecision,
+                "a key has no value",
+                "add its value, or remove it",
+            );
+            question.refusal = Some(refusal.at(pair[0], "no value follows"));
+            return None;
+        };
+        entries.push(entry(question.draft, key, value));
     }
-    let key = |key: Node<'_>| match (key.string(), key.bare().kind()) {
+    Some(Term::Written(
+        match pieces.first().and_then(|first| first.parent()) {
+            None => "{}".to_owned(),
+            Some(call) if call.text().contains('\n') => on_lines(call, pieces, &entries),
+            Some(_) => format!("{{ {} }}", entries.join(", ")),
+        },
+    ))
+}
+
+fn entry(draft: &Draft<'_>, key: Node<'_>, value: Node<'_>) -> String {
+    let key = match (key.string(), key.bare().kind()) {
         (Some(text), _) => layout::object_key(&text),
         (None, Kind::Template) => draft.code(key.bare()),
         (None, _) => format!("({})", draft.code(key.bare())),
     };
-    let value = |value| layout::fit(&draft.code(value), syntax::Precedence::Conditional);
-    let entries: Vec<String> = pieces
-        .chunks(2)
-        .map(|pair| format!("{} = {}", key(pair[0]), value(pair[1]).trim_end()))
-        .collect();
-    let call = pieces.first().and_then(|first| first.parent());
-    Ok(Term::Written(match call {
-        None => "{}".to_owned(),
-        Some(call) if call.text().contains('\n') => on_lines(call, pieces, &entries),
-        Some(_) => format!("{{ {} }}", entries.join(", ")),
-    }))
+    let value = layout::fit(&draft.code(value), Precedence::Conditional);
+    format!("{key} = {}", value.trim_end())
 }
 
 /// An object with one entry to a line, and each comment between the call's pairs where it stood.
 fn on_lines(call: Node<'_>, pieces: &[Node<'_>], entries: &[String]) -> String {
-    let comments = |from: usize, to: usize| -> String {
-        let gap = &call.file().text()[from..to];
-        let lead = |start: usize| {
-            if gap[..start].contains('\n') {
-                "\n"
-            } else {
-                " "
-            }
-        };
-        syntax::comments(gap)
-            .map(|comment| format!("{}{}", lead(comment.start), comment.text))
-            .collect()
-    };
-    let (mut text, mut at) = ("{".to_owned(), call.name_node().unwrap_or(call).span().end);
+    let source = call.file().text();
+    let mut text = "{".to_owned();
+    let mut at = call.name_node().unwrap_or(call).span().end;
     for (pair, entry) in pieces.chunks(2).zip(entries) {
-        text += &format!("{}\n{entry}", comments(at, pair[0].span().start));
+        text += &format!(
+            "{}\n{entry}",
+            comments_in(&source[at..pair[0].span().start])
+        );
         at = pair[1].span().end;
     }
-    text + &comments(at, call.span().end) + "\n}"
+    text + &comments_in(&source[at..call.span().end]) + "\n}"
+}
+
+/// The comments between two arguments. One that had a line of its own keeps that.
+fn comments_in(gap: &str) -> String {
+    let mut text = String::new();
+    for comment in syntax::comments(gap) {
+        text.push(if gap[..comment.start].contains('\n') {
+            '\n'
+        } else {
+            ' '
+        });
+        text.push_str(comment.text);
+    }
+    text
 }

@@ -1,8 +1,9 @@
 //! Facts about what code is worth.
 
-use crate::eval::{self, Family, Marks, Type, Value};
+use crate::analysis::Context;
+use crate::eval::{self, Family, Type, Value};
 use crate::model::{Symbol, block_name};
-use crate::refactor::{Context, Fact, Term};
+use crate::refactor::{Fact, Question, Term};
 use crate::syntax::{Expr, Kind, Node, SourceFile};
 
 pub const FACTS: &[Fact] = &[
@@ -10,98 +11,79 @@ pub const FACTS: &[Fact] = &[
         name: "value",
         parameters: &["x"],
         answer: "The value that all deployments share. It cannot be written or printed.",
-        ask: |cx, _, terms| Ok(value(cx, &terms[0]).map_or_else(Term::unknown, Term::Value)),
+        ask: |question| shared_value(question.cx, &question.arguments[0]),
     },
     Fact {
         name: "has",
         parameters: &["x", "key"],
         answer: "Whether a block has that argument or nested block, or a map has that key.",
-        ask: |cx, _, terms| {
-            Ok(answer(
-                terms[0]
-                    .node()
-                    .zip(terms[1].text())
-                    .and_then(|(node, key)| has(cx, node, &key)),
-            ))
-        },
+        ask: has,
     },
     Fact {
         name: "has_type",
         parameters: &["x", "type"],
         answer: "Whether the value fits a type, such as `\"map(string)\"`, with no element converted. The bare words \
                  `\"list\"`, `\"tuple\"`, `\"set\"`, `\"map\"` and `\"object\"` ask for exactly that kind of collection.",
-        ask: |cx, _, terms| {
-            Ok(answer(
-                terms[0]
-                    .node()
-                    .zip(terms[1].text())
-                    .and_then(|(node, ty)| has_type(cx, node, &ty)),
-            ))
-        },
+        ask: has_type,
     },
     Fact {
         name: "proven",
         parameters: &["condition"],
         answer: "The condition, but false where it is unknown or rests on an assumption that the user has not made.",
-        ask: |cx, _, terms| {
-            Ok(Term::Value(match &terms[0] {
-                Term::Value(value)
-                    if value.as_bool() == Some(true) && cx.is_granted(&value.marks) =>
-                {
-                    value.clone()
-                }
-                _ => false.into(),
-            }))
-        },
+        ask: proven,
     },
 ];
 
-fn answer<'a>(known: Option<(bool, Marks)>) -> Term<'a> {
-    known.map_or_else(Term::unknown, |(answer, marks)| {
-        Term::Value(Value::from(answer).marked(&marks))
-    })
+fn proven<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+    match &question.arguments[0] {
+        Term::Value(value)
+            if value.as_bool() == Some(true) && question.cx.is_granted(&value.marks) =>
+        {
+            Some(value.clone().into())
+        }
+        _ => Some(false.into()),
+    }
 }
 
-fn value<'a>(cx: &Context<'a>, term: &Term<'a>) -> Option<Value> {
+fn shared_value<'a>(cx: &Context<'a>, term: &Term<'a>) -> Option<Term<'a>> {
     match term {
-        Term::Value(value) => Some(value.clone()),
-        Term::Pieces(pieces) => pieces
-            .iter()
-            .map(|it| value(cx, &Term::Code(*it)))
-            .collect::<Option<Vec<_>>>()
-            .map(Value::tuple),
-        Term::Code(node) if node.value().kind().is_expression() => {
-            let (value, marks) = cx.agreed(node.value(), |value| {
-                value.cause().is_none().then(|| value.clone())
-            })?;
-            Some(value.marked(&marks))
+        Term::Value(_) => Some(term.clone()),
+        Term::Pieces(pieces) => {
+            let mut items = Vec::new();
+            for &piece in pieces {
+                let Term::Value(item) = shared_value(cx, &Term::Code(piece))? else {
+                    return None;
+                };
+                items.push(item);
+            }
+            Some(Value::tuple(items).into())
+        }
+        Term::Code(code) if code.value().kind().is_expression() => {
+            cx.agreed(code.value(), known).map(Term::proven)
         }
         Term::Code(_) | Term::Written(_) => None,
     }
 }
 
-fn has<'a>(cx: &Context<'a>, holder: Node<'a>, key: &str) -> Option<(bool, Marks)> {
+fn known(value: &Value) -> Option<Value> {
+    value.cause().is_none().then(|| value.clone())
+}
+
+fn has<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+    let (cx, holder, key) = (question.cx, question.code(0)?, question.text(1)?);
     if holder.kind() == Kind::Block {
-        let own = [holder];
-        let blocks =
-            Symbol::declared_by(holder).map_or(&own[..], |symbol| cx.module.definitions(symbol));
-        let is_set = blocks
-            .iter()
-            .flat_map(|block| block.items())
-            .any(|item| block_name(item) == key);
-        return Some((is_set, Marks::default()));
+        let blocks = match Symbol::declared_by(holder) {
+            Some(symbol) => cx.module.definitions(symbol),
+            None => &[holder],
+        };
+        let mut items = blocks.iter().flat_map(|block| block.items());
+        return Some(items.any(|item| block_name(item) == key).into());
     }
-    is_written_in(cx, holder.value(), key, 0)
-        .map(|has| (has, Marks::default()))
-        .or_else(|| {
-            cx.agreed(holder.value(), |value| {
-                match (value.entries(), value.ty()) {
-                    (Some(entries), _) => Some(entries.contains_key(key)),
-                    (None, Type::Object(fields)) => Some(fields.contains_key(key)),
-                    _ => None,
-                }
-            })
-        })
+    if let Some(answer) = is_written_in(cx, holder.value(), &key, 0) {
+        return Some(answer.into());
+    }
+    cx.agreed(holder.value(), |map| map.has_key(&key))
+        .map(Term::proven)
 }
 
 /// What the code alone tells, which may be more than its value does: one argument of `merge` is enough.
@@ -124,33 +106,49 @@ fn is_written_in<'a>(cx: &Context<'a>, map: Node<'a>, key: &str, depth: usize) -
     }
 }
 
-fn has_type<'a>(cx: &Context<'a>, code: Node<'a>, written: &str) -> Option<(bool, Marks)> {
-    let families = [
-        ("list", Family::List),
-        ("tuple", Family::Tuple),
-        ("set", Family::Set),
-        ("map", Family::Map),
-        ("object", Family::Object),
-    ];
-    if may_pick_null(cx, code.value(), 0) {
+fn has_type<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+    let (cx, code, written) = (question.cx, question.code(0)?.value(), question.text(1)?);
+    if may_pick_null(cx, code, 0) {
         return None;
     }
-    if let Some(&(_, wanted)) = families.iter().find(|(word, _)| *word == written) {
-        return cx.agreed(code.value(), |value| match value.family() {
-            _ if value.is_null() => Some(false),
-            Some(Family::Sequence) if wanted.is_sequence() => None,
-            Some(Family::Mapping) if wanted.is_mapping() => None,
-            family => Some(family? == wanted),
-        });
+    if let Some(wanted) = family_named(&written) {
+        return cx
+            .agreed(code, |value| is_of_family(value, wanted))
+            .map(Term::proven);
     }
     let wanted = eval::parse_type(SourceFile::expression(written).root()).ok()?;
-    cx.agreed(code.value(), |value| {
-        if value.is_null() {
-            Some(false)
-        } else {
-            fits(&value.ty(), &wanted)
-        }
-    })
+    cx.agreed(code, |value| is_of_type(value, &wanted))
+        .map(Term::proven)
+}
+
+fn family_named(word: &str) -> Option<Family> {
+    match word {
+        "list" => Some(Family::List),
+        "tuple" => Some(Family::Tuple),
+        "set" => Some(Family::Set),
+        "map" => Some(Family::Map),
+        "object" => Some(Family::Object),
+        _ => None,
+    }
+}
+
+fn is_of_family(value: &Value, wanted: Family) -> Option<bool> {
+    if value.is_null() {
+        return Some(false);
+    }
+    match value.family()? {
+        Family::Sequence if wanted.is_sequence() => None,
+        Family::Mapping if wanted.is_mapping() => None,
+        family => Some(family == wanted),
+    }
+}
+
+fn is_of_type(value: &Value, wanted: &Type) -> Option<bool> {
+    if value.is_null() {
+        Some(false)
+    } else {
+        fits(&value.ty(), wanted)
+    }
 }
 
 /// A conditional has the type of its other branch, even where it picks null.
@@ -169,31 +167,43 @@ fn may_pick_null<'a>(cx: &Context<'a>, code: Node<'a>, depth: usize) -> bool {
 
 /// `None` where too little of the type is known.
 fn fits(ty: &Type, wanted: &Type) -> Option<bool> {
-    fn all(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
-        let answers: Vec<_> = answers.collect();
-        if answers.contains(&Some(false)) {
-            Some(false)
-        } else {
-            answers.into_iter().try_fold(true, |_, it| it)
-        }
-    }
+    let mut answers = Vec::new();
     match (ty, wanted) {
-        (_, Type::Any) => Some(true),
-        (Type::Any, _) => None,
+        (_, Type::Any) => return Some(true),
+        (Type::Any, _) => return None,
         (Type::List(own), Type::List(element))
         | (Type::Set(own), Type::Set(element))
-        | (Type::Map(own), Type::Map(element)) => fits(own, element),
-        (Type::Tuple(own), Type::List(element)) => all(own.iter().map(|own| fits(own, element))),
+        | (Type::Map(own), Type::Map(element)) => return fits(own, element),
+        (Type::Tuple(own), Type::List(element)) => {
+            for own in own.iter() {
+                answers.push(fits(own, element));
+            }
+        }
         (Type::Object(own), Type::Map(element)) => {
-            all(own.values().map(|own| fits(&own.ty, element)))
+            for own in own.values() {
+                answers.push(fits(&own.ty, element));
+            }
         }
         (Type::Tuple(own), Type::Tuple(parts)) if own.len() == parts.len() => {
-            all(own.iter().zip(parts.iter()).map(|(a, b)| fits(a, b)))
+            for (own, part) in own.iter().zip(parts.iter()) {
+                answers.push(fits(own, part));
+            }
         }
-        (Type::Object(own), Type::Object(fields)) => all(fields.iter().map(|(name, field)| {
-            own.get(name)
-                .map_or(Some(field.optional), |own| fits(&own.ty, &field.ty))
-        })),
-        _ => Some(ty == wanted),
+        (Type::Object(own), Type::Object(fields)) => {
+            for (name, field) in fields.iter() {
+                answers.push(match own.get(name) {
+                    Some(own) => fits(&own.ty, &field.ty),
+                    None => Some(field.optional),
+                });
+            }
+        }
+        _ => return Some(ty == wanted),
+    }
+    if answers.contains(&Some(false)) {
+        Some(false)
+    } else if answers.contains(&None) {
+        None
+    } else {
+        Some(true)
     }
 }

@@ -1,8 +1,7 @@
 //! Facts about the versions of engines and providers that a module allows.
 
-use crate::change::{Draft, Refusal};
 use crate::model::{Engine, Feature, Version, provider_allows};
-use crate::refactor::{Context, Fact, Term};
+use crate::refactor::{Fact, Question, Term};
 
 pub const FACTS: &[Fact] = &[
     Fact {
@@ -16,31 +15,13 @@ pub const FACTS: &[Fact] = &[
         name: "provider_at_least",
         parameters: &["provider", "version"],
         answer: "Whether the module and its callers allow that version of a provider, or a later one.",
-        ask: |cx, _, terms| {
-            let floor = terms[1].text().and_then(|text| Version::parse(&text));
-            let callers = cx
-                .project
-                .ancestry(cx.module)
-                .into_iter()
-                .map(|(caller, _)| caller);
-            let modules: Vec<_> = callers.chain([cx.module]).collect();
-            let allows = |(name, floor): (String, _)| {
-                modules
-                    .iter()
-                    .all(|outer| provider_allows(&[cx.module, outer], &name, floor))
-            };
-            Ok(Term::of(terms[0].text().zip(floor).map(allows)))
-        },
+        ask: provider_at_least,
     },
 ];
 
-fn engine_at_least<'a>(
-    cx: &Context<'a>,
-    draft: &mut Draft<'a>,
-    terms: &[Term<'a>],
-) -> Result<Term<'a>, Refusal> {
-    let Term::Value(versions) = &terms[0] else {
-        return Ok(Term::unknown());
+fn engine_at_least<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+    let Term::Value(versions) = &question.arguments[0] else {
+        return None;
     };
     let [terraform, opentofu] =
         Engine::NAMES.map(|(name, _)| Version::parse(&versions.entries()?.get(name)?.to_text()?));
@@ -49,7 +30,26 @@ fn engine_at_least<'a>(
         terraform,
         opentofu,
     };
-    Ok(Term::Value(
-        draft.requires(cx.module, &feature).is_ok().into(),
-    ))
+    Some(
+        question
+            .draft
+            .requires(question.cx.module, &feature)
+            .is_ok()
+            .into(),
+    )
+}
+
+fn provider_at_least<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+    let cx = question.cx;
+    let provider = question.text(0)?;
+    let floor = Version::parse(&question.text(1)?)?;
+    let callers = cx
+        .project
+        .ancestry(cx.module)
+        .into_iter()
+        .map(|(caller, _)| caller);
+    let is_allowed = callers
+        .chain([cx.module])
+        .all(|outer| provider_allows(&[cx.module, outer], &provider, floor));
+    Some(is_allowed.into())
 }

@@ -1,9 +1,10 @@
 //! `block_to_argument`: turns nested blocks into an argument that holds an object, or a list of them.
 
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::model::{Binder, Symbol, block_name, decides_addresses};
 use crate::refactor::reads::{Hop, Reads};
-use crate::refactor::{Context, Operation, Request, Target, reads};
+use crate::refactor::{Operation, Request, Target, reads};
 use crate::syntax::{self, Dialect, Kind, Node, SourceFile, Span, TokenKind};
 
 pub const OPERATION: Operation = Operation {

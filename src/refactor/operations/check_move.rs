@@ -1,7 +1,9 @@
 //! `check_move`: reports what is wrong with a `moved` block. It never edits, since moves are history.
 
+use crate::analysis::Context;
 use crate::change::{Draft, MoveFaultKind, Refusal, RefusalCode};
-use crate::refactor::{Context, Operation, Request, Target};
+use crate::refactor::memo::FaultyMove;
+use crate::refactor::{Operation, Request, Target};
 
 pub const OPERATION: Operation = Operation {
     name: "check_move",
@@ -18,7 +20,7 @@ fn run<'a>(
     request: &Request<'_, 'a>,
 ) -> Result<(), Refusal> {
     let block = request.target;
-    let Some((fault, other)) = cx.move_fault(block) else {
+    let Some(FaultyMove { fault, other }) = request.memo.move_fault(cx, block) else {
         return Ok(());
     };
     // A folder of nothing but moves holds snippets, to be copied into the module that they are about.
@@ -65,7 +67,8 @@ fn run<'a>(
         RefusalCode::NeedsDecision
     };
     let refusal = Refusal::new(code, reason, remedy);
-    Err(other.iter().fold(refusal, |refusal, &other| {
-        refusal.at(other, "the other move")
-    }))
+    Err(match other {
+        Some(other) => refusal.at(*other, "the other move"),
+        None => refusal,
+    })
 }

@@ -1,11 +1,12 @@
 //! `check_values`: reports what a deployment gives a root variable that the variable cannot take.
 //! It names sources, paths and types, and never a value.
 
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode, layout, suggest};
 use crate::eval::{self, Family, Mismatch, PathStep, Type, Value};
 use crate::instance::{Given, given_value};
 use crate::model::{Input, Symbol, SymbolKind, free_variables};
-use crate::refactor::{Context, Operation, Request, Target};
+use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{Kind, Location, Node, SourceFile, quote};
 
 pub const OPERATION: Operation = Operation {

@@ -1,11 +1,10 @@
 //! `drop_count`: removes a `count` of one, or turns a toggle into OpenTofu's `enabled`.
 
+use crate::analysis::repetition::{OnWhen, Switch};
+use crate::analysis::{Context, Sensitivity, Verdict, repetition};
 use crate::change::{Draft, Refusal, RefusalCode, layout};
-use crate::eval::Trust;
-use crate::model::{
-    Address, Assumption, Feature, InstanceKey, Reference, Repetition, Symbol, Usage, builtin_uses,
-};
-use crate::refactor::{Context, Operation, Request, Target};
+use crate::model::{Address, Assumption, Feature, InstanceKey, Reference, Usage, builtin_uses};
+use crate::refactor::{Operation, Request, Target, conditions};
 use crate::syntax::{Expr, Kind, Node, Precedence, SourceFile, Span, UnaryOp};
 
 pub const OPERATION: Operation = Operation {
@@ -72,7 +71,9 @@ fn run<'a>(
 }
 
 fn check_one<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, count: Node<'a>) -> Result<(), Refusal> {
-    let Some((1, marks)) = cx.agreed(count, |value| value.as_index()) else {
+    let Verdict::Proved(proof) =
+        cx.holds(cx.module, |values| Some(values.of(count).as_index()? == 1))
+    else {
         let remedy = "keep the count, or give drop_count the condition as `enabled`";
         return Err(Refusal::new(
             RefusalCode::NotEquivalent,
@@ -81,7 +82,7 @@ fn check_one<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, count: Node<'a>) -> Re
         )
         .at(count, "the count"));
     };
-    draft.relies_on(&marks);
+    draft.rely_on(proof);
     Ok(())
 }
 
@@ -92,10 +93,8 @@ fn check_toggle<'a>(
     enabled: &str,
 ) -> Result<(), Refusal> {
     draft.requires(cx.module, &Feature::ENABLED)?;
-    if !is_toggled_by(
-        cx.module.follow_locals(count),
-        SourceFile::expression(enabled).root(),
-    ) {
+    if !repetition::toggle(cx.module, count).is_some_and(|switch| is_condition_of(switch, enabled))
+    {
         let reason = "the count is not 1 exactly when `enabled` holds, and 0 otherwise";
         return Err(Refusal::new(
             RefusalCode::NotEquivalent,
@@ -104,42 +103,30 @@ fn check_toggle<'a>(
         )
         .at(count, "the count"));
     }
-    let marks = cx.all_marks(count);
-    if marks.sensitive {
-        let reason = "the condition is sensitive, which `count` accepts and `enabled` does not";
-        let remedy = "wrap the condition in nonsensitive() if its outcome is no secret";
-        return Err(Refusal::new(RefusalCode::SensitiveKey, reason, remedy).at(count, "sensitive"));
-    }
-    if let Some(input) = marks
-        .origins()
-        .iter()
-        .find(|origin| origin.trust == Trust::Callers)
-    {
-        draft.assume(
+    match cx.sensitivity(count) {
+        Sensitivity::Sensitive => {
+            let reason = "the condition is sensitive, which `count` accepts and `enabled` does not";
+            let remedy = "wrap the condition in nonsensitive() if its outcome is no secret";
+            return Err(
+                Refusal::new(RefusalCode::SensitiveKey, reason, remedy).at(count, "sensitive")
+            );
+        }
+        Sensitivity::UpToCallers(input) => draft.assume(
             Assumption::Callers,
-            format!("a caller elsewhere may pass a sensitive {}", input.subject),
-        );
+            format!("a caller elsewhere may pass a sensitive {input}"),
+        ),
+        Sensitivity::Plain => {}
     }
     Ok(())
 }
 
-fn is_toggled_by(count: Node<'_>, enabled: Node<'_>) -> bool {
-    let Expr::Conditional { condition, yes, no } = count.expr() else {
-        return false;
-    };
-    match (yes.index_literal(), no.index_literal()) {
-        (Some(1), Some(0)) => condition.same_code(enabled),
-        (Some(0), Some(1)) => {
-            let negated = [
-                format!("!({})", condition.code()),
-                layout::negate(&condition.code()),
-            ];
-            negated
-                .into_iter()
-                .any(|code| SourceFile::expression(code).root().same_code(enabled))
-        }
-        _ => false,
-    }
+fn is_condition_of(switch: Switch<'_>, enabled: &str) -> bool {
+    let enabled = SourceFile::expression(enabled);
+    let is_negation = matches!(enabled.root().bare().expr(), Expr::Unary { op: UnaryOp::Not, operand } if operand.same_code(switch.condition));
+    switch.on_when == OnWhen::False && is_negation
+        || SourceFile::expression(conditions::of_switch(switch))
+            .root()
+            .same_code(enabled.root())
 }
 
 /// Without `count` the block is one object, or null, and `BLOCK[*]` is the list that it was.
@@ -151,66 +138,38 @@ fn unindex<'a>(
 ) {
     let node = reference.node;
     let step = node.next_step();
-    let index = step.filter(|step| matches!(step.expr(), Expr::Index { .. }));
-    let drop_index = |draft: &mut Draft<'a>, index: Node<'a>| {
-        draft.splice(
-            node.file(),
-            Span::new(node.dressed().span().end, index.span().end),
-            "",
-        );
-    };
-    match (reference.usage, index) {
-        (Usage::Value, Some(index))
-            if is_first(cx, index) && !(may_be_null && failure_is_caught(index)) =>
-        {
-            drop_index(draft, index);
+    match reference.usage {
+        Usage::Value => match step {
+            Some(index)
+                if repetition::is_first_index(cx.module, index)
+                    && !(may_be_null && failure_is_caught(index)) =>
+            {
+                draft.remove_step(index)
+            }
+            Some(splat) if splat.modern_kind() == Kind::Splat => {}
+            _ => draft.replace(node, &format!("{}[*]", node.code())),
+        },
+        Usage::DependsOn | Usage::ReplaceTrigger | Usage::ImportTarget | Usage::TestTarget => {
+            if let Some(index) = step
+                && index.modern_kind() == Kind::Index
+            {
+                draft.remove_step(index);
+            }
         }
-        (Usage::Value, _) if step.is_some_and(|step| step.modern_kind() == Kind::Splat) => {}
-        (Usage::Value, _) => draft.replace(node, &format!("{}[*]", node.code())),
-        (
-            Usage::DependsOn | Usage::ReplaceTrigger | Usage::ImportTarget | Usage::TestTarget,
-            Some(index),
-        ) => {
-            drop_index(draft, index);
-        }
-        (Usage::Quoted, _) => {
-            let rest = &node.file().text()[reference.name.end..node.span().end];
+        Usage::Quoted => {
+            let start = reference.name.end;
+            let rest = &node.file().text()[start..node.span().end];
             let key = ["[0]", ".0"]
                 .into_iter()
                 .find(|key| rest.starts_with(key))
                 .unwrap_or_default();
-            draft.splice(
-                node.file(),
-                Span::new(reference.name.end, reference.name.end + key.len()),
-                "",
-            );
+            draft.splice(node.file(), Span::new(start, start + key.len()), "");
         }
-        (
-            Usage::DependsOn | Usage::ReplaceTrigger | Usage::ImportTarget | Usage::TestTarget,
-            None,
-        )
-        | (
-            Usage::History
-            | Usage::Provider
-            | Usage::Setting
-            | Usage::OutputRead
-            | Usage::WholeCall,
-            _,
-        ) => {}
-    }
-}
-
-/// Whether an index is 0, or is the `count.index` of a block that has one instance at most.
-pub(super) fn is_first<'a>(cx: &Context<'a>, index: Node<'a>) -> bool {
-    let Some(key) = index.child(1).map(Node::bare) else {
-        return false;
-    };
-    let reader = Symbol::enclosing(index).map(|(reader, _)| cx.module.repetition(reader));
-    match reader {
-        Some(Repetition::Count(count)) if key.text() == "count.index" => {
-            cx.module.is_at_most_one(count)
-        }
-        _ => key.index_literal() == Some(0),
+        Usage::History
+        | Usage::Provider
+        | Usage::Setting
+        | Usage::OutputRead
+        | Usage::WholeCall => {}
     }
 }
 

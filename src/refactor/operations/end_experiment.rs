@@ -1,8 +1,9 @@
 //! `end_experiment`: takes an experiment out of a `terraform` block, once the language has its feature.
 
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{Feature, Version};
-use crate::refactor::{Context, Operation, Request, Target};
+use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{Kind, Node};
 
 pub const OPERATION: Operation = Operation {

@@ -1,7 +1,8 @@
 //! `hash_comments`: starts each line comment of a file with `#`.
 
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal};
-use crate::refactor::{Context, Operation, Request, Target};
+use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{self, Span};
 
 pub const OPERATION: Operation = Operation {

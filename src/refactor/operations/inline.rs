@@ -1,9 +1,10 @@
 //! `inline`: replaces a data source by expressions for its attributes, in place or through a local.
 
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::model::{self, Reference, Repetition, Role, Symbol, SymbolKind, Usage};
 use crate::refactor::reads::{Hop, Read, Reads};
-use crate::refactor::{Context, Operation, Request, Target};
+use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{self, Kind, Node, SourceFile, Span};
 
 pub const OPERATION: Operation = Operation {

@@ -1,10 +1,11 @@
 //! `lift_defaults`: moves the fallback that every reader gives an optional attribute into its type.
 
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::eval::{self, Type};
 use crate::model::{Feature, Symbol, SymbolKind};
 use crate::refactor::reads::{Hop, Reads};
-use crate::refactor::{Context, Operation, Request, Target};
+use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{BinaryOp, Expr, Kind, Node, Span};
 
 pub const OPERATION: Operation = Operation {

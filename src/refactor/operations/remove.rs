@@ -1,10 +1,11 @@
 //! `remove`: deletes a block or a local that nothing needs. Objects in the state are left standing.
 
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode, StateEffect};
 use crate::model::{
     Address, Assumption, Reference, Role, Symbol, SymbolKind, Usage, decides_addresses,
 };
-use crate::refactor::{Context, Operation, Request, Target};
+use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{Kind, Node};
 
 pub const OPERATION: Operation = Operation {

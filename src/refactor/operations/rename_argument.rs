@@ -2,10 +2,11 @@
 
 use std::iter::successors;
 
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::model::{self, Binder, Symbol, SymbolKind, block_name, decides_addresses, first_word};
 use crate::refactor::reads::{Hop, Read, Reads};
-use crate::refactor::{Context, Operation, Request, Target};
+use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{self, Kind, Node, Span};
 
 pub const OPERATION: Operation = Operation {

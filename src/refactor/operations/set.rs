@@ -1,8 +1,9 @@
 //! `set`: adds or overwrites an argument of a block, or an entry of an object literal.
 
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{self, block_name, decides_addresses};
-use crate::refactor::{Context, Operation, Request, Target};
+use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{self, Kind, Node, SourceFile};
 
 pub const OPERATION: Operation = Operation {

@@ -1,8 +1,9 @@
 //! `unquote`: takes the quotes off references, keywords and types, as Terraform 0.11 wrote them.
 
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::eval;
-use crate::refactor::{Context, Operation, Request, Target};
+use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{Expr, Kind, Node, SourceFile};
 
 pub const OPERATION: Operation = Operation {

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::analysis::Context;
 use crate::eval::{Marks, Value};
 use crate::instance::{Instance, Member};
 use crate::model::{InstanceKey, META_ARGUMENTS, Symbol, free_variables};
-use crate::refactor::Context;
 use crate::syntax::{Kind, Node};
 
 type Key = Option<InstanceKey>;

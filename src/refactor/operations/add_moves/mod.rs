@@ -9,14 +9,14 @@ mod versions;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::discriminant;
 
+use crate::analysis::Context;
+use crate::change::{Draft, Refusal, RefusalCode, or_list};
+use crate::model::{Address, Symbol, path};
+use crate::refactor::{Operation, Request, Target};
+use crate::syntax::Span;
 use instances::{Block, Pairing};
 use successors::{are_alike, code, stateful};
 use versions::{Turnover, Versions};
-
-use crate::change::{Draft, Refusal, RefusalCode, or_list};
-use crate::model::{Address, Symbol, path};
-use crate::refactor::{Context, Operation, Request, Target};
-use crate::syntax::Span;
 
 pub const OPERATION: Operation = Operation {
     name: "add_moves",

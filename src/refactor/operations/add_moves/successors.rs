@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{Module, Symbol, SymbolKind};
-use crate::syntax::{Kind, Node};
+use crate::syntax::Node;
 
 /// The resources and module calls of a module.
 pub(super) fn stateful<'a>(module: &Module<'a>) -> BTreeSet<Symbol<'a>> {
@@ -76,45 +76,29 @@ pub(super) fn code<'a>(
     symbol: Symbol<'a>,
     renames: &BTreeMap<Symbol<'a>, Symbol<'a>>,
 ) -> Vec<String> {
-    let items = module
+    let mut items = Vec::new();
+    for item in module
         .definitions(symbol)
         .iter()
-        .flat_map(|block| block.items());
-    let mut items: Vec<String> = items.map(|item| spell(item, symbol, renames)).collect();
+        .flat_map(|block| block.items())
+    {
+        let spelling = item.spelling(&|part| name_now(part, symbol, renames));
+        // A change of line ends is no change of code.
+        items.push(spelling.replace("\\r", ""));
+    }
     items.sort();
     items
 }
 
-fn spell<'a>(
-    node: Node<'a>,
+/// What a reference in the block `own` is called once the renames are made.
+fn name_now<'a>(
+    code: Node<'a>,
     own: Symbol<'a>,
     renames: &BTreeMap<Symbol<'a>, Symbol<'a>>,
-) -> String {
-    if let Some(symbol) = Symbol::named_by(node) {
-        return if symbol == own {
-            "self".to_owned()
-        } else {
-            renames.get(&symbol).unwrap_or(&symbol).to_string()
-        };
+) -> Option<String> {
+    let symbol = Symbol::named_by(code)?;
+    if symbol == own {
+        return Some("self".to_owned());
     }
-    let parts: Vec<String> = node
-        .children()
-        .map(|child| spell(child, own, renames))
-        .collect();
-    match node.kind() {
-        Kind::Unary | Kind::Binary => format!("{:?}({})", operator(node), parts.join(",")),
-        kind if parts.is_empty() && !matches!(kind, Kind::Body | Kind::Tuple | Kind::Object) => {
-            node.text().replace('\r', "")
-        }
-        kind => format!("{kind:?}({})", parts.join(",")),
-    }
-}
-
-/// The text ahead of an operation's last operand, and after any other.
-fn operator(node: Node<'_>) -> &str {
-    let operands: Vec<Node<'_>> = node.children().collect();
-    match operands[..] {
-        [left, right] => node.file().text()[left.span().end..right.span().start].trim(),
-        _ => &node.text()[..1],
-    }
+    Some(renames.get(&symbol).unwrap_or(&symbol).to_string())
 }

@@ -3,10 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use super::carrier::{Carrier, Key};
+use crate::analysis::Context;
 use crate::change::{Refusal, RefusalCode};
 use crate::eval::{Marks, Origin, Trust};
 use crate::model::{Module, Repetition, Symbol, SymbolKind, Usage, binder_of};
-use crate::refactor::Context;
 use crate::refactor::facts::nested_maps::Level;
 use crate::syntax::{Kind, Node};
 
@@ -203,7 +203,7 @@ impl<'c, 'a> Flow<'c, 'a> {
         }
         self.holders.push(holder.clone());
         if let Some(place) = module.unreadable_mention(symbol.name) {
-            self.refuse(Refusal::unreadable(place));
+            self.refuse(Refusal::from(place));
         }
         let is_interface = matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Output);
         if is_interface {
@@ -245,7 +245,7 @@ impl<'c, 'a> Flow<'c, 'a> {
         match self.cx.project.references(module, symbol) {
             Ok(references) => (references.iter().filter(|it| is_evaluated_here(it.usage)))
                 .for_each(|reference| self.follow(module, reference.node, carrier.clone())),
-            Err(place) => self.refuse(Refusal::unreadable(place)),
+            Err(place) => self.refuse(Refusal::from(place)),
         }
         match symbol.kind {
             SymbolKind::Output => self.follow_output(holder),
@@ -296,7 +296,7 @@ impl<'c, 'a> Flow<'c, 'a> {
                 Repetition::ForEach(_) => Carrier::mapping(&instance),
             };
             if let Some(place) = call.caller.unreadable_mention(call.symbol.name) {
-                self.refuse(Refusal::unreadable(place));
+                self.refuse(Refusal::from(place));
             }
             for reference in call
                 .caller

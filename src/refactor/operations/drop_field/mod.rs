@@ -15,10 +15,11 @@ mod types;
 mod uses;
 
 use self::flow::{Flow, Holder};
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::refactor::facts::maps::repeats_key;
 use crate::refactor::facts::nested_maps::nested_map;
-use crate::refactor::{Context, Operation, Request, Target};
+use crate::refactor::{Operation, Request, Target};
 
 pub const OPERATION: Operation = Operation {
     name: "drop_field",

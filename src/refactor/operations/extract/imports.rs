@@ -3,11 +3,11 @@
 
 use std::collections::BTreeMap;
 
+use crate::analysis::Context;
+use crate::analysis::visits::Visit;
 use crate::change::{Draft, Refusal, RefusalCode, StateEffect, layout};
 use crate::eval::{Cause, Value};
-use crate::instance::{CallKey, Instance, Member};
-use crate::model::{self, Address, Assumption, Deployment, Feature, Symbol, path};
-use crate::refactor::Context;
+use crate::model::{self, Address, Assumption, Feature, Symbol, path};
 use crate::syntax::{Kind, Node, SourceFile, quote};
 
 const COMPUTED_ID: Feature =
@@ -30,44 +30,27 @@ pub(super) fn record<'a>(
             "imports reach only the roots in this workspace, and the module is published",
         );
     }
-    let id = id_code(cx, parent, import_id);
-    let parsed = SourceFile::expression(id.as_str());
+    let id = SourceFile::expression(layout::rewrite(import_id, |node| {
+        parent_argument(cx, parent, node)
+    }));
     let mut roots: BTreeMap<&str, BTreeMap<&str, Ids>> = BTreeMap::new();
-    for &instance in cx
-        .evaluator
-        .instances(cx.module)
-        .map_err(|cause| unknown_instances(&cause))?
-        .iter()
-    {
-        draft.relies_on(&cx.evaluator.existence(instance));
-        let Some(deployment) = cx.evaluator.deployment(instance) else {
-            continue;
-        };
-        let ids = deployments_of(cx, &mut roots, deployment)
-            .entry(&deployment.name)
-            .or_default();
-        let at = match cx.evaluator.address(instance) {
-            Ok(at) => at,
-            Err(CallKey::Unknown(cause)) => return Err(unknown_instances(&cause)),
-            Err(_) => continue,
-        };
-        let expansion = cx.evaluator.expansion(instance, parent);
-        expansion
-            .unknown
-            .iter()
-            .try_for_each(|cause| Err(unknown_instances(cause)))?;
-        draft.relies_on(&expansion.marks);
-        for member in &expansion.members {
-            check_set(cx, instance, member, items)?;
-            let id = id_of(cx, draft, instance, member, parsed.root())?;
-            ids.insert(at.join(&Address::of(new, member.key.clone())), id);
+    for module in draft.rely_on(cx.deployed(cx.module).map_err(unknown_instances)?) {
+        let root = module.deployment.root;
+        let deployments = roots
+            .entry(root)
+            .or_insert_with(|| deployments_of(cx, root));
+        let ids = deployments.entry(&module.deployment.name).or_default();
+        for instance in draft.rely_on(module.instances_of(cx, parent).map_err(unknown_instances)?) {
+            check_set(cx, &instance.visit, items)?;
+            let address = module.address.join(&Address::of(new, instance.key));
+            ids.insert(address, id_of(cx, draft, &instance.visit, id.root())?);
         }
     }
     for (root, deployments) in roots {
         let Some(module) = cx.project.module(root) else {
             continue;
         };
-        for (to, id) in agreed_ids(cx, draft, root, &deployments, parsed.root())? {
+        for (to, id) in agreed_ids(cx, draft, root, &deployments, id.root())? {
             draft.affects_state(
                 module,
                 StateEffect::Import {
@@ -83,49 +66,41 @@ pub(super) fn record<'a>(
 }
 
 /// A root's deployments all read its imports, so those that never reach the module count too.
-fn deployments_of<'r, 'a>(
-    cx: &Context<'a>,
-    roots: &'r mut BTreeMap<&'a str, BTreeMap<&'a str, Ids>>,
-    deployment: &'a Deployment<'a>,
-) -> &'r mut BTreeMap<&'a str, Ids> {
-    roots.entry(deployment.root).or_insert_with(|| {
-        let root = cx
-            .project
-            .module(deployment.root)
-            .and_then(|module| cx.project.root(module));
-        root.into_iter()
-            .flat_map(|root| &root.deployments)
-            .map(|it| (it.name.as_str(), Ids::new()))
-            .collect()
-    })
+fn deployments_of<'a>(cx: &Context<'a>, root: &str) -> BTreeMap<&'a str, Ids> {
+    let mut deployments = BTreeMap::new();
+    if let Some(module) = cx.project.module(root)
+        && let Some(root) = cx.project.root(module)
+    {
+        for deployment in &root.deployments {
+            deployments.insert(deployment.name.as_str(), Ids::new());
+        }
+    }
+    deployments
 }
 
-/// The id in terms of the parent's own arguments. An attribute that no argument sets stays unknown.
-fn id_code<'a>(cx: &Context<'a>, parent: Symbol<'a>, import_id: &str) -> String {
-    layout::rewrite(import_id, |node| {
-        node.target()
-            .filter(|target| target.kind() == Kind::Variable && target.name() == "_parent")?;
-        let name = node.step_name()?;
-        Some(match cx.module.argument(parent, &name) {
-            Some(value) => value.bare().code().into_owned(),
-            None => format!("_parent.{name}"),
-        })
-    })
+/// The argument that `_parent.NAME` stands for. An attribute that no argument sets stays unknown.
+fn parent_argument<'a>(cx: &Context<'a>, parent: Symbol<'a>, code: Node<'_>) -> Option<String> {
+    if code.target()?.text() != "_parent" {
+        return None;
+    }
+    let name = code.step_name()?;
+    match cx.module.argument(parent, &name) {
+        Some(value) => Some(value.bare().code().into_owned()),
+        None => Some(format!("_parent.{name}")),
+    }
 }
 
 fn id_of<'a>(
     cx: &Context<'a>,
     draft: &mut Draft<'a>,
-    instance: Instance,
-    member: &Member<'a>,
+    visit: &Visit<'a>,
     id: Node<'_>,
 ) -> Result<String, Refusal> {
-    let value = cx
-        .evaluator
-        .evaluate(instance, id, &member.bindings)
-        .unwrap_or_else(|_| Value::null());
-    let marks = value.all_marks();
-    if marks.sensitive {
+    let value = match visit.value(cx, id) {
+        Some(value) => draft.rely_on(value),
+        None => Value::null(),
+    };
+    if value.all_marks().sensitive {
         let remedy = "wrap it in nonsensitive() if it is no secret, or import by hand";
         return Err(Refusal::new(
             RefusalCode::SensitiveKey,
@@ -133,83 +108,73 @@ fn id_of<'a>(
             remedy,
         ));
     }
-    draft.relies_on(&marks);
-    value.to_text().ok_or_else(|| {
-        let by_hand = "write the resource and its import by hand";
-        let (code, cause, remedy) = match value.cause() {
-            Some(Cause::NoValue(name)) if name.starts_with("_parent.") => (
+    value.to_text().ok_or_else(|| unknown_id(value.cause()))
+}
+
+fn unknown_id(cause: Option<&Cause>) -> Refusal {
+    let by_hand = "write the resource and its import by hand";
+    let (code, source, remedy) = match cause {
+        Some(Cause::NoValue(name)) => match name.strip_prefix("_parent.") {
+            Some(attribute) => (
                 RefusalCode::UnknownKey,
-                format!(
-                    "`{}`, which only the provider knows",
-                    &name["_parent.".len()..]
-                ),
+                format!("`{attribute}`, which only the provider knows"),
                 by_hand,
             ),
-            Some(Cause::NoValue(name)) => (
+            None => (
                 RefusalCode::NoValues,
                 format!("{name}, which nothing here gives"),
                 "pass it with --var or --var-file",
             ),
-            Some(Cause::Workspace) => (
-                RefusalCode::NoValues,
-                "terraform.workspace".to_owned(),
-                "name each one with --workspace NAME",
-            ),
-            Some(Cause::Apply(source)) => (
-                RefusalCode::UnknownKey,
-                format!("{source}, which is known only after apply"),
-                by_hand,
-            ),
-            Some(
-                Cause::Outside(source)
-                | Cause::Unsupported(source)
-                | Cause::Limit(source)
-                | Cause::Unreadable(source),
-            ) => (
-                RefusalCode::NoValues,
-                format!("{source}, which cannot be evaluated here"),
-                by_hand,
-            ),
-            None => (
-                RefusalCode::NotEquivalent,
-                "a value that is null or no string".to_owned(),
-                by_hand,
-            ),
-        };
-        Refusal::new(code, format!("the import id depends on {cause}"), remedy)
-    })
+        },
+        Some(Cause::Workspace) => (
+            RefusalCode::NoValues,
+            "terraform.workspace".to_owned(),
+            "name each one with --workspace NAME",
+        ),
+        Some(Cause::Apply(source)) => (
+            RefusalCode::UnknownKey,
+            format!("{source}, which is known only after apply"),
+            by_hand,
+        ),
+        Some(
+            Cause::Outside(source)
+            | Cause::Unsupported(source)
+            | Cause::Limit(source)
+            | Cause::Unreadable(source),
+        ) => (
+            RefusalCode::NoValues,
+            format!("{source}, which cannot be evaluated here"),
+            by_hand,
+        ),
+        None => (
+            RefusalCode::NotEquivalent,
+            "a value that is null or no string".to_owned(),
+            by_hand,
+        ),
+    };
+    Refusal::new(code, format!("the import id depends on {source}"), remedy)
 }
 
 /// An argument that is null or empty configures nothing, so there would be nothing to import.
-fn check_set<'a>(
-    cx: &Context<'a>,
-    instance: Instance,
-    member: &Member<'a>,
-    items: &[Node<'a>],
-) -> Result<(), Refusal> {
-    let is_unset = |item: &&Node<'a>| {
-        let value = cx
-            .evaluator
-            .evaluate(instance, item.value(), &member.bindings);
-        value.is_ok_and(|value| value.is_null() || value.as_str() == Some(""))
-    };
-    let Some(item) = items
-        .iter()
-        .filter(|item| item.kind() == Kind::Argument)
-        .find(is_unset)
-    else {
-        return Ok(());
-    };
-    let reason = format!(
-        "`{}` is null or empty for some instance, which then has nothing to import",
-        item.name()
-    );
-    Err(Refusal::new(
-        RefusalCode::NotEquivalent,
-        reason,
-        "write the resource by hand, with a count of its own",
-    )
-    .at(item.value(), "unset"))
+fn check_set<'a>(cx: &Context<'a>, visit: &Visit<'a>, items: &[Node<'a>]) -> Result<(), Refusal> {
+    for item in items {
+        if item.kind() == Kind::Argument
+            && let Some(value) = visit.value(cx, item.value())
+            && value.rules_out(|value| value.is_null() || value.as_str() == Some(""))
+        {
+            let reason = format!(
+                "`{}` is null or empty for some instance, which then has nothing to import",
+                item.name()
+            );
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "write the resource by hand, with a count of its own",
+            )
+            .at(item.value(), "unset"));
+        }
+    }
+    Ok(())
 }
 
 /// The imports of one root, with each id as code. Where only the ids differ, the root computes them.
@@ -251,8 +216,8 @@ fn agreed_ids<'a>(
     ))
 }
 
-fn unknown_instances(cause: &Cause) -> Refusal {
-    let refusal = Refusal::unknown_keys(cause);
+fn unknown_instances(cause: Cause) -> Refusal {
+    let refusal = Refusal::unknown_keys(&cause);
     let remedy = "give the values with --var, --var-file or --workspace, or write the resource and its imports by hand";
     Refusal::new(
         refusal.code,

@@ -2,10 +2,11 @@
 
 mod imports;
 
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::model::{Repetition, Symbol, SymbolKind, block_name};
 use crate::refactor::reads::{self, Hop, Reads};
-use crate::refactor::{Context, Operation, Request, Target};
+use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{self, Dialect, Kind, Node, SourceFile, Span};
 
 pub const OPERATION: Operation = Operation {

@@ -2,11 +2,12 @@
 
 use super::elements::{Elements, Reach};
 use super::{grouping, shape};
+use crate::analysis::visits::Visit;
+use crate::analysis::{Context, Proven, Verdict, is_same_code, repetition, visits};
 use crate::change::{Draft, Refusal, RefusalCode, or_list, suggest};
 use crate::eval::{Family, Type, Value};
 use crate::model::{self, Repetition};
-use crate::refactor::{Context, visits};
-use crate::syntax::{Kind, Node, Span};
+use crate::syntax::{Kind, Node};
 
 /// One read of an element's attribute.
 struct Read<'a> {
@@ -20,10 +21,10 @@ struct Read<'a> {
 }
 
 pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, step: Node<'a>) -> Result<(), Refusal> {
-    let Some(read) = Some(step)
-        .filter(|_| !model::may_fail(step))
-        .and_then(|step| Read::at(cx, step))
-    else {
+    if model::may_fail(step) {
+        return Ok(());
+    }
+    let Some(read) = Read::at(cx, step) else {
         return Ok(());
     };
     let elements = Elements::of(cx, read.collection, Reach::Types);
@@ -39,36 +40,39 @@ pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, step: Node<'a>) -> Resul
     if !is_suspect || has(&cx.generic_value(read.element), &read.name) == Some(true) {
         return Ok(());
     }
-    let typed = |value: &Value| match value.cause().filter(|_| value.family().is_none()) {
-        Some(cause) if is_over_set || elements.are_identifiers() => {
+
+    let seen = draft.rely_on(read.elements(cx, is_over_set || elements.are_identifiers()));
+    let mut certain = seen
+        .iter()
+        .filter(|(visit, _)| visit.is_certain)
+        .map(|(_, value)| value);
+    let Some(lacking) = certain
+        .clone()
+        .find(|value| has(value, &read.name) == Some(false))
+    else {
+        if certain.any(|value| value.family().is_none()) && elements.include_identifier(&read.name)
+        {
+            return Err(read.on_mixed(draft, &"".into()));
+        }
+        return Ok(());
+    };
+    if seen
+        .iter()
+        .any(|(_, other)| has(other, &read.name) == Some(true))
+    {
+        return Err(read.on_mixed(draft, lacking));
+    }
+    read.repair(cx, draft, lacking)
+}
+
+/// A value, which is a string if its kind cannot be told and the code shows that all are strings.
+fn typed(value: &Value, are_strings: bool) -> Value {
+    match value.cause() {
+        Some(cause) if are_strings && value.family().is_none() => {
             Value::unknown_of(cause.clone(), Type::String)
         }
         _ => value.clone(),
-    };
-    let tells = |visit: &visits::Visit<'_>, value: &Value| {
-        has(&typed(value), &read.name).is_some_and(|has| has || visit.is_certain)
-    };
-    let mut seen = visits::that_tell(cx, cx.module, read.element, tells);
-    seen.iter_mut().for_each(|(_, value)| *value = typed(value));
-    let lacking = seen
-        .iter()
-        .find(|(visit, value)| visit.is_certain && has(value, &read.name) == Some(false));
-    let is_untold = seen
-        .iter()
-        .any(|(visit, value)| visit.is_certain && value.family().is_none());
-    if lacking.is_none() && is_untold && elements.include_identifier(&read.name) {
-        return Err(read.on_mixed(draft, &"".into()));
     }
-    lacking.map_or(Ok(()), |(_, value)| {
-        let is_mixed = seen
-            .iter()
-            .any(|(_, other)| has(other, &read.name) == Some(true));
-        if is_mixed {
-            Err(read.on_mixed(draft, value))
-        } else {
-            read.repair(cx, draft, value)
-        }
-    })
 }
 
 fn noun(value: &Value) -> &'static str {
@@ -77,25 +81,26 @@ fn noun(value: &Value) -> &'static str {
 
 /// Whether a value has an attribute, where that can be told.
 fn has(value: &Value, name: &str) -> Option<bool> {
-    if let Some(entries) = value.entries() {
-        return Some(entries.contains_key(name));
+    if value.is_null() {
+        return None;
     }
-    match (value.family().filter(|_| !value.is_null())?, value.ty()) {
-        (_, Type::Object(fields)) => Some(fields.contains_key(name)),
+    match value.has_key(name) {
+        Some(answer) => Some(answer),
         // The keys of a map are data, which each deployment is free to give.
-        (family, _) => Some(family.is_mapping()),
+        None => Some(value.family()?.is_mapping()),
     }
 }
 
 impl<'a> Read<'a> {
     fn at(cx: &Context<'a>, step: Node<'a>) -> Option<Self> {
         let element = step.target()?.bare();
-        let iterator = element
-            .target()
-            .filter(|it| it.kind() == Kind::Variable && element.kind() == Kind::Attribute)?;
+        let iterator = element.target()?;
+        if iterator.kind() != Kind::Variable || element.kind() != Kind::Attribute {
+            return None;
+        }
         let (block, collection) = match (model::binder_of(iterator), iterator.name()) {
             (Some(binder), _) => (binder.owner, binder.owner.get("for_each")?),
-            (None, "each") => match visits::repeated_owner(cx.module, step)? {
+            (None, "each") => match repetition::repeated_owner(cx.module, step)? {
                 (_, Repetition::ForEach(collection)) => (step.top_block()?, collection),
                 _ => return None,
             },
@@ -117,13 +122,22 @@ impl<'a> Read<'a> {
 
     /// Every place where the block uses this element.
     fn uses(&self) -> impl Iterator<Item = Node<'a>> {
-        let binder = model::binder_of(self.element.traversal_root());
-        let is_same = move |node: &Node<'a>| {
-            node.kind() == Kind::Attribute
-                && node.same_code(self.element)
-                && model::binder_of(node.traversal_root()) == binder
+        self.block
+            .descendants()
+            .filter(|node| node.kind() == Kind::Attribute && is_same_code(*node, self.element))
+    }
+
+    /// The element on each visit to the read.
+    fn elements(&self, cx: &Context<'a>, are_strings: bool) -> Proven<Vec<(Visit<'a>, Value)>> {
+        let is_enough = |visit: &Visit<'a>, value: &Value| {
+            has(&typed(value, are_strings), &self.name).is_some_and(|has| has || visit.is_certain)
         };
-        self.block.descendants().filter(is_same)
+        let seen = visits::values(cx, cx.module, self.element, is_enough);
+        seen.map(|seen| {
+            seen.into_iter()
+                .map(|(visit, value)| (visit, typed(&value, are_strings)))
+                .collect()
+        })
     }
 
     fn refusal(&self, reason: String, remedy: String) -> Refusal {
@@ -164,27 +178,19 @@ impl<'a> Read<'a> {
 
     fn key_for_value(&self, cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(), Refusal> {
         let iterator = self.element.traversal_root();
-        let value = cx
-            .generic_value(iterator)
-            .entries()
-            .and_then(|entries| entries.get("value").cloned());
-        match self
-            .element
-            .name_node()
-            .filter(|_| value.is_some_and(|it| has(&it, &self.name) == Some(true)))
+        if let Some(fields) = cx.generic_value(iterator).entries()
+            && let Some(value) = fields.get("value")
+            && has(value, &self.name) == Some(true)
+            && let Some(word) = self.element.name_node()
         {
-            Some(word) => {
-                draft.rename(word, "value");
-                Ok(())
-            }
-            None => {
-                let (key, iterator, name) = (self.element.text(), iterator.text(), &self.name);
-                let remedy = format!(
-                    "for the key itself:\n    {key}\nor for the element's attribute:\n    {iterator}.value.{name}"
-                );
-                Err(self.refusal("a key has no attributes".to_owned(), remedy))
-            }
+            draft.rename(word, "value");
+            return Ok(());
         }
+        let (key, iterator, name) = (self.element.text(), iterator.text(), &self.name);
+        let remedy = format!(
+            "for the key itself:\n    {key}\nor for the element's attribute:\n    {iterator}.value.{name}"
+        );
+        Err(self.refusal("a key has no attributes".to_owned(), remedy))
     }
 
     fn on_primitive(
@@ -193,29 +199,25 @@ impl<'a> Read<'a> {
         draft: &mut Draft<'a>,
         value: &Value,
     ) -> Result<(), Refusal> {
-        let is_only_read = |element: Node<'a>| match element.next_step() {
-            Some(step) => {
-                step.step_name().is_some_and(|name| name == self.name) && step.next_step().is_none()
+        for step in self.uses().filter_map(Node::next_step) {
+            if step.step_name().as_deref() != Some(&self.name) || step.next_step().is_some() {
+                return Err(self.mismatch(value));
             }
-            None => true,
-        };
-        let is_set = cx
-            .agreed(self.collection, |it| {
-                Some(it.ty() == Type::set(Type::String))
-            })
-            .is_some_and(|it| it.0);
-        let elements = Elements::of(cx, self.collection, Reach::Sources);
-        if !self.uses().all(is_only_read) || !elements.are_attribute(&self.name, is_set) {
-            return Err(self.mismatch(value));
         }
-        draft.splice_in(
-            self.step,
-            Span::new(
-                self.step.target().unwrap_or(self.element).span().end,
-                self.step.span().end,
-            ),
-            "",
-        );
+        let elements = Elements::of(cx, self.collection, Reach::Sources);
+        if !elements.are_attribute(&self.name, false) {
+            // The elements of a set of strings are most likely names.
+            let is_set = cx.holds(cx.module, |values| {
+                Some(values.outline_of(self.collection).ty() == Type::set(Type::String))
+            });
+            match is_set {
+                Verdict::Proved(proof) if elements.are_attribute(&self.name, true) => {
+                    draft.rely_on(proof)
+                }
+                _ => return Err(self.mismatch(value)),
+            }
+        }
+        draft.remove_step(self.step);
         Ok(())
     }
 
@@ -261,14 +263,10 @@ impl<'a> Read<'a> {
 
     fn mismatch(&self, value: &Value) -> Refusal {
         let (element, name) = (self.element.text(), &self.name);
-        let known: Vec<String> = match value.ty() {
-            _ if value.marks.sensitive => Vec::new(),
-            Type::Object(fields) => fields.keys().cloned().collect(),
-            _ => value
-                .entries()
-                .into_iter()
-                .flat_map(|entries| entries.keys().cloned())
-                .collect(),
+        let known = if value.marks.sensitive {
+            Vec::new()
+        } else {
+            value.keys().unwrap_or_default()
         };
         let instead = match value.family() {
             Some(family) if family.is_primitive() => {

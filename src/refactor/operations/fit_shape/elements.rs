@@ -1,8 +1,8 @@
 //! Traces a collection to the code that makes its elements, without evaluating anything. That tells what
 //! its strings are, and spares nearly all collections the cost of a value.
 
+use crate::analysis::Context;
 use crate::model::{self, Module, Symbol, SymbolKind};
-use crate::refactor::Context;
 use crate::syntax::{Expr, Kind, Node};
 
 /// Bounds the search, since locals and calls may form a cycle.

@@ -1,15 +1,15 @@
 //! A `for` with `...`, which makes a list of each key's values even where there is only one.
 
+use crate::analysis::{Context, Proven};
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::eval::Value;
-use crate::model::Symbol;
-use crate::refactor::Context;
+use crate::model::{Binder, Symbol};
 use crate::syntax::{self, Dialect, Node, Span};
 
 /// The grouping `for` that some code is, or names through locals.
 pub fn source<'a>(cx: &Context<'a>, code: Node<'a>) -> Option<Node<'a>> {
-    Some(cx.module.follow_locals(code))
-        .filter(|source| source.as_loop().is_some_and(|parts| parts.groups))
+    let source = cx.module.follow_locals(code);
+    source.as_loop()?.groups.then_some(source)
 }
 
 /// Takes the `...` away if no key repeats and `code` is the only reader of the groups.
@@ -19,51 +19,59 @@ pub fn remove<'a>(
     code: Node<'a>,
     source: Node<'a>,
 ) -> bool {
-    let Some(parts) = source.as_loop() else {
+    let Some(dots) = dots_of(source) else {
         return false;
     };
-    let has_one_reader = |local: Symbol<'a>| {
-        cx.module
-            .local(local)
-            .is_some_and(|value| value.bare() == source)
-            && cx.references(local).is_ok_and(|all| all.len() == 1)
-    };
-    let are_single = |groups: &Value| {
-        let groups = groups.entries().filter(|groups| !groups.is_empty())?;
-        Some(
-            groups
-                .values()
-                .all(|group| group.items().is_some_and(|members| members.len() == 1)),
-        )
-    };
-    let keeps_keys = parts
-        .key
-        .zip(parts.key_name)
-        .is_some_and(|(key, name)| key.bare().text() == name.text());
-    let proof = if keeps_keys {
-        Some((true, Default::default()))
-    } else {
-        cx.agreed(source, are_single)
-    };
-    let rest = Span::new(parts.value.span().end, source.span().end);
-    let dots = syntax::lex(&source.file().text()[rest.range()], Dialect::Hcl)
-        .find(|token| token.is("..."));
-    let (Some((true, marks)), Some(dots)) = (proof, dots) else {
-        return false;
-    };
-    if code.bare() != source && !Symbol::named_by(code).is_some_and(has_one_reader) {
+    if !is_only_reader(cx, code, source) {
         return false;
     }
-    let gap = source.file().text()[rest.start..rest.start + dots.start]
-        .trim_end_matches(' ')
-        .len();
-    draft.relies_on(&marks);
-    draft.splice(
-        source.file(),
-        Span::new(rest.start + gap, rest.start + dots.end()),
-        "",
-    );
+    let Some(proof) = has_unique_keys(cx, source) else {
+        return false;
+    };
+    draft.rely_on(proof);
+    draft.splice(source.file(), dots, "");
     true
+}
+
+/// The `...` of a grouping `for`, with the spaces before it.
+fn dots_of(source: Node<'_>) -> Option<Span> {
+    let start = source.as_loop()?.value.span().end;
+    let rest = &source.file().text()[start..source.span().end];
+    let dots = syntax::lex(rest, Dialect::Hcl).find(|token| token.is("..."))?;
+    Some(Span::new(
+        start + rest[..dots.start].trim_end_matches(' ').len(),
+        start + dots.end(),
+    ))
+}
+
+fn is_only_reader<'a>(cx: &Context<'a>, code: Node<'a>, source: Node<'a>) -> bool {
+    let Some(local) = Symbol::named_by(code) else {
+        return code.bare() == source;
+    };
+    cx.module.local(local).map(Node::bare) == Some(source)
+        && cx.references(local).is_ok_and(|all| all.len() == 1)
+}
+
+fn has_unique_keys<'a>(cx: &Context<'a>, source: Node<'a>) -> Option<Proven<()>> {
+    if let Some(old_key) = Binder::of_key(source)
+        && old_key.is_named_by(source.as_loop()?.key?)
+    {
+        return Some(Proven::certain(()));
+    }
+    cx.holds(cx.module, |values| has_groups_of_one(&values.of(source)))
+        .proof()
+}
+
+fn has_groups_of_one(map: &Value) -> Option<bool> {
+    let groups = map.entries()?;
+    if groups.is_empty() {
+        return None;
+    }
+    Some(
+        groups
+            .values()
+            .all(|group| matches!(group.items(), Some([_]))),
+    )
 }
 
 pub fn refusal(source: Node<'_>, shapes: String, alternative: &str) -> Refusal {

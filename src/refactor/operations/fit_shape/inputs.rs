@@ -2,10 +2,10 @@
 
 use super::elements::{Elements, Reach};
 use super::{grouping, shape};
+use crate::analysis::{Context, visits};
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::eval::{self, Family, PathStep, Type, Value};
 use crate::model::{Symbol, SymbolKind};
-use crate::refactor::{Context, visits};
 use crate::syntax::{Kind, Node};
 
 pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, call: Node<'a>) -> Result<(), Refusal> {

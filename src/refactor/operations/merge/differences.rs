@@ -1,10 +1,10 @@
 //! Lays blocks side by side, and finds the values in which they differ.
 
 use super::{Member, toggles, words};
+use crate::analysis::{Context, dependencies};
 use crate::change::{Refusal, RefusalCode};
 use crate::eval;
 use crate::model::{self, Symbol, SymbolKind, block_name};
-use crate::refactor::{Context, dependencies};
 use crate::syntax::{Expr, Kind, Node, Span, quote};
 
 #[derive(Default)]

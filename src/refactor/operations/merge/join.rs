@@ -3,9 +3,9 @@
 use super::Member;
 use super::differences::{Comparison, Difference};
 use super::table::Table;
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::model::Usage;
-use crate::refactor::Context;
 use crate::syntax::{self, Kind, Node, SourceFile, Span, quote};
 
 /// The object, or the list inside `toset`, that has the rows of a `for_each`.

@@ -10,9 +10,13 @@ mod words;
 
 use self::differences::{Comparison, Site};
 use self::table::Table;
+use crate::analysis::repetition::Switch;
+use crate::analysis::{Context, Sensitivity};
 use crate::change::{self, Draft, Refusal, RefusalCode};
-use crate::model::{Address, Feature, InstanceKey, Reference, Symbol, SymbolKind, Usage};
-use crate::refactor::{Context, Operation, Request, Target, addresses};
+use crate::model::{
+    Address, Assumption, Feature, InstanceKey, Reference, Symbol, SymbolKind, Usage,
+};
+use crate::refactor::{Operation, Request, Target, addresses, conditions};
 use crate::syntax::{Node, Span};
 
 pub const OPERATION: Operation = Operation {
@@ -29,11 +33,18 @@ pub const OPERATION: Operation = Operation {
 struct Member<'a> {
     symbol: Symbol<'a>,
     block: Node<'a>,
+    /// Set if its `count` is 1 or 0.
+    toggle: Option<Switch<'a>>,
 }
 
 impl<'a> Member<'a> {
     fn count(&self) -> Option<Node<'a>> {
         self.block.get("count")
+    }
+
+    /// The code that is true while the block exists, if it has a toggle.
+    fn condition(&self) -> Option<String> {
+        self.toggle.map(conditions::of_switch)
     }
 
     /// Set for a block that the others can join.
@@ -93,6 +104,14 @@ pub fn merge<'a>(
         addresses::check_free(cx.project, cx.module, into, symbols)?;
     }
     let comparison = obstacles::compare(cx, &members)?;
+    for count in members.iter().filter_map(Member::count) {
+        if let Sensitivity::UpToCallers(input) = cx.sensitivity(count) {
+            draft.assume(
+                Assumption::Callers,
+                format!("a caller elsewhere may pass a sensitive {input}"),
+            );
+        }
+    }
     let is_call = into.kind == SymbolKind::Module;
     draft.requires(
         cx.module,

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use super::Member;
 use super::differences::{self, Comparison, Difference, Site};
-use super::{Member, toggles};
+use crate::analysis::{Context, Sensitivity, dependencies, repetition};
 use crate::change::{Refusal, RefusalCode};
-use crate::model::{self, Engine, Repetition, Symbol, SymbolKind, Usage};
-use crate::refactor::{Context, addresses, dependencies};
+use crate::model::{self, Engine, Symbol, SymbolKind, Usage};
+use crate::refactor::addresses;
 use crate::syntax::{Kind, Node, quote};
 
 /// The blocks of some symbols, if each could be an instance of `into`.
@@ -40,12 +41,19 @@ pub fn members<'a>(
                 "name blocks of one type, and an address of that type",
             ));
         }
-        let member = Member { symbol, block };
+        let toggle = block
+            .get("count")
+            .and_then(|count| repetition::toggle(cx.module, count));
+        let member = Member {
+            symbol,
+            block,
+            toggle,
+        };
         if symbol == into && member.rows().is_some() {
             members.insert(0, member);
             continue;
         }
-        check_single(cx, symbol)?;
+        check_single(cx, member)?;
         check_uses(cx, symbol)?;
         members.push(member);
     }
@@ -67,11 +75,13 @@ pub fn members<'a>(
     Ok(members)
 }
 
-fn check_single<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> Result<(), Refusal> {
-    if let Repetition::Count(count) = cx.module.repetition(symbol)
-        && toggles::condition(count).is_some()
-    {
-        if cx.all_marks(count).sensitive {
+/// Refuses a block that may have several instances, or that cannot have `for_each`.
+fn check_single<'a>(cx: &Context<'a>, member: Member<'a>) -> Result<(), Refusal> {
+    let symbol = member.symbol;
+    if member.toggle.is_some() {
+        if let Some(count) = member.count()
+            && cx.sensitivity(count) == Sensitivity::Sensitive
+        {
             let reason = format!(
                 "a sensitive value switches {symbol} on, and for_each cannot depend on one"
             );
@@ -90,13 +100,14 @@ fn check_single<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> Result<(), Refusal>
             Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(argument, "set here")
         );
     }
-    dependencies::own_provider(cx.project, cx.module, symbol).map_or(Ok(()), |provider| {
+    if let Some(provider) = dependencies::own_provider(cx.project, cx.module, symbol) {
         let reason =
             format!("{symbol} configures a provider of its own, so it cannot have for_each");
         let remedy = "configure the provider in the caller, and run again";
-        Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
-            .at(provider, "configured here"))
-    })
+        return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
+            .at(provider, "configured here"));
+    }
+    Ok(())
 }
 
 fn check_uses<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> Result<(), Refusal> {
@@ -137,6 +148,7 @@ fn check_independent<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<(),
     let Some(&Member {
         symbol: needed,
         block,
+        ..
     }) = members
         .iter()
         .find(|member| reached.contains(&member.symbol))

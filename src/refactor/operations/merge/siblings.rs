@@ -5,9 +5,10 @@ use std::cmp::Reverse;
 use super::differences::{self, Comparison};
 use super::table::{self, Table};
 use super::{Member, obstacles};
+use crate::analysis::{Context, dependencies};
+use crate::change::layout::snake_case;
 use crate::model::{Symbol, path};
-use crate::refactor::facts::names::snake_case;
-use crate::refactor::{Context, Request, addresses, dependencies};
+use crate::refactor::{Request, addresses};
 use crate::syntax::{self, Kind, Node};
 
 /// More columns than these make a table only if as many values are shared.

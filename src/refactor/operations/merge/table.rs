@@ -2,8 +2,8 @@
 
 use super::Member;
 use super::differences::{Comparison, Difference};
+use crate::change::layout::snake_case;
 use crate::change::{self, layout};
-use crate::refactor::facts::names::snake_case;
 use crate::syntax::{self, Kind, Node, Span, quote};
 
 /// The widest row, and the most fields, that stay on one line.
@@ -95,7 +95,7 @@ impl<'a> Table<'a> {
     }
 
     fn add_row(&mut self, members: &[Member<'a>], at: usize, columns: &[Vec<&Difference<'a>>]) {
-        let Member { symbol, block } = members[at];
+        let Member { symbol, block, .. } = members[at];
         let comments =
             |span: Span| syntax::comments(&block.file().text()[span.range()]).map(|it| it.text);
         let mut row = Row {

@@ -3,38 +3,21 @@
 use super::Member;
 use super::differences::{Cell, Comparison, Site};
 use super::table::Table;
+use crate::analysis::{Context, repetition};
 use crate::change::{Draft, layout};
-use crate::model::{self, InstanceKey, Reference, Symbol, Usage};
-use crate::refactor::Context;
-use crate::refactor::operations::drop_count::is_first;
+use crate::model::{InstanceKey, Reference, Symbol, Usage, builtin_uses};
 use crate::syntax::{Expr, Kind, Node, Span, quote};
-
-/// The condition under which a `count` is 1, if otherwise it is 0.
-pub fn condition(count: Node<'_>) -> Option<String> {
-    let Expr::Conditional { condition, yes, no } = count.bare().expr() else {
-        return None;
-    };
-    match (yes.index_literal()?, no.index_literal()?) {
-        (1, 0) => Some(condition.text().to_owned()),
-        (0, 1) => Some(layout::negate(condition.text())),
-        _ => None,
-    }
-}
-
-fn condition_of(member: &Member<'_>) -> Option<String> {
-    member.count().and_then(condition)
-}
 
 /// A column of the conditions, unless all the blocks have the same one or none.
 pub fn differing<'a>(members: &[Member<'a>]) -> Option<Vec<Cell<'a>>> {
-    let cell = |member| Cell {
-        code: condition_of(member).unwrap_or_else(|| "true".to_owned()),
-        node: None,
-    };
-    let cells: Vec<Cell<'a>> = members.iter().map(cell).collect();
+    let mut cells = Vec::new();
+    for member in members {
+        let code = member.condition().unwrap_or_else(|| "true".to_owned());
+        cells.push(Cell { code, node: None });
+    }
     cells
         .iter()
-        .any(|it| it.code != cells[0].code)
+        .any(|cell| cell.code != cells[0].code)
         .then_some(cells)
 }
 
@@ -49,7 +32,7 @@ pub fn collection(
         .iter()
         .position(|it| matches!(it.site, Site::Filter));
     let filter = column.map(|at| table.reads[at].replace("each.value", "row"));
-    match filter.or_else(|| condition_of(&members[0])) {
+    match filter.or_else(|| members[0].condition()) {
         None => table.code(),
         Some(filter) if table.columns.is_empty() => {
             format!("{filter} ? {} : toset([])", table.code())
@@ -67,10 +50,12 @@ pub fn collection(
 
 /// The only index that the block had is 0.
 pub fn settle_index<'a>(draft: &mut Draft<'a>, block: Node<'a>) {
-    let indexes = model::free_variables(block)
-        .filter(|it| it.name() == "count")
-        .filter_map(Node::next_step);
-    indexes.for_each(|index| draft.replace(index, "0"));
+    for index in builtin_uses(&[block], "count")
+        .into_iter()
+        .filter_map(Node::next_step)
+    {
+        draft.replace(index, "0");
+    }
 }
 
 /// `BLOCK[0]` becomes the instance. The block as a whole was a list of one instance or none, and stays that.
@@ -86,7 +71,9 @@ pub fn update<'a>(
         .next_step()
         .filter(|step| matches!(step.expr(), Expr::Index { .. }));
     match (reference.usage, index) {
-        (Usage::Value, _) if !index.is_some_and(|index| is_first(cx, index)) => {
+        (Usage::Value, _)
+            if !index.is_some_and(|index| repetition::is_first_index(cx.module, index)) =>
+        {
             as_list(draft, node, into, label)
         }
         (Usage::History, _) => {}

@@ -1,9 +1,10 @@
 //! What moves: the named blocks, and the locals that nothing else uses.
 
 use super::destination::Destination;
+use crate::analysis::Context;
 use crate::change::{Move, Refusal, RefusalCode};
 use crate::model::{Address, Reference, Symbol, SymbolKind};
-use crate::refactor::{Context, addresses};
+use crate::refactor::addresses;
 use crate::syntax::{Kind, Node};
 
 pub struct Cargo<'a> {

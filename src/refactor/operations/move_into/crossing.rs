@@ -1,9 +1,9 @@
 //! The part of a reference that is passed over a module's boundary, and a name for it.
 
+use crate::analysis::Context;
+use crate::change::layout::snake_case;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{self, Address, Repetition, Symbol, SymbolKind, attributes};
-use crate::refactor::Context;
-use crate::refactor::facts::names::snake_case;
 use crate::syntax::{Expr, Kind, Node, Span};
 
 /// A variable or an output is always evaluated, so it holds only code that cannot fail.
@@ -77,10 +77,9 @@ impl<'a> Crossing<'a> {
                 let read = after(step)?;
                 let attribute = name_of(read)?;
                 let key = Address::from_node(step).and_then(|mut it| it.0.pop()?.key);
-                let instances = cx
-                    .evaluator
-                    .expansion(cx.evaluator.generic(cx.module), symbol);
-                if let Some(key) = key.filter(|key| instances.has(Some(key))) {
+                if let Some(key) = key
+                    && cx.always_has_instance(symbol, &key)
+                {
                     let name = format!("{noun}_{}_{attribute}", snake_case(&key.to_string()));
                     let crossing = Self::plain(name, format!("{symbol}{key}.{attribute}"), read);
                     return Some(Self {

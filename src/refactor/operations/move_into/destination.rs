@@ -1,8 +1,9 @@
 //! The module that blocks go into: whether it can take them, and in which files.
 
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{self, Assumption, Module, Role, Symbol, SymbolKind, Usage, path};
-use crate::refactor::{Context, addresses};
+use crate::refactor::addresses;
 use crate::syntax::Node;
 
 pub struct Destination<'n, 'a> {
@@ -236,7 +237,7 @@ impl<'a> Existing<'a> {
                     block,
                     module,
                 }),
-                |at| Err(Refusal::unreadable(at)),
+                |at| Err(Refusal::from(at)),
             )
     }
 }

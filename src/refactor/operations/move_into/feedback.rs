@@ -2,10 +2,10 @@
 
 use super::destination::Existing;
 use super::{Transfer, crossing};
+use crate::analysis::dependencies::user_of;
 use crate::change::{Draft, layout};
 use crate::model::{self, Reference, Symbol, SymbolKind, Usage};
 use crate::refactor::addresses;
-use crate::refactor::dependencies::user_of;
 use crate::syntax::{Kind, Node};
 
 /// An argument that reads nothing but moved blocks, with the variable that it sets.

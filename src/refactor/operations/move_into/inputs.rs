@@ -3,11 +3,11 @@
 use super::Transfer;
 use super::crossing::{self, Crossing};
 use super::waits::Waits;
+use crate::change::layout::snake_case;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::eval::{Trust, Type, Value};
 use crate::model::{self, Reference, Symbol, SymbolKind, Usage, path};
 use crate::refactor::addresses;
-use crate::refactor::facts::names::snake_case;
 use crate::syntax::{Kind, Node, SourceFile, is_identifier, quote};
 
 pub struct Inputs<'t, 'c, 'a> {
@@ -74,7 +74,7 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
             return Err(cx
                 .module
                 .unreadable_mention(used.name)
-                .map_or_else(refusal, Refusal::unreadable));
+                .map_or_else(refusal, Refusal::from));
         }
         match reference.usage {
             Usage::Value

@@ -13,9 +13,10 @@ use self::cargo::Cargo;
 use self::destination::Destination;
 use self::inputs::Inputs;
 use self::waits::Waits;
+use crate::analysis::Context;
 use crate::change::{self, Draft, Refusal, RefusalCode, layout};
 use crate::model::{Address, Symbol, SymbolKind, path};
-use crate::refactor::{Context, Operation, Request, Target, addresses};
+use crate::refactor::{Operation, Request, Target, addresses};
 use crate::syntax::{Kind, Node, quote};
 
 pub const OPERATION: Operation = Operation {

@@ -4,9 +4,9 @@ use super::Transfer;
 use super::crossing::{self, Crossing};
 use super::inputs::parted_trigger;
 use super::waits::Waits;
+use crate::analysis::dependencies::user_of;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{Reference, Symbol, SymbolKind, Usage};
-use crate::refactor::dependencies::user_of;
 use crate::syntax::{Kind, Node, Span, quote};
 
 struct Outputs<'t, 'c, 'a> {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Transfer;
 use super::crossing::fresh;
+use crate::analysis::dependencies::default_providers;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{self, Module, Symbol, SymbolKind};
-use crate::refactor::dependencies::default_providers;
 use crate::syntax::{Kind, Node, Span, quote};
 
 /// One use of a configuration, which is written as `aws` or `aws.east`.

@@ -4,9 +4,9 @@
 use rustc_hash::FxHashSet;
 
 use super::Transfer;
+use crate::analysis::dependencies::{may_read_data, own_provider, user_of};
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{Symbol, SymbolKind, Usage};
-use crate::refactor::dependencies::{may_read_data, own_provider, user_of};
 use crate::syntax::{Kind, Node};
 
 pub struct Waits<'t, 'c, 'a> {

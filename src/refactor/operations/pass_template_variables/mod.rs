@@ -3,13 +3,16 @@
 mod plain;
 mod references;
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
+use crate::analysis::dependencies::{Dependencies, user_of};
+use crate::analysis::templates::Rendering;
+use crate::analysis::{Context, Proven, repetition, templates};
 use crate::change::{Draft, Refusal, RefusalCode, layout, or_list};
-use crate::eval::{Type, Value};
-use crate::model::{self, Module, Symbol};
-use crate::refactor::templates::{self, Rendering};
-use crate::refactor::{Context, Operation, Request, Target, visits};
+use crate::eval::Value;
+use crate::model::{self, Module, Project, Repetition, Symbol};
+use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{Expr, Kind, Node, SourceFile};
 
 pub const OPERATION: Operation = Operation {
@@ -27,6 +30,8 @@ struct Site<'a> {
     /// `None` if they cannot be told.
     passed: Option<BTreeSet<String>>,
     added: Vec<(String, String)>,
+    project: &'a Project<'a>,
+    dependencies: OnceCell<Dependencies<'a>>,
 }
 
 fn run<'a>(
@@ -34,8 +39,8 @@ fn run<'a>(
     draft: &mut Draft<'a>,
     request: &Request<'_, 'a>,
 ) -> Result<(), Refusal> {
-    for rendering in templates::renderings(cx, cx.module, request.target) {
-        let site = Site::new(cx, rendering);
+    for rendering in draft.rely_on(templates::renderings(cx, cx.module, request.target)) {
+        let site = Site::new(cx, draft, rendering);
         let missing = site.missing();
         if missing.is_empty() {
             continue;
@@ -74,7 +79,7 @@ fn repair<'a>(
         .any(|variable| references::Read::at(module, *variable).is_some());
     let mut sites = vec![site];
     if has_references {
-        add_other_sites(cx, &mut sites)?;
+        add_other_sites(cx, draft, &mut sites)?;
         references::pass(draft, &mut sites)?;
     }
     for site in &mut sites {
@@ -85,20 +90,24 @@ fn repair<'a>(
 }
 
 /// The template is about to change, so every call of it has to.
-fn add_other_sites<'a>(cx: &Context<'a>, sites: &mut Vec<Site<'a>>) -> Result<(), Refusal> {
+fn add_other_sites<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    sites: &mut Vec<Site<'a>>,
+) -> Result<(), Refusal> {
     let Rendering {
         file, call: own, ..
     } = sites[0].rendering;
-    for (module, call) in templates::calls_near(cx, file)?
-        .into_iter()
-        .filter(|(_, call)| *call != own)
-    {
+    for (module, call) in templates::calls_near(cx, file)? {
+        if call == own {
+            continue;
+        }
         let renderings = templates::renderings(cx, module, call);
         let passes_scope = call
             .descendants()
             .filter_map(Node::key)
             .any(|key| references::is_reserved(&key));
-        if renderings.is_empty() && passes_scope {
+        if passes_scope && renderings.rules_out(Vec::is_empty) {
             let reason = format!(
                 "another call may render {}, and passes such a name itself",
                 file.path()
@@ -108,20 +117,27 @@ fn add_other_sites<'a>(cx: &Context<'a>, sites: &mut Vec<Site<'a>>) -> Result<()
                 Refusal::new(RefusalCode::NeedsDecision, reason, remedy).at(call, "the other call")
             );
         }
-        let same = renderings
-            .into_iter()
-            .find(|rendering| rendering.file.path() == file.path());
-        sites.extend(same.map(|rendering| Site::new(cx, rendering)));
+        let same = renderings.map(|all| {
+            all.into_iter()
+                .find(|rendering| rendering.file.path() == file.path())
+        });
+        if let Some(rendering) = same.transpose() {
+            let rendering = draft.rely_on(rendering);
+            sites.push(Site::new(cx, draft, rendering));
+        }
     }
     Ok(())
 }
 
 impl<'a> Site<'a> {
-    fn new(cx: &Context<'a>, rendering: Rendering<'a>) -> Self {
+    fn new(cx: &Context<'a>, draft: &mut Draft<'a>, rendering: Rendering<'a>) -> Self {
+        let passed = passed_names(cx, &rendering).map(|names| draft.rely_on(names));
         Self {
-            passed: passed_names(cx, &rendering),
             rendering,
+            passed,
             added: Vec::new(),
+            dependencies: OnceCell::new(),
+            project: cx.project,
         }
     }
 
@@ -153,32 +169,48 @@ impl<'a> Site<'a> {
         let Rendering { module, call, .. } = self.rendering;
         let parsed = SourceFile::expression(code);
         let root = parsed.root().traversal_root();
-        let repetition = || visits::repeated_owner(module, call).map(|(_, repetition)| repetition);
-        let in_block = |name| call.ancestors().any(|outer| outer.is_block(name));
         match root.name() {
             name if model::lookup(name, call).is_some() => false,
-            "each" => matches!(repetition(), Some(model::Repetition::ForEach(_))),
-            "count" => matches!(repetition(), Some(model::Repetition::Count(_))),
-            "self" => ["provisioner", "connection", "postcondition"]
-                .into_iter()
-                .any(in_block),
+            "each" => matches!(
+                repetition::repeated_owner(module, call),
+                Some((_, Repetition::ForEach(_)))
+            ),
+            "count" => matches!(
+                repetition::repeated_owner(module, call),
+                Some((_, Repetition::Count(_)))
+            ),
+            "self" => call.ancestors().any(|outer| {
+                outer.kind() == Kind::Block
+                    && matches!(outer.name(), "provisioner" | "connection" | "postcondition")
+            }),
             name if model::is_builtin(name) => true,
-            _ => Symbol::starting_at(root)
-                .and_then(|(symbol, _)| module.resolve(symbol))
-                .is_some_and(|symbol| !leads_to(module, symbol, call)),
+            _ => match Symbol::starting_at(root).and_then(|(symbol, _)| module.resolve(symbol)) {
+                Some(symbol) => !self.is_needed_by(symbol),
+                None => false,
+            },
         }
+    }
+
+    /// Whether a declaration's value depends on the call.
+    fn is_needed_by(&self, symbol: Symbol<'a>) -> bool {
+        let dependencies = self
+            .dependencies
+            .get_or_init(|| Dependencies::of(self.project, self.rendering.module));
+        user_of(self.rendering.call).is_some_and(|user| dependencies.leads_to(symbol, user))
     }
 
     fn write(&self, draft: &mut Draft<'a>) {
         let variables = self.rendering.variables;
         if let Some(object) = last_literal(variables) {
-            self.added
-                .iter()
-                .for_each(|(name, code)| draft.add_argument(object, name, code));
+            for (name, code) in &self.added {
+                draft.add_argument(object, name, code);
+            }
         } else if !self.added.is_empty() {
-            let entry =
-                |(name, code): &(String, String)| format!("{} = {code}", layout::object_key(name));
-            let entries: Vec<String> = self.added.iter().map(entry).collect();
+            let entries: Vec<String> = self
+                .added
+                .iter()
+                .map(|(name, code)| format!("{} = {code}", layout::object_key(name)))
+                .collect();
             draft.replace(
                 variables,
                 &format!(
@@ -203,35 +235,41 @@ fn last_literal(code: Node<'_>) -> Option<Node<'_>> {
     }
 }
 
-fn passed_names<'a>(cx: &Context<'a>, rendering: &Rendering<'a>) -> Option<BTreeSet<String>> {
+/// The names that a call passes, if they can be told.
+fn passed_names<'a>(
+    cx: &Context<'a>,
+    rendering: &Rendering<'a>,
+) -> Option<Proven<BTreeSet<String>>> {
     let Rendering {
         module,
         variables,
         file,
-        visit,
+        ref visit,
         ..
-    } = rendering;
-    if let Some(names) = written_names(module, *variables, 0) {
+    } = *rendering;
+    if let Some(names) = written_names(module, variables, 0) {
+        return Some(Proven::certain(names));
+    }
+    if visit.is_certain
+        && let Some(value) = visit.value(cx, variables)
+        && let Some(names) = value.map(|value| names_in(&value)).transpose()
+    {
         return Some(names);
     }
-    let names = |value: &Value| match (value.entries(), value.ty()) {
-        _ if value.marks.sensitive => None,
-        (Some(entries), _) => Some(entries.keys().cloned().collect()),
-        (None, Type::Object(fields)) if !value.is_null() => Some(fields.keys().cloned().collect()),
-        _ => None,
-    };
-    let own = visit
-        .value(cx, *variables)
-        .filter(|_| visit.is_certain)
-        .as_ref()
-        .and_then(names);
     // No map of settings is likely to hold `var` or `each`, so only then are the callers worth asking.
     let is_suspect =
-        || model::free_variables(file.root()).any(|it| references::is_reserved(it.name()));
-    own.or_else(|| {
-        (module.folder == cx.module.folder && is_suspect())
-            .then(|| Some(cx.agreed(*variables, names)?.0))?
-    })
+        model::free_variables(file.root()).any(|variable| references::is_reserved(variable.name()));
+    if module.folder != cx.module.folder || !is_suspect {
+        return None;
+    }
+    cx.agreed(variables, names_in)
+}
+
+fn names_in(map: &Value) -> Option<BTreeSet<String>> {
+    if map.marks.sensitive || map.is_null() {
+        return None;
+    }
+    Some(map.keys()?.into_iter().collect())
 }
 
 fn written_names<'a>(
@@ -261,22 +299,4 @@ fn written_names<'a>(
             .collect(),
         _ => None,
     }
-}
-
-/// Whether a symbol's value needs the code at `goal`.
-fn leads_to<'a>(module: &Module<'a>, symbol: Symbol<'a>, goal: Node<'a>) -> bool {
-    let (mut seen, mut pending) = (BTreeSet::from([symbol]), vec![symbol]);
-    while let Some(symbol) = pending.pop() {
-        for &declaration in module.definitions(symbol) {
-            if declaration.encloses(goal) {
-                return true;
-            }
-            let used = model::free_variables(declaration).filter_map(Symbol::starting_at);
-            pending.extend(
-                used.map(|(symbol, _)| symbol)
-                    .filter(|symbol| seen.insert(*symbol)),
-            );
-        }
-    }
-    false
 }

@@ -4,13 +4,14 @@ use super::comprehension::Comprehension;
 use super::domain::{Domain, Order};
 use super::edits::Edits;
 use super::plan::{Guarding, Plan};
-use super::source::is_same;
-use super::{code_of, readers};
+use super::readers;
+use crate::analysis::repetition::{Leader, indexed_by, picked_from};
+use crate::analysis::{Context, is_same_value};
+use crate::change::layout::code_of;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::eval::Type;
 use crate::model::{self, Symbol, builtin_uses};
-use crate::refactor::Context;
-use crate::syntax::{Expr, Kind, Node, Precedence};
+use crate::syntax::{Kind, Node, Precedence};
 
 /// What the code around an old position gives.
 #[derive(Clone, Copy, PartialEq)]
@@ -84,7 +85,7 @@ fn classify<'a>(cx: &Context<'a>, domain: Domain<'a>, node: Node<'a>) -> Use<'a>
     let looked_up = indexed_by(whole, "lookup").filter(|(map, _)| {
         meaning == Meaning::Item
             && domain.order == Order::Keys
-            && is_same(cx.module, *map, domain.node)
+            && is_same_value(cx.module, *map, domain.node)
     });
     match looked_up {
         Some((_, whole)) => Use {
@@ -98,23 +99,6 @@ fn classify<'a>(cx: &Context<'a>, domain: Domain<'a>, node: Node<'a>) -> Use<'a>
             meaning,
         },
     }
-}
-
-/// The collection, and the whole of `collection[key]` or `function(collection, key)`.
-fn indexed_by<'a>(key: Node<'a>, function: &str) -> Option<(Node<'a>, Node<'a>)> {
-    let whole = key.consumer()?;
-    let (collection, own) = match whole.expr() {
-        Expr::Index { target, key } => (target, key),
-        _ => whole
-            .call(function)
-            .map(|[collection, own]| (collection, own))?,
-    };
-    (own == key.dressed()).then_some((collection, whole))
-}
-
-/// The list, and the whole of `list[index]` or `element(list, index)`.
-pub fn picked_from(index: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
-    indexed_by(index, "element")
 }
 
 /// The field that is read from an element, and the code that reads it.
@@ -155,8 +139,11 @@ pub fn convert<'a>(
     let needs_position = uses
         .iter()
         .any(|it| matches!(it.meaning, Meaning::Position | Meaning::Partner(_)));
-    let carries = match plan.source.follows {
-        Some((block, true)) if uses.is_empty() && is_member(block) => Carries::Instance(block),
+    let carries = match plan.source.leader {
+        Some(Leader {
+            block,
+            has_same_instances: true,
+        }) if uses.is_empty() && is_member(block) => Carries::Instance(block),
         _ if needs_position && plan.domain.order != Order::EachSet => Carries::Position,
         _ if plan.domain.order == Order::Keys
             && plan.is_own_key()
@@ -302,8 +289,8 @@ fn for_each<'a>(cx: &Context<'a>, plan: &Plan<'a>, carries: Carries<'a>) -> Stri
             .iter()
             .any(|reference| in_body(reference.node))
     };
-    match plan.source.follows {
-        Some((block, _)) if !is_read(block) => {
+    match plan.source.leader {
+        Some(Leader { block, .. }) if !is_read(block) => {
             format!("{{ for key, value in {code} : key => value if length({block}) > 0 }}")
         }
         _ => code,

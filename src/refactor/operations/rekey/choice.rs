@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use super::body::{self, Meaning};
 use super::domain::{Domain, Order};
 use super::plan::{Guarding, Plan};
-use super::source::Source;
 use super::states;
 use super::witness::{self, Sighting, Witness};
+use crate::analysis::Context;
+use crate::analysis::repetition::{OnWhen, Source};
 use crate::change::{Refusal, RefusalCode, layout, or_list};
 use crate::eval::{Family, Type, Value};
 use crate::model::{Symbol, SymbolKind, path};
-use crate::refactor::Context;
+use crate::refactor::conditions;
 use crate::syntax::{Kind, Node, SourceFile};
 
 const KEY_FIELDS: [&str; 3] = ["name", "key", "id"];
@@ -285,7 +286,7 @@ impl<'a> Survey<'_, 'a> {
 
     /// A filter evaluates the collection even when the switch is off, and a conditional may convert its elements.
     fn guarding(&self, holds_strings: bool) -> Result<Guarding, Refusal> {
-        let Some(condition) = self.source.condition() else {
+        let Some(condition) = conditions::of_all(&self.source.switches) else {
             return Ok(Guarding::None);
         };
         let named = Symbol::named_by(self.domain.node)
@@ -298,7 +299,7 @@ impl<'a> Survey<'_, 'a> {
         };
         let is_tested = self.source.switches.iter().any(|switch| {
             let condition = self.cx.module.follow_locals(switch.condition);
-            switch.only_evaluates
+            switch.on_when == OnWhen::Evaluates
                 || condition.descendants().any(|node| {
                     node.kind() == Kind::Null
                         || node.kind() == Kind::Call && matches!(node.name(), "can" | "try")

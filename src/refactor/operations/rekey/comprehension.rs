@@ -1,12 +1,12 @@
 //! A `for_each` that is written as `{ for x in LIST : KEY => x }`, where only KEY has to change.
 
-use super::code_of;
 use super::domain::Order;
 use super::plan::Plan;
+use crate::analysis::{Context, Proven};
 use crate::change::layout;
+use crate::change::layout::code_of;
 use crate::eval::{Type, Value};
 use crate::model::Binder;
-use crate::refactor::Context;
 use crate::syntax::{ForExpr, Kind, Node, Precedence, SourceFile};
 
 pub struct Comprehension<'a> {
@@ -97,7 +97,8 @@ fn gives_strings<'a>(cx: &Context<'a>, parts: ForExpr<'a>, key: &str) -> bool {
     ));
     let are_strings = |keys: &Value| Some(keys.items()?.iter().all(|it| it.ty() == Type::String));
     cx.agreed(keys.root(), are_strings)
-        .is_some_and(|(answer, _)| answer)
+        .and_then(Proven::without_assumptions)
+        == Some(true)
 }
 
 /// Drops a loop's first variable if nothing reads it any more.

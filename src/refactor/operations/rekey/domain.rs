@@ -1,8 +1,9 @@
 //! The elements that the instances stand for, and the code that lists or picks them.
 
-use super::code_of;
-use super::source::{Basis, is_empty_list, is_same, is_string_set};
+use crate::analysis::is_same_value;
+use crate::analysis::repetition::{Basis, is_empty_list, is_string_set};
 use crate::change::layout;
+use crate::change::layout::code_of;
 use crate::eval::Family;
 use crate::model::{Module, Symbol};
 use crate::syntax::{Node, Precedence};
@@ -70,7 +71,7 @@ impl<'a> Domain<'a> {
     }
 
     pub fn is_same(self, module: &Module<'a>, other: Self) -> bool {
-        self.order == other.order && is_same(module, self.node, other.node)
+        self.order == other.order && is_same_value(module, self.node, other.node)
     }
 
     /// What a `for` goes through to meet the elements in their old order.
@@ -99,13 +100,13 @@ impl<'a> Domain<'a> {
             module
                 .follow_locals(code)
                 .call(function)
-                .is_some_and(|[inner]| is_same(module, inner, self.node))
+                .is_some_and(|[inner]| is_same_value(module, inner, self.node))
         };
         match self.order {
             Order::List => {
                 let inner = without_fallback(module, self.node);
-                is_same(module, code, self.node)
-                    || inner.is_some_and(|list| is_same(module, code, list))
+                is_same_value(module, code, self.node)
+                    || inner.is_some_and(|list| is_same_value(module, code, list))
             }
             Order::Set => {
                 wraps(code, "tolist") || wraps(code, "sort") && is_string_set(module, self.node)

@@ -14,7 +14,7 @@ mod probe;
 mod read;
 mod readers;
 mod record;
-mod source;
+
 mod states;
 mod witness;
 
@@ -22,16 +22,16 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::body::{Meaning, picked_from};
+use self::body::Meaning;
 use self::domain::{Domain, Order};
 use self::edits::Edits;
 use self::plan::Plan;
 use self::readers::Readers;
-use self::source::Basis;
-pub use self::source::Source;
+use crate::analysis::Context;
+use crate::analysis::repetition::{Basis, Source, picked_from};
 use crate::change::{Draft, Refusal, RefusalCode, and_list, layout};
 use crate::model::{Feature, Repetition, Symbol, SymbolKind, free_variables};
-use crate::refactor::{Context, Operation, Request, Target};
+use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{Kind, Node, SourceFile};
 
 pub const OPERATION: Operation = Operation {
@@ -53,7 +53,8 @@ fn run<'a>(
         .into_iter()
         .find_map(|name| cx.module.argument(symbol, name));
     // An override or a twin file repeats the block, and a coupled block may have taken it along.
-    if repetition.is_some_and(|value| !request.target.encloses(value)) || cx.is_taken_along(symbol)
+    if repetition.is_some_and(|value| !request.target.encloses(value))
+        || request.memo.is_covered(symbol)
     {
         return Ok(());
     }
@@ -72,7 +73,7 @@ fn run<'a>(
             .and_then(Node::top_block)
             .filter(|block| (request.also_matches)(*block));
         block
-            .filter(|_| !cx.is_taken_along(other))
+            .filter(|_| !request.memo.is_covered(other))
             .and_then(|_| choice::plan(cx, other, &keys).ok())
     });
     loop {
@@ -89,7 +90,7 @@ fn run<'a>(
         symbols
             .iter()
             .filter(|other| **other != symbol)
-            .for_each(|other| cx.take_along(*other));
+            .for_each(|other| request.memo.cover(*other));
     }
     draft.message = Some(headline(cx, &symbols));
     Ok(())
@@ -255,7 +256,7 @@ fn coupled<'a>(
             .iter()
             .filter_map(|it| paired_reader(cx, it.node, member.symbol));
         let neighbours: Vec<Symbol<'a>> = read
-            .chain(member.source.follows.map(|(block, _)| block))
+            .chain(member.source.leader.map(|leader| leader.block))
             .chain(readers)
             .collect();
         for other in neighbours
@@ -300,8 +301,8 @@ fn paired_reader<'a>(
         index.is_some_and(|index| index.code() == "count.index" && picked_from(index).is_some());
     (is_paired
         || Source::of(cx.module, reader)?
-            .follows
-            .is_some_and(|(followed, _)| followed == block))
+            .leader
+            .is_some_and(|leader| leader.block == block))
     .then_some(reader)
 }
 
@@ -353,16 +354,4 @@ fn convert<'a>(
         .zip(for_eaches)
         .for_each(|(plan, code)| body::write_for_each(cx, draft, plan.symbol, &code));
     Ok(())
-}
-
-/// Code to copy elsewhere, as HCL.
-fn code_of(node: Node<'_>) -> String {
-    if node.is_json() {
-        return layout::json_as_hcl(node, &code_of);
-    }
-    format!(
-        "{}{}",
-        node.code(),
-        if node.ends_in_heredoc() { "\n" } else { "" }
-    )
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::plan::Plan;
 use super::witness::Witness;
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode, or_list};
 use crate::instance::{CallKey, Instance};
 use crate::model::{Address, Assumption, DeploymentKind, InstanceKey, MoveStyle, Step, Symbol};
-use crate::refactor::Context;
 use crate::syntax::quote;
 
 /// A witness, seen from its own module instance or from one of those that call it.

@@ -1,11 +1,14 @@
 //! One block's new keys, and the code that goes from old positions to them.
 
 use super::domain::{Domain, Order};
-use super::source::{Source, Switch};
 use super::witness::Witness;
+use crate::analysis::repetition;
+use crate::analysis::repetition::Source;
 use crate::change::layout;
+use crate::change::layout::code_of;
 use crate::eval;
 use crate::model::{InstanceKey, Module, Symbol, free_variables};
+use crate::refactor::conditions;
 use crate::syntax::{Kind, Node, Precedence, SourceFile, quote};
 
 pub struct Plan<'a> {
@@ -57,11 +60,12 @@ impl<'a> Plan<'a> {
 
     /// The condition of a `count = c ? 1 : 0` whose instance gets a fixed name.
     pub fn toggle(&self, module: &Module<'a>) -> Option<String> {
-        let is_named = self.domain.order == Order::Range
-            && SourceFile::expression(&self.key).root().string().is_some();
-        let (switch, count) =
-            Switch::read(module, module.follow_locals(self.domain.node)).filter(|_| is_named)?;
-        (count.index_literal() == Some(1)).then(|| switch.code())
+        if self.domain.order != Order::Range
+            || SourceFile::expression(&self.key).root().string().is_none()
+        {
+            return None;
+        }
+        repetition::toggle(module, self.domain.node).map(conditions::of_switch)
     }
 
     /// Whether an old position that has no instance is sure to get a key that has none either.
@@ -155,7 +159,7 @@ impl<'a> Plan<'a> {
         };
         // A set is gone through in order as it is, but only a list has indexes.
         let all = if self.domain.order == Order::Set && !has_position {
-            super::code_of(self.domain.node)
+            code_of(self.domain.node)
         } else {
             self.domain.code()
         };

@@ -5,9 +5,9 @@ use serde_json::Value as Json;
 
 use super::body::{self, Meaning};
 use super::domain::Domain;
+use crate::analysis::Context;
 use crate::instance::{Instance, Member};
 use crate::model::{Address, Instances, Module, Repetition, Step, Symbol, SymbolKind, Usage};
-use crate::refactor::Context;
 use crate::syntax::{Kind, Node, SourceFile};
 
 /// How far a value is followed through locals and module calls.

@@ -4,15 +4,15 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::body::picked_from;
 use super::domain::Order;
 use super::edits::Edits;
 use super::plan::{Guarding, Plan};
 use super::read::Read;
+use crate::analysis::Context;
+use crate::analysis::repetition::picked_from;
 use crate::change::{Refusal, RefusalCode};
 use crate::eval::{Type, Value};
 use crate::model::{self, Binder, InstanceKey, Reference, Symbol, SymbolKind, Usage};
-use crate::refactor::Context;
 use crate::syntax::{Expr, Kind, Node, SourceFile};
 
 pub struct Readers<'r, 'a> {
@@ -106,7 +106,8 @@ impl<'a> Readers<'_, 'a> {
         ));
         let are_strings =
             |keys: &Value| Some(keys.items()?.iter().all(|it| it.ty() == Type::String));
-        (is_own && is_plain && cx.agreed(keys.root(), are_strings)?.0).then_some(())?;
+        (is_own && is_plain && !cx.agreed(keys.root(), are_strings)?.rules_out(|it| !it))
+            .then_some(())?;
         self.edits.replace(
             step,
             format!("{}[{}]", node.code(), plan.key_of("each.value", "each.key")),

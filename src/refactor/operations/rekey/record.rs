@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::probe::Probe;
+use crate::analysis::Context;
 use crate::change::Move;
 use crate::model::{Address, InstanceKey, Instances, State, Step, Symbol};
-use crate::refactor::Context;
 
 pub struct Record<'s> {
     pub state: &'s State,

@@ -2,16 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::choice;
 use super::domain::Domain;
-use super::probe;
 use super::record::Record;
-use super::source::Source;
 use super::witness::{self, Witness};
+use super::{choice, probe};
+use crate::analysis::Context;
+use crate::analysis::repetition::Source;
 use crate::change::{Refusal, RefusalCode, or_list};
 use crate::eval::{Marks, Trust};
 use crate::model::{Address, InstanceKey, State, Symbol};
-use crate::refactor::Context;
 use crate::syntax::{Node, quote};
 
 pub fn consult<'a>(

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::domain::{Domain, Order};
-use super::source::Source;
+use crate::analysis::Context;
+use crate::analysis::repetition::{OnWhen, Source};
 use crate::change::{Refusal, RefusalCode, or_list};
 use crate::eval::{Cause, Family, MAX_RANGE, Marks, Trust, Value};
 use crate::instance::{Evaluator, Instance};
 use crate::model::InstanceKey;
-use crate::refactor::Context;
+use crate::refactor::conditions;
 use crate::syntax::{Node, SourceFile, quote};
 
 /// The collection as one module instance has it.
@@ -71,7 +72,14 @@ pub fn sightings<'a>(
             .is_hypothetical(instance)
             .then(|| cx.evaluator.existence(instance));
         for switch in &source.switches {
-            let value = switch.value_in(cx, instance);
+            let value = if switch.on_when == OnWhen::Evaluates {
+                cx.value_in(
+                    instance,
+                    SourceFile::expression(conditions::of_switch(*switch)).root(),
+                )
+            } else {
+                cx.value_in(instance, switch.condition)
+            };
             if value.marks.sensitive {
                 return Err(sensitive("the condition of the count is sensitive")
                     .at(switch.condition, "sensitive"));
@@ -79,7 +87,8 @@ pub fn sightings<'a>(
             let state = crate::eval::convert(&value, &crate::eval::Type::Bool)
                 .ok()
                 .and_then(|value| value.as_bool());
-            dormant = dormant.or((state == Some(!switch.on_when)).then_some(value.marks));
+            dormant =
+                dormant.or((state == Some(switch.on_when == OnWhen::False)).then_some(value.marks));
         }
         if domain.order == Order::Range
             && cx

@@ -1,9 +1,9 @@
 //! Names that are known outside their module: who else has to follow, and who would be hurt.
 
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::instance::given_value;
 use crate::model::{Assumption, Input, Reference, Symbol, SymbolKind, Usage, path};
-use crate::refactor::Context;
 
 pub fn is_of_root<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> bool {
     matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Output)

@@ -3,9 +3,10 @@
 mod interface;
 mod test_files;
 
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{self, Address, Feature, MoveStyle, Reference, Symbol, SymbolKind, Usage};
-use crate::refactor::{Context, Operation, Request, Target, addresses};
+use crate::refactor::{Operation, Request, Target, addresses};
 use crate::syntax::{Kind, Node, Span};
 
 pub const OPERATION: Operation = Operation {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{Address, Symbol, SymbolKind, TestRun, Usage, free_variables};
-use crate::refactor::Context;
 use crate::syntax::{Kind, Node, SourceFile, Span};
 
 pub fn update<'a>(

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::fault::{Choices, FaultKind, Verdict};
 use super::scan::Scan;
 use super::{parts, rebuild};
-use crate::refactor::Context;
+use crate::analysis::Context;
 use crate::syntax::{Expr, Kind, Nest, Node, SourceFile, Span};
 
 const KIND: FaultKind = FaultKind::For;

@@ -14,9 +14,10 @@ use std::sync::Arc;
 
 use self::fault::{Fault, FaultKind, Verdict};
 use self::scan::Scan;
+use crate::analysis::{Context, templates};
 use crate::change::{Draft, Refusal, RefusalCode, or_list};
 use crate::model::Project;
-use crate::refactor::{Context, Operation, Request, Target, templates};
+use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{Location, SourceFile, Span};
 
 pub const FILE: Operation = Operation {
@@ -34,12 +35,19 @@ pub const TEMPLATE: Operation = Operation {
     required: &["faults"],
     optional: &[],
     holes: &[],
-    run: |cx, draft, request| {
-        let files = templates::files(cx, cx.module, request.target);
-        let mut broken = files.into_iter().filter(|file| file.error().is_some());
-        broken.try_for_each(|file| repair(cx, draft, request, file))
-    },
+    run: repair_templates,
 };
+
+fn repair_templates<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
+    for file in templates::broken_files(cx, request.target) {
+        repair(cx, draft, request, file)?;
+    }
+    Ok(())
+}
 
 fn repair<'a>(
     cx: &Context<'a>,

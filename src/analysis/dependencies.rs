@@ -3,7 +3,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Module, Project, Reference, Symbol, SymbolKind};
+use crate::model::{Module, Project, Reference, Symbol, SymbolKind, Usage};
 use crate::syntax::Node;
 
 pub struct Dependencies<'a> {
@@ -21,7 +21,7 @@ impl<'a> Dependencies<'a> {
                     .tests
                     .iter()
                     .any(|file| file.root().encloses(reference.node));
-                if let Some(user) = user_of(reference.node).filter(|_| !is_test) {
+                if !is_test && let Some(user) = user_of(reference.node) {
                     uses.entry(user).or_default().push((used, *reference));
                 }
             }
@@ -45,15 +45,36 @@ impl<'a> Dependencies<'a> {
 
     /// All that some declarations depend on, at any distance. It holds one of them only if that is depended on.
     pub fn reach(&self, starts: impl IntoIterator<Item = Symbol<'a>>) -> FxHashSet<Symbol<'a>> {
-        let (mut pending, mut reached) = (Vec::from_iter(starts), FxHashSet::default());
+        let mut pending = Vec::from_iter(starts);
+        let mut reached = FxHashSet::default();
         while let Some(user) = pending.pop() {
-            let written = self.uses(user).iter().map(|(used, _)| *used);
             let implied = default_providers(self.project, self.module, user)
                 .into_iter()
                 .map(default_provider);
-            pending.extend(written.chain(implied).filter(|used| reached.insert(*used)));
+            for used in self.used_by(user).chain(implied) {
+                if reached.insert(used) {
+                    pending.push(used);
+                }
+            }
         }
         reached
+    }
+
+    /// The declarations that one refers to itself.
+    pub fn used_by(&self, user: Symbol<'a>) -> impl Iterator<Item = Symbol<'a>> {
+        self.uses(user).iter().map(|(used, _)| *used)
+    }
+
+    /// Whether a declaration is another one, or depends on it at any distance.
+    pub fn leads_to(&self, start: Symbol<'a>, goal: Symbol<'a>) -> bool {
+        start == goal || self.reach([start]).contains(&goal)
+    }
+
+    /// Whether a declaration names another in `depends_on`, or elsewhere outside an expression.
+    pub fn lists(&self, user: Symbol<'a>, awaited: Symbol<'a>) -> bool {
+        self.uses(user)
+            .iter()
+            .any(|(used, reference)| *used == awaited && reference.usage != Usage::Value)
     }
 
     /// Whether a symbol's value may be ephemeral, and so cannot pass everywhere.
@@ -67,7 +88,7 @@ impl<'a> Dependencies<'a> {
                 return true;
             }
             if symbol.kind == SymbolKind::Local {
-                pending.extend(self.uses(symbol).iter().map(|(used, _)| *used));
+                pending.extend(self.used_by(symbol));
             }
             if let Some(callee) = self.project.callee(self.module, symbol) {
                 let mut outputs = callee.blocks("output").filter_map(Symbol::declared_by);
@@ -81,7 +102,7 @@ impl<'a> Dependencies<'a> {
 }
 
 /// A provider's configuration without an alias.
-pub fn default_provider(name: &str) -> Symbol<'_> {
+fn default_provider(name: &str) -> Symbol<'_> {
     Symbol {
         kind: SymbolKind::Provider,
         ty: name,
@@ -91,15 +112,14 @@ pub fn default_provider(name: &str) -> Symbol<'_> {
 
 /// The declaration or the provider configuration in which some code stands.
 pub fn user_of(code: Node<'_>) -> Option<Symbol<'_>> {
-    let provider = || {
-        code.top_block()
-            .filter(|block| block.name() == "provider")?
-            .label(0)
-            .map(default_provider)
-    };
-    Symbol::enclosing(code)
-        .map(|(symbol, _)| symbol)
-        .or_else(provider)
+    if let Some((symbol, _)) = Symbol::enclosing(code) {
+        return Some(symbol);
+    }
+    let block = code.top_block()?;
+    if !block.is_block("provider") {
+        return None;
+    }
+    Some(default_provider(block.label(0)?))
 }
 
 /// The providers whose default configuration a block uses, or hands down. Those that a remote module
@@ -125,9 +145,8 @@ pub fn default_providers<'a>(
                         .children()
                         .map(|entry| entry.value().text().trim_matches('"'));
                     names.extend(values.filter(|name| !name.contains('.')));
-                } else if let Some(callee) = project
-                    .callee(module, symbol)
-                    .filter(|it| seen.insert(it.folder))
+                } else if let Some(callee) = project.callee(module, symbol)
+                    && seen.insert(callee.folder)
                 {
                     pending.extend(callee.declarations().map(|(inner, _)| (callee, inner)));
                 }
@@ -147,21 +166,23 @@ pub fn own_provider<'a>(
     module: &'a Module<'a>,
     call: Symbol<'a>,
 ) -> Option<Node<'a>> {
-    let (mut pending, mut seen) = (
-        Vec::from_iter(project.callee(module, call)),
-        FxHashSet::default(),
-    );
-    while let Some(callee) = pending.pop() {
-        let configured = callee
-            .blocks("provider")
-            .find(|block| block.items().any(|item| item.name() != "alias"));
-        if configured.is_some() {
-            return configured;
+    let mut pending = vec![(module, call)];
+    let mut seen = FxHashSet::default();
+    while let Some((caller, call)) = pending.pop() {
+        let Some(callee) = project.callee(caller, call) else {
+            continue;
+        };
+        if !seen.insert(callee.folder) {
+            continue;
         }
-        let inner = callee
-            .blocks("module")
-            .filter_map(|block| project.callee(callee, Symbol::declared_by(block)?));
-        pending.extend(inner.filter(|it| seen.insert(it.folder)));
+        for provider in callee.blocks("provider") {
+            if provider.items().any(|item| item.name() != "alias") {
+                return Some(provider);
+            }
+        }
+        for inner in callee.blocks("module").filter_map(Symbol::declared_by) {
+            pending.push((callee, inner));
+        }
     }
     None
 }

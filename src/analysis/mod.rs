@@ -1,0 +1,19 @@
+//! The one answer to each question about code: where a value goes, where it comes from, what a block
+//! repeats over, and what holds in every deployment. It knows nothing of edits or refusals.
+
+mod budget;
+mod context;
+pub mod dependencies;
+mod deployed;
+pub mod lengths;
+pub mod partners;
+mod proof;
+pub mod repetition;
+mod sameness;
+pub mod templates;
+pub mod visits;
+
+pub use context::{Context, Sensitivity, Verdict};
+pub use deployed::DeployedModule;
+pub use proof::{Proven, Recorder};
+pub use sameness::{is_same_code, is_same_value};
