@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use super::Proven;
 use super::dependencies::Dependencies;
-use crate::eval::{Cause, Marks, Trust, Value};
+use crate::eval::{self, Cause, Marks, Origin, Trust, Value};
 use crate::instance::{Evaluator, Expansion, Instance};
-use crate::model::{Assumption, InstanceKey, Module, Project, Reference, Symbol};
+use crate::model::{Assumption, InstanceKey, Module, Project, Reference, Role, Symbol};
 use crate::syntax::{Location, Node};
 
 /// There is one for each module in each pass. It keeps the values that have been worked out so far.
@@ -45,16 +45,24 @@ pub struct Values<'c, 'a> {
 impl<'a> Values<'_, 'a> {
     /// The value of an expression. Code that would fail is unknown.
     pub fn of(&self, code: Node<'_>) -> Value {
-        let value = self.cx.value_in(self.instance, code);
+        let value = self.evaluate(code);
         self.marks.borrow_mut().add(&value.all_marks());
         value
     }
 
     /// The value of a collection, for a question about its kind, length or keys but not its elements.
     pub fn outline_of(&self, code: Node<'_>) -> Value {
-        let value = self.cx.value_in(self.instance, code);
+        let value = self.evaluate(code);
         self.marks.borrow_mut().add(&value.marks);
         value
+    }
+
+    /// Var files, tests and Terragrunt files do not see the module's names.
+    fn evaluate(&self, code: Node<'_>) -> Value {
+        if code.file().holds_values() || Role::of(code.file().path()) == Role::Test {
+            return eval::constant(code).unwrap_or_else(|_| Value::null());
+        }
+        self.cx.value_in(self.instance, code)
     }
 
     /// The instances that `for_each` would make of a collection.
@@ -226,6 +234,40 @@ impl<'a> Context<'a> {
         {
             Some(input) => Sensitivity::UpToCallers(input.subject.clone()),
             None => Sensitivity::Plain,
+        }
+    }
+
+    /// The value of a root's variable in each deployment. `None` if the deployments cannot be worked out.
+    pub fn deployed_values(
+        &self,
+        root: &'a Module<'a>,
+        variable: Symbol<'a>,
+    ) -> Option<Proven<Vec<Value>>> {
+        let mut values = Vec::new();
+        let mut marks = Marks::default();
+        for &instance in self.evaluator.instances(root).ok()?.iter() {
+            if self.evaluator.caller(instance).is_none()
+                && let Ok(value) = self.evaluator.value_of(instance, variable)
+            {
+                marks.add(&value.marks);
+                values.push(value);
+            }
+        }
+        Some(Proven::new(values, marks))
+    }
+
+    /// That the workspace has all who set a variable or read an output. Of a published module, that is an assumption.
+    pub fn has_all_callers(&self, module: &'a Module<'a>, symbol: Symbol<'a>) -> Proven<()> {
+        match module.declaration(symbol) {
+            Some(declaration) if self.project.is_published(module) => {
+                let origin = Origin {
+                    place: declaration.location().to_string(),
+                    subject: symbol.to_string(),
+                    trust: Trust::Callers,
+                };
+                Proven::new((), origin.into())
+            }
+            _ => Proven::certain(()),
         }
     }
 

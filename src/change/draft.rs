@@ -21,6 +21,8 @@ pub struct Draft<'a> {
     splices: BTreeMap<&'a str, (&'a Arc<SourceFile>, BTreeMap<Span, String>)>,
     /// Where an edit was made inside one that had already replaced its text.
     collision: Option<Location>,
+    /// The names that have been given to new loop variables, each with its loop.
+    pub(super) loop_names: Vec<(Node<'a>, String)>,
     pub(super) pending: Vec<Pending<'a>>,
     pub(super) fix: Fix,
 }
@@ -34,6 +36,7 @@ impl<'a> Draft<'a> {
             message: None,
             splices,
             collision: None,
+            loop_names: Vec::new(),
             pending,
             fix,
         }
@@ -134,7 +137,8 @@ impl<'a> Draft<'a> {
 
     /// Changes a name, a label or a key, and keeps its quotes.
     pub fn rename(&mut self, name: Node<'a>, new: &str) {
-        let quotes = usize::from(name.text().starts_with('"'));
+        // Inside a JSON string, a quote has a backslash before it.
+        let quotes = name.text().len() - name.text().trim_start_matches(['"', '\\']).len();
         self.splice(
             name.file(),
             Span::new(name.span().start + quotes, name.span().end - quotes),

@@ -10,6 +10,7 @@ mod items;
 pub mod layout;
 mod move_faults;
 mod moves;
+pub mod names;
 mod script;
 mod state;
 
@@ -17,9 +18,7 @@ pub use apply::{FileChange, apply, uses_crlf};
 pub use codes::RefusalCode;
 pub use comments::words as comment_words;
 pub use draft::Draft;
-#[cfg(test)]
-pub use finding::Edit;
-pub use finding::{Claim, Finding, Fix, Refusal, and_list, or_list, suggest};
+pub use finding::{Claim, Edit, Finding, Fix, Refusal, and_list, or_list, suggest};
 pub use items::margins;
 pub use move_faults::move_faults;
 pub use moves::{Move, MoveFault, MoveFaultKind};

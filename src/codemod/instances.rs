@@ -2,41 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::Context;
-use crate::change::{self, Draft, Refusal, RefusalCode};
+use crate::analysis::{Context, feeds};
+use crate::change::{self, Draft, Edit, Refusal, RefusalCode};
 use crate::eval::Marks;
 use crate::instance::{Evaluator, Instance};
-use crate::model::{Assumption, InstanceKey, Module, Project, Symbol, SymbolKind, Usage};
+use crate::model::{Assumption, InstanceKey, Module, Project, Symbol};
 use crate::syntax::{Kind, Node};
 
 pub(super) fn compare<'a>(cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(), Refusal> {
     let preview = draft.preview();
-    let mut flow = Flow {
-        project: cx.project,
-        seen: BTreeSet::new(),
-        fed: Vec::new(),
-    };
-    for edit in &preview.edits {
-        let module = cx
-            .project
-            .owner(edit.at.path())
-            .and_then(|folder| cx.project.module(folder));
-        let file = cx.project.sources.file(edit.at.path());
-        let Some((module, file)) = module.zip(file) else {
-            continue;
-        };
-        let mut nodes = file
-            .item_at(edit.span().start)
-            .unwrap_or(file.root())
-            .descendants();
-        let around = nodes.rfind(|it| {
-            matches!(it.kind(), Kind::Argument | Kind::Block) && it.span().contains(edit.span())
-        });
-        around
-            .into_iter()
-            .for_each(|item| flow.follow(module, item));
-    }
-    if flow.fed.is_empty() {
+    let edited = preview
+        .edits
+        .iter()
+        .filter_map(|edit| item_around(cx, edit))
+        .collect();
+    let fed = feeds::repetitions_fed_by(cx, edited);
+    if fed.is_empty() {
         return Ok(());
     }
     let mut sources = cx.project.sources.clone();
@@ -45,7 +26,7 @@ pub(super) fn compare<'a>(cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(),
         .for_each(|it| sources.write(sources.parse(&it.path, it.new_text())));
     let project = Project::new(&sources, cx.project.settings);
     let evaluator = Evaluator::new(&project);
-    for (module, symbol) in flow.fed {
+    for (module, symbol) in fed {
         let Some((changed, own)) = project
             .module(module.folder)
             .and_then(|it| Some((it, it.resolve(symbol)?)))
@@ -122,77 +103,14 @@ fn keys<'a>(
     read(&[evaluator.generic(module)]).or_else(|| read(&evaluator.instances(module).ok()?))
 }
 
-/// Follows a value from where it is edited to the repetitions that depend on it.
-struct Flow<'a> {
-    project: &'a Project<'a>,
-    seen: BTreeSet<(&'a str, Symbol<'a>, &'a str)>,
-    fed: Vec<(&'a Module<'a>, Symbol<'a>)>,
-}
-
-impl<'a> Flow<'a> {
-    fn follow(&mut self, module: &'a Module<'a>, node: Node<'a>) {
-        let Some((symbol, declaration)) = Symbol::enclosing(node) else {
-            return;
-        };
-        let item = declaration
-            .items()
-            .find(|item| item.encloses(node))
-            .map_or("", Node::name);
-        if !self.seen.insert((module.folder, symbol, item)) {
-            return;
-        }
-        let is_switch = || {
-            std::iter::once(node)
-                .chain(node.ancestors())
-                .any(|it| it.name() == "enabled" && it.kind() == Kind::Argument)
-        };
-        match (symbol.kind, item) {
-            (
-                SymbolKind::Variable | SymbolKind::Output,
-                "description" | "validation" | "precondition",
-            ) => {}
-            (SymbolKind::Local | SymbolKind::Variable | SymbolKind::Output, _) => {
-                self.follow_uses(module, symbol, None)
-            }
-            (_, "count" | "for_each") => self.fed.push((module, symbol)),
-            (_, "lifecycle") => self.fed.extend(is_switch().then_some((module, symbol))),
-            (SymbolKind::Module, input) => {
-                let Some(callee) = self.project.callee(module, symbol) else {
-                    return;
-                };
-                let variables = callee
-                    .declarations()
-                    .map(|(it, _)| it)
-                    .filter(|it| it.kind == SymbolKind::Variable);
-                let is_added = |name| input.is_empty() && declaration.argument(name).is_none();
-                variables
-                    .filter(|it| it.name == input || is_added(it.name))
-                    .for_each(|it| self.follow_uses(callee, it, None));
-            }
-            (SymbolKind::Resource, attribute) => self.follow_uses(module, symbol, Some(attribute)),
-            _ => self.follow_uses(module, symbol, None),
-        }
-    }
-
-    fn follow_uses(&mut self, module: &'a Module<'a>, symbol: Symbol<'a>, attribute: Option<&str>) {
-        for reference in self.project.references(module, symbol).unwrap_or_default() {
-            let whole = std::iter::successors(Some(reference.node), |node| node.next_step())
-                .last()
-                .unwrap_or(reference.node);
-            let is_read = attribute.is_none_or(|name| {
-                whole
-                    .descendants()
-                    .any(|step| step.step_name().is_some_and(|it| it == name))
-            });
-            if let Some(user) = self.project.module(reference.folder)
-                && matches!(
-                    reference.usage,
-                    Usage::Value | Usage::OutputRead | Usage::WholeCall
-                )
-                && is_read
-            {
-                self.follow(user, reference.node);
-            }
-        }
-    }
+/// The innermost argument or block that holds an edit.
+fn item_around<'a>(cx: &Context<'a>, edit: &Edit) -> Option<Node<'a>> {
+    let file = cx.project.sources.file(edit.at.path())?;
+    let mut nodes = file
+        .item_at(edit.span().start)
+        .unwrap_or(file.root())
+        .descendants();
+    nodes.rfind(|node| {
+        matches!(node.kind(), Kind::Argument | Kind::Block) && node.span().contains(edit.span())
+    })
 }

@@ -3,7 +3,7 @@
 use super::guard::Match;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{self, Symbol, block_name, decides_addresses};
-use crate::refactor::reads;
+use crate::refactor::check_unread;
 use crate::syntax::{Kind, Node, SourceFile};
 
 impl<'c, 'a> Match<'_, 'c, 'a> {
@@ -226,7 +226,7 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
         let mut dropped = old
             .iter()
             .filter(|item| new.iter().all(|kept| kept.name() != item.name()));
-        dropped.try_for_each(|item| reads::check_unread(self.cx, symbol, item.name()))
+        dropped.try_for_each(|item| check_unread(self.cx, symbol, item.name()))
     }
 }
 

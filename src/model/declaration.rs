@@ -14,6 +14,15 @@ impl<'a> Module<'a> {
         self.argument(local, "value")
     }
 
+    /// The variable of this name, if the module declares one.
+    pub fn variable(&self, name: &str) -> Option<Symbol<'a>> {
+        self.resolve(Symbol::untyped(SymbolKind::Variable, name))
+    }
+
+    pub fn output(&self, name: &str) -> Option<Symbol<'a>> {
+        self.resolve(Symbol::untyped(SymbolKind::Output, name))
+    }
+
     /// The type of a variable or an output. One that is missing or invalid is `any`.
     pub fn declared_type(&self, symbol: Symbol<'_>) -> Type {
         match self.argument(symbol, "type") {

@@ -9,7 +9,7 @@ mod callers;
 mod declaration;
 mod deployment;
 mod module;
-mod output_reads;
+
 pub mod path;
 mod plan;
 mod project;

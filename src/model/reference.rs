@@ -27,10 +27,6 @@ pub enum Usage {
     Quoted,
     /// A variable is given a value by a call, a var file, a test or Terragrunt. The node is the argument or entry.
     Setting,
-    /// A caller reads an output by name. The node ends in that name.
-    OutputRead,
-    /// A caller uses the call as a whole, so it may read any output. The node is `module.NAME`.
-    WholeCall,
 }
 
 #[derive(Clone, Copy, Debug)]

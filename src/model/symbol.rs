@@ -44,6 +44,11 @@ impl SymbolKind {
     pub fn has_state(self) -> bool {
         matches!(self, Self::Resource | Self::Module)
     }
+
+    /// Whether its arguments can be read back as attributes. Those of a module call are its outputs instead.
+    pub fn has_attributes(self) -> bool {
+        matches!(self, Self::Resource | Self::Data | Self::Ephemeral)
+    }
 }
 
 /// It displays as it is referred to: `aws_vpc.main`, `var.zones`, `provider.aws.east`.

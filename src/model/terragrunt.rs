@@ -59,6 +59,11 @@ impl<'a> Unit<'a> {
         Some(unit)
     }
 
+    /// Whether some code stands in one of its files.
+    pub fn holds(&self, code: Node<'_>) -> bool {
+        self.files.iter().any(|file| file.root().encloses(code))
+    }
+
     /// The file that a call of `read_terragrunt_config` or an `include` block names, if it can be read.
     pub fn file_at(&self, sources: &'a Sources, path: Node<'_>) -> Option<&'a Arc<SourceFile>> {
         sources

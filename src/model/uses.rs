@@ -1,5 +1,6 @@
 //! The uses of a symbol across the workspace: its module's own, and those in callers, var files and tests.
 
+use super::Role;
 use super::address::Address;
 use super::module::Module;
 use super::project::Project;
@@ -9,12 +10,15 @@ use crate::syntax::{Expr, Kind, Location, Node};
 
 impl<'a> Project<'a> {
     /// Every use of a symbol. The error is where a file that cannot be read may hold another.
+    /// A caller reads an output through the value of its call, so those reads are not among these.
     pub fn references(
         &'a self,
         module: &'a Module<'a>,
         symbol: Symbol<'_>,
     ) -> Result<Vec<Reference<'a>>, Location> {
-        module.unreadable_mention(symbol.name).map_or(Ok(()), Err)?;
+        if let Some(place) = module.unreadable_mention(symbol.name) {
+            return Err(place);
+        }
         let mut found = module.own_references(symbol).to_vec();
         for &run in &self.callers(module).test_runs {
             reference::collect(module.folder, run.block, &mut |used, reference| {
@@ -24,7 +28,7 @@ impl<'a> Project<'a> {
         match symbol.kind {
             SymbolKind::Local => return Ok(found),
             SymbolKind::Variable => found.extend(self.settings_of(module, symbol.name)?),
-            SymbolKind::Output => found.extend(self.output_reads(module, symbol.name)),
+            SymbolKind::Output => {}
             SymbolKind::Provider => found.extend(self.passed_providers(module, symbol)),
             SymbolKind::Resource
             | SymbolKind::Data
@@ -94,6 +98,22 @@ impl<'a> Project<'a> {
                 .for_each(|inputs| add(module.folder, inputs.entry(name)));
         }
         Ok(found)
+    }
+
+    /// What callers, var files, tests and Terragrunt give a variable, each with the module that it stands in.
+    pub fn given_values(
+        &'a self,
+        module: &'a Module<'a>,
+        variable: Symbol<'a>,
+    ) -> Result<Vec<(&'a Module<'a>, Node<'a>)>, Location> {
+        let mut given = Vec::new();
+        for setting in self.settings_of(module, variable.name)? {
+            let value = setting.node.value();
+            if let Some(giver) = self.module(setting.folder) {
+                given.push((giver, unit_local(value).unwrap_or(value)));
+            }
+        }
+        Ok(given)
     }
 
     fn passed_providers(&'a self, module: &'a Module<'a>, alias: Symbol<'_>) -> Vec<Reference<'a>> {
@@ -179,4 +199,19 @@ fn input_objects(inputs: Node<'_>, depth: usize) -> Vec<Node<'_>> {
         }
         _ => Vec::from_iter(Some(inputs.bare()).filter(|node| node.kind() == Kind::Object)),
     }
+}
+
+/// The code behind an input of Terragrunt that is a local which nothing else in its file reads.
+fn unit_local(input: Node<'_>) -> Option<Node<'_>> {
+    let local = Symbol::named_by(input)?;
+    if local.kind != SymbolKind::Local || Role::of(input.file().path()) != Role::Terragrunt {
+        return None;
+    }
+    let root = input.file().root();
+    let reads = root.descendants().filter_map(Symbol::starting_at);
+    if reads.filter(|(read, _)| *read == local).count() != 1 {
+        return None;
+    }
+    root.blocks("locals")
+        .find_map(|block| block.get(local.name))
 }

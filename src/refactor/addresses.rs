@@ -1,5 +1,7 @@
 //! What the operations that give a block another address share: is it free, and what do states hold?
 
+use crate::analysis::Context;
+use crate::analysis::reads::Reads;
 use crate::change::{Draft, Move, Refusal, RefusalCode};
 use crate::model::{
     Address, Engine, InstanceKey, META_ARGUMENTS, Module, Project, Repetition, State, Step, Symbol,
@@ -88,32 +90,24 @@ pub fn check_legal(new: Symbol<'_>) -> Result<(), Refusal> {
 /// Refuses an address that a module declares, uses or has given up. `coming` are the module's
 /// symbols that are to go there.
 pub fn check_free<'a>(
-    project: &'a Project<'a>,
+    cx: &Context<'a>,
     module: &'a Module<'a>,
     new: Symbol<'_>,
     coming: &[Symbol<'a>],
 ) -> Result<(), Refusal> {
     check_legal(new)?;
-    let taken =
-        |reason: String| Refusal::new(RefusalCode::NameTaken, reason, "choose another name");
     if let Some(declaration) = module.declaration(new) {
-        return Err(taken(format!("{new} is already declared")).at(declaration, "declared here"));
+        return Err(taken(new, "is already declared").at(declaration, "declared here"));
     }
-    for reference in project.references(module, new)? {
+    for reference in cx.project.references(module, new)? {
         match reference.usage {
-            Usage::WholeCall => {}
             Usage::History => check_history(module, new, coming, reference.node)?,
             Usage::Setting => {
                 let place = reference.node.file().locate(reference.name);
-                return Err(
-                    taken(format!("{new} is already given a value")).located(place, "set here")
-                );
+                return Err(taken(new, "is already given a value").located(place, "set here"));
             }
-            // Such code is broken today, or waits for this very name, unless it has a fallback.
-            Usage::OutputRead | Usage::Provider => {
-                return Err(
-                    taken(format!("{new} is already in use")).at(reference.node, "used here")
-                );
+            Usage::Provider => {
+                return Err(taken(new, "is already in use").at(reference.node, "used here"));
             }
             Usage::Value
             | Usage::DependsOn
@@ -123,19 +117,34 @@ pub fn check_free<'a>(
             | Usage::Quoted => {}
         }
     }
-    match stored(project, module, new)
-        .first()
-        .filter(|_| new.kind.has_state())
+    // A caller that reads an output which is not there has a fallback for it, and would now get a value.
+    if new.kind == SymbolKind::Output
+        && let Some(read) = Reads::of_output(cx, module, new.name)?.possible.first()
     {
-        Some((state, _)) => Err(Refusal {
-            remedy: "apply the pending changes first, or choose another name".to_owned(),
-            ..taken(format!(
-                "{} still holds {new}, so the object moved there would be destroyed",
-                state.label
-            ))
-        }),
-        None => Ok(()),
+        return Err(taken(new, "is already in use").at(*read, "used here"));
     }
+    if new.kind.has_state()
+        && let Some((state, _)) = stored(cx.project, module, new).first()
+    {
+        let reason = format!(
+            "{} still holds {new}, so the object moved there would be destroyed",
+            state.label
+        );
+        return Err(Refusal::new(
+            RefusalCode::NameTaken,
+            reason,
+            "apply the pending changes first, or choose another name",
+        ));
+    }
+    Ok(())
+}
+
+fn taken(new: Symbol<'_>, why: &str) -> Refusal {
+    Refusal::new(
+        RefusalCode::NameTaken,
+        format!("{new} {why}"),
+        "choose another name",
+    )
 }
 
 /// Refuses to declare again what a `moved` or `removed` block has given up.

@@ -8,8 +8,9 @@ pub mod facts;
 mod memo;
 mod operation;
 pub mod operations;
-pub mod reads;
+mod unread;
 
 pub use fact::{Fact, Question, Term};
 pub use memo::Memo;
 pub use operation::{Argument, Operation, Request, Target};
+pub use unread::check_unread;

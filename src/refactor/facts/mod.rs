@@ -1,10 +1,10 @@
 //! Every fact, by family.
 
 mod instances;
-pub mod maps;
+mod maps;
 mod migrations;
 mod names;
-pub mod nested_maps;
+
 mod spelling;
 mod syntax;
 mod templates;

@@ -1,8 +1,9 @@
 //! Facts about how code is written.
 
+use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::eval::Value;
-use crate::model::{Symbol, Usage, block_name};
+use crate::model::{Symbol, SymbolKind, Usage, block_name};
 use crate::refactor::{Fact, Question, Term};
 use crate::syntax::{self, Kind, Node, Precedence};
 
@@ -132,6 +133,12 @@ fn uses<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
         {
             count += 1;
         }
+    }
+    if symbol.kind == SymbolKind::Output {
+        count += Reads::of_output(question.cx, question.cx.module, symbol.name)
+            .ok()?
+            .observers()
+            .len();
     }
     Some(count.into())
 }

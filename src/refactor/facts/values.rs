@@ -1,10 +1,11 @@
 //! Facts about what code is worth.
 
-use crate::analysis::Context;
+use crate::analysis::origins::WrittenKeys;
+use crate::analysis::{Context, origins};
 use crate::eval::{self, Family, Type, Value};
 use crate::model::{Symbol, block_name};
 use crate::refactor::{Fact, Question, Term};
-use crate::syntax::{Expr, Kind, Node, SourceFile};
+use crate::syntax::{Kind, SourceFile};
 
 pub const FACTS: &[Fact] = &[
     Fact {
@@ -79,36 +80,16 @@ fn has<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
         let mut items = blocks.iter().flat_map(|block| block.items());
         return Some(items.any(|item| block_name(item) == key).into());
     }
-    if let Some(answer) = is_written_in(cx, holder.value(), &key, 0) {
+    if let Some(answer) = WrittenKeys::of(cx.project, cx.module, holder.value()).contains(&key) {
         return Some(answer.into());
     }
     cx.agreed(holder.value(), |map| map.has_key(&key))
         .map(Term::proven)
 }
 
-/// What the code alone tells, which may be more than its value does: one argument of `merge` is enough.
-fn is_written_in<'a>(cx: &Context<'a>, map: Node<'a>, key: &str, depth: usize) -> Option<bool> {
-    let map = cx.module.follow_locals(map);
-    match map.expr() {
-        _ if map.kind() == Kind::Object && map.entry(key).is_some() => Some(true),
-        _ if map.kind() == Kind::Object => map
-            .children()
-            .all(|entry| entry.key().is_some())
-            .then_some(false),
-        Expr::Call {
-            name: "merge",
-            mut arguments,
-            expands_last: false,
-        } if depth < 8 => arguments
-            .any(|part| is_written_in(cx, part, key, depth + 1) == Some(true))
-            .then_some(true),
-        _ => None,
-    }
-}
-
 fn has_type<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
     let (cx, code, written) = (question.cx, question.code(0)?.value(), question.text(1)?);
-    if may_pick_null(cx, code, 0) {
+    if origins::may_pick_null(cx, code) {
         return None;
     }
     if let Some(wanted) = family_named(&written) {
@@ -148,20 +129,6 @@ fn is_of_type(value: &Value, wanted: &Type) -> Option<bool> {
         Some(false)
     } else {
         fits(&value.ty(), wanted)
-    }
-}
-
-/// A conditional has the type of its other branch, even where it picks null.
-fn may_pick_null<'a>(cx: &Context<'a>, code: Node<'a>, depth: usize) -> bool {
-    let code = cx.module.follow_locals(code);
-    match code.expr() {
-        Expr::Conditional { yes, no, .. } => {
-            depth >= 8
-                || [yes, no]
-                    .into_iter()
-                    .any(|branch| may_pick_null(cx, branch, depth + 1))
-        }
-        _ => depth > 0 && code.kind() == Kind::Null,
     }
 }
 

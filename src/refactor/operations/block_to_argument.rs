@@ -1,10 +1,11 @@
 //! `block_to_argument`: turns nested blocks into an argument that holds an object, or a list of them.
 
 use crate::analysis::Context;
+use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::model::{Binder, Symbol, block_name, decides_addresses};
-use crate::refactor::reads::{Hop, Reads};
-use crate::refactor::{Operation, Request, Target, reads};
+use crate::refactor::unread::check_unread;
+use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{self, Dialect, Kind, Node, SourceFile, Span, TokenKind};
 
 pub const OPERATION: Operation = Operation {
@@ -86,31 +87,26 @@ fn write_object<'a>(
 
 /// A block is read as a list, which an object is not. Only a map in the style of Terraform 0.11 is read by name.
 fn check_reads<'a>(cx: &Context<'a>, block: Node<'a>) -> Result<(), Refusal> {
-    let Some((owner, _)) = Symbol::enclosing(block) else {
+    let Some((owner, declaration)) = Symbol::enclosing(block) else {
         return Ok(());
     };
-    let blocks = std::iter::once(block)
-        .chain(block.ancestors())
-        .filter(|it| it.kind() == Kind::Block);
-    let outermost = blocks
-        .take_while(|it| Symbol::declared_by(*it).is_none())
-        .last()
+    let outermost = declaration
+        .items()
+        .find(|item| item.encloses(block))
         .unwrap_or(block);
-    let Err(refusal) = reads::check_unread(cx, owner, block_name(outermost)) else {
+    let Err(refusal) = check_unread(cx, owner, block_name(outermost)) else {
         return Ok(());
     };
-    let is_by_name = |step: Node<'_>| {
-        step.step_name()
-            .is_some_and(|name| name.parse::<usize>().is_err())
-    };
-    let reads = Reads::of(cx, owner, &[Hop::Field(block.name().to_owned())])?.of_field;
-
+    let reads = Reads::of(cx, cx.module, owner, &[], block.name())?.possible;
     let is_map = outermost == block
-        && reads
-            .iter()
-            .all(|read| read.node.next_step().is_some_and(is_by_name))
+        && reads.into_iter().all(is_read_by_name)
         && cx.module.ignored_change(owner, block.name()).is_none();
     if is_map { Ok(()) } else { Err(refusal) }
+}
+
+fn is_read_by_name(value: Node<'_>) -> bool {
+    let name = value.next_step().and_then(Node::step_name);
+    name.is_some_and(|name| name.parse::<usize>().is_err())
 }
 
 fn write_list<'a>(draft: &mut Draft<'a>, name: &str, blocks: &[Node<'a>]) -> Result<(), Refusal> {

@@ -165,11 +165,7 @@ fn unindex<'a>(
                 .unwrap_or_default();
             draft.splice(node.file(), Span::new(start, start + key.len()), "");
         }
-        Usage::History
-        | Usage::Provider
-        | Usage::Setting
-        | Usage::OutputRead
-        | Usage::WholeCall => {}
+        Usage::History | Usage::Provider | Usage::Setting => {}
     }
 }
 

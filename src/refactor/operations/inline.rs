@@ -1,9 +1,9 @@
 //! `inline`: replaces a data source by expressions for its attributes, in place or through a local.
 
 use crate::analysis::Context;
+use crate::analysis::reads::{Read, Reads};
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::model::{self, Reference, Repetition, Role, Symbol, SymbolKind, Usage};
-use crate::refactor::reads::{Hop, Read, Reads};
 use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{self, Kind, Node, SourceFile, Span};
 
@@ -164,39 +164,41 @@ fn attribute_reads<'a>(
     symbol: Symbol<'a>,
     request: &Request<'_, 'a>,
 ) -> Result<Vec<Read<'a>>, Refusal> {
-    // No attribute has this name, so all of them count as others.
-    let Reads {
-        of_others: reads,
-        escapes,
-        ..
-    } = Reads::of(cx, symbol, &[Hop::Field(String::new())])?;
-    if let Some(escape) = escapes.first() {
+    // No attribute has an empty name, so all of them count as others.
+    let reads = Reads::of(cx, cx.module, symbol, &[], "")?;
+    if let Some(whole) = reads
+        .escapes
+        .first()
+        .map(|escape| escape.at)
+        .or(reads.detours.first().copied())
+    {
         let reason = format!("the whole object {symbol} is read");
         return Err(Refusal::new(
             RefusalCode::ValueEscapes,
             reason,
             "read its attributes one by one there",
         )
-        .at(*escape, "read whole"));
+        .at(whole, "read whole"));
     }
-    let is_given = |read: &&Read<'a>| {
-        read.node
+    for read in &reads.of_others {
+        if read
+            .node
             .step_name()
-            .is_some_and(|it| request.argument(&it).is_some())
-    };
-    let Some(other) = reads.iter().find(|read| !is_given(read)) else {
-        return Ok(reads);
-    };
-    let reason = format!(
-        "`{}` of {symbol} is still read, and has no replacement",
-        other.name.text().trim_matches('"')
-    );
-    Err(Refusal::new(
-        RefusalCode::NotEquivalent,
-        reason,
-        "rewrite that read first",
-    )
-    .at(other.node, "read here"))
+            .is_none_or(|name| request.argument(&name).is_none())
+        {
+            let reason = format!(
+                "`{}` of {symbol} is still read, and has no replacement",
+                read.name.text().trim_matches('"')
+            );
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "rewrite that read first",
+            )
+            .at(read.node, "read here"));
+        }
+    }
+    Ok(reads.of_others)
 }
 
 /// Whether the expression is short enough to stand at its only read, and means the same there.

@@ -1,10 +1,11 @@
 //! `lift_defaults`: moves the fallback that every reader gives an optional attribute into its type.
 
 use crate::analysis::Context;
+use crate::analysis::flow::{Step, types};
+use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::eval::{self, Type};
 use crate::model::{Feature, Symbol, SymbolKind};
-use crate::refactor::reads::{Hop, Reads};
 use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{BinaryOp, Expr, Kind, Node, Span};
 
@@ -23,7 +24,7 @@ const DEFAULTS: Feature = Feature::since("defaults in `optional`", [1, 3, 0], [1
 struct Optional<'a> {
     name: String,
     ty: Node<'a>,
-    path: Vec<Hop>,
+    path: Vec<Step>,
 }
 
 /// An expression that gives the attribute, or `default` if that is null.
@@ -39,19 +40,16 @@ fn run<'a>(
     request: &Request<'_, 'a>,
 ) -> Result<(), Refusal> {
     let variable = request.symbol()?;
-    let is_plain =
-        variable.kind == SymbolKind::Variable && cx.module.definitions(variable).len() == 1;
-    let mut optionals = Vec::new();
-    request
-        .target
-        .get("type")
-        .filter(|_| is_plain)
-        .into_iter()
-        .for_each(|ty| collect(ty, &[], &mut optionals));
+    let Some(ty) = request.target.get("type") else {
+        return Ok(());
+    };
+    if variable.kind != SymbolKind::Variable || cx.module.definitions(variable).len() > 1 {
+        return Ok(());
+    }
     // One attribute that cannot be lifted does not hold up the others. The next pass reports it.
     let mut obstacle = None;
-    for optional in &optionals {
-        if let Err(refusal) = lift(cx, draft, variable, optional) {
+    for optional in optionals_in(ty) {
+        if let Err(refusal) = lift(cx, draft, variable, &optional) {
             obstacle.get_or_insert((optional.ty, refusal));
         }
     }
@@ -65,31 +63,24 @@ fn run<'a>(
     }
 }
 
-/// Sets are left out: a default could make two of their elements equal, or change their order.
-fn collect<'a>(ty: Node<'a>, path: &[Hop], found: &mut Vec<Optional<'a>>) {
-    let Some(inner) = ty.child(1).filter(|_| ty.kind() == Kind::Call) else {
-        return;
-    };
-    match ty.name() {
-        "list" => collect(inner, &[path, &[Hop::Item]].concat(), found),
-        "map" => collect(inner, &[path, &[Hop::Entry]].concat(), found),
-        "optional" => collect(inner, path, found),
-        "object" => {
-            for entry in inner.children() {
-                let Some(name) = entry.key().map(String::from) else {
-                    continue;
-                };
-                let path = [path, &[Hop::Field(name.clone())]].concat();
-                collect(entry.value(), &path, found);
-                found.extend(entry.value().call("optional").map(|[ty]| Optional {
-                    name,
+/// In the order in which they end, so that an attribute comes after those inside it.
+fn optionals_in(ty: Node<'_>) -> Vec<Optional<'_>> {
+    let mut found = Vec::new();
+    for (path, attributes) in types::objects_in(ty) {
+        for entry in attributes.children() {
+            if let Some(name) = entry.key()
+                && let Some([ty]) = entry.value().call("optional")
+            {
+                found.push(Optional {
+                    name: name.into_owned(),
                     ty,
-                    path,
-                }));
+                    path: path.clone(),
+                });
             }
         }
-        _ => {}
     }
+    found.sort_by_key(|optional| optional.ty.span().end);
+    found
 }
 
 fn lift<'a>(
@@ -98,82 +89,88 @@ fn lift<'a>(
     variable: Symbol<'a>,
     optional: &Optional<'a>,
 ) -> Result<(), Refusal> {
-    let reads = Reads::of(cx, variable, &optional.path)?;
+    let reads = Reads::of(cx, cx.module, variable, &optional.path, &optional.name)?;
     let mut fallbacks: Vec<Fallback<'a>> = reads
         .of_field
         .iter()
-        .filter_map(|it| fallback(it.node))
+        .filter_map(|read| fallback(read.node))
         .collect();
-    fallbacks.retain(|it| is_literal(it.default));
+    fallbacks.retain(|fallback| is_literal(fallback.default));
     let Some(first) = fallbacks.first() else {
         return Ok(());
     };
-    let refuse = |code, problem: &str, node, label| {
-        let reason = format!("a default for `{}` {problem}", optional.name);
-        Err(
-            Refusal::new(code, reason, "move the default by hand if that is intended")
-                .at(node, label),
-        )
-    };
-    if let Some(escape) = reads.escapes.first() {
-        return refuse(
-            RefusalCode::ValueEscapes,
-            "would show where the whole object is read",
-            *escape,
-            "read whole",
-        );
-    }
-    let mut all = reads.of_field.iter().map(|read| read.node);
-    if let Some(bare) = all.find(|read| !fallbacks.iter().any(|it| it.whole.encloses(*read))) {
-        return refuse(
-            RefusalCode::NotEquivalent,
-            "would change a read that sees null today",
-            bare,
-            "may be null",
-        );
-    }
-    if let Some(other) = fallbacks
-        .iter()
-        .find(|it| !it.default.same_code(first.default))
-    {
-        return refuse(
-            RefusalCode::NotEquivalent,
-            "cannot be both of its fallbacks",
-            other.default,
-            "another fallback",
-        );
-    }
-    let ty = eval::parse_type(optional.ty).unwrap_or_default();
-    if let Some(call) = fallbacks
-        .iter()
-        .find(|it| it.whole.kind() == Kind::Call && ty == Type::String)
-    {
-        let problem = "replaces only null, and coalesce() also replaces the empty string";
-        return refuse(
-            RefusalCode::NotEquivalent,
-            problem,
-            call.whole,
-            "also replaces \"\"",
-        );
-    }
-    if !keeps_type(&ty, first.default) {
-        return refuse(
-            RefusalCode::NotEquivalent,
-            "could have another type than its fallback gives",
-            first.default,
-            "the fallback",
-        );
-    }
+    optional.check(&reads, &fallbacks)?;
     let default = format!(", {}", first.default.bare().code());
     draft.splice_in(optional.ty, Span::at(optional.ty.span().end), &default);
     for Fallback { whole, value, .. } in fallbacks.iter().rev() {
-        let place = Some(whole.dressed())
-            .filter(|it| it.kind() == Kind::Parentheses)
-            .unwrap_or(*whole);
+        let place = if whole.dressed().kind() == Kind::Parentheses {
+            whole.dressed()
+        } else {
+            *whole
+        };
         draft.replace(place, &draft.code(value.bare()));
     }
     draft.writes(cx.module, variable);
     Ok(())
+}
+
+impl<'a> Optional<'a> {
+    /// Refuses unless every read has the same fallback, and a default would give just what that gives.
+    fn check(&self, reads: &Reads<'a>, fallbacks: &[Fallback<'a>]) -> Result<(), Refusal> {
+        let default = fallbacks[0].default;
+        if let Some(escape) = reads.escapes.first() {
+            let refusal = self
+                .refusal("would show where the whole object is read")
+                .at(escape.at, "read whole");
+            return Err(Refusal {
+                code: RefusalCode::ValueEscapes,
+                ..refusal
+            });
+        }
+        for read in &reads.of_field {
+            if !fallbacks
+                .iter()
+                .any(|fallback| fallback.whole.encloses(read.node))
+            {
+                return Err(self
+                    .refusal("would change a read that sees null today")
+                    .at(read.node, "may be null"));
+            }
+        }
+        if let Some(other) = fallbacks
+            .iter()
+            .find(|other| !other.default.same_code(default))
+        {
+            return Err(self
+                .refusal("cannot be both of its fallbacks")
+                .at(other.default, "another fallback"));
+        }
+        let ty = eval::parse_type(self.ty).unwrap_or_default();
+        if ty == Type::String
+            && let Some(call) = fallbacks
+                .iter()
+                .find(|fallback| fallback.whole.kind() == Kind::Call)
+        {
+            return Err(self
+                .refusal("replaces only null, and coalesce() also replaces the empty string")
+                .at(call.whole, "also replaces \"\""));
+        }
+        if !keeps_type(&ty, default) {
+            return Err(self
+                .refusal("could have another type than its fallback gives")
+                .at(default, "the fallback"));
+        }
+        Ok(())
+    }
+
+    fn refusal(&self, problem: &str) -> Refusal {
+        let reason = format!("a default for `{}` {problem}", self.name);
+        Refusal::new(
+            RefusalCode::NotEquivalent,
+            reason,
+            "move the default by hand if that is intended",
+        )
+    }
 }
 
 /// The fallback whose null test, or `coalesce`, is applied to this read.
@@ -189,9 +186,10 @@ fn fallback(read: Node<'_>) -> Option<Fallback<'_>> {
     let Expr::Binary { op, left, right } = consumer.expr() else {
         return None;
     };
-    let whole = consumer
-        .consumer()
-        .filter(|_| left.kind() == Kind::Null || right.kind() == Kind::Null)?;
+    if left.kind() != Kind::Null && right.kind() != Kind::Null {
+        return None;
+    }
+    let whole = consumer.consumer()?;
     let Expr::Conditional { condition, yes, no } = whole.expr() else {
         return None;
     };

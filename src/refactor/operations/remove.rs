@@ -1,10 +1,9 @@
 //! `remove`: deletes a block or a local that nothing needs. Objects in the state are left standing.
 
 use crate::analysis::Context;
+use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode, StateEffect};
-use crate::model::{
-    Address, Assumption, Reference, Role, Symbol, SymbolKind, Usage, decides_addresses,
-};
+use crate::model::{Address, Assumption, Role, Symbol, SymbolKind, Usage, decides_addresses};
 use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{Kind, Node};
 
@@ -79,9 +78,9 @@ fn emptied_locals<'a>(cx: &Context<'a>, request: &Request<'_, 'a>) -> Option<Nod
 /// Checks that nothing needs a symbol, and takes away what exists only for its sake.
 fn release<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> Result<(), Refusal> {
     let definitions = cx.module.definitions(symbol);
-    let is_outside = |it: &Reference<'a>| !definitions.iter().any(|own| own.encloses(it.node));
-    for reference in cx.references(symbol)?.into_iter().filter(is_outside) {
+    for reference in cx.references(symbol)? {
         match reference.usage {
+            _ if definitions.iter().any(|own| own.encloses(reference.node)) => {}
             Usage::History => {}
             Usage::Setting => remove_setting(cx, draft, reference.node),
             Usage::Value
@@ -90,18 +89,15 @@ fn release<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> R
             | Usage::ImportTarget
             | Usage::TestTarget
             | Usage::Provider
-            | Usage::Quoted
-            | Usage::OutputRead
-            | Usage::WholeCall => {
-                let reason = format!("{symbol} is still referenced");
-                return Err(Refusal::new(
-                    RefusalCode::NotEquivalent,
-                    reason,
-                    "remove that reference first",
-                )
-                .at(reference.node, "referenced here"));
-            }
+            | Usage::Quoted => return Err(still_referenced(symbol, reference.node)),
         }
+    }
+    if symbol.kind == SymbolKind::Output
+        && let Some(read) = Reads::of_output(cx, cx.module, symbol.name)?
+            .observers()
+            .first()
+    {
+        return Err(still_referenced(symbol, *read));
     }
     if matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Output) {
         if cx.project.is_published(cx.module) {
@@ -126,6 +122,16 @@ fn release<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> R
     }
     draft.writes(cx.module, symbol);
     Ok(())
+}
+
+fn still_referenced(symbol: Symbol<'_>, at: Node<'_>) -> Refusal {
+    let reason = format!("{symbol} is still referenced");
+    Refusal::new(
+        RefusalCode::NotEquivalent,
+        reason,
+        "remove that reference first",
+    )
+    .at(at, "referenced here")
 }
 
 /// Tests and Terragrunt share their values between modules, and ignore those that a module does not declare.

@@ -3,9 +3,10 @@
 use std::iter::successors;
 
 use crate::analysis::Context;
-use crate::change::{Draft, Refusal, RefusalCode, layout};
-use crate::model::{self, Binder, Symbol, SymbolKind, block_name, decides_addresses, first_word};
-use crate::refactor::reads::{Hop, Read, Reads};
+use crate::analysis::flow::Step;
+use crate::analysis::reads::{Read, Reads};
+use crate::change::{Draft, Refusal, RefusalCode, layout, names};
+use crate::model::{self, Binder, Symbol, block_name, decides_addresses, first_word};
 use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{self, Kind, Node, Span};
 
@@ -40,51 +41,34 @@ fn run<'a>(
             "correct the codemod",
         ));
     }
-    let owner = Symbol::enclosing(block).map(|(symbol, _)| symbol);
-    let nesting = nesting(block);
-    let blocks = owner.map_or(vec![block], |owner| {
-        counterparts(cx.module.definitions(owner), &nesting)
-    });
-    let mut renamed = 0;
-    for block in &blocks {
-        renamed += rename_items(draft, *block, &from, &to)?;
-    }
-    // A module call's attributes are its outputs, which have nothing to do with its inputs.
-    let has_attributes = |it: &Symbol<'_>| {
-        matches!(
-            it.kind,
-            SymbolKind::Resource | SymbolKind::Data | SymbolKind::Ephemeral
-        )
+    let Some((owner, _)) = Symbol::enclosing(block) else {
+        return rename_items(draft, block, &from, &to).map(drop);
     };
+    let nesting = nesting(block);
+    let mut renamed = 0;
+    for block in counterparts(cx.module.definitions(owner), &nesting) {
+        renamed += rename_items(draft, block, &from, &to)?;
+    }
     let is_meta = matches!(
         nesting.first(),
         Some(&("lifecycle" | "provisioner" | "connection"))
     );
-    let Some(owner) = owner.filter(|owner| has_attributes(owner) && !is_meta) else {
+    if !owner.kind.has_attributes() || is_meta {
         return Ok(());
-    };
-    let outer = nesting
-        .iter()
-        .flat_map(|name| [Hop::Field((*name).to_owned()), Hop::Item]);
-    let path: Vec<Hop> = outer.chain([Hop::Field(from.clone())]).collect();
-    let reads = Reads::of(cx, owner, &path)?;
+    }
+
+    let reads = Reads::of(cx, cx.module, owner, &path_to(&nesting), &from)?;
     // Under a new type the object has the new attribute, whether or not the argument is set.
     let is_retyped = block
         .labels()
         .next()
         .is_some_and(|ty| draft.code(ty) != ty.text());
-    if let Some(escape) = reads.escapes.first().filter(|_| renamed > 0 || is_retyped) {
-        let reason =
-            format!("the whole object is read, so `{from}` may be observed under its old name");
-        return Err(Refusal::new(
-            RefusalCode::ValueEscapes,
-            reason,
-            "read the attributes one by one there",
-        )
-        .at(*escape, "read whole"));
+    let read_as = request.code("read_as");
+    if renamed > 0 || is_retyped || !reads.possible.is_empty() {
+        check_unobserved(&reads, &from, is_retyped || read_as.is_some())?;
     }
     for read in reads.of_field.iter().rev() {
-        rename_read(draft, *read, &to, request.code("read_as"))?;
+        rename_read(draft, *read, &to, read_as)?;
     }
     for ignored in cx.module.ignored_changes(owner) {
         rename_ignored(draft, ignored, &nesting, &from, &to);
@@ -95,36 +79,71 @@ fn run<'a>(
     Ok(())
 }
 
+/// A nested block is read as a list of objects.
+fn path_to(nesting: &[&str]) -> Vec<Step> {
+    let mut path = Vec::new();
+    for name in nesting {
+        path.extend([Step::Attribute((*name).to_owned()), Step::Element]);
+    }
+    path
+}
+
+/// Refuses if whole objects are read, or if they are converted to one type and the attribute gets another.
+fn check_unobserved(reads: &Reads<'_>, from: &str, changes_type: bool) -> Result<(), Refusal> {
+    let at = match (reads.escapes.first(), reads.conversions.first()) {
+        (Some(escape), _) => escape.at,
+        (None, Some(conversion)) if changes_type => *conversion,
+        _ => return Ok(()),
+    };
+    let reason =
+        format!("the whole object is read, so `{from}` may be observed under its old name");
+    Err(Refusal::new(
+        RefusalCode::ValueEscapes,
+        reason,
+        "read the attributes one by one there",
+    )
+    .at(at, "read whole"))
+}
+
 /// The names of the nested blocks that lead from a declaration to this block.
 fn nesting(block: Node<'_>) -> Vec<&str> {
-    let blocks = std::iter::once(block)
-        .chain(block.ancestors())
-        .filter(|node| node.kind() == Kind::Block);
-    let is_content = |it: &Node<'_>| {
-        it.enclosing(Kind::Block)
-            .is_some_and(|outer| outer.name() == "dynamic")
-    };
-    let nested = blocks
-        .take_while(|it| Symbol::declared_by(*it).is_none())
-        .filter(|it| !is_content(it));
-    let mut names: Vec<&str> = nested.map(block_name).collect();
-    names.reverse();
+    let mut names = Vec::new();
+    for outer in std::iter::once(block).chain(block.ancestors()) {
+        if Symbol::declared_by(outer).is_some() {
+            break;
+        }
+        let is_content = outer
+            .enclosing(Kind::Block)
+            .is_some_and(|holder| holder.name() == "dynamic");
+        if outer.kind() == Kind::Block && !is_content {
+            names.insert(0, block_name(outer));
+        }
+    }
     names
 }
 
 /// Reads cannot tell blocks of one name apart, so all of them change together.
 fn counterparts<'a>(definitions: &[Node<'a>], nesting: &[&str]) -> Vec<Node<'a>> {
-    nesting.iter().fold(definitions.to_vec(), |blocks, name| {
-        let nested = blocks.iter().flat_map(|block| block.items());
-        let named = nested.filter(|item| item.kind() == Kind::Block && block_name(*item) == *name);
-        let content = |block: Node<'a>| {
-            block
-                .blocks("content")
-                .next()
-                .filter(|_| block.name() == "dynamic")
-        };
-        named.map(|block| content(block).unwrap_or(block)).collect()
-    })
+    let mut blocks = definitions.to_vec();
+    for name in nesting {
+        let mut nested = Vec::new();
+        for item in blocks.iter().flat_map(|block| items_named(*block, name)) {
+            if item.is_block("dynamic") {
+                nested.extend(item.blocks("content"));
+            } else if item.kind() == Kind::Block {
+                nested.push(item);
+            }
+        }
+        blocks = nested;
+    }
+    blocks
+}
+
+fn items_named<'a>(block: Node<'a>, name: &str) -> Vec<Node<'a>> {
+    block
+        .items()
+        .filter(|item| block_name(*item) == name)
+        .collect()
 }
 
 /// Returns how many items had the name.
@@ -134,46 +153,39 @@ fn rename_items<'a>(
     from: &str,
     to: &str,
 ) -> Result<usize, Refusal> {
-    let named = |name: &str| {
-        block
-            .items()
-            .filter(|item| block_name(*item) == name)
-            .collect::<Vec<_>>()
-    };
-    let items = named(from);
-    if let Some(taken) = named(to).first().filter(|_| !items.is_empty()) {
+    let items = items_named(block, from);
+    if !items.is_empty()
+        && let Some(taken) = items_named(block, to).first()
+    {
         let reason = format!("both `{from}` and `{to}` are set");
         return Err(
             Refusal::new(RefusalCode::NameTaken, reason, "remove one of them")
                 .at(*taken, "set here"),
         );
     }
-    for item in &items {
-        let is_dynamic = item.is_block("dynamic");
-        let name = if is_dynamic {
-            item.labels().next()
-        } else {
-            item.name_node()
-        };
-        name.into_iter().for_each(|name| draft.rename(name, to));
-        // The label also names the iterator.
-        if is_dynamic && item.get("iterator").is_none() {
-            let uses: Vec<Node<'a>> = Binder::of_dynamic(*item)
-                .into_iter()
-                .flat_map(Binder::uses)
-                .collect();
-            if item
-                .descendants()
-                .any(|node| matches!(node.kind(), Kind::Variable) && node.name() == to)
-            {
-                draft.add_argument(*item, "iterator", from);
-            } else {
-                uses.into_iter()
-                    .for_each(|variable| draft.rename(variable, to));
-            }
+    for &item in &items {
+        if item.is_block("dynamic") {
+            rename_dynamic(draft, item, from, to);
+        } else if let Some(name) = item.name_node() {
+            draft.rename(name, to);
         }
     }
     Ok(items.len())
+}
+
+/// The label of a `dynamic` block also names its iterator, unless it has an `iterator`.
+fn rename_dynamic<'a>(draft: &mut Draft<'a>, block: Node<'a>, from: &str, to: &str) {
+    let (Some(label), Some(iterator)) = (block.labels().next(), Binder::of_dynamic(block)) else {
+        return;
+    };
+    if iterator.name != label {
+        draft.rename(label, to);
+    } else if names::used_in(block).contains(to) {
+        draft.rename(label, to);
+        draft.add_argument(block, "iterator", from);
+    } else {
+        draft.rename_binder(iterator, to);
+    }
 }
 
 fn rename_read<'a>(
@@ -186,17 +198,12 @@ fn rename_read<'a>(
         Kind::String => draft.splice_in(read.name, read.name.span(), &syntax::quote(to)),
         _ => draft.rename(read.name, to),
     }
-    let consumer = read.node.consumer();
-    let is_taken_apart = read.node.next_step().is_some()
-        || consumer.is_some_and(|it| {
-            it.as_loop()
-                .is_some_and(|it| it.collection == read.node.dressed())
-        })
-        || consumer
-            .is_some_and(|it| it.name() == "lookup" && it.child(1) == Some(read.node.dressed()));
-    let Some(read_as) = read_as.filter(|_| !is_taken_apart && !model::is_static(read.node)) else {
+    let Some(read_as) = read_as else {
         return Ok(());
     };
+    if is_taken_apart(read.node) || model::is_static(read.node) {
+        return Ok(());
+    }
     if read.node.traversal_root().kind() == Kind::SplatElement {
         let reason = format!("`{to}` has another type, and a splat leaves no place to convert it");
         return Err(Refusal::new(
@@ -211,6 +218,18 @@ fn rename_read<'a>(
         &layout::substitute(read_as, &[("_value", &draft.code(read.node))]),
     );
     Ok(())
+}
+
+/// Whether only the elements of a value are used, so that its own type does not matter.
+fn is_taken_apart(value: Node<'_>) -> bool {
+    let Some(user) = value.consumer() else {
+        return false;
+    };
+    value.next_step().is_some()
+        || user
+            .as_loop()
+            .is_some_and(|parts| parts.collection == value.dressed())
+        || user.name() == "lookup" && user.child(1) == Some(value.dressed())
 }
 
 /// Renames the argument in one path of `ignore_changes`.

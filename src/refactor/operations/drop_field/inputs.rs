@@ -1,164 +1,83 @@
-//! Variables: the way into a called module, and everything that gives a variable its value.
+//! Everything that gives a value to a variable that holds the map.
 
-use super::carrier::{Carrier, Key, picked_key};
-use super::flow::{Flow, Holder};
-use super::uses::is_variable;
+use super::literals::Conversion;
+use super::survey::Survey;
+use crate::analysis::flow::types::{self, Effect};
+use crate::analysis::flow::{Carrier, reads_field_of};
 use crate::change::{Refusal, RefusalCode};
-use crate::eval::Cause;
+use crate::eval::{Cause, Value};
 use crate::instance::given_value;
-use crate::model::{Input, Module, Symbol, SymbolKind, TestRun};
-use crate::refactor::facts::maps::given_values;
-use crate::syntax::{BinaryOp, Expr, Kind, Node};
+use crate::model::{Binder, Input, Module, Symbol};
+use crate::syntax::{BinaryOp, Expr, Node};
 
-impl<'a> Flow<'_, 'a> {
-    /// Follows an argument of a module call into the variable that takes it.
-    pub fn follow_input(
-        &mut self,
-        caller: &'a Module<'a>,
-        call: Symbol<'a>,
-        argument: Node<'a>,
-        carrier: Carrier<'a>,
-    ) {
-        let variable = Symbol::untyped(SymbolKind::Variable, argument.name());
-        let callee = self
-            .cx
-            .project
-            .callee(caller, call)
-            .filter(|it| it.declaration(variable).is_some());
-        let Some(callee) = callee.filter(|_| !caller.is_contested(call, "source")) else {
-            return self.escapes(
-                argument.value(),
-                &format!("is passed to {call}, whose code cannot be read here"),
-            );
-        };
-        if self.is_discarded(callee, variable, &carrier) {
-            return;
-        }
-        if self.is_traceable(&carrier) {
-            return self.hold(callee, variable, carrier);
-        }
-        let given = given_values(self.cx.project, callee, variable).unwrap_or_default();
-        let carrier = match carrier {
-            Carrier::Entry(key) if given.len() == 1 => Carrier::Entry(
-                self.passed_key(callee, argument, &key)
-                    .map_or(Key::Lost, Key::Variable),
-            ),
-            other => other.mixed(),
-        };
-        if let Carrier::Entry(_) = carrier {
-            // The type will no longer ask for the field, so the other callers need not give it.
-            let literals = given
-                .into_iter()
-                .map(|(_, value)| value)
-                .chain(callee.own_values(variable));
-            let literals = literals.map(Node::bare).filter(|it| {
-                it.kind() == Kind::Object && self.cx.project.readers_of(*it).is_empty()
-            });
-            self.removals
-                .extend(literals.filter_map(|object| object.entry(self.field)));
-        }
-        self.hold(callee, variable, carrier);
-    }
-
-    /// The variable to which the only call of a module passes an entry's key, beside the entry.
-    fn passed_key(
-        &self,
-        callee: &'a Module<'a>,
-        entry: Node<'a>,
-        key: &Key<'a>,
-    ) -> Option<&'a str> {
-        let project = self.cx.project;
-        let is_key = |code: Node<'a>| {
-            let (target, step) = (code.bare().target(), code.bare().step_name());
-            let is_field = step.as_deref() == Some(self.field)
-                && target.is_some_and(|it| it.same_code(entry.value()));
-            is_field
-                || match key {
-                    Key::Iterator(each) => {
-                        step.as_deref() == Some("key")
-                            && target.is_some_and(|it| it.same_code(*each))
-                    }
-                    Key::Picked(step) => picked_key(*step)
-                        .is_some_and(|it| it.kind() == Kind::String && it.same_code(code)),
-                    Key::Variable(name) => {
-                        Symbol::named_by(code) == Some(Symbol::untyped(SymbolKind::Variable, name))
-                    }
-                    Key::Lost | Key::Loop(_) | Key::Position(..) => false,
-                }
-        };
-        let is_plain = |variable: &Symbol<'a>| {
-            let is_unset = |flag| callee.argument(*variable, flag).is_none();
-            callee
-                .argument(*variable, "type")
-                .is_none_or(|ty| matches!(ty.text(), "string" | "any"))
-                && is_unset("sensitive")
-                && is_unset("ephemeral")
-                && given_values(project, callee, *variable).is_ok_and(|given| given.len() == 1)
-        };
-        let is_private = project.callers(callee).calls.len() == 1 && project.root(callee).is_none();
-        let siblings = entry
-            .parent()?
-            .arguments()
-            .filter(|it| is_private && is_key(it.value()));
-        let mut variables = siblings
-            .filter_map(|it| callee.resolve(Symbol::untyped(SymbolKind::Variable, it.name())));
-        variables.find(is_plain).map(|variable| variable.name)
-    }
-
-    /// A test may hand a variable's value to a run of another module.
-    pub fn follow_into_other_runs(&mut self, holder: &Holder<'a>) {
-        let others = holder
-            .module
-            .test_runs()
-            .filter(|run| !run.runs_own_module());
-        let code = others
-            .flat_map(TestRun::variables)
-            .flat_map(Node::descendants);
-        for (_, node) in code
-            .filter_map(Symbol::starting_at)
-            .filter(|(it, _)| *it == holder.symbol)
-        {
-            self.follow(holder.module, node, holder.carrier.clone());
-        }
-    }
-
+impl<'a> Survey<'_, 'a> {
     pub fn trace_variable(
         &mut self,
         module: &'a Module<'a>,
         variable: Symbol<'a>,
         carrier: &Carrier<'a>,
     ) {
-        let converts = self.converts_field(module, variable, carrier);
-        module
-            .own_values(variable)
-            .into_iter()
-            .for_each(|default| self.trace_as(module, default, carrier, converts));
+        let conversion = self.conversion_by(module, variable, carrier);
+        for default in module.own_values(variable) {
+            self.trace(module, default, carrier, conversion);
+        }
         // A file that cannot be read is reported with the variable's uses.
-        for (giver, value) in given_values(self.cx.project, module, variable).unwrap_or_default() {
-            self.trace_as(giver, value, carrier, converts);
+        let given = self
+            .cx
+            .project
+            .given_values(module, variable)
+            .unwrap_or_default();
+        for &(giver, value) in &given {
+            self.trace(giver, value, carrier, conversion);
             self.share(variable, value, carrier);
         }
-        self.check_inputs(module, variable);
-        let blocks = module
-            .definitions(variable)
+        self.check_inputs(module, variable, &given);
+
+        let definitions = module.definitions(variable);
+        let mut is_enforced = false;
+        for validation in definitions
             .iter()
-            .flat_map(|block| block.blocks("validation"));
-        let enforcers: Vec<Node<'a>> = blocks
-            .filter(|it| *carrier == Carrier::Map && self.enforces_repetition(*it, variable))
-            .collect();
-        if enforcers.is_empty() || !converts || module.definitions(variable).len() > 1 {
+            .flat_map(|block| block.blocks("validation"))
+        {
+            if carrier.is_map() && self.enforces_repetition(validation, variable) {
+                is_enforced = true;
+                self.removals.push(validation);
+            }
+        }
+        if !is_enforced || conversion == Conversion::None || definitions.len() > 1 {
             self.check_evidence(module, variable);
         }
-        self.removals.extend(enforcers);
+    }
+
+    fn conversion_by(
+        &self,
+        module: &'a Module<'a>,
+        variable: Symbol<'a>,
+        carrier: &Carrier<'a>,
+    ) -> Conversion {
+        let effects = types::effects(module, variable, &carrier.path, self.field);
+        let makes_string = !effects.is_empty() && effects.iter().all(|(_, effect)| matches!(effect, Effect::Converts { ty, .. } if ty.text() == "string"));
+        if makes_string {
+            Conversion::ToString
+        } else {
+            Conversion::None
+        }
     }
 
     /// `alltrue([for k, v in var.map : k == v.name])` proves the repetition for any input, and has
     /// nothing left to check once the field is gone.
     fn enforces_repetition(&self, validation: Node<'a>, variable: Symbol<'a>) -> bool {
-        let all = validation
+        let Some([checks]) = validation
             .get("condition")
-            .and_then(|it| it.bare().call("alltrue"));
-        let Some(parts) = all.and_then(|[checks]| checks.as_loop()) else {
+            .and_then(|condition| condition.bare().call("alltrue"))
+        else {
+            return false;
+        };
+        let (Some(parts), Some(key), Some(entry)) = (
+            checks.as_loop(),
+            Binder::of_key(checks),
+            Binder::of_value(checks),
+        ) else {
             return false;
         };
         let Expr::Binary {
@@ -169,13 +88,11 @@ impl<'a> Flow<'_, 'a> {
         else {
             return false;
         };
-        let compares = |key, field| {
-            parts.key_name.is_some_and(|name| is_variable(key, name))
-                && self.is_field_of(field, parts.value_name)
-        };
-        Symbol::named_by(parts.collection) == Some(variable)
+        let compares = key.is_named_by(left) && reads_field_of(right, entry, self.field)
+            || key.is_named_by(right) && reads_field_of(left, entry, self.field);
+        compares
             && parts.condition.is_none()
-            && (compares(left, right) || compares(right, left))
+            && Symbol::named_by(parts.collection) == Some(variable)
     }
 
     /// One var file, Terragrunt file or test file may set the same variable of several modules.
@@ -191,16 +108,21 @@ impl<'a> Flow<'_, 'a> {
                         reason,
                         "make this change by hand",
                     );
-                    self.refuse(refusal.at(value, "shared value"));
+                    self.refusals.push(refusal.at(value, "shared value"));
                 }
-                Ok(other) if self.is_discarded(other, variable, carrier) => {}
-                Ok(other) => self.hold(other, variable, carrier.clone()),
+                Ok(other) if types::discards(other, variable, &carrier.path, self.field) => {}
+                Ok(other) => self.hold(other, variable, carrier),
             }
         }
     }
 
     /// Each deployment must get the value from code that was traced.
-    fn check_inputs(&mut self, module: &'a Module<'a>, variable: Symbol<'a>) {
+    fn check_inputs(
+        &mut self,
+        module: &'a Module<'a>,
+        variable: Symbol<'a>,
+        traced: &[(&'a Module<'a>, Node<'a>)],
+    ) {
         let Some(root) = self.cx.project.root(module) else {
             return;
         };
@@ -216,14 +138,10 @@ impl<'a> Flow<'_, 'a> {
                 Input::File(_) => true,
                 Input::Environment | Input::Flag { .. } => false,
                 Input::Terragrunt(unit) => {
-                    let settings =
-                        given_values(self.cx.project, module, variable).unwrap_or_default();
-                    given
-                        .value
-                        .is_ok_and(|value| value.as_unknown().is_none() && value.as_str().is_none())
-                        && settings
-                            .iter()
-                            .any(|(_, it)| unit.files.iter().any(|file| file.root().encloses(*it)))
+                    let is_collection = given.value.is_ok_and(|value| {
+                        value.as_unknown().is_none() && value.as_str().is_none()
+                    });
+                    is_collection && traced.iter().any(|(_, code)| unit.holds(*code))
                 }
             };
             if !is_traced {
@@ -232,7 +150,8 @@ impl<'a> Flow<'_, 'a> {
                     given.place
                 );
                 let remedy = "write that value in a var file, and run again";
-                self.refuse(Refusal::new(RefusalCode::UnreadableFile, reason, remedy));
+                self.refusals
+                    .push(Refusal::new(RefusalCode::UnreadableFile, reason, remedy));
             }
         }
     }
@@ -242,39 +161,35 @@ impl<'a> Flow<'_, 'a> {
         if self.cx.project.root(module).is_none() {
             return;
         }
-        let (evaluator, field) = (&self.cx.evaluator, self.field);
-        let Ok(instances) = evaluator.instances(module) else {
+        let Some(values) = self.cx.deployed_values(module, variable) else {
             let reason = format!("the deployments that set {variable} cannot be worked out");
-            return self.refuse(Refusal::new(
+            return self.refusals.push(Refusal::new(
                 RefusalCode::NoValues,
                 reason,
                 "make this change by hand",
             ));
         };
-        for &instance in instances
-            .iter()
-            .filter(|it| evaluator.caller(**it).is_none())
-        {
-            let Ok(value) = evaluator.value_of(instance, variable) else {
-                continue;
-            };
-            self.marks.add(&value.marks);
-            if let Some(Cause::NoValue(_)) = value.as_unknown().map(|unknown| &unknown.cause) {
-                let reason = format!(
-                    "nothing here gives {variable} a value, so its `{field}` may differ from its key"
-                );
-                let remedy =
-                    "pass it with --var-file, or list the real deployments in .tfrefit.hcl";
-                let refusal = Refusal::new(RefusalCode::NoValues, reason, remedy);
-                let declaration = module
-                    .declaration(variable)
-                    .and_then(|block| block.labels().next());
-                self.refuse(
-                    declaration
-                        .into_iter()
-                        .fold(refusal, |it, name| it.at(name, "declared here")),
-                );
+        if values.rules_out(|values| values.iter().any(is_missing)) {
+            let reason = format!(
+                "nothing here gives {variable} a value, so its `{}` may differ from its key",
+                self.field
+            );
+            let remedy = "pass it with --var-file, or list the real deployments in .tfrefit.hcl";
+            let mut refusal = Refusal::new(RefusalCode::NoValues, reason, remedy);
+            if let Some(name) = module
+                .declaration(variable)
+                .and_then(|block| block.labels().next())
+            {
+                refusal = refusal.at(name, "declared here");
             }
+            self.refusals.push(refusal);
         }
+        self.proofs.push(values.map(drop));
     }
+}
+
+fn is_missing(value: &Value) -> bool {
+    value
+        .as_unknown()
+        .is_some_and(|unknown| matches!(unknown.cause, Cause::NoValue(_)))
 }

@@ -1,25 +1,22 @@
 //! `drop_field`: takes a field that always equals its map key out of the map's types and values, in every
 //! module that the map reaches, and makes its reads use the key.
 //!
-//! The map is followed forwards to its reads (`uses`, `calls`) and backwards to its literals (`sources`),
-//! from each declaration that holds it (`flow`), until nothing new turns up. Only then is anything edited.
+//! The map is traced backwards to its literals and followed forwards to its reads, from each declaration
+//! that holds it, until nothing new turns up. Only then is anything edited.
 
-mod calls;
-mod carrier;
-mod flow;
 mod inputs;
+mod literals;
 mod proof;
 mod rewrite;
-mod sources;
-mod types;
-mod uses;
+mod survey;
+mod verdict;
 
-use self::flow::{Flow, Holder};
-use crate::analysis::Context;
-use crate::change::{Draft, Refusal, RefusalCode};
-use crate::refactor::facts::maps::repeats_key;
-use crate::refactor::facts::nested_maps::nested_map;
+use crate::analysis::flow::Step;
+use crate::analysis::{Context, keyed_maps};
+use crate::change::{Draft, Refusal, RefusalCode, layout};
+use crate::model::{Symbol, SymbolKind};
 use crate::refactor::{Operation, Request, Target};
+use survey::Survey;
 
 pub const OPERATION: Operation = Operation {
     name: "drop_field",
@@ -35,45 +32,51 @@ fn run<'a>(
     draft: &mut Draft<'a>,
     request: &Request<'_, 'a>,
 ) -> Result<(), Refusal> {
-    let (symbol, field) = (request.symbol()?, request.text("name")?.unwrap_or_default());
+    let symbol = request.symbol()?;
+    let field = request.text("name")?.unwrap_or_default();
     if cx.module.declaration(symbol) != Some(request.target) {
         return Ok(());
     }
-    // One map is one finding: it belongs to the first of its declarations that the rule matches.
-    let outranks = |other: &Holder<'a>| {
-        (other.module.folder, other.symbol) < (cx.module.folder, symbol)
-            && other
-                .module
-                .declaration(other.symbol)
-                .is_some_and(request.also_matches)
-    };
-    let is_nested = !repeats_key(cx.project, cx.module, symbol, &field);
-    let way = nested_map(cx.project, cx.module, symbol, &field)
-        .filter(|_| is_nested)
-        .unwrap_or_default();
-    let Some(mut flow) =
-        Flow::of(cx, &field, symbol, &way, &outranks).filter(|it| !it.is_only_suspected())
-    else {
+    let path = keyed_maps::find(cx.project, cx.module, symbol, &field).unwrap_or_default();
+    let mut survey = Survey::new(cx, request.also_matches, symbol, &field, &path);
+    let Some(uses) = survey.run() else {
         return Ok(());
     };
-    let verdict = flow.verdict();
-    let which = if verdict
-        .as_ref()
-        .is_err_and(|it| it.code == RefusalCode::NameDiffers)
-    {
-        "some"
-    } else {
-        "the"
+    if survey.is_only_suspected() {
+        return Ok(());
+    }
+
+    let verdict = survey.verdict(&uses);
+    let which = match &verdict {
+        Err(refusal) if refusal.code == RefusalCode::NameDiffers => "some",
+        _ => "the",
     };
-    let steps: String = way.iter().map(ToString::to_string).collect();
     draft.message = Some(format!(
-        "{which} entries of {}{steps} repeat their keys as `{field}`",
-        flow::describe(symbol)
+        "{which} entries of {} repeat their keys as `{field}`",
+        describe(symbol, &path)
     ));
     verdict?;
-    draft.relies_on(&flow.marks);
-    flow.holders
-        .iter()
-        .for_each(|holder| draft.writes(holder.module, holder.symbol));
-    rewrite::apply(&flow, draft)
+
+    for proof in survey.proofs.drain(..) {
+        draft.rely_on(proof);
+    }
+    for holder in &uses.holders {
+        draft.writes(holder.module, holder.symbol);
+    }
+    rewrite::apply(&survey, &uses, draft)
+}
+
+/// The map as a message names it.
+fn describe(symbol: Symbol<'_>, path: &[Step]) -> String {
+    let mut text = match symbol.kind {
+        SymbolKind::Variable | SymbolKind::Local | SymbolKind::Output => symbol.to_string(),
+        _ => format!("the for_each of {symbol}"),
+    };
+    for step in path {
+        match step {
+            Step::Attribute(name) => text += &layout::step(name),
+            Step::Element | Step::Entry => text += "[*]",
+        }
+    }
+    text
 }

@@ -2,58 +2,55 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::carrier::{Carrier, Key, picked_key};
-use super::flow::{Flow, Read};
-use crate::change::{Draft, Refusal, RefusalCode, layout};
+use super::survey::Survey;
+use crate::analysis::Context;
+use crate::analysis::flow::{Key, Read, Uses, picked_key};
+use crate::change::{Draft, Refusal, RefusalCode};
 use crate::eval::Type;
 use crate::model::{Binder, binder_of, free_variables, lookup};
-use crate::syntax::{BinaryOp, Expr, Kind, Node, Span, quote};
+use crate::syntax::{BinaryOp, Expr, ForExpr, Kind, Node, Span, quote};
 
-pub fn apply<'a>(flow: &Flow<'_, 'a>, draft: &mut Draft<'a>) -> Result<(), Refusal> {
+pub fn apply<'a>(
+    survey: &Survey<'_, 'a>,
+    uses: &Uses<'a>,
+    draft: &mut Draft<'a>,
+) -> Result<(), Refusal> {
     let mut seen = FxHashSet::default();
-    flow.removals
-        .iter()
-        .filter(|it| seen.insert(**it))
-        .for_each(|item| remove(flow, draft, *item));
-    let reads: Vec<&Read<'a>> = flow
-        .reads
-        .iter()
-        .filter(|it| !draft.is_replaced(it.node) && seen.insert(it.node))
-        .collect();
+    for &item in &survey.removals {
+        if seen.insert(item) {
+            remove(survey.cx, draft, item);
+        }
+    }
+    let mut reads = survey.reads(uses);
+    reads.retain(|read| !draft.is_replaced(read.node) && seen.insert(read.node));
     let mut writer = Writer {
-        flow,
+        survey,
         draft,
         reads: &reads,
         names: FxHashMap::default(),
         done: FxHashSet::default(),
     };
     // Edits nest outwards, and the head of a loop may lie inside code that a read copies.
-    reads.iter().for_each(|read| writer.prepare(&read.from));
-    reads.iter().try_for_each(|read| writer.replace(read))
+    for read in &reads {
+        writer.bring_into_scope(&read.key);
+    }
+    for read in &reads {
+        writer.replace(read)?;
+    }
+    Ok(())
 }
 
 /// Removes an item, and with it an object that was only there to `merge` the field in.
-fn remove<'a>(flow: &Flow<'_, 'a>, draft: &mut Draft<'a>, item: Node<'a>) {
-    let object = item
-        .parent()
-        .filter(|it| it.kind() == Kind::Object && it.children().count() == 1);
-    let merge = object
-        .and_then(Node::parent)
-        .filter(|it| it.kind() == Kind::Call && it.name() == "merge");
-    // On its own, a base that is null would no longer become an empty object.
-    let is_object = |base: Node<'a>| {
-        let module = flow
-            .cx
-            .project
-            .owner(base.file().path())
-            .and_then(|it| flow.cx.project.module(it));
-        module.is_some_and(|it| it.follow_locals(base).kind() == Kind::Object)
-    };
-    match merge.and_then(|call| Some((call, call.call("merge")?))) {
-        Some((call, [base, last])) if Some(last) == object && is_object(base) => {
-            unwrap(draft, call, base)
-        }
-        _ => draft.remove(item),
+fn remove<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, item: Node<'a>) {
+    if let Some(object) = item.parent() && object.kind() == Kind::Object && object.children().count() == 1
+&& let Some(call) = object.parent() && let Some([base, last]) = call.call("merge") && last == object
+&& let Some(module) = cx.project.module_of(base.file().path())
+// On its own, a base that is null would no longer become an empty object.
+&& module.follow_locals(base).kind() == Kind::Object
+    {
+        unwrap(draft, call, base);
+    } else {
+        draft.remove(item);
     }
 }
 
@@ -71,31 +68,39 @@ fn unwrap<'a>(draft: &mut Draft<'a>, call: Node<'a>, argument: Node<'a>) {
     );
 }
 
-struct Writer<'w, 'c, 'a> {
-    flow: &'w Flow<'c, 'a>,
+/// What the first variable of a loop has to give.
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    Key,
+    /// The position in `values(map)`.
+    Index,
+}
+
+struct Writer<'w, 's, 'a> {
+    survey: &'w Survey<'s, 'a>,
     draft: &'w mut Draft<'a>,
     reads: &'w [&'w Read<'a>],
-    /// The key variable of each loop that has been given one.
+    /// The first variable of each loop that has been given one.
     names: FxHashMap<Node<'a>, String>,
     done: FxHashSet<Node<'a>>,
 }
 
 impl<'a> Writer<'_, '_, 'a> {
-    /// Brings the key into scope.
-    fn prepare(&mut self, from: &Carrier<'a>) {
-        match from {
-            Carrier::Entry(Key::Loop(owner)) => self.name_key(*owner, false),
-            Carrier::Entry(Key::Position(_, index)) => {
+    fn bring_into_scope(&mut self, key: &Key<'a>) {
+        match key {
+            Key::Loop(owner) => self.name_key(*owner, Wanted::Key),
+            Key::Position(_, index) => {
                 if let Key::Loop(owner) = **index {
-                    self.name_key(owner, true);
+                    self.name_key(owner, Wanted::Index);
                 }
             }
-            Carrier::Entry(Key::Iterator(iterator)) => {
-                let source = binder_of(*iterator).and_then(|binder| binder.owner.get("for_each"));
-                source
-                    .filter(|it| self.done.insert(*it))
-                    .into_iter()
-                    .for_each(|it| self.unwrap_values(it));
+            Key::Iterator(iterator) => {
+                if let Some(binder) = binder_of(*iterator)
+                    && let Some(collection) = binder.owner.get("for_each")
+                    && self.done.insert(collection)
+                {
+                    self.unwrap_values(collection);
+                }
             }
             _ => {}
         }
@@ -109,85 +114,77 @@ impl<'a> Writer<'_, '_, 'a> {
     }
 
     /// Gives a loop a first variable that every read in it can see.
-    fn name_key(&mut self, owner: Node<'a>, is_index: bool) {
-        let Some(parts) = owner.as_loop().filter(|_| !self.names.contains_key(&owner)) else {
+    fn name_key(&mut self, owner: Node<'a>, wanted: Wanted) {
+        let (Some(parts), Some(entry)) = (owner.as_loop(), Binder::of_value(owner)) else {
             return;
         };
-        let value = Binder {
-            owner,
-            name: parts.value_name,
-        };
-        let is_visible = |name: &Node<'a>| {
-            let own = Some(Binder { owner, name: *name });
-            let counted = parts.collection.bare().call::<1>("values").is_some() && !is_index;
-            !name.name().starts_with('_')
-                && !counted
-                && value.uses().all(|it| lookup(name.name(), it) == own)
-        };
-        let kept = parts
-            .key_name
-            .filter(is_visible)
-            .map(|name| name.name().to_owned());
-        let name =
-            kept.unwrap_or_else(|| self.fresh_name(owner, parts.value_name.name(), is_index));
-        let is_read = |it: Node<'a>| {
-            it.consumer()
-                .is_some_and(|step| self.reads.iter().any(|read| read.node == step))
-        };
-        let needs_only_keys = parts.key_name.is_none() && !is_index && value.uses().all(is_read);
-        let call = parts.collection.bare();
-        match parts.key_name {
-            Some(old) => (Binder { owner, name: old }.uses().chain([old]))
-                .for_each(|it| self.draft.rename(it, &name)),
-            None if needs_only_keys => self.draft.rename(parts.value_name, &name),
-            None => self.draft.splice(
+        if self.names.contains_key(&owner) {
+            return;
+        }
+        let name = self.choose_name(parts, entry, wanted);
+        if let Some(old) = Binder::of_key(owner) {
+            self.draft.rename_binder(old, &name);
+        } else if wanted == Wanted::Key && entry.uses().all(|variable| self.is_read_there(variable))
+        {
+            self.loop_over_keys(parts, &name);
+            self.names.insert(owner, name);
+            return;
+        } else {
+            self.draft.splice(
                 owner.file(),
                 Span::at(parts.value_name.span().start),
                 format!("{name}, "),
-            ),
+            );
         }
-        match call
-            .name_node()
-            .filter(|_| call.call::<1>("values").is_some())
-        {
-            Some(function) if needs_only_keys => self.draft.rename(function, "keys"),
-            None if needs_only_keys => {
-                self.draft.splice(
-                    owner.file(),
-                    Span::at(parts.collection.span().start),
-                    "keys(",
-                );
-                self.draft
-                    .splice(owner.file(), Span::at(parts.collection.span().end), ")");
-            }
-            _ if is_index => {}
-            _ => self.unwrap_values(call),
+        if wanted == Wanted::Key {
+            self.unwrap_values(parts.collection);
         }
         self.names.insert(owner, name);
     }
 
-    fn fresh_name(&self, owner: Node<'a>, value: &str, is_index: bool) -> String {
-        let is_taken = |name: &str| {
-            let is_related = |other: Node<'a>| other.encloses(owner) || owner.encloses(other);
-            let binds = |it: Node<'a>| {
-                it.parent().and_then(Node::as_loop).is_some() || it.kind() == Kind::Label
-            };
-            lookup(name, owner).is_some()
-                || owner
-                    .descendants()
-                    .any(|it| (it.kind() == Kind::Variable || binds(it)) && it.text() == name)
-                || self
-                    .names
-                    .iter()
-                    .any(|(other, taken)| taken == name && is_related(*other))
-        };
-        let own = format!("{value}_{}", self.flow.field);
-        let wishes = if is_index {
-            vec!["i", "index"]
+    /// The name that the loop's first variable has, if that will do, or else a new one.
+    fn choose_name(&mut self, parts: ForExpr<'a>, entry: Binder<'a>, wanted: Wanted) -> String {
+        let was_position =
+            wanted == Wanted::Key && parts.collection.bare().call::<1>("values").is_some();
+        if let Some(old) = Binder::of_key(entry.owner)
+            && let name = old.name.name()
+            && !name.starts_with('_')
+            && !was_position
+            && entry
+                .uses()
+                .all(|variable| lookup(name, variable) == Some(old))
+        {
+            return name.to_owned();
+        }
+        let field = self.survey.field;
+        match wanted {
+            Wanted::Index => self.draft.fresh_name(&["i", "index"], entry.owner),
+            Wanted::Key => self.draft.fresh_name(
+                &[field, &format!("{}_{field}", entry.name.name()), "key"],
+                entry.owner,
+            ),
+        }
+    }
+
+    fn is_read_there(&self, entry: Node<'a>) -> bool {
+        self.reads
+            .iter()
+            .any(|read| Some(read.node) == entry.consumer())
+    }
+
+    /// A loop that reads nothing but the field needs only the keys.
+    fn loop_over_keys(&mut self, parts: ForExpr<'a>, name: &str) {
+        self.draft.rename(parts.value_name, name);
+        let (call, span) = (parts.collection.bare(), parts.collection.span());
+        if call.call::<1>("values").is_some()
+            && let Some(function) = call.name_node()
+        {
+            self.draft.rename(function, "keys");
         } else {
-            vec![self.flow.field, &own, "key"]
-        };
-        layout::fresh_name(wishes, is_taken)
+            self.draft
+                .splice(call.file(), Span::at(span.start), "keys(");
+            self.draft.splice(call.file(), Span::at(span.end), ")");
+        }
     }
 
     fn replace(&mut self, read: &Read<'a>) -> Result<(), Refusal> {
@@ -195,90 +192,75 @@ impl<'a> Writer<'_, '_, 'a> {
             return Ok(());
         }
         self.finish_inside(read.node)?;
-        let key = match &read.from {
-            Carrier::Entry(key) => key,
-            Carrier::Values(call) => {
-                let keys = format!("keys({})", self.copy(read, call.child(1))?);
-                self.draft.replace(read.node, &keys);
-                return Ok(());
-            }
-            _ => return Ok(()),
-        };
-        let code = self.key_code(read, key)?;
-        if let Key::Picked(step) = *key {
-            return self.replace_picked(read, step, &code);
-        }
-        let node = if matches!(key, Key::Position(..)) {
-            read.node
-        } else {
-            self.with_fallbacks(read.node, &code)?
+        let code = self.key_code(read, &read.key)?;
+        let node = match read.key {
+            Key::Picked(step) => return self.replace_picked(read, step, &code),
+            Key::Values(_) | Key::Position(..) => read.node,
+            _ => self.with_fallbacks(read.node, &code)?,
         };
         self.draft.replace(node, &code);
         Ok(())
     }
 
     fn finish_inside(&mut self, code: Node<'a>) -> Result<(), Refusal> {
-        let reads = self.reads;
-        reads
-            .iter()
-            .filter(|inner| code.encloses(inner.node))
-            .try_for_each(|inner| self.replace(inner))
+        for inner in self.reads {
+            if code.encloses(inner.node) {
+                self.replace(inner)?;
+            }
+        }
+        Ok(())
     }
 
     /// Code from elsewhere, which must mean the same in the place of a read.
     fn copy(&mut self, read: &Read<'a>, code: Option<Node<'a>>) -> Result<String, Refusal> {
-        let is_seen = |code: &Node<'a>| {
-            free_variables(*code).all(|it| lookup(it.name(), read.node) == binder_of(it))
-        };
-        let code = code.filter(is_seen).ok_or_else(|| out_of_scope(read))?;
+        let code = code.ok_or_else(|| out_of_scope(read))?;
         self.finish_inside(code)?;
-        Ok(self.draft.code(code))
+        self.draft.copy(code, read.node)
     }
 
     fn key_code(&mut self, read: &Read<'a>, key: &Key<'a>) -> Result<String, Refusal> {
-        Ok(match key {
-            Key::Iterator(iterator) => format!("{}.key", iterator.name()),
-            Key::Variable(name) if self.sees_variables(read.node) => format!("var.{name}"),
-            Key::Lost | Key::Variable(_) => return Err(out_of_scope(read)),
-            Key::Loop(owner) => self
-                .names
-                .get(owner)
-                .cloned()
-                .ok_or_else(|| out_of_scope(read))?,
-            Key::Position(values, index) => {
-                let keys = format!("keys({})", self.copy(read, values.child(1))?);
-                match **index {
+        match key {
+            Key::Iterator(iterator) => Ok(format!("{}.key", iterator.name())),
+            Key::Variable(name) if self.sees_variables(read.node) => Ok(format!("var.{name}")),
+            Key::Loop(owner) if let Some(name) = self.names.get(owner) => Ok(name.clone()),
+            Key::Lost | Key::Own | Key::Variable(_) | Key::Loop(_) => Err(out_of_scope(read)),
+            Key::Values(call) => Ok(format!("keys({})", self.copy(read, call.child(1))?)),
+            Key::Position(call, index) => {
+                let keys = self.key_code(read, &Key::Values(*call))?;
+                Ok(match **index {
                     Key::Picked(step) if step.kind() == Kind::Call => {
                         format!("element({keys}, {})", self.copy(read, picked_key(step))?)
                     }
                     Key::Picked(step) => format!("{keys}[{}]", self.copy(read, picked_key(step))?),
                     _ => format!("{keys}[{}]", self.key_code(read, index)?),
-                }
+                })
             }
-            Key::Picked(step) => match picked_key(*step) {
-                Some(key) if matches!(key.kind(), Kind::Name | Kind::Number) => quote(key.text()),
-                key => {
-                    let (code, cx) = (self.copy(read, key)?, self.flow.cx);
-                    let value = key.map(|key| cx.value_in(cx.evaluator.generic(read.module), key));
-                    if value.is_some_and(|it| it.ty() == Type::String) {
-                        code
-                    } else {
-                        format!("tostring({code})")
-                    }
-                }
-            },
+            Key::Picked(step) => {
+                self.picked_code(read, picked_key(*step).ok_or_else(|| out_of_scope(read))?)
+            }
+        }
+    }
+
+    /// The key that picks an entry, as a string.
+    fn picked_code(&mut self, read: &Read<'a>, key: Node<'a>) -> Result<String, Refusal> {
+        if matches!(key.kind(), Kind::Name | Kind::Number) {
+            return Ok(quote(key.text()));
+        }
+        let code = self.copy(read, Some(key))?;
+        let is_string = self.survey.cx.generic_value_in(read.module, key).ty() == Type::String;
+        Ok(if is_string {
+            code
+        } else {
+            format!("tostring({code})")
         })
     }
 
     /// A validation has to keep to its own variable, and a sensitive entry's field is not its plain key.
     fn sees_variables(&self, at: Node<'a>) -> bool {
-        let is_validation = at
-            .top_block()
-            .is_some_and(|block| block.is_block("variable"));
-        lookup("var", at).is_none() && !is_validation && !self.flow.is_sensitive()
+        lookup("var", at).is_none() && !is_in_variable(at) && !self.survey.is_secret
     }
 
-    /// The bare key would not fail where the map lacks it, would not be sensitive, and is no reference.
+    /// The key alone would not fail where the map lacks it, would not be sensitive, and is no reference.
     /// Where one of those matters, the key is looked up among the map's keys instead.
     fn replace_picked(
         &mut self,
@@ -286,17 +268,8 @@ impl<'a> Writer<'_, '_, 'a> {
         step: Node<'a>,
         key: &str,
     ) -> Result<(), Refusal> {
-        let cx = self.flow.cx;
-        let is_catching = |it: Node<'a>| {
-            it.kind() == Kind::Call && matches!(it.name(), "try" | "can") && it.encloses(step)
-        };
-        let is_present = || {
-            cx.value_in(cx.evaluator.generic(read.module), step)
-                .entries()
-                .is_some()
-        };
-        let is_caught = read.node.ancestors().any(is_catching) && !is_present();
-        let needs_map = is_needed_reference(read.node, self.flow.field) || self.flow.is_sensitive();
+        let is_caught = self.is_failure_caught(read, step);
+        let needs_map = is_needed_reference(read.node, self.survey.field) || self.survey.is_secret;
         let call = read.node.consumer().unwrap_or(read.node);
         let (node, code) = match call.call("try") {
             _ if !is_caught && !needs_map => (self.with_fallbacks(read.node, key)?, key.to_owned()),
@@ -323,56 +296,81 @@ impl<'a> Writer<'_, '_, 'a> {
         Ok(())
     }
 
+    /// Whether the step that picks an entry may fail inside the `try` or `can` around a read.
+    fn is_failure_caught(&self, read: &Read<'a>, step: Node<'a>) -> bool {
+        let is_inside = read.node.ancestors().any(|outer| {
+            outer.kind() == Kind::Call
+                && matches!(outer.name(), "try" | "can")
+                && outer.encloses(step)
+        });
+        is_inside
+            && self
+                .survey
+                .cx
+                .generic_value_in(read.module, step)
+                .entries()
+                .is_none()
+    }
+
     /// The read, with any code around it that only stands in for a missing field.
     fn with_fallbacks(&mut self, read: Node<'a>, key: &str) -> Result<Node<'a>, Refusal> {
-        let Some(outer) = read.consumer() else {
-            return Ok(read);
-        };
-        let is_first = outer.child(1) == Some(read.dressed());
-        let is_idle = match outer.expr() {
-            Expr::Call { name: "try", .. } => is_first,
-            Expr::Call {
-                name: "coalesce", ..
-            } => is_first && outer.children().skip(2).all(|it| it.text() == key),
-            Expr::Conditional { condition, yes, no } => match condition.bare().expr() {
-                Expr::Binary { op, left, right }
-                    if left.same_code(read) && right.kind() == Kind::Null =>
-                {
-                    let (present, absent) = if op == BinaryOp::NotEqual {
-                        (yes, no)
-                    } else {
-                        (no, yes)
-                    };
-                    present.bare() == read && absent.text() == key
-                }
-                _ => false,
-            },
-            _ => false,
-        };
-        if !is_idle {
-            return Ok(read);
+        let mut whole = read;
+        while let Some(outer) = whole.consumer()
+            && is_needless_fallback(outer, whole, key)
+        {
+            self.finish_inside(outer)?;
+            whole = outer;
         }
-        self.finish_inside(outer)?;
-        self.with_fallbacks(outer, key)
+        Ok(whole)
     }
+}
+
+fn is_needless_fallback<'a>(outer: Node<'a>, read: Node<'a>, key: &str) -> bool {
+    let is_first = outer.child(1) == Some(read.dressed());
+    match outer.expr() {
+        Expr::Call { name: "try", .. } => is_first,
+        Expr::Call {
+            name: "coalesce",
+            arguments,
+            ..
+        } => is_first && arguments.skip(1).all(|other| other.text() == key),
+        Expr::Conditional { condition, yes, no } => match condition.bare().expr() {
+            Expr::Binary { op, left, right }
+                if left.same_code(read) && right.kind() == Kind::Null =>
+            {
+                let (present, absent) = if op == BinaryOp::NotEqual {
+                    (yes, no)
+                } else {
+                    (no, yes)
+                };
+                present.bare() == read && absent.text() == key
+            }
+            _ => false,
+        },
+        _ => false,
+    }
+}
+
+fn is_in_variable(code: Node<'_>) -> bool {
+    code.top_block()
+        .is_some_and(|block| block.is_block("variable"))
 }
 
 /// A validation has to refer to its variable, and any other condition to something.
 fn is_needed_reference(read: Node<'_>, field: &str) -> bool {
-    let condition = read
-        .enclosing(Kind::Argument)
-        .filter(|it| it.name() == "condition");
-    condition.is_some_and(|condition| {
-        let is_picked = |root: Node<'_>| {
-            read.encloses(root)
-                || root
-                    .ancestors()
-                    .any(|step| step.step_name().is_some_and(|name| name == field))
-        };
-        read.top_block()
-            .is_some_and(|block| block.is_block("variable"))
-            || free_variables(condition).all(is_picked)
-    })
+    let Some(condition) = read.enclosing(Kind::Argument) else {
+        return false;
+    };
+    if condition.name() != "condition" {
+        return false;
+    }
+    is_in_variable(read)
+        || free_variables(condition).all(|root| read.encloses(root) || leads_to_field(root, field))
+}
+
+fn leads_to_field(root: Node<'_>, field: &str) -> bool {
+    root.ancestors()
+        .any(|step| step.step_name().as_deref() == Some(field))
 }
 
 fn out_of_scope(read: &Read<'_>) -> Refusal {

@@ -3,9 +3,10 @@
 mod imports;
 
 use crate::analysis::Context;
+use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::model::{Repetition, Symbol, SymbolKind, block_name};
-use crate::refactor::reads::{self, Hop, Reads};
+use crate::refactor::unread::check_unread;
 use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{self, Dialect, Kind, Node, SourceFile, Span};
 
@@ -39,7 +40,7 @@ fn run<'a>(
     let rename = request.text("as")?;
     draft.at = first.child(0).unwrap_or(*first).location();
     check_blocks(cx, parent, new, &items, rename.is_some())?;
-    reads::check_unread(cx, parent, &take)?;
+    check_unread(cx, parent, &take)?;
     check_not_ignored(block)?;
     imports::record(
         cx,
@@ -158,28 +159,30 @@ fn redirect_reads<'a>(
     new: Symbol<'_>,
     attribute: &str,
 ) -> Result<(), Refusal> {
-    for read in Reads::of(cx, parent, &[Hop::Field(attribute.to_owned())])?.of_field {
-        let mut root = read.node.traversal_root();
-        if root.kind() == Kind::SplatElement {
-            root = root
+    for read in Reads::of(cx, cx.module, parent, &[], attribute)?.possible {
+        let mut root = read.traversal_root();
+        if root.kind() == Kind::SplatElement
+            && let Some(splat) = root
                 .ancestors()
-                .find(|it| it.modern_kind() == Kind::Splat)
-                .unwrap_or(root)
-                .traversal_root();
+                .find(|outer| outer.modern_kind() == Kind::Splat)
+        {
+            root = splat.traversal_root();
         }
-        let Some((_, reference)) =
-            Symbol::starting_at(root).filter(|(symbol, _)| *symbol == parent)
-        else {
-            let reason =
-                format!("`{attribute}` moves to {new}, and is still read through another name");
-            return Err(Refusal::new(
-                RefusalCode::NotEquivalent,
-                reason,
-                format!("read it from {parent} directly"),
-            )
-            .at(read.node, "read here"));
-        };
-        draft.splice_in(reference, reference.span(), &new.to_string());
+        match Symbol::starting_at(root) {
+            Some((symbol, reference)) if symbol == parent => {
+                draft.splice_in(reference, reference.span(), &new.to_string())
+            }
+            _ => {
+                let reason =
+                    format!("`{attribute}` moves to {new}, and is still read through another name");
+                return Err(Refusal::new(
+                    RefusalCode::NotEquivalent,
+                    reason,
+                    format!("read it from {parent} directly"),
+                )
+                .at(read, "read here"));
+            }
+        }
     }
     Ok(())
 }

@@ -1,7 +1,8 @@
 //! `each.value.NAME`, or the same on a `dynamic` block's iterator, where the element has no such attribute.
 
-use super::elements::{Elements, Reach};
+use super::elements::Elements;
 use super::{grouping, shape};
+use crate::analysis::origins::Reach;
 use crate::analysis::visits::Visit;
 use crate::analysis::{Context, Proven, Verdict, is_same_code, repetition, visits};
 use crate::change::{Draft, Refusal, RefusalCode, or_list, suggest};
@@ -27,7 +28,7 @@ pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, step: Node<'a>) -> Resul
     let Some(read) = Read::at(cx, step) else {
         return Ok(());
     };
-    let elements = Elements::of(cx, read.collection, Reach::Types);
+    let elements = Elements::of(cx, read.collection, Reach::UntilTyped);
     // Terraform repeats a resource over no set but one of strings.
     let is_over_set = !read.block.is_block("dynamic")
         && cx
@@ -204,7 +205,7 @@ impl<'a> Read<'a> {
                 return Err(self.mismatch(value));
             }
         }
-        let elements = Elements::of(cx, self.collection, Reach::Sources);
+        let elements = Elements::of(cx, self.collection, Reach::Workspace);
         if !elements.are_attribute(&self.name, false) {
             // The elements of a set of strings are most likely names.
             let is_set = cx.holds(cx.module, |values| {

@@ -1,7 +1,8 @@
 //! A collection that is passed to a local module whose variable takes elements of another shape.
 
-use super::elements::{Elements, Reach};
+use super::elements::Elements;
 use super::{grouping, shape};
+use crate::analysis::origins::Reach;
 use crate::analysis::{Context, visits};
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::eval::{self, Family, PathStep, Type, Value};
@@ -75,7 +76,7 @@ fn is_suspect<'a>(cx: &Context<'a>, code: Node<'a>, ty: Node<'a>) -> bool {
     let names: Vec<&str> = required
         .filter_map(|field| Some(field.child(0)?.name()))
         .collect();
-    Elements::of(cx, code, Reach::Types).may_lack(&names)
+    Elements::of(cx, code, Reach::UntilTyped).may_lack(&names)
 }
 
 /// The shape of an element that is of the wrong kind altogether, or lacks an attribute.

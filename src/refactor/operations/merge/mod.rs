@@ -101,7 +101,7 @@ pub fn merge<'a>(
 ) -> Result<(), Refusal> {
     let members = obstacles::members(cx, symbols, into)?;
     if !symbols.contains(&into) {
-        addresses::check_free(cx.project, cx.module, into, symbols)?;
+        addresses::check_free(cx, cx.module, into, symbols)?;
     }
     let comparison = obstacles::compare(cx, &members)?;
     for count in members.iter().filter_map(Member::count) {
@@ -302,10 +302,6 @@ fn update<'a>(
             draft.splice_in(node, Span::at(node.span().end), &key.to_string());
         }
         Usage::Quoted => draft.replace(node, &format!("{into}{key}")),
-        Usage::History
-        | Usage::Provider
-        | Usage::Setting
-        | Usage::OutputRead
-        | Usage::WholeCall => {}
+        Usage::History | Usage::Provider | Usage::Setting => {}
     }
 }

@@ -282,7 +282,7 @@ fn name_for<'a>(cx: &Context<'a>, symbols: &[Symbol<'a>]) -> Option<String> {
         let into = Symbol { name, ..symbols[0] };
         name.len() > 1
             && (symbols.contains(&into)
-                || addresses::check_free(cx.project, cx.module, into, symbols).is_ok())
+                || addresses::check_free(cx, cx.module, into, symbols).is_ok())
     };
     numbered
         .into_iter()

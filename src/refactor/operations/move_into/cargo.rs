@@ -129,7 +129,7 @@ fn admit<'a>(
             Refusal::new(RefusalCode::Cycle, reason, remedy).at(earlier, "earlier `moved` block")
         );
     }
-    addresses::check_free(cx.project, module, symbol, &[]).map_err(|refusal| Refusal {
+    addresses::check_free(cx, module, symbol, &[]).map_err(|refusal| Refusal {
         reason: format!("in {}, {}", to.folder, refusal.reason),
         remedy: format!("give it another name first: tfrefit rename {symbol} NEW"),
         ..refusal

@@ -1,8 +1,9 @@
 //! The module that blocks go into: whether it can take them, and in which files.
 
 use crate::analysis::Context;
+use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::model::{self, Assumption, Module, Role, Symbol, SymbolKind, Usage, path};
+use crate::model::{self, Assumption, Module, Role, Symbol, SymbolKind, path};
 use crate::refactor::addresses;
 use crate::syntax::Node;
 
@@ -44,7 +45,7 @@ impl<'n, 'a> Destination<'n, 'a> {
             })
         };
         let Some(symbol) = cx.module.resolve(call) else {
-            addresses::check_free(cx.project, cx.module, call, &[])?;
+            addresses::check_free(cx, cx.module, call, &[])?;
             let folder = locate(source.unwrap_or(&format!("modules/{}", call.name)))?;
             check_vacant(cx, &folder)?;
             return Ok(Self {
@@ -112,33 +113,20 @@ impl<'n, 'a> Destination<'n, 'a> {
             )
             .at(run.block, "runs it"));
         }
-        self.whole_uses(cx)
-            .first()
-            .filter(|_| gains_outputs)
-            .map_or(Ok(()), |whole| {
-                let reason = format!(
-                    "{} is used whole, so a new output would change that value",
-                    self.call
-                );
-                Err(Refusal::new(
-                    RefusalCode::ValueEscapes,
-                    reason,
-                    "read its outputs by name there, and run again",
-                )
-                .at(*whole, "used whole"))
-            })
-    }
-
-    fn whole_uses(&self, cx: &Context<'a>) -> Vec<Node<'a>> {
-        let any_output = Symbol::untyped(SymbolKind::Output, "");
-        let uses = self
-            .module()
-            .and_then(|module| cx.project.references(module, any_output).ok());
-        uses.into_iter()
-            .flatten()
-            .filter(|it| it.usage == Usage::WholeCall)
-            .map(|it| it.node)
-            .collect()
+        // No output has an empty name, so only the uses of the whole call count.
+        if gains_outputs && let Some(whole) = Reads::of_output(cx, module, "")?.escapes.first() {
+            let reason = format!(
+                "{} is used whole, so a new output would change that value",
+                self.call
+            );
+            return Err(Refusal::new(
+                RefusalCode::ValueEscapes,
+                reason,
+                "read its outputs by name there, and run again",
+            )
+            .at(whole.reference, "used whole"));
+        }
+        Ok(())
     }
 
     /// The file for blocks of a type: the usual one, or else the one that has them now.

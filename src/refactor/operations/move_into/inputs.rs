@@ -97,9 +97,7 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
             | Usage::History
             | Usage::TestTarget
             | Usage::Provider
-            | Usage::Setting
-            | Usage::OutputRead
-            | Usage::WholeCall => {}
+            | Usage::Setting => {}
         }
         Ok(())
     }

@@ -103,11 +103,7 @@ impl<'a> Outputs<'_, '_, 'a> {
             Usage::ReplaceTrigger => {
                 return Err(parted_trigger(user.unwrap_or(symbol), symbol, node));
             }
-            Usage::History
-            | Usage::Provider
-            | Usage::Setting
-            | Usage::OutputRead
-            | Usage::WholeCall => {}
+            Usage::History | Usage::Provider | Usage::Setting => {}
         }
         Ok(())
     }

@@ -7,11 +7,12 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use crate::analysis::dependencies::{Dependencies, user_of};
+use crate::analysis::origins::WrittenKeys;
 use crate::analysis::templates::Rendering;
 use crate::analysis::{Context, Proven, repetition, templates};
 use crate::change::{Draft, Refusal, RefusalCode, layout, or_list};
 use crate::eval::Value;
-use crate::model::{self, Module, Project, Repetition, Symbol};
+use crate::model::{self, Project, Repetition, Symbol};
 use crate::refactor::{Operation, Request, Target};
 use crate::syntax::{Expr, Kind, Node, SourceFile};
 
@@ -247,8 +248,9 @@ fn passed_names<'a>(
         ref visit,
         ..
     } = *rendering;
-    if let Some(names) = written_names(module, variables, 0) {
-        return Some(Proven::certain(names));
+    let written = WrittenKeys::of(cx.project, module, variables);
+    if written.possible.as_ref() == Some(&written.certain) {
+        return Some(Proven::certain(written.certain));
     }
     if visit.is_certain
         && let Some(value) = visit.value(cx, variables)
@@ -270,33 +272,4 @@ fn names_in(map: &Value) -> Option<BTreeSet<String>> {
         return None;
     }
     Some(map.keys()?.into_iter().collect())
-}
-
-fn written_names<'a>(
-    module: &Module<'a>,
-    code: Node<'a>,
-    depth: usize,
-) -> Option<BTreeSet<String>> {
-    let code = module.follow_locals(code);
-    match code.expr() {
-        Expr::Call {
-            name: "merge",
-            arguments,
-            expands_last: false,
-        } if depth < 8 => {
-            let parts = arguments.map(|argument| written_names(module, argument, depth + 1));
-            Some(
-                parts
-                    .collect::<Option<Vec<_>>>()?
-                    .into_iter()
-                    .flatten()
-                    .collect(),
-            )
-        }
-        _ if code.kind() == Kind::Object => code
-            .children()
-            .map(|entry| Some(entry.key()?.into_owned()))
-            .collect(),
-        _ => None,
-    }
 }

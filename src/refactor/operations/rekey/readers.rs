@@ -46,11 +46,7 @@ impl<'a> Readers<'_, 'a> {
                     .replace(node, crate::syntax::quote(&self.plan.symbol.to_string()));
                 Ok(())
             }
-            Usage::History
-            | Usage::Provider
-            | Usage::Setting
-            | Usage::OutputRead
-            | Usage::WholeCall => Ok(()),
+            Usage::History | Usage::Provider | Usage::Setting => Ok(()),
         }
     }
 

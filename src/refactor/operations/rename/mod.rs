@@ -4,6 +4,7 @@ mod interface;
 mod test_files;
 
 use crate::analysis::Context;
+use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{self, Address, Feature, MoveStyle, Reference, Symbol, SymbolKind, Usage};
 use crate::refactor::{Operation, Request, Target, addresses};
@@ -51,15 +52,18 @@ pub fn rename<'a>(
         return Ok(());
     }
     check_kind(old, new)?;
-    addresses::check_free(cx.project, cx.module, new, &[old])?;
+    addresses::check_free(cx, cx.module, new, &[old])?;
     let references = cx.references(old)?;
     interface::check(cx, draft, old, new, &references)?;
     for &definition in cx.module.definitions(old) {
         relabel(draft, definition, old, new)?;
     }
-    references
-        .iter()
-        .try_for_each(|reference| update(draft, reference, old, new))?;
+    for reference in &references {
+        update(draft, reference, old, new)?;
+    }
+    if old.kind == SymbolKind::Output {
+        update_callers(cx, draft, old, new)?;
+    }
     test_files::update(cx, draft, old, new)?;
     draft.writes(cx.module, old);
     draft.writes(cx.module, new);
@@ -146,16 +150,6 @@ fn update<'a>(
     } = *reference;
     match usage {
         Usage::History => return Ok(()),
-        Usage::WholeCall => {
-            let reason = format!(
-                "{} is used whole, so the names of its outputs are part of a value",
-                node.code()
-            );
-            let remedy = "read its outputs by name there, and run again";
-            return Err(
-                Refusal::new(RefusalCode::ValueEscapes, reason, remedy).at(node, "used whole")
-            );
-        }
         Usage::Value
         | Usage::DependsOn
         | Usage::ReplaceTrigger
@@ -163,8 +157,7 @@ fn update<'a>(
         | Usage::TestTarget
         | Usage::Provider
         | Usage::Quoted
-        | Usage::Setting
-        | Usage::OutputRead => draft.splice(node.file(), name, new.name),
+        | Usage::Setting => draft.splice(node.file(), name, new.name),
     }
     if old.ty == new.ty {
         return Ok(());
@@ -182,6 +175,29 @@ fn update<'a>(
             Span::new(before.start + at, before.start + at + old.ty.len()),
             new.ty,
         );
+    }
+    Ok(())
+}
+
+/// Renames the reads of an output in the module's callers and tests.
+fn update_callers<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    old: Symbol<'a>,
+    new: Symbol<'_>,
+) -> Result<(), Refusal> {
+    let reads = Reads::of_output(cx, cx.module, old.name)?;
+    if let Some(escape) = reads.escapes.first() {
+        let reason = format!(
+            "{} is used whole, so the names of its outputs are part of a value",
+            escape.reference.code()
+        );
+        let remedy = "read its outputs by name there, and run again";
+        return Err(Refusal::new(RefusalCode::ValueEscapes, reason, remedy)
+            .at(escape.reference, "used whole"));
+    }
+    for read in reads.of_field {
+        draft.rename(read.name, new.name);
     }
     Ok(())
 }
