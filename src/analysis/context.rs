@@ -14,7 +14,7 @@ use crate::syntax::{Location, Node};
 pub struct Context<'a> {
     pub project: &'a Project<'a>,
     pub module: &'a Module<'a>,
-    pub evaluator: Evaluator<'a>,
+    pub(super) evaluator: Evaluator<'a>,
     dependencies: OnceCell<Dependencies<'a>>,
 }
 
@@ -106,7 +106,7 @@ impl<'a> Context<'a> {
     }
 
     /// An expression's value in one instance. Code that would fail is unknown.
-    pub fn value_in(&self, instance: Instance, code: Node<'_>) -> Value {
+    pub(super) fn value_in(&self, instance: Instance, code: Node<'_>) -> Value {
         match self.evaluator.evaluate(instance, code, &[]) {
             Ok(value) => value,
             Err(_) => Value::unknown(Cause::Unsupported(format!(

@@ -2,12 +2,14 @@
 //! repeats over, and what holds in every deployment. It knows nothing of edits or refusals.
 
 mod budget;
+pub mod compare;
 mod context;
 pub mod dependencies;
 mod deployed;
 pub mod feeds;
 pub mod flow;
 pub mod keyed_maps;
+pub mod keys;
 pub mod lengths;
 pub mod origins;
 pub mod partners;

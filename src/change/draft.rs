@@ -201,10 +201,6 @@ impl<'a> Draft<'a> {
         cx.is_granted(proven.marks()).then(|| self.rely_on(proven))
     }
 
-    pub fn relies_on(&mut self, marks: &Marks) {
-        self.record(marks)
-    }
-
     /// Names a source of the keys.
     pub fn cites(&mut self, place: impl Into<String>) {
         self.fix.evidence.insert(place.into());

@@ -21,5 +21,5 @@ pub use draft::Draft;
 pub use finding::{Claim, Edit, Finding, Fix, Refusal, and_list, or_list, suggest};
 pub use items::margins;
 pub use move_faults::move_faults;
-pub use moves::{Move, MoveFault, MoveFaultKind};
+pub use moves::{MoveFault, MoveFaultKind};
 pub use state::{StateChange, StateEffect};

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::finding::suggest;
-use super::moves::{Endpoint, Move, MoveFault, MoveFaultKind, conflicts};
+use super::moves::{Endpoint, MoveFault, MoveFaultKind, conflicts};
 use crate::instance::{Evaluator, Instance};
-use crate::model::{Address, InstanceKey, Module, Project, Repetition, Step, Symbol, Usage};
+use crate::model::{Address, InstanceKey, Module, Move, Project, Repetition, Step, Symbol, Usage};
 use crate::syntax::Node;
 
 /// The moves that the called modules make where a module's own reach into them, as it would write them.

@@ -2,16 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Address, Module, Symbol};
-use crate::syntax::Node;
-
-#[derive(Clone, Debug)]
-pub struct Move<'a> {
-    pub from: Address,
-    pub to: Address,
-    /// `None` for a move that is not written yet.
-    pub block: Option<Node<'a>>,
-}
+use crate::model::{Address, Module, Move, Symbol};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MoveFaultKind {
@@ -66,13 +57,6 @@ impl Endpoint {
 }
 
 impl<'a> Move<'a> {
-    pub fn all_in(module: &Module<'a>) -> Vec<Self> {
-        module
-            .blocks("moved")
-            .filter_map(Self::from_block)
-            .collect()
-    }
-
     /// The moves of a module that are chained to any of these, and so could clash with them.
     pub(super) fn linked_to(module: &Module<'a>, moves: &[Move<'_>]) -> Vec<Self> {
         let heads = |it: &Move<'_>| {
@@ -101,15 +85,6 @@ impl<'a> Move<'a> {
             }
         }
         linked
-    }
-
-    pub(super) fn from_block(block: Node<'a>) -> Option<Self> {
-        let address = |name| Address::from_node(block.get(name)?);
-        Some(Self {
-            from: address("from")?,
-            to: address("to")?,
-            block: Some(block),
-        })
     }
 
     pub(super) fn endpoints(&self) -> (Endpoint, Endpoint) {

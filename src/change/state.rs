@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::codes::RefusalCode;
 use super::draft::Draft;
 use super::finding::Refusal;
-use super::moves::{Move, MoveFaultKind, conflicts};
+use super::moves::{MoveFaultKind, conflicts};
 use super::script;
 use crate::analysis::{Context, DeployedModule};
-use crate::model::{self, Address, Assumption, Deployment, Feature, Module, MoveStyle, path};
+use crate::model::{self, Address, Assumption, Deployment, Feature, Module, Move, MoveStyle, path};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StateEffect {
@@ -103,6 +103,14 @@ impl<'a> Draft<'a> {
             .extend(self.project.module(deployment.root).map(pending));
     }
 
+    /// Takes on the assumption that moving a module's objects with scripts needs.
+    pub fn scripts_reach_all_callers(&mut self, module: &'a Module<'a>) {
+        if self.project.is_published(module) {
+            let reason = "scripts reach only the states of callers in this workspace, and the module is published";
+            self.assume(Assumption::Callers, reason);
+        }
+    }
+
     pub(super) fn settle_state(&mut self, cx: &Context<'a>) -> Result<(), Refusal> {
         let is_scripted = self.project.settings.moves == MoveStyle::Script;
         let mut blocks: BTreeMap<&str, (&'a Module<'a>, Vec<StateEffect>)> = BTreeMap::new();
@@ -172,11 +180,7 @@ impl<'a> Draft<'a> {
         from: &Address,
         to: &Address,
     ) -> Result<(), Refusal> {
-        if self.project.is_published(module) {
-            self.assume(Assumption::Callers,
-                "scripts reach only the states of callers in this workspace, and the module is published",
-            );
-        }
+        self.scripts_reach_all_callers(module);
         // The lines name every call on the way, and would miss one that an earlier line has moved.
         for (caller, call) in self.project.ancestry(module) {
             self.reads(caller, call);

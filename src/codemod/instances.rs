@@ -1,12 +1,9 @@
 //! Compares instance keys before and after an edit that feeds `count`, `for_each` or `enabled`.
 
-use std::collections::BTreeSet;
-
-use crate::analysis::{Context, feeds};
+use crate::analysis::compare::{Revision, has_same_instances};
+use crate::analysis::{Context, Verdict, feeds};
 use crate::change::{self, Draft, Edit, Refusal, RefusalCode};
-use crate::eval::Marks;
-use crate::instance::{Evaluator, Instance};
-use crate::model::{Assumption, InstanceKey, Module, Project, Symbol};
+use crate::model::{Assumption, Module, Project, Symbol};
 use crate::syntax::{Kind, Node};
 
 pub(super) fn compare<'a>(cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(), Refusal> {
@@ -20,87 +17,55 @@ pub(super) fn compare<'a>(cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(),
     if fed.is_empty() {
         return Ok(());
     }
+
     let mut sources = cx.project.sources.clone();
-    change::apply(cx.project.sources, [&preview])
-        .into_iter()
-        .for_each(|it| sources.write(sources.parse(&it.path, it.new_text())));
+    for change in change::apply(cx.project.sources, [&preview]) {
+        sources.write(sources.parse(&change.path, change.new_text()));
+    }
     let project = Project::new(&sources, cx.project.settings);
-    let evaluator = Evaluator::new(&project);
-    for (module, symbol) in fed {
-        let Some((changed, own)) = project
-            .module(module.folder)
-            .and_then(|it| Some((it, it.resolve(symbol)?)))
-        else {
+    let Some(own_module) = project.module(cx.module.folder) else {
+        return Ok(());
+    };
+    let after = Context::new(&project, own_module);
+    for (module, block) in fed {
+        let Some(changed) = project.module(module.folder) else {
             continue;
         };
-        match (
-            keys(&cx.evaluator, module, symbol),
-            keys(&evaluator, changed, own),
-        ) {
-            (Some((old, before)), Some((new, after)))
-                if old.iter().collect::<BTreeSet<_>>() == new.iter().collect()
-                    && (old == new || old.len() == 1 || new.len() == 1) =>
-            {
-                draft.relies_on(&before);
-                draft.relies_on(&after);
-            }
-            (Some(_), Some(_)) => {
-                let refusal = Refusal::new(
-                    RefusalCode::NotEquivalent,
-                    format!("the edit would change the instances of {symbol}"),
-                    "make this change by hand, with `moved` blocks",
-                );
-                return Err(module
-                    .declaration(symbol)
-                    .into_iter()
-                    .fold(refusal, |it, block| {
-                        it.at(block.labels().last().unwrap_or(block), "fed by the edit")
-                    }));
-            }
-            _ => draft.assume(
+        let Some(changed_block) = changed.resolve(block) else {
+            continue;
+        };
+        let old = Revision { cx, module, block };
+        let new = Revision {
+            cx: &after,
+            module: changed,
+            block: changed_block,
+        };
+        match has_same_instances(old, new) {
+            Verdict::Proved(proof) => draft.rely_on(proof),
+            Verdict::Refuted => return Err(changed_instances(module, block)),
+            Verdict::Unknown => draft.assume(
                 Assumption::SameInstances,
-                format!("the edit feeds the instance keys of {symbol}, which cannot be compared"),
+                format!("the edit feeds the instance keys of {block}, which cannot be compared"),
             ),
         }
     }
     Ok(())
 }
 
-/// What decides the addresses of a block in one module instance: its keys, and whether it is enabled.
-type Keys = (Vec<Option<InstanceKey>>, Option<bool>);
-
-/// One entry if the keys are the same for any inputs, and else one for each module instance.
-fn keys<'a>(
-    evaluator: &Evaluator<'a>,
-    module: &'a Module<'a>,
-    symbol: Symbol<'a>,
-) -> Option<(Vec<Keys>, Marks)> {
-    let enabled = module
-        .definitions(symbol)
-        .iter()
-        .flat_map(|block| block.blocks("lifecycle"))
-        .find_map(|it| it.get("enabled"));
-    let read = |instances: &[Instance]| {
-        let mut marks = Marks::default();
-        let keys = instances.iter().map(|&instance| {
-            let expansion = evaluator.expansion(instance, symbol);
-            let switch = enabled
-                .map(|node| evaluator.evaluate(instance, node, &[]).ok())
-                .map_or(Some(true.into()), |value| value)?;
-            [&expansion.marks, &switch.marks]
-                .into_iter()
-                .for_each(|own| marks.add(own));
-            let keys = expansion
-                .members
-                .iter()
-                .map(|member| member.key.clone())
-                .collect();
-            (expansion.unknown.is_none() && switch.as_bool().is_some())
-                .then(|| (keys, switch.as_bool()))
-        });
-        Some((keys.collect::<Option<_>>()?, marks))
-    };
-    read(&[evaluator.generic(module)]).or_else(|| read(&evaluator.instances(module).ok()?))
+fn changed_instances(module: &Module<'_>, block: Symbol<'_>) -> Refusal {
+    let reason = format!("the edit would change the instances of {block}");
+    let refusal = Refusal::new(
+        RefusalCode::NotEquivalent,
+        reason,
+        "make this change by hand, with `moved` blocks",
+    );
+    match module
+        .declaration(block)
+        .and_then(|declaration| declaration.labels().last())
+    {
+        Some(label) => refusal.at(label, "fed by the edit"),
+        None => refusal,
+    }
 }
 
 /// The innermost argument or block that holds an edit.

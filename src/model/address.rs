@@ -95,6 +95,11 @@ impl Address {
     pub fn join(&self, inner: &Address) -> Self {
         Self([&self.0[..], &inner.0[..]].concat())
     }
+
+    /// Whether its first step is this resource or module call, with any key.
+    pub fn starts_at(&self, symbol: Symbol<'_>) -> bool {
+        self.0.first().and_then(Step::symbol) == Some(symbol)
+    }
 }
 
 impl fmt::Display for InstanceKey {

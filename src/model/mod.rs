@@ -9,6 +9,7 @@ mod callers;
 mod declaration;
 mod deployment;
 mod module;
+mod moved;
 
 pub mod path;
 mod plan;
@@ -32,6 +33,7 @@ pub use baseline::Baseline;
 pub use declaration::{decides_addresses, first_word, implied_provider, provider_of_function};
 pub use deployment::{Deployment, DeploymentKind, Input};
 pub use module::{META_ARGUMENTS, Module, Repetition};
+pub use moved::Move;
 pub use plan::{Plan, PlannedMove};
 pub use project::Project;
 pub use reference::{Reference, Usage, is_static};
@@ -42,7 +44,7 @@ pub use scope::{
 };
 pub use settings::{DeclaredDeployment, Engine, MoveStyle, Settings, VariableFlag};
 pub use sources::{Sources, Storage};
-pub use state::{Instances, State};
+pub use state::{Instances, State, stored_attribute};
 pub use symbol::{Symbol, SymbolKind};
 pub use terragrunt::Unit;
 pub use test_run::TestRun;

@@ -119,6 +119,17 @@ impl State {
     }
 }
 
+/// One of an instance's attributes. A raw state wraps one that may have any type in an object with its type.
+pub fn stored_attribute<'s>(attributes: &'s Json, name: &str) -> Option<&'s Json> {
+    let json = attributes.get(name)?;
+    match json.as_object() {
+        Some(object) if object.len() == 2 && object.contains_key("type") => {
+            object.get("value").or(Some(json))
+        }
+        _ => Some(json),
+    }
+}
+
 fn list(json: &Json) -> impl Iterator<Item = &Json> {
     json.as_array().into_iter().flatten()
 }

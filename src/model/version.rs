@@ -5,6 +5,7 @@ use std::fmt;
 use super::module::Module;
 use super::project::Project;
 use super::settings::Engine;
+use super::{Symbol, SymbolKind};
 use crate::syntax::{Location, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -105,8 +106,8 @@ impl Feature {
         [1, 8, 0],
         [1, 10, 0],
     );
-    pub const FOR_EACH: Self = Self::since("`for_each` arguments", [0, 12, 6], [1, 6, 0]);
-    pub const MODULE_FOR_EACH: Self = Self::since(
+    const FOR_EACH: Self = Self::since("`for_each` arguments", [0, 12, 6], [1, 6, 0]);
+    const MODULE_FOR_EACH: Self = Self::since(
         "`for_each` arguments on module calls",
         [0, 13, 0],
         [1, 6, 0],
@@ -124,6 +125,15 @@ impl Feature {
             name,
             terraform: Some(Version(terraform)),
             opentofu: Some(Version(opentofu)),
+        }
+    }
+
+    /// What `for_each` needs on a block of this kind.
+    pub fn for_each_on(block: Symbol<'_>) -> Self {
+        if block.kind == SymbolKind::Module {
+            Self::MODULE_FOR_EACH
+        } else {
+            Self::FOR_EACH
         }
     }
 

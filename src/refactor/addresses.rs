@@ -2,10 +2,10 @@
 
 use crate::analysis::Context;
 use crate::analysis::reads::Reads;
-use crate::change::{Draft, Move, Refusal, RefusalCode};
+use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{
-    Address, Engine, InstanceKey, META_ARGUMENTS, Module, Project, Repetition, State, Step, Symbol,
-    SymbolKind, Usage,
+    Address, Engine, InstanceKey, META_ARGUMENTS, Module, Move, Project, Repetition, State, Step,
+    Symbol, SymbolKind, Usage,
 };
 use crate::syntax::{Node, is_identifier};
 

@@ -371,6 +371,11 @@ impl<'a> Node<'a> {
         self.ancestors().find(|ancestor| ancestor.kind() == kind)
     }
 
+    /// Whether the nearest argument around this node has this name.
+    pub fn is_in_argument(self, name: &str) -> bool {
+        self.enclosing(Kind::Argument).map(Self::name) == Some(name)
+    }
+
     /// The outermost block that is, or holds, this node.
     pub fn top_block(self) -> Option<Self> {
         std::iter::once(self)

@@ -58,7 +58,7 @@ pub enum How<'a> {
     /// By this call.
     Function(Node<'a>),
     /// By `merge`. The search goes on in its result, unless a later argument sets the field.
-Merged,
+    Merged,
     /// As this argument of a block.
     Argument(Node<'a>),
     /// By this module call, whose code cannot be read.

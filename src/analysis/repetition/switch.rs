@@ -66,15 +66,14 @@ impl<'a> Switch<'a> {
 
     /// Whether it may be there to keep other code from failing.
     pub fn protects(self) -> bool {
-        let is_test = |node: Node<'_>| {
-            node.kind() == Kind::Call
-                && matches!(node.name(), "can" | "try" | "contains" | "length")
-        };
         self.on_when == OnWhen::Evaluates
-            || self
-                .condition
-                .descendants()
-                .any(|node| node.kind() == Kind::Null || is_test(node))
+            || mentions(self.condition, &["can", "try", "contains", "length"])
+    }
+
+    /// Whether it asks if a value is there at all, through locals.
+    pub fn tests_presence(self, module: &Module<'a>) -> bool {
+        self.on_when == OnWhen::Evaluates
+            || mentions(module.follow_locals(self.condition), &["can", "try"])
     }
 
     /// What is left of this switch without its test for whether a collection has elements. The length says that anyway.
@@ -124,4 +123,11 @@ impl<'a> Switch<'a> {
         );
         asks && is_same_value(module, measured, collection)
     }
+}
+
+/// Whether some code has `null` or calls one of these functions.
+fn mentions(code: Node<'_>, functions: &[&str]) -> bool {
+    code.descendants().any(|node| {
+        node.kind() == Kind::Null || node.kind() == Kind::Call && functions.contains(&node.name())
+    })
 }

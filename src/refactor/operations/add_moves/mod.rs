@@ -1,7 +1,6 @@
 //! `add_moves`: writes the `moved` blocks that a change by hand left out. It compares a block with the
 //! baseline that `--base` names, and does nothing without one.
 
-mod instances;
 mod same_name;
 mod successors;
 mod versions;
@@ -9,12 +8,11 @@ mod versions;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::discriminant;
 
-use crate::analysis::Context;
-use crate::change::{Draft, Refusal, RefusalCode, or_list};
+use crate::analysis::compare::{Pairing, Revision};
+use crate::analysis::{Context, Proven, compare};
+use crate::change::{Draft, Refusal, RefusalCode, and_list, or_list};
 use crate::model::{Address, Symbol, path};
 use crate::refactor::{Operation, Request, Target};
-use crate::syntax::Span;
-use instances::{Block, Pairing};
 use successors::{are_alike, code, stateful};
 use versions::{Turnover, Versions};
 
@@ -38,15 +36,11 @@ fn run<'a>(
         .settings
         .baseline
         .as_ref()
-        .is_some_and(|it| it.folders.contains_key(cx.module.folder));
+        .is_some_and(|baseline| baseline.folders.contains_key(cx.module.folder));
     if !is_changed || !symbol.kind.has_state() || cx.module.declaration(symbol) != Some(block) {
         return Ok(());
     }
-    if let Some(label) = block.labels().last().filter(|_| !block.is_json()) {
-        draft.at = block
-            .file()
-            .locate(Span::new(block.span().start, label.span().end));
-    }
+    draft.at = block.heading();
     let Some(versions) = Versions::of(cx.project, cx.module) else {
         return arrived(cx, draft, symbol);
     };
@@ -56,7 +50,12 @@ fn run<'a>(
     let turnover = versions.turnover();
     if let Some((&old, _)) = turnover.renamed.iter().find(|(_, new)| **new == symbol) {
         report(draft, format!("{old} was renamed to {symbol}"));
-        versions.write(draft, old, symbol, &Pairing::of(None, None));
+        versions.write(
+            draft,
+            old,
+            symbol,
+            Proven::certain(Pairing::from([(None, None)])),
+        );
         return Ok(());
     }
     if turnover.added.contains(&symbol) {
@@ -78,54 +77,65 @@ impl<'a> Versions<'a> {
         turnover: &Turnover<'a>,
     ) -> Result<(), Refusal> {
         let (base, head) = (self.base.module, self.head.module);
-        let olds = turnover
-            .removed
-            .iter()
-            .copied()
-            .filter(|old| are_alike(base, *old, head, new));
-        let is_alike = |other: &Symbol<'a>| are_alike(head, *other, head, new);
-        let news: Vec<Symbol<'a>> = turnover.added.iter().copied().filter(is_alike).collect();
-        let (mut doubtful, mut successions) = (Vec::new(), Vec::new());
-        for old in olds {
-            let switched = news.iter().filter(|new| self.is_switched(old, **new));
-            let mut pairings = switched.filter_map(|&new| Some((new, self.pair(old, new)?)));
-            match (pairings.next(), pairings.next()) {
-                (Some((successor, pairing)), None) => {
-                    successions.extend((successor == new).then_some((old, pairing)))
+        let mut news = turnover.added.clone();
+        news.retain(|other| are_alike(head, *other, head, new));
+        let mut doubtful = Vec::new();
+        let mut successions = Vec::new();
+        for &old in &turnover.removed {
+            if are_alike(base, old, head, new) {
+                match self.sole_successor(old, &news) {
+                    Some((successor, pairing)) if successor == new => {
+                        successions.push((old, pairing))
+                    }
+                    Some(_) => {}
+                    None => doubtful.push(old),
                 }
-                _ => doubtful.push(old),
             }
         }
+
+        let olds: Vec<Symbol<'a>> = successions.iter().map(|(old, _)| *old).collect();
         let mut taken = BTreeSet::new();
-        let is_distinct = successions
-            .iter()
-            .flat_map(|(_, it)| it.keys.values())
-            .all(|key| taken.insert(key));
+        let is_contested = successions.iter().any(|(_, pairing)| {
+            pairing.rules_out(|pairing| !pairing.values().all(|key| taken.insert(key.clone())))
+        });
         // One warning covers all the new blocks of a type.
-        let is_speaker = news.first() == Some(&new) && !doubtful.is_empty();
-        if is_distinct && !is_speaker {
+        let gives_warning = news.first() == Some(&new) && !doubtful.is_empty();
+        if is_contested || gives_warning {
             report(
                 draft,
-                format!(
-                    "{} became {new}",
-                    all_of(successions.iter().map(|(old, _)| *old))
-                ),
+                format!("{} went away", and_list([doubtful, olds].concat())),
             );
-            successions
-                .iter()
-                .for_each(|(old, pairing)| self.write(draft, *old, new, pairing));
-            return Ok(());
+            let reason = format!(
+                "{} may be a new name, but the code does not settle that",
+                or_list(&news)
+            );
+            return Err(undecided(
+                reason,
+                "if this is a rename, write a moved block from the old address to the new",
+            ));
         }
-        doubtful.extend(successions.iter().map(|(old, _)| *old));
-        report(draft, format!("{} went away", all_of(doubtful.into_iter())));
-        let reason = format!(
-            "{} may be a new name, but the code does not settle that",
-            or_list(&news)
-        );
-        Err(undecided(
-            reason,
-            "if this is a rename, write a moved block from the old address to the new",
-        ))
+        report(draft, format!("{} became {new}", and_list(olds)));
+        for (old, pairing) in successions {
+            self.write(draft, old, new, pairing);
+        }
+        Ok(())
+    }
+
+    /// The only one of some new blocks whose instances pair up with those of an old one.
+    fn sole_successor(
+        &self,
+        old: Symbol<'a>,
+        news: &[Symbol<'a>],
+    ) -> Option<(Symbol<'a>, Proven<Pairing>)> {
+        let mut found = Vec::new();
+        for &new in news {
+            if self.is_switched(old, new)
+                && let Some(pairing) = self.pair(old, new)
+            {
+                found.push((new, pairing));
+            }
+        }
+        if found.len() == 1 { found.pop() } else { None }
     }
 
     fn is_switched(&self, old: Symbol<'a>, new: Symbol<'a>) -> bool {
@@ -133,32 +143,26 @@ impl<'a> Versions<'a> {
             != discriminant(&self.head.module.repetition(new))
     }
 
-    fn pair(&self, old: Symbol<'a>, new: Symbol<'a>) -> Option<Pairing> {
-        instances::pair(
-            Block {
-                cx: &self.base,
-                symbol: old,
-            },
-            Block {
-                cx: &self.head,
-                symbol: new,
-            },
-        )
+    fn pair(&self, old: Symbol<'a>, new: Symbol<'a>) -> Option<Proven<Pairing>> {
+        compare::pair(revision(&self.base, old), revision(&self.head, new))
     }
 
-    fn write(&self, draft: &mut Draft<'a>, old: Symbol<'a>, new: Symbol<'a>, pairing: &Pairing) {
+    fn write(
+        &self,
+        draft: &mut Draft<'a>,
+        old: Symbol<'a>,
+        new: Symbol<'a>,
+        pairing: Proven<Pairing>,
+    ) {
         draft.writes(self.head.module, new);
-        draft.relies_on(&pairing.marks);
-        pairing
-            .marks
-            .origins()
-            .iter()
-            .for_each(|origin| draft.cites(&origin.place));
-        for (from, to) in &pairing.keys {
+        for origin in pairing.marks().origins() {
+            draft.cites(&origin.place);
+        }
+        for (from, to) in draft.rely_on(pairing) {
             draft.moves(
                 self.head.module,
-                Address::of(old, from.clone()),
-                Address::of(new, to.clone()),
+                Address::of(old, from),
+                Address::of(new, to),
             );
         }
     }
@@ -173,42 +177,47 @@ fn arrived<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, new: Symbol<'a>) -> Resu
         .into_iter()
         .filter_map(|call| project.callee(module, call));
     let callers = project.callers(module).calls.iter().map(|call| call.caller);
-    let own_code = code(module, new, &BTreeMap::new());
+    let no_renames = BTreeMap::new();
+    let own_code = code(module, new, &no_renames);
     for neighbour in callers
         .chain(callees)
         .filter_map(|other| Versions::of(project, other))
     {
         let base = neighbour.base.module;
-        let is_same = |old: &Symbol<'a>| {
-            are_alike(base, *old, module, new)
-                && (old.name == new.name || code(base, *old, &BTreeMap::new()) == own_code)
-        };
-        if let Some(old) = neighbour.turnover().removed.into_iter().find(is_same) {
-            report(
-                draft,
-                format!(
-                    "{old} left the module in {}",
-                    path::display(neighbour.head.module.folder)
-                ),
-            );
-            let reason = format!("{new} may take its place, in another module");
-            return Err(undecided(
-                reason,
-                "if it was moved here, write a moved block in the calling module",
-            ));
+        for old in neighbour.turnover().removed {
+            if are_alike(base, old, module, new)
+                && (old.name == new.name || code(base, old, &no_renames) == own_code)
+            {
+                report(
+                    draft,
+                    format!(
+                        "{old} left the module in {}",
+                        path::display(neighbour.head.module.folder)
+                    ),
+                );
+                let reason = format!("{new} may take its place, in another module");
+                return Err(undecided(
+                    reason,
+                    "if it was moved here, write a moved block in the calling module",
+                ));
+            }
         }
     }
     Ok(())
+}
+
+fn revision<'c, 'a>(cx: &'c Context<'a>, block: Symbol<'a>) -> Revision<'c, 'a> {
+    Revision {
+        cx,
+        module: cx.module,
+        block,
+    }
 }
 
 fn report(draft: &mut Draft<'_>, change: String) {
     draft.message = Some(format!(
         "{change} with no moved block, so the plan will destroy what is deployed"
     ));
-}
-
-fn all_of<'s>(symbols: impl Iterator<Item = Symbol<'s>>) -> String {
-    or_list(symbols).replace(" or ", " and ")
 }
 
 fn undecided(reason: impl Into<String>, remedy: impl Into<String>) -> Refusal {

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::successors::{certain_renames, stateful};
 use crate::analysis::Context;
-use crate::change::Move;
-use crate::model::{Address, Module, Project, Role, Symbol};
+use crate::model::{Address, Module, Move, Project, Role, Symbol};
 
 pub(super) struct Versions<'a> {
     pub base: Context<'a>,

@@ -113,14 +113,7 @@ pub fn merge<'a>(
         }
     }
     let is_call = into.kind == SymbolKind::Module;
-    draft.requires(
-        cx.module,
-        if is_call {
-            &Feature::MODULE_FOR_EACH
-        } else {
-            &Feature::FOR_EACH
-        },
-    )?;
+    draft.requires(cx.module, &Feature::for_each_on(into))?;
     let rows = members[0].rows();
     match rows {
         Some(rows) => join::add_rows(cx, draft, &members, &comparison, rows)?,

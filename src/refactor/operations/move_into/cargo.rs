@@ -2,8 +2,8 @@
 
 use super::destination::Destination;
 use crate::analysis::Context;
-use crate::change::{Move, Refusal, RefusalCode};
-use crate::model::{Address, Reference, Symbol, SymbolKind};
+use crate::change::{Refusal, RefusalCode};
+use crate::model::{Address, Move, Reference, Symbol, SymbolKind};
 use crate::refactor::addresses;
 use crate::syntax::{Kind, Node};
 

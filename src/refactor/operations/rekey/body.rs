@@ -1,37 +1,20 @@
-//! The block itself: what its `count.index` or `each` stood for, and its new `for_each`.
+//! The block itself: what becomes of its `count.index` or `each`, and its new `for_each`.
+
+use std::collections::BTreeSet;
 
 use super::comprehension::Comprehension;
-use super::domain::{Domain, Order};
 use super::edits::Edits;
-use super::plan::{Guarding, Plan};
-use super::readers;
-use crate::analysis::repetition::{Leader, indexed_by, picked_from};
-use crate::analysis::{Context, is_same_value};
+use super::group::Partners;
+use super::plan::{Guarding, Plan, elements_code};
+use super::refusals;
+use crate::analysis::Context;
+use crate::analysis::keys::{Domain, IndexUse, Meaning, Order, index_uses};
+use crate::analysis::repetition::Leader;
 use crate::change::layout::code_of;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::eval::Type;
-use crate::model::{self, Symbol, builtin_uses};
-use crate::syntax::{Kind, Node, Precedence};
-
-/// What the code around an old position gives.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Meaning<'a> {
-    /// The element.
-    Item,
-    /// The map's value, where the elements are its keys.
-    MapValue,
-    /// The instance of a block at the same position.
-    Partner(Symbol<'a>),
-    /// The old index or key itself.
-    Position,
-}
-
-pub struct Use<'a> {
-    /// `count.index`, `each.key` or `each.value`.
-    pub node: Node<'a>,
-    pub whole: Node<'a>,
-    pub meaning: Meaning<'a>,
-}
+use crate::model::{self, Module, Symbol};
+use crate::syntax::{Node, Precedence};
 
 /// What `each.value` will hold.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,108 +25,56 @@ enum Carries<'a> {
     Instance(Symbol<'a>),
 }
 
-pub fn index_uses<'a>(cx: &Context<'a>, symbol: Symbol<'a>, domain: Domain<'a>) -> Vec<Use<'a>> {
-    let object = if domain.is_for_each() {
-        "each"
-    } else {
-        "count"
-    };
-    let roots = builtin_uses(cx.module.definitions(symbol), object).into_iter();
-    roots
-        .filter_map(Node::next_step)
-        .map(|node| classify(cx, domain, node))
-        .collect()
-}
-
-fn classify<'a>(cx: &Context<'a>, domain: Domain<'a>, node: Node<'a>) -> Use<'a> {
-    let plain = |meaning| Use {
-        node,
-        whole: node,
-        meaning,
-    };
-    if domain.is_for_each() && node.step_name().is_some_and(|name| name == "value") {
-        return plain(Meaning::Item);
-    }
-    let Some((list, whole)) = picked_from(node) else {
-        return plain(Meaning::Position);
-    };
-    let block = Symbol::named_by(list.bare().splat_source());
-    let values = Domain {
-        order: Order::Values,
-        ..domain
-    };
-    let meaning = match block.and_then(|block| cx.module.resolve(block)) {
-        _ if domain.is_listed_by(cx.module, list) => Meaning::Item,
-        _ if domain.order == Order::Keys && values.is_listed_by(cx.module, list) => {
-            Meaning::MapValue
-        }
-        Some(block) if !matches!(cx.module.repetition(block), model::Repetition::Single) => {
-            Meaning::Partner(block)
-        }
-        _ => return plain(Meaning::Position),
-    };
-    let looked_up = indexed_by(whole, "lookup").filter(|(map, _)| {
-        meaning == Meaning::Item
-            && domain.order == Order::Keys
-            && is_same_value(cx.module, *map, domain.node)
-    });
-    match looked_up {
-        Some((_, whole)) => Use {
-            node,
-            whole,
-            meaning: Meaning::MapValue,
-        },
-        None => Use {
-            node,
-            whole,
-            meaning,
-        },
-    }
-}
-
-/// The field that is read from an element, and the code that reads it.
-pub fn field_read(item: Node<'_>) -> Option<(String, Node<'_>)> {
-    if let Some(step) = item.next_step() {
-        return Some((step.step_name()?.into_owned(), step));
-    }
-    let call = item
-        .consumer()
-        .filter(|call| call.kind() == Kind::Call && call.name() == "lookup")?;
-    let field = call
-        .child(2)
-        .filter(|_| call.child(1) == Some(item.dressed()))?
-        .string()?;
-    Some((field.into_owned(), call))
-}
-
-/// Plans the edits inside a block, and returns its new `for_each`. `is_member` tells which blocks get
+/// Plans the edits inside a block, and returns its new `for_each`. The partners are the blocks that get
 /// the same keys in the same fix.
 pub fn convert<'a>(
     cx: &Context<'a>,
     draft: &mut Draft<'a>,
     plan: &Plan<'a>,
-    is_member: &dyn Fn(Symbol<'a>) -> bool,
+    partners: &Partners<'a>,
     edits: &mut Edits<'a>,
 ) -> Result<String, Refusal> {
-    let mut uses = index_uses(cx, plan.symbol, plan.domain);
+    let mut uses = index_uses(cx.module, plan.symbol, plan.domain);
     // The readers of a partner are rewritten with the partner.
-    uses.retain(|it| !matches!(it.meaning, Meaning::Partner(block) if is_member(block)));
-    let is_index_key = plan.key == "tostring(_index)"
-        || plan.key == "tostring(_item)" && plan.domain.order == Order::Range;
+    uses.retain(
+        |found| !matches!(found.meaning, Meaning::Partner(block) if partners.contains(&block)),
+    );
     for found in &uses {
-        check_place(plan, found, is_index_key)?;
+        check_place(plan, found)?;
     }
-    if let Some(code) = convert_in_place(cx, plan, &uses, edits)? {
+    if let Some(code) = convert_in_place(cx, draft, plan, &uses, edits)? {
         return Ok(code);
     }
+
+    let carries = choose_value(plan, &uses, partners);
+    if carries == Carries::Position && !matches!(plan.domain.order, Order::Range | Order::EachMap) {
+        draft.note(format!(
+            "{} still uses each element's position, so removing one changes those after it",
+            plan.symbol
+        ));
+    }
+    for found in &uses {
+        plan.check_copy_to(found.node)?;
+        let (node, code) = new_code(plan, found, carries);
+        edits.replace_with_each(node, code)?;
+    }
+    Ok(for_each(cx, plan, carries))
+}
+
+fn choose_value<'a>(
+    plan: &Plan<'a>,
+    uses: &[IndexUse<'a>],
+    partners: &Partners<'a>,
+) -> Carries<'a> {
     let needs_position = uses
         .iter()
-        .any(|it| matches!(it.meaning, Meaning::Position | Meaning::Partner(_)));
-    let carries = match plan.source.leader {
-        Some(Leader {
-            block,
-            has_same_instances: true,
-        }) if uses.is_empty() && is_member(block) => Carries::Instance(block),
+        .any(|found| matches!(found.meaning, Meaning::Position | Meaning::Partner(_)));
+    match plan.source.leader {
+        Some(leader)
+            if leader.has_same_instances && uses.is_empty() && partners.contains(&leader.block) =>
+        {
+            Carries::Instance(leader.block)
+        }
         _ if needs_position && plan.domain.order != Order::EachSet => Carries::Position,
         _ if plan.domain.order == Order::Keys
             && plan.is_own_key()
@@ -152,114 +83,81 @@ pub fn convert<'a>(
             Carries::MapValue
         }
         _ => Carries::Item,
+    }
+}
+
+/// The code to replace for one use of the old position, and its replacement.
+fn new_code<'a>(plan: &Plan<'a>, found: &IndexUse<'a>, carries: Carries<'a>) -> (Node<'a>, String) {
+    if is_index_key(plan) && model::runs_on_destroy(found.node) {
+        return (found.node, "tonumber(each.key)".to_owned());
+    }
+    let map = layout::fit(&code_of(plan.domain.node), Precedence::Term);
+    let code = match (found.meaning, carries) {
+        (Meaning::Item, Carries::Item) | (Meaning::MapValue, Carries::MapValue) => {
+            "each.value".to_owned()
+        }
+        (Meaning::Item, _) if plan.domain.is_for_each() => plan.item_at("each.value"),
+        (Meaning::Item, _) if plan.is_own_key() => "each.key".to_owned(),
+        (Meaning::MapValue, Carries::Position) if plan.is_own_key() => format!("{map}[each.key]"),
+        (Meaning::MapValue, Carries::Item) => format!("{map}[each.value]"),
+        _ => return (found.node, "each.value".to_owned()),
     };
-    if carries == Carries::Position && !matches!(plan.domain.order, Order::Range | Order::EachMap) {
-        draft.note(format!(
-            "{} still uses each element's position, so removing one changes those after it",
-            plan.symbol
-        ));
-    }
-    for found in &uses {
-        let (node, code) = match (found.meaning, carries) {
-            _ if is_index_key && model::runs_on_destroy(found.node) => {
-                (found.node, "tonumber(each.key)".to_owned())
-            }
-            (Meaning::Item, Carries::Item) | (Meaning::MapValue, Carries::MapValue) => {
-                (found.whole, "each.value".to_owned())
-            }
-            (Meaning::Item, _) if plan.is_own_key() && !plan.domain.is_for_each() => {
-                (found.whole, "each.key".to_owned())
-            }
-            (Meaning::Item, _) if plan.domain.is_for_each() => {
-                (found.whole, plan.domain.item("each.value"))
-            }
-            (Meaning::MapValue, Carries::Position) if plan.is_own_key() => (
-                found.whole,
-                Domain {
-                    order: Order::EachMap,
-                    ..plan.domain
-                }
-                .item("each.key"),
-            ),
-            (Meaning::MapValue, Carries::Item) => (
-                found.whole,
-                Domain {
-                    order: Order::EachMap,
-                    ..plan.domain
-                }
-                .item("each.value"),
-            ),
-            _ => (found.node, "each.value".to_owned()),
-        };
-        readers::check_unshadowed(plan, found.node)?;
-        edits.replace_with_each(node, code)?;
-    }
-    Ok(for_each(cx, plan, carries))
+    (found.whole, code)
+}
+
+/// Whether the new key is the old index as a string.
+fn is_index_key(plan: &Plan<'_>) -> bool {
+    plan.key == "tostring(_index)"
+        || plan.key == "tostring(_item)" && plan.domain.order == Order::Range
 }
 
 /// The new `for_each` of a toggle or a comprehension, which needs no loop of its own.
 fn convert_in_place<'a>(
     cx: &Context<'a>,
+    draft: &mut Draft<'a>,
     plan: &Plan<'a>,
-    uses: &[Use<'a>],
+    uses: &[IndexUse<'a>],
     edits: &mut Edits<'a>,
 ) -> Result<Option<String>, Refusal> {
     if let Some(condition) = plan.toggle(cx.module) {
-        uses.iter()
-            .for_each(|found| edits.replace(found.node, "0".to_owned()));
+        for found in uses {
+            edits.replace(found.node, "0".to_owned());
+        }
         return Ok(Some(format!(
             "toset({} ? [{}] : [])",
             layout::fit(&condition, Precedence::Or),
             plan.key
         )));
     }
-    let Some(comprehension) = Comprehension::of(cx, plan) else {
+    let Some(comprehension) = Comprehension::of(cx, draft, plan) else {
         return Ok(None);
     };
-    for found in uses
-        .iter()
-        .filter(|it| it.node.step_name().is_some_and(|name| name == "key"))
-    {
-        let Some(old_key) = comprehension.old_each_key() else {
-            return Ok(None);
-        };
-        readers::check_unshadowed(plan, found.node)?;
-        edits.replace(found.node, old_key);
+    for found in uses {
+        if found.node.step_name().as_deref() == Some("key") {
+            let Some(old_key) = comprehension.old_each_key() else {
+                return Ok(None);
+            };
+            plan.check_copy_to(found.node)?;
+            edits.replace(found.node, old_key);
+        }
     }
     Ok(Some(comprehension.with_new_key(plan)))
 }
 
 fn for_each<'a>(cx: &Context<'a>, plan: &Plan<'a>, carries: Carries<'a>) -> String {
-    let names = plan.names(|_| false);
     let collection = code_of(plan.domain.node);
-    let is_unswitched = matches!(plan.guarding, Guarding::None);
-    // A set has neither an order nor repeats.
-    let holds_strings = |list| cx.generic_value(list).ty().element() == Some(&Type::String);
-    let node = plan.domain.node;
-    let unordered = node
-        .call("distinct")
-        .or(node.call("reverse"))
-        .or(node.call("sort").filter(|[it]| holds_strings(*it)));
     let code = match (carries, &plan.guarding) {
         (Carries::Instance(block), _) => return block.to_string(),
-        (Carries::MapValue, Guarding::Filter(condition)) => {
-            format!("{{ for key, value in {collection} : key => value if {condition} }}")
-        }
+        (Carries::MapValue, Guarding::Filter(condition)) => filtered(&collection, condition),
         (Carries::MapValue, _) => collection,
-        (Carries::Item, _)
-            if plan.is_own_key() && plan.domain.order == Order::Set && is_unswitched =>
-        {
+        (Carries::Item, Guarding::None) if plan.is_own_key() && plan.domain.order == Order::Set => {
             collection
         }
         (Carries::Item, _) if plan.is_own_key() && !plan.domain.is_for_each() => {
-            let elements = match plan.domain.order {
-                Order::Set => collection,
-                Order::List => unordered.map_or(collection, |[list]| code_of(list)),
-                _ => plan.domain.code(),
-            };
-            format!("toset({})", plan.switched(&elements))
+            format!("toset({})", plan.switched(&set_elements(cx, plan.domain)))
         }
         _ => {
+            let names = plan.names(BTreeSet::new());
             let value = if carries == Carries::Position {
                 &names.position
             } else {
@@ -277,29 +175,55 @@ fn for_each<'a>(cx: &Context<'a>, plan: &Plan<'a>, carries: Carries<'a>) -> Stri
         }
     };
     // A count of another block's instances also waits for them, and that order must stay.
-    let is_read = |block| {
-        let blocks = cx.module.definitions(plan.symbol);
-        let in_body = |node: Node<'a>| {
-            blocks.iter().any(|own| {
-                own.encloses(node) && !own.argument("count").is_some_and(|it| it.encloses(node))
-            })
-        };
-        cx.module
-            .own_references(block)
-            .iter()
-            .any(|reference| in_body(reference.node))
-    };
     match plan.source.leader {
-        Some(Leader { block, .. }) if !is_read(block) => {
-            format!("{{ for key, value in {code} : key => value if length({block}) > 0 }}")
+        Some(Leader { block, .. }) if !is_read_in_body(cx.module, plan.symbol, block) => {
+            filtered(&code, &format!("length({block}) > 0"))
         }
         _ => code,
     }
 }
 
+fn filtered(map: &str, condition: &str) -> String {
+    format!("{{ for key, value in {map} : key => value if {condition} }}")
+}
+
+/// The code for the elements of a set, which has neither an order nor repeats.
+fn set_elements<'a>(cx: &Context<'a>, domain: Domain<'a>) -> String {
+    let node = domain.node;
+    match domain.order {
+        Order::Set => code_of(node),
+        Order::List if let Some([list]) = node.call("distinct").or(node.call("reverse")) => {
+            code_of(list)
+        }
+        // `sort` also turns the elements into strings.
+        Order::List
+            if let Some([list]) = node.call("sort")
+                && cx.generic_value(list).ty().element() == Some(&Type::String) =>
+        {
+            code_of(list)
+        }
+        _ => elements_code(domain),
+    }
+}
+
+/// Whether a block refers to another anywhere but in its `count`.
+fn is_read_in_body<'a>(module: &Module<'a>, block: Symbol<'a>, other: Symbol<'a>) -> bool {
+    let items = module
+        .definitions(block)
+        .iter()
+        .flat_map(|definition| definition.items());
+    let mut body = items.filter(|item| item.name() != "count");
+    body.any(|item| {
+        module
+            .own_references(other)
+            .iter()
+            .any(|reference| item.encloses(reference.node))
+    })
+}
+
 /// Refuses a use in a place that may see the key and nothing else.
-fn check_place(plan: &Plan<'_>, found: &Use<'_>, is_index_key: bool) -> Result<(), Refusal> {
-    if model::runs_on_destroy(found.node) && !is_index_key {
+fn check_place(plan: &Plan<'_>, found: &IndexUse<'_>) -> Result<(), Refusal> {
+    if model::runs_on_destroy(found.node) && !is_index_key(plan) {
         let reason = format!(
             "a destroy provisioner of {} uses {}, which it could no longer see",
             plan.symbol,
@@ -312,32 +236,29 @@ fn check_place(plan: &Plan<'_>, found: &Use<'_>, is_index_key: bool) -> Result<(
         );
         return Err(refusal.at(found.node, "read at destroy time"));
     }
-    if found
-        .node
-        .enclosing(Kind::Argument)
-        .is_some_and(|argument| argument.name() == "replace_triggered_by")
-    {
-        return Err(readers::unpaired_trigger(found.whole));
+    if found.node.is_in_argument("replace_triggered_by") {
+        return Err(refusals::unpaired_trigger(found.whole));
     }
     Ok(())
 }
 
 /// Turns the block's `count` into the new `for_each`, in each file that sets it.
 pub fn write_for_each<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>, code: &str) {
-    let blocks = cx.module.definitions(symbol).iter();
-    for argument in blocks
+    for argument in cx
+        .module
+        .definitions(symbol)
+        .iter()
         .flat_map(|block| block.arguments())
-        .filter(|it| matches!(it.name(), "count" | "for_each"))
     {
+        let (Some(name), "count" | "for_each") = (argument.name_node(), argument.name()) else {
+            continue;
+        };
+        draft.rename(name, "for_each");
         let value = argument.value();
-        argument
-            .name_node()
-            .into_iter()
-            .for_each(|name| draft.rename(name, "for_each"));
         // Where only the function changes, the layout and comments inside the call stay.
         match value.call("length").zip(value.name_node()) {
-            Some(([inner], name)) if code == format!("toset({})", code_of(inner)) => {
-                draft.rename(name, "toset")
+            Some(([inner], function)) if code == format!("toset({})", code_of(inner)) => {
+                draft.rename(function, "toset")
             }
             _ => draft.replace(value, code),
         }

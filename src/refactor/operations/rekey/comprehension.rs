@@ -1,13 +1,12 @@
 //! A `for_each` that is written as `{ for x in LIST : KEY => x }`, where only KEY has to change.
 
-use super::domain::Order;
-use super::plan::Plan;
-use crate::analysis::{Context, Proven};
-use crate::change::layout;
+use super::plan::{Plan, holds_only_strings};
+use crate::analysis::Context;
+use crate::analysis::keys::Order;
 use crate::change::layout::code_of;
-use crate::eval::{Type, Value};
+use crate::change::{Draft, layout, names};
 use crate::model::Binder;
-use crate::syntax::{ForExpr, Kind, Node, Precedence, SourceFile};
+use crate::syntax::{ForExpr, Node, Precedence, SourceFile};
 
 pub struct Comprehension<'a> {
     node: Node<'a>,
@@ -17,29 +16,38 @@ pub struct Comprehension<'a> {
 }
 
 impl<'a> Comprehension<'a> {
-    pub fn of(cx: &Context<'a>, plan: &Plan<'a>) -> Option<Self> {
-        let node = Some(plan.domain.node).filter(|_| plan.domain.order == Order::EachMap)?;
-        let parts = node.as_loop().filter(|parts| !parts.groups)?;
-        let is_bound = |name: &str| {
-            parts
-                .key_name
-                .into_iter()
-                .chain([parts.value_name])
-                .any(|it| it.name() == name)
-        };
-        let new_key = SourceFile::expression(&plan.key);
-        let is_captured = new_key
-            .root()
-            .descendants()
-            .any(|it| it.kind() == Kind::Variable && is_bound(it.name()));
-        if is_captured || parts.value.bare().text() != parts.value_name.name() {
+    pub fn of(cx: &Context<'a>, draft: &mut Draft<'a>, plan: &Plan<'a>) -> Option<Self> {
+        let node = plan.domain.node;
+        let parts = node.as_loop()?;
+        if plan.domain.order != Order::EachMap
+            || parts.groups
+            || !Binder::of_value(node)?.is_named_by(parts.value)
+        {
             return None;
         }
-        let old_key = code_of(parts.key?.bare());
-        let old_key = if gives_strings(cx, parts, &old_key) {
-            old_key
+        let variables: Vec<&str> = parts
+            .key_name
+            .into_iter()
+            .chain([parts.value_name])
+            .map(Node::name)
+            .collect();
+        let in_new_key = names::used_in(SourceFile::expression(&plan.key).root());
+        if variables.iter().any(|name| in_new_key.contains(*name)) {
+            return None;
+        }
+        let code = code_of(parts.key?.bare());
+        let all_keys = format!(
+            "[for {} in {} : {code}]",
+            variables.join(", "),
+            code_of(parts.collection)
+        );
+        let is_string = holds_only_strings(cx, &all_keys)
+            .and_then(|proof| draft.rely_if_granted(cx, proof))
+            .is_some();
+        let old_key = if is_string {
+            code
         } else {
-            format!("tostring({old_key})")
+            format!("tostring({code})")
         };
         Some(Self {
             node,
@@ -51,19 +59,15 @@ impl<'a> Comprehension<'a> {
     /// The old key in the block's body, unless it takes the element's position to tell it.
     pub fn old_each_key(&self) -> Option<String> {
         let key = self.parts.key?;
-        let mut positions = self.parts.key_name.into_iter().flat_map(|name| {
-            Binder {
-                owner: self.node,
-                name,
-            }
-            .uses()
-        });
-        (!positions.any(|it| key.encloses(it))).then(|| {
-            layout::substitute(
-                &self.old_key,
-                &[(self.parts.value_name.name(), "each.value")],
-            )
-        })
+        if let Some(position) = Binder::of_key(self.node)
+            && position.uses().any(|variable| key.encloses(variable))
+        {
+            return None;
+        }
+        Some(layout::substitute(
+            &self.old_key,
+            &[(self.parts.value_name.name(), "each.value")],
+        ))
     }
 
     pub fn with_new_key(&self, plan: &Plan<'a>) -> String {
@@ -71,46 +75,31 @@ impl<'a> Comprehension<'a> {
             &plan.key_of(self.parts.value_name.name(), &self.old_key),
             Precedence::Or,
         );
-        let is_key = |node: Node<'_>| {
-            let owner = node.parent().filter(|owner| owner.parent().is_none());
-            owner
-                .and_then(Node::as_loop)
-                .is_some_and(|parts| parts.key == Some(node))
-        };
-        without_idle_position(layout::rewrite(&code_of(self.node), |node| {
-            is_key(node).then(|| key.clone())
-        }))
+        let code = layout::rewrite(&code_of(self.node), |node| {
+            is_outermost_key(node).then(|| key.clone())
+        });
+        without_idle_position(code)
     }
-}
-
-fn gives_strings<'a>(cx: &Context<'a>, parts: ForExpr<'a>, key: &str) -> bool {
-    let names: Vec<&str> = parts
-        .key_name
-        .into_iter()
-        .chain([parts.value_name])
-        .map(Node::name)
-        .collect();
-    let keys = SourceFile::expression(format!(
-        "[for {} in {} : {key}]",
-        names.join(", "),
-        code_of(parts.collection)
-    ));
-    let are_strings = |keys: &Value| Some(keys.items()?.iter().all(|it| it.ty() == Type::String));
-    cx.agreed(keys.root(), are_strings)
-        .and_then(Proven::without_assumptions)
-        == Some(true)
 }
 
 /// Drops a loop's first variable if nothing reads it any more.
 fn without_idle_position(mut code: String) -> String {
     let parsed = SourceFile::expression(&code);
-    let owner = parsed.root();
-    if let Some(parts) = owner.as_loop()
-        && let Some(name) = parts
-            .key_name
-            .filter(|name| Binder { owner, name: *name }.uses().next().is_none())
+    if let Some(parts) = parsed.root().as_loop()
+        && let Some(position) = Binder::of_key(parsed.root())
+        && position.uses().next().is_none()
     {
-        code.replace_range(name.span().start..parts.value_name.span().start, "");
+        code.replace_range(
+            position.name.span().start..parts.value_name.span().start,
+            "",
+        );
     }
     code
+}
+
+fn is_outermost_key(node: Node<'_>) -> bool {
+    node.file()
+        .root()
+        .as_loop()
+        .is_some_and(|parts| parts.key == Some(node))
 }

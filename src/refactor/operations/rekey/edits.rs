@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::change::{Draft, Refusal, RefusalCode, layout};
+use crate::change::{Draft, Refusal, names};
 use crate::model::{self, Binder};
 use crate::syntax::{Kind, Node};
 
@@ -32,17 +32,13 @@ impl<'a> Edits<'a> {
         Ok(())
     }
 
+    /// Has the loop variables named `each` around some code renamed.
     pub fn reveal_each(&mut self, at: Node<'a>) -> Result<(), Refusal> {
         let Some(binder) = model::lookup("each", at) else {
             return Ok(());
         };
         if binder.name.kind() == Kind::Label {
-            let refusal = Refusal::new(
-                RefusalCode::NotEquivalent,
-                "a dynamic block's iterator hides `each`",
-                "name another `iterator`",
-            );
-            return Err(refusal.at(binder.name, "bound here"));
+            return Err(names::hidden_by(binder));
         }
         if !self.shadows.contains(&binder) {
             self.shadows.push(binder);
@@ -51,21 +47,9 @@ impl<'a> Edits<'a> {
     }
 
     pub fn make(mut self, draft: &mut Draft<'a>) {
-        let mut given: Vec<String> = Vec::new();
-        for binder in &self.shadows {
-            let is_used = |name: &str| {
-                binder.owner.descendants().any(|node| {
-                    matches!(node.kind(), Kind::Variable | Kind::Name) && node.name() == name
-                })
-            };
-            let name = layout::fresh_name(["item", "entry"], |name| {
-                is_used(name) || given.iter().any(|it| it == name)
-            });
-            binder
-                .uses()
-                .chain([binder.name])
-                .for_each(|node| draft.rename(node, &name));
-            given.push(name);
+        for &binder in &self.shadows {
+            let name = draft.fresh_name(&["item", "entry"], binder.owner);
+            draft.rename_binder(binder, &name);
         }
         self.replacements.sort_by_key(|(node, _)| {
             (

@@ -1,13 +1,16 @@
 //! One block's new keys, and the code that goes from old positions to them.
 
-use super::domain::{Domain, Order};
-use super::witness::Witness;
-use crate::analysis::repetition;
+use std::collections::BTreeSet;
+
+use super::refusals;
+use crate::analysis::keys::{Domain, Keys, Order, Placement};
 use crate::analysis::repetition::Source;
-use crate::change::layout;
+use crate::analysis::{Context, Proven, repetition};
 use crate::change::layout::code_of;
+use crate::change::{Refusal, layout, names};
 use crate::eval;
-use crate::model::{InstanceKey, Module, Symbol, free_variables};
+use crate::eval::Type;
+use crate::model::{Module, Symbol, free_variables};
 use crate::refactor::conditions;
 use crate::syntax::{Kind, Node, Precedence, SourceFile, quote};
 
@@ -18,10 +21,11 @@ pub struct Plan<'a> {
     /// Code over `_item`, and over `_index` or `_key` for the old position.
     pub key: String,
     pub guarding: Guarding,
-    pub witnesses: Vec<Witness>,
+    pub keys: Keys<'a>,
 }
 
 /// How a `for` leaves everything out while the block's switch is off.
+#[derive(Clone)]
 pub enum Guarding {
     None,
     /// `for x in X : ... if c`
@@ -40,6 +44,13 @@ impl<'a> Plan<'a> {
     /// Whether equal old positions get equal keys in both blocks.
     pub fn is_keyed_like(&self, module: &Module<'a>, other: &Self) -> bool {
         self.key == other.key && self.domain.is_same(module, other.domain)
+    }
+
+    /// The moves to the new keys, with all that the keys rest on.
+    pub fn placement(&self, cx: &Context<'a>) -> Result<Proven<Placement<'a>>, Refusal> {
+        self.keys
+            .placement(cx)
+            .map_err(|problem| refusals::of_problem(*problem, self.symbol, self.domain, &self.key))
     }
 
     /// Whether each element is a string that is its own key.
@@ -70,20 +81,38 @@ impl<'a> Plan<'a> {
 
     /// Whether an old position that has no instance is sure to get a key that has none either.
     pub fn keeps_gaps(&self) -> bool {
-        let key = SourceFile::expression(&self.key);
-        let is_spelled_out = |it: Node<'_>| match it.kind() {
-            Kind::Call | Kind::Name => it.name() == "tostring",
-            kind => matches!(
-                kind,
-                Kind::Template | Kind::Text | Kind::Interpolation | Kind::Variable
-            ),
-        };
-        let picks_element = !matches!(self.domain.order, Order::Range | Order::EachSet)
-            && self.key_uses(&["_item"]);
-        picks_element
-            || !self.domain.is_for_each()
-                && !self.has_one_key()
-                && key.root().descendants().all(is_spelled_out)
+        let picks_element = !self.is_own_position() && self.key_uses(&["_item"]);
+        let spells_index = !self.domain.is_for_each()
+            && !self.has_one_key()
+            && SourceFile::expression(&self.key)
+                .root()
+                .descendants()
+                .all(is_spelled_out);
+        picks_element || spells_index
+    }
+
+    /// Whether each element is its own old index or key.
+    pub fn is_own_position(&self) -> bool {
+        matches!(self.domain.order, Order::Range | Order::EachSet)
+    }
+
+    /// The element at an old index or key.
+    pub fn item_at(&self, old: &str) -> String {
+        if self.is_own_position() {
+            return old.to_owned();
+        }
+        format!(
+            "{}[{old}]",
+            layout::fit(&elements_code(self.domain), Precedence::Term)
+        )
+    }
+
+    /// Refuses a place where a loop variable hides a name of the code that is copied there.
+    pub fn check_copy_to(&self, at: Node<'a>) -> Result<(), Refusal> {
+        for variable in self.source.nodes().flat_map(free_variables) {
+            names::check_name(variable.name(), at)?;
+        }
+        names::check_code(&self.key, at)
     }
 
     pub fn key_uses(&self, holes: &[&str]) -> bool {
@@ -97,54 +126,39 @@ impl<'a> Plan<'a> {
             &self.key,
             &[("_item", item), ("_index", position), ("_key", position)],
         );
-        let constant = eval::constant(SourceFile::expression(&key).root())
+        match eval::constant(SourceFile::expression(&key).root())
             .ok()
-            .and_then(|value| value.to_text());
-        constant.map_or(key, |text| quote(&text))
+            .and_then(|value| value.to_text())
+        {
+            Some(text) => quote(&text),
+            None => key,
+        }
     }
 
-    /// The key that an old one has in every deployment that has it.
-    pub fn literal_key(&self, old: &InstanceKey) -> Option<InstanceKey> {
-        let mut keys = self
-            .witnesses
-            .iter()
-            .filter_map(|witness| witness.keys.as_ref().ok()?.get(old));
-        let first = keys.next()?;
-        keys.all(|other| other == first)
-            .then(|| InstanceKey::Key(first.clone()))
-    }
-
-    /// The free names of all the code that is copied to other places.
-    pub fn copied_names(&self) -> Vec<String> {
-        let key = SourceFile::expression(&self.key);
-        let own = self
-            .source
-            .nodes()
-            .flat_map(free_variables)
-            .map(|name| name.name().to_owned());
-        own.chain(free_variables(key.root()).map(|name| name.name().to_owned()))
-            .collect()
-    }
-
-    pub fn names(&self, is_taken: impl Fn(&str) -> bool) -> Names {
-        let key = SourceFile::expression(&self.key);
-        let is_in_key = |name: &str| {
-            key.root().descendants().any(|node| {
-                node.parent().is_some_and(|it| it.as_loop().is_some()) && node.name() == name
-            })
+    /// The variables of a new `for`, other than those that are `taken`.
+    pub fn names(&self, mut taken: BTreeSet<String>) -> Names {
+        taken.extend(names::used_in(SourceFile::expression(&self.key).root()));
+        let item = match self.domain.order {
+            Order::Range => names::first_free(&["index", "i"], &taken),
+            Order::Keys => names::first_free(&["key", "k"], &taken),
+            _ => names::first_free(&[&element_name(self.domain.node), "item"], &taken),
         };
-        let is_taken = |name: &str| is_taken(name) || is_in_key(name);
-        let item = self.domain.item_name(is_taken);
+        if self.is_own_position() {
+            return Names {
+                position: item.clone(),
+                item,
+            };
+        }
+        taken.insert(item.clone());
         let wishes = if self.domain.is_for_each() {
             ["key", "k"]
         } else {
             ["index", "i"]
         };
-        let position = match self.domain.order {
-            Order::Range | Order::EachSet => item.clone(),
-            _ => layout::fresh_name(wishes, |name| is_taken(name) || name == item),
-        };
-        Names { item, position }
+        Names {
+            item,
+            position: names::first_free(&wishes, &taken),
+        }
     }
 
     /// The inside of a `for` over the elements, which yields `result`. `needs_position` is true if that names the position.
@@ -161,7 +175,7 @@ impl<'a> Plan<'a> {
         let all = if self.domain.order == Order::Set && !has_position {
             code_of(self.domain.node)
         } else {
-            self.domain.code()
+            elements_code(self.domain)
         };
         match &self.guarding {
             Guarding::None => format!(
@@ -192,4 +206,53 @@ impl<'a> Plan<'a> {
             }
         }
     }
+}
+
+/// What a `for` goes through to meet the elements in their old order.
+pub fn elements_code(domain: Domain<'_>) -> String {
+    match domain.listing_function() {
+        Some(function) => format!("{function}({})", code_of(domain.node)),
+        None => code_of(domain.node),
+    }
+}
+
+/// What to call one element, going by the names in the collection's code.
+fn element_name(collection: Node<'_>) -> String {
+    let attributes = collection
+        .descendants()
+        .filter(|node| node.kind() == Kind::Name)
+        .filter_map(Node::parent)
+        .filter(|step| step.target().is_some());
+    let mut names = std::iter::once(collection)
+        .chain(attributes)
+        .filter_map(Node::step_name);
+    names
+        .find_map(|name| layout::singular(&name))
+        .unwrap_or_else(|| "item".to_owned())
+}
+
+/// Whether a part of a key puts its value into a string as it is.
+fn is_spelled_out(part: Node<'_>) -> bool {
+    match part.kind() {
+        Kind::Call | Kind::Name => part.name() == "tostring",
+        kind => matches!(
+            kind,
+            Kind::Template | Kind::Text | Kind::Interpolation | Kind::Variable
+        ),
+    }
+}
+
+/// Whether a list that some code computes holds only strings, in every deployment.
+pub fn holds_only_strings(cx: &Context<'_>, list: &str) -> Option<Proven<()>> {
+    let list = SourceFile::expression(list);
+    cx.holds(cx.module, |values| {
+        Some(
+            values
+                .of(list.root())
+                .items()?
+                .iter()
+                .all(|item| item.ty() == Type::String),
+        )
+    })
+    .proof()
 }

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::domain::Order;
-use super::plan::{Names, Plan};
-use crate::change::{Draft, layout};
+use super::plan::{Names, Plan, elements_code};
+use crate::analysis::keys::Order;
+use crate::change::{Draft, layout, names};
 use crate::model;
 use crate::syntax::{Kind, Node, Precedence};
 
@@ -18,9 +18,10 @@ pub struct Read<'a> {
 
 impl<'a> Read<'a> {
     fn steps(&self, draft: &Draft<'a>) -> String {
-        self.steps
-            .map(|steps| draft.code(steps)[steps.traversal_root().text().len()..].to_owned())
-            .unwrap_or_default()
+        match self.steps {
+            Some(steps) => draft.code(steps)[steps.traversal_root().text().len()..].to_owned(),
+            None => String::new(),
+        }
     }
 
     pub fn instance(&self, draft: &Draft<'a>, key: &str) -> String {
@@ -42,35 +43,29 @@ impl<'a> Read<'a> {
         let index = draft.code(index.bare());
         let key = match whole.kind() {
             Kind::Call => {
-                let item = format!("element({}, {index})", domain.code());
+                let elements = elements_code(domain);
+                let item = format!("element({elements}, {index})");
                 let position = if domain.order == Order::Range {
                     item.clone()
                 } else {
                     format!(
-                        "{} % length({})",
-                        layout::fit(&index, Precedence::Product),
-                        domain.code()
+                        "{} % length({elements})",
+                        layout::fit(&index, Precedence::Product)
                     )
                 };
                 self.plan.key_of(&item, &position)
             }
-            _ => self.plan.key_of(&domain.item(&index), &index),
+            _ => self.plan.key_of(&self.plan.item_at(&index), &index),
         };
         self.instance(draft, &key)
     }
 
     fn names(&self) -> Names {
-        let is_used = |name: &str| {
-            self.steps
-                .into_iter()
-                .flat_map(Node::descendants)
-                .any(|it| it.kind() == Kind::Variable && it.name() == name)
-        };
-        self.plan.names(|name| {
-            is_used(name)
-                || model::lookup(name, self.block).is_some()
-                || name == self.block.traversal_root().name()
-        })
+        let mut taken = names::bound_at(self.block);
+        for code in [self.block].into_iter().chain(self.steps) {
+            taken.extend(names::used_in(code));
+        }
+        self.plan.names(taken)
     }
 
     /// The instances in their old order.

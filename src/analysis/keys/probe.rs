@@ -1,0 +1,240 @@
+//! Finds the attributes that spell out an instance's key, so that a state can tell it.
+
+use rustc_hash::FxHashSet;
+use serde_json::Value as Json;
+
+use super::Domain;
+use super::index_uses::from_items;
+use crate::analysis::flow::{Carrier, How, Place, Search, Start};
+use crate::analysis::{Context, Proven};
+use crate::instance::Instance;
+use crate::model::{
+    Address, InstanceKey, Repetition, State, Step, Symbol, SymbolKind, stored_attribute,
+};
+use crate::syntax::{Kind, Node};
+
+/// An attribute whose value is the key between a known prefix and suffix.
+#[derive(Clone, Default)]
+pub(super) struct Probe {
+    /// For a module call, the way from it to the resource.
+    inner: Address,
+    /// From the resource's attributes to the text.
+    path: Vec<String>,
+    prefix: String,
+    suffix: String,
+}
+
+/// The probes of a block for a key that is its element or a field of that, the plainest first.
+pub(super) fn find<'a>(
+    cx: &Context<'a>,
+    instance: Instance,
+    block: Symbol<'a>,
+    domain: Domain<'a>,
+    key: Node<'_>,
+) -> Vec<Probe> {
+    let [key] = key.call("tostring").unwrap_or([key]);
+    let field = match key.target() {
+        None if key.text() == "_item" => None,
+        Some(item) if item.text() == "_item" && key.step_name().is_some() => key.step_name(),
+        _ => return Vec::new(),
+    };
+    let mut finder = Finder {
+        cx,
+        instance,
+        found: Vec::new(),
+        seen: FxHashSet::default(),
+    };
+    let field = field.as_deref();
+    finder.follow(
+        from_items(cx.module, block, domain, field.unwrap_or_default()),
+        field,
+        &Probe::default(),
+    );
+    finder
+        .found
+        .sort_by_key(|probe| probe.prefix.len() + probe.suffix.len());
+    finder.found
+}
+
+struct Finder<'s, 'a> {
+    cx: &'s Context<'a>,
+    instance: Instance,
+    found: Vec<Probe>,
+    seen: FxHashSet<Node<'a>>,
+}
+
+impl<'a> Finder<'_, 'a> {
+    /// Follows a value that spells the key, or whose `field` does.
+    fn follow(&mut self, search: Search<'a>, field: Option<&str>, so_far: &Probe) {
+        let uses = search.run(self.cx);
+        for read in &uses.reads {
+            if Some(&*read.attribute) == field
+                && let Some(probe) = self.along(&uses.trail_to_read(read), so_far)
+            {
+                self.follow_text(read.node, probe);
+            }
+        }
+        for escape in &uses.escapes {
+            let Some(probe) = self.along(&uses.trail_to_escape(escape), so_far) else {
+                continue;
+            };
+            match escape.how {
+                How::Argument(argument) => self.add(argument, field, probe),
+                How::Function(call) if call.name() == "tostring" && field.is_none() => {
+                    self.follow_text(call, probe)
+                }
+                How::Whole
+                    if field.is_none()
+                        && let Some((template, probe)) = self.in_template(escape.value, probe) =>
+                {
+                    self.follow_text(template, probe)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Goes on from new code that spells the key.
+    fn follow_text(&mut self, code: Node<'a>, probe: Probe) {
+        if probe.path.is_empty()
+            && self.seen.insert(code)
+            && let Some(module) = self.cx.project.module_of(code.file().path())
+        {
+            let start = Start {
+                module,
+                place: Place::Code(code),
+                carrier: Carrier::keyless(&[]),
+            };
+            self.follow(Search::new("", vec![start]), None, &probe);
+        }
+    }
+
+    /// The probe at the end of a trail. `None` unless the value goes there unchanged and in any case.
+    fn along(&self, trail: &[Node<'a>], so_far: &Probe) -> Option<Probe> {
+        let mut probe = so_far.clone();
+        let (_, before_last) = trail.split_last()?;
+        for value in before_last {
+            let user = value.consumer()?;
+            match user.kind() {
+                Kind::Entry => probe.path.insert(0, user.key()?.into_owned()),
+                Kind::Tuple => probe.path.insert(
+                    0,
+                    user.children()
+                        .position(|element| element == value.dressed())?
+                        .to_string(),
+                ),
+                Kind::Argument if probe.path.is_empty() => {
+                    let owner = self.enter(user, &mut probe)?;
+                    if !matches!(owner.kind, SymbolKind::Local | SymbolKind::Module)
+                        || user.name() == "for_each"
+                    {
+                        return None;
+                    }
+                }
+                _ => return None,
+            }
+        }
+        Some(probe)
+    }
+
+    /// The declaration that an argument belongs to. Inside a called module, that is one more step of the address.
+    fn enter(&self, argument: Node<'a>, probe: &mut Probe) -> Option<Symbol<'a>> {
+        let module = self.cx.project.module_of(argument.file().path())?;
+        let (owner, _) = Symbol::enclosing(argument)?;
+        if module.argument(owner, argument.name()) != Some(argument.value()) {
+            return None;
+        }
+        if module.folder != self.cx.module.folder && owner.kind != SymbolKind::Local {
+            if !matches!(module.repetition(owner), Repetition::Single) {
+                return None;
+            }
+            probe.inner.0.push(Step::new(owner, None));
+        }
+        Some(owner)
+    }
+
+    fn add(&mut self, argument: Node<'a>, field: Option<&str>, mut probe: Probe) {
+        if let Some(owner) = self.enter(argument, &mut probe)
+            && matches!(owner.kind, SymbolKind::Resource | SymbolKind::Data)
+        {
+            probe.path.insert(0, argument.name().to_owned());
+            probe.path.extend(field.map(str::to_owned));
+            self.found.push(probe);
+        }
+    }
+
+    /// The template around a value, if all its other parts are known, with those added to the probe.
+    fn in_template(&self, value: Node<'a>, mut probe: Probe) -> Option<(Node<'a>, Probe)> {
+        let interpolation = value.parent()?;
+        let template = interpolation.parent()?;
+        if interpolation.kind() != Kind::Interpolation
+            || template.kind() != Kind::Template
+            || template.text().contains('~')
+        {
+            return None;
+        }
+        let before = template
+            .children()
+            .take_while(|part| *part != interpolation);
+        probe.prefix.insert_str(0, &self.text_of(before)?);
+        probe.suffix += &self.text_of(interpolation.later_siblings())?;
+        Some((template, probe))
+    }
+
+    fn text_of(&self, parts: impl Iterator<Item = Node<'a>>) -> Option<String> {
+        let mut text = String::new();
+        for part in parts {
+            match part.kind() {
+                Kind::Text => text += &part.template_text(),
+                Kind::Interpolation => {
+                    let module = self.cx.project.module_of(part.file().path())?;
+                    let instance = if module.folder == self.cx.module.folder {
+                        self.instance
+                    } else {
+                        self.cx.evaluator.generic(module)
+                    };
+                    text += &Proven::from(self.cx.value_in(instance, part.child(0)?))
+                        .without_assumptions()?
+                        .to_text()?;
+                }
+                _ => return None,
+            }
+        }
+        Some(text)
+    }
+}
+
+impl Probe {
+    /// The key that a state's attributes hold for one instance of the block at an address.
+    pub fn read(
+        &self,
+        state: &State,
+        block: &Address,
+        old: &Option<InstanceKey>,
+    ) -> Option<String> {
+        let attributes = if self.inner.0.is_empty() {
+            state.instances(block)?.get(old)?
+        } else {
+            let mut call = block.clone();
+            call.0.last_mut()?.key.clone_from(old);
+            state.instances(&call.join(&self.inner))?.get(&None)?
+        };
+        let (first, rest) = self.path.split_first()?;
+        let mut found = stored_attribute(attributes, first)?;
+        for step in rest {
+            found = found
+                .get(step)
+                .or_else(|| found.get(step.parse::<usize>().ok()?))?;
+        }
+        let text = match found {
+            Json::String(text) => text.clone(),
+            Json::Number(_) | Json::Bool(_) => found.to_string(),
+            _ => return None,
+        };
+        Some(
+            text.strip_prefix(&self.prefix)?
+                .strip_suffix(&self.suffix)?
+                .to_owned(),
+        )
+    }
+}

@@ -1,0 +1,193 @@
+//! What one state holds of one block: its instances, and the key that each one's attributes tell.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::StateDifference;
+use super::evidence::{KeyEvidence, KeyMap};
+use super::probe::Probe;
+use crate::eval::{Marks, Trust};
+use crate::instance::Instance;
+use crate::model::{Address, InstanceKey, Instances, Module, Move, State, Step, Symbol};
+
+pub(super) struct StateKeys<'s> {
+    pub state: &'s State,
+    /// The new key of each instance, where an attribute tells it.
+    pub keys: BTreeMap<InstanceKey, Option<String>>,
+    predates_count: bool,
+    /// The attributes of a resource's instances.
+    pub instances: Option<&'s Instances>,
+}
+
+impl<'s> StateKeys<'s> {
+    /// `at` is the module instance. `None` if earlier moves have yet to bring single instances to the block.
+    pub fn of(
+        module: &Module<'_>,
+        state: &'s State,
+        at: &Address,
+        block: Symbol<'_>,
+        probes: &[Probe],
+    ) -> Option<Self> {
+        let name = stored_name(module, state, at, block.to_string())?;
+        let address = at.join(&Address(vec![Step { name, key: None }]));
+        let olds = stored_keys(state, &address);
+        let mut keys = BTreeMap::new();
+        for old in &olds {
+            let told = probes
+                .iter()
+                .find_map(|probe| probe.read(state, &address, old));
+            keys.insert(old.clone().unwrap_or(InstanceKey::Index(0)), told);
+        }
+        Some(Self {
+            state,
+            keys,
+            predates_count: olds.contains(&None),
+            instances: state.instances(&address),
+        })
+    }
+
+    pub fn tells_all(&self) -> bool {
+        self.keys.values().all(Option::is_some)
+    }
+
+    /// The keys that it does tell.
+    pub fn told(&self) -> KeyMap {
+        self.keys
+            .iter()
+            .filter_map(|(old, key)| Some((old.clone(), key.clone()?)))
+            .collect()
+    }
+
+    /// Takes the keys that no attribute tells from another block that counts the same collection.
+    pub fn learn_from(&mut self, other: &Self) {
+        if !other.tells_all() || !self.keys.keys().eq(other.keys.keys()) {
+            return;
+        }
+        for (own, told) in self.keys.values_mut().zip(other.keys.values()) {
+            if own.is_none() {
+                own.clone_from(told);
+            }
+        }
+    }
+
+    /// The first instance on which this and the source differ.
+    pub fn difference(&self, keys: &KeyMap) -> Option<StateDifference> {
+        for (old, held) in &self.keys {
+            match (held, keys.get(old)) {
+                (Some(held), Some(given)) if !is_spelling_of(held, given, keys) => {
+                    return Some(StateDifference::Key {
+                        old: old.clone(),
+                        held: held.clone(),
+                        given: given.clone(),
+                    });
+                }
+                (None, None) if matches!(old, InstanceKey::Index(_)) => {
+                    return Some(StateDifference::Count {
+                        held: self.keys.len(),
+                        given: keys.len(),
+                    });
+                }
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// An instance that cannot be moved, with its new key, under which the state already holds another one.
+    pub fn collision(&self, keys: &KeyMap) -> Option<(InstanceKey, InstanceKey)> {
+        for (old, new) in keys {
+            let new = InstanceKey::Key(new.clone());
+            if self.keys.contains_key(old)
+                && self.keys.contains_key(&new)
+                && !keys.contains_key(&new)
+            {
+                return Some((old.clone(), new));
+            }
+        }
+        None
+    }
+
+    /// Adds what this state shows to evidence that agrees with it.
+    pub fn confirm(&self, evidence: &mut KeyEvidence) {
+        evidence.predates_count |= self.predates_count;
+        if self.keys.is_empty() {
+            return;
+        }
+        evidence.is_empty_because = None;
+        if self.tells_all() {
+            evidence.marks = confirmed_by_state(&evidence.marks);
+            evidence.state = Some(self.state.label.clone());
+        }
+    }
+
+    /// Evidence that rests on this state alone.
+    pub fn evidence(&self, instance: Instance, keys: KeyMap) -> KeyEvidence {
+        KeyEvidence {
+            instance,
+            keys: Ok(keys),
+            marks: Marks::default(),
+            is_empty_because: None,
+            state: Some(self.state.label.clone()),
+            predates_count: self.predates_count,
+        }
+    }
+}
+
+/// A state shows what was deployed and what the provider reported. It shows nothing of other callers.
+pub(super) fn confirmed_by_state(marks: &Marks) -> Marks {
+    marks.confirmed(&[Trust::Default, Trust::Argument])
+}
+
+/// A provider may change the case of a name.
+fn is_spelling_of(held: &str, given: &str, keys: &KeyMap) -> bool {
+    held == given || held.eq_ignore_ascii_case(given) && keys.values().all(|other| other != held)
+}
+
+/// The keys that a state has for a resource or a module call.
+fn stored_keys(state: &State, block: &Address) -> BTreeSet<Option<InstanceKey>> {
+    let mut keys = BTreeSet::new();
+    let Some((own, at)) = block.0.split_last() else {
+        return keys;
+    };
+    for (address, instances) in state.resources() {
+        match address.0.strip_prefix(at) {
+            Some([step, ..]) if step.name == own.name && step.is_module() => {
+                keys.insert(step.key.clone());
+            }
+            Some([step, ..]) if step.name == own.name => keys.extend(instances.keys().cloned()),
+            _ => {}
+        }
+    }
+    keys
+}
+
+/// The name that a state has for a block, which is an older one while a rename waits to be applied.
+fn stored_name(module: &Module<'_>, state: &State, at: &Address, name: String) -> Option<String> {
+    let mut pending = Move::all_in(module);
+    pending.retain(|found| {
+        found.to.0[0].name == name && found.from.0[0].name != name && holds(state, at, &found.from)
+    });
+    match &pending[..] {
+        [] => Some(name),
+        [only] => match (&only.from.0[..], &only.to.0[..]) {
+            ([from], [to]) if from.key.is_none() && to.key.is_none() => Some(from.name.clone()),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// Whether a state holds anything at an address of a module instance.
+fn holds(state: &State, at: &Address, address: &Address) -> bool {
+    let mut whole = at.join(address);
+    if address.0[0].is_module()
+        && state
+            .resources()
+            .any(|(own, _)| own.0.starts_with(&whole.0))
+    {
+        return true;
+    }
+    let key = whole.0.last_mut().and_then(|step| step.key.take());
+    state
+        .instances(&whole)
+        .is_some_and(|instances| key.is_none() || instances.contains_key(&key))
+}
