@@ -2,7 +2,7 @@
 
 use super::draft::Draft;
 use super::layout;
-use crate::syntax::{self, Kind, Node, Span};
+use crate::syntax::{self, Dialect, Kind, Node, Span};
 
 impl<'a> Draft<'a> {
     /// Removes an argument, a block, an entry or a tuple's element. Its comments stay in its place.
@@ -218,6 +218,69 @@ impl<'a> Draft<'a> {
         .filter(|_| !is_unfolded)
         {
             self.splice(file, gap, "\n");
+        }
+    }
+
+    /// Adds elements to a list, or entries to an object: on the line of the last one, or each on a line of its own.
+    pub fn add_elements(&mut self, collection: Node<'a>, elements: &[String]) {
+        let (file, closer) = (collection.file(), collection.span().end - 1);
+        let is_list = collection.kind() == Kind::Tuple;
+        match collection.children().last() {
+            Some(last) if file.line(last.span().end) == file.line(closer) => self.splice(
+                file,
+                Span::at(last.span().end),
+                format!(", {}", elements.join(", ")),
+            ),
+            None if is_list => self.replace(collection, &format!("[{}]", elements.join(", "))),
+            _ => {
+                let end = if is_list { ",\n" } else { "\n" };
+                self.add_lines(collection, &(elements.join(end) + end));
+            }
+        }
+    }
+
+    /// Adds whole lines at the end of a list or an object, which is first spread over lines if need be.
+    pub fn add_lines(&mut self, collection: Node<'a>, lines: &str) {
+        let (file, closer) = (collection.file(), collection.span().end - 1);
+        let comma = if collection.kind() == Kind::Tuple {
+            ","
+        } else {
+            ""
+        };
+        if !file.text()[file.line_start(closer)..closer]
+            .trim()
+            .is_empty()
+        {
+            let mut text = "\n".to_owned();
+            for old in collection.children() {
+                text += &format!("{}{comma}\n", layout::without_indentation(old.text()));
+            }
+            return self.splice(
+                file,
+                Span::new(collection.span().start + 1, closer),
+                text + lines,
+            );
+        }
+        if let Some(last) = collection.children().last()
+            && !syntax::lex(&file.text()[last.span().end..closer], Dialect::Hcl)
+                .any(|token| token.is(","))
+        {
+            self.splice(file, Span::at(last.span().end), comma);
+        }
+        self.splice(file, Span::at(file.line_start(closer)), lines);
+    }
+
+    /// Gives a block's argument a list of these elements, in the form that it had. With none, the argument goes.
+    pub fn set_list(&mut self, block: Node<'a>, name: &str, elements: &[String]) {
+        let on_one_line = format!("[{}]", elements.join(", "));
+        match block.argument(name) {
+            Some(argument) if elements.is_empty() => self.remove(argument),
+            Some(argument) if argument.text().contains('\n') => self.replace(
+                argument.value(),
+                &format!("[\n{},\n]", elements.join(",\n")),
+            ),
+            Some(argument) => self.replace(argument.value(), &on_one_line),
+            None => self.add_items(block, &format!("\n{name} = {on_one_line}")),
         }
     }
 

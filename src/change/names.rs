@@ -101,14 +101,14 @@ pub fn outside_loop(binder: Binder<'_>) -> Refusal {
 
 /// The names that some code refers to or binds.
 pub fn used_in(code: Node<'_>) -> BTreeSet<String> {
-    let mut names = BTreeSet::new();
-    for node in code.descendants() {
-        if node.kind() == Kind::Variable {
-            names.insert(node.name().to_owned());
-        }
-        names.extend(bound_by(node));
-    }
+    let mut names = bound_in(code);
+    names.extend(free_variables(code).map(|variable| variable.name().to_owned()));
     names
+}
+
+/// The names that the loops in some code bind.
+pub fn bound_in(code: Node<'_>) -> BTreeSet<String> {
+    code.descendants().flat_map(bound_by).collect()
 }
 
 /// The names that the loops around some code bind.

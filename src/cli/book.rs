@@ -8,8 +8,9 @@ use clap::CommandFactory;
 
 use super::Cli;
 use crate::change::RefusalCode;
+
 use crate::codemod::Catalogue;
-use crate::refactor::facts;
+use crate::refactor::{Operation, facts, operations};
 use crate::report::reference;
 
 const NOTICE: &str = "<!-- Generated. Rewrite with: UPDATE_BOOK=1 cargo test --lib book -->\n";
@@ -111,6 +112,18 @@ impl Reference {
         );
     }
 
+    fn add_operations(&mut self) {
+        let mut rows: Vec<String> = operations::ALL.iter().copied().map(operation_row).collect();
+        rows.sort();
+        let lead = "A rule runs one of these with a block of its name. [The codemod language](../codemod-language.md#operations) has examples.";
+        let head = "| Operation | Runs on | Does | Takes |\n|---|---|---|---|";
+        self.add(
+            "Operations",
+            "operations.md",
+            &format!("# Operations\n\n{lead}\n\n{head}\n{}", rows.concat()),
+        );
+    }
+
     /// A summary with the generated lines in place of the old ones.
     fn merged_into(&self, summary: &str) -> String {
         let mut lines: Vec<&str> = summary.lines().collect();
@@ -124,6 +137,18 @@ impl Reference {
     }
 }
 
+fn operation_row(operation: &Operation) -> String {
+    let (target, takes) = (
+        reference::target(operation),
+        reference::parameters(operation).join("<br>"),
+    );
+    format!(
+        "| `{}` | {target} | {} | {takes} |\n",
+        operation.name,
+        cell(operation.doc)
+    )
+}
+
 fn cell(text: &str) -> String {
     text.replace('|', "\\|").replace('\n', " ")
 }
@@ -135,6 +160,7 @@ fn generated_pages_are_current() {
     reference.add_codemods(&Catalogue::shipped().unwrap());
     reference.add_refusals();
     reference.add_facts();
+    reference.add_operations();
     let book = Path::new(env!("CARGO_MANIFEST_DIR")).join("book/src");
     let (folder, summary) = (book.join("reference"), book.join("SUMMARY.md"));
     let old_summary = fs::read_to_string(&summary).unwrap();

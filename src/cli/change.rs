@@ -5,12 +5,11 @@ use clap::Args;
 use super::commands::verify::{self, PlanFlags};
 use super::flags::{Format, WorkspaceFlags};
 use super::session::{Console, Exit, Session, leave};
-use crate::analysis::Context;
-use crate::change::{Draft, Refusal};
 use crate::codemod::RuleSet;
 use crate::engine::{self, Job, Outcome};
 use crate::host::{Git, Lock, Options, Result, Scope, Selection, Untracked, Workspace};
-use crate::model::{Role, Symbol, path};
+use crate::model::{Role, path};
+use crate::refactor::Refactoring;
 use crate::report::text::Effect;
 use crate::report::{Palette, json, patch, text};
 
@@ -171,33 +170,20 @@ pub struct RefactorFlags {
     delivery: Delivery,
 }
 
-/// Runs one operation on some addresses of the module in `--chdir`.
+/// Runs one refactoring on some addresses of the module in `--chdir`.
 pub fn refactor(
     session: &Session,
     flags: &RefactorFlags,
-    name: &str,
+    refactoring: Refactoring<'_>,
     addresses: &[String],
-    step: impl for<'a> Fn(&Context<'a>, &mut Draft<'a>, &[Symbol<'a>]) -> Result<(), Refusal>,
 ) -> Result<Exit> {
     let scope = session.origin.module_scope();
     let folder = scope.paths.concat();
     let change = Change::open(session, scope, &flags.workspace.options(), &flags.delivery)?;
     let command = engine::Command {
-        name,
+        refactoring,
         folder: &folder,
         addresses,
     };
-    change.finish(
-        |job| engine::refactor(job, &command, &step),
-        Exit::of_findings,
-    )
-}
-
-/// Reads an address that does not exist yet. Text that is no address is a name for one like `model`,
-/// and the operation judges whether it is a legal one.
-pub fn new_address<'t>(text: &'t str, model: Symbol<'t>) -> Symbol<'t> {
-    Symbol::parse(text).unwrap_or(Symbol {
-        name: text,
-        ..model
-    })
+    change.finish(|job| engine::refactor(job, &command), Exit::of_findings)
 }

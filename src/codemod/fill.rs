@@ -3,7 +3,7 @@
 use super::guard::Match;
 use super::pattern::{self, Capture, hole_name};
 use crate::analysis::Proven;
-use crate::change::{Draft, Refusal, RefusalCode, layout};
+use crate::change::{Draft, Refusal, RefusalCode, layout, names};
 use crate::eval;
 use crate::model::{self, Repetition, Symbol, SymbolKind, binder_of};
 use crate::refactor::Term;
@@ -171,27 +171,15 @@ impl<'a> Match<'_, '_, 'a> {
     }
 
     fn variable(&self, variable: Node<'_>, name: &str) -> Result<String, Refusal> {
-        if let Some(binder) = binder_of(variable) {
-            return Ok(if binder.name.kind() == Kind::Name {
-                self.loop_name(binder.name)
-            } else {
-                name.to_owned()
-            });
-        }
-        let is_iterator = |binder: &model::Binder<'_>| {
-            binder.owner.kind() == Kind::Block && !model::is_builtin(name)
-        };
-        match model::lookup(name, self.this).filter(|binder| !is_iterator(binder)) {
-            Some(binder) => {
-                let reason = format!("the fix writes `{name}`, which a loop variable hides here");
-                Err(Refusal::new(
-                    RefusalCode::NotEquivalent,
-                    reason,
-                    "rename the loop variable",
-                )
-                .at(binder.name, "bound here"))
+        match (binder_of(variable), model::lookup(name, self.this)) {
+            (Some(own), _) if own.name.kind() == Kind::Name => Ok(self.loop_name(own.name)),
+            // A rule inside a `dynamic` block may mean its iterator.
+            (None, Some(theirs))
+                if theirs.owner.kind() != Kind::Block || model::is_builtin(name) =>
+            {
+                Err(names::hidden_by(theirs))
             }
-            None => Ok(name.to_owned()),
+            _ => Ok(name.to_owned()),
         }
     }
 
@@ -205,26 +193,24 @@ impl<'a> Match<'_, '_, 'a> {
         {
             return theirs.name().to_owned();
         }
-        let is_sibling = |new: &str| {
-            name.parent().is_some_and(|it| {
-                it.descendants()
-                    .any(|other| other.kind() == Kind::Name && other.name() == new)
-            })
-        };
-        layout::fresh_name([name.name()], |new| {
+        let mut taken = name.parent().map(names::bound_in).unwrap_or_default();
+        taken.remove(name.name());
+        taken.extend(
             self.captures
                 .nodes()
                 .flat_map(model::free_variables)
-                .any(|used| used.name() == new)
-                || new != name.name() && is_sibling(new)
-        })
+                .map(|used| used.name().to_owned()),
+        );
+        names::first_free(&[name.name()], &taken)
     }
 }
 
 /// Whether filling can change this code.
-fn is_filled(code: Node<'_>) -> bool {
+pub(super) fn is_filled(code: Node<'_>) -> bool {
     code.descendants().any(|node| {
-        hole_name(node).or(pattern::param_name(node)).is_some() || node.call::<1>("eval").is_some()
+        hole_name(node).is_some()
+            || pattern::param_name(node).is_some()
+            || node.call::<1>("eval").is_some()
     })
 }
 

@@ -1,10 +1,10 @@
 //! `replace`, of an expression or of a block's items. It is the one operation that needs the pattern.
 
 use super::guard::Match;
-use crate::change::{Draft, Refusal, RefusalCode};
+use crate::change::{Draft, Refusal, RefusalCode, names};
 use crate::model::{self, Symbol, block_name, decides_addresses};
 use crate::refactor::check_unread;
-use crate::syntax::{Kind, Node, SourceFile};
+use crate::syntax::{Dialect, Kind, Node, SourceFile};
 
 impl<'c, 'a> Match<'_, 'c, 'a> {
     pub fn replace_expression(
@@ -13,54 +13,58 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
         template: Node<'c>,
     ) -> Result<(), Refusal> {
         let code = self.fill(draft, template)?;
-        let root = self.this.traversal_root();
-        if root.kind() == Kind::SplatElement {
-            // The steps after `[*]` can only become other steps, and those after `.*` cannot take an index.
-            let steps = code.strip_prefix(root.text());
-            let fits =
-                steps.is_some_and(|steps| root.text().starts_with('[') || !steps.contains('['));
-            let swallows_a_step =
-                self.this.modern_kind() == Kind::Splat && self.this.next_step().is_some();
-            if fits
-                && !swallows_a_step
-                && template.traversal_root().kind() == Kind::Variable
-                && template.target().is_some()
-            {
+        if self.this.traversal_root().kind() == Kind::SplatElement {
+            if self.fits_in_splat(template, &code) {
                 draft.splice_in(self.this, self.this.span(), &code);
             }
             return Ok(());
         }
-        let parsed = SourceFile::expression(&code);
-        let is_free = |name: &Node<'_>| {
-            model::free_variables(parsed.root()).any(|used| used.name() == name.name())
-        };
-        let used_inside = |name: &Node<'a>| {
-            self.captures
-                .nodes()
-                .flat_map(model::free_variables)
-                .any(|it| model::binder_of(it).is_some_and(|binder| binder.name == *name))
-        };
-        if let Some(name) = self
-            .captures
-            .loops
-            .iter()
-            .map(|(_, theirs)| *theirs)
-            .find(|name| is_free(name) && used_inside(name))
-        {
-            return Err(refuse(format!(
-                "the replacement uses `{}` outside its loop",
-                name.name()
-            ))
-            .at(name, "bound here"));
-        }
+        self.check_loop_variables(&code)?;
         if self
             .this
             .enclosing(Kind::Argument)
-            .is_some_and(|argument| is_module_source(argument))
+            .is_some_and(is_module_source)
         {
             return Err(refuse("`replace` cannot change a module's source"));
         }
         draft.replace(self.this, &code);
+        Ok(())
+    }
+
+    /// The steps after `[*]` can only become other steps, and those after `.*` cannot take an index.
+    fn fits_in_splat(&self, template: Node<'c>, code: &str) -> bool {
+        let marker = self.this.traversal_root().text();
+        let Some(steps) = code.strip_prefix(marker) else {
+            return false;
+        };
+        let swallows_a_step =
+            self.this.modern_kind() == Kind::Splat && self.this.next_step().is_some();
+        let is_traversal =
+            template.traversal_root().kind() == Kind::Variable && template.target().is_some();
+        is_traversal && !swallows_a_step && (marker.starts_with('[') || !steps.contains('['))
+    }
+
+    /// Refuses new code that takes a hole out of the matched loop whose variable it uses.
+    fn check_loop_variables(&self, code: &str) -> Result<(), Refusal> {
+        let parsed = SourceFile::expression(code);
+        for binder in self
+            .captures
+            .nodes()
+            .flat_map(model::free_variables)
+            .filter_map(model::binder_of)
+        {
+            let is_matched = self
+                .captures
+                .loops
+                .iter()
+                .any(|(_, theirs)| *theirs == binder.name);
+            if is_matched
+                && model::free_variables(parsed.root())
+                    .any(|used| used.name() == binder.name.name())
+            {
+                return Err(names::outside_loop(binder));
+            }
+        }
         Ok(())
     }
 
@@ -75,60 +79,36 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
         if block.kind() != Kind::Block {
             return Err(refuse("a local has no items to replace"));
         }
-        let matched = self
-            .captures
-            .items
-            .iter()
-            .filter(|(wanted, _)| pattern.is_some_and(|it| wanted.parent() == Some(it.body())));
-        let mut old: Vec<(Node<'c>, Node<'a>)> = matched.copied().collect();
+        let mut matched = self.captures.items.clone();
+        matched.retain(|(wanted, _)| wanted.parent() == pattern.map(Node::body));
+        // An item that keeps its name is edited where it stands.
         let mut new = Vec::new();
         for item in template.items() {
-            let is_same = |own: &Node<'_>| own.kind() == item.kind() && own.name() == item.name();
-            match old
+            let Some(position) = matched
                 .iter()
-                .position(|(_, own)| is_same(own))
-                .map(|at| old.remove(at))
-            {
-                Some((wanted, own)) if own.kind() == Kind::Block => {
+                .position(|(_, own)| own.kind() == item.kind() && own.name() == item.name())
+            else {
+                new.push(item);
+                continue;
+            };
+            match matched.remove(position) {
+                (wanted, own) if own.kind() == Kind::Block => {
                     self.replace_items(draft, Some(wanted), item, own)?
                 }
-                Some((_, own)) => self.replace_value(draft, own, item.value())?,
-                None => new.push(item),
+                (_, own) => self.replace_value(draft, own, item.value())?,
             }
         }
-        let mut old: Vec<Node<'a>> = old.into_iter().map(|(_, own)| own).collect();
+        let mut old: Vec<Node<'a>> = matched.into_iter().map(|(_, own)| own).collect();
         old.sort_by_key(|item| item.span());
         self.check_swap(block, &old, &new)?;
-        let texts = new
-            .iter()
-            .map(|item| self.fill(draft, *item))
-            .collect::<Result<Vec<_>, _>>()?;
+        let mut texts = Vec::new();
+        for item in &new {
+            texts.push(self.fill(draft, *item)?);
+        }
         if old.is_empty() && pattern.is_none() && is_present(block, &texts) {
             return Ok(());
         }
-        // Blocks may repeat, but an argument shares its name with nothing.
-        let clashes = |own: &Node<'a>| {
-            let mut namesakes = new
-                .iter()
-                .filter(|item| block_name(**item) == block_name(*own));
-            !old.contains(own)
-                && namesakes.any(|item| [item.kind(), own.kind()].contains(&Kind::Argument))
-        };
-        if let Some(existing) = block.items().find(clashes) {
-            let refusal = Refusal::new(
-                RefusalCode::NameTaken,
-                format!("`{}` is already set", block_name(existing)),
-                "merge the two by hand",
-            );
-            return Err(refusal.at(existing, "set here"));
-        }
-        if block.is_json() && new.iter().any(|item| item.kind() == Kind::Block) {
-            return Err(Refusal::new(
-                RefusalCode::UnreadableFile,
-                "blocks are not added to JSON files",
-                "make this change by hand",
-            ));
-        }
+        check_room(block, &old, &new)?;
         self.swap(draft, block, &old, &new, &texts)
     }
 
@@ -144,15 +124,17 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
             ([own], [item]) if own.kind() == Kind::Argument && item.kind() == Kind::Argument => {
                 self.replace_value(draft, *own, item.value())?;
                 draft.reserves(block.body());
-                own.name_node()
-                    .into_iter()
-                    .for_each(|name| draft.rename(name, item.name()));
+                if let Some(name) = own.name_node() {
+                    draft.rename(name, item.name());
+                }
             }
             ([first, rest @ ..], [_, ..]) if !block.is_json() => {
                 draft.reserves(block.body());
                 draft.unfold(block);
                 draft.splice(first.file(), first.span(), texts.join("\n"));
-                rest.iter().for_each(|item| draft.remove(*item));
+                for item in rest {
+                    draft.remove(*item);
+                }
             }
             _ => {
                 for (item, text) in new.iter().zip(texts) {
@@ -164,7 +146,9 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
                         _ => draft.add_items(block, text),
                     }
                 }
-                old.iter().for_each(|item| draft.remove(*item));
+                for item in old {
+                    draft.remove(*item);
+                }
             }
         }
         Ok(())
@@ -196,49 +180,78 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
         old: &[Node<'a>],
         new: &[Node<'c>],
     ) -> Result<(), Refusal> {
-        let sets_instances = |item: &Node<'_>| {
-            decides_addresses(block, item.name())
-                || item.is_block("lifecycle") && item.argument("enabled").is_some()
-        };
-        if is_state_block(block) && old.len() + new.len() > 0
-            || old.iter().any(sets_instances)
-            || new.iter().any(sets_instances)
+        if old.iter().any(|item| has_say_in_addresses(block, *item))
+            || new.iter().any(|item| has_say_in_addresses(block, *item))
         {
             return Err(refuse(
                 "`replace` cannot add or drop what decides a block's addresses",
             ));
         }
-        let is_matched = |item: &Node<'_>| self.captures.items.iter().any(|(_, own)| own == item);
-        let inner = old
-            .iter()
-            .flat_map(|item| item.descendants())
-            .filter(|it| matches!(it.kind(), Kind::Argument | Kind::Block));
-        if let Some(lost) = inner.into_iter().find(|item| !is_matched(item)) {
-            return Err(refuse(format!(
-                "`{}` would be lost with the block around it",
-                lost.name()
-            ))
-            .at(lost, "not in the pattern"));
+        for inner in old.iter().flat_map(|item| item.descendants()) {
+            if matches!(inner.kind(), Kind::Argument | Kind::Block)
+                && self.captures.items.iter().all(|(_, own)| *own != inner)
+            {
+                return Err(refuse(format!(
+                    "`{}` would be lost with the block around it",
+                    inner.name()
+                ))
+                .at(inner, "not in the pattern"));
+            }
         }
-        let Some(symbol) = Symbol::declared_by(block) else {
-            return Ok(());
-        };
-        let mut dropped = old
-            .iter()
-            .filter(|item| new.iter().all(|kept| kept.name() != item.name()));
-        dropped.try_for_each(|item| check_unread(self.cx, symbol, item.name()))
+        if let Some(symbol) = Symbol::declared_by(block) {
+            for item in old {
+                if new.iter().all(|kept| kept.name() != item.name()) {
+                    check_unread(self.cx, symbol, item.name())?;
+                }
+            }
+        }
+        Ok(())
     }
 }
 
 /// Whether a block already holds the items that would be appended, so that a second run adds nothing.
 fn is_present(block: Node<'_>, texts: &[String]) -> bool {
-    texts.iter().all(|text| {
-        let parsed = SourceFile::parse("", format!("{text}\n"), crate::syntax::Dialect::Hcl);
-        parsed
+    let parsed = SourceFile::parse("<items>", texts.join("\n") + "\n", Dialect::Hcl);
+    parsed.error().is_none()
+        && parsed
             .root()
             .items()
             .all(|item| block.items().any(|own| own.same_code(item)))
-    })
+}
+
+/// Refuses new items that a block cannot hold beside those that stay.
+fn check_room(block: Node<'_>, old: &[Node<'_>], new: &[Node<'_>]) -> Result<(), Refusal> {
+    for own in block.items().filter(|own| !old.contains(own)) {
+        for item in new {
+            // Blocks may repeat, but an argument shares its name with nothing.
+            if block_name(*item) == block_name(own)
+                && [item.kind(), own.kind()].contains(&Kind::Argument)
+            {
+                let refusal = Refusal::new(
+                    RefusalCode::NameTaken,
+                    format!("`{}` is already set", block_name(own)),
+                    "merge the two by hand",
+                );
+                return Err(refusal.at(own, "set here"));
+            }
+        }
+    }
+    if block.is_json() && new.iter().any(|item| item.kind() == Kind::Block) {
+        return Err(Refusal::new(
+            RefusalCode::UnreadableFile,
+            "blocks are not added to JSON files",
+            "make this change by hand",
+        ));
+    }
+    Ok(())
+}
+
+fn has_say_in_addresses(block: Node<'_>, item: Node<'_>) -> bool {
+    is_state_block(block)
+        || decides_addresses(block, item.name())
+        || item
+            .arguments()
+            .any(|inner| decides_addresses(item, inner.name()))
 }
 
 fn is_module_source(argument: Node<'_>) -> bool {

@@ -1,11 +1,13 @@
 //! A rule as it is written: where it looks, what it matches, its guards and its operations.
 
-use super::pattern::hole_name;
+use super::fill::is_filled;
 use super::reading::{self, LoadError, Loaded};
 use super::selector::Selector;
-use crate::change::RefusalCode;
+use crate::change::{RefusalCode, layout, or_list};
 use crate::model::Assumption;
-use crate::refactor::{Operation, Target, operations};
+use crate::refactor::{
+    Argument, Need, Operation, Parameter, ParameterKind, Rewrites, Target, operations,
+};
 use crate::syntax::{Kind, Node};
 
 pub(super) struct Rule<'c> {
@@ -54,11 +56,10 @@ impl<'c> Rule<'c> {
     fn read(block: Node<'c>, root: Option<Node<'c>>) -> Loaded<Self> {
         reading::label(block)?;
         let mut blocks = vec!["match", "replace", "require"];
-        blocks.extend(
-            root.map(|_| "also")
-                .into_iter()
-                .chain(operations::ALL.iter().map(|operation| operation.name)),
-        );
+        if root.is_some() {
+            blocks.push("also");
+        }
+        blocks.extend(operations::ALL.iter().map(|operation| operation.name));
         reading::allow(
             block,
             &["inside", "match", "match_any", "when", "message", "replace"],
@@ -100,19 +101,35 @@ impl<'c> Rule<'c> {
         self.actions.is_empty() && self.also.iter().all(Self::only_reports)
     }
 
+    /// Whether one of its actions, or of those of its `also` rules, rewrites in this way.
+    pub fn rewrites(&self, wanted: Rewrites) -> bool {
+        self.actions
+            .iter()
+            .any(|action| action.rewrites() == wanted)
+            || self.also.iter().any(|also| also.rewrites(wanted))
+    }
+
     fn check_targets(&self) -> Loaded<()> {
-        let also = self.also.iter().map(|also| (also.block, Target::Block));
-        let actions = self.actions.iter().map(|action| match *action {
-            Action::ReplaceExpression(code) => (code.parent().unwrap_or(code), Target::Expression),
-            Action::ReplaceItems(block) => (block, Target::Block),
-            Action::Run(operation, block) => (block, operation.target),
-        });
-        let Some((item, wanted)) = actions
-            .chain(also)
-            .find(|(_, wanted)| *wanted != self.target())
-        else {
+        for action in &self.actions {
+            match *action {
+                Action::ReplaceExpression(code) => {
+                    self.check_target(code.parent().unwrap_or(code), Target::Expression)?
+                }
+                Action::ReplaceItems(block) => self.check_target(block, Target::Block)?,
+                Action::Run(operation, block) => self.check_target(block, operation.target)?,
+            }
+        }
+        for also in &self.also {
+            self.check_target(also.block, Target::Block)?;
+        }
+        Ok(())
+    }
+
+    /// Checks that the rule matches what one of its items needs.
+    fn check_target(&self, item: Node<'_>, wanted: Target) -> Loaded<()> {
+        if wanted == self.target() {
             return Ok(());
-        };
+        }
         let need = match wanted {
             Target::Expression => "an expression pattern: `match = ...`",
             Target::Block => "a block: use `inside`, with `match { ... }` or no pattern",
@@ -159,18 +176,12 @@ impl<'c> Requirement<'c> {
             &["condition", "error_message", "code", "unless_assumed"],
             &[],
         )?;
-        let code = |node| {
-            let name = reading::string(node)?;
-            let known: Vec<&str> = RefusalCode::ALL.iter().map(|code| code.name()).collect();
-            RefusalCode::named(&name)
-                .ok_or_else(|| LoadError::unknown(node, "refusal code", &name, &known))
-        };
         Ok(Self {
             condition: reading::required(block, "condition")?,
             message: reading::required(block, "error_message")?,
             code: block
                 .get("code")
-                .map(code)
+                .map(refusal_code)
                 .transpose()?
                 .unwrap_or(RefusalCode::NotEquivalent),
             unless_assumed: block
@@ -204,40 +215,93 @@ impl<'c> Action<'c> {
             Self::ReplaceExpression(node) | Self::ReplaceItems(node) | Self::Run(_, node) => node,
         }
     }
+
+    pub fn rewrites(self) -> Rewrites {
+        match self {
+            Self::ReplaceExpression(_) | Self::ReplaceItems(_) => Rewrites::Values,
+            Self::Run(operation, _) => operation.rewrites,
+        }
+    }
 }
 
+/// Checks what a rule gives an operation, as far as that is known before its holes are filled.
 fn check_arguments(operation: &Operation, block: Node<'_>) -> Loaded<()> {
-    let mut names: Vec<&str> = operation
-        .required
+    let arguments = operation
+        .parameters
         .iter()
-        .chain(operation.optional)
-        .copied()
-        .collect();
-    let [takes_label, takes_body, takes_any] =
-        ["label", "body", "*"].map(|special| names.contains(&special));
-    names.retain(|name| !matches!(*name, "label" | "body" | "*"));
-    names.extend(block.arguments().map(Node::name).filter(|_| takes_any));
-    reading::allow(block, &names, if takes_body { &["body"] } else { &[] })?;
-    if block.label(0).is_some() && !takes_label {
+        .filter(|parameter| parameter.is_argument());
+    let mut names: Vec<&str> = arguments.map(|parameter| parameter.name).collect();
+    if operation.takes(ParameterKind::AnyName) {
+        names.extend(block.arguments().map(Node::name));
+    }
+    let blocks: &[&str] = if operation.takes(ParameterKind::Body) {
+        &["body"]
+    } else {
+        &[]
+    };
+    reading::allow(block, &names, blocks)?;
+    if block.label(0).is_some() && !operation.takes(ParameterKind::Label) {
         return Err(LoadError::at(
             block,
             format!("`{}` takes no label", operation.name),
         ));
     }
-    if operation.name == "rename" && block.items().next().is_none() {
-        return Err(LoadError::at(block, "`rename` needs `name` or `type`"));
+    for argument in block.arguments() {
+        if let Some(parameter) = operation.parameter(argument.name()) {
+            check_constant(parameter, argument.value())?;
+        }
+    }
+    check_needs(operation, block)
+}
+
+fn check_constant(parameter: &Parameter, value: Node<'_>) -> Loaded<()> {
+    if is_filled(value) {
+        return Ok(());
     }
     // A lone word is no reference, so it can only be a name that lacks its quotes.
-    let is_word = |value: &Node<'_>| value.kind() == Kind::Variable && hole_name(*value).is_none();
-    let names = ["from", "to", "key", "name", "type", "take", "as"]
-        .into_iter()
-        .filter(|_| !takes_any);
-    if let Some(word) = names.filter_map(|name| block.get(name)).find(is_word) {
-        return Err(reading::unquoted(word));
+    if parameter.kind == ParameterKind::Text && value.kind() == Kind::Variable {
+        return Err(reading::unquoted(value));
     }
-    operation.required.iter().try_for_each(|name| match *name {
-        "label" => reading::label(block).map(drop),
-        "body" | "*" => Ok(()),
-        name => reading::required(block, name).map(drop),
-    })
+    let argument = Argument {
+        name: parameter.name.to_owned(),
+        code: layout::code_of(value),
+        capture: None,
+    };
+    parameter
+        .check(&argument)
+        .map_err(|message| LoadError::at(value, message))
+}
+
+fn check_needs(operation: &Operation, block: Node<'_>) -> Loaded<()> {
+    let mut alternatives = Vec::new();
+    for parameter in operation.parameters {
+        match parameter.need {
+            Need::Required if parameter.kind == ParameterKind::Label => {
+                reading::label(block)?;
+            }
+            Need::Required => {
+                reading::required(block, parameter.name)?;
+            }
+            Need::OneOf => alternatives.push(parameter.name),
+            Need::Optional => {}
+        }
+    }
+    if alternatives.is_empty()
+        || alternatives
+            .iter()
+            .any(|name| block.argument(name).is_some())
+    {
+        return Ok(());
+    }
+    let names = or_list(alternatives.iter().map(|name| format!("`{name}`")));
+    Err(LoadError::at(
+        block,
+        format!("`{}` needs {names}", operation.name),
+    ))
+}
+
+fn refusal_code(node: Node<'_>) -> Loaded<RefusalCode> {
+    let name = reading::string(node)?;
+    let known: Vec<&str> = RefusalCode::ALL.iter().map(|code| code.name()).collect();
+    RefusalCode::named(&name).ok_or_else(|| LoadError::unknown(node, "refusal code", &name, &known))
 }

@@ -9,7 +9,7 @@ use super::{instances, selector};
 use crate::analysis::Context;
 use crate::change::{Draft, Finding, Fix, Refusal, RefusalCode};
 use crate::model::{self, Symbol};
-use crate::refactor::{Argument, Memo, Operation, Request, Target};
+use crate::refactor::{Argument, Memo, Operation, Request, Rewrites, Target};
 use crate::syntax::{Kind, Location, Node, Span};
 
 /// A rule of a chosen codemod.
@@ -81,9 +81,13 @@ impl<'c> ActiveRule<'c> {
     ) -> Option<(Match<'m, 'c, 'a>, Draft<'a>)> {
         let captures = self.rule.capture(self.params, node, &Captures::default())?;
         // An override is relabelled with its declaration, so the rule's other edits must not go ahead alone.
-        let relabels =
-            |action: &Action<'_>| matches!(action, Action::Run(it, _) if it.name == "rename");
-        if self.rule.actions.iter().any(relabels) && Symbol::declared_by(node).is_some() {
+        if self
+            .rule
+            .actions
+            .iter()
+            .any(|action| action.rewrites() == Rewrites::Labels)
+            && Symbol::declared_by(node).is_some()
+        {
             definitions_led_by(cx, node)?;
         }
         let found = Match {
@@ -153,7 +157,7 @@ impl<'c> ActiveRule<'c> {
                 remedy,
             ));
         }
-        if !self.keeps_instances && writes_values(&self.rule) {
+        if !self.keeps_instances && self.rule.rewrites(Rewrites::Values) {
             instances::compare(cx, &mut draft)?;
         }
         draft.finish(cx)
@@ -177,12 +181,6 @@ impl<'c> ActiveRule<'c> {
         (scan.wanted)(self.codemod, &draft.at)
             && found.require(&mut draft, &self.rule.requirements).is_ok()
     }
-}
-
-/// Whether a rule puts code of its own where a value was, and so might change one.
-fn writes_values(rule: &Rule<'_>) -> bool {
-    let is_free = |action: &Action<'_>| !matches!(action, Action::Run(operation, _) if !matches!(operation.name, "set" | "inline"));
-    rule.actions.iter().any(is_free) || rule.also.iter().any(writes_values)
 }
 
 /// Whether a node is an expression of its own, in a place where Terraform evaluates it.
@@ -339,11 +337,22 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
             let capture = self
                 .filler(draft, argument.value())?
                 .and_then(|term| term.node());
-            arguments.push(Argument {
+            let argument = Argument {
                 name: argument.name().to_owned(),
                 code: self.fill(draft, argument.value())?,
                 capture,
-            });
+            };
+            if let Some(parameter) = operation.parameter(&argument.name)
+                && let Err(problem) = parameter.check(&argument)
+            {
+                let reason = format!("{problem}, which is not what the codemod gives it here");
+                return Err(Refusal::new(
+                    RefusalCode::InvalidResult,
+                    reason,
+                    "correct the codemod",
+                ));
+            }
+            arguments.push(argument);
         }
         let body = match block.blocks("body").next() {
             Some(body) => Some(self.fill_items(draft, body)?),

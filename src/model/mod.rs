@@ -21,6 +21,7 @@ mod settings;
 mod sharing;
 mod sources;
 mod state;
+mod stored;
 mod symbol;
 mod terragrunt;
 mod test_run;

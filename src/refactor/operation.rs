@@ -1,10 +1,12 @@
 //! What an operation is, and what a rule hands to it.
 
 use super::Memo;
+use super::parameter::{Parameter, ParameterKind};
 use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::eval;
-use crate::model::Symbol;
+use crate::eval::Value;
+use crate::model::{Symbol, Version};
 use crate::syntax::{Kind, Node, SourceFile};
 
 /// What a rule must match for an operation to apply. A mismatch is an error when the codemod loads.
@@ -19,14 +21,41 @@ pub enum Target {
 
 pub struct Operation {
     pub name: &'static str,
+    /// What it does, in a line of Markdown for the book.
+    pub doc: &'static str,
     pub target: Target,
-    pub required: &'static [&'static str],
-    /// `*` allows arguments of any name, `body` a nested block, and `label` a label.
-    pub optional: &'static [&'static str],
+    pub parameters: &'static [Parameter],
     /// Holes that the rule leaves unfilled for the operation, such as `_item`.
     pub holes: &'static [&'static str],
+    pub rewrites: Rewrites,
     /// Leaves the draft idle, and returns `Ok`, where there is nothing to do.
     pub run: for<'a> fn(&Context<'a>, &mut Draft<'a>, &Request<'_, 'a>) -> Result<(), Refusal>,
+}
+
+/// What a rule has to mind when it runs an operation.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rewrites {
+    /// Nothing: the operation proves its own edits.
+    Proved,
+    /// It writes the rule's code where a value was, which may change the keys of instances.
+    Values,
+    /// It changes the labels of a declaration and its overrides at once, so the rule does not run on those alone.
+    Labels,
+}
+
+impl Operation {
+    /// The parameter that a rule gives as `name = ...`.
+    pub fn parameter(&self, name: &str) -> Option<&Parameter> {
+        self.parameters
+            .iter()
+            .find(|parameter| parameter.is_argument() && parameter.name == name)
+    }
+
+    pub fn takes(&self, kind: ParameterKind) -> bool {
+        self.parameters
+            .iter()
+            .any(|parameter| parameter.kind == kind)
+    }
 }
 
 pub struct Argument<'a> {
@@ -37,7 +66,42 @@ pub struct Argument<'a> {
     pub capture: Option<Node<'a>>,
 }
 
-/// One use of an operation on one match.
+impl Argument<'_> {
+    fn constant(&self) -> Option<Value> {
+        eval::constant(SourceFile::expression(&self.code).root()).ok()
+    }
+
+    pub fn text(&self) -> Option<String> {
+        self.constant()?.as_str().map(str::to_owned)
+    }
+
+    pub fn flag(&self) -> Option<bool> {
+        self.constant()?.as_bool()
+    }
+
+    pub fn number(&self) -> Option<usize> {
+        self.constant()?.as_index()
+    }
+
+    pub fn version(&self) -> Option<Version> {
+        Version::parse(&self.text()?)
+    }
+
+    /// The elements of a tuple, or else the argument alone, as code.
+    pub fn list(&self) -> Vec<String> {
+        let parsed = SourceFile::expression(&self.code);
+        match parsed.root().kind() {
+            Kind::Tuple => parsed
+                .root()
+                .children()
+                .map(|element| element.text().to_owned())
+                .collect(),
+            _ => vec![self.code.clone()],
+        }
+    }
+}
+
+/// One use of an operation on one match. Each argument fits its parameter.
 pub struct Request<'r, 'a> {
     pub target: Node<'a>,
     pub label: Option<String>,
@@ -58,32 +122,18 @@ impl<'a> Request<'_, 'a> {
         self.argument(name).map(|argument| argument.code.as_str())
     }
 
-    /// The elements of an argument that is a tuple, or else the argument alone, as code.
+    /// The elements of an argument as code, or none if it is not given.
     pub fn list(&self, name: &str) -> Vec<String> {
-        let Some(parsed) = self.code(name).map(SourceFile::expression) else {
-            return Vec::new();
-        };
-        match parsed.root().kind() {
-            Kind::Tuple => parsed
-                .root()
-                .children()
-                .map(|element| element.text().to_owned())
-                .collect(),
-            _ => vec![parsed.text().to_owned()],
-        }
+        self.argument(name).map(Argument::list).unwrap_or_default()
     }
 
-    /// An argument that must be a constant string, if it is given.
-    pub fn text(&self, name: &str) -> Result<Option<String>, Refusal> {
-        let Some(code) = self.code(name) else {
-            return Ok(None);
-        };
-        let value = eval::constant(SourceFile::expression(code).root()).ok();
-        let reason = || format!("the codemod's `{name}` is not a constant string");
-        let text = value.and_then(|value| value.as_str().map(str::to_owned));
-        text.map(Some).ok_or_else(|| {
-            Refusal::new(RefusalCode::InvalidResult, reason(), "correct the codemod")
-        })
+    pub fn text(&self, name: &str) -> Option<String> {
+        self.argument(name)?.text()
+    }
+
+    /// The value of a required parameter that takes text. The rule was checked to give one.
+    pub fn required_text(&self, name: &str) -> String {
+        self.text(name).unwrap_or_default()
     }
 
     /// What the matched block or local declares.

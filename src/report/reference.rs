@@ -1,12 +1,12 @@
-//! The Markdown pages of codemods, refusal codes and facts, for `explain` and the book.
+//! The Markdown pages of codemods, refusal codes, facts and operations, for `explain` and the book.
 
 use std::collections::BTreeSet;
 
 use super::patch;
-use crate::change::RefusalCode;
+use crate::change::{RefusalCode, or_list};
 use crate::codemod::{Codemod, Example};
 use crate::eval::to_code;
-use crate::refactor::Fact;
+use crate::refactor::{Fact, Need, Operation, Target};
 
 pub fn refusal(code: RefusalCode) -> String {
     format!("# {code}\n\n{}\n\n{}\n", code.summary(), code.advice())
@@ -19,6 +19,51 @@ pub fn fact(fact: &Fact) -> String {
         fact.parameters.join(", "),
         fact.answer
     )
+}
+
+pub fn operation(operation: &Operation) -> String {
+    let mut page = format!(
+        "# {}\n\n{} It runs on {}.\n",
+        operation.name,
+        operation.doc,
+        target(operation)
+    );
+    let parameters = parameters(operation);
+    if !parameters.is_empty() {
+        page += &format!("\n- {}\n", parameters.join("\n- "));
+    }
+    page
+}
+
+/// What a rule must match to run an operation.
+pub fn target(operation: &Operation) -> &'static str {
+    match operation.target {
+        Target::Block => "a block",
+        Target::Expression => "an expression",
+        Target::File => "a file",
+    }
+}
+
+/// A line for each thing that an operation takes.
+pub fn parameters(operation: &Operation) -> Vec<String> {
+    let mut lines = Vec::new();
+    for parameter in operation.parameters {
+        let need = match parameter.need {
+            Need::Required => "",
+            Need::Optional => " (optional)",
+            Need::OneOf => " (at least one of these)",
+        };
+        lines.push(format!(
+            "`{}`: {}{need}",
+            parameter.name,
+            parameter.kind.describe()
+        ));
+    }
+    if !operation.holes.is_empty() {
+        let holes = or_list(operation.holes.iter().map(|hole| format!("`{hole}`")));
+        lines.push(format!("Its code may use {holes}."));
+    }
+    lines
 }
 
 pub fn codemod(codemod: &Codemod) -> String {

@@ -300,6 +300,15 @@ impl<'a> Node<'a> {
             .unwrap_or(self)
     }
 
+    /// The step in `list[*].name`, if this is a splat that takes one attribute and no more.
+    pub fn splat_attribute(self) -> Option<Self> {
+        let Expr::Splat { each, .. } = self.expr() else {
+            return None;
+        };
+        (each.kind() == Kind::Attribute && each.target()?.kind() == Kind::SplatElement)
+            .then_some(each)
+    }
+
     /// Whether a copy of this code needs a line break after it, since a heredoc's delimiter must end its line.
     pub fn ends_in_heredoc(self) -> bool {
         self.descendants()

@@ -1,5 +1,7 @@
 //! Holds the order of the layers, and keeps the outside world in the last two.
 
+use std::collections::BTreeSet;
+
 use regex::Regex;
 
 use crate::support::{read_tree, repository};
@@ -60,5 +62,61 @@ fn only_the_host_and_the_command_line_reach_outside() {
             "src/{file} uses `{}`",
             outside.find(code).unwrap().as_str()
         );
+    }
+}
+
+/// The operation that a file belongs to, if any.
+fn operation_of(file: &str) -> Option<&str> {
+    let name = file
+        .strip_prefix("refactor/operations/")?
+        .split('/')
+        .nth(1)?
+        .trim_end_matches(".rs");
+    (!matches!(name, "mod" | "checks")).then_some(name)
+}
+
+#[test]
+fn an_operation_uses_no_other_and_no_fact() {
+    let sources = sources();
+    let operations: BTreeSet<&str> = sources
+        .iter()
+        .filter_map(|(_, file, _)| operation_of(file))
+        .collect();
+    assert!(operations.contains("rekey") && operations.contains("set"));
+    let paths = Regex::new(r"\b(crate::refactor|super)::[^;(]*").unwrap();
+    let words = Regex::new(r"\w+").unwrap();
+    for (_, file, code) in &sources {
+        let own = operation_of(file);
+        let is_fact = file.starts_with("refactor/facts/");
+        if own.is_none() && !is_fact {
+            continue;
+        }
+        for path in paths.find_iter(code) {
+            for word in words.find_iter(path.as_str()).map(|word| word.as_str()) {
+                let is_other_operation = operations.contains(word) && own != Some(word);
+                assert!(
+                    !is_other_operation && (is_fact || word != "facts"),
+                    "src/{file} uses `{}`",
+                    path.as_str()
+                );
+            }
+        }
+    }
+}
+
+/// The two ways to take the answer out of a proof without a draft belong to one file each.
+#[test]
+fn only_a_draft_and_a_guard_open_a_proof() {
+    let doors = [
+        ("impl Recorder for", "change/draft.rs"),
+        ("into_marked_value", "refactor/fact.rs"),
+    ];
+    for (door, owner) in doors {
+        let users: Vec<String> = sources()
+            .into_iter()
+            .filter(|(_, file, code)| code.contains(door) && file != "analysis/proof.rs")
+            .map(|(_, file, _)| file)
+            .collect();
+        assert_eq!(users, [owner], "{door}");
     }
 }

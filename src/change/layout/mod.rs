@@ -2,17 +2,17 @@
 
 mod code;
 mod lines;
-mod names;
 mod substitute;
 mod tidy;
+mod words;
 
 pub use code::{
     as_template_text, code_of, fit, fit_in_place, hcl_as_json, json_as_hcl, negate, object_key,
     step,
 };
-pub use names::{fresh_name, singular, snake_case};
 pub use substitute::{rewrite, substitute};
 pub(super) use tidy::tidy;
+pub use words::{singular, snake_case};
 
 use crate::syntax::{Dialect, SourceFile, TokenKind, lex};
 

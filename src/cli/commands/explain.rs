@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use crate::change::{RefusalCode, suggest};
 use crate::cli::session::{Exit, Session};
 use crate::host::{Error, Library, Preferences, Result};
-use crate::refactor::facts;
+use crate::refactor::{facts, operations};
 use crate::report::reference;
 
-/// Show the page of a codemod, a refusal code or a fact
+/// Show the page of a codemod, a refusal code, a fact or an operation
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -16,7 +16,7 @@ Examples:
   tfrefit explain deployments-disagree
   tfrefit explain has_type")]
 pub struct Explain {
-    /// A name that `tfrefit list` shows, the code of a refusal, or a fact that codemods can ask
+    /// A name that `tfrefit list` shows, the code of a refusal, or a fact or an operation that codemods can use
     #[arg(value_name = "NAME|CODE")]
     name: String,
     /// Load your own codemods
@@ -40,19 +40,23 @@ impl Explain {
     fn codemod_page(&self, session: &Session) -> Result<String> {
         let preferences = Preferences::of(&session.origin.module_scope())?;
         let catalogue = Library::load(&session.origin, &preferences, &self.codemods)?.catalogue;
-        catalogue
-            .get(&self.name)
-            .map(reference::codemod)
-            .map_err(|_| {
-                let mut known: Vec<&str> =
-                    RefusalCode::ALL.iter().map(|code| code.name()).collect();
-                known.extend(facts::all().map(|fact| fact.name));
-                known.extend(catalogue.all().map(|codemod| codemod.name.as_str()));
-                let hint = suggest(&self.name, known);
-                Error::new(format!(
-                    "no codemod, refusal code or fact is named `{}`{hint}",
-                    self.name
-                ))
-            })
+        if let Ok(codemod) = catalogue.get(&self.name) {
+            return Ok(reference::codemod(codemod));
+        }
+        if let Some(operation) = operations::ALL
+            .iter()
+            .find(|operation| operation.name == self.name)
+        {
+            return Ok(reference::operation(operation));
+        }
+        let mut known: Vec<&str> = RefusalCode::ALL.iter().map(|code| code.name()).collect();
+        known.extend(facts::all().map(|fact| fact.name));
+        known.extend(catalogue.all().map(|codemod| codemod.name.as_str()));
+        known.extend(operations::ALL.iter().map(|operation| operation.name));
+        let hint = suggest(&self.name, known);
+        Err(Error::new(format!(
+            "no codemod, refusal code, fact or operation is named `{}`{hint}",
+            self.name
+        )))
     }
 }

@@ -1,10 +1,9 @@
 //! `tfrefit merge`
 
-use crate::change::and_list;
 use crate::cli::change::{self, RefactorFlags};
 use crate::cli::session::{Exit, Session};
 use crate::host::Result;
-use crate::refactor::operations::merge::merge;
+use crate::refactor::Refactoring;
 
 /// Turn look-alike blocks into one for_each, keyed by their old labels
 #[derive(clap::Args)]
@@ -25,16 +24,7 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(&self, session: &Session) -> Result<Exit> {
-        change::refactor(
-            session,
-            &self.flags,
-            "merge",
-            &self.addresses,
-            |cx, draft, symbols| {
-                let into = change::new_address(&self.into, symbols[0]);
-                draft.message = Some(format!("merge {} into {into}", and_list(symbols)));
-                merge(cx, draft, symbols, into)
-            },
-        )
+        let merge = Refactoring::Merge { into: &self.into };
+        change::refactor(session, &self.flags, merge, &self.addresses)
     }
 }

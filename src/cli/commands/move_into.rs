@@ -1,11 +1,9 @@
 //! `tfrefit move`
 
-use crate::change::{Refusal, RefusalCode, and_list};
 use crate::cli::change::{self, RefactorFlags};
 use crate::cli::session::{Exit, Session};
 use crate::host::Result;
-use crate::model::{Address, Symbol, SymbolKind};
-use crate::refactor::operations::move_into::move_into;
+use crate::refactor::Refactoring;
 
 /// Move blocks into a new or an existing local module, and wire its variables and outputs
 #[derive(clap::Args)]
@@ -29,25 +27,10 @@ pub struct Move {
 
 impl Move {
     pub fn run(&self, session: &Session) -> Result<Exit> {
-        let call = change::new_address(&self.to, Symbol::untyped(SymbolKind::Module, ""));
-        change::refactor(
-            session,
-            &self.flags,
-            "move",
-            &self.addresses,
-            |cx, draft, symbols| {
-                if let Some(Address(steps)) = Address::parse(&self.to).filter(|it| it.0.len() > 1) {
-                    draft.message = Some(format!("move {} into {}", and_list(symbols), self.to));
-                    let reason = "blocks go down one module at a time";
-                    let remedy = format!(
-                        "move them to {}, and from there on with --chdir",
-                        steps[0].name
-                    );
-                    return Err(Refusal::new(RefusalCode::InvalidName, reason, remedy));
-                }
-                draft.message = Some(format!("move {} into {call}", and_list(symbols)));
-                move_into(cx, draft, symbols, call, self.source.as_deref())
-            },
-        )
+        let refactoring = Refactoring::Move {
+            to: &self.to,
+            source: self.source.as_deref(),
+        };
+        change::refactor(session, &self.flags, refactoring, &self.addresses)
     }
 }

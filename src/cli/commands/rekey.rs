@@ -3,7 +3,7 @@
 use crate::cli::change::{self, RefactorFlags};
 use crate::cli::session::{Exit, Session};
 use crate::host::{Error, Result};
-use crate::refactor::operations::rekey::rekey;
+use crate::refactor::Refactoring;
 use crate::syntax::SourceFile;
 
 /// Turn count into for_each, or give a for_each new keys, with a key of your choice
@@ -32,12 +32,7 @@ impl Rekey {
                 error.message
             )));
         }
-        change::refactor(
-            session,
-            &self.flags,
-            "rekey",
-            &self.addresses,
-            |cx, draft, symbols| rekey(cx, draft, symbols, &self.key),
-        )
+        let rekey = Refactoring::Rekey { key: &self.key };
+        change::refactor(session, &self.flags, rekey, &self.addresses)
     }
 }

@@ -1,0 +1,251 @@
+//! What the operations that give a block another address share: is it free, and what do states hold?
+
+use crate::analysis::Context;
+use crate::analysis::reads::Reads;
+use crate::change::{Draft, Refusal, RefusalCode};
+use crate::model::{
+    Address, Engine, InstanceKey, META_ARGUMENTS, Module, Move, Repetition, Symbol, SymbolKind,
+    Usage,
+};
+use crate::syntax::{Node, SourceFile, is_identifier};
+
+pub const INIT_AGAIN: &str =
+    "run `terraform init` before the next plan, since the module calls have changed";
+
+/// Reads an address that does not exist yet. Text that is no address is a name for one like `model`, which may not be legal.
+pub fn new_address<'t>(text: &'t str, model: Symbol<'t>) -> Symbol<'t> {
+    Symbol::parse(text).unwrap_or(Symbol {
+        name: text,
+        ..model
+    })
+}
+
+/// The module call that an address starts with, if it goes on into that module.
+pub fn outer_call(text: &str) -> Option<String> {
+    match &Address::parse(text)?.0[..] {
+        [call, _, ..] => Some(call.name.clone()),
+        _ => None,
+    }
+}
+
+/// The one block or local that declares a symbol, if it is plain HCL that both engines read.
+pub fn sole_definition<'a>(module: &Module<'a>, symbol: Symbol<'_>) -> Result<Node<'a>, Refusal> {
+    let refuse = |why: &str, remedy: &str| {
+        Refusal::new(
+            RefusalCode::NotEquivalent,
+            format!("{symbol} {why}"),
+            remedy,
+        )
+    };
+    let node = match *module.definitions(symbol) {
+        [node] => node,
+        // Only an alias that callers pass in can be named without being declared.
+        [] => {
+            return Err(refuse(
+                "is passed in by the module's callers",
+                "name a block of this module",
+            ));
+        }
+        [_, other, ..] => {
+            let refusal = refuse(
+                "is also defined in an override or a .tofu file",
+                "fold its definitions into one, and run again",
+            );
+            return Err(refusal.at(other, "defined again"));
+        }
+    };
+    let obstacle = if node.is_json() {
+        refuse(
+            "is written in JSON",
+            "write it in a .tf file, and run again",
+        )
+    } else if is_for_one_engine(module, node.file()) {
+        refuse(
+            "is in a file that only one engine reads",
+            "put it in a file that both read, and run again",
+        )
+    } else if node.top_block().map(Node::name) == Some("check") {
+        refuse("belongs to a check block", "leave it out")
+    } else {
+        return Ok(node);
+    };
+    Err(obstacle.at(node, "declared here"))
+}
+
+/// Whether an engine that reads some of a module's files does not read this one.
+fn is_for_one_engine(module: &Module<'_>, file: &SourceFile) -> bool {
+    for engine in [Engine::Terraform, Engine::OpenTofu] {
+        if !module.is_read_by(engine, file)
+            && module
+                .files
+                .iter()
+                .any(|other| module.is_read_by(engine, other))
+        {
+            return true;
+        }
+    }
+    false
+}
+
+/// The names that a module call could not set as variables.
+pub fn reserved_for_variables() -> impl Iterator<Item = &'static str> {
+    META_ARGUMENTS
+        .into_iter()
+        .chain(["lifecycle", "locals", "provider", "_"])
+}
+
+fn check_legal(new: Symbol<'_>) -> Result<(), Refusal> {
+    let words = if new.ty.is_empty() {
+        &[new.name][..]
+    } else {
+        &[new.name, new.ty]
+    };
+    if let Some(word) = words.iter().find(|word| !is_identifier(word)) {
+        let remedy = "start with a letter or an underscore, and go on with letters, digits, underscores and dashes";
+        return Err(Refusal::new(
+            RefusalCode::InvalidName,
+            format!("`{word}` is not a valid name"),
+            remedy,
+        ));
+    }
+    if new.kind == SymbolKind::Variable && reserved_for_variables().any(|name| name == new.name) {
+        let reason = format!(
+            "`{}` is reserved in module calls, so no variable can have it",
+            new.name
+        );
+        return Err(Refusal::new(
+            RefusalCode::InvalidName,
+            reason,
+            "choose another name",
+        ));
+    }
+    Ok(())
+}
+
+/// Refuses an address that a module declares, uses or has given up. `coming` are the module's
+/// symbols that are to go there.
+pub fn check_free<'a>(
+    cx: &Context<'a>,
+    module: &'a Module<'a>,
+    new: Symbol<'_>,
+    coming: &[Symbol<'a>],
+) -> Result<(), Refusal> {
+    check_legal(new)?;
+    if let Some(declaration) = module.declaration(new) {
+        return Err(taken(new, "is already declared").at(declaration, "declared here"));
+    }
+    for reference in cx.project.references(module, new)? {
+        match reference.usage {
+            Usage::History => check_history(module, new, coming, reference.node)?,
+            Usage::Setting => {
+                let place = reference.node.file().locate(reference.name);
+                return Err(taken(new, "is already given a value").located(place, "set here"));
+            }
+            Usage::Provider => {
+                return Err(taken(new, "is already in use").at(reference.node, "used here"));
+            }
+            Usage::Value
+            | Usage::DependsOn
+            | Usage::ReplaceTrigger
+            | Usage::ImportTarget
+            | Usage::TestTarget
+            | Usage::Quoted => {}
+        }
+    }
+    // A caller that reads an output which is not there has a fallback for it, and would now get a value.
+    if new.kind == SymbolKind::Output
+        && let Some(read) = Reads::of_output(cx, module, new.name)?.possible.first()
+    {
+        return Err(taken(new, "is already in use").at(*read, "used here"));
+    }
+    if new.kind.has_state()
+        && let Some((state, _)) = cx.project.stored_keys(module, new).first()
+    {
+        let reason = format!(
+            "{} still holds {new}, so the object moved there would be destroyed",
+            state.label
+        );
+        return Err(Refusal::new(
+            RefusalCode::NameTaken,
+            reason,
+            "apply the pending changes first, or choose another name",
+        ));
+    }
+    Ok(())
+}
+
+fn taken(new: Symbol<'_>, why: &str) -> Refusal {
+    Refusal::new(
+        RefusalCode::NameTaken,
+        format!("{new} {why}"),
+        "choose another name",
+    )
+}
+
+/// Refuses to declare again what a `moved` or `removed` block has given up.
+fn check_history(
+    module: &Module<'_>,
+    new: Symbol<'_>,
+    coming: &[Symbol<'_>],
+    mention: Node<'_>,
+) -> Result<(), Refusal> {
+    let Some(block) = mention.top_block() else {
+        return Ok(());
+    };
+    if !mention.is_in_argument("from") {
+        return Ok(());
+    }
+    let remedy = format!(
+        "choose another name, or delete that `{}` block once every state has applied it",
+        block.name()
+    );
+    let (code, reason) = match coming.iter().find(|old| leads_to(module, new, **old)) {
+        Some(old) => (
+            RefusalCode::Cycle,
+            format!("{new} was moved to {old}, so moving it back would form a loop"),
+        ),
+        None => (
+            RefusalCode::NameTaken,
+            format!("a `{}` block has given up the address {new}", block.name()),
+        ),
+    };
+    Err(Refusal::new(code, reason, remedy).at(block, format!("earlier `{}` block", block.name())))
+}
+
+/// Whether a chain of a module's moves goes from one of its names to another.
+fn leads_to(module: &Module<'_>, start: Symbol<'_>, end: Symbol<'_>) -> bool {
+    let mut moves = Move::all_in(module);
+    let mut reached = vec![start.to_string()];
+    while let Some(next) = moves
+        .iter()
+        .position(|found| reached.contains(&found.from.0[0].name))
+    {
+        reached.push(moves.swap_remove(next).to.0.swap_remove(0).name);
+    }
+    reached.contains(&end.to_string())
+}
+
+/// Terraform follows an added or dropped `count` unasked, but only while no `moved` block names the
+/// resource. So where a state still waits for that step, it is written out.
+pub fn spell_out_implied_move<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) {
+    let module = cx.module;
+    let first = Some(InstanceKey::Index(0));
+    let (from, to) = match module.repetition(symbol) {
+        Repetition::Single => (first, None),
+        Repetition::Count(_) => (None, first),
+        Repetition::ForEach(_) => return,
+    };
+    let has_history = module
+        .own_references(symbol)
+        .iter()
+        .any(|reference| reference.usage == Usage::History);
+    if !has_history
+        && cx
+            .project
+            .stored_keys(module, symbol)
+            .iter()
+            .any(|(_, key)| *key == from)
+    {
+        draft.moves(module, Address::of(symbol, from), Address::of(symbol, to));
+    }
+}

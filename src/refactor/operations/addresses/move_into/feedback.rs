@@ -1,0 +1,139 @@
+//! What a call passed to its module from blocks that are now inside it. The module reads that directly.
+
+use super::destination::Existing;
+use super::{Transfer, crossing};
+use crate::analysis::dependencies::user_of;
+use crate::change::{Draft, layout, names};
+use crate::model::{self, Reference, Symbol, SymbolKind, Usage};
+use crate::refactor::operations::addresses::checks;
+use crate::syntax::{Kind, Node};
+
+/// An argument that reads nothing but moved blocks, with the variable that it sets.
+struct Feedback<'a> {
+    argument: Node<'a>,
+    variable: Symbol<'a>,
+    declaration: Node<'a>,
+    /// The value, converted as the variable converted it.
+    code: String,
+    reads: Vec<Node<'a>>,
+}
+
+/// Removes such arguments with their variables, and returns the arguments.
+pub fn remove<'a>(transfer: &Transfer<'_, 'a>, draft: &mut Draft<'a>) -> Vec<Node<'a>> {
+    let Some(existing) = &transfer.to.existing else {
+        return Vec::new();
+    };
+    if transfer.cx.project.is_published(existing.module) {
+        return Vec::new();
+    }
+    let (mut removed, mut locals) = (Vec::new(), String::new());
+    for feedback in existing
+        .block
+        .arguments()
+        .filter_map(|argument| Feedback::of(transfer, existing, argument))
+    {
+        let local = Symbol::untyped(SymbolKind::Local, feedback.variable.name);
+        let code = if feedback.can_stand_in_place() {
+            feedback.code.clone()
+        } else if existing.module.declaration(local).is_none() && !transfer.cargo.has(local) {
+            locals += &format!("{} = {}\n", local.name, feedback.code);
+            local.to_string()
+        } else {
+            continue;
+        };
+        for read in feedback.reads {
+            draft.replace(read, &code);
+        }
+        draft.remove(feedback.declaration);
+        draft.remove(feedback.argument);
+        draft.writes(existing.module, feedback.variable);
+        removed.push(feedback.argument);
+    }
+    if !locals.is_empty() {
+        transfer
+            .to
+            .add(draft, "locals", &[format!("locals {{\n{locals}}}")]);
+    }
+    removed
+}
+
+impl<'a> Feedback<'a> {
+    fn of(
+        transfer: &Transfer<'_, 'a>,
+        existing: &Existing<'a>,
+        argument: Node<'a>,
+    ) -> Option<Self> {
+        let (module, value) = (existing.module, argument.value());
+        // A constant has nothing to do with the moved blocks.
+        model::free_variables(value).next()?;
+        for root in model::free_variables(value) {
+            if !transfer.cargo.has(Symbol::starting_at(root)?.0) {
+                return None;
+            }
+        }
+        let variable = module.variable(argument.name())?;
+        let declaration = checks::sole_definition(module, variable).ok()?;
+        if !declaration
+            .items()
+            .all(|item| matches!(item.name(), "type" | "description" | "default"))
+        {
+            return None;
+        }
+        let mut reads = Vec::new();
+        for reference in transfer.cx.project.references(module, variable).ok()? {
+            if argument.encloses(reference.node) {
+                continue;
+            }
+            if !can_read_directly(&reference, value) {
+                return None;
+            }
+            reads.push(reference.node);
+        }
+        let text = layout::without_indentation(value.text());
+        let code = match declaration.get("type").map_or("any", Node::text) {
+            "any" => text,
+            "string" if crossing::gives_string(value) || reads.iter().copied().all(is_in_text) => {
+                text
+            }
+            ty @ ("string" | "number" | "bool") if value.kind() != Kind::Heredoc => {
+                format!("to{ty}({text})")
+            }
+            _ => return None,
+        };
+        Some(Self {
+            argument,
+            variable,
+            declaration,
+            code,
+            reads,
+        })
+    }
+
+    /// A longer value gets a local. So does one that a data source reads, which would otherwise wait for it.
+    fn can_stand_in_place(&self) -> bool {
+        let value = self.argument.value();
+        let mut users = self.reads.iter().copied().filter_map(user_of);
+        value.traversal_root().kind() == Kind::Variable
+            && (self.code == value.text() || self.reads.len() == 1)
+            && !users.any(|user| user.kind == SymbolKind::Data)
+    }
+}
+
+/// Whether a template turns a value into a string anyway.
+fn is_in_text(read: Node<'_>) -> bool {
+    match read.parent() {
+        Some(interpolation) if interpolation.kind() == Kind::Interpolation => {
+            interpolation.parent().is_some_and(crossing::gives_string)
+        }
+        _ => false,
+    }
+}
+
+/// Whether a value, or a local that holds it, can stand in the place of a reference to its variable.
+fn can_read_directly(reference: &Reference<'_>, value: Node<'_>) -> bool {
+    let at = reference.node;
+    reference.usage == Usage::Value
+        && user_of(at).is_some_and(|user| user.kind != SymbolKind::Variable)
+        && names::check_code(value.text(), at).is_ok()
+        && names::check_name("local", at).is_ok()
+}

@@ -1,0 +1,163 @@
+//! What the code that stays reads from the moved blocks, as outputs of their new module.
+
+use super::Transfer;
+use super::crossing::Crossing;
+use super::inputs::parted_trigger;
+use super::waits::Waits;
+use crate::analysis::dependencies::user_of;
+use crate::change::{Draft, Refusal, RefusalCode, names};
+use crate::model::{Reference, Symbol, SymbolKind, Usage};
+use crate::syntax::{Node, Span, quote};
+
+struct Outputs<'t, 'c, 'a> {
+    transfer: &'t Transfer<'c, 'a>,
+    declared: Vec<Output>,
+}
+
+struct Output {
+    name: String,
+    value: String,
+    is_ephemeral: bool,
+}
+
+impl Output {
+    fn declaration(&self) -> String {
+        let flag = if self.is_ephemeral {
+            "ephemeral = true\n"
+        } else {
+            ""
+        };
+        format!(
+            "output {} {{\nvalue = {}\n{flag}}}",
+            quote(&self.name),
+            self.value
+        )
+    }
+}
+
+/// Updates every use of the moved blocks, and returns the outputs that this takes. `dropped` is code that is gone.
+pub fn wire<'a>(
+    transfer: &Transfer<'_, 'a>,
+    draft: &mut Draft<'a>,
+    waits: &mut Waits<'_, '_, 'a>,
+    dropped: &[Node<'a>],
+) -> Result<Vec<String>, Refusal> {
+    let mut outputs = Outputs {
+        transfer,
+        declared: Vec::new(),
+    };
+    for symbol in transfer.cargo.symbols() {
+        for reference in transfer.cx.references(symbol)? {
+            let is_gone = dropped.iter().any(|code| code.encloses(reference.node));
+            if !is_gone && !transfer.cargo.holds(reference.node) {
+                outputs.update(draft, waits, symbol, &reference)?;
+            }
+        }
+    }
+    Ok(outputs.declared.iter().map(Output::declaration).collect())
+}
+
+impl<'a> Outputs<'_, '_, 'a> {
+    fn update(
+        &mut self,
+        draft: &mut Draft<'a>,
+        waits: &mut Waits<'_, '_, 'a>,
+        symbol: Symbol<'a>,
+        reference: &Reference<'a>,
+    ) -> Result<(), Refusal> {
+        let (node, call) = (reference.node, self.transfer.to.call);
+        let user = user_of(node);
+        match reference.usage {
+            Usage::Value => {
+                let crossing = Crossing::of(self.transfer.cx, symbol, node);
+                let output = self.output(&crossing, symbol);
+                crossing.replace(draft, &output)?;
+                if user == Some(call) {
+                    draft.note(format!(
+                        "{call} is passed its own output {output}, which the module could now read directly"
+                    ));
+                }
+                if let Some(user) = user {
+                    waits.keep_implied(user, symbol, output);
+                }
+            }
+            Usage::DependsOn | Usage::Quoted => {
+                let takes_all = user.is_some_and(|user| waits.may_wait_for_call(user));
+                let instead = if takes_all {
+                    call.to_string()
+                } else {
+                    self.output(&Crossing::whole(symbol, node), symbol)
+                };
+                waits.replace(node, vec![instead]);
+            }
+            Usage::TestTarget if node.is_in_argument("expect_failures") => {
+                let reason =
+                    format!("a test expects {symbol} to fail, and cannot name it inside a module");
+                return Err(Refusal::new(
+                    RefusalCode::NotEquivalent,
+                    reason,
+                    "move that test by hand first",
+                )
+                .at(node, "named here"));
+            }
+            Usage::ImportTarget | Usage::TestTarget => {
+                draft.splice_in(
+                    node,
+                    Span::at(last_step_start(node, symbol)),
+                    &format!("{call}."),
+                );
+                // Inside a module, an import takes the provider of its target and may not name one.
+                if let Some(block) = node.top_block()
+                    && block.name() == "import"
+                    && let Some(provider) = block.argument("provider")
+                {
+                    draft.remove(provider);
+                }
+            }
+            Usage::ReplaceTrigger => {
+                return Err(parted_trigger(user.unwrap_or(symbol), symbol, node));
+            }
+            Usage::History | Usage::Provider | Usage::Setting => {}
+        }
+        Ok(())
+    }
+
+    /// The code that reads what crosses, from an output that is declared if need be.
+    fn output(&mut self, crossing: &Crossing<'a>, symbol: Symbol<'a>) -> String {
+        let Transfer { cx, to, .. } = self.transfer;
+        if let Some(known) = self
+            .declared
+            .iter()
+            .find(|output| output.value == crossing.code)
+        {
+            return format!("{}.{}", to.call, known.name);
+        }
+        let mut taken = to.names_of(SymbolKind::Output);
+        taken.extend(self.declared.iter().map(|output| output.name.clone()));
+        let word = if symbol.ty.is_empty() {
+            "own"
+        } else {
+            symbol.ty
+        };
+        let name = names::free_label(&crossing.name, word, &taken);
+        let code = format!("{}.{name}", to.call);
+        self.declared.push(Output {
+            name,
+            value: crossing.code.clone(),
+            is_ephemeral: cx.dependencies().is_ephemeral(symbol),
+        });
+        code
+    }
+}
+
+/// Where a symbol starts in an address, which a caller writes with module calls before it.
+fn last_step_start(address: Node<'_>, symbol: Symbol<'_>) -> usize {
+    let words = symbol.to_string().split('.').count();
+    let first = std::iter::successors(Some(address), |node| node.target())
+        .nth(words - 1)
+        .unwrap_or(address);
+    match (first.target(), first.name_node()) {
+        (Some(prefix), Some(name)) if prefix.text() != "resource" => name.span().start,
+        _ => first.span().start,
+    }
+}

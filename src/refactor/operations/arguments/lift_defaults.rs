@@ -1,0 +1,225 @@
+//! `lift_defaults`: moves the fallback that every reader gives an optional attribute into its type.
+
+use crate::analysis::Context;
+use crate::analysis::flow::{Step, types};
+use crate::analysis::reads::Reads;
+use crate::change::{Draft, Refusal, RefusalCode};
+use crate::eval::{self, Type};
+use crate::model::{Feature, Symbol, SymbolKind};
+use crate::refactor::{Operation, Request, Rewrites, Target};
+use crate::syntax::{BinaryOp, Expr, Kind, Node, Span};
+
+pub const OPERATION: Operation = Operation {
+    name: "lift_defaults",
+    doc: "Moves the fallback that every reader gives an optional attribute into its type.",
+    target: Target::Block,
+    parameters: &[],
+    holes: &[],
+    rewrites: Rewrites::Proved,
+    run,
+};
+
+const DEFAULTS: Feature = Feature::since("defaults in `optional`", [1, 3, 0], [1, 6, 0]);
+
+/// An `optional(TYPE)` that has no default yet.
+struct Optional<'a> {
+    name: String,
+    ty: Node<'a>,
+    path: Vec<Step>,
+}
+
+/// An expression that gives the attribute, or `default` if that is null.
+struct Fallback<'a> {
+    whole: Node<'a>,
+    value: Node<'a>,
+    default: Node<'a>,
+}
+
+fn run<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
+    let variable = request.symbol()?;
+    let Some(ty) = request.target.get("type") else {
+        return Ok(());
+    };
+    if variable.kind != SymbolKind::Variable || cx.module.definitions(variable).len() > 1 {
+        return Ok(());
+    }
+    // One attribute that cannot be lifted does not hold up the others. The next pass reports it.
+    let mut obstacle = None;
+    for optional in optionals_in(ty) {
+        if let Err(refusal) = lift(cx, draft, variable, &optional) {
+            obstacle.get_or_insert((optional.ty, refusal));
+        }
+    }
+    match obstacle {
+        _ if !draft.is_idle() => draft.requires(cx.module, &DEFAULTS),
+        Some((ty, refusal)) => {
+            draft.at = ty.parent().unwrap_or(ty).location();
+            Err(refusal)
+        }
+        None => Ok(()),
+    }
+}
+
+/// In the order in which they end, so that an attribute comes after those inside it.
+fn optionals_in(ty: Node<'_>) -> Vec<Optional<'_>> {
+    let mut found = Vec::new();
+    for (path, attributes) in types::objects_in(ty) {
+        for entry in attributes.children() {
+            if let Some(name) = entry.key()
+                && let Some([ty]) = entry.value().call("optional")
+            {
+                found.push(Optional {
+                    name: name.into_owned(),
+                    ty,
+                    path: path.clone(),
+                });
+            }
+        }
+    }
+    found.sort_by_key(|optional| optional.ty.span().end);
+    found
+}
+
+fn lift<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    variable: Symbol<'a>,
+    optional: &Optional<'a>,
+) -> Result<(), Refusal> {
+    let reads = Reads::of(cx, cx.module, variable, &optional.path, &optional.name)?;
+    let mut fallbacks: Vec<Fallback<'a>> = reads
+        .of_field
+        .iter()
+        .filter_map(|read| fallback(read.node))
+        .collect();
+    fallbacks.retain(|fallback| is_literal(fallback.default));
+    let Some(first) = fallbacks.first() else {
+        return Ok(());
+    };
+    optional.check(&reads, &fallbacks)?;
+    let default = format!(", {}", first.default.bare().code());
+    draft.splice_in(optional.ty, Span::at(optional.ty.span().end), &default);
+    for Fallback { whole, value, .. } in fallbacks.iter().rev() {
+        let place = if whole.dressed().kind() == Kind::Parentheses {
+            whole.dressed()
+        } else {
+            *whole
+        };
+        draft.replace(place, &draft.code(value.bare()));
+    }
+    draft.writes(cx.module, variable);
+    Ok(())
+}
+
+impl<'a> Optional<'a> {
+    /// Refuses unless every read has the same fallback, and a default would give just what that gives.
+    fn check(&self, reads: &Reads<'a>, fallbacks: &[Fallback<'a>]) -> Result<(), Refusal> {
+        let default = fallbacks[0].default;
+        if let Some(escape) = reads.escapes.first() {
+            let refusal = self
+                .refusal("would show where the whole object is read")
+                .at(escape.at, "read whole");
+            return Err(Refusal {
+                code: RefusalCode::ValueEscapes,
+                ..refusal
+            });
+        }
+        for read in &reads.of_field {
+            if !fallbacks
+                .iter()
+                .any(|fallback| fallback.whole.encloses(read.node))
+            {
+                return Err(self
+                    .refusal("would change a read that sees null today")
+                    .at(read.node, "may be null"));
+            }
+        }
+        if let Some(other) = fallbacks
+            .iter()
+            .find(|other| !other.default.same_code(default))
+        {
+            return Err(self
+                .refusal("cannot be both of its fallbacks")
+                .at(other.default, "another fallback"));
+        }
+        let ty = eval::parse_type(self.ty).unwrap_or_default();
+        if ty == Type::String
+            && let Some(call) = fallbacks
+                .iter()
+                .find(|fallback| fallback.whole.kind() == Kind::Call)
+        {
+            return Err(self
+                .refusal("replaces only null, and coalesce() also replaces the empty string")
+                .at(call.whole, "also replaces \"\""));
+        }
+        if !keeps_type(&ty, default) {
+            return Err(self
+                .refusal("could have another type than its fallback gives")
+                .at(default, "the fallback"));
+        }
+        Ok(())
+    }
+
+    fn refusal(&self, problem: &str) -> Refusal {
+        let reason = format!("a default for `{}` {problem}", self.name);
+        Refusal::new(
+            RefusalCode::NotEquivalent,
+            reason,
+            "move the default by hand if that is intended",
+        )
+    }
+}
+
+/// The fallback whose null test, or `coalesce`, is applied to this read.
+fn fallback(read: Node<'_>) -> Option<Fallback<'_>> {
+    let consumer = read.consumer()?;
+    if let Some([value, default]) = consumer.call("coalesce") {
+        return (value == read.dressed()).then_some(Fallback {
+            whole: consumer,
+            value,
+            default,
+        });
+    }
+    let Expr::Binary { op, left, right } = consumer.expr() else {
+        return None;
+    };
+    if left.kind() != Kind::Null && right.kind() != Kind::Null {
+        return None;
+    }
+    let whole = consumer.consumer()?;
+    let Expr::Conditional { condition, yes, no } = whole.expr() else {
+        return None;
+    };
+    let (value, default) = match op {
+        BinaryOp::NotEqual => (yes, no),
+        BinaryOp::Equal => (no, yes),
+        _ => return None,
+    };
+    (condition == consumer.dressed() && value.same_code(read)).then_some(Fallback {
+        whole,
+        value,
+        default,
+    })
+}
+
+/// A type's defaults can use no names and no functions.
+fn is_literal(default: Node<'_>) -> bool {
+    default.bare().kind() != Kind::Null
+        && default
+            .descendants()
+            .all(|node| !matches!(node.kind(), Kind::Variable | Kind::Call | Kind::Heredoc))
+}
+
+/// Whether the fallback's result has the attribute's own type, and no nested default would apply to it.
+fn keeps_type(ty: &Type, default: Node<'_>) -> bool {
+    let plain = ty.without_optional();
+    let result = eval::constant(default)
+        .ok()
+        .and_then(|value| eval::unify(&[plain.clone(), value.ty()]));
+    let is_empty = ty.element().is_some() && default.bare().child(0).is_none();
+    !ty.has_any() && (is_empty || *ty == plain) && result == Some(plain)
+}

@@ -1,0 +1,146 @@
+//! `remove`: deletes a block or a local that nothing needs. Objects in the state are left standing.
+
+use crate::analysis::Context;
+use crate::analysis::reads::Reads;
+use crate::change::{Draft, Refusal, RefusalCode, StateEffect};
+use crate::model::{Address, Assumption, Role, Symbol, SymbolKind, Usage, decides_addresses};
+use crate::refactor::{Operation, Request, Rewrites, Target};
+use crate::syntax::{Kind, Node};
+
+pub const OPERATION: Operation = Operation {
+    name: "remove",
+    doc: "Deletes a block or a local that nothing needs. Objects in the state are left standing.",
+    target: Target::Block,
+    parameters: &[],
+    holes: &[],
+    rewrites: Rewrites::Proved,
+    run,
+};
+
+fn run<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
+    let Some(symbol) = Symbol::declared_by(request.target) else {
+        return remove_plain(draft, request.target);
+    };
+    let Some(locals) = emptied_locals(cx, request) else {
+        release(cx, draft, symbol)?;
+        cx.module
+            .definitions(symbol)
+            .iter()
+            .for_each(|definition| draft.remove(*definition));
+        return Ok(());
+    };
+    locals
+        .arguments()
+        .filter_map(Symbol::declared_by)
+        .try_for_each(|local| release(cx, draft, local))?;
+    draft.remove(locals);
+    Ok(())
+}
+
+/// Removes a block that declares no name.
+fn remove_plain<'a>(draft: &mut Draft<'a>, target: Node<'a>) -> Result<(), Refusal> {
+    let dynamic = target
+        .enclosing(Kind::Block)
+        .filter(|outer| outer.name() == "dynamic");
+    let block = dynamic.unwrap_or(target);
+    if block
+        .arguments()
+        .any(|argument| decides_addresses(block, argument.name()))
+    {
+        let reason = "this block has a say in what the state holds";
+        return Err(Refusal::new(
+            RefusalCode::InvalidResult,
+            reason,
+            "remove it by hand",
+        ));
+    }
+    draft.remove(block);
+    Ok(())
+}
+
+/// The matched local's `locals` block, if the rule would leave nothing in it.
+fn emptied_locals<'a>(cx: &Context<'a>, request: &Request<'_, 'a>) -> Option<Node<'a>> {
+    let block = request
+        .target
+        .enclosing(Kind::Block)
+        .filter(|block| block.name() == "locals")?;
+    let goes = |local: Node<'a>| {
+        Symbol::declared_by(local).is_some_and(|symbol| {
+            cx.module.definitions(symbol).len() == 1 && cx.module.own_references(symbol).is_empty()
+        }) && (local == request.target || (request.also_matches)(local))
+    };
+    (!block.file().is_json() && block.arguments().all(goes)).then_some(block)
+}
+
+/// Checks that nothing needs a symbol, and takes away what exists only for its sake.
+fn release<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> Result<(), Refusal> {
+    let definitions = cx.module.definitions(symbol);
+    for reference in cx.references(symbol)? {
+        match reference.usage {
+            _ if definitions.iter().any(|own| own.encloses(reference.node)) => {}
+            Usage::History => {}
+            Usage::Setting => remove_setting(cx, draft, reference.node),
+            Usage::Value
+            | Usage::DependsOn
+            | Usage::ReplaceTrigger
+            | Usage::ImportTarget
+            | Usage::TestTarget
+            | Usage::Provider
+            | Usage::Quoted => return Err(still_referenced(symbol, reference.node)),
+        }
+    }
+    if symbol.kind == SymbolKind::Output
+        && let Some(read) = Reads::of_output(cx, cx.module, symbol.name)?
+            .observers()
+            .first()
+    {
+        return Err(still_referenced(symbol, *read));
+    }
+    if matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Output) {
+        if cx.project.is_published(cx.module) {
+            draft.assume(
+                Assumption::Callers,
+                format!("{symbol} is part of a published module's interface"),
+            );
+        } else if cx.project.root(cx.module).is_some() {
+            draft.assume(
+                Assumption::RootInterface,
+                format!("a pipeline or another state may depend on {symbol} of this root"),
+            );
+        }
+    }
+    if symbol.kind.has_state() {
+        draft.affects_state(
+            cx.module,
+            StateEffect::Forget {
+                from: Address::of(symbol, None),
+            },
+        );
+    }
+    draft.writes(cx.module, symbol);
+    Ok(())
+}
+
+fn still_referenced(symbol: Symbol<'_>, at: Node<'_>) -> Refusal {
+    let reason = format!("{symbol} is still referenced");
+    Refusal::new(
+        RefusalCode::NotEquivalent,
+        reason,
+        "remove that reference first",
+    )
+    .at(at, "referenced here")
+}
+
+/// Tests and Terragrunt share their values between modules, and ignore those that a module does not declare.
+fn remove_setting<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, setting: Node<'a>) {
+    if matches!(
+        cx.project.sources.role(setting.file().path()),
+        Role::Configuration | Role::VarFile
+    ) {
+        draft.remove(setting);
+    }
+}

@@ -1,0 +1,269 @@
+//! `rename_argument`: renames an argument or a nested block, together with everything that reads it.
+
+use std::iter::successors;
+
+use crate::analysis::Context;
+use crate::analysis::flow::Step;
+use crate::analysis::reads::{Read, Reads};
+use crate::change::{Draft, Refusal, RefusalCode, layout, names};
+use crate::model::{self, Binder, Symbol, block_name, decides_addresses, first_word};
+use crate::refactor::parameter::{Parameter, ParameterKind};
+use crate::refactor::{Operation, Request, Rewrites, Target};
+use crate::syntax::{self, Kind, Node, Span};
+
+pub const OPERATION: Operation = Operation {
+    name: "rename_argument",
+    doc: "Renames an argument or a nested block, with everything that reads it.",
+    target: Target::Block,
+    parameters: &[
+        Parameter::required("from", ParameterKind::Text),
+        Parameter::required("to", ParameterKind::Text),
+        Parameter::optional("read_as", ParameterKind::Code),
+    ],
+    holes: &["_value"],
+    rewrites: Rewrites::Proved,
+    run,
+};
+
+fn run<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
+    let from = request.required_text("from");
+    let to = request.required_text("to");
+    let block = request.target;
+    if from == to {
+        return Ok(());
+    }
+    if !syntax::is_identifier(&to)
+        || decides_addresses(block, &from)
+        || decides_addresses(block, &to)
+    {
+        let reason = format!("`{from}` cannot be renamed to `{to}`");
+        return Err(Refusal::new(
+            RefusalCode::InvalidResult,
+            reason,
+            "correct the codemod",
+        ));
+    }
+    let Some((owner, _)) = Symbol::enclosing(block) else {
+        return rename_items(draft, block, &from, &to).map(drop);
+    };
+    let nesting = nesting(block);
+    let mut renamed = 0;
+    for block in counterparts(cx.module.definitions(owner), &nesting) {
+        renamed += rename_items(draft, block, &from, &to)?;
+    }
+    let is_meta = matches!(
+        nesting.first(),
+        Some(&("lifecycle" | "provisioner" | "connection"))
+    );
+    if !owner.kind.has_attributes() || is_meta {
+        return Ok(());
+    }
+
+    let reads = Reads::of(cx, cx.module, owner, &path_to(&nesting), &from)?;
+    // Under a new type the object has the new attribute, whether or not the argument is set.
+    let is_retyped = block
+        .labels()
+        .next()
+        .is_some_and(|ty| draft.code(ty) != ty.text());
+    let read_as = request.code("read_as");
+    if renamed > 0 || is_retyped || !reads.possible.is_empty() {
+        check_unobserved(&reads, &from, is_retyped || read_as.is_some())?;
+    }
+    for read in reads.of_field.iter().rev() {
+        rename_read(draft, *read, &to, read_as)?;
+    }
+    for ignored in cx.module.ignored_changes(owner) {
+        rename_ignored(draft, ignored, &nesting, &from, &to);
+    }
+    if renamed + reads.of_field.len() > 0 {
+        draft.writes(cx.module, owner);
+    }
+    Ok(())
+}
+
+/// A nested block is read as a list of objects.
+fn path_to(nesting: &[&str]) -> Vec<Step> {
+    let mut path = Vec::new();
+    for name in nesting {
+        path.extend([Step::Attribute((*name).to_owned()), Step::Element]);
+    }
+    path
+}
+
+/// Refuses if whole objects are read, or if they are converted to one type and the attribute gets another.
+fn check_unobserved(reads: &Reads<'_>, from: &str, changes_type: bool) -> Result<(), Refusal> {
+    let at = match (reads.escapes.first(), reads.conversions.first()) {
+        (Some(escape), _) => escape.at,
+        (None, Some(conversion)) if changes_type => *conversion,
+        _ => return Ok(()),
+    };
+    let reason =
+        format!("the whole object is read, so `{from}` may be observed under its old name");
+    Err(Refusal::new(
+        RefusalCode::ValueEscapes,
+        reason,
+        "read the attributes one by one there",
+    )
+    .at(at, "read whole"))
+}
+
+/// The names of the nested blocks that lead from a declaration to this block.
+fn nesting(block: Node<'_>) -> Vec<&str> {
+    let mut names = Vec::new();
+    for outer in std::iter::once(block).chain(block.ancestors()) {
+        if Symbol::declared_by(outer).is_some() {
+            break;
+        }
+        let is_content = outer
+            .enclosing(Kind::Block)
+            .is_some_and(|holder| holder.name() == "dynamic");
+        if outer.kind() == Kind::Block && !is_content {
+            names.insert(0, block_name(outer));
+        }
+    }
+    names
+}
+
+/// Reads cannot tell blocks of one name apart, so all of them change together.
+fn counterparts<'a>(definitions: &[Node<'a>], nesting: &[&str]) -> Vec<Node<'a>> {
+    let mut blocks = definitions.to_vec();
+    for name in nesting {
+        let mut nested = Vec::new();
+        for item in blocks.iter().flat_map(|block| items_named(*block, name)) {
+            if item.is_block("dynamic") {
+                nested.extend(item.blocks("content"));
+            } else if item.kind() == Kind::Block {
+                nested.push(item);
+            }
+        }
+        blocks = nested;
+    }
+    blocks
+}
+
+fn items_named<'a>(block: Node<'a>, name: &str) -> Vec<Node<'a>> {
+    block
+        .items()
+        .filter(|item| block_name(*item) == name)
+        .collect()
+}
+
+/// Returns how many items had the name.
+fn rename_items<'a>(
+    draft: &mut Draft<'a>,
+    block: Node<'a>,
+    from: &str,
+    to: &str,
+) -> Result<usize, Refusal> {
+    let items = items_named(block, from);
+    if !items.is_empty()
+        && let Some(taken) = items_named(block, to).first()
+    {
+        let reason = format!("both `{from}` and `{to}` are set");
+        return Err(
+            Refusal::new(RefusalCode::NameTaken, reason, "remove one of them")
+                .at(*taken, "set here"),
+        );
+    }
+    for &item in &items {
+        if item.is_block("dynamic") {
+            rename_dynamic(draft, item, from, to);
+        } else if let Some(name) = item.name_node() {
+            draft.rename(name, to);
+        }
+    }
+    Ok(items.len())
+}
+
+/// The label of a `dynamic` block also names its iterator, unless it has an `iterator`.
+fn rename_dynamic<'a>(draft: &mut Draft<'a>, block: Node<'a>, from: &str, to: &str) {
+    let (Some(label), Some(iterator)) = (block.labels().next(), Binder::of_dynamic(block)) else {
+        return;
+    };
+    if iterator.name != label {
+        draft.rename(label, to);
+    } else if names::used_in(block).contains(to) {
+        draft.rename(label, to);
+        draft.add_argument(block, "iterator", from);
+    } else {
+        draft.rename_binder(iterator, to);
+    }
+}
+
+fn rename_read<'a>(
+    draft: &mut Draft<'a>,
+    read: Read<'a>,
+    to: &str,
+    read_as: Option<&str>,
+) -> Result<(), Refusal> {
+    match read.name.kind() {
+        Kind::String => draft.splice_in(read.name, read.name.span(), &syntax::quote(to)),
+        _ => draft.rename(read.name, to),
+    }
+    let Some(read_as) = read_as else {
+        return Ok(());
+    };
+    if is_taken_apart(read.node) || model::is_static(read.node) {
+        return Ok(());
+    }
+    if read.node.traversal_root().kind() == Kind::SplatElement {
+        let reason = format!("`{to}` has another type, and a splat leaves no place to convert it");
+        return Err(Refusal::new(
+            RefusalCode::NotEquivalent,
+            reason,
+            "write the splat as a for expression",
+        )
+        .at(read.node, "read here"));
+    }
+    draft.replace(
+        read.node,
+        &layout::substitute(read_as, &[("_value", &draft.code(read.node))]),
+    );
+    Ok(())
+}
+
+/// Whether only the elements of a value are used, so that its own type does not matter.
+fn is_taken_apart(value: Node<'_>) -> bool {
+    let Some(user) = value.consumer() else {
+        return false;
+    };
+    value.next_step().is_some()
+        || user
+            .as_loop()
+            .is_some_and(|parts| parts.collection == value.dressed())
+        || user.name() == "lookup" && user.child(1) == Some(value.dressed())
+}
+
+/// Renames the argument in one path of `ignore_changes`.
+fn rename_ignored<'a>(
+    draft: &mut Draft<'a>,
+    path: Node<'a>,
+    nesting: &[&str],
+    from: &str,
+    to: &str,
+) {
+    let root = path.traversal_root();
+    if root.kind() == Kind::String {
+        if nesting.is_empty() && first_word(root) == from {
+            let start = root.span().start + 1;
+            draft.splice(root.file(), Span::new(start, start + from.len()), to);
+        }
+        return;
+    }
+    let mut names = vec![root];
+    names.extend(successors(root.next_step(), |step| step.next_step()).filter_map(Node::name_node));
+    let wanted = nesting.iter().copied().chain([from]);
+    if let Some(name) = names.get(nesting.len())
+        && names[..=nesting.len()]
+            .iter()
+            .copied()
+            .map(Node::name)
+            .eq(wanted)
+    {
+        draft.rename(*name, to);
+    }
+}
