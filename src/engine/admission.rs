@@ -1,81 +1,43 @@
-//! Picks the fixes that can share a pass: their spans are free, and none writes what another uses.
+//! Picks the fixes that can be applied together: their spans are free, and none writes what another uses.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::change::{Claim, Finding, Fix};
+use crate::change::{Claim, Edit, Finding, Fix};
 use crate::codemod::RuleSet;
 use crate::model::path;
 use crate::syntax::Span;
 
+/// The fixes that have been let in so far.
 #[derive(Default)]
-struct Taken<'f> {
+pub(super) struct Admission<'f> {
     spans: FxHashMap<&'f str, BTreeSet<Span>>,
     reads: FxHashSet<&'f Claim>,
     writes: FxHashSet<&'f Claim>,
-    /// By the place of their first edit, to find a fix that several findings share.
-    fixes: FxHashMap<(&'f str, Span), &'f Arc<Fix>>,
 }
 
-/// The positions of the admitted findings. Those that share a fix are given the very same one.
-pub(super) fn admit(rules: &RuleSet, findings: &mut [Finding]) -> Vec<usize> {
-    let fixable = || {
-        findings
-            .iter()
-            .enumerate()
-            .filter_map(|(index, it)| Some((index, it, it.outcome.as_ref().ok()?)))
-    };
-    let busy: BTreeSet<(&str, &str)> = fixable()
-        .map(|(_, it, _)| (path::folder(it.at.path()), it.codemod.as_str()))
-        .collect();
-    let must_wait = |&(folder, user): &(&str, &str)| {
-        busy.range((folder, "")..)
-            .take_while(|(own, _)| *own == folder)
-            .any(|(_, used)| rules.waits_for(user, used))
-    };
-    let waiting: BTreeSet<(&str, &str)> = busy.iter().copied().filter(must_wait).collect();
-    let mut order: Vec<_> = fixable()
-        .filter(|(_, it, _)| !waiting.contains(&(path::folder(it.at.path()), &it.codemod)))
-        .collect();
-    // A fix that moves state goes first, since the small fixes inside it may leave it nothing to do.
-    order.sort_by_key(|(_, _, fix)| fix.state.is_empty());
-    let mut taken = Taken::default();
-    let admitted: Vec<(usize, Arc<Fix>)> = order
-        .into_iter()
-        .filter_map(|(index, _, fix)| Some((index, Arc::clone(taken.admit(fix)?))))
-        .collect();
-    let mut indexes = Vec::new();
-    for (index, fix) in admitted {
-        findings[index].outcome = Ok(fix);
-        indexes.push(index);
-    }
-    indexes.sort_unstable();
-    indexes
-}
-
-impl<'f> Taken<'f> {
-    fn admit(&mut self, fix: &'f Arc<Fix>) -> Option<&'f Arc<Fix>> {
-        let first = fix.edits.first().map(|edit| (edit.at.path(), edit.span()));
-        if let Some(same) = first
-            .and_then(|first| self.fixes.get(&first))
-            .filter(|other| other.has_edits_of(fix))
-        {
-            return Some(same);
+impl<'f> Admission<'f> {
+    /// Lets a fix in, unless it clashes with an earlier one.
+    pub fn admit(&mut self, fix: &'f Fix) -> bool {
+        let is_free = self.has_room_for(fix);
+        if is_free {
+            self.add(fix);
         }
-        let is_free = fix
-            .edits
-            .iter()
-            .all(|edit| self.is_free(edit.at.path(), edit.span()))
+        is_free
+    }
+
+    pub fn has_room_for(&self, fix: &Fix) -> bool {
+        fix.edits.iter().all(|edit| self.is_free(edit))
             && fix
                 .writes
                 .iter()
                 .all(|claim| !self.reads.contains(claim) && !self.writes.contains(claim))
-            && fix.reads.iter().all(|claim| !self.writes.contains(claim));
-        if !is_free {
-            return None;
-        }
+            && fix.reads.iter().all(|claim| !self.writes.contains(claim))
+    }
+
+    pub fn add(&mut self, fix: &'f Fix) {
         for edit in &fix.edits {
             self.spans
                 .entry(edit.at.path())
@@ -84,17 +46,79 @@ impl<'f> Taken<'f> {
         }
         self.reads.extend(&fix.reads);
         self.writes.extend(&fix.writes);
-        self.fixes.extend(first.map(|first| (first, fix)));
-        Some(fix)
     }
 
-    fn is_free(&self, path: &str, span: Span) -> bool {
-        let Some(spans) = self.spans.get(path) else {
+    fn is_free(&self, edit: &Edit) -> bool {
+        let Some(spans) = self.spans.get(edit.at.path()) else {
             return true;
         };
-        spans
-            .range(..Span::at(span.end))
-            .next_back()
-            .is_none_or(|other| !other.overlaps(span))
+        let nearest = spans.range(..Span::at(edit.span().end)).next_back();
+        nearest.is_none_or(|other| !other.overlaps(edit.span()))
     }
+}
+
+/// Some findings, by their positions, each with its fix. Those with the same edits have the very same fix.
+pub(super) type Admitted = Vec<(usize, Arc<Fix>)>;
+
+/// Those of some findings whose fixes can be applied together, in order.
+pub(super) fn admit(findings: &[Finding], candidates: &[usize]) -> Admitted {
+    let mut fixes: Vec<(usize, &Arc<Fix>)> = candidates
+        .iter()
+        .filter_map(|&index| Some((index, findings[index].outcome.as_ref().ok()?)))
+        .collect();
+    // A fix that moves state goes first, since the small fixes inside it may leave it nothing to do.
+    fixes.sort_by_key(|(_, fix)| fix.state.is_empty());
+    let mut admission = Admission::default();
+    let mut by_first_edit: FxHashMap<(&str, Span), &Arc<Fix>> = FxHashMap::default();
+    let mut admitted = Admitted::new();
+    for (index, fix) in fixes {
+        let first_edit = fix.edits.first().map(|edit| (edit.at.path(), edit.span()));
+        if let Some(first_edit) = first_edit
+            && let Some(same) = by_first_edit.get(&first_edit)
+            && same.has_edits_of(fix)
+        {
+            admitted.push((index, Arc::clone(same)));
+        } else if admission.admit(fix) {
+            if let Some(first_edit) = first_edit {
+                by_first_edit.insert(first_edit, fix);
+            }
+            admitted.push((index, Arc::clone(fix)));
+        }
+    }
+    admitted.sort_by_key(|(index, _)| *index);
+    admitted
+}
+
+/// The positions of the findings that have a fix.
+pub(super) fn fixable(findings: &[Finding]) -> Vec<usize> {
+    (0..findings.len())
+        .filter(|index| findings[*index].outcome.is_ok())
+        .collect()
+}
+
+/// The same, less those whose codemod uses another that still has a fix in the same folder.
+pub(super) fn ready(rules: &RuleSet, findings: &[Finding]) -> Vec<usize> {
+    let mut indexes = fixable(findings);
+    let mut busy: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for &index in &indexes {
+        let finding = &findings[index];
+        busy.entry(path::folder(finding.at.path()))
+            .or_default()
+            .insert(&finding.codemod);
+    }
+    let mut waiting = BTreeSet::new();
+    for (&folder, codemods) in &busy {
+        for &user in codemods {
+            if codemods.iter().any(|used| rules.waits_for(user, used)) {
+                waiting.insert((folder, user));
+            }
+        }
+    }
+    indexes.retain(|&index| {
+        !waiting.contains(&(
+            path::folder(findings[index].at.path()),
+            &findings[index].codemod,
+        ))
+    });
+    indexes
 }

@@ -1,9 +1,9 @@
 //! Runs one refactoring that the user asked for by address.
 
+use super::history::History;
 use super::links;
 use super::outcome::{FileError, Job, Outcome};
-use super::passes::History;
-use super::validation::{Extent, Trial};
+use super::trial::{Extent, Trial};
 use crate::analysis::Context;
 use crate::change::{Draft, Finding, suggest};
 use crate::model::{Module, Project, Symbol, path};

@@ -1,8 +1,10 @@
 //! Runs an example of a codemod file as a test.
 
+use std::collections::BTreeSet;
+
 use super::outcome::{Job, Outcome};
 use super::passes::fix_within;
-use super::validation::Extent;
+use super::trial::Extent;
 use crate::change::Finding;
 use crate::codemod::{Catalogue, Codemod, Example};
 use crate::model::{Assumption, MoveStyle, Settings, Sources};
@@ -31,12 +33,11 @@ pub fn run_example(
         .select_for(codemod, example)
         .map_err(|error| error.to_string())?;
     let settings = Settings {
-        engine: example
-            .engines
-            .keys()
-            .next()
-            .copied()
-            .filter(|_| example.engines.len() == 1),
+        engine: if example.engines.len() == 1 {
+            example.engines.keys().next().copied()
+        } else {
+            None
+        },
         engine_versions: example.engines.clone(),
         assumptions: example
             .assume
@@ -52,10 +53,8 @@ pub fn run_example(
         paths: Vec::new(),
     };
     let outcome = fix_within(&job, &rules, Extent::Snippet)?;
-    if let Some(error) = outcome
-        .errors
-        .first()
-        .filter(|_| example.reports.is_empty())
+    if example.reports.is_empty()
+        && let Some(error) = outcome.errors.first()
     {
         return Err(format!("{} does not parse: {}", error.at, error.message).into());
     }
@@ -84,29 +83,18 @@ fn compare_files(example: &Example, outcome: &Outcome) -> Result<(), ExampleFail
             .iter()
             .map(|file| (file.new.path().to_owned(), file.new.text().to_owned())),
     );
-    let mut paths: Vec<&String> = actual
-        .keys()
-        .chain(
-            example
-                .after
-                .keys()
-                .filter(|path| !actual.contains_key(*path)),
-        )
-        .collect();
-    paths.retain(|path| actual.get(*path) != example.after.get(*path));
-    let text = |files: &std::collections::BTreeMap<String, String>, path| {
-        files.get(path).cloned().unwrap_or_default()
-    };
-    let files: Vec<_> = paths
-        .into_iter()
-        .map(|path| {
-            (
+    let paths: BTreeSet<&String> = actual.keys().chain(example.after.keys()).collect();
+    let mut files = Vec::new();
+    for path in paths {
+        let (expected, found) = (example.after.get(path), actual.get(path));
+        if expected != found {
+            files.push((
                 path.clone(),
-                text(&example.after, path),
-                text(&actual, path),
-            )
-        })
-        .collect();
+                expected.cloned().unwrap_or_default(),
+                found.cloned().unwrap_or_default(),
+            ));
+        }
+    }
     let problem = match outcome.findings.first() {
         _ if files.is_empty() => return Ok(()),
         _ if example.before == example.after => {
@@ -138,12 +126,12 @@ fn compare_reports(example: &Example, findings: &[Finding]) -> Result<(), String
         };
         return Err(format!("no finding says \"{missing}\"; {found}"));
     }
-    let unexpected = reports
-        .iter()
-        .find(|report| !example.reports.iter().any(|part| report.contains(part)));
-    unexpected.map_or(Ok(()), |report| {
-        Err(format!("a finding is not listed in `reports`: {report}"))
-    })
+    for report in &reports {
+        if !example.reports.iter().any(|part| report.contains(part)) {
+            return Err(format!("a finding is not listed in `reports`: {report}"));
+        }
+    }
+    Ok(())
 }
 
 /// All that a finding says.

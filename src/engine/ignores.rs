@@ -1,5 +1,7 @@
 //! `# tfrefit-ignore: NAME` and `# tfrefit-ignore-file` comments.
 
+use std::sync::Arc;
+
 use crate::syntax::{Kind, Location, SourceFile, Span, Token, TokenKind, lex};
 
 const MARKER: &str = "tfrefit-ignore";
@@ -9,49 +11,56 @@ const MARKER: &str = "tfrefit-ignore";
 pub(super) struct Ignores(Vec<(Span, Vec<String>)>);
 
 impl Ignores {
-    pub fn of(file: &std::sync::Arc<SourceFile>) -> Self {
+    pub fn of(file: &Arc<SourceFile>) -> Self {
         if !file.text().contains(MARKER) {
             return Self::default();
         }
         let tokens: Vec<Token<'_>> = lex(file.text(), file.dialect()).collect();
-        let comments = tokens
-            .iter()
-            .enumerate()
-            .filter(|(_, token)| token.is_comment());
-        let stretches = comments.filter_map(|(at, comment)| {
-            let directive = comment
-                .text
-                .trim_matches(['#', '/', '*'])
-                .trim()
-                .strip_prefix(MARKER)?;
-            if let Some(names) = directive.strip_prefix("-file") {
-                return Some((Span::new(0, file.text().len()), read_names(names)?));
-            }
-            let line = tokens[..at]
-                .iter()
-                .rev()
-                .take_while(|token| token.kind != TokenKind::Newline);
-            let code = line
-                .filter(|token| !token.is_trivia())
-                .last()
-                .or_else(|| tokens[at..].iter().find(|token| !token.is_trivia()))?;
-            Some((reach(file, code.start), read_names(directive)?))
-        });
-        Self(stretches.collect())
+        Self(
+            (0..tokens.len())
+                .filter_map(|position| silenced_by(file, &tokens, position))
+                .collect(),
+        )
     }
 
     pub fn covers(&self, codemod: &str, at: &Location) -> bool {
-        let is_named =
-            |names: &[String]| names.is_empty() || names.iter().any(|name| name == codemod);
-        let touches = |span: &Span| {
-            [at.span.start, at.span.end]
-                .iter()
-                .any(|edge| span.contains(Span::at(*edge)))
-        };
-        self.0
-            .iter()
-            .any(|(span, names)| touches(span) && is_named(names))
+        for (span, names) in &self.0 {
+            let touches =
+                span.contains(Span::at(at.span.start)) || span.contains(Span::at(at.span.end));
+            if touches && (names.is_empty() || names.iter().any(|name| name == codemod)) {
+                return true;
+            }
+        }
+        false
     }
+}
+
+/// What the token at a position silences, if it is such a comment: the code on its line, or else the next code.
+fn silenced_by(
+    file: &Arc<SourceFile>,
+    tokens: &[Token<'_>],
+    position: usize,
+) -> Option<(Span, Vec<String>)> {
+    let comment = &tokens[position];
+    if !comment.is_comment() {
+        return None;
+    }
+    let directive = comment
+        .text
+        .trim_matches(['#', '/', '*'])
+        .trim()
+        .strip_prefix(MARKER)?;
+    if let Some(names) = directive.strip_prefix("-file") {
+        return Some((Span::new(0, file.text().len()), read_names(names)?));
+    }
+    let line_start = tokens[..position]
+        .iter()
+        .rposition(|token| token.kind == TokenKind::Newline)
+        .unwrap_or(0);
+    let code = tokens[line_start..]
+        .iter()
+        .find(|token| !token.is_trivia())?;
+    Some((reach(file, code.start), read_names(directive)?))
 }
 
 /// The names after the colon. Words after a name are the author's reason.
@@ -68,7 +77,7 @@ fn read_names(rest: &str) -> Option<Vec<String>> {
 }
 
 /// A line, with all of each block, argument or entry that starts on it.
-fn reach(file: &std::sync::Arc<SourceFile>, offset: usize) -> Span {
+fn reach(file: &Arc<SourceFile>, offset: usize) -> Span {
     let line = Span::new(file.line_start(offset), file.line_end(offset));
     let starting = file
         .root()

@@ -2,17 +2,21 @@
 //! operation, and writes nothing.
 
 mod admission;
-mod analysis;
+
 mod command;
+mod defects;
 mod diff;
 mod example;
+mod history;
 mod ignores;
 mod links;
 mod outcome;
 mod passes;
+mod scan;
+mod settle;
 mod since;
 mod suggest;
-mod validation;
+mod trial;
 
 pub use command::{Command, refactor};
 pub use diff::{Diff, Lines, lines_of};

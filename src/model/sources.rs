@@ -173,6 +173,12 @@ impl Sources {
             .get_or_init(|| self.peek(path, search).unwrap_or_default())
     }
 
+    /// Whether a folder has configuration files of its own.
+    pub fn has_module(&self, folder: &str) -> bool {
+        self.below(folder)
+            .any(|(file, role)| role == Role::Configuration && path::folder(file) == folder)
+    }
+
     /// Every file at or below a folder, in order.
     pub fn below<'s>(&'s self, folder: &str) -> impl Iterator<Item = (&'s str, Role)> + use<'s> {
         let prefix = path::child(folder, "");

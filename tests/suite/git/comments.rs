@@ -335,15 +335,31 @@ fn a_block_with_several_faults_gets_one_suggestion() {
 
 #[test]
 fn a_fix_that_would_break_the_module_is_no_suggestion() {
-    let codemod = "description = \"Use the local.\"\nparam \"to\" {\n  default = \"a\"\n}\n\
+    let codemod = "description = \"Use the local.\"\n\
                    rule \"r\" {\n  match   = upper(_x)\n  replace = local.missing\n}\n";
     let code = "output \"o\" {\n  value = upper(\"a\")\n}\n";
+    let repository = Repository::with_change(&[("tools/mine.hcl", codemod)], &[("main.tf", code)]);
+    repository
+        .run("review --base main --to github --codemods tools")
+        .exits(0)
+        .says("Not fixed (`invalid-result`)")
+        .never_says("```suggestion");
+    repository
+        .run("check --codemods tools")
+        .says("refused[invalid-result]");
+}
+
+#[test]
+fn the_command_in_a_comment_has_the_flags_of_the_run_but_no_value_of_a_variable() {
+    let codemod = "description = \"Use lower case.\"\nparam \"to\" {\n  default = \"a\"\n}\n\
+                   rule \"r\" {\n  match   = upper(_x)\n  replace = lower(_x)\n}\n";
+    let code = "output \"o\" {\r\n  value = upper(\"a\")\r\n}\r\n";
     let repository = Repository::with_change(&[("tools/mine.hcl", codemod)], &[("main.tf", code)]);
     let run = repository
         .run("review --base main --to github --codemods tools --param to=b --var v=hunter2")
         .exits(0);
     run.says("--only mine --var v=VALUE --codemods tools --param to=b main.tf")
-        .never_says("```suggestion");
+        .never_says("hunter2");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::analysis::Context;
 use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::model::{self, Assumption, Module, Role, Symbol, SymbolKind, path};
+use crate::model::{self, Assumption, Module, Symbol, SymbolKind, path};
 use crate::refactor::operations::addresses::checks;
 use crate::syntax::Node;
 
@@ -246,12 +246,9 @@ fn is_plain_file(module: &Module<'_>, file: &str) -> bool {
 /// A second call of a module that is there would deploy its blocks again.
 fn check_vacant(cx: &Context<'_>, folder: &str) -> Result<(), Refusal> {
     let sources = cx.project.sources;
-    let is_module = sources
-        .below(folder)
-        .any(|(file, role)| role == Role::Configuration && path::folder(file) == folder);
     let reason = match path::upwards(folder).find(|outer| sources.contains(outer)) {
         Some(file) => format!("{file} is a file"),
-        None if is_module => format!(
+        None if sources.has_module(folder) => format!(
             "{} already holds a module, and a new call would deploy its blocks",
             path::display(folder)
         ),

@@ -1,7 +1,8 @@
 //! One look at a snapshot: every rule on every selected module, in parallel.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -16,7 +17,7 @@ use crate::model::{Project, path};
 use crate::syntax::{Location, Node, SourceFile};
 
 #[derive(Default)]
-pub(super) struct Analysis {
+pub(super) struct Scan {
     /// In order of place.
     pub findings: Vec<Finding>,
     /// The selected files that do not parse, whether or not a finding repairs them.
@@ -39,7 +40,7 @@ impl Selection<'_> {
         let owners = self
             .0
             .iter()
-            .filter(|it| project.sources.contains(it))
+            .filter(|path| project.sources.contains(path))
             .filter_map(|file| project.owner(file));
         project
             .folders()
@@ -49,7 +50,7 @@ impl Selection<'_> {
     }
 }
 
-impl Analysis {
+impl Scan {
     pub fn of<'a>(
         project: &'a Project<'a>,
         scanner: &Scanner<'_>,
@@ -70,19 +71,11 @@ impl Analysis {
             all.findings.extend(part.findings);
             all.broken.extend(part.broken);
         }
-        fn key(finding: &Finding) -> (&str, usize, std::cmp::Reverse<usize>, &str, &str) {
-            (
-                finding.at.path(),
-                finding.at.span.start,
-                std::cmp::Reverse(finding.at.span.end),
-                &finding.codemod,
-                &finding.message,
-            )
-        }
-        all.findings.sort_by(|a, b| key(a).cmp(&key(b)));
+
+        all.findings.sort_by(|a, b| sort_key(a).cmp(&sort_key(b)));
         // Of a codemod's rules that match the same code, the first is the one that counts.
         all.findings.dedup_by(|later, first| {
-            key(later) == key(first) && later.outcome.is_ok() == first.outcome.is_ok()
+            sort_key(later) == sort_key(first) && later.outcome.is_ok() == first.outcome.is_ok()
         });
         all
     }
@@ -95,30 +88,23 @@ impl Analysis {
     ) -> Option<Self> {
         let module = project.module(folder)?;
         let cx = Context::new(project, module);
-        let ignores: RefCell<FxHashMap<String, Ignores>> = RefCell::default();
-        let is_open = |file: &str| {
-            selection.holds(file) && project.sources.storage().protection(file).is_none()
-        };
-        let wanted = |codemod: &str, at: &Location| {
-            let mut ignores = ignores.borrow_mut();
-            is_open(at.path())
-                && !ignores
-                    .entry(at.path().to_owned())
-                    .or_insert_with(|| Ignores::of(&at.file))
-                    .covers(codemod, at)
+        let filter = Filter {
+            project,
+            selection,
+            ignores: RefCell::default(),
         };
         // A finding in a template or a var file comes from a match in any of the module's own files.
         let is_own = |file: &str| module.files.iter().any(|own| own.path() == file);
         let scans_all = selection
             .0
             .iter()
-            .any(|it| project.owner(it) == Some(folder) && !is_own(it));
+            .any(|path| project.owner(path) == Some(folder) && !is_own(path));
         let scanned = module
             .files
             .iter()
-            .filter(|file| scans_all || is_open(file.path()));
+            .filter(|file| scans_all || filter.is_open(file.path()));
         let roots: Vec<Node<'a>> = scanned.map(|file| file.root()).collect();
-        let findings = scanner.scan(&cx, &roots, &wanted);
+        let findings = scanner.scan(&cx, &roots, &|codemod, at| filter.wants(codemod, at));
         let own = module
             .files
             .iter()
@@ -127,29 +113,58 @@ impl Analysis {
             .chain(project.own_var_files(module));
         let files = own.chain(findings.iter().map(|finding| &finding.at.file));
         let broken = files
-            .filter(|file| file.error().is_some() && is_open(file.path()))
+            .filter(|file| file.error().is_some() && filter.is_open(file.path()))
             .cloned()
             .collect();
         Some(Self { findings, broken })
     }
 
-    /// The broken files that no fix would repair.
-    pub fn errors(&self) -> Vec<FileError> {
-        let fixes = self
-            .findings
-            .iter()
-            .filter_map(|finding| finding.outcome.as_ref().ok());
-        let repaired: BTreeSet<&str> = fixes
-            .filter(|_| !self.broken.is_empty())
-            .flat_map(|fix| fix.paths())
-            .collect();
-        let left = self
-            .broken
-            .iter()
-            .filter(|file| !repaired.contains(file.path()));
-        let mut errors: Vec<FileError> = left.filter_map(FileError::of).collect();
-        errors.sort_by(|a, b| a.at.path().cmp(b.at.path()));
-        errors.dedup_by(|a, b| a.at.path() == b.at.path());
-        errors
+    /// The broken files that no fix of these findings would repair.
+    pub fn errors<'f>(&self, findings: impl IntoIterator<Item = &'f Finding>) -> Vec<FileError> {
+        let mut broken: BTreeMap<&str, &Arc<SourceFile>> =
+            self.broken.iter().map(|file| (file.path(), file)).collect();
+        for fix in findings.into_iter().flat_map(|finding| &finding.outcome) {
+            for path in fix.paths() {
+                broken.remove(path);
+            }
+        }
+        broken.into_values().filter_map(FileError::of).collect()
+    }
+}
+
+/// Findings are in order of place, the outer one first.
+fn sort_key(finding: &Finding) -> (&str, usize, Reverse<usize>, &str, &str) {
+    let span = finding.at.span;
+    (
+        finding.at.path(),
+        span.start,
+        Reverse(span.end),
+        &finding.codemod,
+        &finding.message,
+    )
+}
+
+/// Tells the places where the user wants findings.
+struct Filter<'f, 'a> {
+    project: &'a Project<'a>,
+    selection: &'f Selection<'f>,
+    /// By the path of their file.
+    ignores: RefCell<FxHashMap<String, Ignores>>,
+}
+
+impl Filter<'_, '_> {
+    fn is_open(&self, file: &str) -> bool {
+        self.selection.holds(file) && self.project.sources.storage().protection(file).is_none()
+    }
+
+    fn wants(&self, codemod: &str, at: &Location) -> bool {
+        if !self.is_open(at.path()) {
+            return false;
+        }
+        let mut by_file = self.ignores.borrow_mut();
+        let ignores = by_file
+            .entry(at.path().to_owned())
+            .or_insert_with(|| Ignores::of(&at.file));
+        !ignores.covers(codemod, at)
     }
 }

@@ -1,0 +1,167 @@
+//! Finds what a change broke in a module and in those that call it.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use super::trial::Extent;
+use crate::change::move_faults;
+use crate::model::{
+    META_ARGUMENTS, Module, Project, Reference, Repetition, Symbol, SymbolKind, Usage, may_fail,
+};
+use crate::syntax::Kind;
+
+/// A workspace before and after a change.
+pub(super) struct Revisions<'a, 'b> {
+    pub before: &'a Project<'a>,
+    pub after: &'b Project<'b>,
+    pub extent: Extent,
+}
+
+impl Revisions<'_, '_> {
+    /// A defect that the change of one module brings about, in it or in a caller.
+    pub fn new_defect(&self, folder: &str) -> Option<String> {
+        if let Some(defect) = self.new_defect_in(folder) {
+            return Some(defect);
+        }
+        let (old, new) = (self.before.module(folder)?, self.after.module(folder)?);
+        if outline(old) == outline(new) {
+            return None;
+        }
+        let callers: BTreeSet<&str> = self
+            .before
+            .ancestry(old)
+            .iter()
+            .map(|(caller, _)| caller.folder)
+            .collect();
+        callers
+            .into_iter()
+            .find_map(|caller| self.new_defect_in(caller))
+    }
+
+    fn new_defect_in(&self, folder: &str) -> Option<String> {
+        let old = self.before.module(folder);
+        // A file that did not parse hid both declarations and defects.
+        if old.is_some_and(|module| !is_readable(module)) {
+            return None;
+        }
+        let new = defects(self.after, self.after.module(folder)?, self.extent);
+        let known = match old {
+            Some(module) if !new.is_empty() => defects(self.before, module, self.extent),
+            _ => Vec::new(),
+        };
+        // A rename rewords the defects that were there, so only more of them are the fix's own.
+        if new.len() <= known.len() {
+            return None;
+        }
+        new.into_iter().find(|defect| !known.contains(defect))
+    }
+}
+
+fn is_readable(module: &Module<'_>) -> bool {
+    module.files.iter().all(|file| file.error().is_none())
+}
+
+/// What callers can depend on in a module: its names, which of its variables are required, and how its blocks repeat.
+fn outline<'a>(module: &Module<'a>) -> BTreeSet<(Symbol<'a>, &'a str)> {
+    let mut outline = BTreeSet::new();
+    for (symbol, declaration) in module.declarations() {
+        if symbol.kind == SymbolKind::Local {
+            continue;
+        }
+        outline.insert((symbol, ""));
+        for argument in declaration.arguments() {
+            if matches!(argument.name(), "default" | "count" | "for_each") {
+                outline.insert((symbol, argument.name()));
+            }
+        }
+    }
+    outline
+}
+
+/// References to nothing, calls that do not fit their module, and faulty moves.
+fn defects<'a>(project: &'a Project<'a>, module: &'a Module<'a>, extent: Extent) -> Vec<String> {
+    let mut defects = Vec::new();
+    if extent == Extent::Whole {
+        for (&symbol, references) in module.reference_index() {
+            if symbol.kind != SymbolKind::Provider
+                && references.iter().any(needs_declaration)
+                && module.declaration(symbol).is_none()
+            {
+                defects.push(format!("{symbol} would be used but not declared"));
+            }
+        }
+        for call in module.blocks("module").filter_map(Symbol::declared_by) {
+            if let Some(callee) = project.callee(module, call)
+                && is_readable(callee)
+            {
+                defects.extend(misfits(module, call, callee));
+            }
+        }
+        defects.sort();
+    }
+    let (_, faults) = move_faults(project, module);
+    defects.extend(faults.into_iter().map(|fault| fault.message));
+    defects
+}
+
+fn needs_declaration(reference: &Reference<'_>) -> bool {
+    matches!(
+        reference.usage,
+        Usage::Value | Usage::DependsOn | Usage::ReplaceTrigger | Usage::ImportTarget
+    )
+}
+
+/// Where a call sets a variable or reads an output that its module lacks, or leaves out a required variable.
+fn misfits<'a>(caller: &Module<'a>, call: Symbol<'a>, callee: &Module<'a>) -> Vec<String> {
+    let mut misfits = Vec::new();
+    for argument in caller
+        .definitions(call)
+        .iter()
+        .flat_map(|block| block.arguments())
+    {
+        let name = argument.name();
+        if !META_ARGUMENTS.contains(&name) && callee.variable(name).is_none() {
+            misfits.push(format!(
+                "{call} would set `{name}`, which its module does not declare"
+            ));
+        }
+    }
+    for variable in callee.blocks("variable").filter_map(Symbol::declared_by) {
+        if callee.argument(variable, "default").is_none()
+            && caller.argument(call, variable.name).is_none()
+        {
+            misfits.push(format!(
+                "{call} would not set {variable}, which has no default"
+            ));
+        }
+    }
+    for reference in caller.own_references(call) {
+        if let Some(name) = output_read_by(caller, call, reference)
+            && callee.output(&name).is_none()
+        {
+            misfits.push(format!(
+                "`{name}` of {call} would be read, but is no output"
+            ));
+        }
+    }
+    misfits
+}
+
+/// The output that a reference to a call goes straight on to, if the code needs it to exist.
+fn output_read_by<'a>(
+    caller: &Module<'a>,
+    call: Symbol<'a>,
+    reference: &Reference<'a>,
+) -> Option<Cow<'a, str>> {
+    if reference.usage != Usage::Value || may_fail(reference.node) {
+        return None;
+    }
+    let instance = match caller.repetition(call) {
+        Repetition::Single => reference.node,
+        Repetition::Count(_) | Repetition::ForEach(_) => reference
+            .node
+            .next_step()
+            .filter(|step| step.modern_kind() == Kind::Index)?,
+    };
+    instance.next_step()?.step_name()
+}
