@@ -22,7 +22,7 @@ doc = <<-MD
   A setting is refused, and the others still move, if it is a `dynamic` block, if it is read or ignored
   elsewhere, or if the files do not tell the bucket's name, as with `bucket_prefix`.
 
-  | Assumption | You vouch that |
+  | Assumption | You confirm that |
   |---|---|
   | `once-versioned` | A bucket whose versioning may be off had it on before, so that AWS reports it as suspended. |
   | `tags-not-empty` | A lifecycle rule's `tags`, which cannot be evaluated here, hold at least one tag. |

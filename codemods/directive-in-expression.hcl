@@ -16,7 +16,7 @@ doc = unescape(<<-DOC
   `concat` does the same if all its arguments are conditionals, and a leading `[]` stops that. For the same reason an
   `if` around a `for` becomes a loop of one round or none, unless the items are strings.
 
-  The repair works in template files, heredocs and plain configuration. It mends the whole file, the faults of
+  The repair works in template files, heredocs and plain configuration. It repairs the whole file, the faults of
   `expression-syntax` included, and is written only if the file then parses.
 DOC
 )

@@ -1,4 +1,4 @@
-description = "A common slip in a string, a for expression or a conditional keeps a file from parsing."
+description = "A common mistake in a string, a for expression or a conditional keeps a file from parsing."
 
 doc = unescape(<<-DOC
   # Missing newline after argument, Invalid 'for' expression, Missing false expression in conditional
@@ -17,7 +17,7 @@ doc = unescape(<<-DOC
 
   Where more than one form is plausible, the finding is `needs-decision` and shows each as code.
 
-  The repair works in configuration and in template files. It mends the whole file, the faults of
+  The repair works in configuration and in template files. It repairs the whole file, the faults of
   `directive-in-expression` included, and is written only if the file then parses.
 DOC
 )

@@ -55,8 +55,8 @@ pub fn repeats_key<'a>(
 }
 
 fn may_hold(ty: Node<'_>, field: &str) -> bool {
-    let Some([element]) = ty.bare().call("map") else {
-        return matches!(ty.bare().text().trim_matches('"'), "any" | "map");
+    let Some([element]) = ty.unwrapped().call("map") else {
+        return matches!(ty.unwrapped().text().trim_matches('"'), "any" | "map");
     };
     match element.call("object") {
         Some([attributes]) => attributes.entry(field).is_some(),
@@ -102,13 +102,13 @@ impl<'a> Finder<'_, 'a> {
         origins
             .written
             .iter()
-            .map(|written| written.code.bare())
+            .map(|written| written.code.unwrapped())
             .collect()
     }
 
     fn has_repeating_entry(self, map: Node<'a>) -> bool {
         if !matches!(
-            map.bare().kind(),
+            map.unwrapped().kind(),
             Kind::Object | Kind::For | Kind::Conditional | Kind::Call
         ) {
             return false;
@@ -129,7 +129,7 @@ impl<'a> Finder<'_, 'a> {
             return false;
         };
         if !matches!(
-            entry.code.bare().kind(),
+            entry.code.unwrapped().kind(),
             Kind::Object | Kind::Attribute | Kind::Conditional | Kind::Call
         ) {
             return false;
@@ -174,7 +174,7 @@ impl<'a> Finder<'_, 'a> {
 
     /// The path to the first such map inside a literal.
     fn in_literal(self, value: Node<'a>, is_inner: bool) -> Option<Vec<Step>> {
-        let literal = value.bare();
+        let literal = value.unwrapped();
         if !matches!(literal.kind(), Kind::Object | Kind::Tuple) {
             return None;
         }
@@ -226,7 +226,7 @@ impl<'a> Finder<'_, 'a> {
             if map.kind() != Kind::Object
                 || map
                     .children()
-                    .any(|entry| entry.value().bare().entry(self.field).is_none())
+                    .any(|entry| entry.value().unwrapped().entry(self.field).is_none())
             {
                 return false;
             }

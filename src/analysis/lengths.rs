@@ -73,7 +73,7 @@ fn count_of<'a>(module: &Module<'a>, block: Symbol<'a>) -> Option<Node<'a>> {
 
 /// Whether an index is a position in a list, unless the list is empty.
 pub fn is_in_bounds<'a>(cx: &Context<'a>, list: Node<'a>, index: Node<'a>) -> bool {
-    let (module, index) = (cx.module, index.bare());
+    let (module, index) = (cx.module, index.unwrapped());
     let known_length = || cx.generic_value(list).items().map(<[Value]>::len);
     if index.kind() == Kind::Number {
         return index
@@ -87,7 +87,7 @@ pub fn is_in_bounds<'a>(cx: &Context<'a>, list: Node<'a>, index: Node<'a>) -> bo
         right,
     } = index.expr()
     {
-        return limit_of(cx, left.bare()).is_some()
+        return limit_of(cx, left.unwrapped()).is_some()
             && is_at_most(
                 module,
                 Length::of_number(module, right),
@@ -128,8 +128,8 @@ fn limit_of<'a>(cx: &Context<'a>, index: Node<'a>) -> Option<Length<'a>> {
     }
     let binder = binder_of(index)?;
     let parts = binder.owner.as_loop()?;
-    if let Some([limit]) = parts.collection.bare().call("range")
-        && limit.bare().call::<1>("length").is_some()
+    if let Some([limit]) = parts.collection.unwrapped().call("range")
+        && limit.unwrapped().call::<1>("length").is_some()
     {
         return Some(Length::of_number(cx.module, limit));
     }

@@ -121,7 +121,7 @@ struct Search<'b, 'a> {
 
 impl<'a> Search<'_, 'a> {
     fn walk(&mut self, goal: Goal<'_, 'a>, code: Node<'a>) {
-        let code = code.bare();
+        let code = code.unwrapped();
         match (code.kind(), goal.path.first()) {
             (Kind::Null, Some(_)) => self.stop(goal, code, Reason::Null),
             (Kind::Tuple, Some(Step::Element)) => {
@@ -334,7 +334,7 @@ impl<'a> Search<'_, 'a> {
         );
         let found_before = self.found.written.len() + self.found.stops.len();
         for (giver, value) in values {
-            if value.bare().kind() != Kind::Null {
+            if value.unwrapped().kind() != Kind::Null {
                 self.enter(
                     Goal {
                         module: giver,

@@ -150,7 +150,7 @@ impl<'a> Reads<'a> {
         let mut seen = FxHashSet::default();
         for read in &uses.reads {
             let is_field = read.attribute == field;
-            let name = picked_key(read.node).map(Node::bare);
+            let name = picked_key(read.node).map(Node::unwrapped);
             match name {
                 Some(name)
                     if uses.is_certain(read)

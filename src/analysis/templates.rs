@@ -60,7 +60,7 @@ pub fn renderings<'a>(
     module: &'a Module<'a>,
     call: Node<'a>,
 ) -> Proven<Vec<Rendering<'a>>> {
-    let call = call.bare();
+    let call = call.unwrapped();
     let Some([path, variables]) = call.call("templatefile") else {
         return Proven::certain(Vec::new());
     };

@@ -35,7 +35,7 @@ refusal_codes! {
     NeedsAssumption "needs-assumption" "The fix is ready, and waits for `--assume`."
 "The fix rests on something that the files cannot prove. If it holds, name it with `--assume`.
 
-| Assumption | You vouch that |
+| Assumption | You confirm that |
 |---|---|
 | `defaults` | A root variable's default, or a sample var file, is what was deployed. A `deployment` block or a state proves it instead. |
 | `callers` | A published module has no callers outside this workspace. |
@@ -118,7 +118,7 @@ Old moves are never edited: remove them yourself once every state has applied th
 
     NameDiffers "name-differs" "A `name` is not always its key."
 "Some entries repeat their key and others do not, so reading the key would change a value. If the difference
-is a slip, correct it and run again."
+is a mistake, correct it and run again."
 
     ValueEscapes "value-escapes" "The whole object is observed."
 "The object is encoded, compared, output or passed on where its key is not at hand, so dropping a field would

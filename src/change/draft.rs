@@ -99,9 +99,9 @@ impl<'a> Draft<'a> {
             .splices
             .entry(file.path())
             .or_insert_with(|| (file, BTreeMap::new()));
-        swallowed
-            .iter()
-            .for_each(|inner| drop(splices.remove(inner)));
+        for inner in &swallowed {
+            splices.remove(inner);
+        }
         splices.entry(span).or_default().push_str(&text.into());
     }
 
@@ -391,14 +391,15 @@ fn check_editable(project: &Project<'_>, path: &str) -> Result<(), Refusal> {
         .storage()
         .protection(path)
         .or((!is_exact).then_some("it cannot be read"));
-    obstacle.map_or(Ok(()), |obstacle| {
-        let reason = format!("the fix has to edit {path}, but {obstacle}");
-        Err(Refusal::new(
-            RefusalCode::UnreadableFile,
-            reason,
-            "make that file editable, and run tfrefit fix on its folder",
-        ))
-    })
+    let Some(obstacle) = obstacle else {
+        return Ok(());
+    };
+    let reason = format!("the fix has to edit {path}, but {obstacle}");
+    Err(Refusal::new(
+        RefusalCode::UnreadableFile,
+        reason,
+        "make that file editable, and run tfrefit fix on its folder",
+    ))
 }
 
 /// Each `a.b` in the old and the new text of an edit. That covers every symbol, and a few more do no harm.

@@ -19,7 +19,7 @@ pub use codes::RefusalCode;
 pub use comments::words as comment_words;
 pub use draft::Draft;
 pub use finding::{Claim, Edit, Finding, Fix, Refusal, and_list, or_list, suggest};
-pub use items::margins;
+pub use items::{Margins, margins};
 pub use move_faults::move_faults;
 pub use moves::{MoveFault, MoveFaultKind};
 pub use state::{StateChange, StateEffect};

@@ -12,7 +12,7 @@ use super::rule::Rule;
 use super::run::ActiveRule;
 use crate::change::suggest;
 use crate::eval::Value;
-use crate::syntax::{Node, SourceFile};
+use crate::syntax::{Dialect, Node, Precedence, SourceFile};
 
 static SHIPPED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/codemods");
 
@@ -29,6 +29,19 @@ pub struct Choice {
     pub disable: Vec<String>,
     /// Each name is that of a parameter, or `CODEMOD.PARAMETER`.
     pub params: Vec<(String, String)>,
+}
+
+impl Choice {
+    fn includes(&self, codemod: &Codemod) -> bool {
+        let name = &codemod.name;
+        if self.disable.contains(name) {
+            return false;
+        }
+        if !self.only.is_empty() {
+            return self.only.contains(name);
+        }
+        !codemod.opt_in || self.enable.contains(name)
+    }
 }
 
 /// The codemods to run, each after those that it uses.
@@ -77,79 +90,80 @@ impl Catalogue {
     }
 
     fn shared(&self, name: &str) -> Loaded<&Arc<Codemod>> {
-        let unknown = || {
-            LoadError::new(format!(
+        match self.codemods.get(name) {
+            Some(codemod) => Ok(codemod),
+            None => Err(LoadError::new(format!(
                 "unknown codemod `{name}`{}",
                 suggest(name, self.codemods.keys())
-            ))
-        };
-        self.codemods.get(name).ok_or_else(unknown)
+            ))),
+        }
     }
 
     /// Checks that each codemod which this one uses is loaded.
     pub fn check_uses(&self, codemod: &Codemod) -> Loaded<()> {
-        codemod.file.root().blocks("use").try_for_each(|block| {
-            self.get(reading::label(block)?)
-                .map(drop)
-                .map_err(|error| LoadError::at(block, error.message))
-        })
+        for block in codemod.file.root().blocks("use") {
+            if let Err(error) = self.get(reading::label(block)?) {
+                return Err(LoadError::at(block, error.message));
+            }
+        }
+        Ok(())
     }
 
     pub fn select(&self, choice: &Choice) -> Loaded<RuleSet> {
-        choice
+        for name in choice
             .only
             .iter()
             .chain(&choice.enable)
             .chain(&choice.disable)
-            .try_for_each(|name| self.get(name).map(drop))?;
-        let is_chosen = |codemod: &Codemod| match choice.only.is_empty() {
-            true => {
-                (!codemod.opt_in || choice.enable.contains(&codemod.name))
-                    && !choice.disable.contains(&codemod.name)
-            }
-            false => choice.only.contains(&codemod.name) && !choice.disable.contains(&codemod.name),
-        };
+        {
+            self.get(name)?;
+        }
         let mut rules = RuleSet::default();
-        for codemod in self.codemods.values().filter(|codemod| is_chosen(codemod)) {
-            self.choose(
-                &mut rules,
-                codemod,
-                Vec::new(),
-                &choice.params,
-                &mut Vec::new(),
-            )?;
+        for codemod in self.codemods.values() {
+            if choice.includes(codemod) {
+                self.choose(
+                    &mut rules,
+                    codemod,
+                    Vec::new(),
+                    &choice.params,
+                    &mut Vec::new(),
+                )?;
+            }
         }
-        let spellings = |it: &Chosen| {
-            Vec::from_iter(
-                it.params
-                    .iter()
-                    .flat_map(|(name, _)| [name.clone(), format!("{}.{name}", it.codemod.name)]),
-            )
-        };
-        let known: Vec<String> = rules.chosen.iter().flat_map(spellings).collect();
-        match choice.params.iter().find(|(name, _)| !known.contains(name)) {
-            Some((name, _)) => Err(LoadError::new(format!(
-                "no codemod of this run has a parameter `{name}`{}",
-                suggest(name, &known)
-            ))),
-            None => Ok(rules),
+
+        let mut known = Vec::new();
+        for chosen in &rules.chosen {
+            for (name, _) in &chosen.params {
+                known.push(name.clone());
+                known.push(format!("{}.{name}", chosen.codemod.name));
+            }
         }
+        for (name, _) in &choice.params {
+            if !known.contains(name) {
+                let hint = suggest(name, &known);
+                return Err(LoadError::new(format!(
+                    "no codemod of this run has a parameter `{name}`{hint}"
+                )));
+            }
+        }
+        Ok(rules)
     }
 
     /// One codemod, set up as one of its examples says.
     pub fn select_for(&self, codemod: &Codemod, example: &Example) -> Loaded<RuleSet> {
         let mut rules = RuleSet::default();
-        let chosen = self.choose(
+        let codemod = self.shared(&codemod.name)?;
+        if let Err(mut error) = self.choose(
             &mut rules,
-            self.shared(&codemod.name)?,
+            codemod,
             example.params.clone(),
             &[],
             &mut Vec::new(),
-        );
-        chosen.map(|()| rules).map_err(|error| LoadError {
-            at: error.at.or(Some(example.at.clone())),
-            ..error
-        })
+        ) {
+            error.at.get_or_insert(example.at.clone());
+            return Err(error);
+        }
+        Ok(rules)
     }
 
     /// Adds a codemod after those that it uses. `users` are the codemods on the way to it.
@@ -174,20 +188,22 @@ impl Catalogue {
                     ),
                 ));
             }
-            let given = block
-                .arguments()
-                .map(|it| Ok((it.name().to_owned(), passed_value(it.value(), &params)?)));
-            let given = given.collect::<Loaded<_>>()?;
-            let used = self
+            let mut given = Vec::new();
+            for argument in block.arguments() {
+                given.push((
+                    argument.name().to_owned(),
+                    passed_value(argument.value(), &params)?,
+                ));
+            }
+            match self
                 .shared(name)
-                .and_then(|used| self.choose(rules, used, given, flags, users));
-            used.map_err(|error| {
-                if error.at.is_some() {
-                    error
-                } else {
-                    LoadError::at(block, error.message)
+                .and_then(|used| self.choose(rules, used, given, flags, users))
+            {
+                Err(error) if error.at.is_none() => {
+                    return Err(LoadError::at(block, error.message));
                 }
-            })?;
+                result => result?,
+            }
         }
         users.pop();
         if !rules
@@ -233,57 +249,38 @@ fn bind(
             suggest(name, &names)
         )));
     }
-    let values = codemod.params.iter().map(|param| {
-        let (name, qualified) = (&param.name, format!("{}.{}", codemod.name, param.name));
-        let flag = |wanted: &str| {
-            flags
-                .iter()
-                .rfind(|(own, _)| own == wanted)
-                .map(|(_, text)| param.parse(text))
-        };
-        let passed = given
-            .iter()
-            .find(|(own, _)| own == name)
-            .map(|(_, value)| param.accept(value));
-        let value = passed
-            .or_else(|| flag(&qualified))
-            .or_else(|| flag(name))
-            .or_else(|| param.default.clone().map(Ok));
-        let missing = || {
-            LoadError::new(format!(
+    let flag = |wanted: &str| flags.iter().rfind(|(name, _)| name == wanted);
+    let mut values = Vec::new();
+    for param in &codemod.params {
+        let name = &param.name;
+        let value = if let Some((_, value)) = given.iter().find(|(own, _)| own == name) {
+            param.accept(value)?
+        } else if let Some((_, text)) = flag(&format!("{}.{name}", codemod.name)).or(flag(name)) {
+            param.parse(text)?
+        } else if let Some(default) = &param.default {
+            default.clone()
+        } else {
+            return Err(LoadError::new(format!(
                 "{} needs the parameter `{name}`: pass --param {name}=VALUE",
                 codemod.name
-            ))
+            )));
         };
-        Ok((name.clone(), value.ok_or_else(missing)??))
-    });
-    values.collect()
+        values.push((name.clone(), value));
+    }
+    Ok(values)
 }
 
 impl RuleSet {
     /// A one-off rule, under the name `search`.
     pub fn search(pattern: &str, replacement: Option<&str>) -> Loaded<Self> {
-        let argument = |name: &str, place: &str, code: &str| {
-            let parsed = SourceFile::parse(place, code, crate::syntax::Dialect::Expression);
-            match parsed.error() {
-                Some(error) => Err(LoadError {
-                    at: Some(parsed.locate(error.span)),
-                    message: format!("this is not an expression: {}", error.message),
-                }),
-                None => Ok(format!(
-                    "  {name} = {}\n",
-                    crate::change::layout::fit(code.trim(), crate::syntax::Precedence::Conditional)
-                )),
-            }
+        let replace = match replacement {
+            Some(code) => argument_from_flag("replace", "--replace", code)?,
+            None => String::new(),
         };
-        let replace = replacement
-            .map(|code| argument("replace", "--replace", code))
-            .transpose()?
-            .unwrap_or_default();
         let description = crate::syntax::quote(&format!("matches `{}`", pattern.trim()));
         let text = format!(
             "description = {description}\nrule \"search\" {{\n{}{replace}}}\n",
-            argument("match", "PATTERN", pattern)?
+            argument_from_flag("match", "PATTERN", pattern)?
         );
         Ok(Self {
             chosen: vec![Chosen {
@@ -314,13 +311,17 @@ impl RuleSet {
 
     /// Whether one codemod has to wait for another, which it uses.
     pub fn waits_for(&self, user: &str, used: &str) -> bool {
-        let uses = self
-            .chosen
-            .iter()
-            .filter(|it| it.codemod.name == user)
-            .flat_map(|it| it.codemod.file.root().blocks("use"));
-        uses.filter_map(|block| block.label(0))
-            .any(|name| name == used || self.waits_for(name, used))
+        let Some(codemod) = self.codemod(user) else {
+            return false;
+        };
+        for block in codemod.file.root().blocks("use") {
+            if let Some(name) = block.label(0)
+                && (name == used || self.waits_for(name, used))
+            {
+                return true;
+            }
+        }
+        false
     }
 
     pub(super) fn active_rules(&self) -> Vec<ActiveRule<'_>> {
@@ -331,14 +332,31 @@ impl RuleSet {
             let keeps_instances =
                 reading::flag(codemod.file.root(), "same_instances").unwrap_or_default();
             let (codemod, description) = (codemod.name.as_str(), codemod.description.as_str());
-            active.extend(rules.into_iter().map(|rule| ActiveRule {
-                rule,
-                codemod,
-                description,
-                params,
-                keeps_instances,
-            }));
+            for rule in rules {
+                active.push(ActiveRule {
+                    rule,
+                    codemod,
+                    description,
+                    params,
+                    keeps_instances,
+                });
+            }
         }
         active
     }
+}
+
+/// A line of a rule, with an expression from the command line as its value.
+fn argument_from_flag(name: &str, flag: &str, code: &str) -> Loaded<String> {
+    let parsed = SourceFile::parse(flag, code, Dialect::Expression);
+    if let Some(error) = parsed.error() {
+        return Err(LoadError {
+            at: Some(parsed.locate(error.span)),
+            message: format!("this is not an expression: {}", error.message),
+        });
+    }
+    Ok(format!(
+        "  {name} = {}\n",
+        crate::change::layout::fit(code.trim(), Precedence::Conditional)
+    ))
 }

@@ -6,7 +6,7 @@ use crate::analysis::Proven;
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
 use crate::eval;
 use crate::model::{self, Repetition, Symbol, SymbolKind, binder_of};
-use crate::refactor::Term;
+use crate::refactor::GuardValue;
 use crate::syntax::{Expr, Kind, Node, SourceFile, Span, UnaryOp};
 
 impl<'a> Match<'_, '_, 'a> {
@@ -58,21 +58,23 @@ impl<'a> Match<'_, '_, 'a> {
         &self,
         draft: &mut Draft<'a>,
         code: Node<'_>,
-    ) -> Result<Option<Term<'a>>, Refusal> {
+    ) -> Result<Option<GuardValue<'a>>, Refusal> {
         if let Some([inner]) = code.call("eval") {
             let term = self.evaluate(draft, inner)?;
-            if let Term::Value(value) = &term {
+            if let GuardValue::Value(value) = &term {
                 draft.rely_on(Proven::from(value.clone()));
             }
             return Ok(Some(term));
         }
         Ok(
             match hole_name(code).and_then(|hole| self.captures.get(hole)) {
-                Some(Capture::Term(term)) => Some(term.clone()),
+                Some(Capture::Value(term)) => Some(term.clone()),
                 Some(Capture::Steps { end, .. }) => {
                     return Err(unfit("it takes these steps for one key").at(*end, "several steps"));
                 }
-                None => pattern::param(self.params, code).cloned().map(Term::Value),
+                None => pattern::param(self.params, code)
+                    .cloned()
+                    .map(GuardValue::Value),
             },
         )
     }
@@ -80,7 +82,7 @@ impl<'a> Match<'_, '_, 'a> {
     /// What a condition is, if it is filled with a literal. Older code quotes its bools.
     fn truth(&self, draft: &mut Draft<'a>, condition: Node<'_>) -> Result<Option<bool>, Refusal> {
         let filled = SourceFile::expression(self.fill(draft, condition)?);
-        let literal = filled.root().bare();
+        let literal = filled.root().unwrapped();
         Ok(match literal.kind() {
             Kind::Null => return Err(unfit("it would test null, which is neither true nor false")),
             Kind::String => literal.string().and_then(|text| text.parse().ok()),
@@ -105,15 +107,13 @@ impl<'a> Match<'_, '_, 'a> {
                 ..
             }
         ) && parent.children().last() == Some(child);
-        if is_spread && let Some(Term::Pieces(pieces)) = self.filler(draft, child)? {
-            let previous = parent
-                .children()
-                .skip(1)
-                .take_while(|other| *other != child)
-                .last();
-            let start = previous
-                .filter(|_| pieces.is_empty())
-                .map_or(child.span().start, |it| it.span().end);
+        if is_spread && let Some(GuardValue::Pieces(pieces)) = self.filler(draft, child)? {
+            let start = match child.previous_sibling() {
+                Some(previous) if pieces.is_empty() && previous.kind() != Kind::Name => {
+                    previous.span().end
+                }
+                _ => child.span().start,
+            };
             return Ok((
                 Span::new(start, parent.span().end - 1),
                 spread(draft, &pieces),
@@ -229,12 +229,12 @@ fn unindented(gap: &str, holder: Node<'_>) -> String {
     lines.fold(first, |text, line| text + "\n" + line.trim_start())
 }
 
-fn write(draft: &Draft<'_>, term: &Term<'_>) -> Result<String, Refusal> {
+fn write(draft: &Draft<'_>, term: &GuardValue<'_>) -> Result<String, Refusal> {
     match term {
-        Term::Code(node) => Ok(draft.code(*node)),
-        Term::Pieces(pieces) => Ok(format!("[{}]", spread(draft, pieces))),
-        Term::Written(code) => Ok(code.clone()),
-        Term::Value(value) => eval::to_code(value)
+        GuardValue::Code(node) => Ok(draft.code(*node)),
+        GuardValue::Pieces(pieces) => Ok(format!("[{}]", spread(draft, pieces))),
+        GuardValue::Written(code) => Ok(code.clone()),
+        GuardValue::Value(value) => eval::to_code(value)
             .ok_or_else(|| unfit("`eval` needs a constant where this code has none")),
     }
 }

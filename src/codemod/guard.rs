@@ -3,8 +3,8 @@
 use super::pattern::{self, Capture, Captures, Params};
 use crate::analysis::{Context, Proven};
 use crate::change::{Draft, Refusal};
-use crate::eval::{self, Budget, Cause, Invalid, Outcome, Scope, Value};
-use crate::refactor::{Fact, Question, Term, facts};
+use crate::eval::{self, Budget, Cause, EvalResult, Invalid, Scope, Value};
+use crate::refactor::{Fact, GuardValue, Question, facts};
 use crate::syntax::{BinaryOp, Expr, Kind, Node, SourceFile};
 
 /// One match of one rule, with all that its code can name.
@@ -28,9 +28,13 @@ impl From<Invalid> for Stop {
 
 impl<'a> Match<'_, '_, 'a> {
     /// A computation that fails is unknown.
-    pub fn evaluate(&self, draft: &mut Draft<'a>, node: Node<'_>) -> Result<Term<'a>, Refusal> {
+    pub fn evaluate(
+        &self,
+        draft: &mut Draft<'a>,
+        node: Node<'_>,
+    ) -> Result<GuardValue<'a>, Refusal> {
         self.term(draft, node).or_else(|stop| match stop {
-            Stop::Invalid => Ok(Term::unknown()),
+            Stop::Invalid => Ok(GuardValue::unknown()),
             Stop::Refused(refusal) => Err(*refusal),
         })
     }
@@ -52,35 +56,35 @@ impl<'a> Match<'_, '_, 'a> {
             .to_owned()
     }
 
-    fn term(&self, draft: &mut Draft<'a>, node: Node<'_>) -> Result<Term<'a>, Stop> {
+    fn term(&self, draft: &mut Draft<'a>, node: Node<'_>) -> Result<GuardValue<'a>, Stop> {
         let node = pattern::unparenthesised(node);
         if let Some(value) = pattern::param(self.params, node) {
-            return Ok(Term::Value(value.clone()));
+            return Ok(GuardValue::Value(value.clone()));
         }
         Ok(match node.expr() {
-            Expr::Variable("this") => Term::Code(self.this),
-            Expr::Variable("owner") => Term::Code(self.this.top_block().unwrap_or(self.this)),
+            Expr::Variable("this") => GuardValue::Code(self.this),
+            Expr::Variable("owner") => GuardValue::Code(self.this.top_block().unwrap_or(self.this)),
             Expr::Variable(hole) => match self.captures.get(hole) {
-                Some(Capture::Term(term)) => term.clone(),
-                Some(Capture::Steps { .. }) | None => Term::unknown(),
+                Some(Capture::Value(term)) => term.clone(),
+                Some(Capture::Steps { .. }) | None => GuardValue::unknown(),
             },
             Expr::Binary {
                 op: op @ (BinaryOp::And | BinaryOp::Or),
                 left,
                 right,
-            } => Term::Value(self.logic(draft, op == BinaryOp::Or, left, right)?),
-            Expr::Binary { op, left, right } => Term::Value(binary(
+            } => GuardValue::Value(self.logic(draft, op == BinaryOp::Or, left, right)?),
+            Expr::Binary { op, left, right } => GuardValue::Value(binary(
                 op,
                 self.term(draft, left)?,
                 self.term(draft, right)?,
             )?),
             Expr::Unary { op, operand } => {
-                Term::Value(eval::unary(op, &value_of(self.term(draft, operand)?))?)
+                GuardValue::Value(eval::unary(op, &value_of(self.term(draft, operand)?))?)
             }
             Expr::Conditional { condition, yes, no } => {
                 let condition = value_of(self.term(draft, condition)?);
                 let Some(choice) = condition.as_bool() else {
-                    return Ok(Term::unknown());
+                    return Ok(GuardValue::unknown());
                 };
                 draft.rely_on(Proven::from(condition));
                 self.term(draft, if choice { yes } else { no })?
@@ -95,10 +99,10 @@ impl<'a> Match<'_, '_, 'a> {
                     .map(|inner| self.term(draft, inner).map(value_of));
                 match attempt {
                     Some(Ok(value)) if value.cause().is_none() => {
-                        Term::Value(Value::from(true).marked(&value.all_marks()))
+                        GuardValue::Value(Value::from(true).marked(&value.all_marks()))
                     }
-                    Some(Err(Stop::Invalid)) => Term::Value(false.into()),
-                    _ => Term::unknown(),
+                    Some(Err(Stop::Invalid)) => GuardValue::Value(false.into()),
+                    _ => GuardValue::unknown(),
                 }
             }
             Expr::Call {
@@ -116,7 +120,7 @@ impl<'a> Match<'_, '_, 'a> {
                     .collect::<Result<Vec<_>, _>>()?;
                 match facts::all().find(|fact| fact.name == name) {
                     Some(fact) => self.ask(draft, fact, &terms)?,
-                    None => Term::Value(eval::call(
+                    None => GuardValue::Value(eval::call(
                         name,
                         &Vec::from_iter(terms.into_iter().map(value_of)),
                         &Pure::default(),
@@ -124,17 +128,17 @@ impl<'a> Match<'_, '_, 'a> {
                 }
             }
             Expr::Index { target, key } => match self.term(draft, target)? {
-                Term::Pieces(pieces) => {
+                GuardValue::Pieces(pieces) => {
                     let index = value_of(self.term(draft, key)?).as_index();
-                    Term::Code(
+                    GuardValue::Code(
                         *index
                             .and_then(|index| pieces.get(index))
                             .ok_or(Stop::Invalid)?,
                     )
                 }
-                _ => Term::Value(self.compound(draft, node)?),
+                _ => GuardValue::Value(self.compound(draft, node)?),
             },
-            _ => Term::Value(self.compound(draft, node)?),
+            _ => GuardValue::Value(self.compound(draft, node)?),
         })
     }
 
@@ -142,8 +146,8 @@ impl<'a> Match<'_, '_, 'a> {
         &self,
         draft: &mut Draft<'a>,
         fact: &Fact,
-        arguments: &[Term<'a>],
-    ) -> Result<Term<'a>, Stop> {
+        arguments: &[GuardValue<'a>],
+    ) -> Result<GuardValue<'a>, Stop> {
         let mut question = Question {
             cx: self.cx,
             draft,
@@ -153,7 +157,7 @@ impl<'a> Match<'_, '_, 'a> {
         let answer = (fact.ask)(&mut question);
         match question.refusal {
             Some(refusal) => Err(Stop::Refused(refusal.into())),
-            None => Ok(answer.unwrap_or_else(Term::unknown)),
+            None => Ok(answer.unwrap_or_else(GuardValue::unknown)),
         }
     }
 
@@ -178,7 +182,7 @@ impl<'a> Match<'_, '_, 'a> {
         Ok(match (left.as_bool(), right.as_bool()) {
             (_, Some(answer)) if answer == decisive => right,
             (Some(_), Some(_)) => right.marked(&left.marks),
-            _ => value_of(Term::unknown()),
+            _ => value_of(GuardValue::unknown()),
         })
     }
 
@@ -206,11 +210,13 @@ impl<'a> Match<'_, '_, 'a> {
                 .parent()
                 .is_some_and(|parent| parent.kind() == Kind::Interpolation);
             let value = match self.term(draft, part)? {
-                Term::Code(code) if is_shown => shown(code).as_str().into(),
-                Term::Pieces(pieces) if is_shown => Vec::from_iter(pieces.into_iter().map(shown))
-                    .join(", ")
-                    .as_str()
-                    .into(),
+                GuardValue::Code(code) if is_shown => shown(code).as_str().into(),
+                GuardValue::Pieces(pieces) if is_shown => {
+                    Vec::from_iter(pieces.into_iter().map(shown))
+                        .join(", ")
+                        .as_str()
+                        .into()
+                }
                 term => value_of(term),
             };
             code += &format!(
@@ -246,7 +252,7 @@ fn shown(code: Node<'_>) -> String {
 }
 
 /// Code has a value here only if it is a constant.
-fn value_of(term: Term<'_>) -> Value {
+fn value_of(term: GuardValue<'_>) -> Value {
     let unknown = || Value::unknown(Cause::NoValue("code".to_owned()));
     let constant = |node: Node<'_>| {
         node.kind()
@@ -256,24 +262,25 @@ fn value_of(term: Term<'_>) -> Value {
             .unwrap_or_else(unknown)
     };
     match term {
-        Term::Value(value) => value,
-        Term::Code(node) => constant(node),
-        Term::Pieces(pieces) => Value::tuple(pieces.into_iter().map(constant)),
-        Term::Written(code) => constant(SourceFile::expression(code).root()),
+        GuardValue::Value(value) => value,
+        GuardValue::Code(node) => constant(node),
+        GuardValue::Pieces(pieces) => Value::tuple(pieces.into_iter().map(constant)),
+        GuardValue::Written(code) => constant(SourceFile::expression(code).root()),
     }
 }
 
-fn binary(op: BinaryOp, left: Term<'_>, right: Term<'_>) -> Outcome {
+fn binary(op: BinaryOp, left: GuardValue<'_>, right: GuardValue<'_>) -> EvalResult {
     let is_equal = match (&left, &right) {
-        (Term::Code(a), Term::Code(b)) => Some(if a.kind().is_expression() {
+        (GuardValue::Code(a), GuardValue::Code(b)) => Some(if a.kind().is_expression() {
             a.same_code(*b)
         } else {
             a == b
         }),
-        (Term::Code(code), Term::Value(value)) | (Term::Value(value), Term::Code(code))
+        (GuardValue::Code(code), GuardValue::Value(value))
+        | (GuardValue::Value(value), GuardValue::Code(code))
             if value.is_null() =>
         {
-            Some(code.bare().kind() == Kind::Null)
+            Some(code.unwrapped().kind() == Kind::Null)
         }
         _ => None,
     };
@@ -290,7 +297,7 @@ fn binary(op: BinaryOp, left: Term<'_>, right: Term<'_>) -> Outcome {
 struct Pure(Budget);
 
 impl<'n> Scope<'n> for Pure {
-    fn reference(&self, root: Node<'n>) -> (Node<'n>, Outcome) {
+    fn reference(&self, root: Node<'n>) -> (Node<'n>, EvalResult) {
         (
             root,
             Ok(Value::unknown(Cause::NoValue(root.name().to_owned()))),

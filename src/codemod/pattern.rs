@@ -3,14 +3,14 @@
 use crate::analysis::is_same_code;
 use crate::eval::{self, Value};
 use crate::model::{Symbol, binder_of};
-use crate::refactor::Term;
+use crate::refactor::GuardValue;
 use crate::syntax::{Expr, Kind, Node};
 
 pub(super) type Params = [(String, Value)];
 
 #[derive(Clone)]
 pub(super) enum Capture<'a> {
-    Term(Term<'a>),
+    Value(GuardValue<'a>),
     /// The steps of a splat from after `start` to the end of `end`.
     Steps {
         start: Node<'a>,
@@ -32,10 +32,14 @@ pub(super) fn hole_name(node: Node<'_>) -> Option<&str> {
 }
 
 pub(super) fn param_name(node: Node<'_>) -> Option<&str> {
-    let target = node
-        .target()
-        .filter(|target| target.kind() == Kind::Variable && node.kind() == Kind::Attribute)?;
-    (target.text() == "param").then(|| node.name())
+    match node.expr() {
+        Expr::Attribute { target, name }
+            if target.kind() == Kind::Variable && target.text() == "param" =>
+        {
+            Some(name)
+        }
+        _ => None,
+    }
 }
 
 pub(super) fn param<'p>(params: &'p Params, node: Node<'_>) -> Option<&'p Value> {
@@ -47,9 +51,10 @@ pub(super) fn param<'p>(params: &'p Params, node: Node<'_>) -> Option<&'p Value>
 }
 
 pub(super) fn unparenthesised(node: Node<'_>) -> Node<'_> {
-    node.wrapped()
-        .filter(|_| node.kind() == Kind::Parentheses)
-        .map_or(node, unparenthesised)
+    match node.wrapped() {
+        Some(inner) if node.kind() == Kind::Parentheses => unparenthesised(inner),
+        _ => node,
+    }
 }
 
 /// Whether a node is only the start of a reference, such as `var` or `data.aws_ami`, and so no value.
@@ -84,11 +89,11 @@ impl<'c, 'a> Captures<'c, 'a> {
         self.holes
             .iter()
             .flat_map(|(_, capture)| match capture {
-                Capture::Term(Term::Code(node)) | Capture::Steps { end: node, .. } => {
+                Capture::Value(GuardValue::Code(node)) | Capture::Steps { end: node, .. } => {
                     std::slice::from_ref(node)
                 }
-                Capture::Term(Term::Pieces(nodes)) => nodes,
-                Capture::Term(_) => &[],
+                Capture::Value(GuardValue::Pieces(nodes)) => nodes,
+                Capture::Value(_) => &[],
             })
             .copied()
     }
@@ -103,14 +108,14 @@ impl<'c, 'a> Captures<'c, 'a> {
             return true;
         };
         match (earlier, &capture) {
-            (Capture::Term(Term::Code(a)), Capture::Term(Term::Code(b)))
+            (Capture::Value(GuardValue::Code(a)), Capture::Value(GuardValue::Code(b)))
             | (Capture::Steps { end: a, .. }, Capture::Steps { end: b, .. }) => {
                 is_same_code(*a, *b)
             }
-            (Capture::Term(Term::Pieces(a)), Capture::Term(Term::Pieces(b))) => {
+            (Capture::Value(GuardValue::Pieces(a)), Capture::Value(GuardValue::Pieces(b))) => {
                 a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same_code(*a, *b))
             }
-            (Capture::Term(a), Capture::Term(b)) => a.text().is_some() && a.text() == b.text(),
+            (Capture::Value(a), Capture::Value(b)) => a.text().is_some() && a.text() == b.text(),
             _ => false,
         }
     }
@@ -130,43 +135,52 @@ impl<'m, 'c, 'a> Matcher<'m, 'c, 'a> {
     }
     /// Whether a block holds every item of a pattern.
     pub fn items(&mut self, pattern: Node<'c>, block: Node<'a>) -> bool {
-        pattern.items().all(|wanted| {
-            let mut candidates = block
-                .items()
-                .filter(|item| item.kind() == wanted.kind() && item.name() == wanted.name());
-            candidates.any(|item| {
-                let before = self.captures.clone();
-                let is_free = !before.items.iter().any(|(_, taken)| *taken == item);
-                self.captures.items.push((wanted, item));
-                let is_match = match wanted.kind() {
-                    Kind::Block => {
-                        wanted
-                            .labels()
-                            .map(Node::name)
-                            .eq(item.labels().map(Node::name))
-                            && self.items(wanted, item)
-                    }
-                    _ => self.expression(wanted.value(), item.value()),
-                };
-                if !(is_free && is_match) {
-                    self.captures = before;
+        pattern.items().all(|wanted| self.take_item(wanted, block))
+    }
+
+    /// Matches an item of a pattern with the first item of a block that fits and is not taken.
+    fn take_item(&mut self, wanted: Node<'c>, block: Node<'a>) -> bool {
+        for item in block.items() {
+            if item.kind() != wanted.kind() || item.name() != wanted.name() {
+                continue;
+            }
+            if self.captures.items.iter().any(|(_, taken)| *taken == item) {
+                continue;
+            }
+            let before = self.captures.clone();
+            self.captures.items.push((wanted, item));
+            let is_match = match wanted.kind() {
+                Kind::Block => {
+                    wanted
+                        .labels()
+                        .map(Node::name)
+                        .eq(item.labels().map(Node::name))
+                        && self.items(wanted, item)
                 }
-                is_free && is_match
-            })
-        })
+                _ => self.expression(wanted.value(), item.value()),
+            };
+            if is_match {
+                return true;
+            }
+            self.captures = before;
+        }
+        false
     }
 
     pub fn expression(&mut self, pattern: Node<'c>, code: Node<'a>) -> bool {
         let pattern = unparenthesised(pattern);
         if let Some(hole) = hole_name(pattern) {
-            return !is_fragment(code) && self.captures.bind(hole, Capture::Term(Term::Code(code)));
+            return !is_fragment(code)
+                && self
+                    .captures
+                    .bind(hole, Capture::Value(GuardValue::Code(code)));
         }
         if let Some(inner) = pattern.wrapped() {
             return unparenthesised(code)
                 .wrapped()
                 .is_some_and(|wrapped| self.expression(inner, wrapped));
         }
-        let code = code.bare();
+        let code = code.unwrapped();
         if let Some(value) = param(self.params, pattern) {
             return eval::constant(code)
                 .is_ok_and(|own| eval::convert(&own, &value.ty()).is_ok_and(|own| own == *value));
@@ -234,15 +248,7 @@ impl<'m, 'c, 'a> Matcher<'m, 'c, 'a> {
                 true
             }
             _ if pattern.children().count() != code.children().count() => false,
-            Kind::Object => pattern
-                .children()
-                .zip(code.children())
-                .all(|(wanted, same_place)| match wanted.key() {
-                    Some(key) => code
-                        .entry(&key)
-                        .is_some_and(|entry| self.expression(wanted.value(), entry.value())),
-                    None => self.entry(wanted, same_place),
-                }),
+            Kind::Object => self.entries(pattern, code),
             _ => pattern
                 .children()
                 .zip(code.children())
@@ -250,16 +256,32 @@ impl<'m, 'c, 'a> Matcher<'m, 'c, 'a> {
         }
     }
 
-    fn entry(&mut self, pattern: Node<'c>, entry: Node<'a>) -> bool {
-        let keys_match =
-            pattern
-                .child(0)
-                .zip(entry.child(0))
-                .is_some_and(|(wanted, own)| match own.kind() {
-                    Kind::Name => self.key(wanted, own.name()),
-                    _ => self.expression(wanted, own),
-                });
-        keys_match && self.expression(pattern.value(), entry.value())
+    /// An entry whose key is written out matches wherever it stands. Others match by position.
+    fn entries(&mut self, pattern: Node<'c>, object: Node<'a>) -> bool {
+        for (wanted, same_place) in pattern.children().zip(object.children()) {
+            let entry = match wanted.key() {
+                Some(key) => object.entry(&key),
+                None if self.computed_key(wanted, same_place) => Some(same_place),
+                None => None,
+            };
+            let Some(entry) = entry else {
+                return false;
+            };
+            if !self.expression(wanted.value(), entry.value()) {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn computed_key(&mut self, pattern: Node<'c>, entry: Node<'a>) -> bool {
+        let (Some(wanted), Some(own)) = (pattern.child(0), entry.child(0)) else {
+            return false;
+        };
+        match own.kind() {
+            Kind::Name => self.key(wanted, own.name()),
+            _ => self.expression(wanted, own),
+        }
     }
 
     /// Matches a key that the code writes as a bare name.
@@ -268,7 +290,7 @@ impl<'m, 'c, 'a> Matcher<'m, 'c, 'a> {
         match (hole_name(pattern), param(self.params, pattern)) {
             (Some(hole), _) => self
                 .captures
-                .bind(hole, Capture::Term(Term::Value(name.into()))),
+                .bind(hole, Capture::Value(GuardValue::Value(name.into()))),
             (_, Some(value)) => value.as_str() == Some(name),
             _ => pattern.string().is_some_and(|key| key == name),
         }
@@ -303,16 +325,16 @@ impl<'m, 'c, 'a> Matcher<'m, 'c, 'a> {
     ) -> bool {
         let mut wanted: Vec<Node<'c>> = pattern.children().skip(1).collect();
         let mut given: Vec<Node<'a>> = call.children().skip(1).collect();
-        let rest = wanted
-            .last()
-            .and_then(|last| hole_name(*last))
-            .filter(|_| pattern_expands && !call_expands);
-        if let Some(hole) = rest.filter(|_| given.len() + 1 >= wanted.len()) {
+        if pattern_expands
+            && !call_expands
+            && given.len() + 1 >= wanted.len()
+            && let Some(hole) = wanted.last().copied().and_then(hole_name)
+        {
             wanted.pop();
             let pieces = given.split_off(wanted.len());
             if !self
                 .captures
-                .bind(hole, Capture::Term(Term::Pieces(pieces)))
+                .bind(hole, Capture::Value(GuardValue::Pieces(pieces)))
             {
                 return false;
             }

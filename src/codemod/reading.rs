@@ -23,9 +23,10 @@ impl LoadError {
     }
 
     pub(super) fn at(node: Node<'_>, message: impl Into<String>) -> Self {
-        let head = node
-            .name_node()
-            .filter(|_| matches!(node.kind(), Kind::Block | Kind::Argument));
+        let head = match node.kind() {
+            Kind::Block | Kind::Argument => node.name_node(),
+            _ => None,
+        };
         Self {
             at: Some(head.unwrap_or(node).location()),
             message: message.into(),
@@ -87,13 +88,11 @@ pub(super) fn required<'c>(holder: Node<'c>, name: &str) -> Loaded<Node<'c>> {
 }
 
 pub(super) fn label(block: Node<'_>) -> Loaded<&str> {
-    let name = block.label(0).filter(|_| block.label(1).is_none());
-    name.ok_or_else(|| {
-        LoadError::at(
-            block,
-            format!("`{0}` needs one label: `{0} \"name\"`", block.name()),
-        )
-    })
+    if let (Some(name), None) = (block.label(0), block.label(1)) {
+        return Ok(name);
+    }
+    let message = format!("`{0}` needs one label: `{0} \"name\"`", block.name());
+    Err(LoadError::at(block, message))
 }
 
 pub(super) fn constant(node: Node<'_>) -> Loaded<Value> {

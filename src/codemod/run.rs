@@ -18,7 +18,7 @@ pub(super) struct ActiveRule<'c> {
     pub codemod: &'c str,
     pub description: &'c str,
     pub params: &'c Params,
-    /// The author vouches that the codemod's rewrites leave every instance key as it is.
+    /// The author confirms that the codemod's rewrites leave every instance key as it is.
     pub keeps_instances: bool,
 }
 

@@ -53,7 +53,7 @@ impl<'c> Screen<'c> {
             }),
             Self::FollowsKind(kind) => node
                 .target()
-                .is_some_and(|target| target.bare().modern_kind() == kind),
+                .is_some_and(|target| target.unwrapped().modern_kind() == kind),
             Self::Wraps => node.wrapped().is_some(),
             Self::Open => true,
         }
@@ -174,7 +174,7 @@ fn may_match(rule: &Rule<'_>, patterns: &[Node<'_>], kind: Kind) -> bool {
 
 /// False if a guard rules a kind out, by way of `kind(this) == "..."`.
 fn allows(when: Node<'_>, kind: Kind) -> bool {
-    match when.bare().expr() {
+    match when.unwrapped().expr() {
         Expr::Binary {
             op: BinaryOp::And,
             left,

@@ -4,10 +4,10 @@ use super::convert::convert;
 use super::scope::Scope;
 use super::types::{Family, Type};
 use super::unknown::{Inputs, Shape, Unknown};
-use super::value::{Data, Invalid, Outcome, Value};
+use super::value::{Data, EvalResult, Invalid, Value};
 
 /// `value.name`.
-pub fn get_attribute(value: &Value, name: &str, scope: &dyn Scope<'_>) -> Outcome {
+pub fn get_attribute(value: &Value, name: &str, scope: &dyn Scope<'_>) -> EvalResult {
     let found = match &value.data {
         Data::Object(entries) | Data::Map(_, entries) => {
             entries.get(name).cloned().ok_or_else(no_such_key)?
@@ -35,7 +35,7 @@ fn attribute_type(unknown: &Unknown, name: &str) -> Result<Type, Invalid> {
 }
 
 /// `value[key]`.
-pub(super) fn get_index(value: &Value, key: &Value, scope: &dyn Scope<'_>) -> Outcome {
+pub(super) fn get_index(value: &Value, key: &Value, scope: &dyn Scope<'_>) -> EvalResult {
     if key.is_null() {
         return Err(Invalid("an index cannot be null".to_owned()));
     }

@@ -1,13 +1,13 @@
 //! `try` and `can`, which must tell a sure success from one that an unknown may yet turn into an error.
 
-use super::expression::Evaluator;
+use super::expression::ExpressionEvaluator;
 use super::marks::Marks;
 use super::types::Type;
 use super::unknown::{Cause, Inputs, Shape};
-use super::value::{Computed, Outcome, Value, invalid};
+use super::value::{Computed, EvalResult, Value, invalid};
 use crate::syntax::{Kind, Node};
 
-impl<'a> Evaluator<'a, '_> {
+impl<'a> ExpressionEvaluator<'a, '_> {
     /// An instance is sure to exist, so it is no reason for doubt.
     pub fn note_doubt(&mut self, value: &Value) {
         let Some(doubt) = &mut self.doubt else { return };
@@ -37,7 +37,7 @@ impl<'a> Evaluator<'a, '_> {
 
     /// The outcome, with why it may yet fail. The origins of all that was read go into `origins`,
     /// since they decide whether it fails.
-    pub fn attempt(&mut self, node: Node<'a>, origins: &mut Marks) -> (Outcome, Option<Cause>) {
+    pub fn attempt(&mut self, node: Node<'a>, origins: &mut Marks) -> (EvalResult, Option<Cause>) {
         let outer = self.doubt.replace(Inputs::default());
         let outcome = self.value(node);
         let doubt = std::mem::replace(&mut self.doubt, outer).unwrap_or_default();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::convert::convert;
-use super::expression::Evaluator;
+use super::expression::ExpressionEvaluator;
 use super::harmonize::{harmonize_partly, shared_shape};
 use super::marks::Marks;
 use super::operators::{binary, required, result_type};
@@ -21,7 +21,7 @@ fn failed_branch() -> Cause {
     Cause::Unsupported("the type of a branch that fails".to_owned())
 }
 
-impl<'a> Evaluator<'a, '_> {
+impl<'a> ExpressionEvaluator<'a, '_> {
     pub fn conditional(&mut self, condition: Node<'a>, yes: Node<'a>, no: Node<'a>) -> Computed {
         let condition = required(&self.value(condition)?, &Type::Bool)?;
         let Some(holds) = condition.as_bool() else {
@@ -71,7 +71,7 @@ impl<'a> Evaluator<'a, '_> {
         self.value(node).unwrap_or_else(|_| {
             let failed = self
                 .budget()
-                .descend(|| self.failed(node.bare()))
+                .descend(|| self.failed(node.unwrapped()))
                 .ok()
                 .flatten();
             failed.unwrap_or_else(|| Value::unknown(failed_branch()))
@@ -203,7 +203,7 @@ fn convert_whether_or_not(chosen: &Value, other: &Value, skipped: Node<'_>) -> C
 
 /// What is left of a branch's value if all that can fail in it does.
 fn once_failed(node: Node<'_>, value: &Value) -> Value {
-    let node = node.bare();
+    let node = node.unwrapped();
     let is_reference = node
         .descendants()
         .all(|part| matches!(part.kind(), Kind::Variable | Kind::Attribute | Kind::Name));

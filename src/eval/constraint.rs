@@ -26,7 +26,7 @@ pub fn parse_type(node: Node<'_>) -> Result<Type, Invalid> {
 }
 
 fn read_type(node: Node<'_>) -> Result<Type, Invalid> {
-    let node = node.bare();
+    let node = node.unwrapped();
     let not_a_type = || Invalid("a type is required, such as string or list(string)".to_owned());
     match node.expr() {
         Expr::Variable("any") => Ok(Type::Any),

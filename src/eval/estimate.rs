@@ -2,7 +2,7 @@
 
 use bigdecimal::{BigDecimal, ToPrimitive};
 
-use super::expression::Evaluator;
+use super::expression::ExpressionEvaluator;
 use super::marks::Marks;
 use super::number::are_apart;
 use super::operators::compare;
@@ -11,7 +11,7 @@ use crate::syntax::{BinaryOp, Expr, Node};
 
 fn may_be_inexact(node: Node<'_>) -> bool {
     matches!(
-        node.bare().expr(),
+        node.unwrapped().expr(),
         Expr::Binary {
             op: BinaryOp::Divide | BinaryOp::Multiply,
             ..
@@ -19,14 +19,14 @@ fn may_be_inexact(node: Node<'_>) -> bool {
     )
 }
 
-impl<'a> Evaluator<'a, '_> {
+impl<'a> ExpressionEvaluator<'a, '_> {
     /// Products and quotients keep the relative error small, which sums would not.
     fn estimate(&mut self, node: Node<'a>, marks: &mut Marks) -> Option<f64> {
         let Expr::Binary {
             op: op @ (BinaryOp::Divide | BinaryOp::Multiply),
             left,
             right,
-        } = node.bare().expr()
+        } = node.unwrapped().expr()
         else {
             let value = self.value(node).ok()?;
             marks.add(&value.marks);

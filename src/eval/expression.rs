@@ -9,7 +9,7 @@ use super::operators::{binary_at, required, unary};
 use super::scope::{Budget, Scope};
 use super::types::{Family, Type};
 use super::unknown::{Cause, Inputs};
-use super::value::{Computed, Outcome, Value, invalid, unsupported};
+use super::value::{Computed, EvalResult, Value, invalid, unsupported};
 use crate::syntax::{BinaryOp, Expr, Kind, Node};
 
 /// Names that shadow the scope, innermost last.
@@ -22,8 +22,8 @@ pub fn evaluate<'a>(
     node: Node<'a>,
     scope: &dyn Scope<'a>,
     bindings: &[(&'a str, Value)],
-) -> Outcome {
-    Evaluator {
+) -> EvalResult {
+    ExpressionEvaluator {
         scope,
         bindings: bindings.to_vec(),
         doubt: None,
@@ -32,7 +32,7 @@ pub fn evaluate<'a>(
 }
 
 /// Evaluates with no references and no files.
-pub fn constant(node: Node<'_>) -> Outcome {
+pub fn constant(node: Node<'_>) -> EvalResult {
     evaluate(node, &Nothing::default(), &[])
 }
 
@@ -40,7 +40,7 @@ pub fn constant(node: Node<'_>) -> Outcome {
 struct Nothing(Budget);
 
 impl<'a> Scope<'a> for Nothing {
-    fn reference(&self, root: Node<'a>) -> (Node<'a>, Outcome) {
+    fn reference(&self, root: Node<'a>) -> (Node<'a>, EvalResult) {
         let named = root
             .parent()
             .filter(|parent| parent.kind() == Kind::Attribute)
@@ -56,19 +56,19 @@ impl<'a> Scope<'a> for Nothing {
     }
 }
 
-pub(super) struct Evaluator<'a, 's> {
+pub(super) struct ExpressionEvaluator<'a, 's> {
     pub scope: &'s dyn Scope<'a>,
     pub bindings: Bindings<'a>,
     /// Inside `try` or `can`: the unknowns met so far, any of which may hide an error.
     pub doubt: Option<Inputs>,
 }
 
-impl<'a, 's> Evaluator<'a, 's> {
+impl<'a, 's> ExpressionEvaluator<'a, 's> {
     pub fn budget(&self) -> &'s Budget {
         self.scope.budget()
     }
 
-    pub fn value(&mut self, node: Node<'a>) -> Outcome {
+    pub fn value(&mut self, node: Node<'a>) -> EvalResult {
         let computed = self
             .budget()
             .descend(|| self.compute(node))
@@ -221,7 +221,7 @@ impl<'a, 's> Evaluator<'a, 's> {
         self.budget().weigh(&operands)?;
         let has_literal = [left, right]
             .iter()
-            .any(|operand| operand.bare().kind() == Kind::Number);
+            .any(|operand| operand.unwrapped().kind() == Kind::Number);
         let precision = if has_literal {
             Precision::Full
         } else {

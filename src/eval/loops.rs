@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::access::{element_shape, noun};
-use super::expression::{Evaluator, SPLAT_ELEMENT};
+use super::expression::{ExpressionEvaluator, SPLAT_ELEMENT};
 use super::operators::required;
 use super::types::{Family, Type};
 use super::unknown::{Cause, Inputs, Shape};
-use super::value::{Computed, Data, Outcome, Stop, Value, invalid, unsupported};
+use super::value::{Computed, Data, EvalResult, Stop, Value, invalid, unsupported};
 use crate::syntax::{ForExpr, Node};
 
 /// What a `for` has gathered so far.
@@ -19,7 +19,7 @@ struct Gathered {
     layout: Inputs,
 }
 
-impl<'a> Evaluator<'a, '_> {
+impl<'a> ExpressionEvaluator<'a, '_> {
     /// Runs `body` with the loop's names bound to each element. For an unknown collection it runs once,
     /// on unknowns, and an error does not count since there may be no elements.
     pub fn for_each(
@@ -201,7 +201,7 @@ impl<'a> Evaluator<'a, '_> {
         self.admit(result.marked(&source.marks))
     }
 
-    fn apply(&mut self, each: Node<'a>, element: &Value) -> Outcome {
+    fn apply(&mut self, each: Node<'a>, element: &Value) -> EvalResult {
         self.bindings.push((SPLAT_ELEMENT, element.clone()));
         let outcome = self.value(each);
         self.bindings.pop();

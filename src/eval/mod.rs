@@ -34,7 +34,7 @@ pub use scope::{Budget, Scope};
 pub use types::{Family, Type};
 pub use unify::unify;
 pub use unknown::{Cause, Unknown};
-pub use value::{Data, Invalid, Outcome, Value};
+pub use value::{Data, EvalResult, Invalid, Value};
 
 #[cfg(test)]
 mod tests;

@@ -6,10 +6,10 @@ use super::convert::convert;
 use super::number::{self, Precision};
 use super::types::Type;
 use super::unknown::Inputs;
-use super::value::{Computed, Data, Invalid, Outcome, Value, unsupported};
+use super::value::{Computed, Data, EvalResult, Invalid, Value, unsupported};
 use crate::syntax::{BinaryOp, UnaryOp};
 
-pub fn unary(op: UnaryOp, v: &Value) -> Outcome {
+pub fn unary(op: UnaryOp, v: &Value) -> EvalResult {
     let operand = required(
         v,
         if op == UnaryOp::Not {
@@ -29,7 +29,7 @@ pub fn unary(op: UnaryOp, v: &Value) -> Outcome {
     Ok(result.marked(&operand.marks))
 }
 
-pub fn binary(op: BinaryOp, l: &Value, r: &Value) -> Outcome {
+pub fn binary(op: BinaryOp, l: &Value, r: &Value) -> EvalResult {
     binary_at(op, l, r, Precision::Uncertain)
 }
 
@@ -38,7 +38,7 @@ pub(super) fn binary_at(
     left: &Value,
     right: &Value,
     precision: Precision,
-) -> Outcome {
+) -> EvalResult {
     let inputs = Inputs::of([left, right]);
     let result = match op {
         BinaryOp::Equal | BinaryOp::NotEqual => {
@@ -68,7 +68,7 @@ pub(super) fn result_type(op: BinaryOp) -> Type {
 }
 
 /// The value as a primitive type, where null will not do.
-pub(super) fn required(value: &Value, ty: &Type) -> Outcome {
+pub(super) fn required(value: &Value, ty: &Type) -> EvalResult {
     if value.is_null() {
         return Err(Invalid(format!("a {ty} is required, but null was found")));
     }

@@ -4,17 +4,17 @@ use std::cell::Cell;
 
 use super::marks::Marks;
 use super::unknown::Cause;
-use super::value::{Outcome, Value};
+use super::value::{EvalResult, Value};
 use crate::syntax::Node;
 
 /// Everything that an expression takes from outside itself.
 pub trait Scope<'a> {
     /// Resolves the reference that starts at `root`, a variable that no enclosing `for` binds. Returns
     /// the node that the value stands for, such as all of `var.zones`; later steps are applied to it.
-    fn reference(&self, root: Node<'a>) -> (Node<'a>, Outcome);
+    fn reference(&self, root: Node<'a>) -> (Node<'a>, EvalResult);
 
     /// An attribute of the instance that [`Unknown::instance`](super::Unknown::instance) stands for.
-    fn attribute(&self, _instance: usize, name: &str) -> Outcome {
+    fn attribute(&self, _instance: usize, name: &str) -> EvalResult {
         Ok(Value::unknown(Cause::Unsupported(name.to_owned())))
     }
 

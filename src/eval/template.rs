@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::expression::Evaluator;
+use super::expression::ExpressionEvaluator;
 use super::loops::forgive;
 use super::operators::required;
 use super::types::Type;
@@ -16,7 +16,7 @@ struct Rendering {
     inputs: Inputs,
 }
 
-impl<'a> Evaluator<'a, '_> {
+impl<'a> ExpressionEvaluator<'a, '_> {
     pub fn template(&mut self, node: Node<'a>) -> Computed {
         self.budget().reserve_text(node.text().len())?;
         let mut rendering = Rendering {

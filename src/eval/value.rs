@@ -17,7 +17,7 @@ pub type Entries = Arc<BTreeMap<String, Value>>;
 #[derive(Clone, Debug)]
 pub struct Invalid(pub String);
 
-pub type Outcome = Result<Value, Invalid>;
+pub type EvalResult = Result<Value, Invalid>;
 
 /// Why a computation ended without a value.
 #[derive(Debug)]
@@ -42,7 +42,7 @@ impl From<Cause> for Stop {
 
 impl Stop {
     /// An error stays one, and anything else becomes the value that `unknown` makes of its cause.
-    pub fn or_unknown(self, unknown: impl FnOnce(Cause) -> Value) -> Outcome {
+    pub fn or_unknown(self, unknown: impl FnOnce(Cause) -> Value) -> EvalResult {
         match self {
             Self::Invalid(invalid) => Err(invalid),
             Self::Unknown(cause) => Ok(unknown(cause)),

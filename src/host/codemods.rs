@@ -93,7 +93,7 @@ impl Library {
         Ok(self.catalogue.add(&shown, text)?)
     }
 
-    /// Codemods name assumptions of their own, so only a slip of the pen is an error.
+    /// Codemods name assumptions of their own, so only a typing mistake is an error.
     fn check_assumption(&self, assumption: &Assumption) -> Result<()> {
         let Assumption::Named(name) = assumption else {
             return Ok(());

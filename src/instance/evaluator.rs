@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::expansion::Expansion;
 use super::references::{Handle, InstanceScope};
-use crate::eval::{self, Bindings, Budget, Cause, Marks, Outcome, Value};
+use crate::eval::{self, Bindings, Budget, Cause, EvalResult, Marks, Value};
 use crate::model::{Address, Deployment, InstanceKey, Module, Project, Step, Symbol};
 use crate::syntax::Node;
 
@@ -49,7 +49,7 @@ pub(super) struct Frame<'a> {
     /// What the instance's existence rests on.
     pub marks: Marks,
     /// `None` while a value is being worked out, to catch cycles.
-    pub values: RefCell<FxHashMap<Symbol<'a>, Option<Outcome>>>,
+    pub values: RefCell<FxHashMap<Symbol<'a>, Option<EvalResult>>>,
     pub children: RefCell<FxHashMap<(Symbol<'a>, CallKey), Instance>>,
     /// Any one key and element of each loop's collection, by the place of the loop.
     pub loops: RefCell<FxHashMap<Place<'a>, (Value, Value)>>,
@@ -224,7 +224,7 @@ impl<'a> Evaluator<'a> {
         instance: Instance,
         node: Node<'n>,
         bindings: &[(&'n str, Value)],
-    ) -> Outcome
+    ) -> EvalResult
     where
         'a: 'n,
     {

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::evaluator::{Evaluator, Instance, Parent};
 use super::terragrunt::{UnitScope, unit_input};
-use crate::eval::{self, Cause, Invalid, Origin, Outcome, Trust, Type, Value};
+use crate::eval::{self, Cause, EvalResult, Invalid, Origin, Trust, Type, Value};
 use crate::model::{Deployment, DeploymentKind, Input, Module, Project, Symbol};
 use crate::syntax::{Kind, Node, SourceFile};
 
 /// What one input gives a variable, before its type applies.
 pub struct Given<'a> {
-    pub value: Outcome,
+    pub value: EvalResult,
     /// Such as `env/prod.tfvars:4` or `TF_VAR_zones`.
     pub place: String,
     /// The code, where the input is a file.
@@ -18,7 +18,7 @@ pub struct Given<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn variable(&self, instance: Instance, variable: Symbol<'a>) -> Outcome {
+    pub(super) fn variable(&self, instance: Instance, variable: Symbol<'a>) -> EvalResult {
         let frame = self.frame(instance);
         let module = frame.module;
         let ty = module.declared_type(variable);
@@ -70,9 +70,9 @@ impl<'a> Evaluator<'a> {
         module: &'a Module<'a>,
         deployment: &Deployment<'a>,
         variable: Symbol<'a>,
-        default: impl Fn() -> Option<Outcome>,
-    ) -> Option<Outcome> {
-        let traced = |value: Outcome, place, trust| {
+        default: impl Fn() -> Option<EvalResult>,
+    ) -> Option<EvalResult> {
+        let traced = |value: EvalResult, place, trust| {
             value.map(|value| {
                 value.marked(
                     &Origin {
@@ -184,7 +184,7 @@ fn takes_text<'a>(module: &Module<'a>, variable: Symbol<'a>) -> bool {
     )
 }
 
-fn read_text<'a>(module: &Module<'a>, variable: Symbol<'a>, text: &str) -> Outcome {
+fn read_text<'a>(module: &Module<'a>, variable: Symbol<'a>, text: &str) -> EvalResult {
     if takes_text(module, variable) {
         return Ok(text.into());
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::evaluator::{CallKey, Evaluator, Instance};
 use super::expansion::{Member, any_element};
 use crate::eval::{
-    self, Bindings, Budget, Cause, Data, Family, Marks, Origin, Outcome, Scope, Trust, Type,
+    self, Bindings, Budget, Cause, Data, EvalResult, Family, Marks, Origin, Scope, Trust, Type,
     Unknown, Value,
 };
 use crate::model::{
@@ -28,7 +28,7 @@ pub(super) struct InstanceScope<'e, 'a> {
 }
 
 impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
-    fn reference(&self, root: Node<'n>) -> (Node<'n>, Outcome) {
+    fn reference(&self, root: Node<'n>) -> (Node<'n>, EvalResult) {
         let Self {
             evaluator,
             instance,
@@ -47,7 +47,7 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
         )
     }
 
-    fn attribute(&self, handle: usize, name: &str) -> Outcome {
+    fn attribute(&self, handle: usize, name: &str) -> EvalResult {
         let handle = Rc::clone(&self.evaluator.handles.borrow()[handle]);
         match handle.symbol.kind {
             SymbolKind::Module => self.evaluator.output(&handle, name),
@@ -101,7 +101,7 @@ impl InstanceScope<'_, '_> {
 
 impl<'a> Evaluator<'a> {
     /// The value of a variable, a local, or all the instances of a block.
-    pub fn value_of(&self, instance: Instance, symbol: Symbol<'a>) -> Outcome {
+    pub fn value_of(&self, instance: Instance, symbol: Symbol<'a>) -> EvalResult {
         let frame = self.frame(instance);
         if let Some(known) = frame.values.borrow().get(&symbol) {
             let cycle = || {
@@ -133,7 +133,7 @@ impl<'a> Evaluator<'a> {
         symbol: Symbol<'a>,
         name: &str,
         bindings: &[(&'a str, Value)],
-    ) -> Option<Outcome> {
+    ) -> Option<EvalResult> {
         let module = self.module(instance);
         let overrides = module
             .broken
@@ -167,7 +167,7 @@ impl<'a> Evaluator<'a> {
         }))
     }
 
-    fn loop_variable(&self, instance: Instance, binder: Binder<'_>) -> Outcome {
+    fn loop_variable(&self, instance: Instance, binder: Binder<'_>) -> EvalResult {
         let parts = binder.owner.as_loop();
         let Some(collection) = parts
             .map(|parts| parts.collection)
@@ -312,7 +312,7 @@ impl<'a> Evaluator<'a> {
         value.marked(&expansion.marks.provenance())
     }
 
-    fn output(&self, handle: &Handle<'a>, name: &str) -> Outcome {
+    fn output(&self, handle: &Handle<'a>, name: &str) -> EvalResult {
         let callee = self
             .project
             .callee(self.module(handle.instance), handle.symbol);

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::inputs::{Given, unreadable};
-use crate::eval::{self, Budget, Cause, Outcome, Scope, Value};
+use crate::eval::{self, Budget, Cause, EvalResult, Scope, Value};
 use crate::model::{Sources, Unit};
 use crate::syntax::{Node, SourceFile};
 
@@ -50,7 +50,7 @@ pub struct UnitScope<'a> {
     /// What paths are resolved against. A file that is only read has paths of its own, which are not followed.
     unit: Option<(&'a Sources, &'a Unit<'a>)>,
     budget: Budget,
-    locals: RefCell<Vec<(&'a str, Outcome)>>,
+    locals: RefCell<Vec<(&'a str, EvalResult)>>,
 }
 
 impl<'a> UnitScope<'a> {
@@ -63,7 +63,7 @@ impl<'a> UnitScope<'a> {
         }
     }
 
-    fn local(&self, name: &'a str) -> Option<Outcome> {
+    fn local(&self, name: &'a str) -> Option<EvalResult> {
         let code = self
             .file
             .root()
@@ -80,7 +80,7 @@ impl<'a> UnitScope<'a> {
         Some(value)
     }
 
-    fn included(&self, name: &str) -> Option<Outcome> {
+    fn included(&self, name: &str) -> Option<EvalResult> {
         let include = self
             .file
             .root()
@@ -96,7 +96,7 @@ impl<'a> UnitScope<'a> {
             .file_at(sources, path)
             .filter(|file| file.root().blocks("include").next().is_none())?;
         let scope = UnitScope::new(file, None);
-        let or_unknown = |value: Outcome| {
+        let or_unknown = |value: EvalResult| {
             value.unwrap_or_else(|_| Value::unknown(Cause::Outside(file.path().to_owned())))
         };
         let names = file
@@ -120,7 +120,7 @@ impl<'a> UnitScope<'a> {
 }
 
 impl<'a> Scope<'a> for UnitScope<'a> {
-    fn reference(&self, root: Node<'a>) -> (Node<'a>, Outcome) {
+    fn reference(&self, root: Node<'a>) -> (Node<'a>, EvalResult) {
         let known = root.next_step().and_then(|step| match root.name() {
             "local" => Some((step, self.local(step.name())?)),
             "include" => Some((step, self.included(step.name())?)),

@@ -1,4 +1,4 @@
-//! The things that a user can vouch for with `--assume`.
+//! The things that a user can confirm with `--assume`.
 
 use std::fmt;
 

@@ -235,7 +235,7 @@ impl<'a> Module<'a> {
 
     /// Follows an expression through locals and wrappers to the code that gives its value.
     pub fn follow_locals(&self, expression: Node<'a>) -> Node<'a> {
-        let mut code = expression.bare();
+        let mut code = expression.unwrapped();
         let mut seen = Vec::new();
         while let Some(local) = Symbol::named_by(code)
             && let Some(value) = self.local(local)
@@ -243,7 +243,7 @@ impl<'a> Module<'a> {
             && !seen.contains(&local)
         {
             seen.push(local);
-            code = value.bare();
+            code = value.unwrapped();
         }
         code
     }

@@ -46,7 +46,7 @@ impl<'a> Binder<'a> {
 
     /// Whether some code is nothing but this name.
     pub fn is_named_by(self, code: Node<'a>) -> bool {
-        code.bare().kind() == Kind::Variable && binder_of(code.bare()) == Some(self)
+        code.unwrapped().kind() == Kind::Variable && binder_of(code.unwrapped()) == Some(self)
     }
 }
 
@@ -105,12 +105,12 @@ pub fn builtin_uses<'a>(blocks: &[Node<'a>], name: &str) -> Vec<Node<'a>> {
 
 /// Whether code is `count.index`, `each.key` or the like, with no loop variable in the way.
 pub fn is_builtin_field(code: Node<'_>, object: &str, field: &str) -> bool {
-    let Some(root) = code.bare().target() else {
+    let Some(root) = code.unwrapped().target() else {
         return false;
     };
     root.text() == object
         && binder_of(root).is_none()
-        && code.bare().step_name().as_deref() == Some(field)
+        && code.unwrapped().step_name().as_deref() == Some(field)
 }
 
 /// Whether code can see only `self` and its instance's key. A resource's own `connection` serves its

@@ -119,9 +119,9 @@ impl<'a> Symbol<'a> {
 
     /// The symbol that an expression names exactly, unless a loop variable hides it.
     pub fn named_by(expression: Node<'a>) -> Option<Self> {
-        let root = expression.bare().traversal_root();
+        let root = expression.unwrapped().traversal_root();
         let (symbol, node) = Self::starting_at(root)?;
-        (node == expression.bare() && super::binder_of(root).is_none()).then_some(symbol)
+        (node == expression.unwrapped() && super::binder_of(root).is_none()).then_some(symbol)
     }
 
     /// What a block, or an argument of `locals`, declares.

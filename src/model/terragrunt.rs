@@ -78,7 +78,7 @@ impl<'a> Unit<'a> {
 
     /// The text of a path, with each folder written relative to the unit.
     fn path_text(&self, sources: &Sources, node: Node<'_>, depth: usize) -> Option<String> {
-        let node = node.bare();
+        let node = node.unwrapped();
         let part = |inner| self.path_text(sources, inner, depth + 1);
         let from_unit = |target: &str| path::relative(self.folder, target);
         let including = path::folder(node.file().path());

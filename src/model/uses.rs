@@ -172,7 +172,7 @@ impl<'a> Project<'a> {
 
 /// The object literals that make up Terragrunt's `inputs`.
 fn input_objects(inputs: Node<'_>, depth: usize) -> Vec<Node<'_>> {
-    match inputs.bare().expr() {
+    match inputs.unwrapped().expr() {
         Expr::Call {
             name: "merge",
             arguments,
@@ -197,7 +197,7 @@ fn input_objects(inputs: Node<'_>, depth: usize) -> Vec<Node<'_>> {
                 .map(|local| input_objects(local, depth + 1))
                 .unwrap_or_default()
         }
-        _ => Vec::from_iter(Some(inputs.bare()).filter(|node| node.kind() == Kind::Object)),
+        _ => Vec::from_iter(Some(inputs.unwrapped()).filter(|node| node.kind() == Kind::Object)),
     }
 }
 

@@ -7,7 +7,7 @@ use crate::syntax::Node;
 
 /// What a guard computes with.
 #[derive(Clone, Debug)]
-pub enum Term<'a> {
+pub enum GuardValue<'a> {
     /// A piece of the user's code.
     Code(Node<'a>),
     /// The arguments that `_xs...` captured.
@@ -24,7 +24,7 @@ pub struct Fact {
     /// One line of Markdown, for the book.
     pub answer: &'static str,
     /// Gives `None` where the answer is unknown, as it is when an argument is of the wrong sort.
-    pub ask: for<'a> fn(&mut Question<'_, 'a>) -> Option<Term<'a>>,
+    pub ask: for<'a> fn(&mut Question<'_, 'a>) -> Option<GuardValue<'a>>,
 }
 
 /// One call of a fact in a guard.
@@ -32,7 +32,7 @@ pub struct Question<'q, 'a> {
     pub cx: &'q Context<'a>,
     pub draft: &'q mut Draft<'a>,
     /// One for each parameter.
-    pub arguments: &'q [Term<'a>],
+    pub arguments: &'q [GuardValue<'a>],
     /// Set by a fact that finds the user's code to be wrong.
     pub refusal: Option<Refusal>,
 }
@@ -49,7 +49,7 @@ impl<'a> Question<'_, 'a> {
     }
 }
 
-impl<'a> Term<'a> {
+impl<'a> GuardValue<'a> {
     pub fn unknown() -> Self {
         Self::Value(Value::unknown(Cause::Unsupported(
             "a fact that cannot be told".to_owned(),
@@ -79,7 +79,7 @@ impl<'a> Term<'a> {
     }
 }
 
-impl<T: Into<Value>> From<T> for Term<'_> {
+impl<T: Into<Value>> From<T> for GuardValue<'_> {
     fn from(value: T) -> Self {
         Self::Value(value.into())
     }

@@ -11,7 +11,7 @@ mod parameter;
 mod refactoring;
 mod unread;
 
-pub use fact::{Fact, Question, Term};
+pub use fact::{Fact, GuardValue, Question};
 pub use memo::Memo;
 pub use operation::{Argument, Operation, Request, Rewrites, Target};
 pub use parameter::{Need, Parameter, ParameterKind};

@@ -21,7 +21,7 @@ impl<'a> Node<'a> {
     /// Whether two pieces of code are the same but for layout, wrappers and older spellings.
     /// Names are compared as written, so the caller must know that they mean the same.
     pub fn same_code(self, other: Node<'_>) -> bool {
-        let (this, other) = (self.bare(), other.bare());
+        let (this, other) = (self.unwrapped(), other.unwrapped());
         let head = this.head();
         if head != other.head() {
             return false;
@@ -37,7 +37,7 @@ impl<'a> Node<'a> {
 
     /// A text that is equal for the same code. `rename` may give other text for any part.
     pub fn spelling(self, rename: &dyn Fn(Node<'a>) -> Option<String>) -> String {
-        let this = self.bare();
+        let this = self.unwrapped();
         if let Some(name) = rename(this) {
             return name;
         }

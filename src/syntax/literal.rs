@@ -9,7 +9,7 @@ use super::source::Dialect;
 impl<'a> Node<'a> {
     /// The value of a string that has no interpolation.
     pub fn string(self) -> Option<Cow<'a, str>> {
-        let node = self.bare();
+        let node = self.unwrapped();
         if node.kind() != Kind::String {
             return None;
         }
@@ -45,7 +45,7 @@ impl<'a> Node<'a> {
 
     /// The value of a literal whole number that is not negative.
     pub fn index_literal(self) -> Option<usize> {
-        let node = self.bare();
+        let node = self.unwrapped();
         match node.kind() {
             Kind::Number => node.text().parse().ok(),
             _ => node.string()?.parse().ok(),

@@ -14,7 +14,7 @@ pub(super) struct Mask {
 }
 
 /// Whether hcl-edit might accept `text` and still misread it.
-pub(super) fn is_treacherous(text: &str) -> bool {
+pub(super) fn needs_masking(text: &str) -> bool {
     text.contains("<<")
 }
 
@@ -103,7 +103,7 @@ impl Mask {
     }
 
     /// Gets past a refusal of valid code at `offset`. Returns false if the error is a real one.
-    pub fn relieve(&mut self, message: &str, offset: usize) -> bool {
+    pub fn work_around(&mut self, message: &str, offset: usize) -> bool {
         let text = self.text.clone();
         let tokens: Vec<Token<'_>> = lex(&text, self.dialect)
             .filter(|token| !token.is_comment())

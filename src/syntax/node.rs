@@ -265,6 +265,13 @@ impl<'a> Node<'a> {
         }
     }
 
+    pub fn previous_sibling(self) -> Option<Self> {
+        self.parent()?
+            .children()
+            .take_while(|sibling| *sibling != self)
+            .last()
+    }
+
     pub fn child(self, position: usize) -> Option<Self> {
         self.children().nth(position)
     }

@@ -30,7 +30,7 @@ pub(super) fn parse_hcl(
     if depth > MAX_DEPTH {
         return Err(too_deep(0));
     }
-    if !mask::is_treacherous(text)
+    if !mask::needs_masking(text)
         && let Ok(parsed) = read(text, dialect)
         && let Ok(nodes) = Lowering::new(text, &[], depth).finish(&parsed)
     {
@@ -44,7 +44,7 @@ pub(super) fn parse_hcl(
         };
         let is_whole = |span: &Span| span.end - span.start >= text.trim().len();
         if mask.cutouts.len() > MAX_CUTOUTS
-            || !mask.relieve(&error.message, error.span.start)
+            || !mask.work_around(&error.message, error.span.start)
             || mask.cutouts.last().is_some_and(is_whole)
         {
             return Err(SyntaxError::at(

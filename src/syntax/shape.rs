@@ -257,22 +257,22 @@ impl<'a> Node<'a> {
     }
 
     /// This expression without any wrappers.
-    pub fn bare(self) -> Self {
-        self.wrapped().map_or(self, Self::bare)
+    pub fn unwrapped(self) -> Self {
+        self.wrapped().map_or(self, Self::unwrapped)
     }
 
     /// This expression with every wrapper that it has.
-    pub fn dressed(self) -> Self {
+    pub fn with_wrappers(self) -> Self {
         let wrapper = self
             .ancestors()
             .take(2)
             .find(|outer| outer.wrapped() == Some(self));
-        wrapper.map_or(self, Self::dressed)
+        wrapper.map_or(self, Self::with_wrappers)
     }
 
     /// The node that consumes this expression's value: its parent, past any wrappers.
     pub fn consumer(self) -> Option<Self> {
-        self.dressed().parent()
+        self.with_wrappers().parent()
     }
 
     /// What an attribute, an index or a splat is applied to.
@@ -287,10 +287,10 @@ impl<'a> Node<'a> {
 
     /// The attribute, index or splat that is applied to this expression.
     pub fn next_step(self) -> Option<Self> {
-        let dressed = self.dressed();
-        dressed
+        let wrapped = self.with_wrappers();
+        wrapped
             .parent()
-            .filter(|parent| parent.target() == Some(dressed))
+            .filter(|parent| parent.target() == Some(wrapped))
     }
 
     /// What a splat is applied to. Any other node is returned as it is.
@@ -341,7 +341,7 @@ impl<'a> Node<'a> {
     }
 
     /// The loosest expression that can stand in this node's place without parentheses.
-    pub fn room(self) -> Precedence {
+    pub fn required_precedence(self) -> Precedence {
         let Some(parent) = self.parent() else {
             return Precedence::Conditional;
         };

@@ -57,6 +57,23 @@ fn a_mistake_in_a_rule_fails_at_load_with_its_place() {
         ),
         ("rename {}", "needs `name` or `type`"),
         (
+            r#"block_to_argument {; name = "a"; list = "yes"; }"#,
+            "`list` takes `true` or `false`",
+        ),
+        (
+            r#"end_experiment {; name = "a"; concluded = "soon"; }"#,
+            "`concluded` takes a version in quotes",
+        ),
+        (
+            "merge { at_least = 1.5 }",
+            "`at_least` takes a whole number",
+        ),
+        (
+            r#"repair_file { faults = ["typo"] }"#,
+            "`faults` takes a list of",
+        ),
+        ("unquote { value = 1 }", "`value` takes a hole"),
+        (
             r#"require {; condition = true; message = "x"; }"#,
             "did you mean `error_message`?",
         ),
@@ -93,4 +110,14 @@ fn rules_that_never_settle_are_named() {
     test(&(rule("grow", "f(_x)", "f(f(_x))") + example))
         .exits(2)
         .says("keep matching their own results");
+}
+
+#[test]
+fn an_operation_is_explained() {
+    let sandbox = Sandbox::new([("main.tf", "")]);
+    sandbox
+        .run("explain rename_argument")
+        .exits(0)
+        .says("Renames an argument")
+        .says("`read_as`");
 }

@@ -26,7 +26,7 @@ impl<'a> Flow<'_, 'a> {
             (None, "import", "for_each") => {
                 self.follow_iterators(&builtin_uses(&[block], "each"), carrier)
             }
-            (None, "variables", _) if self.search.map_literals.contains(&value.bare()) => {}
+            (None, "variables", _) if self.search.map_literals.contains(&value.unwrapped()) => {}
             _ => self.escape(value, How::Argument(argument)),
         }
     }
@@ -104,7 +104,7 @@ impl<'a> Flow<'_, 'a> {
             return None;
         }
         for sibling in object.parent()?.arguments() {
-            if self.gives_key(sibling.value().bare(), object.value(), key)
+            if self.gives_key(sibling.value().unwrapped(), object.value(), key)
                 && let Some(variable) = callee.variable(sibling.name())
                 && matches!(callee.declared_type(variable), Type::String | Type::Any)
                 && !callee.is_secret(variable)

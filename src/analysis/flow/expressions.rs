@@ -224,7 +224,8 @@ impl<'a> Flow<'_, 'a> {
         let field = &self.search.field;
         let mut is_intact = true;
         for later in object.later_siblings() {
-            if later.bare().kind() == Kind::Object && later.bare().entry(field).is_some() {
+            if later.unwrapped().kind() == Kind::Object && later.unwrapped().entry(field).is_some()
+            {
                 return;
             }
             match origins::lacks_key(self.cx, self.module, later, field) {
@@ -396,7 +397,7 @@ fn loop_source<'a>(
     collection: Node<'a>,
     uses_position: bool,
 ) -> Carrier<'a> {
-    if carrier.key == Key::Values(collection.bare()) && !uses_position {
+    if carrier.key == Key::Values(collection.unwrapped()) && !uses_position {
         Carrier::map_at(&[])
     } else {
         carrier.clone()

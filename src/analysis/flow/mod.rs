@@ -131,7 +131,7 @@ impl<'a> Flow<'_, 'a> {
                         stage: next,
                     });
                 }
-                Place::Code(value) => self.follow_code(value.dressed(), &carrier),
+                Place::Code(value) => self.follow_code(value.with_wrappers(), &carrier),
                 Place::Declaration(symbol) => self.follow_declaration(symbol, &carrier),
             }
             next += 1;
@@ -147,7 +147,11 @@ impl<'a> Flow<'_, 'a> {
             .or_insert(new);
         if id == new {
             if let Place::Code(code) = place {
-                self.uses.reached.entry(code.bare()).or_default().push(id);
+                self.uses
+                    .reached
+                    .entry(code.unwrapped())
+                    .or_default()
+                    .push(id);
             }
             self.uses.stages.push(Stage {
                 module,

@@ -160,13 +160,13 @@ impl<'a> Carrier<'a> {
 
     /// Whether code is null, or is an empty literal that could not be one of the objects.
     pub fn is_vacant(&self, code: Node<'_>) -> bool {
-        code.bare().kind() == Kind::Null || is_nothing(code) && !self.is_object()
+        code.unwrapped().kind() == Kind::Null || is_nothing(code) && !self.is_object()
     }
 }
 
 /// `null`, `[]` or `{}`, which hold no attribute at all.
 pub(super) fn is_nothing(code: Node<'_>) -> bool {
-    let code = code.bare();
+    let code = code.unwrapped();
     matches!(code.kind(), Kind::Null | Kind::Tuple | Kind::Object) && code.child(0).is_none()
 }
 
@@ -181,9 +181,9 @@ pub fn picked_key(step: Node<'_>) -> Option<Node<'_>> {
 
 /// Whether code reads this field of a loop variable.
 pub fn reads_field_of<'a>(code: Node<'a>, variable: Binder<'a>, field: &str) -> bool {
-    code.bare().step_name().as_deref() == Some(field)
+    code.unwrapped().step_name().as_deref() == Some(field)
         && code
-            .bare()
+            .unwrapped()
             .target()
             .is_some_and(|target| variable.is_named_by(target))
 }

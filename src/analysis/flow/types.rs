@@ -87,9 +87,9 @@ pub fn element_type(ty: Node<'_>) -> Option<Node<'_>> {
 
 /// The `T` in `optional(T)`. Any other type is returned as it is.
 fn without_optional(ty: Node<'_>) -> Node<'_> {
-    let ty = ty.bare();
+    let ty = ty.unwrapped();
     match ty.child(1) {
-        Some(inner) if ty.name() == "optional" => inner.bare(),
+        Some(inner) if ty.name() == "optional" => inner.unwrapped(),
         _ => ty,
     }
 }

@@ -115,7 +115,7 @@ pub enum Place<'a> {
 impl<'a> Uses<'a> {
     /// What an expression carries, for each way in which it is reached.
     pub fn carriers_at(&self, code: Node<'a>) -> impl Iterator<Item = &Carrier<'a>> {
-        let stages = self.reached.get(&code.bare()).into_iter().flatten();
+        let stages = self.reached.get(&code.unwrapped()).into_iter().flatten();
         stages
             .map(|stage| &self.stages[*stage].carrier)
             .filter(|carrier| !carrier.is_blind)

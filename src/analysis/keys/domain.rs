@@ -66,7 +66,7 @@ impl<'a> Domain<'a> {
         Proven::new(
             Self {
                 order,
-                node: node.bare(),
+                node: node.unwrapped(),
             },
             marks,
         )

@@ -79,7 +79,7 @@ fn classify<'a>(
     if is_keys && values.is_listed_by(module, list) {
         return Some((Meaning::MapValue, whole));
     }
-    let block = module.resolve(Symbol::named_by(list.bare().splat_source())?)?;
+    let block = module.resolve(Symbol::named_by(list.unwrapped().splat_source())?)?;
     match module.repetition(block) {
         Repetition::Single => None,
         Repetition::Count(_) | Repetition::ForEach(_) => Some((Meaning::Partner(block), whole)),

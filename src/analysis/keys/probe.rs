@@ -120,7 +120,7 @@ impl<'a> Finder<'_, 'a> {
                 Kind::Tuple => probe.path.insert(
                     0,
                     user.children()
-                        .position(|element| element == value.dressed())?
+                        .position(|element| element == value.with_wrappers())?
                         .to_string(),
                 ),
                 Kind::Argument if probe.path.is_empty() => {

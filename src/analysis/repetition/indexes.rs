@@ -32,7 +32,7 @@ pub fn indexed_by<'a>(key: Node<'a>, function: &str) -> Option<(Node<'a>, Node<'
         Expr::Index { target, key } => [target, key],
         _ => whole.call(function)?,
     };
-    (own == key.dressed()).then_some((collection, whole))
+    (own == key.with_wrappers()).then_some((collection, whole))
 }
 
 /// The list, and the whole of `list[index]` or `element(list, index)`.
@@ -85,7 +85,7 @@ pub fn is_own_index<'a>(module: &Module<'a>, index: Node<'a>) -> bool {
 
 /// Whether code is the current instance of the resource that it stands in, for any inputs.
 pub fn is_own_instance<'a>(cx: &Context<'a>, code: Node<'a>) -> bool {
-    let code = code.bare();
+    let code = code.unwrapped();
     let Some(owner) = code.top_block().and_then(Symbol::declared_by) else {
         return false;
     };
@@ -115,7 +115,7 @@ fn collection_and_key(code: Node<'_>) -> Option<[Node<'_>; 2]> {
 
 /// The list in `list[*]`.
 fn without_whole_splat(code: Node<'_>) -> Node<'_> {
-    match code.bare().expr() {
+    match code.unwrapped().expr() {
         Expr::Splat { source, each } if each.target().is_none() => source,
         _ => code,
     }

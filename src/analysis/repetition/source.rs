@@ -38,10 +38,12 @@ impl<'a> Source<'a> {
     pub fn of(module: &Module<'a>, block: Symbol<'a>) -> Option<Self> {
         match module.repetition(block) {
             Repetition::Single => None,
-            Repetition::ForEach(collection) => Some(Self::plain(Basis::ForEach(collection.bare()))),
+            Repetition::ForEach(collection) => {
+                Some(Self::plain(Basis::ForEach(collection.unwrapped())))
+            }
             Repetition::Count(count) => match Self::of_length(module, count) {
                 Some(source) => Some(source.in_order_of_use(module, block)),
-                None => Some(Self::plain(Basis::Number(count.bare()))),
+                None => Some(Self::plain(Basis::Number(count.unwrapped()))),
             },
         }
     }
@@ -168,7 +170,7 @@ impl<'a> Reader<'_, 'a> {
             );
         }
         let [collection] = count.call("length")?;
-        self.read_collection(collection.bare())
+        self.read_collection(collection.unwrapped())
     }
 
     fn read_collection(&self, collection: Node<'a>) -> Option<Source<'a>> {
@@ -180,7 +182,7 @@ impl<'a> Reader<'_, 'a> {
                 .into_iter()
                 .any(|own| is_same_value(module, own, list))
         {
-            return Some(Source::plain(Basis::Length(list.bare())).under(switch));
+            return Some(Source::plain(Basis::Length(list.unwrapped())).under(switch));
         }
         let own = Source::plain(Basis::Length(collection));
         let all = module.follow_locals(collection);
@@ -220,7 +222,7 @@ fn lists_picked_from<'a>(blocks: &[Node<'a>]) -> Vec<Node<'a>> {
         .filter_map(Node::next_step)
     {
         if let Some((list, _)) = picked_from(index) {
-            lists.push(list.bare());
+            lists.push(list.unwrapped());
         }
     }
     lists

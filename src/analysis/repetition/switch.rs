@@ -27,20 +27,20 @@ pub fn toggle<'a>(module: &Module<'a>, count: Node<'a>) -> Option<Switch<'a>> {
 }
 
 pub fn is_empty_list(code: Node<'_>) -> bool {
-    code.bare().kind() == Kind::Tuple && code.bare().child(0).is_none()
+    code.unwrapped().kind() == Kind::Tuple && code.unwrapped().child(0).is_none()
 }
 
 impl<'a> Switch<'a> {
     pub(super) fn new(condition: Node<'a>, on_when: OnWhen) -> Self {
         Self {
-            condition: condition.bare(),
+            condition: condition.unwrapped(),
             on_when,
         }
     }
 
     /// A conditional with one branch that `is_off`, and its other branch.
     fn around(code: Node<'a>, is_off: impl Fn(Node<'a>) -> bool) -> Option<(Self, Node<'a>)> {
-        let Expr::Conditional { condition, yes, no } = code.bare().expr() else {
+        let Expr::Conditional { condition, yes, no } = code.unwrapped().expr() else {
             return None;
         };
         if is_off(no) {

@@ -4,13 +4,14 @@ use crate::syntax::{
     self, BinaryOp, Dialect, Expr, Kind, Node, Precedence, SourceFile, TokenKind, UnaryOp, quote,
 };
 
-/// Parenthesises code that is looser than `room` allows.
-pub fn fit(code: &str, room: Precedence) -> String {
+/// Parenthesises code that is looser than `required` allows.
+pub fn fit(code: &str, required: Precedence) -> String {
     let is_plain = code
         .bytes()
         .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.'));
     let is_loose = || {
-        room > Precedence::Conditional && SourceFile::expression(code).root().precedence() < room
+        required > Precedence::Conditional
+            && SourceFile::expression(code).root().precedence() < required
     };
     if !is_plain && (is_loose() || breaks_outside_brackets(code.trim_end())) {
         format!("({code})")
@@ -55,7 +56,7 @@ pub fn fit_in_place(code: &str, node: Node<'_>) -> String {
     if is_bracketed {
         code.to_owned()
     } else {
-        fit(code, node.room())
+        fit(code, node.required_precedence())
     }
 }
 
@@ -120,11 +121,11 @@ pub fn step(key: &str) -> String {
 /// The opposite of a condition.
 pub fn negate(condition: &str) -> String {
     let parsed = SourceFile::expression(condition);
-    match parsed.root().bare().expr() {
+    match parsed.root().unwrapped().expr() {
         Expr::Unary {
             op: UnaryOp::Not,
             operand,
-        } => operand.bare().text().to_owned(),
+        } => operand.unwrapped().text().to_owned(),
         Expr::Binary {
             op: BinaryOp::Equal,
             left,

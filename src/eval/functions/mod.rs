@@ -34,7 +34,7 @@ use super::operators::all_known;
 use super::scope::Scope;
 use super::types::Type;
 use super::unknown::{Cause, Inputs, Shape};
-use super::value::{Computed, Invalid, Outcome, Stop, Value, invalid};
+use super::value::{Computed, EvalResult, Invalid, Stop, Value, invalid};
 
 const FAMILIES: &[&[Function]] = &[
     conversion::FUNCTIONS,
@@ -197,7 +197,7 @@ fn fixed_pattern(source: &str) -> Regex {
 }
 
 /// Calls a function on values. `try` and `can` take expressions, so only the evaluator has them.
-pub fn call(name: &str, arguments: &[Value], scope: &dyn Scope<'_>) -> Outcome {
+pub fn call(name: &str, arguments: &[Value], scope: &dyn Scope<'_>) -> EvalResult {
     let name = name.strip_prefix("core::").unwrap_or(name);
     let Some(function) = BY_NAME.get(name) else {
         return Ok(not_computed(name, arguments, scope));

@@ -7,7 +7,7 @@ use super::arguments::Arguments;
 use super::files::read;
 use super::{Function, Reads, Returns, function};
 use crate::eval::value::{Computed, invalid, unsupported};
-use crate::eval::{Budget, Cause, Family, Invalid, Marks, Outcome, Scope, Value, evaluate};
+use crate::eval::{Budget, Cause, EvalResult, Family, Invalid, Marks, Scope, Value, evaluate};
 use crate::syntax::{Dialect, Kind, Node, SourceFile, is_identifier};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -100,7 +100,7 @@ struct TemplateScope<'c, 'a> {
 }
 
 impl<'t> Scope<'t> for TemplateScope<'_, '_> {
-    fn reference(&self, root: Node<'t>) -> (Node<'t>, Outcome) {
+    fn reference(&self, root: Node<'t>) -> (Node<'t>, EvalResult) {
         (
             root,
             self.variables
@@ -110,7 +110,7 @@ impl<'t> Scope<'t> for TemplateScope<'_, '_> {
         )
     }
 
-    fn attribute(&self, instance: usize, name: &str) -> Outcome {
+    fn attribute(&self, instance: usize, name: &str) -> EvalResult {
         self.outer.attribute(instance, name)
     }
 

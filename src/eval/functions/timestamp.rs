@@ -54,7 +54,7 @@ impl Timestamp {
         let date = DATE.captures(text).ok_or_else(malformed)?;
         let [year, month, day] = [1, 2, 3].map(|group| number(date.get(group)));
         let midnight = Self::midnight(year, month, day).ok_or_else(malformed)?;
-        // Terraform's functions differ in the slips that they forgive here.
+        // Terraform's functions differ in the mistakes that they forgive here.
         let time = TIME
             .captures(&text[date[0].len()..])
             .ok_or_else(|| unsupported("this time of day"))?;

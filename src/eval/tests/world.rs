@@ -1,8 +1,8 @@
 //! The files and locals that test expressions may read, and a scope over them.
 
 use crate::eval::{
-    Budget, Cause, Invalid, Marks, Origin, Outcome, Scope, Trust, Type, Value, constant, evaluate,
-    to_code,
+    Budget, Cause, EvalResult, Invalid, Marks, Origin, Scope, Trust, Type, Value, constant,
+    evaluate, to_code,
 };
 use crate::syntax::{Node, SourceFile};
 
@@ -81,7 +81,7 @@ fn origin(place: &str) -> Marks {
 }
 
 impl<'a> Scope<'a> for World {
-    fn reference(&self, root: Node<'a>) -> (Node<'a>, Outcome) {
+    fn reference(&self, root: Node<'a>) -> (Node<'a>, EvalResult) {
         let node = root.next_step().unwrap_or(root);
         let Some((name, code)) = LOCALS.iter().find(|local| local.0 == node.name()) else {
             return (node, Err(Invalid("there is no such local".to_owned())));
@@ -125,7 +125,7 @@ impl<'a> Scope<'a> for World {
     }
 }
 
-pub fn answer(code: &str, sight: Sight) -> Outcome {
+pub fn answer(code: &str, sight: Sight) -> EvalResult {
     let file = SourceFile::expression(code);
     assert_eq!(file.error(), None, "{code}");
     evaluate(
@@ -139,7 +139,7 @@ pub fn answer(code: &str, sight: Sight) -> Outcome {
 }
 
 /// An answer as the tables write it. The type is given where the literal has another.
-pub fn describe(outcome: &Outcome) -> String {
+pub fn describe(outcome: &EvalResult) -> String {
     let Ok(value) = outcome else {
         return "error".to_owned();
     };

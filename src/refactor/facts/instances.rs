@@ -3,7 +3,7 @@
 use crate::analysis::repetition::Source;
 use crate::analysis::{lengths, repetition};
 use crate::model::{Repetition, Symbol};
-use crate::refactor::{Fact, Question, Term};
+use crate::refactor::{Fact, GuardValue, Question};
 
 pub const FACTS: &[Fact] = &[
     Fact {
@@ -38,12 +38,12 @@ pub const FACTS: &[Fact] = &[
     },
 ];
 
-fn is_length<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+fn is_length<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     let source = Source::of_length(question.cx.module, question.code(0)?);
     Some(source.is_some().into())
 }
 
-fn counts_at_most_one<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+fn counts_at_most_one<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     let module = question.cx.module;
     let answer = match module.repetition(Symbol::declared_by(question.code(0)?)?) {
         Repetition::Count(count) => repetition::is_at_most_one(module, count),
@@ -52,15 +52,15 @@ fn counts_at_most_one<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
     Some(answer.into())
 }
 
-fn is_own_index<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+fn is_own_index<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     Some(repetition::is_own_index(question.cx.module, question.code(0)?).into())
 }
 
-fn is_own_instance<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+fn is_own_instance<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     Some(repetition::is_own_instance(question.cx, question.code(0)?).into())
 }
 
 /// Never false: what cannot be proved is unknown.
-fn in_bounds<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+fn in_bounds<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     lengths::is_in_bounds(question.cx, question.code(0)?, question.code(1)?).then(|| true.into())
 }

@@ -2,7 +2,7 @@
 
 use crate::analysis::keyed_maps;
 use crate::model::Symbol;
-use crate::refactor::{Fact, Question, Term};
+use crate::refactor::{Fact, GuardValue, Question};
 
 pub const FACTS: &[Fact] = &[Fact {
     name: "repeats_key",
@@ -11,7 +11,7 @@ pub const FACTS: &[Fact] = &[Fact {
     ask: repeats_key,
 }];
 
-fn repeats_key<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+fn repeats_key<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     let (cx, code, field) = (question.cx, question.code(0)?, question.text(1)?);
     let symbol = Symbol::declared_by(code).or(Symbol::named_by(code))?;
     Some(

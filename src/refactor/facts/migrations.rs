@@ -3,7 +3,7 @@
 use crate::analysis::Sensitivity;
 use crate::eval::Family;
 use crate::model::{first_word, implied_provider, provider_of_function};
-use crate::refactor::{Fact, Question, Term};
+use crate::refactor::{Fact, GuardValue, Question};
 use crate::syntax::Node;
 
 pub const FACTS: &[Fact] = &[
@@ -27,17 +27,17 @@ pub const FACTS: &[Fact] = &[
     },
 ];
 
-fn is_list<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+fn is_list<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     let family = question.cx.generic_value(question.code(0)?).family();
     Some(family.is_some_and(Family::is_sequence).into())
 }
 
-fn is_sensitive<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+fn is_sensitive<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     let sensitivity = question.cx.sensitivity(question.code(0)?);
     Some((sensitivity == Sensitivity::Sensitive).into())
 }
 
-fn uses_provider<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+fn uses_provider<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     let (module, provider) = (question.cx.module, question.text(0)?);
     if module.unreadable_mention(&provider).is_some() {
         return None;

@@ -4,7 +4,7 @@ use crate::analysis::{Context, Verdict};
 use crate::change::{Draft, layout};
 use crate::eval::{Family, Type};
 use crate::model::attributes;
-use crate::refactor::{Fact, Question, Term};
+use crate::refactor::{Fact, GuardValue, Question};
 use crate::syntax::{Kind, Node, Precedence, Span, quote, unescape_json};
 
 pub const FACTS: &[Fact] = &[
@@ -32,15 +32,19 @@ fn patched(node: Node<'_>, patches: impl IntoIterator<Item = (Span, String)>) ->
     code + &text[at..node.span().end]
 }
 
-fn as_strings<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
-    let (cx, map) = (question.cx, question.code(0)?.bare());
+fn as_strings<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
+    let (cx, map) = (question.cx, question.code(0)?.unwrapped());
     let Some(values) = written_values(map) else {
-        return Some(Term::Written(converted_in_loop(cx, question.draft, map)));
+        return Some(GuardValue::Written(converted_in_loop(
+            cx,
+            question.draft,
+            map,
+        )));
     };
     let patches = values
         .into_iter()
         .filter_map(|value| Some((value.span(), as_string(cx, value)?)));
-    Some(Term::Written(patched(map, patches)))
+    Some(GuardValue::Written(patched(map, patches)))
 }
 
 /// The code for a map's values, if it is written out in HCL.
@@ -91,23 +95,23 @@ fn is_never_null<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, map: Node<'a>) -> 
 
 /// `None` if the value is a string already.
 fn as_string<'a>(cx: &Context<'a>, node: Node<'a>) -> Option<String> {
-    let (bare, value) = (node.bare(), cx.generic_value(node));
-    match (bare.kind(), value.to_text()) {
-        _ if value.ty() == Type::String || attributes::reads_string(bare) => None,
+    let (code, value) = (node.unwrapped(), cx.generic_value(node));
+    match (code.kind(), value.to_text()) {
+        _ if value.ty() == Type::String || attributes::reads_string(code) => None,
         (Kind::Number | Kind::Bool, Some(text)) => Some(quote(&text)),
-        _ => Some(format!("tostring({})", bare.text())),
+        _ => Some(format!("tostring({})", code.text())),
     }
 }
 
-fn with_brackets<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+fn with_brackets<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     let code = question.code(0)?;
     if code.is_json() {
-        return Some(Term::Code(code));
+        return Some(GuardValue::Code(code));
     }
     let mut patches: Vec<(Span, String)> = code.descendants().filter_map(bracket_patch).collect();
     patches.sort();
     let text = patched(code, patches);
-    Some(Term::Written(if code.is_embedded() {
+    Some(GuardValue::Written(if code.is_embedded() {
         unescape_json(&text).into_owned()
     } else {
         text

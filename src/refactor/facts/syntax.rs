@@ -4,7 +4,7 @@ use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::eval::Value;
 use crate::model::{Symbol, SymbolKind, Usage, block_name};
-use crate::refactor::{Fact, Question, Term};
+use crate::refactor::{Fact, GuardValue, Question};
 use crate::syntax::{self, Kind, Node, Precedence};
 
 pub const FACTS: &[Fact] = &[
@@ -15,7 +15,7 @@ pub const FACTS: &[Fact] = &[
                  `template`, `heredoc`, `tuple`, `object`, `variable`, `attribute`, `index`, `legacy-index`, `splat`, \
                  `legacy-splat`, `call`, `unary`, `binary`, `conditional` or `for`. What encloses an expression may \
                  also be an `interpolation`, `directive`, `entry`, `argument` or `block`.",
-        ask: |question| Some(kind_name(question.code(0)?.bare().kind()).into()),
+        ask: |question| Some(kind_name(question.code(0)?.unwrapped().kind()).into()),
     },
     Fact {
         name: "parent",
@@ -88,12 +88,12 @@ pub fn kind_name(kind: Kind) -> &'static str {
     }
 }
 
-fn code_or_null(node: Option<Node<'_>>) -> Term<'_> {
-    node.map_or(Term::Value(Value::null()), Term::Code)
+fn code_or_null(node: Option<Node<'_>>) -> GuardValue<'_> {
+    node.map_or(GuardValue::Value(Value::null()), GuardValue::Code)
 }
 
 fn parent(node: Node<'_>) -> Option<Node<'_>> {
-    for outer in node.dressed().ancestors() {
+    for outer in node.with_wrappers().ancestors() {
         let is_braces = outer.kind() == Kind::Body && outer.parent().is_some();
         let is_own_header = outer.is_block("dynamic") && node.is_block("content");
         if !is_braces && !is_own_header {
@@ -107,7 +107,7 @@ fn name(node: Node<'_>) -> Option<&str> {
     let name = match node.kind() {
         Kind::Block if node.name() == "content" => block_name(node.enclosing(Kind::Block)?),
         Kind::Block => node.labels().last().unwrap_or(node).name(),
-        _ => node.bare().name(),
+        _ => node.unwrapped().name(),
     };
     if name.is_empty() { None } else { Some(name) }
 }
@@ -123,7 +123,7 @@ fn declaration<'a>(question: &Question<'_, 'a>) -> Option<Node<'a>> {
         .copied()
 }
 
-fn uses<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+fn uses<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     let declaration = question.code(0)?;
     let symbol = Symbol::declared_by(declaration)?;
     let mut count: usize = 0;
@@ -143,8 +143,8 @@ fn uses<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
     Some(count.into())
 }
 
-fn pairs<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
-    let Term::Pieces(pieces) = &question.arguments[0] else {
+fn pairs<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
+    let GuardValue::Pieces(pieces) = &question.arguments[0] else {
         return None;
     };
     let mut entries = Vec::new();
@@ -160,7 +160,7 @@ fn pairs<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
         };
         entries.push(entry(question.draft, key, value));
     }
-    Some(Term::Written(
+    Some(GuardValue::Written(
         match pieces.first().and_then(|first| first.parent()) {
             None => "{}".to_owned(),
             Some(call) if call.text().contains('\n') => on_lines(call, pieces, &entries),
@@ -170,10 +170,10 @@ fn pairs<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
 }
 
 fn entry(draft: &Draft<'_>, key: Node<'_>, value: Node<'_>) -> String {
-    let key = match (key.string(), key.bare().kind()) {
+    let key = match (key.string(), key.unwrapped().kind()) {
         (Some(text), _) => layout::object_key(&text),
-        (None, Kind::Template) => draft.code(key.bare()),
-        (None, _) => format!("({})", draft.code(key.bare())),
+        (None, Kind::Template) => draft.code(key.unwrapped()),
+        (None, _) => format!("({})", draft.code(key.unwrapped())),
     };
     let value = layout::fit(&draft.code(value), Precedence::Conditional);
     format!("{key} = {}", value.trim_end())

@@ -7,7 +7,7 @@ use crate::analysis::templates;
 use crate::analysis::visits::Visit;
 use crate::eval::Value;
 use crate::model::free_variables;
-use crate::refactor::{Fact, Question, Term};
+use crate::refactor::{Fact, GuardValue, Question};
 use crate::syntax::{Node, SourceFile};
 
 pub const FACTS: &[Fact] = &[Fact {
@@ -18,9 +18,9 @@ pub const FACTS: &[Fact] = &[Fact {
 }];
 
 /// Unknown unless the path leads to one template, which parses.
-fn template_names<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+fn template_names<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     let found = templates::named_by(question.cx, question.cx.module, question.code(0)?);
-    Some(Term::proven(
+    Some(GuardValue::proven(
         found.map(|found| names_in(&found)).transpose()?,
     ))
 }

@@ -4,7 +4,7 @@ use crate::analysis::origins::WrittenKeys;
 use crate::analysis::{Context, origins};
 use crate::eval::{self, Family, Type, Value};
 use crate::model::{Symbol, block_name};
-use crate::refactor::{Fact, Question, Term};
+use crate::refactor::{Fact, GuardValue, Question};
 use crate::syntax::{Kind, SourceFile};
 
 pub const FACTS: &[Fact] = &[
@@ -35,9 +35,9 @@ pub const FACTS: &[Fact] = &[
     },
 ];
 
-fn proven<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+fn proven<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     match &question.arguments[0] {
-        Term::Value(value)
+        GuardValue::Value(value)
             if value.as_bool() == Some(true) && question.cx.is_granted(&value.marks) =>
         {
             Some(value.clone().into())
@@ -46,23 +46,23 @@ fn proven<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
     }
 }
 
-fn shared_value<'a>(cx: &Context<'a>, term: &Term<'a>) -> Option<Term<'a>> {
+fn shared_value<'a>(cx: &Context<'a>, term: &GuardValue<'a>) -> Option<GuardValue<'a>> {
     match term {
-        Term::Value(_) => Some(term.clone()),
-        Term::Pieces(pieces) => {
+        GuardValue::Value(_) => Some(term.clone()),
+        GuardValue::Pieces(pieces) => {
             let mut items = Vec::new();
             for &piece in pieces {
-                let Term::Value(item) = shared_value(cx, &Term::Code(piece))? else {
+                let GuardValue::Value(item) = shared_value(cx, &GuardValue::Code(piece))? else {
                     return None;
                 };
                 items.push(item);
             }
             Some(Value::tuple(items).into())
         }
-        Term::Code(code) if code.value().kind().is_expression() => {
-            cx.agreed(code.value(), known).map(Term::proven)
+        GuardValue::Code(code) if code.value().kind().is_expression() => {
+            cx.agreed(code.value(), known).map(GuardValue::proven)
         }
-        Term::Code(_) | Term::Written(_) => None,
+        GuardValue::Code(_) | GuardValue::Written(_) => None,
     }
 }
 
@@ -70,7 +70,7 @@ fn known(value: &Value) -> Option<Value> {
     value.cause().is_none().then(|| value.clone())
 }
 
-fn has<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+fn has<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     let (cx, holder, key) = (question.cx, question.code(0)?, question.text(1)?);
     if holder.kind() == Kind::Block {
         let blocks = match Symbol::declared_by(holder) {
@@ -84,10 +84,10 @@ fn has<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
         return Some(answer.into());
     }
     cx.agreed(holder.value(), |map| map.has_key(&key))
-        .map(Term::proven)
+        .map(GuardValue::proven)
 }
 
-fn has_type<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+fn has_type<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     let (cx, code, written) = (question.cx, question.code(0)?.value(), question.text(1)?);
     if origins::may_pick_null(cx, code) {
         return None;
@@ -95,11 +95,11 @@ fn has_type<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
     if let Some(wanted) = family_named(&written) {
         return cx
             .agreed(code, |value| is_of_family(value, wanted))
-            .map(Term::proven);
+            .map(GuardValue::proven);
     }
     let wanted = eval::parse_type(SourceFile::expression(written).root()).ok()?;
     cx.agreed(code, |value| is_of_type(value, &wanted))
-        .map(Term::proven)
+        .map(GuardValue::proven)
 }
 
 fn family_named(word: &str) -> Option<Family> {

@@ -1,7 +1,7 @@
 //! Facts about the versions of engines and providers that a module allows.
 
 use crate::model::{Engine, Feature, Version, provider_allows};
-use crate::refactor::{Fact, Question, Term};
+use crate::refactor::{Fact, GuardValue, Question};
 
 pub const FACTS: &[Fact] = &[
     Fact {
@@ -19,8 +19,8 @@ pub const FACTS: &[Fact] = &[
     },
 ];
 
-fn engine_at_least<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
-    let Term::Value(versions) = &question.arguments[0] else {
+fn engine_at_least<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
+    let GuardValue::Value(versions) = &question.arguments[0] else {
         return None;
     };
     let [terraform, opentofu] =
@@ -39,7 +39,7 @@ fn engine_at_least<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
     )
 }
 
-fn provider_at_least<'a>(question: &mut Question<'_, 'a>) -> Option<Term<'a>> {
+fn provider_at_least<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     let cx = question.cx;
     let provider = question.text(0)?;
     let floor = Version::parse(&question.text(1)?)?;

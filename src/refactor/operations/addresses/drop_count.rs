@@ -51,7 +51,7 @@ fn run<'a>(
         let is_text = index
             .parent()
             .is_some_and(|it| it.kind() == Kind::Interpolation)
-            && index.dressed() == index;
+            && index.with_wrappers() == index;
         draft.replace(index, if is_text { "\"0\"" } else { "0" });
     }
     for reference in cx.references(symbol)?.into_iter().rev() {
@@ -124,7 +124,7 @@ fn check_toggle<'a>(
 
 fn is_condition_of(switch: Switch<'_>, enabled: &str) -> bool {
     let enabled = SourceFile::expression(enabled);
-    let is_negation = matches!(enabled.root().bare().expr(), Expr::Unary { op: UnaryOp::Not, operand } if operand.same_code(switch.condition));
+    let is_negation = matches!(enabled.root().unwrapped().expr(), Expr::Unary { op: UnaryOp::Not, operand } if operand.same_code(switch.condition));
     switch.on_when == OnWhen::False && is_negation
         || SourceFile::expression(conditions::of_switch(switch))
             .root()
@@ -185,7 +185,7 @@ fn simplified(condition: &str) -> String {
         Expr::Unary {
             op: UnaryOp::Not,
             operand,
-        } => layout::negate(operand.bare().text()),
+        } => layout::negate(operand.unwrapped().text()),
         _ => condition.to_owned(),
     };
     layout::fit(code.trim_end(), Precedence::Conditional)

@@ -271,13 +271,13 @@ fn repeated(draft: &Draft<'_>, value: &str, repetition: Repetition<'_>) -> Strin
         Repetition::Count(count) => {
             format!(
                 "[{gap}for {index} in range({}) : {body}{gap}]",
-                draft.code(count.bare())
+                draft.code(count.unwrapped())
             )
         }
         Repetition::ForEach(all) => {
             format!(
                 "{{{gap}for {key}, {item} in {} : {key} => {body}{gap}}}",
-                draft.code(all.bare())
+                draft.code(all.unwrapped())
             )
         }
     }

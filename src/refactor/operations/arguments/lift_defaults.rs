@@ -101,15 +101,15 @@ fn lift<'a>(
         return Ok(());
     };
     optional.check(&reads, &fallbacks)?;
-    let default = format!(", {}", first.default.bare().code());
+    let default = format!(", {}", first.default.unwrapped().code());
     draft.splice_in(optional.ty, Span::at(optional.ty.span().end), &default);
     for Fallback { whole, value, .. } in fallbacks.iter().rev() {
-        let place = if whole.dressed().kind() == Kind::Parentheses {
-            whole.dressed()
+        let place = if whole.with_wrappers().kind() == Kind::Parentheses {
+            whole.with_wrappers()
         } else {
             *whole
         };
-        draft.replace(place, &draft.code(value.bare()));
+        draft.replace(place, &draft.code(value.unwrapped()));
     }
     draft.writes(cx.module, variable);
     Ok(())
@@ -178,7 +178,7 @@ impl<'a> Optional<'a> {
 fn fallback(read: Node<'_>) -> Option<Fallback<'_>> {
     let consumer = read.consumer()?;
     if let Some([value, default]) = consumer.call("coalesce") {
-        return (value == read.dressed()).then_some(Fallback {
+        return (value == read.with_wrappers()).then_some(Fallback {
             whole: consumer,
             value,
             default,
@@ -199,7 +199,7 @@ fn fallback(read: Node<'_>) -> Option<Fallback<'_>> {
         BinaryOp::Equal => (no, yes),
         _ => return None,
     };
-    (condition == consumer.dressed() && value.same_code(read)).then_some(Fallback {
+    (condition == consumer.with_wrappers() && value.same_code(read)).then_some(Fallback {
         whole,
         value,
         default,
@@ -208,7 +208,7 @@ fn fallback(read: Node<'_>) -> Option<Fallback<'_>> {
 
 /// A type's defaults can use no names and no functions.
 fn is_literal(default: Node<'_>) -> bool {
-    default.bare().kind() != Kind::Null
+    default.unwrapped().kind() != Kind::Null
         && default
             .descendants()
             .all(|node| !matches!(node.kind(), Kind::Variable | Kind::Call | Kind::Heredoc))
@@ -220,6 +220,6 @@ fn keeps_type(ty: &Type, default: Node<'_>) -> bool {
     let result = eval::constant(default)
         .ok()
         .and_then(|value| eval::unify(&[plain.clone(), value.ty()]));
-    let is_empty = ty.element().is_some() && default.bare().child(0).is_none();
+    let is_empty = ty.element().is_some() && default.unwrapped().child(0).is_none();
     !ty.has_any() && (is_empty || *ty == plain) && result == Some(plain)
 }

@@ -27,16 +27,14 @@ fn run<'a>(
     };
     let Some(locals) = emptied_locals(cx, request) else {
         release(cx, draft, symbol)?;
-        cx.module
-            .definitions(symbol)
-            .iter()
-            .for_each(|definition| draft.remove(*definition));
+        for definition in cx.module.definitions(symbol) {
+            draft.remove(*definition);
+        }
         return Ok(());
     };
-    locals
-        .arguments()
-        .filter_map(Symbol::declared_by)
-        .try_for_each(|local| release(cx, draft, local))?;
+    for local in locals.arguments().filter_map(Symbol::declared_by) {
+        release(cx, draft, local)?;
+    }
     draft.remove(locals);
     Ok(())
 }

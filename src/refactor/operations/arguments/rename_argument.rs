@@ -234,8 +234,8 @@ fn is_taken_apart(value: Node<'_>) -> bool {
     value.next_step().is_some()
         || user
             .as_loop()
-            .is_some_and(|parts| parts.collection == value.dressed())
-        || user.name() == "lookup" && user.child(1) == Some(value.dressed())
+            .is_some_and(|parts| parts.collection == value.with_wrappers())
+        || user.name() == "lookup" && user.child(1) == Some(value.with_wrappers())
 }
 
 /// Renames the argument in one path of `ignore_changes`.

@@ -40,7 +40,7 @@ fn set_entry<'a>(
     key: &str,
     value: &str,
 ) -> Result<(), Refusal> {
-    let object = holder.bare();
+    let object = holder.unwrapped();
     if object.kind() != Kind::Object {
         let reason = format!("`{key}` can be set only in an object that is written out");
         return Err(Refusal::new(

@@ -14,7 +14,7 @@ use crate::change::{Draft, Refusal, RefusalCode, and_list, or_list};
 use crate::model::{Address, Symbol, path};
 use crate::refactor::{Operation, Request, Rewrites, Target};
 use successors::{are_alike, code, stateful};
-use versions::{Turnover, Versions};
+use versions::{BlockChanges, Versions};
 
 pub const OPERATION: Operation = Operation {
     name: "add_moves",
@@ -48,8 +48,8 @@ fn run<'a>(
     if versions.base.module.declaration(symbol).is_some() {
         return versions.kept_name(draft, symbol);
     }
-    let turnover = versions.turnover();
-    if let Some((&old, _)) = turnover.renamed.iter().find(|(_, new)| **new == symbol) {
+    let changes = versions.changes();
+    if let Some((&old, _)) = changes.renamed.iter().find(|(_, new)| **new == symbol) {
         report(draft, format!("{old} was renamed to {symbol}"));
         versions.write(
             draft,
@@ -59,10 +59,10 @@ fn run<'a>(
         );
         return Ok(());
     }
-    if turnover.added.contains(&symbol) {
-        versions.replaced(draft, symbol, &turnover)?;
+    if changes.added.contains(&symbol) {
+        versions.replaced(draft, symbol, &changes)?;
     }
-    if draft.is_idle() && turnover.added.contains(&symbol) {
+    if draft.is_idle() && changes.added.contains(&symbol) {
         arrived(cx, draft, symbol)
     } else {
         Ok(())
@@ -75,14 +75,14 @@ impl<'a> Versions<'a> {
         &self,
         draft: &mut Draft<'a>,
         new: Symbol<'a>,
-        turnover: &Turnover<'a>,
+        changes: &BlockChanges<'a>,
     ) -> Result<(), Refusal> {
         let (base, head) = (self.base.module, self.head.module);
-        let mut news = turnover.added.clone();
+        let mut news = changes.added.clone();
         news.retain(|other| are_alike(head, *other, head, new));
         let mut doubtful = Vec::new();
         let mut successions = Vec::new();
-        for &old in &turnover.removed {
+        for &old in &changes.removed {
             if are_alike(base, old, head, new) {
                 match self.sole_successor(old, &news) {
                     Some((successor, pairing)) if successor == new => {
@@ -185,7 +185,7 @@ fn arrived<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, new: Symbol<'a>) -> Resu
         .filter_map(|other| Versions::of(project, other))
     {
         let base = neighbour.base.module;
-        for old in neighbour.turnover().removed {
+        for old in neighbour.changes().removed {
             if are_alike(base, old, module, new)
                 && (old.name == new.name || code(base, old, &no_renames) == own_code)
             {

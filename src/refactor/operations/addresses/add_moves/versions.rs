@@ -12,7 +12,7 @@ pub(super) struct Versions<'a> {
 }
 
 /// The resources and module calls that came and went.
-pub(super) struct Turnover<'a> {
+pub(super) struct BlockChanges<'a> {
     /// Old names with their new ones, where the code is the same and no move says so.
     pub renamed: BTreeMap<Symbol<'a>, Symbol<'a>>,
     /// Gone, with no successor that is certain.
@@ -43,7 +43,7 @@ impl<'a> Versions<'a> {
         })
     }
 
-    pub fn turnover(&self) -> Turnover<'a> {
+    pub fn changes(&self) -> BlockChanges<'a> {
         let (base, head) = (self.base.module, self.head.module);
         let (before, after) = (stateful(base), stateful(head));
         let mut removed: Vec<_> = before.difference(&after).copied().collect();
@@ -60,7 +60,7 @@ impl<'a> Versions<'a> {
         added.retain(|new| !renamed.values().any(|taken| taken == new));
         renamed.retain(|old, _| removed.contains(old));
         removed.retain(|old| !renamed.contains_key(old));
-        Turnover {
+        BlockChanges {
             renamed,
             removed,
             added,

@@ -43,6 +43,19 @@ pub struct Cell<'a> {
     pub node: Option<Node<'a>>,
 }
 
+impl<'a> Cell<'a> {
+    fn holding(value: Node<'a>) -> Self {
+        Self {
+            code: value.text().to_owned(),
+            node: Some(value),
+        }
+    }
+
+    fn written(code: String) -> Self {
+        Self { code, node: None }
+    }
+}
+
 pub fn find<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<Comparison<'a>, Refusal> {
     let mut walk = Walk {
         cx,
@@ -139,14 +152,15 @@ impl<'a> Walk<'_, 'a> {
         }
         let mut order: Vec<usize> = (0..nested[0].len()).collect();
         order.sort_by_key(|&at| nested[0][at].span());
-        order.into_iter().try_for_each(|at| {
+        for at in order {
             let peers: Vec<Node<'a>> = nested.iter().map(|own| own[at]).collect();
             if peers[0].name() == "content" {
-                self.blocks(&peers)
+                self.blocks(&peers)?;
             } else {
-                self.below(block_name(peers[0]), |walk| walk.blocks(&peers))
+                self.below(block_name(peers[0]), |walk| walk.blocks(&peers))?;
             }
-        })
+        }
+        Ok(())
     }
 
     /// `sample` is the argument in the first block that has it.
@@ -185,18 +199,19 @@ impl<'a> Walk<'_, 'a> {
             return Err(tied(*bound));
         }
         let omitted = self.omitted(sample)?;
-        let cell = |value: &Option<Node<'a>>| Cell {
-            code: value.map_or(&*omitted, Node::text).to_owned(),
-            node: *value,
-        };
-        let site = values[0].map_or(
-            Site::Missing {
+        let mut cells = Vec::new();
+        for value in &values {
+            let code = value.map_or(omitted.as_str(), Node::text).to_owned();
+            cells.push(Cell { code, node: *value });
+        }
+        let site = match values[0] {
+            Some(value) => Site::Value(value),
+            None => Site::Missing {
                 holder: blocks[0],
                 name,
             },
-            Site::Value,
-        );
-        self.record(site, values.iter().map(cell).collect());
+        };
+        self.record(site, cells);
         Ok(())
     }
 
@@ -205,28 +220,25 @@ impl<'a> Walk<'_, 'a> {
         if self.first.kind != SymbolKind::Module {
             return Ok("null".to_owned());
         }
-        let callee = self.cx.project.callee(self.cx.module, self.first);
-        let default = callee.and_then(|callee| {
-            let variable =
-                callee.resolve(Symbol::untyped(SymbolKind::Variable, argument.name()))?;
-            callee
-                .argument(variable, "default")
-                .filter(|_| !callee.is_contested(variable, "default"))
-        });
-        default
-            .and_then(|default| eval::to_code(&eval::constant(default).ok()?))
-            .ok_or_else(|| {
-                let reason = format!(
-                    "only some calls set `{}`, and its default cannot be seen",
-                    argument.name()
-                );
-                Refusal::new(
-                    RefusalCode::NoValues,
-                    reason,
-                    "set it in every call, and run again",
-                )
-                .at(argument, "set here")
-            })
+        if let Some(default) = self.default_of(argument.name()) {
+            return Ok(default);
+        }
+        let reason = format!(
+            "only some calls set `{}`, and its default cannot be seen",
+            argument.name()
+        );
+        let remedy = "set it in every call, and run again";
+        Err(Refusal::new(RefusalCode::NoValues, reason, remedy).at(argument, "set here"))
+    }
+
+    /// The default of a variable of the called module, as code.
+    fn default_of(&self, name: &'a str) -> Option<String> {
+        let callee = self.cx.project.callee(self.cx.module, self.first)?;
+        let variable = callee.resolve(Symbol::untyped(SymbolKind::Variable, name))?;
+        if callee.is_contested(variable, "default") {
+            return None;
+        }
+        eval::to_code(&eval::constant(callee.argument(variable, "default")?).ok()?)
     }
 
     fn values(&mut self, values: &[Node<'a>]) -> Result<(), Refusal> {
@@ -243,18 +255,10 @@ impl<'a> Walk<'_, 'a> {
             .map(|member| member.symbol.name)
             .collect();
         if let Some(places) = words::labels_in(values, &labels) {
-            let keys = || {
-                labels
-                    .iter()
-                    .map(|label| Cell {
-                        code: quote(label),
-                        node: None,
-                    })
-                    .collect()
-            };
-            places
-                .into_iter()
-                .for_each(|place| self.record(Site::Text(place), keys()));
+            for place in places {
+                let keys = labels.iter().map(|label| Cell::written(quote(label)));
+                self.record(Site::Text(place), keys.collect());
+            }
             return Ok(());
         }
         let bound = values.iter().find(|value| !can_leave(**value));
@@ -264,10 +268,7 @@ impl<'a> Walk<'_, 'a> {
         if let Some(bound) = bound {
             return Err(tied(*bound));
         }
-        let cells = values.iter().map(|value| Cell {
-            code: value.text().to_owned(),
-            node: Some(*value),
-        });
+        let cells = values.iter().copied().map(Cell::holding);
         self.record(Site::Value(values[0]), cells.collect());
         Ok(())
     }
@@ -313,26 +314,20 @@ impl<'a> Walk<'_, 'a> {
         for (at, first) in lines[0].iter().enumerate() {
             let peers: Vec<&str> = lines.iter().map(|own| own[at]).collect();
             if peers.iter().any(|line| line != first) {
-                let middles = words::middles(&peers);
-                let (before, middles) = middles.ok_or_else(|| tied(texts[0]))?;
-                let code = |middle: &str| {
-                    if is_quoted {
+                let Some((before, middles)) = words::middles(&peers) else {
+                    return Err(tied(texts[0]));
+                };
+                let mut cells = Vec::new();
+                for middle in &middles {
+                    let code = if is_quoted {
                         format!("\"{middle}\"")
                     } else {
                         quote(middle)
-                    }
-                };
-                let cells = middles
-                    .iter()
-                    .map(|middle| Cell {
-                        code: code(middle),
-                        node: None,
-                    })
-                    .collect();
-                self.record(
-                    Site::Text(Span::new(start + before, start + before + middles[0].len())),
-                    cells,
-                );
+                    };
+                    cells.push(Cell::written(code));
+                }
+                let place = Span::new(start + before, start + before + middles[0].len());
+                self.record(Site::Text(place), cells);
             }
             start += first.len();
         }
@@ -350,17 +345,28 @@ impl<'a> Walk<'_, 'a> {
 
 /// Whether code means the same in the block's `for_each`, which is evaluated always and while planning.
 fn can_leave(code: Node<'_>) -> bool {
-    let is_bound =
-        |variable: Node<'_>| variable.name() == "self" || model::binder_of(variable).is_some();
-    let is_inside = |names: &[&str]| {
-        code.ancestors()
-            .any(|it| it.kind() == Kind::Block && names.contains(&it.name()))
-    };
-    let reads_file = |it: Node<'_>| it.kind() == Kind::Call && it.name().contains("file");
-    let is_late = is_inside(&["provisioner", "connection"]) && code.descendants().any(reads_file);
-    let may_be_skipped =
-        is_inside(&["content"]) || code.top_block().is_some_and(|it| it.get("count").is_some());
-    !model::free_variables(code).any(is_bound) && !is_late && (!may_be_skipped || cannot_fail(code))
+    for variable in model::free_variables(code) {
+        if variable.name() == "self" || model::binder_of(variable).is_some() {
+            return false;
+        }
+    }
+    let runs_at_apply = is_inside(code, "provisioner") || is_inside(code, "connection");
+    if runs_at_apply && code.descendants().any(reads_file) {
+        return false;
+    }
+    let has_count = code
+        .top_block()
+        .is_some_and(|block| block.get("count").is_some());
+    let may_be_skipped = has_count || is_inside(code, "content");
+    !may_be_skipped || cannot_fail(code)
+}
+
+fn is_inside(code: Node<'_>, block_type: &str) -> bool {
+    code.ancestors().any(|outer| outer.is_block(block_type))
+}
+
+fn reads_file(node: Node<'_>) -> bool {
+    node.kind() == Kind::Call && node.name().contains("file")
 }
 
 fn cannot_fail(code: Node<'_>) -> bool {
@@ -374,53 +380,66 @@ fn cannot_fail(code: Node<'_>) -> bool {
 /// Whether values are best compared part by part. Only code that is always evaluated is entered,
 /// since `for_each` evaluates all that it holds.
 fn line_up(values: &[Node<'_>], must_stay: bool) -> bool {
-    let first = values[0];
-    let length = first.children().count();
-    if values
+    values
         .iter()
-        .any(|it| it.kind() != first.kind() || it.children().count() != length)
-    {
+        .all(|other| lines_up(values[0], *other, must_stay))
+}
+
+fn lines_up(first: Node<'_>, other: Node<'_>, must_stay: bool) -> bool {
+    if other.kind() != first.kind() || other.children().count() != first.children().count() {
         return false;
     }
-    let holds_object = || first.descendants().any(|it| it.kind() == Kind::Object);
-    let all = |test: &dyn Fn(Node<'_>) -> bool| values.iter().all(|value| test(*value));
     match first.kind() {
-        Kind::Object => {
-            let keys: Option<Vec<_>> = first.children().map(Node::key).collect();
-            keys.is_some_and(|keys| {
-                let is_unique = keys
-                    .iter()
-                    .enumerate()
-                    .all(|(at, key)| !keys[..at].contains(key));
-                is_unique && all(&|object| keys.iter().all(|key| object.entry(key).is_some()))
-            })
-        }
-        Kind::Tuple => must_stay || holds_object(),
+        Kind::Object => have_same_keys(first, other),
+        Kind::Tuple => must_stay || holds_object(first),
         Kind::Call => {
-            let is_plain = |call: Node<'_>| matches!(call.expr(), Expr::Call { name, expands_last: false, .. } if name == first.name());
-            (must_stay || holds_object())
+            let is_same_call = matches!(other.expr(), Expr::Call { name, expands_last: false, .. } if name == first.name());
+            is_same_call
                 && !matches!(first.name(), "try" | "can")
-                && all(&is_plain)
+                && (must_stay || holds_object(first))
         }
-        Kind::Template | Kind::Heredoc => {
-            let is_part = |it: Node<'_>| matches!(it.kind(), Kind::Text | Kind::Interpolation);
-            let opener = |it: Node<'_>| it.text().starts_with("<<-");
-            let is_alike = |it: Node<'_>| {
-                opener(it) == opener(first)
-                    && it
-                        .children()
-                        .map(Node::kind)
-                        .eq(first.children().map(Node::kind))
-            };
-            must_stay
-                && first.children().all(is_part)
-                && all(&is_alike)
-                && all(&|it| !it.text().contains("~}") && !it.text().contains("{~"))
-        }
-        Kind::Attribute => must_stay && all(&|it| it.name() == first.name()),
+        Kind::Template | Kind::Heredoc => must_stay && have_same_parts(first, other),
+        Kind::Attribute => must_stay && other.name() == first.name(),
         Kind::Index | Kind::Parentheses => must_stay,
         _ => false,
     }
+}
+
+fn holds_object(code: Node<'_>) -> bool {
+    code.descendants().any(|inner| inner.kind() == Kind::Object)
+}
+
+/// Whether each key of an object is written out, once, and is in the other object too.
+fn have_same_keys(first: Node<'_>, other: Node<'_>) -> bool {
+    let mut seen = Vec::new();
+    for entry in first.children() {
+        let Some(key) = entry.key() else {
+            return false;
+        };
+        if seen.contains(&key) || other.entry(&key).is_none() {
+            return false;
+        }
+        seen.push(key);
+    }
+    true
+}
+
+/// Whether two templates have text and interpolations in the same order, and trim the same way.
+fn have_same_parts(first: Node<'_>, other: Node<'_>) -> bool {
+    let text = other.text();
+    if text.contains("~}")
+        || text.contains("{~")
+        || text.starts_with("<<-") != first.text().starts_with("<<-")
+    {
+        return false;
+    }
+    for (ours, theirs) in first.children().zip(other.children()) {
+        if ours.kind() != theirs.kind() || !matches!(ours.kind(), Kind::Text | Kind::Interpolation)
+        {
+            return false;
+        }
+    }
+    true
 }
 
 fn union<'a>(lists: &[Option<Node<'a>>]) -> Vec<Node<'a>> {

@@ -1,13 +1,14 @@
 //! Finds the blocks that would read better as one, and a name for it.
 
 use std::cmp::Reverse;
+use std::iter;
 
 use super::differences::{self, Comparison};
 use super::table::{self, Table};
 use super::{Member, obstacles};
 use crate::analysis::{Context, dependencies};
 use crate::change::layout::snake_case;
-use crate::model::{Symbol, path};
+use crate::model::{Symbol, SymbolKind, path};
 use crate::refactor::Request;
 use crate::refactor::operations::addresses::checks;
 use crate::syntax::{self, Kind, Node};
@@ -25,48 +26,72 @@ pub fn led_by<'a>(
     at_least: usize,
 ) -> Option<(Vec<Symbol<'a>>, String)> {
     let leader = request.target;
-    let symbol = request
-        .symbol()
-        .ok()
-        .filter(|it| cx.module.repeater(*it).is_none())?;
-    let is_sibling = |other: &Node<'a>| {
-        is_same_type(leader, *other) && same_shape(leader, *other) && (request.also_matches)(*other)
-    };
-    let run = neighbours(leader, is_sibling);
+    let symbol = request.symbol().ok()?;
+    if cx.module.repeater(symbol).is_some() {
+        return None;
+    }
+    let run = neighbours(request);
     // Most blocks of a long run are settled here, which keeps the search from being cubic.
     if run[0] != leader && depth(cx, run[0], &run) == depth(cx, leader, &run) {
         return None;
     }
-    let [by_stem, by_ending] = [stem, ending].map(|part| namesakes(cx, leader, part, is_sibling));
-    let independent = |group: Vec<Node<'a>>| -> Vec<Node<'a>> {
-        let own = depth(cx, leader, &group);
-        group
-            .iter()
-            .copied()
-            .filter(|block| depth(cx, *block, &group) == own)
-            .collect()
-    };
-    let mut groups: Vec<_> = [run, by_stem, by_ending]
-        .into_iter()
-        .filter(|it| it.len() >= at_least)
-        .map(independent)
-        .collect();
-    groups.retain(|group| group.len() >= at_least.max(2));
+
+    let mut groups = Vec::new();
+    for candidates in [
+        run,
+        namesakes(cx, request, stem),
+        namesakes(cx, request, ending),
+    ] {
+        if candidates.len() < at_least {
+            continue;
+        }
+        let group = independent_of(cx, leader, &candidates);
+        if group.len() >= at_least.max(2) {
+            groups.push(group);
+        }
+    }
     groups.sort_by_key(|group| Reverse(group.len()));
-    let worthwhile = |group: &Vec<Node<'a>>| {
-        let symbols: Vec<Symbol<'a>> = group
-            .iter()
-            .copied()
-            .filter_map(Symbol::declared_by)
-            .collect();
-        let members = obstacles::members(cx, &symbols, symbol).ok()?;
-        reads_better(&members, &obstacles::compare(cx, &members).ok()?).then_some(symbols)
+    if groups.iter().all(|group| group[0] != leader) {
+        return None;
+    }
+
+    for group in groups {
+        let symbols: Vec<Symbol<'a>> = group.into_iter().filter_map(Symbol::declared_by).collect();
+        if !is_worth_merging(cx, &symbols, symbol) {
+            continue;
+        }
+        if symbols[0] != symbol {
+            return None;
+        }
+        let name = name_for(cx, &symbols)?;
+        return Some((symbols, name));
+    }
+    None
+}
+
+/// Whether a block is like the matched one.
+fn is_sibling<'a>(request: &Request<'_, 'a>, other: Node<'a>) -> bool {
+    is_same_type(request.target, other)
+        && same_shape(request.target, other)
+        && (request.also_matches)(other)
+}
+
+/// The blocks of a group that neither read the leader nor are read by it.
+fn independent_of<'a>(cx: &Context<'a>, leader: Node<'a>, group: &[Node<'a>]) -> Vec<Node<'a>> {
+    let own_depth = depth(cx, leader, group);
+    let mut independent = group.to_vec();
+    independent.retain(|block| depth(cx, *block, group) == own_depth);
+    independent
+}
+
+fn is_worth_merging<'a>(cx: &Context<'a>, symbols: &[Symbol<'a>], into: Symbol<'a>) -> bool {
+    let Ok(members) = obstacles::members(cx, symbols, into) else {
+        return false;
     };
-    let may_lead = groups.iter().any(|group| group[0] == leader);
-    let symbols = may_lead
-        .then(|| groups.iter().find_map(worthwhile))?
-        .filter(|it| it[0] == symbol)?;
-    name_for(cx, &symbols).map(|name| (symbols, name))
+    let Ok(comparison) = obstacles::compare(cx, &members) else {
+        return false;
+    };
+    reads_better(&members, &comparison)
 }
 
 /// How many of a group a block depends on. That is more than for any of those, so blocks of one depth are independent.
@@ -80,50 +105,56 @@ fn depth<'a>(cx: &Context<'a>, block: Node<'a>, group: &[Node<'a>]) -> usize {
 }
 
 /// A block and the siblings that stand together with it.
-fn neighbours<'a>(block: Node<'a>, is_sibling: impl Fn(&Node<'a>) -> bool) -> Vec<Node<'a>> {
+fn neighbours<'a>(request: &Request<'_, 'a>) -> Vec<Node<'a>> {
+    let block = request.target;
     let all: Vec<Node<'a>> = block.file().root().items().collect();
-    let Some(at) = all.iter().position(|it| *it == block) else {
+    let Some(at) = all.iter().position(|other| *other == block) else {
         return vec![block];
     };
-    let is_joined = |pair: &&[Node<'a>]| {
-        pair.iter()
-            .all(|it| is_same_type(block, *it) || is_aside(*it))
-            && !is_parted(pair[0], pair[1])
-    };
-    let before = all[..=at].windows(2).rev().take_while(is_joined).count();
-    let after = all[at..].windows(2).take_while(is_joined).count();
-    all[at - before..=at + after]
-        .iter()
-        .copied()
-        .filter(|it| *it == block || is_sibling(it))
-        .collect()
+    let (mut first, mut last) = (at, at);
+    while first > 0 && stand_together(block, all[first - 1], all[first]) {
+        first -= 1;
+    }
+    while last + 1 < all.len() && stand_together(block, all[last], all[last + 1]) {
+        last += 1;
+    }
+    let mut run = all[first..=last].to_vec();
+    run.retain(|other| *other == block || is_sibling(request, *other));
+    run
+}
+
+/// Whether two adjacent blocks continue a run of the leader's type.
+fn stand_together(leader: Node<'_>, above: Node<'_>, below: Node<'_>) -> bool {
+    let belongs = |block| is_same_type(leader, block) || is_aside(block);
+    belongs(above) && belongs(below) && !is_parted(above, below)
 }
 
 /// The siblings whose labels have a part in common that says more than their type does. One under a section's
 /// heading belongs to that section, and one that works with other blocks of its file belongs to that file.
 fn namesakes<'a>(
     cx: &Context<'a>,
-    leader: Node<'a>,
+    request: &Request<'_, 'a>,
     part: fn(&str) -> Option<&str>,
-    is_sibling: impl Fn(&Node<'a>) -> bool,
 ) -> Vec<Node<'a>> {
+    let leader = request.target;
     let part_of = |block: Node<'a>| part(block.labels().last()?.name());
-    let ty = leader
-        .label(0)
-        .filter(|_| leader.name() != "module")
-        .unwrap_or_default();
-    let is_telling = |part: &&str| part.split(SEPARATORS).any(|word| !ty.contains(word));
-    let Some(own) = part_of(leader).filter(is_telling) else {
+    let Some(own_part) = part_of(leader) else {
         return Vec::new();
     };
-    let named = cx
-        .module
-        .blocks(leader.name())
-        .filter(|block| part_of(*block) == Some(own));
-    let mut found: Vec<Node<'a>> = named
-        .filter(is_sibling)
-        .filter(|block| !is_in_section(*block))
-        .collect();
+    let ty = match leader.name() {
+        "module" => "",
+        _ => leader.label(0).unwrap_or_default(),
+    };
+    if own_part.split(SEPARATORS).all(|word| ty.contains(word)) {
+        return Vec::new();
+    }
+
+    let mut found = Vec::new();
+    for block in cx.module.blocks(leader.name()) {
+        if part_of(block) == Some(own_part) && is_sibling(request, block) && !is_in_section(block) {
+            found.push(block);
+        }
+    }
     if found.iter().any(|block| works_with_its_file(cx, *block)) {
         found.retain(|block| block.file().path() == leader.file().path());
     }
@@ -134,17 +165,22 @@ fn works_with_its_file<'a>(cx: &Context<'a>, block: Node<'a>) -> bool {
     let Some(symbol) = Symbol::declared_by(block) else {
         return false;
     };
-    let used = cx.dependencies().uses(symbol).iter().map(|(used, _)| *used);
-    let users = cx
-        .module
-        .own_references(symbol)
-        .iter()
-        .filter_map(|it| dependencies::user_of(it.node));
-    let mut partners = used
-        .chain(users)
-        .filter(|it| it.kind.has_state())
-        .filter_map(|it| cx.module.declaration(it));
-    partners.any(|partner| partner.file().path() == block.file().path())
+    let mut partners = Vec::new();
+    for (used, _) in cx.dependencies().uses(symbol) {
+        partners.push(*used);
+    }
+    for reference in cx.module.own_references(symbol) {
+        partners.extend(dependencies::user_of(reference.node));
+    }
+    for partner in partners {
+        if partner.kind.has_state()
+            && let Some(declaration) = cx.module.declaration(partner)
+            && declaration.file().path() == block.file().path()
+        {
+            return true;
+        }
+    }
+    false
 }
 
 /// A label without its last word.
@@ -194,47 +230,52 @@ fn is_parted(above: Node<'_>, below: Node<'_>) -> bool {
 /// The same arguments, keys and nested blocks, and the same code wherever instances cannot differ.
 fn same_shape(a: Node<'_>, b: Node<'_>) -> bool {
     let (ours, theirs) = (differences::nested_blocks(a), differences::nested_blocks(b));
-    let has_peer = |own: Node<'_>| {
-        let is_alike = |peer| {
-            if differences::is_fixed(own) {
-                own.value().same_code(peer)
-            } else {
-                same_keys(own.value(), peer)
-            }
+    if a.items().count() != b.items().count() || ours.len() != theirs.len() {
+        return false;
+    }
+    for argument in a.arguments() {
+        let Some(peer) = b.get(argument.name()) else {
+            return false;
         };
-        b.get(own.name()).is_some_and(is_alike)
-    };
-    a.items().count() == b.items().count()
-        && ours.len() == theirs.len()
-        && a.arguments().all(has_peer)
-        && ours
-            .iter()
-            .zip(&theirs)
-            .all(|(a, b)| differences::same_header(*a, *b) && same_shape(*a, *b))
+        let is_alike = if differences::is_fixed(argument) {
+            argument.value().same_code(peer)
+        } else {
+            same_keys(argument.value(), peer)
+        };
+        if !is_alike {
+            return false;
+        }
+    }
+    iter::zip(ours, theirs).all(|(a, b)| differences::same_header(a, b) && same_shape(a, b))
 }
 
 fn same_keys(a: Node<'_>, b: Node<'_>) -> bool {
-    let has_peer = |own: Node<'_>| {
-        own.key().is_none_or(|key| {
-            b.entry(&key)
-                .is_some_and(|peer| same_keys(own.value(), peer.value()))
-        })
-    };
-    match (a.kind(), b.kind()) {
-        (Kind::Object, Kind::Object) => {
-            a.children().count() == b.children().count() && a.children().all(has_peer)
-        }
-        (a, b) => a != Kind::Object && b != Kind::Object,
+    if a.kind() != Kind::Object && b.kind() != Kind::Object {
+        return true;
     }
+    if a.kind() != b.kind() || a.children().count() != b.children().count() {
+        return false;
+    }
+    for entry in a.children() {
+        let Some(key) = entry.key() else { continue };
+        let Some(peer) = b.entry(&key) else {
+            return false;
+        };
+        if !same_keys(entry.value(), peer.value()) {
+            return false;
+        }
+    }
+    true
 }
 
 /// A table must be shorter than the blocks, easy to scan, and keep each comment beside its subject.
 fn reads_better<'a>(members: &[Member<'a>], comparison: &Comparison<'a>) -> bool {
     let table = Table::new(members, comparison);
-    let height = |member: &Member<'_>| {
-        member.block.text().lines().count() + table::heading(member.block).lines().count() + 1
-    };
-    let saved: usize = members[1..].iter().map(height).sum();
+    let mut saved = 0;
+    for member in &members[1..] {
+        saved +=
+            table::heading(member.block).lines().count() + member.block.text().lines().count() + 1;
+    }
     let columns = table.columns.len();
     (columns <= FEW_COLUMNS || columns <= comparison.shared.min(MAX_COLUMNS))
         && table.rows(Kind::Object).lines().count() <= saved
@@ -245,13 +286,13 @@ fn reads_better<'a>(members: &[Member<'a>], comparison: &Comparison<'a>) -> bool
 
 /// Whether a comment speaks to a linter or a scanner, which looks for it at a block of its own.
 fn has_directive(block: Node<'_>) -> bool {
-    let mut comments =
-        syntax::comments(table::heading(block)).chain(syntax::comments(block.text()));
-    comments.any(|it| {
-        [":skip", ":ignore", "-ignore", "nosemgrep"]
-            .iter()
-            .any(|word| it.text.contains(word))
-    })
+    const DIRECTIVES: [&str; 4] = [":skip", ":ignore", "-ignore", "nosemgrep"];
+    for comment in syntax::comments(table::heading(block)).chain(syntax::comments(block.text())) {
+        if DIRECTIVES.iter().any(|word| comment.text.contains(word)) {
+            return true;
+        }
+    }
+    false
 }
 
 /// What all the labels have in common, or else a word for what the blocks are.
@@ -260,36 +301,39 @@ fn name_for<'a>(cx: &Context<'a>, symbols: &[Symbol<'a>]) -> Option<String> {
         .iter()
         .map(|symbol| snake_case(symbol.name))
         .collect();
-    let stem = shared_words(&labels);
-    let unnumbered = labels[0].trim_end_matches(|it: char| it.is_ascii_digit() || it == '_');
-    let numbered = labels
-        .iter()
-        .all(|label| label.starts_with(unnumbered))
-        .then(|| unnumbered.to_owned());
-    let source = cx
-        .module
-        .argument(symbols[0], "source")
-        .and_then(Node::string)
-        .filter(|_| symbols[0].ty.is_empty());
-    let folder = source.map(|it| {
-        snake_case(path::file_name(
-            it.split('?')
-                .next()
-                .unwrap_or_default()
-                .trim_end_matches('/'),
-        ))
-    });
-    let is_free = |name: &String| {
-        let into = Symbol { name, ..symbols[0] };
-        name.len() > 1
+    let mut wishes = Vec::new();
+    let unnumbered = labels[0].trim_end_matches(|last: char| last.is_ascii_digit() || last == '_');
+    if labels.iter().all(|label| label.starts_with(unnumbered)) {
+        wishes.push(unnumbered.to_owned());
+    }
+    wishes.push(shared_words(&labels));
+    if symbols[0].kind == SymbolKind::Module
+        && let Some(source) = cx
+            .module
+            .argument(symbols[0], "source")
+            .and_then(Node::string)
+    {
+        let directory = source
+            .split('?')
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches('/');
+        wishes.push(snake_case(path::file_name(directory)));
+    }
+    wishes.push("this".to_owned());
+
+    for name in wishes {
+        let into = Symbol {
+            name: &name,
+            ..symbols[0]
+        };
+        if name.len() > 1
             && (symbols.contains(&into) || checks::check_free(cx, cx.module, into, symbols).is_ok())
-    };
-    numbered
-        .into_iter()
-        .chain([stem])
-        .chain(folder)
-        .chain(["this".to_owned()])
-        .find(is_free)
+        {
+            return Some(name);
+        }
+    }
+    None
 }
 
 /// The words that every label has, once each, and not ending in one that calls for another.

@@ -1,7 +1,7 @@
 //! The `for_each` of a merged block: a row for each old block, with its comments, and a column for each difference.
 
 use super::Member;
-use super::differences::{Comparison, Difference};
+use super::differences::{Cell, Comparison, Difference};
 use crate::change::layout::snake_case;
 use crate::change::{self, layout};
 use crate::syntax::{self, Kind, Node, Span, quote};
@@ -21,7 +21,7 @@ pub struct Table<'a> {
     /// How many comments have lost the line that they were about.
     pub strays: usize,
     /// Whether a row is its only value, with no object around it.
-    is_bare: bool,
+    has_plain_rows: bool,
 }
 
 struct Row<'a> {
@@ -39,46 +39,45 @@ struct Field<'a> {
 
 impl<'a> Table<'a> {
     pub fn new(members: &[Member<'a>], comparison: &Comparison<'a>) -> Self {
+        let keys: Vec<String> = members
+            .iter()
+            .map(|member| quote(member.symbol.name))
+            .collect();
         let mut columns: Vec<Vec<&Difference<'a>>> = Vec::new();
         let mut column_of = Vec::new();
         for difference in &comparison.differences {
-            let codes = || difference.cells.iter().map(|cell| cell.code.as_str());
-            if codes().eq(members.iter().map(|member| quote(member.symbol.name))) {
+            if codes(difference) == keys {
                 column_of.push(None);
-                continue;
+            } else if let Some(at) = columns
+                .iter()
+                .position(|column| share_column(column[0], difference))
+            {
+                columns[at].push(difference);
+                column_of.push(Some(at));
+            } else {
+                column_of.push(Some(columns.len()));
+                columns.push(vec![difference]);
             }
-            // Numbers and flags are often equal by chance, and sharing would tie them together.
-            let is_trivial = codes().all(|code| {
-                matches!(code, "true" | "false" | "null")
-                    || code.trim_matches('"').parse::<f64>().is_ok()
-            });
-            let known = columns.iter().position(|column| {
-                column[0]
-                    .cells
-                    .iter()
-                    .map(|cell| cell.code.as_str())
-                    .eq(codes())
-                    && (!is_trivial || last_word(column[0]) == last_word(difference))
-            });
-            let at = known.unwrap_or(columns.len());
-            columns.resize(columns.len().max(at + 1), Vec::new());
-            columns[at].push(difference);
-            column_of.push(Some(at));
         }
+
         let names = column_names(&columns);
-        let read = |column: Option<usize>| match column {
-            None => "each.key".to_owned(),
-            Some(_) if names.len() == 1 => "each.value".to_owned(),
-            Some(at) => format!("each.value.{}", names[at]),
-        };
-        let reads = column_of.into_iter().map(read).collect();
+        let mut reads = Vec::new();
+        for column in column_of {
+            reads.push(match column {
+                None => "each.key".to_owned(),
+                Some(_) if names.len() == 1 => "each.value".to_owned(),
+                Some(at) => format!("each.value.{}", names[at]),
+            });
+        }
         let mut table = Self {
-            is_bare: names.len() == 1,
+            has_plain_rows: names.len() == 1,
             columns: names,
             reads,
             ..Self::default()
         };
-        (0..members.len()).for_each(|at| table.add_row(members, at, &columns));
+        for at in 0..members.len() {
+            table.add_row(members, at, &columns);
+        }
         table
     }
 
@@ -86,11 +85,13 @@ impl<'a> Table<'a> {
     pub fn joining(members: &[Member<'a>], columns: &[(String, Vec<&Difference<'a>>)]) -> Self {
         let (names, columns): (Vec<_>, Vec<_>) = columns.iter().cloned().unzip();
         let mut table = Self {
-            is_bare: names == [""],
+            has_plain_rows: names == [""],
             columns: names,
             ..Self::default()
         };
-        (1..members.len()).for_each(|at| table.add_row(members, at, &columns));
+        for at in 1..members.len() {
+            table.add_row(members, at, &columns);
+        }
         table
     }
 
@@ -104,7 +105,9 @@ impl<'a> Table<'a> {
             fields: Vec::new(),
         };
         let (mut taken, mut copied) = (Vec::new(), Vec::new());
-        if let Some(margins) = change::margins(block).filter(|_| at > 0 || !heads_all(members)) {
+        if let Some(margins) = change::margins(block)
+            && (at > 0 || !heads_all(members))
+        {
             row.above
                 .extend(comments(margins.above).chain(comments(margins.after)));
             taken.extend([margins.above, margins.after]);
@@ -114,43 +117,36 @@ impl<'a> Table<'a> {
                 code: layout::without_indentation(&column[0].cells[at].code),
                 ..Field::default()
             };
-            let nodes = column
-                .iter()
-                .filter_map(|difference| difference.cells[at].node);
             copied.extend(column[0].cells[at].node.map(Node::span));
-            let items = nodes
-                .filter_map(Node::parent)
-                .filter(|it| matches!(it.kind(), Kind::Argument | Kind::Entry));
-            for margins in items.filter_map(change::margins) {
+            for difference in column {
+                let Some(margins) = margins_of(&difference.cells[at]) else {
+                    continue;
+                };
                 field.above.extend(comments(margins.above));
-                let is_free = field.after.is_empty() && !field.code.starts_with("<<");
-                (if is_free {
-                    &mut field.after
+                if field.after.is_empty() && !field.code.starts_with("<<") {
+                    field.after.extend(comments(margins.after));
                 } else {
-                    &mut field.above
-                })
-                .extend(comments(margins.after));
+                    field.above.extend(comments(margins.after));
+                }
                 taken.extend([margins.above, margins.after]);
             }
             row.fields.push(field);
         }
         if at == 0 {
-            self.taken_from_first = taken
-                .into_iter()
-                .filter(|span| comments(*span).next().is_some())
-                .collect();
+            taken.retain(|span| comments(*span).next().is_some());
+            self.taken_from_first = taken;
         } else {
-            let is_placed = |offset: usize| {
-                taken
+            for comment in syntax::comments(block.text()) {
+                let offset = block.span().start + comment.start;
+                if !taken
                     .iter()
                     .chain(&copied)
                     .any(|span| span.range().contains(&offset))
-            };
-            let strays: Vec<_> = syntax::comments(block.text())
-                .filter(|it| !is_placed(block.span().start + it.start))
-                .collect();
-            self.strays += strays.len();
-            row.above.extend(strays.iter().map(|comment| comment.text));
+                {
+                    self.strays += 1;
+                    row.above.push(comment.text);
+                }
+            }
         }
         self.rows.push(row);
     }
@@ -163,16 +159,19 @@ impl<'a> Table<'a> {
     }
 
     pub fn code(&self) -> String {
-        let keys = || self.rows.iter().map(|row| quote(row.key));
-        let is_short = keys().map(|key| key.len() + 2).sum::<usize>() <= ROW_WIDTH - 20;
-        if self.columns.is_empty() && is_short && self.rows.iter().all(|row| row.above.is_empty()) {
-            return format!("toset([{}])", keys().collect::<Vec<_>>().join(", "));
+        if !self.columns.is_empty() {
+            return format!("{{\n{}}}", self.rows(Kind::Object));
         }
-        if self.columns.is_empty() {
-            format!("toset([\n{}])", self.rows(Kind::Tuple))
-        } else {
-            format!("{{\n{}}}", self.rows(Kind::Object))
+        let keys = self
+            .rows
+            .iter()
+            .map(|row| quote(row.key))
+            .collect::<Vec<_>>()
+            .join(", ");
+        if keys.len() + 2 <= ROW_WIDTH - 20 && self.rows.iter().all(|row| row.above.is_empty()) {
+            return format!("toset([{keys}])");
         }
+        format!("toset([\n{}])", self.rows(Kind::Tuple))
     }
 
     /// The lines inside an object, or inside a list of keys.
@@ -186,33 +185,33 @@ impl<'a> Table<'a> {
 
     fn row(&self, row: &Row<'_>, holder: Kind, is_flat: bool) -> String {
         let key = layout::object_key(row.key);
-        match (&row.fields[..], self.on_one_line(row).filter(|_| is_flat)) {
-            ([], _) if holder == Kind::Tuple => format!("{},\n", quote(row.key)),
-            ([], _) => format!("{key} = {{}}\n"),
-            ([only], _) if self.is_bare => only.written_as(&key),
-            (_, Some(object)) => format!("{key} = {object}\n"),
-            (fields, None) => {
-                let entries = fields
-                    .iter()
-                    .zip(&self.columns)
-                    .map(|(field, name)| field.written_as(name));
-                format!("{key} = {{\n{}}}\n", entries.collect::<String>())
-            }
+        match &row.fields[..] {
+            [] if holder == Kind::Tuple => return format!("{},\n", quote(row.key)),
+            [] => return format!("{key} = {{}}\n"),
+            [only] if self.has_plain_rows => return only.written_as(&key),
+            _ => {}
         }
+        if is_flat && let Some(object) = self.on_one_line(row) {
+            return format!("{key} = {object}\n");
+        }
+        let mut entries = String::new();
+        for (field, name) in row.fields.iter().zip(&self.columns) {
+            entries += &field.written_as(name);
+        }
+        format!("{key} = {{\n{entries}}}\n")
     }
 
     fn on_one_line(&self, row: &Row<'_>) -> Option<String> {
-        let is_plain = |field: &Field<'_>| {
-            field.above.is_empty() && field.after.is_empty() && !field.code.contains('\n')
-        };
-        let entries = row
-            .fields
-            .iter()
-            .zip(&self.columns)
-            .map(|(field, name)| format!("{name} = {}", field.code));
-        let object = format!("{{ {} }}", entries.collect::<Vec<_>>().join(", "));
+        let mut entries = Vec::new();
+        for (field, name) in row.fields.iter().zip(&self.columns) {
+            if !field.above.is_empty() || !field.after.is_empty() || field.code.contains('\n') {
+                return None;
+            }
+            entries.push(format!("{name} = {}", field.code));
+        }
+        let object = format!("{{ {} }}", entries.join(", "));
         let fits = row.fields.len() <= ROW_FIELDS && row.key.len() + object.len() <= ROW_WIDTH;
-        (fits && row.fields.iter().all(is_plain)).then_some(object)
+        fits.then_some(object)
     }
 }
 
@@ -232,6 +231,33 @@ fn lines(comments: &[&str]) -> String {
         .iter()
         .map(|comment| format!("{comment}\n"))
         .collect()
+}
+
+fn codes<'d>(difference: &'d Difference<'_>) -> Vec<&'d str> {
+    difference
+        .cells
+        .iter()
+        .map(|cell| cell.code.as_str())
+        .collect()
+}
+
+fn share_column(a: &Difference<'_>, b: &Difference<'_>) -> bool {
+    // Numbers and flags are often equal by chance, and sharing would tie them together.
+    let may_be_chance = codes(b).into_iter().all(is_number_or_flag);
+    codes(a) == codes(b) && (!may_be_chance || last_word(a) == last_word(b))
+}
+
+fn is_number_or_flag(code: &str) -> bool {
+    matches!(code, "true" | "false" | "null") || code.trim_matches('"').parse::<f64>().is_ok()
+}
+
+/// The comments around the argument or entry that a cell is the value of.
+fn margins_of(cell: &Cell<'_>) -> Option<change::Margins> {
+    let item = cell.node?.parent()?;
+    match item.kind() {
+        Kind::Argument | Kind::Entry => change::margins(item),
+        _ => None,
+    }
 }
 
 /// The comment lines directly above a block.
@@ -257,35 +283,45 @@ fn heads_all(members: &[Member<'_>]) -> bool {
 
 /// Each column takes the shortest end of its path that no other has.
 fn column_names(columns: &[Vec<&Difference<'_>>]) -> Vec<String> {
-    let end = |path: &[String], length: usize| {
-        snake_case(&path[path.len().saturating_sub(length)..].join("_"))
-    };
     let paths: Vec<Vec<String>> = columns.iter().map(|column| shared_path(column)).collect();
     let mut names: Vec<String> = Vec::new();
-    for (at, path) in paths.iter().enumerate() {
-        let is_own = |length: &usize| {
-            paths
-                .iter()
-                .all(|other| other == path || end(other, *length) != end(path, *length))
-        };
-        let wish = end(path, (1..path.len()).find(is_own).unwrap_or(path.len()));
-        let wish = if syntax::is_identifier(&wish) {
-            wish
-        } else {
-            end(path, path.len())
-        };
-        let is_taken = |name: &str| {
-            names.iter().any(|known| known == name) || layout::object_key(name) != name
-        };
-        let numbered = (2..).map(|number| format!("{wish}_{number}"));
-        let name = [wish.clone()]
-            .into_iter()
-            .chain(numbered)
-            .take(columns.len() + 1)
-            .find(|name| !is_taken(name));
-        names.push(name.unwrap_or_else(|| format!("value_{}", at + 1)));
+    for path in &paths {
+        let wish = telling_end(path, &paths);
+        let mut name = wish.clone();
+        let mut number = 2;
+        while names.contains(&name) || layout::object_key(&name) != name {
+            if number > columns.len() + 1 {
+                name = format!("value_{}", names.len() + 1);
+                break;
+            }
+            name = format!("{wish}_{number}");
+            number += 1;
+        }
+        names.push(name);
     }
     names
+}
+
+/// The shortest end of a path that tells it from the others, if that makes a name. Else all of it.
+fn telling_end(path: &[String], all: &[Vec<String>]) -> String {
+    for length in 1..path.len() {
+        let own = end_of(path, length);
+        if all
+            .iter()
+            .any(|other| other != path && end_of(other, length) == own)
+        {
+            continue;
+        }
+        if syntax::is_identifier(&own) {
+            return own;
+        }
+        break;
+    }
+    end_of(path, path.len())
+}
+
+fn end_of(path: &[String], length: usize) -> String {
+    snake_case(&path[path.len().saturating_sub(length)..].join("_"))
 }
 
 /// A column for both `from_port` and `to_port` is a `port`.

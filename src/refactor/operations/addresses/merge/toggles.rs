@@ -94,7 +94,7 @@ pub fn update<'a>(
             draft.splice(node.file(), reference.name, into.name);
             draft.splice_in(
                 node,
-                Span::new(node.dressed().span().end, index.span().end),
+                Span::new(node.with_wrappers().span().end, index.span().end),
                 &key.to_string(),
             );
         }

@@ -4,18 +4,28 @@ use crate::syntax::{Kind, Node, Span};
 
 /// Where the first of some strings has its block's label, if they differ in nothing but their labels.
 pub fn labels_in(values: &[Node<'_>], labels: &[&str]) -> Option<Vec<Span>> {
-    let pattern = |(value, label): (&Node<'_>, &&str)| {
-        let (mut text, mut at) = (String::new(), value.span().start);
-        for place in places(*value, label) {
-            text.extend([&value.file().text()[at..place.start], "${each.key}"]);
-            at = place.end;
+    if values[0].string().as_deref() == Some(labels[0]) {
+        return None;
+    }
+    let pattern = with_key_for_label(values[0], labels[0]);
+    for (value, label) in values.iter().zip(labels) {
+        if with_key_for_label(*value, label) != pattern {
+            return None;
         }
-        text + &value.file().text()[at..value.span().end]
-    };
-    let patterns: Vec<String> = values.iter().zip(labels).map(pattern).collect();
-    let is_label = values[0].string().is_some_and(|it| it == labels[0]);
-    (!is_label && patterns.iter().all(|it| *it == patterns[0]))
-        .then(|| places(values[0], labels[0]))
+    }
+    Some(places(values[0], labels[0]))
+}
+
+fn with_key_for_label(value: Node<'_>, label: &str) -> String {
+    let source = value.file().text();
+    let mut text = String::new();
+    let mut copied_to = value.span().start;
+    for place in places(value, label) {
+        text += &source[copied_to..place.start];
+        text += "${each.key}";
+        copied_to = place.end;
+    }
+    text + &source[copied_to..value.span().end]
 }
 
 /// Where a label stands in a string as a word of its own, outside any escape.
@@ -31,39 +41,59 @@ fn places(value: Node<'_>, label: &str) -> Vec<Span> {
     let mut found = Vec::new();
     for node in texts {
         let (text, start) = (node.text(), node.span().start);
-        let is_word = |at: &usize| {
-            !text[..*at].ends_with(|it: char| it.is_alphanumeric() || "\\$%{".contains(it))
-                && !text[at + label.len()..].starts_with(char::is_alphanumeric)
-        };
-        let words = text.match_indices(label).map(|(at, _)| at).filter(is_word);
-        found.extend(words.map(|at| Span::new(start + at, start + at + label.len())));
+        for (at, _) in text.match_indices(label) {
+            let end = at + label.len();
+            if !text[..at].ends_with(joins_next_word)
+                && !text[end..].starts_with(char::is_alphanumeric)
+            {
+                found.push(Span::new(start + at, start + end));
+            }
+        }
     }
     found
+}
+
+fn joins_next_word(character: char) -> bool {
+    character.is_alphanumeric() || "\\$%{".contains(character)
 }
 
 /// The length of the words that lines start with alike, and what is left without the shared words at
 /// either end. `None` where escapes or indentation would make that mean something else.
 pub fn middles<'t>(lines: &[&'t str]) -> Option<(usize, Vec<&'t str>)> {
-    let words = |line: &'t str| line.split_inclusive(char::is_whitespace);
-    let (mut rest, mut before) = (lines.to_vec(), 0);
-    while let Some(word) = words(rest[0])
-        .next()
-        .filter(|word| rest.iter().all(|line| words(line).next() == Some(word)))
+    let mut rest = lines.to_vec();
+    let mut before = 0;
+    while let Some(word) = first_word(rest[0])
+        && rest.iter().all(|line| first_word(line) == Some(word))
     {
-        rest.iter_mut().for_each(|line| *line = &line[word.len()..]);
+        for line in &mut rest {
+            *line = &line[word.len()..];
+        }
         before += word.len();
     }
-    let last_word = |line: &'t str| line.rfind(char::is_whitespace).map(|at| &line[at..]);
-    while let Some(word) =
-        last_word(rest[0]).filter(|word| rest.iter().all(|line| line.ends_with(word)))
+    while let Some(word) = last_word(rest[0])
+        && rest.iter().all(|line| line.ends_with(word))
     {
-        rest.iter_mut()
-            .for_each(|line| *line = &line[..line.len() - word.len()]);
+        for line in &mut rest {
+            *line = &line[..line.len() - word.len()];
+        }
     }
-    let is_plain = |middle: &&str| {
-        !middle.starts_with(char::is_whitespace)
-            && !middle.is_empty()
-            && !middle.contains(['{', '\n'])
-    };
-    rest.iter().all(is_plain).then_some((before, rest))
+    for middle in &rest {
+        if middle.is_empty()
+            || middle.starts_with(char::is_whitespace)
+            || middle.contains(['{', '\n'])
+        {
+            return None;
+        }
+    }
+    Some((before, rest))
+}
+
+/// With the space after it.
+fn first_word(line: &str) -> Option<&str> {
+    line.split_inclusive(char::is_whitespace).next()
+}
+
+/// With the space before it.
+fn last_word(line: &str) -> Option<&str> {
+    Some(&line[line.rfind(char::is_whitespace)?..])
 }

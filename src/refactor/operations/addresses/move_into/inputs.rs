@@ -1,9 +1,9 @@
 //! What the moved code reads from the module that it leaves, as variables of the one that it joins.
 
 use super::Transfer;
-use super::crossing::Crossing;
+use super::boundary::BoundaryValue;
+use super::depends_on::DependsOnEdits;
 use super::destination::Existing;
-use super::waits::Waits;
 use crate::analysis::Proven;
 use crate::change::layout::snake_case;
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
@@ -29,15 +29,15 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
     pub fn wire(
         transfer: &'t Transfer<'c, 'a>,
         draft: &mut Draft<'a>,
-        waits: &mut Waits<'_, '_, 'a>,
+        waits: &mut DependsOnEdits<'_, '_, 'a>,
     ) -> Result<Self, Refusal> {
         let mut inputs = Self {
             transfer,
             variables: Vec::new(),
         };
-        for &(user, node) in &transfer.cargo.items {
+        for &(user, node) in &transfer.blocks.items {
             for (used, reference) in transfer.cx.dependencies().uses(user) {
-                if !transfer.cargo.has(*used) {
+                if !transfer.blocks.has(*used) {
                     inputs.bring(draft, waits, user, *used, reference)?;
                 }
             }
@@ -56,7 +56,7 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
     fn bring(
         &mut self,
         draft: &mut Draft<'a>,
-        waits: &mut Waits<'_, '_, 'a>,
+        waits: &mut DependsOnEdits<'_, '_, 'a>,
         user: Symbol<'a>,
         used: Symbol<'a>,
         reference: &Reference<'a>,
@@ -85,15 +85,17 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
                 draft.replace(step, &code)
             }
             Usage::Value => {
-                let crossing = Crossing::of(cx, used, node);
-                let variable = self.variable(draft, &crossing, Some(used));
-                crossing.replace(draft, &variable)?;
+                let boundary_value = BoundaryValue::of(cx, used, node);
+                let variable = self.variable(draft, &boundary_value, Some(used));
+                boundary_value.replace(draft, &variable)?;
                 waits.keep_implied(user, used, variable);
             }
             Usage::DependsOn | Usage::Quoted => {
                 let instead = match waits.inside(used) {
                     Some(settled) => settled,
-                    None => vec![self.variable(draft, &Crossing::whole(used, node), Some(used))],
+                    None => {
+                        vec![self.variable(draft, &BoundaryValue::whole(used, node), Some(used))]
+                    }
                 };
                 waits.replace(node, instead);
             }
@@ -144,41 +146,42 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
                     .at(folder, "used here"),
             );
         }
-        let crossing = named_file(folder)
-            .unwrap_or_else(|| Crossing::plain("parent_path".into(), "path.module".into(), folder));
-        let variable = self.variable(draft, &crossing, None);
-        crossing.replace(draft, &variable)
+        let boundary_value = named_file(folder).unwrap_or_else(|| {
+            BoundaryValue::plain("parent_path".into(), "path.module".into(), folder)
+        });
+        let variable = self.variable(draft, &boundary_value, None);
+        boundary_value.replace(draft, &variable)
     }
 
     /// The code that reads what crosses, from a variable that is declared if need be.
     fn variable(
         &mut self,
         draft: &Draft<'a>,
-        crossing: &Crossing<'a>,
+        boundary_value: &BoundaryValue<'a>,
         used: Option<Symbol<'a>>,
     ) -> String {
         if let Some(known) = self
             .variables
             .iter()
-            .find(|variable| variable.code == crossing.code)
+            .find(|variable| variable.code == boundary_value.code)
         {
             return format!("var.{}", known.name);
         }
         let settings = match used {
-            Some(used) => self.settings(draft, crossing, used),
+            Some(used) => self.settings(draft, boundary_value, used),
             None => vec![("type", "string".to_owned())],
         };
-        if let Some(name) = self.passed_already(&crossing.code, &settings) {
+        if let Some(name) = self.passed_already(&boundary_value.code, &settings) {
             return format!("var.{name}");
         }
         let mut taken = self.transfer.to.names_of(SymbolKind::Variable);
         taken.extend(checks::reserved_for_variables().map(str::to_owned));
         taken.extend(self.variables.iter().map(|variable| variable.name.clone()));
-        let name = names::free_label(&crossing.name, "parent", &taken);
+        let name = names::free_label(&boundary_value.name, "parent", &taken);
         let code = format!("var.{name}");
         self.variables.push(Variable {
             name,
-            code: crossing.code.clone(),
+            code: boundary_value.code.clone(),
             settings,
         });
         code
@@ -187,14 +190,14 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
     fn settings(
         &self,
         draft: &Draft<'a>,
-        crossing: &Crossing<'a>,
+        boundary_value: &BoundaryValue<'a>,
         used: Symbol<'a>,
     ) -> Vec<(&'static str, String)> {
         let mut settings = Vec::new();
         settings.extend(self.copied_setting(draft, used, "description"));
         settings.push(
             self.copied_setting(draft, used, "type")
-                .unwrap_or_else(|| ("type", self.exact_type(crossing))),
+                .unwrap_or_else(|| ("type", self.exact_type(boundary_value))),
         );
         settings.extend(self.copied_setting(draft, used, "sensitive"));
         if self.transfer.cx.dependencies().is_ephemeral(used) {
@@ -219,15 +222,15 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
     }
 
     /// Any other type would convert the value, and that can change a plan.
-    fn exact_type(&self, crossing: &Crossing<'a>) -> String {
-        if crossing.is_verbatim()
-            && let Some(value) =
-                Proven::from(self.transfer.cx.generic_value(crossing.node)).without_assumptions()
+    fn exact_type(&self, boundary_value: &BoundaryValue<'a>) -> String {
+        if boundary_value.is_verbatim()
+            && let Some(value) = Proven::from(self.transfer.cx.generic_value(boundary_value.node))
+                .without_assumptions()
             && let Some(code) = type_code(&value.ty())
         {
             return code;
         }
-        crossing.known_type.unwrap_or("any").to_owned()
+        boundary_value.known_type.unwrap_or("any").to_owned()
     }
 
     /// The variable through which the call already passes some code, unchanged.
@@ -315,7 +318,7 @@ pub fn parted_trigger(user: Symbol<'_>, used: Symbol<'_>, place: Node<'_>) -> Re
 }
 
 /// `"${path.module}/schema.sql"` is passed whole, as `schema_file`.
-fn named_file(folder: Node<'_>) -> Option<Crossing<'_>> {
+fn named_file(folder: Node<'_>) -> Option<BoundaryValue<'_>> {
     let template = folder.parent()?.parent()?;
     let rest = template.child(1)?;
     if template.kind() != Kind::Template
@@ -334,5 +337,9 @@ fn named_file(folder: Node<'_>) -> Option<Crossing<'_>> {
     if stem.is_empty() || !is_identifier(&name) {
         return None;
     }
-    Some(Crossing::plain(name, template.text().to_owned(), template))
+    Some(BoundaryValue::plain(
+        name,
+        template.text().to_owned(),
+        template,
+    ))
 }

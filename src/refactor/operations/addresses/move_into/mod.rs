@@ -1,18 +1,18 @@
 //! `move`: blocks go into a local module, with variables and outputs for all that crosses its boundary.
 
-mod cargo;
-mod crossing;
+mod boundary;
+mod depends_on;
 mod destination;
-mod feedback;
 mod inputs;
+mod moved_blocks;
 mod outputs;
 mod providers;
-mod waits;
+mod redundant_inputs;
 
-use self::cargo::Cargo;
+use self::depends_on::DependsOnEdits;
 use self::destination::Destination;
 use self::inputs::Inputs;
-use self::waits::Waits;
+use self::moved_blocks::MovedBlocks;
 use super::checks;
 use crate::analysis::Context;
 use crate::change::{self, Draft, Refusal, RefusalCode, and_list, layout};
@@ -37,7 +37,7 @@ pub const OPERATION: Operation = Operation {
 /// What goes where.
 struct Transfer<'c, 'a> {
     cx: &'c Context<'a>,
-    cargo: Cargo<'a>,
+    blocks: MovedBlocks<'a>,
     to: Destination<'c, 'a>,
 }
 
@@ -108,11 +108,11 @@ fn move_into<'a>(
     let to = Destination::find(cx, draft, call, source)?;
     let transfer = Transfer {
         cx,
-        cargo: Cargo::gather(cx, symbols, &to)?,
+        blocks: MovedBlocks::gather(cx, symbols, &to)?,
         to,
     };
-    let mut waits = Waits::new(&transfer)?;
-    let dropped = feedback::remove(&transfer, draft);
+    let mut waits = DependsOnEdits::new(&transfer)?;
+    let dropped = redundant_inputs::remove(&transfer, draft);
     let inputs = Inputs::wire(&transfer, draft, &mut waits)?;
     let outputs = outputs::wire(&transfer, draft, &mut waits, &dropped)?;
     let providers = providers::wire(&transfer, draft)?;
@@ -120,14 +120,14 @@ fn move_into<'a>(
     transfer
         .to
         .check_interface(cx, !inputs.arguments().is_empty(), !outputs.is_empty())?;
-    for block in transfer.cargo.blocks() {
+    for block in transfer.blocks.blocks() {
         transfer.redirect_source(draft, block);
     }
     let new_call = transfer.write_call(draft, &providers, &inputs.arguments(), &awaited);
     transfer.carry(draft, &new_call)?;
     transfer.to.add(draft, "variable", &inputs.declarations());
     transfer.to.add(draft, "output", &outputs);
-    for &(symbol, _) in &transfer.cargo.items {
+    for &(symbol, _) in &transfer.blocks.items {
         draft.writes(cx.module, symbol);
         if symbol.kind.has_state() {
             let own = Address::of(symbol, None);
@@ -224,7 +224,7 @@ impl<'a> Transfer<'_, 'a> {
         let file = self.to.file_for("resource");
         self.check_line_ends(&file)?;
         let (mut blocks, mut locals) = (Vec::new(), Vec::new());
-        for (at, block) in self.cargo.blocks().enumerate() {
+        for (at, block) in self.blocks.blocks().enumerate() {
             let code = draft.exchange(block, if at == 0 { new_call } else { "" });
             let is_thinned = !code.contains(block.text());
             blocks.push(if is_thinned {
@@ -236,7 +236,7 @@ impl<'a> Transfer<'_, 'a> {
         for holder in self.cx.module.blocks("locals") {
             let taken: Vec<Node<'a>> = holder
                 .items()
-                .filter(|item| self.cargo.holds(*item))
+                .filter(|item| self.blocks.holds(*item))
                 .collect();
             if taken.is_empty() {
                 continue;
@@ -263,7 +263,7 @@ impl<'a> Transfer<'_, 'a> {
             file,
             sources.file(file).map_or("", |file| file.text()),
         );
-        for node in self.cargo.nodes() {
+        for node in self.blocks.nodes() {
             if node.kind() == Kind::Heredoc && node.text().contains("\r\n") != is_crlf {
                 let reason = format!(
                     "a heredoc would take the other line ends of {file}, and so change its value"

@@ -1,9 +1,9 @@
 //! What the code that stays reads from the moved blocks, as outputs of their new module.
 
 use super::Transfer;
-use super::crossing::Crossing;
+use super::boundary::BoundaryValue;
+use super::depends_on::DependsOnEdits;
 use super::inputs::parted_trigger;
-use super::waits::Waits;
 use crate::analysis::dependencies::user_of;
 use crate::change::{Draft, Refusal, RefusalCode, names};
 use crate::model::{Reference, Symbol, SymbolKind, Usage};
@@ -39,17 +39,17 @@ impl Output {
 pub fn wire<'a>(
     transfer: &Transfer<'_, 'a>,
     draft: &mut Draft<'a>,
-    waits: &mut Waits<'_, '_, 'a>,
+    waits: &mut DependsOnEdits<'_, '_, 'a>,
     dropped: &[Node<'a>],
 ) -> Result<Vec<String>, Refusal> {
     let mut outputs = Outputs {
         transfer,
         declared: Vec::new(),
     };
-    for symbol in transfer.cargo.symbols() {
+    for symbol in transfer.blocks.symbols() {
         for reference in transfer.cx.references(symbol)? {
             let is_gone = dropped.iter().any(|code| code.encloses(reference.node));
-            if !is_gone && !transfer.cargo.holds(reference.node) {
+            if !is_gone && !transfer.blocks.holds(reference.node) {
                 outputs.update(draft, waits, symbol, &reference)?;
             }
         }
@@ -61,7 +61,7 @@ impl<'a> Outputs<'_, '_, 'a> {
     fn update(
         &mut self,
         draft: &mut Draft<'a>,
-        waits: &mut Waits<'_, '_, 'a>,
+        waits: &mut DependsOnEdits<'_, '_, 'a>,
         symbol: Symbol<'a>,
         reference: &Reference<'a>,
     ) -> Result<(), Refusal> {
@@ -69,9 +69,9 @@ impl<'a> Outputs<'_, '_, 'a> {
         let user = user_of(node);
         match reference.usage {
             Usage::Value => {
-                let crossing = Crossing::of(self.transfer.cx, symbol, node);
-                let output = self.output(&crossing, symbol);
-                crossing.replace(draft, &output)?;
+                let boundary_value = BoundaryValue::of(self.transfer.cx, symbol, node);
+                let output = self.output(&boundary_value, symbol);
+                boundary_value.replace(draft, &output)?;
                 if user == Some(call) {
                     draft.note(format!(
                         "{call} is passed its own output {output}, which the module could now read directly"
@@ -86,7 +86,7 @@ impl<'a> Outputs<'_, '_, 'a> {
                 let instead = if takes_all {
                     call.to_string()
                 } else {
-                    self.output(&Crossing::whole(symbol, node), symbol)
+                    self.output(&BoundaryValue::whole(symbol, node), symbol)
                 };
                 waits.replace(node, vec![instead]);
             }
@@ -123,12 +123,12 @@ impl<'a> Outputs<'_, '_, 'a> {
     }
 
     /// The code that reads what crosses, from an output that is declared if need be.
-    fn output(&mut self, crossing: &Crossing<'a>, symbol: Symbol<'a>) -> String {
+    fn output(&mut self, boundary_value: &BoundaryValue<'a>, symbol: Symbol<'a>) -> String {
         let Transfer { cx, to, .. } = self.transfer;
         if let Some(known) = self
             .declared
             .iter()
-            .find(|output| output.value == crossing.code)
+            .find(|output| output.value == boundary_value.code)
         {
             return format!("{}.{}", to.call, known.name);
         }
@@ -139,11 +139,11 @@ impl<'a> Outputs<'_, '_, 'a> {
         } else {
             symbol.ty
         };
-        let name = names::free_label(&crossing.name, word, &taken);
+        let name = names::free_label(&boundary_value.name, word, &taken);
         let code = format!("{}.{name}", to.call);
         self.declared.push(Output {
             name,
-            value: crossing.code.clone(),
+            value: boundary_value.code.clone(),
             is_ephemeral: cx.dependencies().is_ephemeral(symbol),
         });
         code

@@ -58,7 +58,7 @@ pub fn wire<'a>(
         let inner = wiring.inner_name(need, &needs)?;
         point_at(draft, need, &inner)?;
     }
-    for node in transfer.cargo.nodes() {
+    for node in transfer.blocks.nodes() {
         if node.kind() == Kind::Call
             && let Some(provider) = model::provider_of_function(node.name())
         {
@@ -93,7 +93,7 @@ fn implied_by(resource: Node<'_>) -> &str {
 fn needs<'a>(transfer: &Transfer<'_, 'a>) -> Vec<Need<'a>> {
     let cx = transfer.cx;
     let mut needs = Vec::new();
-    for &(symbol, block) in &transfer.cargo.items {
+    for &(symbol, block) in &transfer.blocks.items {
         match (symbol.kind, block.get("providers")) {
             (SymbolKind::Local, _) => {}
             (SymbolKind::Module, Some(map)) => {

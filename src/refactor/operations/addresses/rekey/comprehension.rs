@@ -35,7 +35,7 @@ impl<'a> Comprehension<'a> {
         if variables.iter().any(|name| in_new_key.contains(*name)) {
             return None;
         }
-        let code = code_of(parts.key?.bare());
+        let code = code_of(parts.key?.unwrapped());
         let all_keys = format!(
             "[for {} in {} : {code}]",
             variables.join(", "),

@@ -32,7 +32,7 @@ impl<'a> Read<'a> {
     pub fn picked(&self, draft: &Draft<'a>, whole: Node<'a>, index: Node<'a>) -> String {
         let domain = self.plan.domain;
         // Looking an element up by its own position only gives that element again.
-        if let Some([list, element]) = index.bare().call("index")
+        if let Some([list, element]) = index.unwrapped().call("index")
             && self.plan.is_own_key()
             && domain.order == Order::List
             && list.same_code(domain.node)
@@ -40,7 +40,7 @@ impl<'a> Read<'a> {
         {
             return self.instance(draft, &draft.code(element));
         }
-        let index = draft.code(index.bare());
+        let index = draft.code(index.unwrapped());
         let key = match whole.kind() {
             Kind::Call => {
                 let elements = elements_code(domain);

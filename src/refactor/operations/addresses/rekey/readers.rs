@@ -295,7 +295,7 @@ impl<'a> Readers<'_, 'a> {
             return false;
         };
         let item = element.name.name();
-        if parts.collection.bare() != node || plan.keeps_order() || item == "each" {
+        if parts.collection.unwrapped() != node || plan.keeps_order() || item == "each" {
             return false;
         }
         let position = match Binder::of_key(owner) {
@@ -351,8 +351,8 @@ fn key_of(step: Node<'_>) -> Option<Node<'_>> {
 pub fn index_into(list: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
     let whole = list.consumer()?;
     let index = key_of(whole).or(whole.child(2))?;
-    let (picked, _) = picked_from(index.bare())?;
-    (picked.bare() == list).then_some((whole, index))
+    let (picked, _) = picked_from(index.unwrapped())?;
+    (picked.unwrapped() == list).then_some((whole, index))
 }
 
 /// A `for` on one line, with an `if` at its end.

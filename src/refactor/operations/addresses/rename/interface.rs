@@ -17,11 +17,6 @@ pub fn check<'a>(
     new: Symbol<'_>,
     references: &[Reference<'a>],
 ) -> Result<(), Refusal> {
-    let is_passed_in = |it: &Reference<'_>| {
-        it.node
-            .top_block()
-            .is_some_and(|block| block.name() == "terraform")
-    };
     let is_interface = match old.kind {
         SymbolKind::Variable | SymbolKind::Output => true,
         SymbolKind::Provider => references.iter().any(is_passed_in),
@@ -53,9 +48,18 @@ pub fn check<'a>(
         .filter(|it| it.usage == Usage::Setting)
         .collect();
     check_units(cx, old, &settings)?;
-    settings
-        .into_iter()
-        .try_for_each(|setting| check_unshared(cx, old, setting))
+    for setting in settings {
+        check_unshared(cx, old, setting)?;
+    }
+    Ok(())
+}
+
+/// Whether a provider's alias is one that callers pass, in `configuration_aliases`.
+fn is_passed_in(reference: &Reference<'_>) -> bool {
+    reference
+        .node
+        .top_block()
+        .is_some_and(|block| block.name() == "terraform")
 }
 
 /// A Terragrunt input that is not written under its own name would silently stop arriving.
@@ -65,25 +69,26 @@ fn check_units<'a>(
     settings: &[&Reference<'a>],
 ) -> Result<(), Refusal> {
     for unit in cx.project.units(cx.module) {
-        let is_found = unit
-            .files
-            .iter()
-            .any(|file| settings.iter().any(|it| file.root().encloses(it.node)));
-        let given =
-            given_value(cx.project, cx.module, Input::Terragrunt(unit), old).filter(|_| !is_found);
-        let mention = given.and_then(|_| {
+        let is_followed = settings.iter().any(|setting| {
             unit.files
                 .iter()
-                .find_map(|file| Some(file.locate(file.mention(old.name)?)))
+                .any(|file| file.root().encloses(setting.node))
         });
-        if let Some(place) = mention {
+        if is_followed || given_value(cx.project, cx.module, Input::Terragrunt(unit), old).is_none()
+        {
+            continue;
+        }
+        for file in &unit.files {
+            let Some(mention) = file.mention(old.name) else {
+                continue;
+            };
             let reason = format!(
                 "{} may set {old} in a way that cannot be followed",
-                place.path()
+                file.path()
             );
             let remedy = "write that input as an entry of `inputs`, and run again";
             return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
-                .located(place, "mentioned here"));
+                .located(file.locate(mention), "mentioned here"));
         }
     }
     Ok(())
@@ -99,30 +104,26 @@ fn check_unshared<'a>(
     if !file.holds_values() {
         return Ok(());
     }
-    let others = cx
-        .project
-        .folders()
-        .filter(|folder| *folder != cx.module.folder);
-    let mut rivals = others
-        .filter_map(|folder| cx.project.module(folder))
-        .filter(|it| it.declaration(old).is_some());
-    let is_set_there = |rival| {
-        cx.project
-            .references(rival, old)
-            .is_ok_and(|all| all.iter().any(|it| it.node == setting.node))
-    };
-    let Some(rival) = rivals.find(|rival| is_set_there(*rival)) else {
-        return Ok(());
-    };
-    let reason = format!(
-        "{} also sets {old} for {}",
-        file.path(),
-        path::display(rival.folder)
-    );
-    let refusal = Refusal::new(
-        RefusalCode::NotEquivalent,
-        reason,
-        "set it for each of them apart, and run again",
-    );
-    Err(refusal.located(file.locate(setting.name), "shared"))
+    for folder in cx.project.folders() {
+        if folder == cx.module.folder {
+            continue;
+        }
+        if let Some(rival) = cx.project.module(folder)
+            && rival.declaration(old).is_some()
+            && let Ok(references) = cx.project.references(rival, old)
+            && references
+                .iter()
+                .any(|reference| reference.node == setting.node)
+        {
+            let reason = format!(
+                "{} also sets {old} for {}",
+                file.path(),
+                path::display(rival.folder)
+            );
+            let remedy = "set it for each of them apart, and run again";
+            return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
+                .located(file.locate(setting.name), "shared"));
+        }
+    }
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Everything that gives a value to a variable that holds the map.
 
+use super::field_search::FieldSearch;
 use super::literals::Conversion;
-use super::survey::Survey;
 use crate::analysis::flow::types::{self, Effect};
 use crate::analysis::flow::{Carrier, reads_field_of};
 use crate::change::{Refusal, RefusalCode};
@@ -10,7 +10,7 @@ use crate::instance::given_value;
 use crate::model::{Binder, Input, Module, Symbol};
 use crate::syntax::{BinaryOp, Expr, Node};
 
-impl<'a> Survey<'_, 'a> {
+impl<'a> FieldSearch<'_, 'a> {
     pub fn trace_variable(
         &mut self,
         module: &'a Module<'a>,
@@ -69,7 +69,7 @@ impl<'a> Survey<'_, 'a> {
     fn enforces_repetition(&self, validation: Node<'a>, variable: Symbol<'a>) -> bool {
         let Some([checks]) = validation
             .get("condition")
-            .and_then(|condition| condition.bare().call("alltrue"))
+            .and_then(|condition| condition.unwrapped().call("alltrue"))
         else {
             return false;
         };
@@ -84,7 +84,7 @@ impl<'a> Survey<'_, 'a> {
             op: BinaryOp::Equal,
             left,
             right,
-        } = parts.value.bare().expr()
+        } = parts.value.unwrapped().expr()
         else {
             return false;
         };

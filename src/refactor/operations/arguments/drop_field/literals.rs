@@ -1,6 +1,6 @@
 //! Requires that each entry that goes into the map repeats its key, and notes where it sets the field.
 
-use super::survey::{Doubt, Survey};
+use super::field_search::{Doubt, FieldSearch};
 use crate::analysis::flow::{
     Carrier, Key, Place, Step, functions, picked_key, reads_field_of, types,
 };
@@ -25,7 +25,7 @@ pub struct Filing<'a> {
     pub conversion: Conversion,
 }
 
-impl<'a> Survey<'_, 'a> {
+impl<'a> FieldSearch<'_, 'a> {
     /// Traces the map, or a value that has it inside.
     pub fn trace(
         &mut self,
@@ -52,7 +52,7 @@ impl<'a> Survey<'_, 'a> {
 
     /// Requires that an expression is a map whose entries repeat their keys.
     pub fn trace_map(&mut self, module: &'a Module<'a>, map: Node<'a>, conversion: Conversion) {
-        if !self.search.map_literals.insert(map.bare()) {
+        if !self.search.map_literals.insert(map.unwrapped()) {
             return;
         }
         let origins = origins::of(
@@ -65,7 +65,7 @@ impl<'a> Survey<'_, 'a> {
         for join in origins.joins {
             self.search
                 .map_literals
-                .extend(join.parts.iter().map(|part| part.bare()));
+                .extend(join.parts.iter().map(|part| part.unwrapped()));
             if functions::converts(join.node) {
                 self.unify(module, join.node, &join.parts, &Carrier::map_at(&[]));
             }
@@ -78,7 +78,7 @@ impl<'a> Survey<'_, 'a> {
                         key,
                         conversion,
                     },
-                    entry.code.bare(),
+                    entry.code.unwrapped(),
                 );
             }
         }
@@ -137,7 +137,7 @@ impl<'a> Survey<'_, 'a> {
     fn trace_merged(&mut self, filing: Filing<'a>, call: Node<'a>, mut parts: Vec<Node<'a>>) {
         while let Some(part) = parts.pop() {
             if !self.lacks_field(filing.module, part) {
-                self.trace_entry(filing, part.bare());
+                self.trace_entry(filing, part.unwrapped());
                 for earlier in parts {
                     self.doubts.push(Doubt::Kept(filing.module, earlier));
                 }
@@ -196,9 +196,12 @@ impl<'a> Survey<'_, 'a> {
     /// An entry that is filed under its field needs that field, unless it comes from such a map itself.
     fn trace_refiled(&mut self, filing: Filing<'a>, collection: Node<'a>, entry: Node<'a>) {
         let project = self.cx.project;
-        let [map] = collection.bare().call("values").unwrap_or([collection]);
+        let [map] = collection
+            .unwrapped()
+            .call("values")
+            .unwrap_or([collection]);
         if let Some((module, symbol)) =
-            origins::declaration_named(project, filing.module, map.bare())
+            origins::declaration_named(project, filing.module, map.unwrapped())
             && keyed_maps::repeats_key(project, module, symbol, self.field)
         {
             return self.trace_map(filing.module, map, Conversion::None);
@@ -220,7 +223,7 @@ impl<'a> Survey<'_, 'a> {
             || local.kind != SymbolKind::Local
             || objects
                 .iter()
-                .any(|object| object.bare().kind() != Kind::Object)
+                .any(|object| object.unwrapped().kind() != Kind::Object)
         {
             return false;
         }
@@ -230,7 +233,7 @@ impl<'a> Survey<'_, 'a> {
                     conversion: Conversion::None,
                     ..filing
                 },
-                object.bare(),
+                object.unwrapped(),
             );
         }
         self.follow(

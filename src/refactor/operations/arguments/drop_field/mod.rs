@@ -4,11 +4,11 @@
 //! The map is traced backwards to its literals and followed forwards to its reads, from each declaration
 //! that holds it, until nothing new turns up. Only then is anything edited.
 
+mod field_search;
 mod inputs;
 mod literals;
 mod proof;
 mod rewrite;
-mod survey;
 mod verdict;
 
 use crate::analysis::flow::Step;
@@ -17,7 +17,7 @@ use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::model::{Symbol, SymbolKind};
 use crate::refactor::parameter::{Parameter, ParameterKind};
 use crate::refactor::{Operation, Request, Rewrites, Target};
-use survey::Survey;
+use field_search::FieldSearch;
 
 pub const OPERATION: Operation = Operation {
     name: "drop_field",
@@ -40,15 +40,15 @@ fn run<'a>(
         return Ok(());
     }
     let path = keyed_maps::find(cx.project, cx.module, symbol, &field).unwrap_or_default();
-    let mut survey = Survey::new(cx, request.also_matches, symbol, &field, &path);
-    let Some(uses) = survey.run() else {
+    let mut found = FieldSearch::new(cx, request.also_matches, symbol, &field, &path);
+    let Some(uses) = found.run() else {
         return Ok(());
     };
-    if survey.is_only_suspected() {
+    if found.is_only_suspected() {
         return Ok(());
     }
 
-    let verdict = survey.verdict(&uses);
+    let verdict = found.verdict(&uses);
     let which = match &verdict {
         Err(refusal) if refusal.code == RefusalCode::NameDiffers => "some",
         _ => "the",
@@ -59,13 +59,13 @@ fn run<'a>(
     ));
     verdict?;
 
-    for proof in survey.proofs.drain(..) {
+    for proof in found.proofs.drain(..) {
         draft.rely_on(proof);
     }
     for holder in &uses.holders {
         draft.writes(holder.module, holder.symbol);
     }
-    rewrite::apply(&survey, &uses, draft)
+    rewrite::apply(&found, &uses, draft)
 }
 
 /// The map as a message names it.

@@ -1,7 +1,7 @@
 //! What only values can tell: that a field equals its key, and that dropping it changes no other type.
 
+use super::field_search::{Doubt, FieldSearch};
 use super::literals::{Conversion, Filing};
-use super::survey::{Doubt, Survey};
 use crate::analysis::flow::{Carrier, Step};
 use crate::analysis::{Values, Verdict, is_same_code, origins};
 use crate::change::{Refusal, RefusalCode};
@@ -9,7 +9,7 @@ use crate::eval::Type;
 use crate::model::Module;
 use crate::syntax::{Kind, Node, quote};
 
-impl<'a> Survey<'_, 'a> {
+impl<'a> FieldSearch<'_, 'a> {
     /// Refuses unless `value` is a string, and the key.
     pub fn prove(&mut self, filing: Filing<'a>, value: Node<'a>) {
         let field = self.field;
@@ -47,7 +47,7 @@ impl<'a> Survey<'_, 'a> {
             _ => "an entry".to_owned(),
         };
         let reason = format!("{entry} at {} {fault}", at.location());
-        let remedy = "if that is a slip, correct it and run again";
+        let remedy = "if that is a mistake, correct it and run again";
         self.refusals
             .push(Refusal::new(RefusalCode::NameDiffers, reason, remedy).at(at, "this entry"));
     }
@@ -76,7 +76,7 @@ impl<'a> Survey<'_, 'a> {
             .collect();
         let nulls = parts
             .iter()
-            .filter(|part| part.bare().kind() == Kind::Null)
+            .filter(|part| part.unwrapped().kind() == Kind::Null)
             .count();
         let proof = match filled[..] {
             [_] if nulls > 0 && nulls + 1 == parts.len() => return,
@@ -133,7 +133,7 @@ fn is_uniform(collection: Node<'_>) -> bool {
         return matches!(collection.kind(), Kind::Tuple | Kind::Object)
             && collection.children().count() == 1;
     };
-    let object = parts.value.bare();
+    let object = parts.value.unwrapped();
     object.kind() == Kind::Object && object.children().all(|entry| entry.key().is_some())
 }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::survey::Survey;
+use super::field_search::FieldSearch;
 use crate::analysis::Context;
 use crate::analysis::flow::{Key, Read, Uses, picked_key};
 use crate::change::{Draft, Refusal, RefusalCode};
@@ -11,20 +11,20 @@ use crate::model::{Binder, binder_of, free_variables, lookup};
 use crate::syntax::{BinaryOp, Expr, ForExpr, Kind, Node, Span, quote};
 
 pub fn apply<'a>(
-    survey: &Survey<'_, 'a>,
+    found: &FieldSearch<'_, 'a>,
     uses: &Uses<'a>,
     draft: &mut Draft<'a>,
 ) -> Result<(), Refusal> {
     let mut seen = FxHashSet::default();
-    for &item in &survey.removals {
+    for &item in &found.removals {
         if seen.insert(item) {
-            remove(survey.cx, draft, item);
+            remove(found.cx, draft, item);
         }
     }
-    let mut reads = survey.reads(uses);
+    let mut reads = found.reads(uses);
     reads.retain(|read| !draft.is_replaced(read.node) && seen.insert(read.node));
     let mut writer = Writer {
-        survey,
+        found,
         draft,
         reads: &reads,
         names: FxHashMap::default(),
@@ -77,7 +77,7 @@ enum Wanted {
 }
 
 struct Writer<'w, 's, 'a> {
-    survey: &'w Survey<'s, 'a>,
+    found: &'w FieldSearch<'s, 'a>,
     draft: &'w mut Draft<'a>,
     reads: &'w [&'w Read<'a>],
     /// The first variable of each loop that has been given one.
@@ -107,7 +107,7 @@ impl<'a> Writer<'_, '_, 'a> {
     }
 
     fn unwrap_values(&mut self, collection: Node<'a>) {
-        let call = collection.bare();
+        let call = collection.unwrapped();
         if let Some([map]) = call.call("values") {
             unwrap(self.draft, call, map);
         }
@@ -145,7 +145,7 @@ impl<'a> Writer<'_, '_, 'a> {
     /// The name that the loop's first variable has, if that will do, or else a new one.
     fn choose_name(&mut self, parts: ForExpr<'a>, entry: Binder<'a>, wanted: Wanted) -> String {
         let was_position =
-            wanted == Wanted::Key && parts.collection.bare().call::<1>("values").is_some();
+            wanted == Wanted::Key && parts.collection.unwrapped().call::<1>("values").is_some();
         if let Some(old) = Binder::of_key(entry.owner)
             && let name = old.name.name()
             && !name.starts_with('_')
@@ -156,7 +156,7 @@ impl<'a> Writer<'_, '_, 'a> {
         {
             return name.to_owned();
         }
-        let field = self.survey.field;
+        let field = self.found.field;
         match wanted {
             Wanted::Index => self.draft.fresh_name(&["i", "index"], entry.owner),
             Wanted::Key => self.draft.fresh_name(
@@ -175,7 +175,7 @@ impl<'a> Writer<'_, '_, 'a> {
     /// A loop that reads nothing but the field needs only the keys.
     fn loop_over_keys(&mut self, parts: ForExpr<'a>, name: &str) {
         self.draft.rename(parts.value_name, name);
-        let (call, span) = (parts.collection.bare(), parts.collection.span());
+        let (call, span) = (parts.collection.unwrapped(), parts.collection.span());
         if call.call::<1>("values").is_some()
             && let Some(function) = call.name_node()
         {
@@ -247,7 +247,7 @@ impl<'a> Writer<'_, '_, 'a> {
             return Ok(quote(key.text()));
         }
         let code = self.copy(read, Some(key))?;
-        let is_string = self.survey.cx.generic_value_in(read.module, key).ty() == Type::String;
+        let is_string = self.found.cx.generic_value_in(read.module, key).ty() == Type::String;
         Ok(if is_string {
             code
         } else {
@@ -257,7 +257,7 @@ impl<'a> Writer<'_, '_, 'a> {
 
     /// A validation has to keep to its own variable, and a sensitive entry's field is not its plain key.
     fn sees_variables(&self, at: Node<'a>) -> bool {
-        lookup("var", at).is_none() && !is_in_variable(at) && !self.survey.is_secret
+        lookup("var", at).is_none() && !is_in_variable(at) && !self.found.is_secret
     }
 
     /// The key alone would not fail where the map lacks it, would not be sensitive, and is no reference.
@@ -269,7 +269,7 @@ impl<'a> Writer<'_, '_, 'a> {
         key: &str,
     ) -> Result<(), Refusal> {
         let is_caught = self.is_failure_caught(read, step);
-        let needs_map = is_needed_reference(read.node, self.survey.field) || self.survey.is_secret;
+        let needs_map = is_needed_reference(read.node, self.found.field) || self.found.is_secret;
         let call = read.node.consumer().unwrap_or(read.node);
         let (node, code) = match call.call("try") {
             _ if !is_caught && !needs_map => (self.with_fallbacks(read.node, key)?, key.to_owned()),
@@ -305,7 +305,7 @@ impl<'a> Writer<'_, '_, 'a> {
         });
         is_inside
             && self
-                .survey
+                .found
                 .cx
                 .generic_value_in(read.module, step)
                 .entries()
@@ -326,7 +326,7 @@ impl<'a> Writer<'_, '_, 'a> {
 }
 
 fn is_needless_fallback<'a>(outer: Node<'a>, read: Node<'a>, key: &str) -> bool {
-    let is_first = outer.child(1) == Some(read.dressed());
+    let is_first = outer.child(1) == Some(read.with_wrappers());
     match outer.expr() {
         Expr::Call { name: "try", .. } => is_first,
         Expr::Call {
@@ -334,7 +334,7 @@ fn is_needless_fallback<'a>(outer: Node<'a>, read: Node<'a>, key: &str) -> bool 
             arguments,
             ..
         } => is_first && arguments.skip(1).all(|other| other.text() == key),
-        Expr::Conditional { condition, yes, no } => match condition.bare().expr() {
+        Expr::Conditional { condition, yes, no } => match condition.unwrapped().expr() {
             Expr::Binary { op, left, right }
                 if left.same_code(read) && right.kind() == Kind::Null =>
             {
@@ -343,7 +343,7 @@ fn is_needless_fallback<'a>(outer: Node<'a>, read: Node<'a>, key: &str) -> bool 
                 } else {
                     (no, yes)
                 };
-                present.bare() == read && absent.text() == key
+                present.unwrapped() == read && absent.text() == key
             }
             _ => false,
         },

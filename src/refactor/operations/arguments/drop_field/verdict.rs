@@ -1,13 +1,13 @@
 //! Judges all that happens to the map's entries, once the whole flow is known.
 
-use super::survey::{Doubt, Survey};
+use super::field_search::{Doubt, FieldSearch};
 use crate::analysis::flow::types::{self, Effect};
 use crate::analysis::flow::{Carrier, Escape, Holder, How, Key, Read, Uses, functions};
 use crate::change::{Refusal, RefusalCode};
 use crate::model::{self, Module, Symbol, SymbolKind};
 use crate::syntax::{Kind, Node};
 
-impl<'a> Survey<'_, 'a> {
+impl<'a> FieldSearch<'_, 'a> {
     /// The obstacle that says most: a field that differs makes all the others moot.
     pub fn verdict(&mut self, uses: &Uses<'a>) -> Result<(), Refusal> {
         self.proofs.push(uses.proof_of_keys());
@@ -113,8 +113,8 @@ impl<'a> Survey<'_, 'a> {
             .map(|(_, value)| value)
             .chain(module.own_values(variable))
         {
-            if value.bare().kind() == Kind::Object && project.readers_of(value).is_empty() {
-                self.removals.extend(value.bare().entry(self.field));
+            if value.unwrapped().kind() == Kind::Object && project.readers_of(value).is_empty() {
+                self.removals.extend(value.unwrapped().entry(self.field));
             }
         }
     }

@@ -85,7 +85,7 @@ fn parent_argument<'a>(cx: &Context<'a>, parent: Symbol<'a>, code: Node<'_>) -> 
     }
     let name = code.step_name()?;
     match cx.module.argument(parent, &name) {
-        Some(value) => Some(value.bare().code().into_owned()),
+        Some(value) => Some(value.unwrapped().code().into_owned()),
         None => Some(format!("_parent.{name}")),
     }
 }

@@ -63,12 +63,9 @@ fn run<'a>(
         redirect_reads(cx, draft, parent, new, attribute.trim_matches('"'))?;
     }
     let mut lines = meta_arguments(draft, block);
-    lines.extend(
-        request
-            .body
-            .iter()
-            .map(|body| fill_parent(body, &instance_of(cx, parent))),
-    );
+    if let Some(body) = &request.body {
+        lines.push(fill_parent(body, &instance_of(cx, parent)));
+    }
     for item in &items {
         let gap = if is_set_apart(*item) { "\n" } else { "" };
         lines.push(format!(
@@ -76,10 +73,11 @@ fn run<'a>(
             take_item(draft, *item, rename.as_deref())
         ));
     }
-    let enabled = block
-        .blocks("lifecycle")
-        .find_map(|lifecycle| lifecycle.argument("enabled"));
-    lines.extend(enabled.map(|enabled| format!("\nlifecycle {{\n{}\n}}", draft.code(enabled))));
+    if let Some(lifecycle) = block.blocks("lifecycle").next()
+        && let Some(enabled) = lifecycle.argument("enabled")
+    {
+        lines.push(format!("\nlifecycle {{\n{}\n}}", draft.code(enabled)));
+    }
     lines.retain(|line| !line.is_empty());
     let body = lines.join("\n");
     draft.add_after(
@@ -148,16 +146,19 @@ fn check_blocks<'a>(
 }
 
 fn check_not_ignored(block: Node<'_>) -> Result<(), Refusal> {
-    let mut ignored = block
-        .blocks("lifecycle")
-        .filter_map(|lifecycle| lifecycle.get("ignore_changes"));
-    ignored.find(|it| it.name() == "all").map_or(Ok(()), |all| {
-        let reason = "all changes to this resource are ignored, and the new one would undo them";
-        Err(
-            Refusal::new(RefusalCode::NotEquivalent, reason, "split it by hand")
-                .at(all, "ignored here"),
-        )
-    })
+    for lifecycle in block.blocks("lifecycle") {
+        if let Some(ignored) = lifecycle.get("ignore_changes")
+            && ignored.name() == "all"
+        {
+            let reason =
+                "all changes to this resource are ignored, and the new one would undo them";
+            return Err(
+                Refusal::new(RefusalCode::NotEquivalent, reason, "split it by hand")
+                    .at(ignored, "ignored here"),
+            );
+        }
+    }
+    Ok(())
 }
 
 /// Makes the reads of a computed attribute name the new resource, which now computes it.
@@ -206,26 +207,26 @@ fn meta_arguments(draft: &Draft<'_>, block: Node<'_>) -> Vec<String> {
 
 /// Whether a blank line parts an item from the one before it.
 fn is_set_apart(item: Node<'_>) -> bool {
-    let previous = item
-        .parent()
-        .and_then(|body| body.children().take_while(|it| *it != item).last());
-    let between = previous.map_or("", |it| {
-        &item.file().text()[it.span().end..item.span().start]
-    });
-    between
-        .split_inclusive('\n')
-        .skip(1)
-        .any(|line| line.ends_with('\n') && line.trim().is_empty())
+    let Some(previous) = item.previous_sibling() else {
+        return false;
+    };
+    let between = &item.file().text()[previous.span().end..item.span().start];
+    let mut whole_lines = between.split_inclusive('\n').skip(1);
+    whole_lines.any(|line| line.ends_with('\n') && line.trim().is_empty())
 }
 
 /// The last of the blocks that follow the parent and were split from it, so that they keep their order.
 fn last_companion<'a>(block: Node<'a>, parent: Symbol<'_>) -> Node<'a> {
-    let later = block.file().root().items().skip_while(|it| *it != block);
-    let is_companion = |it: Symbol<'_>| it.name == parent.name && it.ty.starts_with(parent.ty);
-    later
-        .take_while(|it| Symbol::declared_by(*it).is_some_and(is_companion))
-        .last()
-        .unwrap_or(block)
+    let mut last = block;
+    for later in block.later_siblings() {
+        match Symbol::declared_by(later) {
+            Some(symbol) if symbol.name == parent.name && symbol.ty.starts_with(parent.ty) => {
+                last = later
+            }
+            _ => break,
+        }
+    }
+    last
 }
 
 fn instance_of<'a>(cx: &Context<'a>, parent: Symbol<'a>) -> String {

@@ -94,7 +94,7 @@ fn has(value: &Value, name: &str) -> Option<bool> {
 
 impl<'a> Read<'a> {
     fn at(cx: &Context<'a>, step: Node<'a>) -> Option<Self> {
-        let element = step.target()?.bare();
+        let element = step.target()?.unwrapped();
         let iterator = element.target()?;
         if iterator.kind() != Kind::Variable || element.kind() != Kind::Attribute {
             return None;

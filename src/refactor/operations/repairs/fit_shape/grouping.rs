@@ -46,9 +46,9 @@ fn dots_of(source: Node<'_>) -> Option<Span> {
 
 fn is_only_reader<'a>(cx: &Context<'a>, code: Node<'a>, source: Node<'a>) -> bool {
     let Some(local) = Symbol::named_by(code) else {
-        return code.bare() == source;
+        return code.unwrapped() == source;
     };
-    cx.module.local(local).map(Node::bare) == Some(source)
+    cx.module.local(local).map(Node::unwrapped) == Some(source)
         && cx.references(local).is_ok_and(|all| all.len() == 1)
 }
 

@@ -10,23 +10,27 @@ use crate::model::{Symbol, SymbolKind};
 use crate::syntax::{Kind, Node};
 
 pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, call: Node<'a>) -> Result<(), Refusal> {
-    let is_primitive =
-        |value: Node<'_>| matches!(value.kind(), Kind::String | Kind::Bool | Kind::Number);
-    let computed = call.arguments().filter(|it| !is_primitive(it.value()));
     let Some(callee) =
         Symbol::declared_by(call).and_then(|call| cx.project.callee(cx.module, call))
     else {
         return Ok(());
     };
-    for argument in computed {
+    for argument in call.arguments() {
+        if matches!(
+            argument.value().kind(),
+            Kind::String | Kind::Bool | Kind::Number
+        ) {
+            continue;
+        }
         let variable = Symbol::untyped(SymbolKind::Variable, argument.name());
-        let declared = callee
-            .argument(variable, "type")
-            .filter(|_| !callee.is_contested(variable, "type"));
-        let Some(declared) = declared.filter(|ty| matches!(ty.name(), "map" | "list" | "set"))
-        else {
+        let Some(declared) = callee.argument(variable, "type") else {
             continue;
         };
+        if callee.is_contested(variable, "type")
+            || !matches!(declared.name(), "map" | "list" | "set")
+        {
+            continue;
+        }
 
         let source = grouping::source(cx, argument.value());
         if source.is_none() && !is_suspect(cx, argument.value(), declared)
@@ -83,18 +87,18 @@ fn is_suspect<'a>(cx: &Context<'a>, code: Node<'a>, ty: Node<'a>) -> bool {
 fn misfit<'a>(cx: &Context<'a>, code: Node<'a>, ty: &Type, is_grouped: bool) -> Option<String> {
     let (value, needed) = (cx.generic_value(code), ty.element()?);
     if let Some(unknown) = value.as_unknown() {
-        let takes_list = needed
-            .family()
-            .is_none_or(|it| it.is_sequence() || it == Family::Set);
-        let element = unknown
-            .ty
-            .element()
-            .filter(|it| it.family().is_some_and(Family::is_primitive));
-        return if is_grouped {
-            (!takes_list).then(|| "a list".to_owned())
-        } else {
-            element.map(Type::to_string)
-        };
+        if !is_grouped {
+            let element = unknown.ty.element()?;
+            return element
+                .family()?
+                .is_primitive()
+                .then(|| element.to_string());
+        }
+        let family = needed.family()?;
+        if family.is_sequence() || family == Family::Set {
+            return None;
+        }
+        return Some("a list".to_owned());
     }
     let mismatch = eval::convert(&value, ty).err()?;
     let element: &Value = match &mismatch.path[..] {

@@ -30,10 +30,6 @@ pub const INPUTS: Operation = Operation {
 
 /// A value's type as a person would write it: a tuple of like elements is a list.
 fn shape(value: &Value) -> String {
-    let alike = |mut shapes: Vec<String>| {
-        shapes.dedup();
-        shapes.pop().filter(|_| shapes.is_empty())
-    };
     match &value.data {
         _ if value.marks.sensitive => value
             .family()
@@ -42,10 +38,12 @@ fn shape(value: &Value) -> String {
             .trim_start_matches("a ")
             .to_owned(),
         Data::Tuple(items) => {
-            format!(
-                "list({})",
-                alike(items.iter().map(shape).collect()).unwrap_or("any".to_owned())
-            )
+            let mut shapes: Vec<String> = items.iter().map(shape).collect();
+            shapes.dedup();
+            match &shapes[..] {
+                [only] => format!("list({only})"),
+                _ => "list(any)".to_owned(),
+            }
         }
         Data::Unknown(unknown)
             if unknown.family == Some(Family::Tuple) && unknown.ty.family().is_none() =>

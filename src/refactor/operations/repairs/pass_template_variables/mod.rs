@@ -233,13 +233,13 @@ impl<'a> Site<'a> {
 
 /// The object that some code is, or that a `merge` ends with.
 fn last_literal(code: Node<'_>) -> Option<Node<'_>> {
-    match code.bare().expr() {
+    match code.unwrapped().expr() {
         Expr::Call {
             name: "merge",
             arguments,
             expands_last: false,
         } => last_literal(arguments.last()?),
-        _ if code.bare().kind() == Kind::Object => Some(code.bare()),
+        _ if code.unwrapped().kind() == Kind::Object => Some(code.unwrapped()),
         _ => None,
     }
 }

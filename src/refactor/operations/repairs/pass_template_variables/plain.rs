@@ -26,37 +26,38 @@ pub fn pass(site: &mut Site<'_>) -> Result<(), Refusal> {
         return Ok(());
     };
     let (reason, remedy) = explain(site, *first);
-    let refusal = Refusal::new(RefusalCode::NeedsDecision, reason, remedy);
-    Err(open.iter().fold(refusal, |refusal, variable| {
-        refusal.at(*variable, "not passed")
-    }))
+    let mut refusal = Refusal::new(RefusalCode::NeedsDecision, reason, remedy);
+    for variable in open {
+        refusal = refusal.at(variable, "not passed");
+    }
+    Err(refusal)
 }
 
 fn candidates(site: &Site<'_>, name: &str) -> Vec<String> {
-    let declared = [format!("var.{name}"), format!("local.{name}")]
-        .into_iter()
-        .filter(|code| site.sees(code));
-    let bound = model::lookup(name, site.rendering.call).map(|_| name.to_owned());
-    declared.chain(bound).collect()
+    let mut candidates = vec![format!("var.{name}"), format!("local.{name}")];
+    candidates.retain(|code| site.sees(code));
+    if model::lookup(name, site.rendering.call).is_some() {
+        candidates.push(name.to_owned());
+    }
+    candidates
 }
 
 /// A "did you mean" among the names that are passed and never read.
 fn misspelling(site: &Site<'_>, name: &str) -> String {
-    let is_read =
-        |passed: &String| free_variables(site.rendering.file.root()).any(|it| it.name() == passed);
-    let unread: Vec<&String> = site
-        .passed
-        .iter()
-        .flatten()
-        .filter(|passed| !is_read(passed))
+    let read: Vec<&str> = free_variables(site.rendering.file.root())
+        .map(Node::name)
         .collect();
-    let same_letters = unread
-        .iter()
-        .find(|passed| passed.eq_ignore_ascii_case(name));
-    same_letters.map_or_else(
-        || suggest(name, &unread),
-        |passed| suggest(passed, [passed]),
-    )
+    let mut unread = Vec::new();
+    for passed in site.passed.iter().flatten() {
+        if read.contains(&passed.as_str()) {
+            continue;
+        }
+        if passed.eq_ignore_ascii_case(name) {
+            return suggest(passed, [passed]);
+        }
+        unread.push(passed);
+    }
+    suggest(name, &unread)
 }
 
 fn explain(site: &Site<'_>, variable: Node<'_>) -> (String, String) {
@@ -72,21 +73,15 @@ fn explain(site: &Site<'_>, variable: Node<'_>) -> (String, String) {
     } else {
         values
     };
-    let entries: String = values
-        .iter()
-        .map(|value| format!("\n    {name} = {value}"))
-        .collect();
-    let escape = variable.parent().filter(|parent| parent.kind() == Kind::Interpolation).map(|marker| {
-        format!(
-            "\nor, if it is meant for a shell or another tool, escape it in the template:\n    ${}",
-            marker.text()
-        )
-    });
-    (
-        reason,
-        format!(
-            "pass it in the call's second argument:{entries}{}",
-            escape.unwrap_or_default()
-        ),
-    )
+    let mut remedy = "pass it in the call's second argument:".to_owned();
+    for value in values {
+        remedy += &format!("\n    {name} = {value}");
+    }
+    if let Some(marker) = variable.parent()
+        && marker.kind() == Kind::Interpolation
+    {
+        remedy += "\nor, if it is meant for a shell or another tool, escape it in the template:";
+        remedy += &format!("\n    ${}", marker.text());
+    }
+    (reason, remedy)
 }

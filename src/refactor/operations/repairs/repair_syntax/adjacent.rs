@@ -4,7 +4,7 @@ use super::fault::{Choices, FaultKind};
 use super::scan::{Place, Scan};
 use crate::change::layout;
 use crate::model::is_builtin;
-use crate::syntax::{Nest, Precedence, Span, TokenKind};
+use crate::syntax::{Precedence, Span, TokenKind, TokenTree};
 
 const KIND: FaultKind = FaultKind::Interpolation;
 
@@ -21,21 +21,21 @@ struct Operand {
     span: Span,
     /// What goes between the quotes, or between `${` and `}`.
     content: String,
-    /// How many nests it takes.
+    /// How many trees it takes.
     length: usize,
 }
 
-pub fn check(scan: &mut Scan<'_, '_>, nests: &[Nest<'_>], place: Place) {
+pub fn check(scan: &mut Scan<'_, '_>, trees: &[TokenTree<'_>], place: Place) {
     let mut start = 0;
-    while start < nests.len() {
+    while start < trees.len() {
         let (mut run, mut end) = (Vec::new(), start);
-        while let Some(next) = operand(scan, nests, end) {
+        while let Some(next) = operand(scan, trees, end) {
             end += next.length;
             run.push(next);
         }
-        let after = nests[end..].first();
+        let after = trees[end..].first();
         // In `{ a = "x" b = 1 }` it is a comma that is missing.
-        let is_key = nests[..start]
+        let is_key = trees[..start]
             .last()
             .is_none_or(|before| before.is_trivia() || before.is(","))
             && run
@@ -45,16 +45,16 @@ pub fn check(scan: &mut Scan<'_, '_>, nests: &[Nest<'_>], place: Place) {
         if run.len() > 1 && (is_key || !after.is_some_and(|next| next.is("="))) {
             join(scan, &run, place, after);
         } else if let [only] = &run[..] {
-            unmark(scan, only, nests[..start].last(), after);
+            unmark(scan, only, trees[..start].last(), after);
         }
         start = end.max(start + 1);
     }
 }
 
-fn operand(scan: &Scan<'_, '_>, nests: &[Nest<'_>], start: usize) -> Option<Operand> {
-    let inside = |nest: &Nest<'_>| Span::new(nest.span.start + 1, nest.span.end - 1);
-    let (form, length, content) = match nests.get(start..)? {
-        _ if nests[..start]
+fn operand(scan: &Scan<'_, '_>, trees: &[TokenTree<'_>], start: usize) -> Option<Operand> {
+    let inside = |tree: &TokenTree<'_>| Span::new(tree.span.start + 1, tree.span.end - 1);
+    let (form, length, content) = match trees.get(start..)? {
+        _ if trees[..start]
             .last()
             .is_some_and(|before| before.is_any(&[".", "::"])) =>
         {
@@ -66,10 +66,14 @@ fn operand(scan: &Scan<'_, '_>, nests: &[Nest<'_>], start: usize) -> Option<Oper
         }
         rest => {
             let reference = &rest[..reference_length(scan, rest)?];
-            (Form::Reference, reference.len(), Nest::span_of(reference)?)
+            (
+                Form::Reference,
+                reference.len(),
+                TokenTree::span_of(reference)?,
+            )
         }
     };
-    let span = Nest::span_of(&nests[start..start + length])?;
+    let span = TokenTree::span_of(&trees[start..start + length])?;
     Some(Operand {
         form,
         span,
@@ -79,16 +83,16 @@ fn operand(scan: &Scan<'_, '_>, nests: &[Nest<'_>], start: usize) -> Option<Oper
 }
 
 /// Only what is surely a reference or a call counts: other words come from quotes that were not escaped.
-fn reference_length(scan: &Scan<'_, '_>, nests: &[Nest<'_>]) -> Option<usize> {
-    let root = nests
+fn reference_length(scan: &Scan<'_, '_>, trees: &[TokenTree<'_>]) -> Option<usize> {
+    let root = trees
         .first()
         .filter(|it| it.kind() == TokenKind::Identifier && !it.is_any(&["if", "in"]))?;
     let mut length = 1;
     loop {
-        length += match &nests[length..] {
+        length += match &trees[length..] {
             [dot, name, ..] if dot.is(".") && name.token.nesting() == 0 && !name.is_trivia() => 2,
             [next, ..]
-                if next.is_any(&["[", "("]) && next.span.start == nests[length - 1].span.end =>
+                if next.is_any(&["[", "("]) && next.span.start == trees[length - 1].span.end =>
             {
                 1
             }
@@ -97,9 +101,9 @@ fn reference_length(scan: &Scan<'_, '_>, nests: &[Nest<'_>]) -> Option<usize> {
     }
     let name = root.token.text;
     let is_known_root = is_builtin(name) || matches!(name, "var" | "local" | "data" | "module");
-    let is_call = length > 1 && nests[1].is("(");
+    let is_call = length > 1 && trees[1].is("(");
     let is_resource = name.contains('_') && length >= 5;
-    let is_in_quotes = nests
+    let is_in_quotes = trees
         .get(length)
         .is_some_and(|next| next.kind() == TokenKind::OpenQuote);
     let may_be_passed = scan.is_template() && !is_in_quotes && name != "for";
@@ -111,7 +115,7 @@ fn reference_length(scan: &Scan<'_, '_>, nests: &[Nest<'_>]) -> Option<usize> {
     .then_some(length)
 }
 
-fn join(scan: &mut Scan<'_, '_>, run: &[Operand], place: Place, after: Option<&Nest<'_>>) {
+fn join(scan: &mut Scan<'_, '_>, run: &[Operand], place: Place, after: Option<&TokenTree<'_>>) {
     const MESSAGE: &str =
         "A string stands beside a reference, but only `${ }` inside the quotes joins them.";
     let quoted = run
@@ -187,13 +191,13 @@ fn template(run: &[Operand]) -> String {
 fn unmark(
     scan: &mut Scan<'_, '_>,
     operand: &Operand,
-    before: Option<&Nest<'_>>,
-    after: Option<&Nest<'_>>,
+    before: Option<&TokenTree<'_>>,
+    after: Option<&TokenTree<'_>>,
 ) {
     const MESSAGE: &str = "`${ }` belongs inside a string. Here the expression stands by itself.";
-    let is_edge = |nest: &Nest<'_>| {
-        nest.is_trivia()
-            || nest.is_any(&[",", "=", "?", ":", "=>", "==", "!=", "&&", "||", "if", "in"])
+    let is_edge = |tree: &TokenTree<'_>| {
+        tree.is_trivia()
+            || tree.is_any(&[",", "=", "?", ":", "=>", "==", "!=", "&&", "||", "if", "in"])
     };
     if operand.form != Form::Marked || !before.is_none_or(is_edge) || !after.is_none_or(is_edge) {
         return;
@@ -210,7 +214,7 @@ fn unmark(
 }
 
 /// Reports `${NAME:-default}` and `${NAME[@]}`, which are meant for a shell.
-pub fn is_shell_expansion(scan: &mut Scan<'_, '_>, marker: &Nest<'_>) -> bool {
+pub fn is_shell_expansion(scan: &mut Scan<'_, '_>, marker: &TokenTree<'_>) -> bool {
     let is_shell = match &marker.inner[..] {
         [name, ..] if !marker.is("${") || name.kind() != TokenKind::Identifier => false,
         [_, next, ..] => {

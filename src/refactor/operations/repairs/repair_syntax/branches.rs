@@ -2,22 +2,22 @@
 
 use super::fault::{Choices, FaultKind};
 use super::scan::{Place, Scan};
-use crate::syntax::Nest;
+use crate::syntax::TokenTree;
 
-pub fn check(scan: &mut Scan<'_, '_>, nests: &[Nest<'_>], place: Place) {
-    for (question, _) in nests.iter().enumerate().filter(|(_, nest)| nest.is("?")) {
-        let Some((yes, no)) = branches(&nests[question + 1..], place) else {
+pub fn check(scan: &mut Scan<'_, '_>, trees: &[TokenTree<'_>], place: Place) {
+    for (question, _) in trees.iter().enumerate().filter(|(_, tree)| tree.is("?")) {
+        let Some((yes, no)) = branches(&trees[question + 1..], place) else {
             continue;
         };
-        let Some(comma) = yes.iter().chain(no).find(|nest| nest.is(",")) else {
+        let Some(comma) = yes.iter().chain(no).find(|tree| tree.is(",")) else {
             continue;
         };
-        let starts = |nest: &Nest<'_>| nest.is_any(&[",", "=", ":", "=>", "?"]);
-        let start = nests[..question]
+        let starts = |tree: &TokenTree<'_>| tree.is_any(&[",", "=", ":", "=>", "?"]);
+        let start = trees[..question]
             .iter()
             .rposition(starts)
             .map_or(0, |at| at + 1);
-        let condition = scan.code(&nests[start..question]);
+        let condition = scan.code(&trees[start..question]);
         let (yes, no) = (values(scan, yes), values(scan, no));
         let choice = format!("{condition} ? [{yes}] : [{no}]");
         let forms = [
@@ -42,34 +42,34 @@ pub fn check(scan: &mut Scan<'_, '_>, nests: &[Nest<'_>], place: Place) {
 
 /// The two branches that follow a `?`. Where commas separate items, one ends the second branch.
 fn branches<'n, 'a>(
-    nests: &'n [Nest<'a>],
+    trees: &'n [TokenTree<'a>],
     place: Place,
-) -> Option<(&'n [Nest<'a>], &'n [Nest<'a>])> {
+) -> Option<(&'n [TokenTree<'a>], &'n [TokenTree<'a>])> {
     let mut open = 1;
-    let colon = nests
+    let colon = trees
         .iter()
-        .take_while(|nest| !nest.is("="))
-        .position(|nest| {
-            open += isize::from(nest.is("?")) - isize::from(nest.is(":"));
+        .take_while(|tree| !tree.is("="))
+        .position(|tree| {
+            open += isize::from(tree.is("?")) - isize::from(tree.is(":"));
             open == 0
         })?;
-    let rest = &nests[colon + 1..];
-    let ends = |nest: &Nest<'_>| match place {
+    let rest = &trees[colon + 1..];
+    let ends = |tree: &TokenTree<'_>| match place {
         Place::Single => false,
-        Place::Arguments | Place::Tuple => nest.is(","),
-        Place::Object => nest.is_any(&[",", "\n", "\r\n"]),
+        Place::Arguments | Place::Tuple => tree.is(","),
+        Place::Object => tree.is_any(&[",", "\n", "\r\n"]),
     };
     let no = &rest[..rest.iter().position(ends).unwrap_or(rest.len())];
     // A comma after the whole conditional is another mistake.
     let last = no
         .iter()
-        .rposition(|nest| !nest.is_trivia() && !nest.is(","))?;
-    Some((&nests[..colon], &no[..=last]))
+        .rposition(|tree| !tree.is_trivia() && !tree.is(","))?;
+    Some((&trees[..colon], &no[..=last]))
 }
 
-fn values(scan: &Scan<'_, '_>, branch: &[Nest<'_>]) -> String {
+fn values(scan: &Scan<'_, '_>, branch: &[TokenTree<'_>]) -> String {
     let values = branch
-        .split(|nest| nest.is(","))
+        .split(|tree| tree.is(","))
         .map(|value| scan.code(value));
     values
         .filter(|value| !value.is_empty())

@@ -4,31 +4,30 @@ use super::fault::{Choices, FaultKind, Verdict};
 use super::scan::{Place, Scan};
 use super::{loops, parts, rebuild};
 use crate::change::layout;
-use crate::syntax::{Kind, Nest, Node, Precedence, SourceFile, TokenKind};
+use crate::syntax::{Kind, Node, Precedence, SourceFile, TokenKind, TokenTree};
 
 const KIND: FaultKind = FaultKind::Directive;
 const MESSAGE: &str =
     "A directive works on a template's text, and this one is inside an expression.";
 
-pub fn is_directive(nest: &Nest<'_>) -> bool {
-    nest.kind() == TokenKind::OpenTemplate && nest.token.text.starts_with('%')
+pub fn is_directive(tree: &TokenTree<'_>) -> bool {
+    tree.kind() == TokenKind::OpenTemplate && tree.token.text.starts_with('%')
 }
 
 /// A directive's keyword, and the code from there on.
-pub fn keyword<'n, 'a>(nest: &'n Nest<'a>) -> Option<(&'a str, &'n [Nest<'a>])> {
-    let start = nest
-        .inner
-        .iter()
-        .position(|word| !word.is_trivia())
-        .filter(|_| is_directive(nest))?;
-    Some((nest.inner[start].token.text, &nest.inner[start..]))
+pub fn keyword<'n, 'a>(tree: &'n TokenTree<'a>) -> Option<(&'a str, &'n [TokenTree<'a>])> {
+    if !is_directive(tree) {
+        return None;
+    }
+    let start = tree.inner.iter().position(|word| !word.is_trivia())?;
+    Some((tree.inner[start].token.text, &tree.inner[start..]))
 }
 
-/// How many nests the `if` or `for` that starts here takes, with its end marker.
-pub fn length(nests: &[Nest<'_>]) -> Option<usize> {
+/// How many trees the `if` or `for` that starts here takes, with its end marker.
+pub fn length(trees: &[TokenTree<'_>]) -> Option<usize> {
     let mut open = 0;
-    let last = nests.iter().position(|nest| {
-        open += match keyword(nest) {
+    let last = trees.iter().position(|tree| {
+        open += match keyword(tree) {
             Some(("if" | "for", _)) => 1,
             Some(("endif" | "endfor", _)) => -1,
             _ => 0,
@@ -39,7 +38,9 @@ pub fn length(nests: &[Nest<'_>]) -> Option<usize> {
 }
 
 /// What an `if` holds before and after its `else`.
-pub fn branches<'n, 'a>(content: &'n [Nest<'a>]) -> (&'n [Nest<'a>], &'n [Nest<'a>]) {
+pub fn branches<'n, 'a>(
+    content: &'n [TokenTree<'a>],
+) -> (&'n [TokenTree<'a>], &'n [TokenTree<'a>]) {
     let mut at = 0;
     while at < content.len() {
         if matches!(keyword(&content[at]), Some(("else", [_]))) {
@@ -51,14 +52,14 @@ pub fn branches<'n, 'a>(content: &'n [Nest<'a>]) -> (&'n [Nest<'a>], &'n [Nest<'
 }
 
 /// Whether the directive at a position gives an entry's value, and not entries.
-pub fn is_value(nests: &[Nest<'_>], position: usize) -> bool {
-    nests[..position]
+pub fn is_value(trees: &[TokenTree<'_>], position: usize) -> bool {
+    trees[..position]
         .iter()
-        .rfind(|nest| !nest.is_trivia())
+        .rfind(|tree| !tree.is_trivia())
         .is_some_and(|it| it.is_any(&["=", ":", "=>"]))
 }
 
-pub fn in_body(scan: &mut Scan<'_, '_>, directive: &Nest<'_>) {
+pub fn in_body(scan: &mut Scan<'_, '_>, directive: &TokenTree<'_>) {
     let for_each = match keyword(directive) {
         Some(("if", words)) => format!("{} ? [1] : []", scan.code(&words[1..])),
         Some(("for", words)) => scan.code(
@@ -96,34 +97,34 @@ pub fn in_body(scan: &mut Scan<'_, '_>, directive: &Nest<'_>) {
 }
 
 /// Turns each `if` that picks a value into a conditional.
-pub fn as_values(scan: &mut Scan<'_, '_>, nests: &[Nest<'_>], place: Place) {
+pub fn as_values(scan: &mut Scan<'_, '_>, trees: &[TokenTree<'_>], place: Place) {
     let mut at = 0;
-    while at < nests.len() {
+    while at < trees.len() {
         let has_items = matches!(place, Place::Tuple | Place::Object);
-        if !is_directive(&nests[at]) || has_items && !is_value(nests, at) {
+        if !is_directive(&trees[at]) || has_items && !is_value(trees, at) {
             at += 1;
             continue;
         }
-        let whole = &nests[at..at + length(&nests[at..]).unwrap_or(nests.len() - at)];
+        let whole = &trees[at..at + length(&trees[at..]).unwrap_or(trees.len() - at)];
         at += whole.len();
-        match (conditional(scan, whole), Nest::span_of(whole)) {
+        match (conditional(scan, whole), TokenTree::span_of(whole)) {
             (Some(code), Some(span)) => scan.repair(KIND, span, MESSAGE, code),
             _ => explain(scan, &whole[0]),
         }
     }
 }
 
-fn conditional(scan: &Scan<'_, '_>, whole: &[Nest<'_>]) -> Option<String> {
+fn conditional(scan: &Scan<'_, '_>, whole: &[TokenTree<'_>]) -> Option<String> {
     let ([_, content @ .., _], Some(("if", words))) = (whole, keyword(whole.first()?)) else {
         return None;
     };
-    let branch = |nests: &[Nest<'_>]| {
-        let start = nests.iter().position(|nest| !nest.is_trivia())?;
-        let code = match length(&nests[start..]) {
-            Some(length) if Nest::span_of(&nests[start + length..]).is_none() => {
-                format!("({})", conditional(scan, &nests[start..start + length])?)
+    let branch = |trees: &[TokenTree<'_>]| {
+        let start = trees.iter().position(|tree| !tree.is_trivia())?;
+        let code = match length(&trees[start..]) {
+            Some(length) if TokenTree::span_of(&trees[start + length..]).is_none() => {
+                format!("({})", conditional(scan, &trees[start..start + length])?)
             }
-            _ => layout::fit(&scan.code(nests), Precedence::Or),
+            _ => layout::fit(&scan.code(trees), Precedence::Or),
         };
         Some(SourceFile::expression(code)).filter(|parsed| parsed.error().is_none())
     };
@@ -148,7 +149,7 @@ fn are_alike(a: Node<'_>, b: Node<'_>) -> bool {
         }
         _ => None,
     };
-    match (literal(a.bare()), literal(b.bare())) {
+    match (literal(a.unwrapped()), literal(b.unwrapped())) {
         (Some(Kind::Object), Some(Kind::Object))
             if a.children().count() == b.children().count() =>
         {
@@ -165,12 +166,12 @@ fn are_alike(a: Node<'_>, b: Node<'_>) -> bool {
 }
 
 /// Rebuilds a list or an object that has directives among its items. False if it has none.
-pub fn among_items(scan: &mut Scan<'_, '_>, bracket: &Nest<'_>) -> bool {
-    let (nests, mut at) = (&bracket.inner[..], 0);
-    while at < nests.len() && (!is_directive(&nests[at]) || is_value(nests, at)) {
-        at += length(&nests[at..]).unwrap_or(1);
+pub fn among_items(scan: &mut Scan<'_, '_>, bracket: &TokenTree<'_>) -> bool {
+    let (trees, mut at) = (&bracket.inner[..], 0);
+    while at < trees.len() && (!is_directive(&trees[at]) || is_value(trees, at)) {
+        at += length(&trees[at..]).unwrap_or(1);
     }
-    let Some(first) = nests.get(at) else {
+    let Some(first) = trees.get(at) else {
         return false;
     };
     let code =
@@ -185,7 +186,7 @@ pub fn among_items(scan: &mut Scan<'_, '_>, bracket: &Nest<'_>) -> bool {
     true
 }
 
-fn explain(scan: &mut Scan<'_, '_>, directive: &Nest<'_>) {
+fn explain(scan: &mut Scan<'_, '_>, directive: &TokenTree<'_>) {
     let forms = match keyword(directive) {
         Some((_, words)) if loops::head(words).is_some() => {
             let head = scan.code(words);

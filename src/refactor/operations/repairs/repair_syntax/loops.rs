@@ -6,98 +6,103 @@ use super::fault::{Choices, FaultKind, Verdict};
 use super::scan::Scan;
 use super::{parts, rebuild};
 use crate::analysis::Context;
-use crate::syntax::{Expr, Kind, Nest, Node, SourceFile, Span};
+use crate::syntax::{Expr, Kind, Node, SourceFile, Span, TokenTree};
 
 const KIND: FaultKind = FaultKind::For;
 
-/// The one or two variables, if these nests start with the head of a loop.
-pub fn head<'a>(nests: &[Nest<'a>]) -> Option<Vec<&'a str>> {
-    nests.first().filter(|first| first.is("for"))?;
-    let words = nests[1..].iter().filter(|nest| !nest.is_trivia()).take(4);
-    match words.map(|nest| nest.token.text).collect::<Vec<_>>()[..] {
+/// The one or two variables, if these trees start with the head of a loop.
+pub fn head<'a>(trees: &[TokenTree<'a>]) -> Option<Vec<&'a str>> {
+    trees.first().filter(|first| first.is("for"))?;
+    let words = trees[1..].iter().filter(|tree| !tree.is_trivia()).take(4);
+    match words.map(|tree| tree.token.text).collect::<Vec<_>>()[..] {
         [value, "in", ..] => Some(vec![value]),
         [key, ",", value, "in"] => Some(vec![key, value]),
         _ => None,
     }
 }
 
-/// The variables of every loop that starts among these nests.
-pub fn variables<'a>(nests: &[Nest<'a>]) -> Vec<&'a str> {
-    (0..nests.len())
-        .filter_map(|start| head(&nests[start..]))
+/// The variables of every loop that starts among these trees.
+pub fn variables<'a>(trees: &[TokenTree<'a>]) -> Vec<&'a str> {
+    (0..trees.len())
+        .filter_map(|start| head(&trees[start..]))
         .flatten()
         .collect()
 }
 
 /// The first `:` that belongs to no conditional.
-pub fn colon(nests: &[Nest<'_>]) -> Option<usize> {
+pub fn colon(trees: &[TokenTree<'_>]) -> Option<usize> {
     let mut open = 0;
-    nests.iter().position(|nest| {
-        open += isize::from(nest.is("?")) - isize::from(nest.is(":"));
+    trees.iter().position(|tree| {
+        open += isize::from(tree.is("?")) - isize::from(tree.is(":"));
         open < 0
     })
 }
 
-pub fn check(scan: &mut Scan<'_, '_>, bracket: &Nest<'_>) {
-    let nests = &bracket.inner[..];
-    let starts: Vec<usize> = (0..nests.len())
-        .filter(|&start| head(&nests[start..]).is_some())
+pub fn check(scan: &mut Scan<'_, '_>, bracket: &TokenTree<'_>) {
+    let trees = &bracket.inner[..];
+    let starts: Vec<usize> = (0..trees.len())
+        .filter(|&start| head(&trees[start..]).is_some())
         .collect();
     let Some(&first) = starts.first() else { return };
     if let Some(&second) = starts
         .get(1)
-        .filter(|&&second| is_nested(&nests[first..], second - first, bracket))
+        .filter(|&&second| is_nested(&trees[first..], second - first, bracket))
     {
-        return nested(scan, bracket, &nests[first..second], &nests[second..]);
+        return nested(scan, bracket, &trees[first..second], &trees[second..]);
     }
-    let clauses: Vec<&[Nest<'_>]> = starts
+    let clauses: Vec<&[TokenTree<'_>]> = starts
         .iter()
-        .map(|&start| &nests[start..start + parts::clause_length(&nests[start..], bracket)])
+        .map(|&start| &trees[start..start + parts::clause_length(&trees[start..], bracket)])
         .collect();
     let well_formed = clauses
         .iter()
         .filter(|clause| check_form(scan, bracket, clause))
         .count();
     if well_formed == clauses.len()
-        && Nest::span_of(clauses[0]) != Nest::span_of(without_last_comma(nests))
+        && TokenTree::span_of(clauses[0]) != TokenTree::span_of(without_last_comma(trees))
     {
         split(
             scan,
             bracket,
-            nests[starts.get(1).copied().unwrap_or(first)].span,
+            trees[starts.get(1).copied().unwrap_or(first)].span,
         );
     }
 }
 
-fn without_last_comma<'n, 'a>(nests: &'n [Nest<'a>]) -> &'n [Nest<'a>] {
-    &nests[..nests
+fn without_last_comma<'n, 'a>(trees: &'n [TokenTree<'a>]) -> &'n [TokenTree<'a>] {
+    &trees[..trees
         .iter()
-        .rposition(|nest| !nest.is_trivia() && !nest.is(","))
+        .rposition(|tree| !tree.is_trivia() && !tree.is(","))
         .map_or(0, |last| last + 1)]
 }
 
 /// Whether the loop at `second` stands where the first one's result, or its value, belongs.
-fn is_nested(nests: &[Nest<'_>], second: usize, bracket: &Nest<'_>) -> bool {
-    let outer = &nests[..second];
+fn is_nested(trees: &[TokenTree<'_>], second: usize, bracket: &TokenTree<'_>) -> bool {
+    let outer = &trees[..second];
     let ends_open = outer
         .iter()
-        .rfind(|nest| !nest.is_trivia())
+        .rfind(|tree| !tree.is_trivia())
         .is_some_and(|last| last.is_any(&[":", "=>"]));
-    let inner = &nests[second..second + parts::clause_length(&nests[second..], bracket)];
+    let inner = &trees[second..second + parts::clause_length(&trees[second..], bracket)];
     let own = head(inner).unwrap_or_default();
     let borrowed = |name: &&str| !own.contains(name) && mentions(inner, name);
     ends_open || colon(outer).is_none() || head(outer).unwrap_or_default().iter().any(borrowed)
 }
 
-fn mentions(nests: &[Nest<'_>], name: &str) -> bool {
-    nests.iter().enumerate().any(|(at, nest)| {
-        let is_attribute = nests[..at].last().is_some_and(|before| before.is("."));
-        let is_key = nests.get(at + 1).is_some_and(|next| next.is("="));
-        nest.is(name) && !is_attribute && !is_key || mentions(&nest.inner, name)
+fn mentions(trees: &[TokenTree<'_>], name: &str) -> bool {
+    trees.iter().enumerate().any(|(at, tree)| {
+        let is_attribute = trees[..at].last().is_some_and(|before| before.is("."));
+        let is_key = trees.get(at + 1).is_some_and(|next| next.is("="));
+        tree.is(name) && !is_attribute && !is_key || mentions(&tree.inner, name)
     })
 }
 
-fn nested(scan: &mut Scan<'_, '_>, bracket: &Nest<'_>, outer: &[Nest<'_>], inner: &[Nest<'_>]) {
+fn nested(
+    scan: &mut Scan<'_, '_>,
+    bracket: &TokenTree<'_>,
+    outer: &[TokenTree<'_>],
+    inner: &[TokenTree<'_>],
+) {
     let head = scan.code(without_last_comma(
         &outer[..colon(outer).unwrap_or(outer.len())],
     ));
@@ -130,13 +135,13 @@ fn nested(scan: &mut Scan<'_, '_>, bracket: &Nest<'_>, outer: &[Nest<'_>], inner
 }
 
 /// Whether a clause has, or now has, a `=>` exactly if it is in braces.
-fn check_form(scan: &mut Scan<'_, '_>, bracket: &Nest<'_>, clause: &[Nest<'_>]) -> bool {
+fn check_form(scan: &mut Scan<'_, '_>, bracket: &TokenTree<'_>, clause: &[TokenTree<'_>]) -> bool {
     const NO_KEY: &str = "A `for` in braces builds an object, so it needs `KEY => VALUE`.";
     let Some(end) = colon(clause) else {
         return false;
     };
     let (head_code, body) = (scan.code(&clause[..end]), &clause[end + 1..]);
-    let arrow = body.iter().position(|nest| nest.is("=>"));
+    let arrow = body.iter().position(|tree| tree.is("=>"));
     let signs: Vec<usize> = (0..body.len())
         .filter(|&at| body[at].is("="))
         .chain(colon(body))
@@ -180,7 +185,7 @@ fn check_form(scan: &mut Scan<'_, '_>, bracket: &Nest<'_>, clause: &[Nest<'_>]) 
     false
 }
 
-fn varies(key: &[Nest<'_>], clause: &[Nest<'_>]) -> bool {
+fn varies(key: &[TokenTree<'_>], clause: &[TokenTree<'_>]) -> bool {
     head(clause)
         .unwrap_or_default()
         .iter()
@@ -188,7 +193,7 @@ fn varies(key: &[Nest<'_>], clause: &[Nest<'_>]) -> bool {
 }
 
 /// Gives each `for` brackets of its own, and joins them.
-fn split(scan: &mut Scan<'_, '_>, bracket: &Nest<'_>, at: Span) {
+fn split(scan: &mut Scan<'_, '_>, bracket: &TokenTree<'_>, at: Span) {
     const MESSAGE: &str = "A `for` takes its brackets to itself, and these hold more.";
     let Some(code) =
         parts::read(scan, bracket).and_then(|parts| rebuild::collection(scan, bracket, &parts))

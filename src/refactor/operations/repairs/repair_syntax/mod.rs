@@ -1,5 +1,5 @@
-//! `repair_file` and `repair_template`: mend code that does not parse, or show the forms that it may have meant.
-//! One fix mends every fault of a file, since a file is written only if it then parses.
+//! `repair_file` and `repair_template`: repair code that does not parse, or show the forms that it may have meant.
+//! One fix repairs every fault of a file, since a file is written only if it then parses.
 
 mod adjacent;
 mod branches;
@@ -67,11 +67,11 @@ fn repair<'a>(
         return Ok(());
     }
     let kinds = request.list("faults");
-    let mut mended = draft.clone();
-    let mut faults = Scan::run(file, &mut mended);
+    let mut repaired = draft.clone();
+    let mut faults = Scan::run(file, &mut repaired);
     let result = cx.project.sources.parse(
         file.path(),
-        mended.text(file, Span::new(0, file.text().len())),
+        repaired.text(file, Span::new(0, file.text().len())),
     );
     settle(cx, &result, &mut faults);
     let (own, others): (Vec<_>, Vec<_>) = faults.iter().partition(|fault| {
@@ -98,8 +98,8 @@ fn repair<'a>(
     if let Some(place) = obstacle.or_else(|| remaining_error(file, &result)) {
         return Err(blocked(first, place));
     }
-    (mended.at, mended.message) = (draft.at.clone(), draft.message.take());
-    *draft = mended;
+    (repaired.at, repaired.message) = (draft.at.clone(), draft.message.take());
+    *draft = repaired;
     Ok(())
 }
 
@@ -117,14 +117,14 @@ fn settle(cx: &Context<'_>, result: &Arc<SourceFile>, faults: &mut [Fault]) {
     let Some(module) = project.module(cx.module.folder) else {
         return;
     };
-    let mended = Context::new(&project, module);
+    let repaired = Context::new(&project, module);
     for fault in faults {
         if let Verdict::IfDisjoint { merge, .. } = &fault.verdict
             && let Some(call) = result
                 .root()
                 .descendants()
                 .find(|node| node.text() == merge)
-            && loops::have_distinct_keys(&mended, call)
+            && loops::have_distinct_keys(&repaired, call)
         {
             fault.verdict = Verdict::Repaired(merge.clone());
         }
@@ -145,7 +145,7 @@ fn undecided(file: &Arc<SourceFile>, faults: &[&Fault]) -> Option<Refusal> {
     Some(refusal)
 }
 
-/// Where the mended text still fails to parse, as a line of the original.
+/// Where the repaired text still fails to parse, as a line of the original.
 fn remaining_error(file: &Arc<SourceFile>, result: &SourceFile) -> Option<Location> {
     let line = result.line(result.error()?.span.start) - 1;
     let diff = similar::TextDiff::from_lines(file.text(), result.text());

@@ -3,7 +3,7 @@
 use super::scan::Scan;
 use super::{directives, loops};
 use crate::change::layout;
-use crate::syntax::{Nest, TokenKind};
+use crate::syntax::{TokenKind, TokenTree};
 
 pub enum Part {
     /// An element or an entry.
@@ -31,28 +31,32 @@ pub struct Item {
 }
 
 /// `None` if the directives do not pair up.
-pub fn read(scan: &Scan<'_, '_>, bracket: &Nest<'_>) -> Option<Vec<Part>> {
+pub fn read(scan: &Scan<'_, '_>, bracket: &TokenTree<'_>) -> Option<Vec<Part>> {
     sequence(scan, bracket, &bracket.inner)
 }
 
-fn sequence(scan: &Scan<'_, '_>, bracket: &Nest<'_>, mut nests: &[Nest<'_>]) -> Option<Vec<Part>> {
+fn sequence(
+    scan: &Scan<'_, '_>,
+    bracket: &TokenTree<'_>,
+    mut trees: &[TokenTree<'_>],
+) -> Option<Vec<Part>> {
     let (mut parts, mut is_new_line) = (Vec::new(), true);
-    while let Some(first) = nests.first() {
+    while let Some(first) = trees.first() {
         let mut length = 1;
         if first.token.is_comment() {
             add_comment(&mut parts, first.token.text.trim_end(), is_new_line);
         } else if directives::is_directive(first) {
-            length = directives::length(nests)?;
-            parts.extend(directive(scan, bracket, &nests[..length])?);
-        } else if loops::head(nests).is_some() {
-            length = clause_length(nests, bracket);
-            parts.push(Part::Clause(item(scan, &nests[..length])));
+            length = directives::length(trees)?;
+            parts.extend(directive(scan, bracket, &trees[..length])?);
+        } else if loops::head(trees).is_some() {
+            length = clause_length(trees, bracket);
+            parts.push(Part::Clause(item(scan, &trees[..length])));
         } else if !first.is_trivia() && !first.is(",") {
-            length = item_length(nests, bracket);
-            parts.push(Part::Item(item(scan, &nests[..length])));
+            length = item_length(trees, bracket);
+            parts.push(Part::Item(item(scan, &trees[..length])));
         }
         is_new_line = first.kind() == TokenKind::Newline;
-        nests = &nests[length..];
+        trees = &trees[length..];
     }
     Some(parts)
 }
@@ -67,7 +71,11 @@ fn add_comment(parts: &mut Vec<Part>, text: &str, is_new_line: bool) {
 }
 
 /// One that holds no item, as around a comma that the last round leaves out, is only its comments.
-fn directive(scan: &Scan<'_, '_>, bracket: &Nest<'_>, whole: &[Nest<'_>]) -> Option<Vec<Part>> {
+fn directive(
+    scan: &Scan<'_, '_>,
+    bracket: &TokenTree<'_>,
+    whole: &[TokenTree<'_>],
+) -> Option<Vec<Part>> {
     let [open, content @ .., close] = whole else {
         return None;
     };
@@ -97,46 +105,47 @@ fn directive(scan: &Scan<'_, '_>, bracket: &Nest<'_>, whole: &[Nest<'_>]) -> Opt
     ])
 }
 
-fn item(scan: &Scan<'_, '_>, nests: &[Nest<'_>]) -> Item {
-    let margin = layout::indentation(scan.file, nests[0].span.start);
+fn item(scan: &Scan<'_, '_>, trees: &[TokenTree<'_>]) -> Item {
+    let margin = layout::indentation(scan.file, trees[0].span.start);
     Item {
-        code: super::rebuild::reindent(&scan.code(nests), margin, ""),
+        code: super::rebuild::reindent(&scan.code(trees), margin, ""),
         comment: None,
     }
 }
 
-fn item_length(nests: &[Nest<'_>], bracket: &Nest<'_>) -> usize {
+fn item_length(trees: &[TokenTree<'_>], bracket: &TokenTree<'_>) -> usize {
     let mut end = 1;
-    while let Some(next) = nests.get(end) {
-        let is_value = directives::is_directive(next) && directives::is_value(nests, end);
+    while let Some(next) = trees.get(end) {
+        let is_value = directives::is_directive(next) && directives::is_value(trees, end);
         let ends_line = next.kind() == TokenKind::Newline && bracket.is("{");
         let ends = next.is(",") || ends_line || directives::is_directive(next);
-        if ends && !is_value || loops::head(&nests[end..]).is_some() {
+        if ends && !is_value || loops::head(&trees[end..]).is_some() {
             break;
         }
-        end += directives::length(&nests[end..]).unwrap_or(1);
+        end += directives::length(&trees[end..]).unwrap_or(1);
     }
-    trimmed(&nests[..end])
+    trimmed(&trees[..end])
 }
 
 /// A clause runs to a comma, another `for`, or a line that starts a plain entry.
-pub fn clause_length(nests: &[Nest<'_>], bracket: &Nest<'_>) -> usize {
-    let body = loops::colon(nests).map_or(nests.len(), |colon| colon + 1);
-    let arrow = nests
-        .iter()
-        .position(|nest| nest.is("=>"))
-        .filter(|_| bracket.is("{"));
-    let ends = |&at: &usize| match &nests[at..] {
+pub fn clause_length(trees: &[TokenTree<'_>], bracket: &TokenTree<'_>) -> usize {
+    let body = loops::colon(trees).map_or(trees.len(), |colon| colon + 1);
+    let arrow = if bracket.is("{") {
+        trees.iter().position(|tree| tree.is("=>"))
+    } else {
+        None
+    };
+    let ends = |&at: &usize| match &trees[at..] {
         [comma, ..] if comma.is(",") => true,
         [_, equals, ..] if equals.is("=") => arrow.is_some_and(|arrow| arrow < at),
         rest => loops::head(rest).is_some(),
     };
-    trimmed(&nests[..(body..nests.len()).find(ends).unwrap_or(nests.len())])
+    trimmed(&trees[..(body..trees.len()).find(ends).unwrap_or(trees.len())])
 }
 
-fn trimmed(nests: &[Nest<'_>]) -> usize {
-    nests
+fn trimmed(trees: &[TokenTree<'_>]) -> usize {
+    trees
         .iter()
-        .rposition(|nest| !nest.is_trivia())
+        .rposition(|tree| !tree.is_trivia())
         .map_or(1, |last| last + 1)
 }

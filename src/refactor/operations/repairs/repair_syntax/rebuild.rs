@@ -4,7 +4,7 @@
 use super::parts::{Item, Part};
 use super::scan::Scan;
 use crate::change::layout;
-use crate::syntax::{self, Dialect, Kind, Nest, Precedence, SourceFile, TokenKind};
+use crate::syntax::{self, Dialect, Kind, Precedence, SourceFile, TokenKind, TokenTree};
 
 /// The longest run of items that shares a line.
 const WIDTH: usize = 72;
@@ -30,13 +30,13 @@ struct Writer<'w> {
 }
 
 /// `None` where the parts have no one meaning.
-pub fn collection(scan: &Scan<'_, '_>, bracket: &Nest<'_>, parts: &[Part]) -> Option<String> {
+pub fn collection(scan: &Scan<'_, '_>, bracket: &TokenTree<'_>, parts: &[Part]) -> Option<String> {
     let file = scan.file;
     let margin = layout::indentation(file, bracket.span.start);
     let inner = bracket
         .inner
         .iter()
-        .map(|nest| layout::indentation(file, nest.span.start));
+        .map(|tree| layout::indentation(file, tree.span.start));
     let unit = inner
         .filter_map(|own| own.strip_prefix(margin))
         .filter(|unit| !unit.is_empty())
@@ -175,7 +175,7 @@ impl Writer<'_> {
         let kind = parsed
             .root()
             .child(0)
-            .map(|only| only.value().bare().kind());
+            .map(|only| only.value().unwrapped().kind());
         matches!(kind, Some(Kind::String | Kind::Template))
     }
 
@@ -362,8 +362,8 @@ fn line(code: &str, comma: &str, comment: Option<&str>) -> String {
 
 /// An entry without the spaces that lined its `=` up with its old neighbours.
 fn unpadded(item: &str) -> String {
-    let nests = Nest::read(item, Dialect::Hcl).unwrap_or_default();
-    match nests.windows(2).find(|pair| pair[1].is("=")) {
+    let trees = TokenTree::read(item, Dialect::Hcl).unwrap_or_default();
+    match trees.windows(2).find(|pair| pair[1].is("=")) {
         Some(pair) => format!(
             "{} {}",
             &item[..pair[0].span.end],
@@ -388,7 +388,7 @@ fn arrow(entry: &str) -> Option<String> {
         .filter(|entry| entry.key().is_none())?;
     Some(format!(
         "{} => {}",
-        entry.child(0)?.bare().text(),
+        entry.child(0)?.unwrapped().text(),
         entry.value().text()
     ))
 }

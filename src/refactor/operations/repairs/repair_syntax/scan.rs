@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::fault::{Choices, Fault, FaultKind, Verdict};
 use super::{adjacent, branches, directives, loops};
 use crate::change::Draft;
-use crate::syntax::{Dialect, Nest, SourceFile, Span, TokenKind};
+use crate::syntax::{Dialect, SourceFile, Span, TokenKind, TokenTree};
 
 /// What a run of neighbouring tokens stands in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,11 +34,11 @@ impl<'s, 'a> Scan<'s, 'a> {
             bound: Vec::new(),
             faults: Vec::new(),
         };
-        let nests = Nest::read(file.text(), file.dialect()).unwrap_or_default();
+        let trees = TokenTree::read(file.text(), file.dialect()).unwrap_or_default();
         if scan.is_template() {
-            scan.template(&nests);
+            scan.template(&trees);
         } else {
-            scan.body(&nests);
+            scan.body(&trees);
         }
         scan.faults.sort_by_key(|fault| fault.span);
         scan.faults
@@ -53,8 +53,8 @@ impl<'s, 'a> Scan<'s, 'a> {
         self.draft.text(self.file, span)
     }
 
-    pub fn code(&self, nests: &[Nest<'_>]) -> String {
-        Nest::span_of(nests)
+    pub fn code(&self, trees: &[TokenTree<'_>]) -> String {
+        TokenTree::span_of(trees)
             .map(|span| self.text(span))
             .unwrap_or_default()
     }
@@ -82,11 +82,11 @@ impl<'s, 'a> Scan<'s, 'a> {
         self.report(kind, span, message, Verdict::Undecided(choices));
     }
 
-    fn body(&mut self, nests: &[Nest<'a>]) {
-        for line in nests.split(|nest| nest.kind() == TokenKind::Newline) {
+    fn body(&mut self, trees: &[TokenTree<'a>]) {
+        for line in trees.split(|tree| tree.kind() == TokenKind::Newline) {
             match (
-                line.iter().position(|nest| nest.is("=")),
-                line.iter().find(|nest| nest.is("{")),
+                line.iter().position(|tree| tree.is("=")),
+                line.iter().find(|tree| tree.is("{")),
             ) {
                 _ if line.first().is_some_and(directives::is_directive) => {
                     directives::in_body(self, &line[0])
@@ -103,11 +103,11 @@ impl<'s, 'a> Scan<'s, 'a> {
         }
     }
 
-    fn template(&mut self, nests: &[Nest<'a>]) {
+    fn template(&mut self, trees: &[TokenTree<'a>]) {
         let outer = self.bound.len();
-        for marker in nests
+        for marker in trees
             .iter()
-            .filter(|nest| nest.kind() == TokenKind::OpenTemplate)
+            .filter(|tree| tree.kind() == TokenKind::OpenTemplate)
         {
             if !adjacent::is_shell_expansion(self, marker) {
                 self.expression(&marker.inner, Place::Single);
@@ -117,27 +117,27 @@ impl<'s, 'a> Scan<'s, 'a> {
         self.bound.truncate(outer);
     }
 
-    fn expression(&mut self, nests: &[Nest<'a>], place: Place) {
+    fn expression(&mut self, trees: &[TokenTree<'a>], place: Place) {
         let outer = self.bound.len();
-        self.bound.extend(loops::variables(nests));
-        for (position, nest) in nests.iter().enumerate() {
-            match nest.kind() {
-                TokenKind::OpenQuote | TokenKind::OpenHeredoc => self.template(&nest.inner),
+        self.bound.extend(loops::variables(trees));
+        for (position, tree) in trees.iter().enumerate() {
+            match tree.kind() {
+                TokenKind::OpenQuote | TokenKind::OpenHeredoc => self.template(&tree.inner),
                 TokenKind::OpenTemplate => {
-                    self.expression(&nest.inner, Place::Single);
-                    self.bound.extend(loops::variables(&nest.inner));
+                    self.expression(&tree.inner, Place::Single);
+                    self.bound.extend(loops::variables(&tree.inner));
                 }
-                TokenKind::Open => self.bracket(nest, place_in(nest, nests[..position].last())),
+                TokenKind::Open => self.bracket(tree, place_in(tree, trees[..position].last())),
                 _ => {}
             }
         }
-        adjacent::check(self, nests, place);
-        branches::check(self, nests, place);
-        directives::as_values(self, nests, place);
+        adjacent::check(self, trees, place);
+        branches::check(self, trees, place);
+        directives::as_values(self, trees, place);
         self.bound.truncate(outer);
     }
 
-    fn bracket(&mut self, bracket: &Nest<'a>, place: Place) {
+    fn bracket(&mut self, bracket: &TokenTree<'a>, place: Place) {
         self.expression(&bracket.inner, place);
         if matches!(place, Place::Tuple | Place::Object) && !directives::among_items(self, bracket)
         {
@@ -146,7 +146,7 @@ impl<'s, 'a> Scan<'s, 'a> {
     }
 }
 
-fn place_in(bracket: &Nest<'_>, before: Option<&Nest<'_>>) -> Place {
+fn place_in(bracket: &TokenTree<'_>, before: Option<&TokenTree<'_>>) -> Place {
     let follows_operand = before.is_some_and(|before| match before.kind() {
         TokenKind::Identifier => !before.is_any(&["in", "if"]),
         kind => kind == TokenKind::Open,
@@ -160,7 +160,7 @@ fn place_in(bracket: &Nest<'_>, before: Option<&Nest<'_>>) -> Place {
 }
 
 /// The name through which a `dynamic` block's content sees its element.
-fn iterator<'a>(header: &[Nest<'a>], block: &Nest<'a>) -> Option<&'a str> {
+fn iterator<'a>(header: &[TokenTree<'a>], block: &TokenTree<'a>) -> Option<&'a str> {
     let [keyword, label, ..] = header else {
         return None;
     };

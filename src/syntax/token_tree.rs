@@ -7,16 +7,16 @@ const MAX_DEPTH: usize = 200;
 
 /// A token, with all that it encloses if it opens something.
 #[derive(Clone, Debug)]
-pub struct Nest<'a> {
+pub struct TokenTree<'a> {
     pub token: Token<'a>,
     /// Without the closing token.
-    pub inner: Vec<Nest<'a>>,
+    pub inner: Vec<TokenTree<'a>>,
     /// Up to the end of the closing token.
     pub span: Span,
 }
 
-impl<'a> Nest<'a> {
-    /// The outermost nests of a text. `None` if its brackets do not pair up.
+impl<'a> TokenTree<'a> {
+    /// The outermost trees of a text. `None` if its brackets do not pair up.
     pub fn read(text: &'a str, dialect: Dialect) -> Option<Vec<Self>> {
         let (mut open, mut current) = (Vec::new(), Vec::new());
         for token in lex(text, dialect) {
@@ -59,8 +59,8 @@ impl<'a> Nest<'a> {
     }
 
     /// The span from the first of some neighbours to the last, without comments and line breaks at its ends.
-    pub fn span_of(nests: &[Self]) -> Option<Span> {
-        let mut code = nests.iter().filter(|nest| !nest.is_trivia());
+    pub fn span_of(trees: &[Self]) -> Option<Span> {
+        let mut code = trees.iter().filter(|tree| !tree.is_trivia());
         let first = code.next()?;
         Some(Span::new(
             first.span.start,

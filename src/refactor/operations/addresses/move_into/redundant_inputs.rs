@@ -1,7 +1,7 @@
 //! What a call passed to its module from blocks that are now inside it. The module reads that directly.
 
 use super::destination::Existing;
-use super::{Transfer, crossing};
+use super::{Transfer, boundary};
 use crate::analysis::dependencies::user_of;
 use crate::change::{Draft, layout, names};
 use crate::model::{self, Reference, Symbol, SymbolKind, Usage};
@@ -9,7 +9,7 @@ use crate::refactor::operations::addresses::checks;
 use crate::syntax::{Kind, Node};
 
 /// An argument that reads nothing but moved blocks, with the variable that it sets.
-struct Feedback<'a> {
+struct RedundantInput<'a> {
     argument: Node<'a>,
     variable: Symbol<'a>,
     declaration: Node<'a>,
@@ -27,27 +27,27 @@ pub fn remove<'a>(transfer: &Transfer<'_, 'a>, draft: &mut Draft<'a>) -> Vec<Nod
         return Vec::new();
     }
     let (mut removed, mut locals) = (Vec::new(), String::new());
-    for feedback in existing
+    for input in existing
         .block
         .arguments()
-        .filter_map(|argument| Feedback::of(transfer, existing, argument))
+        .filter_map(|argument| RedundantInput::of(transfer, existing, argument))
     {
-        let local = Symbol::untyped(SymbolKind::Local, feedback.variable.name);
-        let code = if feedback.can_stand_in_place() {
-            feedback.code.clone()
-        } else if existing.module.declaration(local).is_none() && !transfer.cargo.has(local) {
-            locals += &format!("{} = {}\n", local.name, feedback.code);
+        let local = Symbol::untyped(SymbolKind::Local, input.variable.name);
+        let code = if input.can_stand_in_place() {
+            input.code.clone()
+        } else if existing.module.declaration(local).is_none() && !transfer.blocks.has(local) {
+            locals += &format!("{} = {}\n", local.name, input.code);
             local.to_string()
         } else {
             continue;
         };
-        for read in feedback.reads {
+        for read in input.reads {
             draft.replace(read, &code);
         }
-        draft.remove(feedback.declaration);
-        draft.remove(feedback.argument);
-        draft.writes(existing.module, feedback.variable);
-        removed.push(feedback.argument);
+        draft.remove(input.declaration);
+        draft.remove(input.argument);
+        draft.writes(existing.module, input.variable);
+        removed.push(input.argument);
     }
     if !locals.is_empty() {
         transfer
@@ -57,7 +57,7 @@ pub fn remove<'a>(transfer: &Transfer<'_, 'a>, draft: &mut Draft<'a>) -> Vec<Nod
     removed
 }
 
-impl<'a> Feedback<'a> {
+impl<'a> RedundantInput<'a> {
     fn of(
         transfer: &Transfer<'_, 'a>,
         existing: &Existing<'a>,
@@ -67,7 +67,7 @@ impl<'a> Feedback<'a> {
         // A constant has nothing to do with the moved blocks.
         model::free_variables(value).next()?;
         for root in model::free_variables(value) {
-            if !transfer.cargo.has(Symbol::starting_at(root)?.0) {
+            if !transfer.blocks.has(Symbol::starting_at(root)?.0) {
                 return None;
             }
         }
@@ -92,7 +92,7 @@ impl<'a> Feedback<'a> {
         let text = layout::without_indentation(value.text());
         let code = match declaration.get("type").map_or("any", Node::text) {
             "any" => text,
-            "string" if crossing::gives_string(value) || reads.iter().copied().all(is_in_text) => {
+            "string" if boundary::gives_string(value) || reads.iter().copied().all(is_in_text) => {
                 text
             }
             ty @ ("string" | "number" | "bool") if value.kind() != Kind::Heredoc => {
@@ -123,7 +123,7 @@ impl<'a> Feedback<'a> {
 fn is_in_text(read: Node<'_>) -> bool {
     match read.parent() {
         Some(interpolation) if interpolation.kind() == Kind::Interpolation => {
-            interpolation.parent().is_some_and(crossing::gives_string)
+            interpolation.parent().is_some_and(boundary::gives_string)
         }
         _ => false,
     }

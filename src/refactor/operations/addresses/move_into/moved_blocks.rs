@@ -7,18 +7,18 @@ use crate::model::{Address, Move, Symbol, SymbolKind};
 use crate::refactor::operations::addresses::checks;
 use crate::syntax::{Kind, Node};
 
-pub struct Cargo<'a> {
+pub struct MovedBlocks<'a> {
     /// In the order of the source.
     pub items: Vec<(Symbol<'a>, Node<'a>)>,
 }
 
-impl<'a> Cargo<'a> {
+impl<'a> MovedBlocks<'a> {
     pub fn gather(
         cx: &Context<'a>,
         symbols: &[Symbol<'a>],
         to: &Destination<'_, 'a>,
     ) -> Result<Self, Refusal> {
-        let mut cargo = Self { items: Vec::new() };
+        let mut blocks = Self { items: Vec::new() };
         for &symbol in symbols {
             if matches!(
                 symbol.kind,
@@ -38,24 +38,24 @@ impl<'a> Cargo<'a> {
                     "leave it out",
                 ));
             }
-            if !cargo.has(symbol) {
-                cargo.items.push((symbol, admit(cx, symbol, to)?));
+            if !blocks.has(symbol) {
+                blocks.items.push((symbol, admit(cx, symbol, to)?));
             }
         }
-        if cargo.blocks().next().is_none() {
+        if blocks.blocks().next().is_none() {
             return Err(Refusal::new(
                 RefusalCode::NeedsDecision,
                 "there is no block to move",
                 "name one with the locals",
             ));
         }
-        while let Some(local) = cargo.private_local(cx, to) {
-            cargo.items.push(local);
+        while let Some(local) = blocks.private_local(cx, to) {
+            blocks.items.push(local);
         }
-        cargo
+        blocks
             .items
             .sort_by_key(|(_, node)| (node.file().path(), node.span()));
-        Ok(cargo)
+        Ok(blocks)
     }
 
     /// A local that only moved code uses, and that can go along.

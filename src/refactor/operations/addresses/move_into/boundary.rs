@@ -7,7 +7,7 @@ use crate::model::{self, Address, Repetition, Symbol, SymbolKind, attributes};
 use crate::syntax::{Kind, Node};
 
 /// A variable or an output is always evaluated, so it holds only code that cannot fail.
-pub struct Crossing<'a> {
+pub struct BoundaryValue<'a> {
     pub name: String,
     /// What is passed.
     pub code: String,
@@ -19,7 +19,7 @@ pub struct Crossing<'a> {
     picked: Option<Node<'a>>,
 }
 
-impl<'a> Crossing<'a> {
+impl<'a> BoundaryValue<'a> {
     /// `reference` is the code that names `symbol`.
     pub fn of(cx: &Context<'a>, symbol: Symbol<'a>, reference: Node<'a>) -> Self {
         Self::attribute(cx, symbol, reference).unwrap_or_else(|| Self::whole(symbol, reference))

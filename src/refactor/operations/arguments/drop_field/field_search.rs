@@ -9,7 +9,7 @@ use crate::change::{Refusal, RefusalCode};
 use crate::model::{Module, Symbol, SymbolKind};
 use crate::syntax::Node;
 
-pub struct Survey<'s, 'a> {
+pub struct FieldSearch<'s, 'a> {
     pub cx: &'s Context<'a>,
     pub field: &'s str,
     /// From the declaration that the finding is about to the map, if that lies inside it.
@@ -41,7 +41,7 @@ pub enum Doubt<'a> {
     Unified(Node<'a>),
 }
 
-impl<'s, 'a> Survey<'s, 'a> {
+impl<'s, 'a> FieldSearch<'s, 'a> {
     pub fn new(
         cx: &'s Context<'a>,
         also_matches: &'s dyn Fn(Node<'a>) -> bool,

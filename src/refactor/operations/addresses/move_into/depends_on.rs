@@ -9,7 +9,7 @@ use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{Symbol, SymbolKind, Usage};
 use crate::syntax::{Kind, Node};
 
-pub struct Waits<'t, 'c, 'a> {
+pub struct DependsOnEdits<'t, 'c, 'a> {
     transfer: &'t Transfer<'c, 'a>,
     /// All that the module will depend on.
     upstream: FxHashSet<Symbol<'a>>,
@@ -25,7 +25,7 @@ struct List<'a> {
     added: Vec<String>,
 }
 
-impl<'t, 'c, 'a> Waits<'t, 'c, 'a> {
+impl<'t, 'c, 'a> DependsOnEdits<'t, 'c, 'a> {
     pub fn new(transfer: &'t Transfer<'c, 'a>) -> Result<Self, Refusal> {
         let call = transfer
             .to
@@ -39,7 +39,7 @@ impl<'t, 'c, 'a> Waits<'t, 'c, 'a> {
         let upstream = transfer
             .cx
             .dependencies()
-            .reach(transfer.cargo.symbols().chain(call));
+            .reach(transfer.blocks.symbols().chain(call));
         Ok(Self {
             transfer,
             upstream,
@@ -50,7 +50,7 @@ impl<'t, 'c, 'a> Waits<'t, 'c, 'a> {
 
     /// What a moved block lists in place of `awaited`, unless that takes a variable.
     pub fn inside(&mut self, awaited: Symbol<'a>) -> Option<Vec<String>> {
-        let Transfer { cx, cargo, to } = self.transfer;
+        let Transfer { cx, blocks, to } = self.transfer;
         if let Some(existing) = &to.existing {
             if awaited != existing.symbol {
                 return None;
@@ -63,7 +63,7 @@ impl<'t, 'c, 'a> Waits<'t, 'c, 'a> {
         }
         // The new call takes over a wait that all the moved blocks have.
         let needed = cx.dependencies().reach([awaited]);
-        if cargo
+        if blocks
             .symbols()
             .any(|moved| needed.contains(&moved) || !self.waits_anyway(moved, awaited))
         {
@@ -77,21 +77,21 @@ impl<'t, 'c, 'a> Waits<'t, 'c, 'a> {
 
     /// Whether it makes no difference to a moved declaration that the whole call waits for something.
     fn waits_anyway(&self, moved: Symbol<'a>, awaited: Symbol<'a>) -> bool {
-        let Transfer { cx, cargo, .. } = self.transfer;
+        let Transfer { cx, blocks, .. } = self.transfer;
         match moved.kind {
             SymbolKind::Resource => cx.dependencies().reach([moved]).contains(&awaited),
             SymbolKind::Local => cx
                 .module
                 .own_references(moved)
                 .iter()
-                .all(|reference| cargo.holds(reference.node)),
+                .all(|reference| blocks.holds(reference.node)),
             _ => cx.dependencies().lists(moved, awaited),
         }
     }
 
     pub fn may_wait_for_call(&self, user: Symbol<'a>) -> bool {
         let is_all =
-            self.transfer.to.existing.is_none() && self.transfer.cargo.blocks().count() == 1;
+            self.transfer.to.existing.is_none() && self.transfer.blocks.blocks().count() == 1;
         !self.upstream.contains(&user)
             && (is_all || matches!(user.kind, SymbolKind::Resource | SymbolKind::Output))
     }
@@ -198,13 +198,13 @@ impl<'a> List<'a> {
 
 /// All of a module waits for its call's `depends_on`, and so will the moved blocks.
 fn check_awaited_by_call<'a>(transfer: &Transfer<'_, 'a>, call: Symbol<'a>) -> Result<(), Refusal> {
-    let Transfer { cx, cargo, .. } = transfer;
+    let Transfer { cx, blocks, .. } = transfer;
     let graph = cx.dependencies();
     for &(awaited, reference) in graph.uses(call) {
         if awaited.kind == SymbolKind::Provider || reference.usage == Usage::Value {
             continue;
         }
-        if let Some(moved) = cargo
+        if let Some(moved) = blocks
             .symbols()
             .find(|moved| graph.leads_to(awaited, *moved))
         {
@@ -213,7 +213,7 @@ fn check_awaited_by_call<'a>(transfer: &Transfer<'_, 'a>, call: Symbol<'a>) -> R
                 reference.node,
             ));
         }
-        for moved in cargo.symbols() {
+        for moved in blocks.symbols() {
             if may_read_data(cx.project, cx.module, moved) && !graph.lists(moved, awaited) {
                 let reason = format!(
                     "all of {call} waits for {awaited}, so {moved} would read its data later than it does now"
@@ -246,13 +246,13 @@ fn check_waiting_for_call<'a>(
     transfer: &Transfer<'_, 'a>,
     call: Symbol<'a>,
 ) -> Result<(), Refusal> {
-    let Transfer { cx, cargo, .. } = transfer;
-    let upstream = cx.dependencies().reach(cargo.symbols());
+    let Transfer { cx, blocks, .. } = transfer;
+    let upstream = cx.dependencies().reach(blocks.symbols());
     for reference in cx.module.own_references(call) {
         let (None, Some(user)) = (reference.node.next_step(), user_of(reference.node)) else {
             continue;
         };
-        let is_in_loop = if cargo.has(user) {
+        let is_in_loop = if blocks.has(user) {
             reference.usage == Usage::Value
         } else {
             upstream.contains(&user)
