@@ -40,6 +40,13 @@ rule "retype" {
       error_message = "triggers is a block, and must become an argument first"
     }
   }
+  also "empty-triggers" {
+    match { triggers = {} }
+    require {
+      condition     = uses(this) == 0
+      error_message = "empty triggers would no longer be a map of strings where they are read"
+    }
+  }
   also "triggers" {
     match { triggers = _triggers }
     require {

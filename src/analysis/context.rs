@@ -139,6 +139,14 @@ impl<'a> Context<'a> {
         expansion.has(Some(key)) && !expansion.marks.is_assumed()
     }
 
+    /// Whether a block is switched off whatever the module is given.
+    pub fn never_has_instances(&self, block: Symbol<'a>) -> bool {
+        let expansion = self
+            .evaluator
+            .expansion(self.evaluator.generic(self.module), block);
+        expansion.unknown.is_none() && expansion.members.is_empty() && !expansion.marks.is_assumed()
+    }
+
     /// Asks a question for any inputs. If that gives no answer, asks it in every instance of the module.
     ///
     /// That includes the instances that would exist only with other values, so an answer does not rest on

@@ -94,10 +94,23 @@ fn place_of(argument: Node<'_>) -> Place {
     })
 }
 
-/// Whether a node lies in a type, a static address or a keyword, where it is not evaluated.
+/// Whether a node lies in a type, a static address or a keyword, where it is not evaluated. The key in
+/// an address such as `aws.region[each.key]` is evaluated.
 pub fn is_static(node: Node<'_>) -> bool {
-    node.enclosing(Kind::Argument)
-        .is_some_and(|argument| place_of(argument) != Place::As(Usage::Value))
+    let Some(argument) = node.enclosing(Kind::Argument) else {
+        return false;
+    };
+    match place_of(argument) {
+        Place::As(Usage::Value) => false,
+        Place::As(Usage::ImportTarget | Usage::Provider) => !is_in_key(node),
+        Place::As(_) | Place::NoReferences => true,
+    }
+}
+
+fn is_in_key(node: Node<'_>) -> bool {
+    node.ancestors().any(|outer| {
+        outer.kind() == Kind::Index && outer.child(1).is_some_and(|key| key.encloses(node))
+    })
 }
 
 pub(super) fn index<'a>(module: &Module<'a>) -> FxHashMap<Symbol<'a>, Vec<Reference<'a>>> {
@@ -134,14 +147,7 @@ pub(super) fn collect<'a>(
             continue;
         };
         for node in argument.value().descendants() {
-            let is_key = || {
-                node.ancestors().any(|outer| {
-                    outer
-                        .child(1)
-                        .is_some_and(|key| outer.kind() == Kind::Index && key.encloses(node))
-                })
-            };
-            let usage = if usage != Usage::Value && is_key() {
+            let usage = if usage != Usage::Value && is_in_key(node) {
                 Usage::Value
             } else {
                 usage

@@ -231,11 +231,18 @@ fn is_taken_apart(value: Node<'_>) -> bool {
     let Some(user) = value.consumer() else {
         return false;
     };
-    value.next_step().is_some()
-        || user
-            .as_loop()
-            .is_some_and(|parts| parts.collection == value.with_wrappers())
-        || user.name() == "lookup" && user.child(1) == Some(value.with_wrappers())
+    if let Some(step) = value.next_step() {
+        // A splat wraps the whole value in a list.
+        return step.modern_kind() != Kind::Splat;
+    }
+    if user.name() == "lookup" && user.child(1) == Some(value.with_wrappers()) {
+        // A map converts the default to the type of its elements.
+        return user
+            .child(3)
+            .is_none_or(|default| default.string().is_some());
+    }
+    user.as_loop()
+        .is_some_and(|parts| parts.collection == value.with_wrappers())
 }
 
 /// Renames the argument in one path of `ignore_changes`.

@@ -189,7 +189,7 @@ fn become_instance<'a>(
         }
     }
     draft.writes(cx.module, symbol);
-    if symbol.kind.has_state() {
+    if symbol.kind.has_state() && !cx.never_has_instances(symbol) {
         checks::spell_out_implied_move(cx, draft, symbol);
         draft.moves(
             cx.module,

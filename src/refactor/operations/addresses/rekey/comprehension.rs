@@ -59,6 +59,9 @@ impl<'a> Comprehension<'a> {
     /// The old key in the block's body, unless it takes the element's position to tell it.
     pub fn old_each_key(&self) -> Option<String> {
         let key = self.parts.key?;
+        if names::bound_in(key).contains("each") {
+            return None;
+        }
         if let Some(position) = Binder::of_key(self.node)
             && position.uses().any(|variable| key.encloses(variable))
         {

@@ -6,7 +6,7 @@ use super::plan::{Names, Plan, elements_code};
 use crate::analysis::keys::Order;
 use crate::change::{Draft, layout, names};
 use crate::model;
-use crate::syntax::{Kind, Node, Precedence};
+use crate::syntax::{BinaryOp, Expr, Kind, Node, Precedence};
 
 /// One reference, with the steps that its splat takes from each instance.
 #[derive(Clone)]
@@ -40,6 +40,7 @@ impl<'a> Read<'a> {
         {
             return self.instance(draft, &draft.code(element));
         }
+        let may_be_negative = may_be_negative(index);
         let index = draft.code(index.unwrapped());
         let key = match whole.kind() {
             Kind::Call => {
@@ -47,6 +48,8 @@ impl<'a> Read<'a> {
                 let item = format!("element({elements}, {index})");
                 let position = if domain.order == Order::Range {
                     item.clone()
+                } else if may_be_negative {
+                    format!("element(range(length({elements})), {index})")
                 } else {
                     format!(
                         "{} % length({elements})",
@@ -104,5 +107,18 @@ impl<'a> Read<'a> {
             self.plan
                 .for_loop(&names, true, &format!("{} => {instance}", names.position))
         )
+    }
+}
+
+/// `element` counts a negative index from the end, and `%` does not.
+fn may_be_negative(index: Node<'_>) -> bool {
+    let index = index.unwrapped();
+    match index.expr() {
+        Expr::Binary {
+            op: BinaryOp::Add | BinaryOp::Multiply | BinaryOp::Modulo,
+            left,
+            right,
+        } => may_be_negative(left) || may_be_negative(right),
+        _ => index.index_literal().is_none() && !model::is_builtin_field(index, "count", "index"),
     }
 }

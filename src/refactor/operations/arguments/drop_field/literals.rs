@@ -189,7 +189,8 @@ impl<'a> FieldSearch<'_, 'a> {
 
     /// A map inside a traced expression may have reads there, which no declaration leads to.
     fn trace_inner(&mut self, filing: Filing<'a>, map: Node<'a>) {
-        self.trace_map(filing.module, map, filing.conversion);
+        // Those reads come before any conversion.
+        self.trace_map(filing.module, map, Conversion::None);
         self.follow(filing.module, Place::Code(map), Carrier::map_at(&[]));
     }
 

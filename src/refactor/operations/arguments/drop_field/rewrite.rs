@@ -6,7 +6,7 @@ use super::field_search::FieldSearch;
 use crate::analysis::Context;
 use crate::analysis::flow::{Key, Read, Uses, picked_key};
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::eval::Type;
+use crate::eval::{self, Type};
 use crate::model::{Binder, binder_of, free_variables, lookup};
 use crate::syntax::{BinaryOp, Expr, ForExpr, Kind, Node, Span, quote};
 
@@ -192,6 +192,11 @@ impl<'a> Writer<'_, '_, 'a> {
             return Ok(());
         }
         self.finish_inside(read.node)?;
+        if matches!(read.key, Key::Picked(_))
+            && read.node.traversal_root().kind() == Kind::SplatElement
+        {
+            return Err(out_of_scope(read));
+        }
         let code = self.key_code(read, &read.key)?;
         let node = match read.key {
             Key::Picked(step) => return self.replace_picked(read, step, &code),
@@ -243,8 +248,11 @@ impl<'a> Writer<'_, '_, 'a> {
 
     /// The key that picks an entry, as a string.
     fn picked_code(&mut self, read: &Read<'a>, key: Node<'a>) -> Result<String, Refusal> {
-        if matches!(key.kind(), Kind::Name | Kind::Number) {
-            return Ok(quote(key.text()));
+        if matches!(key.kind(), Kind::Name | Kind::Number)
+            && let Ok(value) = eval::constant(key)
+            && let Some(text) = value.to_text()
+        {
+            return Ok(quote(&text));
         }
         let code = self.copy(read, Some(key))?;
         let is_string = self.found.cx.generic_value_in(read.module, key).ty() == Type::String;
@@ -269,7 +277,9 @@ impl<'a> Writer<'_, '_, 'a> {
         key: &str,
     ) -> Result<(), Refusal> {
         let is_caught = self.is_failure_caught(read, step);
-        let needs_map = is_needed_reference(read.node, self.found.field) || self.found.is_secret;
+        let needs_map = is_needed_reference(read.node, self.found.field)
+            || self.found.is_secret
+            || self.would_convert_other_branch(read, step);
         let call = read.node.consumer().unwrap_or(read.node);
         let (node, code) = match call.call("try") {
             _ if !is_caught && !needs_map => (self.with_fallbacks(read.node, key)?, key.to_owned()),
@@ -310,6 +320,28 @@ impl<'a> Writer<'_, '_, 'a> {
                 .generic_value_in(read.module, step)
                 .entries()
                 .is_none()
+    }
+
+    /// A branch that fails has no type. The key alone would not fail, and would make a string of the other branch.
+    fn would_convert_other_branch(&self, read: &Read<'a>, step: Node<'a>) -> bool {
+        let value_of = |code| self.found.cx.generic_value_in(read.module, code);
+        for outer in read.node.ancestors() {
+            if matches!(outer.kind(), Kind::Template | Kind::Heredoc) && outer.wrapped().is_none() {
+                return false;
+            }
+            if let Expr::Conditional { condition, yes, no } = outer.expr()
+                && !condition.encloses(read.node)
+                && outer.encloses(step)
+            {
+                let other = if yes.encloses(read.node) { no } else { yes };
+                let is_string = value_of(other).ty() == Type::String
+                    || self.reads.iter().any(|own| own.node == other.unwrapped());
+                if !is_string && value_of(step).entries().is_none() {
+                    return true;
+                }
+            }
+        }
+        false
     }
 
     /// The read, with any code around it that only stands in for a missing field.
@@ -369,8 +401,16 @@ fn is_needed_reference(read: Node<'_>, field: &str) -> bool {
 }
 
 fn leads_to_field(root: Node<'_>, field: &str) -> bool {
-    root.ancestors()
-        .any(|step| step.step_name().as_deref() == Some(field))
+    for step in root.ancestors() {
+        let name = match step.child(2) {
+            Some(key) if step.name() == "lookup" => key.string(),
+            _ => step.step_name(),
+        };
+        if name.as_deref() == Some(field) {
+            return true;
+        }
+    }
+    false
 }
 
 fn out_of_scope(read: &Read<'_>) -> Refusal {
