@@ -1,4 +1,5 @@
 description = "Version 4 of the AWS provider configures this bucket setting as a resource of its own."
+same_plan   = true
 
 doc = <<-MD
   Each of these settings of an `aws_s3_bucket` moves to a new resource with the bucket's name, its `count` or

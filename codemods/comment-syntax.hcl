@@ -1,4 +1,5 @@
 description = "Line comments start with `#`, not `//`."
+same_plan   = true
 
 doc = <<-MD
   Both mean the same, and Terraform's style guide asks for `#`. A file gets one finding, at its first such

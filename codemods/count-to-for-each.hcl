@@ -1,4 +1,5 @@
 description = "With `count` over a list, removing one element shifts every later instance. Use `for_each`."
+same_plan   = true
 
 doc = <<-MD
   Turns `count = length(LIST)` on a resource, a data source or a module call into `for_each`. Every reference

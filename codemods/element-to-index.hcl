@@ -1,4 +1,5 @@
 description = "An `element()` that cannot wrap around is an index."
+same_plan   = true
 
 doc = <<-MD
   `element(list, i)` starts again at the front when `i` is past the end, and `list[i]` fails. The fix applies

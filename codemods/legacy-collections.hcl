@@ -1,4 +1,5 @@
 description = "The `list()` and `map()` functions no longer exist."
+same_plan   = true
 
 doc = <<-MD
   Terraform 0.15 removed them. They converted their elements to one type, so the fix keeps that with

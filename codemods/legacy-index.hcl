@@ -1,4 +1,5 @@
 description = "`list.0` is the older spelling of `list[0]`."
+same_plan   = true
 
 doc = <<-MD
   Terraform 0.11 had no brackets in references. The fix also covers `depends_on`, `ignore_changes` and

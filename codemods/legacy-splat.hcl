@@ -1,4 +1,5 @@
 description = "`.*.` is the older spelling of the splat `[*]`."
+same_plan   = true
 
 doc = <<-MD
   The two differ in one way. An index after `[*].id` picks from each element, while an index after `.*.id`

@@ -1,4 +1,5 @@
 description = "`lookup()` without a default is an index."
+same_plan   = true
 
 doc = <<-MD
   The form with two arguments is deprecated, and fails on a missing key just as an index does. A call that

@@ -1,4 +1,5 @@
 description = "Look-alike blocks are the instances of one `for_each`."
+same_plan   = true
 
 doc = <<-MD
   Finds resources, or calls of one module, that have the same arguments and differ in a few values. They are

@@ -1,4 +1,5 @@
 description = "`terraform_data` does the work of `null_resource` without a provider."
+same_plan   = true
 
 doc = <<-MD
   The fix changes the type, renames `triggers` to `triggers_replace`, updates every reference and writes a

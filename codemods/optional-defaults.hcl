@@ -1,4 +1,5 @@
 description = "The fallback that every reader gives this optional attribute can be its default."
+same_plan   = true
 
 doc = <<-MD
   Since Terraform 1.3, `optional(number, 3)` fills in an attribute that is missing or null. The fix moves a

@@ -1,4 +1,5 @@
 description = "References and keywords are no longer quoted."
+same_plan   = true
 
 doc = <<-MD
   Terraform 0.11 wrote `depends_on`, `provider`, `providers`, `ignore_changes`, `when` and `on_failure` as

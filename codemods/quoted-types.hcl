@@ -1,4 +1,5 @@
 description = "Type constraints are no longer quoted."
+same_plan   = true
 
 doc = <<-MD
   Terraform 0.15 and later reject `type = "string"`. The quoted `"list"` and `"map"` took elements of any one

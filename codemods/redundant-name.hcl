@@ -1,4 +1,5 @@
 description = "A map's `name` field that always equals its key."
+same_plan   = true
 
 doc = <<-MD
   When every entry of a map repeats its key as `name`, the two can drift apart, and each new entry has to

@@ -1,4 +1,5 @@
 description = "A resource that names itself in a provisioner, a connection or a postcondition should use `self`."
+same_plan   = true
 
 doc = <<-MD
   Inside its own provisioner, `aws_instance.web[count.index]` refers to every instance of the resource before it

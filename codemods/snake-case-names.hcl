@@ -1,4 +1,5 @@
 description = "Names are written in snake_case."
+same_plan   = true
 
 doc = <<-MD
   Renames resources, data sources, module calls and locals, and the variables and outputs of called modules.

@@ -1,4 +1,5 @@
 description = "The `templatefile()` function replaces the `template_file` data source."
+same_plan   = true
 
 doc = <<-MD
   The `template` provider is archived, and has no build for newer platforms. The fix puts the call where

@@ -1,4 +1,5 @@
 description = "OpenTofu can switch a block on and off without `count`."
+same_plan   = true
 
 doc = <<-MD
   OpenTofu 1.11 has `lifecycle { enabled = ... }`. Terraform rejects it, so the fix needs `--engine opentofu`,

@@ -1,4 +1,5 @@
 description = "Nothing refers to this variable, local, data source or provider alias."
+same_plan   = true
 
 doc = <<-MD
   The fix removes the declaration, and then whatever only that one used. Uses in tests, overrides and JSON

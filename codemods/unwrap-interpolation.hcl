@@ -1,4 +1,5 @@
 description = "A string that holds one interpolation and nothing else is just that expression."
+same_plan   = true
 
 doc = <<-MD
   Terraform 0.11 needed `"${ x }"` around every expression. Since 0.12 the wrapper does nothing, not even

@@ -4,6 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use super::Proven;
+use super::comparison::successors::MissingMoves;
 use super::dependencies::Dependencies;
 use crate::eval::{self, Cause, Marks, Origin, Trust, Value};
 use crate::instance::{Evaluator, Expansion, Instance};
@@ -14,6 +15,8 @@ use crate::syntax::{Location, Node};
 pub struct Context<'a> {
     pub project: &'a Project<'a>,
     pub module: &'a Module<'a>,
+    /// What the change since the base would lose, where a rule asks for that.
+    pub missing_moves: Option<&'a MissingMoves>,
     pub(super) evaluator: Evaluator<'a>,
     dependencies: OnceCell<Dependencies<'a>>,
 }
@@ -85,6 +88,7 @@ impl<'a> Context<'a> {
         Self {
             project,
             module,
+            missing_moves: None,
             evaluator: Evaluator::new(project),
             dependencies: OnceCell::new(),
         }

@@ -2,7 +2,7 @@
 //! repeats over, and what holds in every deployment. It knows nothing of edits or refusals.
 
 mod budget;
-pub mod compare;
+pub mod comparison;
 mod context;
 pub mod dependencies;
 mod deployed;
@@ -16,9 +16,11 @@ pub mod partners;
 mod proof;
 pub mod reads;
 pub mod repetition;
+pub mod same_instances;
 mod sameness;
 pub mod templates;
 pub mod visits;
+mod waits;
 
 pub use context::{Context, Sensitivity, Values, Verdict};
 pub use deployed::DeployedModule;

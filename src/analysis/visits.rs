@@ -2,7 +2,7 @@
 //! the loops around it, unless a condition keeps it away.
 
 use super::{Context, Proven, repetition};
-use crate::eval::{Bindings, Cause, Family, Marks, Value};
+use crate::eval::{Bindings, Cause, Marks, Value};
 use crate::instance::Instance;
 use crate::model::{Binder, Module, Symbol, block_name, is_override};
 use crate::syntax::{BinaryOp, Expr, Kind, Node};
@@ -74,7 +74,11 @@ impl<'a> Visit<'a> {
 
     /// One visit for each round of a `for` or a `dynamic` block.
     fn rounds(self, cx: &Context<'a>, owner: Node<'a>, collection: Node<'a>) -> Vec<Self> {
-        let Some(elements) = self.evaluate(cx, collection).as_ref().and_then(elements) else {
+        let Some(elements) = self
+            .evaluate(cx, collection)
+            .as_ref()
+            .and_then(Value::elements)
+        else {
             // A loop over `condition ? [1] : []` is a condition.
             let is_guard = collection
                 .descendants()
@@ -156,24 +160,6 @@ fn loop_bindings(owner: Node<'_>, key: Value, value: Value) -> Bindings<'_> {
         bindings.push((iterator.name.name(), entry));
     }
     bindings
-}
-
-/// Each key of a collection with its element.
-fn elements(collection: &Value) -> Option<Vec<(Value, Value)>> {
-    let marked = |value: &Value| value.clone().marked(&collection.marks);
-    let mut elements = Vec::new();
-    if let Some(entries) = collection.entries() {
-        for (key, value) in entries {
-            elements.push((marked(&key.as_str().into()), marked(value)));
-        }
-        return Some(elements);
-    }
-    let is_set = collection.family() == Some(Family::Set);
-    for (index, item) in collection.items()?.iter().enumerate() {
-        let key = if is_set { marked(item) } else { index.into() };
-        elements.push((key, marked(item)));
-    }
-    Some(elements)
 }
 
 /// The visits to some code of the context's module, whatever that is given.

@@ -180,6 +180,11 @@ impl<'a> Draft<'a> {
         });
     }
 
+    /// Says whether the fix is to be refused if it changes anything but addresses.
+    pub fn keeps_the_plan(&mut self, keeps: bool) {
+        self.fix.keeps_the_plan = keeps;
+    }
+
     pub fn note(&mut self, note: impl Into<String>) {
         self.fix.notes.insert(note.into());
     }

@@ -33,6 +33,8 @@ pub struct Fix {
     pub notes: BTreeSet<String>,
     pub reads: BTreeSet<Claim>,
     pub writes: BTreeSet<Claim>,
+    /// It claims that a plan shows nothing but moves and imports, and is held to that.
+    pub keeps_the_plan: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -91,7 +93,9 @@ impl Fix {
                 notes,
                 reads,
                 writes,
+                keeps_the_plan,
             } = fix.clone();
+            all.keeps_the_plan |= keeps_the_plan;
             all.edits.extend(edits);
             all.additions.extend(additions);
             all.state.extend(state);

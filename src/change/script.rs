@@ -1,15 +1,6 @@
-//! The shell scripts of `--moves script`.
+//! The start of each shell script of `--moves script`.
 
-use crate::model::Address;
-
-/// The script's path from its root.
-pub(super) fn path(deployment: &str) -> String {
-    let name: Vec<&str> = deployment
-        .split('/')
-        .filter(|part| !matches!(*part, "" | "." | ".."))
-        .collect();
-    format!("tfrefit-moves/{}.sh", name.join("-"))
-}
+use crate::model::script::shell_quote;
 
 pub(super) fn preamble(deployment: &str, workspace: Option<&str>) -> String {
     let check = workspace.map(|workspace| {
@@ -55,16 +46,4 @@ move() {{
         crate::syntax::quote(deployment),
         check.unwrap_or_default()
     )
-}
-
-pub(super) fn line(from: &Address, to: &Address) -> String {
-    format!(
-        "move {} {}",
-        shell_quote(&from.to_string()),
-        shell_quote(&to.to_string())
-    )
-}
-
-fn shell_quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
 }

@@ -58,7 +58,9 @@ impl StateChange {
     /// The block, or the line of the script.
     pub fn text(&self) -> String {
         match &self.effect {
-            StateEffect::Move { from, to } if self.script_for.is_some() => script::line(from, to),
+            StateEffect::Move { from, to } if self.script_for.is_some() => {
+                model::script::line(from, to)
+            }
             StateEffect::Move { from, to } => {
                 format!("moved {{\n  from = {from}\n  to   = {to}\n}}")
             }
@@ -163,7 +165,7 @@ impl<'a> Draft<'a> {
     }
 
     fn add_line(&mut self, deployment: &Deployment<'a>, effect: StateEffect) {
-        let path = path::child(deployment.root, &script::path(&deployment.name));
+        let path = model::script::path(deployment);
         let script_for = Some((deployment.name.clone(), deployment.workspace.clone()));
         self.fix.state.push(StateChange {
             path,

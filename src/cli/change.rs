@@ -8,7 +8,7 @@ use super::session::{Console, Exit, Session, leave};
 use crate::codemod::RuleSet;
 use crate::engine::{self, Job, Outcome};
 use crate::host::{Git, Lock, Options, Result, Scope, Selection, Untracked, Workspace};
-use crate::model::{Role, path};
+use crate::model::Role;
 use crate::refactor::Refactoring;
 use crate::report::text::Effect;
 use crate::report::{Palette, json, patch, text};
@@ -68,23 +68,16 @@ impl<'a> Change<'a> {
     /// The rules to run. With a base, they act only on the files that have changed since.
     pub fn rules(&mut self, selection: &Selection, base: Option<&str>) -> Result<RuleSet> {
         let rules = self.workspace.rules(selection)?;
-        let Some(base) = base else { return Ok(rules) };
-        let git = Git::open(&self.workspace.scope.root, "--base")?;
-        let changed = self
-            .workspace
-            .compare(&git, base, Untracked::AreNew)?
-            .diff
-            .files
-            .into_keys();
-        let paths = &mut self.workspace.job.paths;
-        let inside: Vec<String> = changed
-            .filter(|file| paths.iter().any(|it| path::is_within(file, it)))
-            .collect();
-        if inside.is_empty() {
-            return Ok(RuleSet::default());
-        }
-        *paths = inside;
+        self.set_base(base)?;
         Ok(rules)
+    }
+
+    fn set_base(&mut self, base: Option<&str>) -> Result<()> {
+        if let Some(base) = base {
+            let git = Git::open(&self.workspace.scope.root, "--base")?;
+            self.workspace.set_base(&git, base, Untracked::AreNew)?;
+        }
+        Ok(())
     }
 
     /// Runs the engine, and writes its result unless that is only to be shown.
@@ -164,6 +157,9 @@ impl<'a> Change<'a> {
 /// The flags of a command that acts on addresses.
 #[derive(Args)]
 pub struct RefactorFlags {
+    /// The commit that is deployed, if the code has been edited since
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
     #[command(flatten)]
     workspace: WorkspaceFlags,
     #[command(flatten)]
@@ -179,7 +175,8 @@ pub fn refactor(
 ) -> Result<Exit> {
     let scope = session.origin.module_scope();
     let folder = scope.paths.concat();
-    let change = Change::open(session, scope, &flags.workspace.options(), &flags.delivery)?;
+    let mut change = Change::open(session, scope, &flags.workspace.options(), &flags.delivery)?;
+    change.set_base(flags.base.as_deref())?;
     let command = engine::Command {
         refactoring,
         folder: &folder,

@@ -89,7 +89,7 @@ pub struct WorkspaceFlags {
     /// Take keys from a state, raw or from `show -json`; `-` is standard input; may be repeated
     #[arg(long = "state", value_name = "FILE")]
     states: Vec<PathBuf>,
-    /// Vouch for what the files cannot prove: defaults, callers, or what a refusal names
+    /// Confirm what the files cannot prove: defaults, callers, or what a refusal names
     #[arg(long = "assume", value_name = "A,B", value_delimiter = ',')]
     assumptions: Vec<String>,
     /// Where moves go: moved.tf, the finding's own file, or one script for each deployment [default: file]

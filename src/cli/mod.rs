@@ -32,7 +32,7 @@ Examples:
   tfrefit fix           Apply it
   tfrefit verify        Have the real plan confirm it
 
-Exit codes: 0 for success, 2 for findings or a refusal, 1 for an error."
+Exit codes: 0 for success, 2 for findings or a refusal, 1 for an error, 3 if compare is undecided."
 )]
 struct Cli {
     #[command(subcommand)]

@@ -15,6 +15,7 @@ use crate::report::{Palette, text};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
     Success,
+    Undecided,
     Findings,
     Error,
 }
@@ -53,6 +54,7 @@ impl From<Exit> for ExitCode {
             Exit::Success => 0,
             Exit::Error => 1,
             Exit::Findings => 2,
+            Exit::Undecided => 3,
         })
     }
 }

@@ -331,6 +331,8 @@ impl RuleSet {
             let rules = Rule::all_in(codemod.file.root()).unwrap_or_default();
             let keeps_instances =
                 reading::flag(codemod.file.root(), "same_instances").unwrap_or_default();
+            let keeps_the_plan =
+                reading::flag(codemod.file.root(), "same_plan").unwrap_or_default();
             let (codemod, description) = (codemod.name.as_str(), codemod.description.as_str());
             for rule in rules {
                 active.push(ActiveRule {
@@ -339,6 +341,7 @@ impl RuleSet {
                     description,
                     params,
                     keeps_instances,
+                    keeps_the_plan,
                 });
             }
         }

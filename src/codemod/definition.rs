@@ -42,7 +42,14 @@ impl Codemod {
         }
         let root = file.root();
         check_format(root)?;
-        let arguments = ["description", "doc", "opt_in", "format", "same_instances"];
+        let arguments = [
+            "description",
+            "doc",
+            "opt_in",
+            "format",
+            "same_instances",
+            "same_plan",
+        ];
         reading::allow(
             root,
             &arguments,
@@ -64,6 +71,7 @@ impl Codemod {
             return Err(missing("a `rule` or a `use` block"));
         }
         reading::flag(root, "same_instances")?;
+        reading::flag(root, "same_plan")?;
         Rule::all_in(root)?
             .iter()
             .try_for_each(|rule| super::check::check(root, rule))?;

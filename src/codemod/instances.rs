@@ -1,6 +1,6 @@
 //! Compares instance keys before and after an edit that feeds `count`, `for_each` or `enabled`.
 
-use crate::analysis::compare::{Revision, has_same_instances};
+use crate::analysis::same_instances::{Revision, has_same_instances};
 use crate::analysis::{Context, Verdict, feeds};
 use crate::change::{self, Draft, Edit, Refusal, RefusalCode};
 use crate::model::{Assumption, Module, Project, Symbol};

@@ -20,6 +20,8 @@ pub(super) struct ActiveRule<'c> {
     pub params: &'c Params,
     /// The author confirms that the codemod's rewrites leave every instance key as it is.
     pub keeps_instances: bool,
+    /// The author wants each fix refused that changes anything but addresses.
+    pub keeps_the_plan: bool,
 }
 
 /// Whether the user wants a codemod's findings at a place.
@@ -97,6 +99,7 @@ impl<'c> ActiveRule<'c> {
             captures,
         };
         let mut draft = Draft::new(cx.project, found.place());
+        draft.keeps_the_plan(self.keeps_the_plan);
         if let Some(when) = self.rule.when
             && !found.holds(&mut draft, when).unwrap_or(false)
         {

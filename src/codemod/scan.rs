@@ -8,7 +8,7 @@ use super::selector;
 use crate::analysis::Context;
 use crate::change::Finding;
 use crate::refactor::facts::kind_name;
-use crate::refactor::{Memo, Target};
+use crate::refactor::{Memo, Rewrites, Target};
 use crate::syntax::{BinaryOp, Expr, Kind, Node};
 
 pub struct Scanner<'c> {
@@ -77,6 +77,13 @@ impl<'c> Scanner<'c> {
             }
         }
         Self { rules, by_kind }
+    }
+
+    /// Whether a rule's moves depend on what has changed since the base.
+    pub fn follows_the_base(&self) -> bool {
+        self.rules
+            .iter()
+            .any(|active| active.rule.rewrites(Rewrites::State))
     }
 
     /// The findings of all the rules in some files of the context's module.

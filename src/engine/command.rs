@@ -56,6 +56,7 @@ fn find(cx: &Context<'_>, command: &Command<'_>) -> Result<Option<Finding>, Stri
         first.get_or_insert(node);
     }
     let mut draft = Draft::new(cx.project, first.ok_or("no address was given")?.heading());
+    draft.keeps_the_plan(true);
     let edited = command.refactoring.run(cx, &mut draft, &symbols);
     if edited.is_ok() && draft.is_idle() {
         return Ok(None);

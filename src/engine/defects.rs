@@ -8,16 +8,35 @@ use crate::change::move_faults;
 use crate::model::{
     META_ARGUMENTS, Module, Project, Reference, Repetition, Symbol, SymbolKind, Usage, may_fail,
 };
-use crate::syntax::Kind;
+use crate::syntax::{Kind, Location, Node};
+
+/// What would keep a module from planning, or from keeping an object that it moves.
+pub(super) struct Defect {
+    pub at: Location,
+    pub message: String,
+}
+
+impl Defect {
+    fn at(code: Node<'_>, message: String) -> Self {
+        Self {
+            at: code.heading(),
+            message,
+        }
+    }
+
+    fn is_among(&self, others: &[Self]) -> bool {
+        others.iter().any(|other| other.message == self.message)
+    }
+}
 
 /// A workspace before and after a change.
-pub(super) struct Revisions<'a, 'b> {
+pub(super) struct DefectSearch<'a, 'b> {
     pub before: &'a Project<'a>,
     pub after: &'b Project<'b>,
     pub extent: Extent,
 }
 
-impl Revisions<'_, '_> {
+impl DefectSearch<'_, '_> {
     /// A defect that the change of one module brings about, in it or in a caller.
     pub fn new_defect(&self, folder: &str) -> Option<String> {
         if let Some(defect) = self.new_defect_in(folder) {
@@ -53,7 +72,24 @@ impl Revisions<'_, '_> {
         if new.len() <= known.len() {
             return None;
         }
-        new.into_iter().find(|defect| !known.contains(defect))
+        new.into_iter()
+            .find(|defect| !defect.is_among(&known))
+            .map(|defect| defect.message)
+    }
+
+    /// Every defect of one module that its earlier revision lacks.
+    pub fn all_new_in(&self, folder: &str) -> Vec<Defect> {
+        let Some(module) = self.after.module(folder) else {
+            return Vec::new();
+        };
+        let mut new = defects(self.after, module, self.extent);
+        if !new.is_empty()
+            && let Some(old) = self.before.module(folder)
+        {
+            let known = defects(self.before, old, self.extent);
+            new.retain(|defect| !defect.is_among(&known));
+        }
+        new
     }
 }
 
@@ -79,15 +115,20 @@ fn outline<'a>(module: &Module<'a>) -> BTreeSet<(Symbol<'a>, &'a str)> {
 }
 
 /// References to nothing, calls that do not fit their module, and faulty moves.
-fn defects<'a>(project: &'a Project<'a>, module: &'a Module<'a>, extent: Extent) -> Vec<String> {
+fn defects<'a>(project: &'a Project<'a>, module: &'a Module<'a>, extent: Extent) -> Vec<Defect> {
     let mut defects = Vec::new();
     if extent == Extent::Whole {
         for (&symbol, references) in module.reference_index() {
             if symbol.kind != SymbolKind::Provider
-                && references.iter().any(needs_declaration)
                 && module.declaration(symbol).is_none()
+                && let Some(reference) = references
+                    .iter()
+                    .find(|reference| needs_declaration(reference))
             {
-                defects.push(format!("{symbol} would be used but not declared"));
+                defects.push(Defect::at(
+                    reference.node,
+                    format!("{symbol} would be used but not declared"),
+                ));
             }
         }
         for call in module.blocks("module").filter_map(Symbol::declared_by) {
@@ -97,10 +138,16 @@ fn defects<'a>(project: &'a Project<'a>, module: &'a Module<'a>, extent: Extent)
                 defects.extend(misfits(module, call, callee));
             }
         }
-        defects.sort();
+        defects.sort_by(|a, b| a.message.cmp(&b.message));
     }
-    let (_, faults) = move_faults(project, module);
-    defects.extend(faults.into_iter().map(|fault| fault.message));
+    let (moves, faults) = move_faults(project, module);
+    for fault in faults {
+        defects.extend(
+            moves[fault.index]
+                .block
+                .map(|block| Defect::at(block, fault.message)),
+        );
+    }
     defects
 }
 
@@ -112,7 +159,7 @@ fn needs_declaration(reference: &Reference<'_>) -> bool {
 }
 
 /// Where a call sets a variable or reads an output that its module lacks, or leaves out a required variable.
-fn misfits<'a>(caller: &Module<'a>, call: Symbol<'a>, callee: &Module<'a>) -> Vec<String> {
+fn misfits<'a>(caller: &Module<'a>, call: Symbol<'a>, callee: &Module<'a>) -> Vec<Defect> {
     let mut misfits = Vec::new();
     for argument in caller
         .definitions(call)
@@ -121,8 +168,9 @@ fn misfits<'a>(caller: &Module<'a>, call: Symbol<'a>, callee: &Module<'a>) -> Ve
     {
         let name = argument.name();
         if !META_ARGUMENTS.contains(&name) && callee.variable(name).is_none() {
-            misfits.push(format!(
-                "{call} would set `{name}`, which its module does not declare"
+            misfits.push(Defect::at(
+                argument,
+                format!("{call} would set `{name}`, which its module does not declare"),
             ));
         }
     }
@@ -130,8 +178,9 @@ fn misfits<'a>(caller: &Module<'a>, call: Symbol<'a>, callee: &Module<'a>) -> Ve
         if callee.argument(variable, "default").is_none()
             && caller.argument(call, variable.name).is_none()
         {
-            misfits.push(format!(
-                "{call} would not set {variable}, which has no default"
+            misfits.push(Defect::at(
+                caller.definitions(call)[0],
+                format!("{call} would not set {variable}, which has no default"),
             ));
         }
     }
@@ -139,8 +188,9 @@ fn misfits<'a>(caller: &Module<'a>, call: Symbol<'a>, callee: &Module<'a>) -> Ve
         if let Some(name) = output_read_by(caller, call, reference)
             && callee.output(&name).is_none()
         {
-            misfits.push(format!(
-                "`{name}` of {call} would be read, but is no output"
+            misfits.push(Defect::at(
+                reference.node,
+                format!("`{name}` of {call} would be read, but is no output"),
             ));
         }
     }

@@ -105,6 +105,12 @@ impl Diff {
         self.shown(path, lines).iter().any(|(_, old)| old.is_none())
     }
 
+    /// Whether the change left any of a file's first lines as git had them.
+    pub fn keeps_a_line(&self, path: &str, lines: usize) -> bool {
+        let shown = self.shown(path, &(1..=lines));
+        shown.len() < lines || shown.iter().any(|(_, old)| old.is_some())
+    }
+
     /// Whether one hunk holds all these lines, as it must for a comment on them.
     pub fn holds(&self, path: &str, lines: &Lines) -> bool {
         self.hunks(path).any(|hunk| {

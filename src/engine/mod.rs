@@ -4,9 +4,11 @@
 mod admission;
 
 mod command;
+mod compare;
 mod defects;
 mod diff;
 mod example;
+mod gate;
 mod history;
 mod ignores;
 mod links;
@@ -19,6 +21,7 @@ mod suggest;
 mod trial;
 
 pub use command::{Command, refactor};
+pub use compare::{compare, compare_run};
 pub use diff::{Diff, Lines, lines_of};
 pub use example::{ExampleFailure, run_example};
 pub use outcome::{ChangedFile, FileError, Job, Outcome};

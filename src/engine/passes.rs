@@ -10,9 +10,11 @@ use super::outcome::{Job, Outcome};
 use super::scan::{Scan, Selection};
 use super::trial::Extent;
 use super::{admission, links, settle};
+use crate::analysis::comparison::Revisions;
+use crate::analysis::comparison::successors::MissingMoves;
 use crate::change::{Finding, Refusal, RefusalCode};
 use crate::codemod::{RuleSet, Scanner};
-use crate::model::Project;
+use crate::model::{Baseline, Project};
 
 /// Every finding, with each fix tried out as `fix` would try it.
 pub fn check(job: &Job, rules: &RuleSet) -> Outcome {
@@ -26,7 +28,9 @@ pub(super) fn check_where(
     is_wanted: impl Fn(&Finding) -> bool,
 ) -> Outcome {
     let project = Project::new(&job.sources, &job.settings);
-    let mut found = scan(&project, &Scanner::new(rules), &job.paths, None);
+    let scanner = Scanner::new(rules);
+    let missing_moves = missing_moves(&project, &scanner);
+    let mut found = scan(&project, &scanner, &job.paths, None, missing_moves.as_ref());
     let (mut findings, others): (Vec<Finding>, Vec<Finding>) =
         found.findings.drain(..).partition(is_wanted);
     settle::try_all(&project, &mut findings);
@@ -40,7 +44,7 @@ pub(super) fn check_where(
 /// The findings as the rules give them, with no fix tried.
 pub(super) fn untried_findings(job: &Job, rules: &RuleSet) -> Vec<Finding> {
     let project = Project::new(&job.sources, &job.settings);
-    scan(&project, &Scanner::new(rules), &job.paths, None).findings
+    scan(&project, &Scanner::new(rules), &job.paths, None, None).findings
 }
 
 /// The error names rules that never come to rest.
@@ -51,7 +55,7 @@ pub fn fix(job: &Job, rules: &RuleSet) -> Result<Outcome, String> {
 /// One pass alone, for a rule that matches what it writes. A match inside another is refused.
 pub fn fix_once(job: &Job, rules: &RuleSet) -> Outcome {
     let project = Project::new(&job.sources, &job.settings);
-    let mut found = scan(&project, &Scanner::new(rules), &job.paths, None);
+    let mut found = scan(&project, &Scanner::new(rules), &job.paths, None, None);
     let errors = found.errors(&found.findings);
     let mut history = History::new(&job.sources);
     let mut applied = FxHashSet::default();
@@ -89,7 +93,17 @@ pub(super) fn fix_within(job: &Job, rules: &RuleSet, extent: Extent) -> Result<O
     loop {
         let sources = history.sources.clone();
         let project = Project::new(&sources, &job.settings);
-        let mut found = scan(&project, &scanner, &job.paths, unsettled.as_ref());
+        let missing_moves = missing_moves(&project, &scanner);
+        let mut found = match &job.settings.baseline {
+            Some(baseline) => scan_change(
+                &project,
+                &scanner,
+                &job.paths,
+                baseline,
+                missing_moves.as_ref(),
+            ),
+            None => scan(&project, &scanner, &job.paths, unsettled.as_ref(), None),
+        };
         match settle::next_pass(&project, rules, &mut found.findings, extent) {
             Some((admitted, trial)) => {
                 let fixable = admission::fixable(&found.findings);
@@ -104,7 +118,7 @@ pub(super) fn fix_within(job: &Job, rules: &RuleSet, extent: Extent) -> Result<O
                 history.record(with_fixes(&found.findings, admitted), trial);
                 history.check_progress(fixable.len())?;
             }
-            None if unsettled.is_some() => unsettled = None,
+            None if unsettled.is_some() && job.settings.baseline.is_none() => unsettled = None,
             None => {
                 let errors = found.errors(&found.findings);
                 return Ok(Outcome {
@@ -133,13 +147,56 @@ fn scan<'a>(
     scanner: &Scanner<'_>,
     paths: &[String],
     only: Option<&BTreeSet<String>>,
+    missing_moves: Option<&'a MissingMoves>,
 ) -> Scan {
     let selection = Selection(paths);
     let mut folders = selection.folders(project);
     if let Some(only) = only {
         folders.retain(|folder| only.contains(*folder));
     }
-    let mut found = Scan::of(project, scanner, &selection, &folders);
+    let mut found = Scan::of(project, scanner, &selection, &folders, missing_moves);
     links::unite(project.sources, &mut found.findings);
+    found
+}
+
+fn missing_moves<'a>(project: &'a Project<'a>, scanner: &Scanner<'_>) -> Option<MissingMoves> {
+    if !scanner.follows_the_base() {
+        return None;
+    }
+    Revisions::since_base(project).map(MissingMoves::of)
+}
+
+/// Runs the rules on the files that have changed since the base. In other files, only the blocks whose objects
+/// the change puts at risk get findings, and only about their state.
+fn scan_change<'a>(
+    project: &'a Project<'a>,
+    scanner: &Scanner<'_>,
+    paths: &[String],
+    baseline: &Baseline,
+    missing_moves: Option<&'a MissingMoves>,
+) -> Scan {
+    let at_risk = missing_moves
+        .map(|missing| missing.blocks(project))
+        .unwrap_or_default();
+    let mut files = baseline.changed.clone();
+    files.extend(at_risk.iter().map(|block| block.file().path().to_owned()));
+    files.retain(|file| Selection(paths).holds(file) && project.sources.contains(file));
+    if files.is_empty() {
+        return Scan::default();
+    }
+    let mut found = scan(
+        project,
+        scanner,
+        &Vec::from_iter(files),
+        None,
+        missing_moves,
+    );
+    found.findings.retain(|Finding { at, outcome, .. }| {
+        let is_at_risk = at_risk
+            .iter()
+            .any(|block| block.file().path() == at.path() && block.span().overlaps(at.span));
+        baseline.changed.contains(at.path())
+            || is_at_risk && !outcome.as_ref().is_ok_and(|fix| fix.state.is_empty())
+    });
     found
 }

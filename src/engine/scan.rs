@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::ignores::Ignores;
 use super::outcome::FileError;
 use crate::analysis::Context;
+use crate::analysis::comparison::successors::MissingMoves;
 use crate::change::Finding;
 use crate::codemod::Scanner;
 use crate::model::{Project, path};
@@ -56,6 +57,7 @@ impl Scan {
         scanner: &Scanner<'_>,
         selection: &Selection<'_>,
         folders: &BTreeSet<&str>,
+        missing_moves: Option<&'a MissingMoves>,
     ) -> Self {
         // With every module parsed first, no thread waits while another reads files to find callers.
         folders
@@ -64,7 +66,9 @@ impl Scan {
         let parts: Vec<Self> = Vec::from_iter(folders)
             .par_iter()
             .with_max_len(1)
-            .filter_map(|folder| Self::of_module(project, scanner, selection, folder))
+            .filter_map(|folder| {
+                Self::of_module(project, scanner, selection, folder, missing_moves)
+            })
             .collect();
         let mut all = Self::default();
         for part in parts {
@@ -85,9 +89,11 @@ impl Scan {
         scanner: &Scanner<'_>,
         selection: &Selection<'_>,
         folder: &str,
+        missing_moves: Option<&'a MissingMoves>,
     ) -> Option<Self> {
         let module = project.module(folder)?;
-        let cx = Context::new(project, module);
+        let mut cx = Context::new(project, module);
+        cx.missing_moves = missing_moves;
         let filter = Filter {
             project,
             selection,

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::defects::Revisions;
+use super::defects::DefectSearch;
+use super::gate;
 use crate::change::{self, FileChange, Fix, Refusal, RefusalCode, comment_words};
 use crate::model::{Project, Sources};
 use crate::syntax::{self, Dialect, SourceFile};
@@ -29,21 +30,25 @@ pub(super) struct Trial {
 
 impl Trial {
     pub fn of<'a>(before: &'a Project<'a>, fixes: &[&Fix], extent: Extent) -> Self {
-        let changes = change::apply(before.sources, fixes.iter().copied());
-        let files: Vec<Arc<SourceFile>> = changes
-            .par_iter()
-            .filter_map(|change| new_file(before.sources, change))
+        let (sources, files) = applied(before, fixes);
+        let after = Project::new(&sources, before.settings);
+        let mut faults = faults(before, &after, &files, extent);
+        let gated: Vec<&Fix> = fixes
+            .iter()
+            .copied()
+            .filter(|fix| gate::applies_to(fix))
             .collect();
-        let mut sources = before.sources.clone();
-        for file in &files {
-            sources.write(Arc::clone(file));
+        if faults.is_empty() && gated.len() == fixes.len() {
+            faults = gate::faults(before, &after, &files, &gated);
+        } else if faults.is_empty() && !gated.is_empty() {
+            let (sources, files) = applied(before, &gated);
+            faults = gate::faults(
+                before,
+                &Project::new(&sources, before.settings),
+                &files,
+                &gated,
+            );
         }
-        let faults = faults(
-            before,
-            &Project::new(&sources, before.settings),
-            &files,
-            extent,
-        );
         Self {
             sources,
             files,
@@ -81,6 +86,20 @@ impl Trial {
     }
 }
 
+/// The workspace after some fixes, and the files in it that differ.
+fn applied(before: &Project<'_>, fixes: &[&Fix]) -> (Sources, Vec<Arc<SourceFile>>) {
+    let changes = change::apply(before.sources, fixes.iter().copied());
+    let files: Vec<Arc<SourceFile>> = changes
+        .par_iter()
+        .filter_map(|change| new_file(before.sources, change))
+        .collect();
+    let mut sources = before.sources.clone();
+    for file in &files {
+        sources.write(Arc::clone(file));
+    }
+    (sources, files)
+}
+
 /// A changed file, parsed. `None` if its text is as it was.
 fn new_file(sources: &Sources, change: &FileChange) -> Option<Arc<SourceFile>> {
     let text = change.new_text();
@@ -114,7 +133,7 @@ fn faults<'a, 'b>(
     }
     let mut folders: BTreeSet<String> = files.iter().map(|file| folder_of(file)).collect();
     folders.retain(|folder| !faults.contains_key(folder));
-    let change = Revisions {
+    let change = DefectSearch {
         before,
         after,
         extent,

@@ -67,7 +67,7 @@ impl<'a> ExpressionEvaluator<'a, '_> {
 
     /// The value of an operand whose errors are ignored. If it fails, a value of the type that
     /// Terraform then gives it, which still takes part in conversion.
-    fn stand_in(&mut self, node: Node<'a>) -> Value {
+    pub fn stand_in(&mut self, node: Node<'a>) -> Value {
         self.value(node).unwrap_or_else(|_| {
             let failed = self
                 .budget()
@@ -174,6 +174,15 @@ impl<'a> ExpressionEvaluator<'a, '_> {
                 Ok(Value::unknown_of(cause, Type::Bool).marked(&operand.marks))
             }
         }
+    }
+}
+
+/// The value of a conditional that chooses one branch and skips the other.
+pub(super) fn as_branch(chosen: &Value, other: &Value, skipped: Node<'_>) -> Computed {
+    if is_bare_null(other) {
+        Ok(chosen.clone())
+    } else {
+        convert_whether_or_not(chosen, other, skipped)
     }
 }
 

@@ -8,7 +8,7 @@ use super::types::{Family, Field, Type};
 use super::unify::{converts, element_for, filled, unify};
 use super::unknown::{Cause, Inputs};
 use super::value::{Data, Invalid, Stop, Value};
-use super::{number, set};
+use super::{Term, Unknown, number, set};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PathStep {
@@ -73,15 +73,7 @@ pub fn convert(value: &Value, ty: &Type) -> Result<Value, Mismatch> {
         | (Data::String(_), Type::String)
         | (Data::Number(_), Type::Number)
         | (Data::Bool(_), Type::Bool) => return Ok(value.clone()),
-        (Data::Unknown(unknown), _) => {
-            let is_usable = !unknown.ty.has_any() && converts(&unknown.ty, ty);
-            let ty = if is_usable {
-                filled(&unknown.ty, ty)
-            } else {
-                ty.without_optional()
-            };
-            Value::unknown_of(unknown.cause.clone(), ty)
-        }
+        (Data::Unknown(unknown), _) => convert_unknown(value, unknown, ty),
         (Data::Null(own), _) if converts(own, ty) => Data::Null(filled(own, ty)).into(),
         (Data::Number(_) | Data::Bool(_), Type::String) => {
             value.to_text().unwrap_or_default().as_str().into()
@@ -107,6 +99,24 @@ pub fn convert(value: &Value, ty: &Type) -> Result<Value, Mismatch> {
         _ => return Err(Mismatch::found(value, ty)),
     };
     Ok(converted.marked(&value.marks))
+}
+
+fn convert_unknown(value: &Value, unknown: &Unknown, ty: &Type) -> Value {
+    let is_usable = !unknown.ty.has_any() && converts(&unknown.ty, ty);
+    let result_type = if is_usable {
+        filled(&unknown.ty, ty)
+    } else {
+        ty.without_optional()
+    };
+    let converted = Value::unknown_of(unknown.cause.clone(), result_type);
+    match value.term() {
+        None if unknown.instance.is_none() => converted,
+        Some(_) if is_usable && unknown.ty == converted.ty() && *ty == ty.without_optional() => {
+            value.clone()
+        }
+        Some(Term::Converted(_, earlier)) if earlier == ty => value.clone(),
+        _ => converted.with_term(Term::Converted(value.data.clone().into(), ty.clone())),
+    }
 }
 
 fn to_tuple(items: &[Value], ty: &Type, elements: &[Type]) -> Converted {

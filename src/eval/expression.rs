@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::access::{get_attribute, get_index, noun};
 use super::functions;
+use super::identity::Trail;
 use super::number::{self, Precision};
 use super::operators::{binary_at, required, unary};
 use super::scope::{Budget, Scope};
@@ -27,6 +28,7 @@ pub fn evaluate<'a>(
         scope,
         bindings: bindings.to_vec(),
         doubt: None,
+        trail: Trail::default(),
     }
     .value(node)
 }
@@ -36,8 +38,9 @@ pub fn constant(node: Node<'_>) -> EvalResult {
     evaluate(node, &Nothing::default(), &[])
 }
 
+/// The scope of constants, and of values that are detached from theirs.
 #[derive(Default)]
-struct Nothing(Budget);
+pub struct Nothing(Budget);
 
 impl<'a> Scope<'a> for Nothing {
     fn reference(&self, root: Node<'a>) -> (Node<'a>, EvalResult) {
@@ -61,6 +64,7 @@ pub(super) struct ExpressionEvaluator<'a, 's> {
     pub bindings: Bindings<'a>,
     /// Inside `try` or `can`: the unknowns met so far, any of which may hide an error.
     pub doubt: Option<Inputs>,
+    pub trail: Trail<'a>,
 }
 
 impl<'a, 's> ExpressionEvaluator<'a, 's> {
@@ -69,6 +73,13 @@ impl<'a, 's> ExpressionEvaluator<'a, 's> {
     }
 
     pub fn value(&mut self, node: Node<'a>) -> EvalResult {
+        match self.scope.digests() {
+            Some(_) => self.identified_value(node),
+            None => self.plain_value(node),
+        }
+    }
+
+    pub fn plain_value(&mut self, node: Node<'a>) -> EvalResult {
         let computed = self
             .budget()
             .descend(|| self.compute(node))
@@ -202,15 +213,38 @@ impl<'a, 's> ExpressionEvaluator<'a, 's> {
         while let Some(step) = reached.parent().filter(|_| reached != node) {
             self.budget().spend(1)?;
             self.note_doubt(&value);
-            value = match step.expr() {
-                Expr::Attribute { name, .. } => get_attribute(&value, name, self.scope)?,
-                Expr::Index { key, .. } => get_index(&value, &self.value(key)?, self.scope)?,
-                Expr::Splat { each, .. } => self.splat(&value, each)?,
-                _ => return Err(unsupported("this traversal")),
-            };
+            value = self.step(&value, step)?;
             reached = step;
         }
         Ok(value)
+    }
+
+    fn step(&mut self, value: &Value, step: Node<'a>) -> Computed {
+        match step.expr() {
+            Expr::Attribute { name, .. } => {
+                let attribute = get_attribute(value, name, self.scope)?;
+                if self.scope.digests().is_none() || value.as_unknown().is_none() {
+                    return Ok(attribute);
+                }
+                Ok(self.identify_entry(value, &name.into(), attribute))
+            }
+            Expr::Index { key, .. } => {
+                let key = self.value(key)?;
+                let element = get_index(value, &key, self.scope)?;
+                if value.as_unknown().or(key.as_unknown()).is_none() {
+                    return Ok(element);
+                }
+                Ok(self.identify_entry(value, &key, element))
+            }
+            Expr::Splat { each, .. } => {
+                let first_risk = self.trail.risks.as_ref().map_or(0, Vec::len);
+                let result = self
+                    .splat(value, each)
+                    .or_else(|stop| stop.or_unknown(Value::unknown))?;
+                Ok(self.identify_splat(value, step, result, first_risk))
+            }
+            _ => Err(unsupported("this traversal")),
+        }
     }
 
     fn binary(&mut self, op: BinaryOp, left: Node<'a>, right: Node<'a>) -> Computed {

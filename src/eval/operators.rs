@@ -24,6 +24,7 @@ pub fn unary(op: UnaryOp, v: &Value) -> EvalResult {
             Ok(negated) => negated.into(),
             Err(stop) => stop.or_unknown(|cause| Value::unknown_of(cause, Type::Number))?,
         },
+        Data::Unknown(unknown) => Value::unknown_of(unknown.cause.clone(), operand.ty()),
         _ => return Ok(operand),
     };
     Ok(result.marked(&operand.marks))

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use super::marks::Marks;
 use super::unknown::Cause;
 use super::value::{EvalResult, Value};
+use super::{Digest, Digests};
 use crate::syntax::Node;
 
 /// Everything that an expression takes from outside itself.
@@ -29,6 +30,21 @@ pub trait Scope<'a> {
     }
 
     fn budget(&self) -> &Budget;
+
+    /// Present where unknowns are to get terms.
+    fn digests(&self) -> Option<&Digests> {
+        None
+    }
+
+    /// All of an instance: the outputs of a local module, or else an unknown with the instance's term.
+    fn whole_instance(&self, _instance: usize) -> Option<Value> {
+        None
+    }
+
+    /// The digest of the files that differ between two revisions, and whose path may start and end like this.
+    fn changed_files(&self, _start: &str, _end: &str) -> Option<Digest> {
+        None
+    }
 }
 
 /// Bounds the time, memory and stack of one analysis.

@@ -94,7 +94,7 @@ impl<'a> ExpressionEvaluator<'a, '_> {
 }
 
 /// The final text of each `Text` node of a template.
-fn literals(template: Node<'_>) -> FxHashMap<Span, String> {
+pub(super) fn literals(template: Node<'_>) -> FxHashMap<Span, String> {
     let is_quoted =
         template.kind() == Kind::Template && !template.is_json() && !template.is_template_file();
     let mut texts = Vec::new();

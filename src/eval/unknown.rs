@@ -1,5 +1,8 @@
 //! A value that cannot be told, with the reason and whatever is known of its type.
 
+use std::sync::Arc;
+
+use super::Term;
 use super::marks::Marks;
 use super::types::{Family, Type};
 use super::value::Value;
@@ -32,6 +35,8 @@ pub struct Unknown {
     pub family: Option<Family>,
     /// Set on an instance of a resource or a module, whose attributes [`Scope`](super::Scope) works out on demand.
     pub instance: Option<usize>,
+    /// What it stands for, where the scope keeps track of that.
+    pub term: Option<Arc<Term>>,
 }
 
 impl Cause {
@@ -75,6 +80,7 @@ impl Shape {
             ty: self.ty,
             family: self.family,
             instance: None,
+            term: None,
         }
         .into()
     }

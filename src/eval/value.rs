@@ -96,6 +96,7 @@ impl Value {
             family: ty.family(),
             ty,
             instance: None,
+            term: None,
         }
         .into()
     }
@@ -192,11 +193,55 @@ impl Value {
         }
     }
 
-    pub(super) fn parts(&self) -> impl Iterator<Item = &Value> {
+    pub fn parts(&self) -> impl Iterator<Item = &Value> {
         self.items()
             .into_iter()
             .flatten()
             .chain(self.entries().into_iter().flat_map(BTreeMap::values))
+    }
+
+    /// The same collection with other elements. Any other value stays as it is.
+    pub fn with_parts(&self, mut change: impl FnMut(&Value) -> Value) -> Self {
+        let data = match &self.data {
+            Data::Tuple(items) => Data::Tuple(items.iter().map(change).collect()),
+            Data::List(ty, items) => Data::List(ty.clone(), items.iter().map(change).collect()),
+            Data::Set(ty, items) => Data::Set(ty.clone(), items.iter().map(change).collect()),
+            Data::Object(entries) | Data::Map(_, entries) => {
+                let entries = Arc::new(
+                    entries
+                        .iter()
+                        .map(|(key, entry)| (key.clone(), change(entry)))
+                        .collect(),
+                );
+                match &self.data {
+                    Data::Map(ty, _) => Data::Map(ty.clone(), entries),
+                    _ => Data::Object(entries),
+                }
+            }
+            other => other.clone(),
+        };
+        Self {
+            data,
+            marks: self.marks.clone(),
+        }
+    }
+
+    /// Each key of a known collection with its element, as a loop sees them.
+    pub fn elements(&self) -> Option<Vec<(Value, Value)>> {
+        let marked = |value: &Value| value.clone().marked(&self.marks);
+        let mut elements = Vec::new();
+        if let Some(entries) = self.entries() {
+            for (key, value) in entries {
+                elements.push((marked(&key.as_str().into()), marked(value)));
+            }
+            return Some(elements);
+        }
+        let is_set = self.family() == Some(Family::Set);
+        for (index, item) in self.items()?.iter().enumerate() {
+            let key = if is_set { marked(item) } else { index.into() };
+            elements.push((key, marked(item)));
+        }
+        Some(elements)
     }
 
     /// The hardest reason why this value or a part of it is unknown.

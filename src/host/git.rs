@@ -48,7 +48,8 @@ impl Git {
         Ok(git)
     }
 
-    fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, String> {
+    /// With pipes for its input and its output.
+    pub(super) fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new("git");
         command.args([
             "-c",
@@ -59,16 +60,20 @@ impl Git {
         // Hooks would inherit this, so it is set only where paths are passed.
         command.args((arguments[0] == "add").then_some("--literal-pathspecs"));
         command.args(arguments).current_dir(&self.root);
-        INHERITED
-            .iter()
-            .for_each(|name| _ = command.env_remove(name));
-        let cannot_run =
-            |error| format!("git cannot be run ({error}): install it, and put it on PATH");
+        for name in INHERITED {
+            command.env_remove(name);
+        }
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let mut child = command.spawn().map_err(cannot_run)?;
+        command
+    }
+
+    fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, String> {
+        let cannot_run =
+            |error| format!("git cannot be run ({error}): install it, and put it on PATH");
+        let mut child = self.command(arguments).spawn().map_err(cannot_run)?;
         // If git stops before it has read this, its own message says why.
         let _ = child.stdin.take().map(|mut stdin| stdin.write_all(input));
         let output = child.wait_with_output().map_err(cannot_run)?;
@@ -168,8 +173,25 @@ impl Git {
         Ok(Diff::parse(&self.text(&arguments)?))
     }
 
-    pub fn file_at(&self, commit: &str, path: &str) -> Result<Vec<u8>, String> {
-        self.run(&["cat-file", "blob", &format!("{commit}:{path}")], b"")
+    /// The submodules whose files may not be those of a commit.
+    pub fn changed_submodules(&self, commit: &str) -> Result<Vec<String>, String> {
+        if !self.root.join(".gitmodules").exists() {
+            return Ok(Vec::new());
+        }
+        let changed = self.paths(&[
+            "diff",
+            "--name-only",
+            "-z",
+            "--no-relative",
+            "--no-renames",
+            "--ignore-submodules=none",
+            commit,
+            "--",
+        ])?;
+        Ok(changed
+            .into_iter()
+            .filter(|path| self.root.join(path).is_dir())
+            .collect())
     }
 
     pub fn tracked(&self) -> Result<Vec<String>, String> {

@@ -1,5 +1,6 @@
 //! The outside: finding and committing files, git, the terraform binary and HTTP. Knows no rule.
 
+mod blobs;
 mod codemods;
 mod commit;
 mod config;
@@ -24,7 +25,7 @@ pub use disk::Buffer;
 pub use error::{Error, Result};
 pub use git::Git;
 pub use options::{Options, Selection, Variable, environment};
-pub use revision::{Comparison, Untracked};
+pub use revision::{SinceBase, Untracked};
 pub use scope::{Origin, Scope};
 pub use verify::{Target, Targets};
 pub use workspace::Workspace;

@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::blobs::Blobs;
 use super::config;
 use super::error::{Error, Result};
 use super::git::{Git, Revisions};
@@ -12,10 +13,10 @@ use super::options::Options;
 use super::scope::{Scope, relative};
 use super::workspace::Workspace;
 use crate::engine::{self, Diff};
-use crate::model::{Role, Sources, Storage, VariableFlag, path};
+use crate::model::{Baseline, Committed, Role, Sources, Storage, VariableFlag, path};
 
 /// The change from the merge base to the files on disk.
-pub struct Comparison {
+pub struct SinceBase {
     pub revisions: Revisions,
     pub diff: Diff,
 }
@@ -89,73 +90,127 @@ impl Workspace {
     }
 
     /// Makes the merge base of `base` and HEAD the job's baseline.
-    pub fn compare(&mut self, git: &Git, base: &str, untracked: Untracked) -> Result<Comparison> {
+    pub fn set_base(&mut self, git: &Git, base: &str, untracked: Untracked) -> Result<SinceBase> {
         let (revisions, now) = (git.revisions(base)?, &self.job.sources);
-        let mut diff = git.diff_since(&revisions.merge_base)?;
-        let new = if untracked == Untracked::AreNew {
-            git.untracked()?
-        } else {
-            Vec::new()
+        let (diff, new) = rayon::join(
+            || git.diff_since(&revisions.merge_base),
+            || {
+                if untracked == Untracked::AreNew {
+                    git.untracked()
+                } else {
+                    Ok(Vec::new())
+                }
+            },
+        );
+        let mut diff = diff?;
+        let mut unlisted = BTreeSet::new();
+        let is_named = |file: &str| {
+            self.job
+                .settings
+                .variables
+                .iter()
+                .any(|flag| matches!(flag, VariableFlag::File(own) if own == file))
         };
-        for file in new
-            .into_iter()
-            .filter(|file| !matches!(now.role(file), Role::Other | Role::State))
-        {
-            let lines = now
-                .file(&file)
-                .map_or(0, |file| file.text().lines().count());
-            diff.add_file(file, lines);
+        for file in new? {
+            match now.role(&file) {
+                Role::State => {}
+                // A flag gives both revisions the same values.
+                _ if is_named(&file) => {}
+                Role::Other => _ = unlisted.insert(file),
+                _ => {
+                    let lines = now
+                        .file(&file)
+                        .map_or(0, |file| file.text().lines().count());
+                    diff.add_file(file, lines);
+                }
+            }
         }
-        let earlier = files_at(git, &revisions.merge_base, &diff, now);
-        self.job.settings.baseline = Some(Arc::new(engine::baseline(earlier, &diff, now)));
-        Ok(Comparison { revisions, diff })
+        let baseline = baseline_at(git, &revisions.merge_base, &diff, unlisted, now)?;
+        self.job.settings.baseline = Some(Arc::new(baseline));
+        Ok(SinceBase { revisions, diff })
     }
 }
 
-/// The files at `commit`, given the diff from there to `now`. Git is asked only for those that differ.
-fn files_at(git: &Git, commit: &str, diff: &Diff, now: &Sources) -> Sources {
+/// The workspace at `commit`, given the diff from there to `now` and the other files that are `new`. Git is asked only for those that differ.
+fn baseline_at(
+    git: &Git,
+    commit: &str,
+    diff: &Diff,
+    new: BTreeSet<String>,
+    now: &Sources,
+) -> Result<Baseline> {
     let old_paths = diff
         .files
         .values()
         .filter_map(|file| file.old_path.as_ref())
         .chain(&diff.deleted);
-    let changed: BTreeSet<String> = old_paths.cloned().collect();
-    let kept = now
-        .below("")
-        .map(|(path, _)| path)
-        .filter(|path| !diff.files.contains_key(*path));
-    let paths: Vec<String> = kept
-        .map(str::to_owned)
-        .chain(changed.iter().cloned())
-        .collect();
+    let mut in_git: BTreeSet<String> = old_paths.cloned().collect();
+    // Git has no files of a submodule, so those cannot be read in the base.
+    for submodule in git.changed_submodules(commit)? {
+        in_git.extend(now.below(&submodule).map(|(path, _)| path.to_owned()));
+    }
+    let mut own = in_git.clone();
+    own.extend(in_git.iter().flat_map(|path| now.storage().aliases(path)));
+    let lacking: BTreeSet<String> = diff.files.keys().cloned().chain(new).collect();
     let storage = Earlier {
-        git: git.clone(),
-        commit: commit.to_owned(),
-        changed,
+        blobs: Blobs::new(git.clone(), commit.to_owned()),
+        in_git,
+        diff: diff.clone(),
         now: now.clone(),
     };
-    with_roles_of(now, Sources::new(Arc::new(storage), paths))
+    Ok(engine::baseline(
+        now.revised(Arc::new(storage), &lacking, &own),
+        diff,
+        &own | &lacking,
+        now,
+    ))
+}
+
+/// The workspace at `HEAD`, for when no base is named. An editor's `buffer` may differ from its file.
+pub(super) fn committed(root: &Path, now: &Sources, buffer: Option<String>) -> Committed {
+    let (root, now) = (root.to_owned(), now.clone());
+    Committed::new(move || {
+        let git = Git::open(&root, "").ok()?;
+        let mut diff = git.diff_since("HEAD").ok()?;
+        if let Some(path) = buffer
+            && !diff.files.contains_key(&path)
+        {
+            diff.deleted.push(path);
+        }
+        baseline_at(&git, "HEAD", &diff, BTreeSet::new(), &now).ok()
+    })
 }
 
 struct Earlier {
-    git: Git,
-    commit: String,
-    changed: BTreeSet<String>,
+    blobs: Blobs,
+    /// The files that differ from those of `now`.
+    in_git: BTreeSet<String>,
+    diff: Diff,
     now: Sources,
+}
+
+impl Earlier {
+    /// Whether git gives a file CRLF line ends when it checks it out. Its diff then shows no change in those.
+    fn is_checked_out_with_crlf(&self, path: &str) -> bool {
+        let Ok(text) = self.now.storage().read(path) else {
+            return false;
+        };
+        let lines = text.windows(2).filter(|pair| pair == b"\r\n").count();
+        lines > 0 && self.diff.keeps_a_line(path, lines)
+    }
 }
 
 impl Storage for Earlier {
     fn read(&self, path: &str) -> io::Result<Vec<u8>> {
-        let real = self
-            .resolve(path)
-            .filter(|real| self.changed.contains(real));
-        match real.as_ref().or(self.changed.get(path)) {
-            Some(path) => self
-                .git
-                .file_at(&self.commit, path)
-                .map_err(io::Error::other),
-            None => self.now.storage().read(path),
+        let real = self.resolve(path).filter(|real| self.in_git.contains(real));
+        let Some(path) = real.as_ref().or(self.in_git.get(path)) else {
+            return self.now.storage().read(path);
+        };
+        let bytes = self.blobs.read(path)?;
+        if bytes.contains(&b'\r') || !self.is_checked_out_with_crlf(path) {
+            return Ok(bytes);
         }
+        Ok(Vec::from_iter(bytes.split(|byte| *byte == b'\n')).join(&b"\r\n"[..]))
     }
 
     fn resolve(&self, path: &str) -> Option<String> {

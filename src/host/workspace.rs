@@ -12,8 +12,8 @@ use super::exclusions::{self, Exclusions};
 use super::gitignore::GitIgnore;
 use super::options::{Options, Variable};
 use super::scope::{Scope, relative};
-use super::states;
 use super::walk::{self, Listing};
+use super::{revision, states};
 use crate::engine::{ChangedFile, FileError, Job, Outcome};
 use crate::model::{Assumption, Role, Settings, Sources, Storage, VariableFlag, path};
 use crate::syntax::{SourceFile, Span};
@@ -85,6 +85,7 @@ impl Workspace {
             )
         });
         let gitignore = GitIgnore::new(&scope.root, &listing.files, &scope.paths);
+        let edited = buffer.as_ref().map(|buffer| buffer.path.clone());
         let disk = Arc::new(Disk::new(
             &scope.root,
             listing.links,
@@ -99,6 +100,11 @@ impl Workspace {
         };
         declare_var_files(&mut job);
         job.settings.states = states::load(&scope, options, &job)?;
+        job.settings.committed = Some(Arc::new(revision::committed(
+            &scope.root,
+            &job.sources,
+            edited,
+        )));
         Ok(Self {
             scope,
             job,

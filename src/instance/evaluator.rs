@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::expansion::Expansion;
 use super::references::{Handle, InstanceScope};
+use super::{Member, Symbolic};
 use crate::eval::{self, Bindings, Budget, Cause, EvalResult, Marks, Value};
 use crate::model::{Address, Deployment, InstanceKey, Module, Project, Step, Symbol};
 use crate::syntax::Node;
@@ -45,7 +46,7 @@ pub(super) struct Frame<'a> {
     pub parent: Parent<'a>,
     pub deployment: Option<&'a Deployment<'a>>,
     /// The folder of the module at the top of the calls.
-    top: &'a str,
+    pub top: &'a str,
     /// What the instance's existence rests on.
     pub marks: Marks,
     /// `None` while a value is being worked out, to catch cycles.
@@ -54,6 +55,7 @@ pub(super) struct Frame<'a> {
     /// Any one key and element of each loop's collection, by the place of the loop.
     pub loops: RefCell<FxHashMap<Place<'a>, (Value, Value)>>,
     pub expansions: RefCell<FxHashMap<Symbol<'a>, Rc<Expansion<'a>>>>,
+    pub providers: RefCell<FxHashMap<String, Value>>,
 }
 
 type Instances = Result<Rc<[Instance]>, Cause>;
@@ -62,6 +64,7 @@ type Instances = Result<Rc<[Instance]>, Cause>;
 pub struct Evaluator<'a> {
     pub(super) project: &'a Project<'a>,
     pub(super) budget: Budget,
+    pub(super) symbolic: Option<Symbolic>,
     frames: RefCell<Vec<Rc<Frame<'a>>>>,
     pub(super) handles: RefCell<Vec<Rc<Handle<'a>>>>,
     generic: RefCell<FxHashMap<&'a str, Instance>>,
@@ -75,10 +78,19 @@ impl<'a> Evaluator<'a> {
         Self {
             project,
             budget: Budget::default(),
+            symbolic: None,
             frames: RefCell::default(),
             handles: RefCell::default(),
             generic: RefCell::default(),
             instances: RefCell::default(),
+        }
+    }
+
+    /// An evaluator whose unknowns have terms.
+    pub fn with_terms(project: &'a Project<'a>, symbolic: Symbolic) -> Self {
+        Self {
+            symbolic: Some(symbolic),
+            ..Self::new(project)
         }
     }
 
@@ -100,7 +112,7 @@ impl<'a> Evaluator<'a> {
                 (caller.deployment, caller.top)
             }
         };
-        let (values, children, loops, expansions) = Default::default();
+        let (values, children, loops, expansions, providers) = Default::default();
         let mut frames = self.frames.borrow_mut();
         frames.push(Rc::new(Frame {
             module,
@@ -112,6 +124,7 @@ impl<'a> Evaluator<'a> {
             children,
             loops,
             expansions,
+            providers,
         }));
         Instance(frames.len() - 1)
     }
@@ -124,6 +137,28 @@ impl<'a> Evaluator<'a> {
             self.generic.borrow_mut().insert(module.folder, instance);
             instance
         })
+    }
+
+    /// The root module in one of its deployments.
+    pub fn root(&self, module: &'a Module<'a>, deployment: &'a Deployment<'a>) -> Instance {
+        self.add(module, Parent::Root(deployment), Marks::default())
+    }
+
+    /// The module that one instance of a call runs, if it is in the workspace.
+    pub fn enter(
+        &self,
+        caller: Instance,
+        call: Symbol<'a>,
+        member: &Member<'a>,
+    ) -> Option<Instance> {
+        let callee = self.project.callee(self.module(caller), call)?;
+        Some(self.child(
+            caller,
+            call,
+            callee,
+            CallKey::Known(member.key.clone()),
+            &member.bindings,
+        ))
     }
 
     /// Every instance of a module, in every deployment that reaches it.
@@ -150,9 +185,7 @@ impl<'a> Evaluator<'a> {
             .root(module)
             .into_iter()
             .flat_map(|root| &root.deployments);
-        let mut found: Vec<Instance> = deployments
-            .map(|it| self.add(module, Parent::Root(it), Marks::default()))
-            .collect();
+        let mut found: Vec<Instance> = deployments.map(|it| self.root(module, it)).collect();
         if let Some(place) = callers.unreadable.first() {
             return Err(Cause::Unreadable(place.to_string()));
         }

@@ -3,13 +3,15 @@
 use std::rc::Rc;
 
 use super::evaluator::{Evaluator, Instance};
-use crate::eval::{self, Bindings, Cause, Data, Family, Marks, Type, Unknown, Value};
+use crate::eval::{self, Bindings, Cause, Data, Family, Invalid, Marks, Type, Unknown, Value};
 use crate::model::{InstanceKey, Repetition, Symbol};
 
 pub struct Member<'a> {
     pub key: Option<InstanceKey>,
     /// `count` or `each`.
     pub bindings: Bindings<'a>,
+    /// The unknowns that decide whether it exists.
+    pub conditions: Vec<Value>,
 }
 
 #[derive(Default)]
@@ -17,6 +19,10 @@ pub struct Expansion<'a> {
     pub members: Vec<Member<'a>>,
     /// Why the members cannot be told. There are then none.
     pub unknown: Option<Cause>,
+    /// The members that it may have then. Only an evaluator with terms finds these.
+    pub possible: Vec<Member<'a>>,
+    /// Why Terraform would reject the repetition, where that is known.
+    pub failure: Option<Invalid>,
     /// Bindings that hold for any member.
     pub any: Bindings<'a>,
     /// What the keys rest on.
@@ -37,20 +43,33 @@ impl<'a> Evaluator<'a> {
                 ..Expansion::default()
             }),
         );
-        let invalid = |_| {
-            Value::unknown(Cause::Unsupported(format!(
-                "an error in the repetition of {symbol}"
-            )))
+        let value = match frame.module.repeater(symbol) {
+            Some(code) => self.evaluate(instance, code, &[]),
+            None => Ok(true.into()),
         };
-        let value = |node| self.evaluate(instance, node, &[]).unwrap_or_else(invalid);
-        let expansion = Rc::new(match frame.module.repetition(symbol) {
-            Repetition::Single => match frame.module.enabled(symbol) {
-                Some(condition) => Expansion::of_enabled(&value(condition)),
-                None => Expansion::of_enabled(&true.into()),
-            },
-            Repetition::Count(node) => Expansion::of_count(&value(node)),
-            Repetition::ForEach(node) => Expansion::of_for_each(&value(node)),
-        });
+        let repetition = frame.module.repetition(symbol);
+        let mut expansion = match &value {
+            Ok(value) => Expansion::of(repetition, value),
+            Err(_) => Expansion::of(
+                repetition,
+                &Value::unknown(Cause::Unsupported(format!(
+                    "an error in the repetition of {symbol}"
+                ))),
+            ),
+        };
+        if self.symbolic.is_some() && expansion.unknown.is_some() {
+            match value.and_then(|value| self.possible_members(instance, repetition, &value)) {
+                Ok(members) => expansion.possible = members,
+                Err(error) => expansion.failure = Some(error),
+            }
+        }
+        if matches!(repetition, Repetition::ForEach(_))
+            && expansion.unknown.is_none()
+            && expansion.marks.sensitive
+        {
+            expansion.failure = Some(Invalid("its keys are sensitive".to_owned()));
+        }
+        let expansion = Rc::new(expansion);
         frame
             .expansions
             .borrow_mut()
@@ -60,6 +79,14 @@ impl<'a> Evaluator<'a> {
 }
 
 impl Expansion<'_> {
+    pub(super) fn of(repetition: Repetition<'_>, value: &Value) -> Self {
+        match repetition {
+            Repetition::Single => Self::of_enabled(value),
+            Repetition::Count(_) => Self::of_count(value),
+            Repetition::ForEach(_) => Self::of_for_each(value),
+        }
+    }
+
     pub fn has(&self, key: Option<&InstanceKey>) -> bool {
         self.members
             .binary_search_by(|member| member.key.as_ref().cmp(&key))
@@ -79,6 +106,7 @@ impl Expansion<'_> {
             Some(true) => expansion.members.push(Member {
                 key: None,
                 bindings: Vec::new(),
+                conditions: Vec::new(),
             }),
             Some(false) => {}
             None => expansion.unknown = Some(cause_of(condition)),
@@ -103,6 +131,7 @@ impl Expansion<'_> {
         let members = indexes.map(|index| Member {
             key: Some(InstanceKey::Index(index)),
             bindings: bind(index.into()),
+            conditions: Vec::new(),
         });
         let any = bind(Value::unknown_of(
             unknown
@@ -115,6 +144,7 @@ impl Expansion<'_> {
             unknown,
             any,
             marks: count.marks.clone(),
+            ..Self::default()
         }
     }
 
@@ -143,6 +173,7 @@ impl Expansion<'_> {
         let members = entries.into_iter().flatten().map(|(key, value)| Member {
             bindings: bind(key.as_str().into(), value.clone()),
             key: Some(InstanceKey::Key(key)),
+            conditions: Vec::new(),
         });
         let (key, value) = any_element(collection, "each.value");
         let key = Value::unknown_of(cause_of(&key), Type::String);
@@ -151,6 +182,7 @@ impl Expansion<'_> {
             unknown,
             any: bind(key, value),
             marks,
+            ..Self::default()
         }
     }
 }
@@ -197,6 +229,7 @@ pub(super) fn any_element(collection: &Value, name: &str) -> (Value, Value) {
         ty: element,
         family,
         instance: None,
+        term: None,
     });
     (
         Value::unknown_of(cause, key).marked(&collection.marks),

@@ -25,10 +25,21 @@ impl<'a> Evaluator<'a> {
         let missing = || Ok(Value::unknown(Cause::NoValue(variable.to_string())));
         let default = || self.argument(instance, variable, "default", &[]);
         let given = match &frame.parent {
+            Parent::Generic if self.symbolic.is_some() => {
+                return Ok(self.open_variable(instance, variable));
+            }
             Parent::Generic => missing(),
-            Parent::Root(deployment) => self
-                .root_value(module, deployment, variable, default)
-                .unwrap_or_else(missing),
+            Parent::Root(deployment) => {
+                match self.root_value(instance, deployment, variable, default) {
+                    Some(Ok(value)) if self.is_left_open(&value) => {
+                        return Ok(self.open_variable(instance, variable));
+                    }
+                    None if self.symbolic.is_some() => {
+                        return Ok(self.open_variable(instance, variable));
+                    }
+                    given => given.unwrap_or_else(missing),
+                }
+            }
             Parent::Call {
                 caller,
                 call,
@@ -65,13 +76,28 @@ impl<'a> Evaluator<'a> {
         Ok(value)
     }
 
+    /// Whether a comparison takes a root's value for unknown, since a pipeline may pass another.
+    fn is_left_open(&self, value: &Value) -> bool {
+        let is_default = value
+            .marks
+            .origins()
+            .iter()
+            .any(|origin| origin.trust == Trust::Default);
+        is_default
+            && self
+                .symbolic
+                .as_ref()
+                .is_some_and(|symbolic| !symbolic.takes_defaults)
+    }
+
     fn root_value(
         &self,
-        module: &'a Module<'a>,
+        instance: Instance,
         deployment: &Deployment<'a>,
         variable: Symbol<'a>,
         default: impl Fn() -> Option<EvalResult>,
     ) -> Option<EvalResult> {
+        let module = self.module(instance);
         let traced = |value: EvalResult, place, trust| {
             value.map(|value| {
                 value.marked(
@@ -85,7 +111,15 @@ impl<'a> Evaluator<'a> {
             })
         };
         let read = |input| given_value(self.project, module, input, variable);
-        if let Some(given) = deployment.inputs.iter().rev().copied().find_map(read) {
+        for &input in deployment.inputs.iter().rev() {
+            let Some(mut given) = read(input) else {
+                continue;
+            };
+            if let Input::Terragrunt(unit) = input {
+                given.value = given
+                    .value
+                    .map(|value| self.unit_value(instance, unit, variable, value));
+            }
             return Some(traced(given.value, given.place, Trust::Evidence));
         }
         let root = self.project.root(module)?;
@@ -176,7 +210,7 @@ pub(super) fn unreadable<'a>(file: &Arc<SourceFile>, name: &str) -> Option<Given
 }
 
 /// Whether text from the environment or a flag is the value itself, and not an expression.
-fn takes_text<'a>(module: &Module<'a>, variable: Symbol<'a>) -> bool {
+pub(super) fn takes_text<'a>(module: &Module<'a>, variable: Symbol<'a>) -> bool {
     let ty = module.argument(variable, "type").map(eval::parse_type);
     matches!(
         ty,

@@ -1,12 +1,17 @@
 //! Values in deployed module instances: follows an expression through locals, variables, callers and
 //! outputs, in each deployment. Knows nothing of edits.
 
+mod body;
 mod evaluator;
 mod expansion;
 mod inputs;
+mod possible;
 mod references;
+mod symbolic;
 mod terragrunt;
 
+pub use body::{Body, NAMED_FILES, ProviderUse, Setting};
 pub use evaluator::{CallKey, Evaluator, Instance};
 pub use expansion::{Expansion, Member};
 pub use inputs::{Given, given_value};
+pub use symbolic::{STATE, StoredObjects, Symbolic};

@@ -1,12 +1,13 @@
 //! What each kind of reference is worth in a module instance.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::evaluator::{CallKey, Evaluator, Instance};
 use super::expansion::{Member, any_element};
 use crate::eval::{
-    self, Bindings, Budget, Cause, Data, EvalResult, Family, Marks, Origin, Scope, Trust, Type,
-    Unknown, Value,
+    self, Bindings, Budget, Cause, Data, Digest, Digests, EvalResult, Family, Invalid, Marks,
+    Origin, Scope, Trust, Type, Unknown, Value,
 };
 use crate::model::{
     self, Binder, InstanceKey, META_ARGUMENTS, Repetition, Symbol, SymbolKind, attributes, path,
@@ -16,15 +17,17 @@ use crate::syntax::{Kind, Node};
 /// An instance of a resource, a data source or a module call, whose attributes are found on demand.
 /// Working them all out at once would see cycles that Terraform does not.
 pub(super) struct Handle<'a> {
-    instance: Instance,
-    symbol: Symbol<'a>,
-    key: CallKey,
-    bindings: Bindings<'a>,
+    pub instance: Instance,
+    pub symbol: Symbol<'a>,
+    pub key: CallKey,
+    pub bindings: Bindings<'a>,
+    /// All of it as one value, once that has been asked for.
+    pub whole: RefCell<Option<Option<Value>>>,
 }
 
-pub(super) struct InstanceScope<'e, 'a> {
-    pub evaluator: &'e Evaluator<'a>,
-    pub instance: Instance,
+pub struct InstanceScope<'e, 'a> {
+    pub(super) evaluator: &'e Evaluator<'a>,
+    pub(super) instance: Instance,
 }
 
 impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
@@ -40,7 +43,14 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
             return (root, Ok(evaluator.builtin(instance, root)));
         };
         let declared = evaluator.module(instance).resolve(written);
-        let undeclared = || Ok(Value::unknown(Cause::NoValue(written.to_string())));
+        let undeclared = || {
+            let name = written.to_string();
+            Ok(evaluator.named(
+                instance,
+                Value::unknown(Cause::NoValue(name.clone())),
+                &name,
+            ))
+        };
         (
             node,
             declared.map_or_else(undeclared, |symbol| evaluator.value_of(instance, symbol)),
@@ -51,6 +61,9 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
         let handle = Rc::clone(&self.evaluator.handles.borrow()[handle]);
         match handle.symbol.kind {
             SymbolKind::Module => self.evaluator.output(&handle, name),
+            _ if self.evaluator.symbolic.is_some() => {
+                Ok(self.evaluator.symbolic_attribute(&handle, name))
+            }
             SymbolKind::Data => Ok(self.evaluator.data_attribute(&handle, name)),
             _ => Ok(self.evaluator.resource_attribute(&handle, name)),
         }
@@ -83,6 +96,20 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
 
     fn budget(&self) -> &Budget {
         &self.evaluator.budget
+    }
+
+    fn digests(&self) -> Option<&Digests> {
+        Some(&self.evaluator.symbolic.as_ref()?.digests)
+    }
+
+    fn whole_instance(&self, handle: usize) -> Option<Value> {
+        let handle = Rc::clone(&self.evaluator.handles.borrow()[handle]);
+        self.evaluator.whole_instance(&handle)
+    }
+
+    fn changed_files(&self, start: &str, end: &str) -> Option<Digest> {
+        let files = self.evaluator.changed_files_like(self.instance, start, end);
+        self.evaluator.digest_of_files(self.instance, files)
     }
 }
 
@@ -205,8 +232,9 @@ impl<'a> Evaluator<'a> {
 
     fn builtin(&self, instance: Instance, root: Node<'_>) -> Value {
         let frame = self.frame(instance);
-        let text = |known: Option<&str>, cause| {
-            known.map_or_else(|| Value::unknown_of(cause, Type::String), Value::from)
+        let text = |known: Option<&str>, cause, name: &str| match known {
+            Some(text) => Value::from(text),
+            None => self.named(instance, Value::unknown_of(cause, Type::String), name),
         };
         let object = |entries: &[(&str, Value)]| {
             Value::object(
@@ -222,23 +250,37 @@ impl<'a> Evaluator<'a> {
                 object(&[
                     (
                         "module",
-                        text(module.as_deref(), Cause::NoValue("path.module".to_owned())),
+                        text(
+                            module.as_deref(),
+                            Cause::NoValue("path.module".to_owned()),
+                            &format!(
+                                "path.module {}",
+                                path::relative(frame.top, frame.module.folder)
+                            ),
+                        ),
                     ),
                     ("root", ".".into()),
-                    ("cwd", text(None, Cause::Outside("path.cwd".to_owned()))),
+                    (
+                        "cwd",
+                        text(None, Cause::Outside("path.cwd".to_owned()), "path.cwd"),
+                    ),
                 ])
             }
             "terraform" | "tofu" => {
                 let workspace = text(
                     frame.deployment.and_then(|it| it.workspace.as_deref()),
                     Cause::Workspace,
+                    "terraform.workspace",
                 );
                 let applying =
                     Value::unknown_of(Cause::Apply("terraform.applying".to_owned()), Type::Bool);
                 object(&[
                     ("env", workspace.clone()),
                     ("workspace", workspace),
-                    ("applying", applying),
+                    (
+                        "applying",
+                        self.named(instance, applying, "terraform.applying"),
+                    ),
                 ])
             }
             "self" => Value::unknown(Cause::Apply("self".to_owned())),
@@ -260,23 +302,7 @@ impl<'a> Evaluator<'a> {
     fn block_instances(&self, instance: Instance, symbol: Symbol<'a>) -> Value {
         let expansion = self.expansion(instance, symbol);
         let repetition = self.module(instance).repetition(symbol);
-        let handle = |member: &Member<'a>| {
-            let mut handles = self.handles.borrow_mut();
-            let key = CallKey::Known(member.key.clone());
-            handles.push(Rc::new(Handle {
-                instance,
-                symbol,
-                key,
-                bindings: member.bindings.clone(),
-            }));
-            let (cause, instance) = (Cause::Apply(symbol.to_string()), Some(handles.len() - 1));
-            Value::from(Unknown {
-                cause,
-                ty: Type::Any,
-                family: Some(Family::Object),
-                instance,
-            })
-        };
+        let handle = |member: &Member<'a>| self.instance_value(instance, symbol, member);
         let family = match repetition {
             Repetition::Count(_) => Some(Family::Tuple),
             Repetition::ForEach(_) => Some(Family::Object),
@@ -295,6 +321,7 @@ impl<'a> Evaluator<'a> {
                     ty: Type::Any,
                     family,
                     instance: None,
+                    term: None,
                 }
                 .into()
             }
@@ -309,10 +336,58 @@ impl<'a> Evaluator<'a> {
                 expansion.members.first().map_or_else(Value::null, handle)
             }
         };
+        let value = match (&self.symbolic, &expansion.unknown) {
+            (None, _) => value,
+            (Some(_), Some(_)) => self.possible_instances(instance, symbol, value),
+            (Some(_), None) => self.as_typed_calls(instance, symbol, value),
+        };
         value.marked(&expansion.marks.provenance())
     }
 
-    fn output(&self, handle: &Handle<'a>, name: &str) -> EvalResult {
+    /// One instance of a block, as `self` is.
+    pub fn instance_value(
+        &self,
+        instance: Instance,
+        symbol: Symbol<'a>,
+        member: &Member<'a>,
+    ) -> Value {
+        let mut handles = self.handles.borrow_mut();
+        handles.push(Rc::new(Handle {
+            instance,
+            symbol,
+            key: CallKey::Known(member.key.clone()),
+            bindings: member.bindings.clone(),
+            whole: RefCell::default(),
+        }));
+        Value::from(Unknown {
+            cause: Cause::Apply(symbol.to_string()),
+            ty: Type::Any,
+            family: Some(Family::Object),
+            instance: Some(handles.len() - 1),
+            term: None,
+        })
+    }
+
+    /// The instances of a call are a list or a map if each output of its module declares an exact type.
+    fn as_typed_calls(&self, instance: Instance, call: Symbol<'a>, instances: Value) -> Value {
+        let Some(callee) = self.project.callee(self.module(instance), call) else {
+            return instances;
+        };
+        let outputs = callee.blocks("output").filter_map(Symbol::declared_by);
+        let fields: Vec<(String, Type)> = outputs
+            .map(|output| (output.name.to_owned(), callee.declared_type(output)))
+            .collect();
+        if fields.is_empty() || fields.iter().any(|(_, ty)| ty.has_any()) {
+            return instances;
+        }
+        match instances.data {
+            Data::Tuple(items) => Data::List(Type::object(fields), items).into(),
+            Data::Object(entries) => Data::Map(Type::object(fields), entries).into(),
+            _ => instances,
+        }
+    }
+
+    pub(super) fn output(&self, handle: &Handle<'a>, name: &str) -> EvalResult {
         let callee = self
             .project
             .callee(self.module(handle.instance), handle.symbol);
@@ -324,10 +399,16 @@ impl<'a> Evaluator<'a> {
         });
         // Nothing tells whether a remote module's output is known before apply.
         let Some((callee, output)) = output else {
-            return Ok(Value::unknown(Cause::Apply(format!(
-                "{}.{name}",
-                handle.symbol
-            ))));
+            return match (&self.symbolic, callee) {
+                (None, _) => Ok(Value::unknown(Cause::Apply(format!(
+                    "{}.{name}",
+                    handle.symbol
+                )))),
+                (Some(_), None) => Ok(self.symbolic_attribute(handle, name)),
+                (Some(_), Some(_)) => {
+                    Err(Invalid(format!("{} has no output `{name}`", handle.symbol)))
+                }
+            };
         };
         let child = self.child(
             handle.instance,

@@ -11,6 +11,25 @@ use crate::syntax::{Expr, Kind, Node, SourceFile, quote};
 pub enum InstanceKey {
     Index(usize),
     Key(String),
+    /// Stands for each index of a `count` that cannot be told. Only a comparison has such keys.
+    AnyIndex,
+    /// The same for a `for_each`.
+    AnyKey,
+}
+
+impl InstanceKey {
+    pub fn is_known(&self) -> bool {
+        matches!(self, Self::Index(_) | Self::Key(_))
+    }
+
+    /// Whether two keys may turn out to be the same.
+    pub fn may_equal(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::AnyIndex, Self::Index(_)) | (Self::Index(_), Self::AnyIndex) => true,
+            (Self::AnyKey, Self::Key(_)) | (Self::Key(_), Self::AnyKey) => true,
+            _ => self == other,
+        }
+    }
 }
 
 /// A module call or a resource, with an instance key or without.
@@ -45,6 +64,14 @@ pub struct Address(pub Vec<Step>);
 impl Address {
     pub fn of(symbol: Symbol<'_>, key: Option<InstanceKey>) -> Self {
         Self(vec![Step::new(symbol, key)])
+    }
+
+    /// Stands for something that has no address of its own, such as a provider configuration.
+    pub fn named(name: impl Into<String>) -> Self {
+        Self(vec![Step {
+            name: name.into(),
+            key: None,
+        }])
     }
 
     pub fn parse(text: &str) -> Option<Self> {
@@ -100,6 +127,43 @@ impl Address {
     pub fn starts_at(&self, symbol: Symbol<'_>) -> bool {
         self.0.first().and_then(Step::symbol) == Some(symbol)
     }
+
+    /// The block that this is an instance of, in the same instance of its module.
+    pub fn without_last_key(&self) -> Self {
+        self.with_last_key(None)
+    }
+
+    pub fn with_last_key(&self, key: Option<InstanceKey>) -> Self {
+        let mut address = self.clone();
+        if let Some(last) = address.0.last_mut() {
+            last.key = key;
+        }
+        address
+    }
+
+    /// The block as the configuration has it.
+    pub fn without_keys(&self) -> Self {
+        Self(
+            self.0
+                .iter()
+                .map(|step| Step {
+                    name: step.name.clone(),
+                    key: None,
+                })
+                .collect(),
+        )
+    }
+
+    pub fn last_key(&self) -> Option<&InstanceKey> {
+        self.0.last()?.key.as_ref()
+    }
+
+    pub fn has_known_keys(&self) -> bool {
+        self.0
+            .iter()
+            .flat_map(|step| &step.key)
+            .all(InstanceKey::is_known)
+    }
 }
 
 impl fmt::Display for InstanceKey {
@@ -107,6 +171,7 @@ impl fmt::Display for InstanceKey {
         match self {
             Self::Index(index) => write!(f, "[{index}]"),
             Self::Key(key) => write!(f, "[{}]", quote(key)),
+            Self::AnyIndex | Self::AnyKey => f.write_str("[*]"),
         }
     }
 }

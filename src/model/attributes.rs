@@ -1,7 +1,9 @@
 //! What is known of a provider's attributes without its schema.
 
+use super::SymbolKind;
 use super::declaration::implied_provider;
 use super::symbol::Symbol;
+use crate::eval::{Data, Term, Type, Value};
 use crate::syntax::{Expr, Node};
 
 /// In these providers every `id` is a string. Some others have numbers.
@@ -52,4 +54,106 @@ pub fn reads_string(code: Node<'_>) -> bool {
 /// Whether the type of a data source suggests that its provider marks what it reads as sensitive.
 pub fn may_hold_secrets(data: Symbol<'_>) -> bool {
     SECRET_WORDS.iter().any(|word| data.ty.contains(word))
+}
+
+/// No argument in these providers' schemas takes a value of any type.
+const FULLY_TYPED: [&str; 9] = [
+    "archive", "aws", "azurerm", "google", "local", "null", "random", "time", "tls",
+];
+
+/// Parts of the names that providers give to sensitive arguments.
+const SECRET_ARGUMENTS: [&str; 20] = [
+    "auth",
+    "cert",
+    "connection_string",
+    "credential",
+    "custom_data",
+    "key",
+    "passphrase",
+    "passwd",
+    "password",
+    "plaintext",
+    "protected",
+    "psk",
+    "pwd",
+    "sas",
+    "secret",
+    "secure",
+    "sensitive",
+    "signature",
+    "token",
+    "user_data",
+];
+
+/// Whether the type of an argument's value matters.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Typing {
+    /// The value is kept as it is, so `80` is not `"80"`.
+    Exact,
+    /// The value is converted to the type in the schema.
+    Converted,
+    Unknown,
+}
+
+pub fn typing(block: Symbol<'_>) -> Typing {
+    match block.kind {
+        SymbolKind::Output => Typing::Exact,
+        SymbolKind::Module => Typing::Unknown,
+        _ if block.ty == "terraform_data" => Typing::Exact,
+        _ if FULLY_TYPED.contains(&implied_provider(block.ty)) => Typing::Converted,
+        _ => Typing::Unknown,
+    }
+}
+
+/// A value without the differences that the conversion to a schema's type removes.
+pub fn without_types(value: &Value) -> Value {
+    let plain = match (&value.data, value.term()) {
+        (_, Some(Term::Converted(inner, ty))) if keeps_all(ty) => without_types(inner),
+        (Data::Null(_), _) => Value::null(),
+        (Data::Unknown(_), _) => value.clone(),
+        _ if let Some(text) = value.to_text() => text.as_str().into(),
+        _ if let Some(entries) = value.entries() => Value::object(
+            entries
+                .iter()
+                .map(|(key, entry)| (key.clone(), without_types(entry))),
+        ),
+        _ => Value::tuple(value.parts().map(without_types)),
+    };
+    plain.marked(&value.marks)
+}
+
+/// Whether converting to a type keeps all that a later conversion could read.
+fn keeps_all(ty: &Type) -> bool {
+    match ty {
+        Type::Any | Type::String => true,
+        Type::List(element) | Type::Map(element) => keeps_all(element),
+        _ => false,
+    }
+}
+
+/// Whether a provider may mark an argument as sensitive. `path` has the names that lead to it.
+pub fn may_be_secret(block: Symbol<'_>, path: &str) -> bool {
+    may_hold_secrets(block)
+        || is_secret_name(path)
+        || block.kind == SymbolKind::Output && is_secret_name(block.name)
+}
+
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.to_lowercase();
+    SECRET_ARGUMENTS.iter().any(|word| name.contains(word))
+}
+
+/// Whether an argument is, by convention, the name that the object has outside Terraform.
+pub fn names_object(block: Symbol<'_>, argument: &str) -> bool {
+    let noun = block.ty.rsplit('_').next().unwrap_or_default();
+    match argument {
+        "name" | "name_prefix" | "identifier" | "alias" | "aliases" => true,
+        "bucket" | "bucket_name" | "bucket_prefix" => {
+            noun == "bucket" || block.kind == SymbolKind::Module
+        }
+        _ => argument
+            .strip_suffix("_name")
+            .or(argument.strip_suffix("_identifier"))
+            .is_some_and(|start| !noun.is_empty() && start.ends_with(noun)),
+    }
 }

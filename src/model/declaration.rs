@@ -98,6 +98,20 @@ impl<'a> Module<'a> {
             .map(Node::traversal_root);
         roots.find(|root| first_word(*root) == argument)
     }
+
+    /// Whether `ignore_changes` covers any part of an argument.
+    pub fn ignores(&self, symbol: Symbol<'_>, argument: &str) -> bool {
+        let lifecycles = self
+            .definitions(symbol)
+            .iter()
+            .flat_map(|block| block.blocks("lifecycle"));
+        let ignores_all = lifecycles
+            .filter_map(|lifecycle| lifecycle.get("ignore_changes"))
+            .any(|list| list.text().trim_matches('"') == "all");
+        ignores_all
+            || self.ignored_change(symbol, argument).is_some()
+            || self.ignored_change(symbol, "*").is_some()
+    }
 }
 
 /// The name that a path starts with, which Terraform 0.11 wrote in quotes.
@@ -107,7 +121,7 @@ pub fn first_word(path: Node<'_>) -> &str {
 }
 
 /// Terraform converts a flag, so `"false"` is false.
-fn constant_bool(code: Node<'_>) -> Option<bool> {
+pub fn constant_bool(code: Node<'_>) -> Option<bool> {
     let value = eval::constant(code).ok()?;
     eval::convert(&value, &Type::Bool).ok()?.as_bool()
 }

@@ -14,9 +14,11 @@ mod moved;
 pub mod path;
 mod plan;
 mod project;
+mod providers;
 mod reference;
 mod role;
 mod scope;
+pub mod script;
 mod settings;
 mod sharing;
 mod sources;
@@ -30,13 +32,16 @@ mod version;
 
 pub use address::{Address, InstanceKey, Step};
 pub use assumption::Assumption;
-pub use baseline::Baseline;
-pub use declaration::{decides_addresses, first_word, implied_provider, provider_of_function};
+pub use baseline::{Baseline, Committed};
+pub use declaration::{
+    constant_bool, decides_addresses, first_word, implied_provider, provider_of_function,
+};
 pub use deployment::{Deployment, DeploymentKind, Input};
-pub use module::{META_ARGUMENTS, Module, Repetition};
+pub use module::{META_ARGUMENTS, Module, Repetition, merged_items};
 pub use moved::Move;
 pub use plan::{Plan, PlannedMove};
 pub use project::Project;
+pub use providers::{ProviderConfig, ProviderName};
 pub use reference::{Reference, Usage, is_static};
 pub use role::{Role, block_name, is_auto_loaded, is_override};
 pub use scope::{
@@ -49,4 +54,4 @@ pub use state::{Instances, State, stored_attribute};
 pub use symbol::{Symbol, SymbolKind};
 pub use terragrunt::Unit;
 pub use test_run::TestRun;
-pub use version::{Feature, Support, Version, provider_allows};
+pub use version::{Feature, Support, Version, allows, provider_allows};

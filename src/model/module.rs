@@ -1,10 +1,12 @@
 //! One folder of configuration, and what it declares once overrides and `.tofu` twins are counted.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
+use super::block_name;
 use super::reference::{self, Reference};
 use super::role::{is_override, is_tofu, tofu_twin};
 use super::settings::Engine;
@@ -89,6 +91,36 @@ impl<'a> Module<'a> {
             by_type
         });
         by_type.get(name).into_iter().flatten().copied()
+    }
+
+    /// The same, less those in files that the chosen engine does not read.
+    pub fn blocks_in_force(&self, name: &str) -> impl Iterator<Item = Node<'a>> {
+        self.blocks(name)
+            .filter(|block| self.is_in_force(block.file()))
+    }
+
+    pub fn is_in_force(&self, file: &SourceFile) -> bool {
+        self.engine
+            .is_none_or(|engine| self.is_read_by(engine, file))
+    }
+
+    /// A symbol's declaration and its overrides, as the chosen engine reads them.
+    pub fn definitions_in_force(&self, symbol: Symbol<'_>) -> Vec<Node<'a>> {
+        let mut definitions = self.definitions(symbol).to_vec();
+        definitions.retain(|definition| self.is_in_force(definition.file()));
+        definitions
+    }
+
+    /// Each symbol that the chosen engine finds declared.
+    pub fn symbols(&self) -> BTreeSet<Symbol<'a>> {
+        let in_force = self
+            .declarations()
+            .filter(|(_, node)| self.is_in_force(node.file()));
+        in_force.map(|(symbol, _)| symbol).collect()
+    }
+
+    pub fn has_tofu_files(&self) -> bool {
+        !self.tofu_files.is_empty()
     }
 
     /// Every block and local that declares something, in loading order.
@@ -265,4 +297,19 @@ impl<'a> Module<'a> {
             .iter()
             .find_map(|file| Some(file.locate(file.mention(name)?)))
     }
+}
+
+/// The items of a block once its overrides are laid over it. Each `lifecycle` stays, since those merge by argument.
+pub fn merged_items<'a>(definitions: &[Node<'a>]) -> Vec<Node<'a>> {
+    let mut items: Vec<Node<'a>> = Vec::new();
+    for definition in definitions {
+        items.retain(|earlier| {
+            earlier.is_block("lifecycle")
+                || definition
+                    .items()
+                    .all(|item| block_name(item) != block_name(*earlier))
+        });
+        items.extend(definition.items());
+    }
+    items
 }

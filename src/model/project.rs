@@ -75,9 +75,9 @@ impl<'a> Project<'a> {
         }
     }
 
-    /// The workspace at its baseline, if it has one.
+    /// The workspace as the states are taken to hold it.
     pub fn earlier(&self) -> Option<&Self> {
-        let baseline = self.settings.baseline.as_ref()?;
+        let baseline = self.settings.deployed()?;
         Some(
             self.earlier
                 .get_or_init(|| Box::new(Self::new(&baseline.sources, self.settings))),
@@ -172,7 +172,7 @@ impl<'a> Project<'a> {
             .filter(|unit| unit.root == module.folder)
     }
 
-    pub(super) fn all_units(&self) -> &[Unit<'a>] {
+    pub fn all_units(&self) -> &[Unit<'a>] {
         let read = || {
             self.unit_paths
                 .iter()
@@ -180,5 +180,27 @@ impl<'a> Project<'a> {
                 .collect()
         };
         self.units.get_or_init(read)
+    }
+
+    /// Every `terragrunt.hcl`, whether or not its source is in the workspace.
+    pub fn unit_paths(&self) -> &[&'a str] {
+        &self.unit_paths
+    }
+
+    /// A module and all that it calls, at any depth.
+    pub fn descendants(&'a self, module: &'a Module<'a>) -> Vec<&'a Module<'a>> {
+        let mut found = vec![module];
+        let mut next = 0;
+        while let Some(&caller) = found.get(next) {
+            for call in caller.blocks("module").filter_map(Symbol::declared_by) {
+                if let Some(callee) = self.callee(caller, call)
+                    && found.iter().all(|known| known.folder != callee.folder)
+                {
+                    found.push(callee);
+                }
+            }
+            next += 1;
+        }
+        found
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
+use super::Committed;
 use super::assumption::Assumption;
 use super::baseline::Baseline;
 use super::state::State;
@@ -95,4 +96,14 @@ pub struct Settings {
     pub published: Vec<String>,
     /// What `--base` names.
     pub baseline: Option<Arc<Baseline>>,
+    pub committed: Option<Arc<Committed>>,
+}
+
+impl Settings {
+    /// What the states are taken to hold: the base, or else the last commit.
+    pub fn deployed(&self) -> Option<&Baseline> {
+        self.baseline
+            .as_deref()
+            .or_else(|| self.committed.as_ref()?.baseline())
+    }
 }

@@ -39,7 +39,6 @@ impl Storage for BTreeMap<String, String> {
     }
 }
 
-#[derive(Clone)]
 struct Slot {
     role: Role,
     file: OnceLock<Arc<SourceFile>>,
@@ -49,21 +48,21 @@ struct Slot {
 }
 
 impl Slot {
-    fn new(role: Role) -> Self {
-        Self {
+    fn new(role: Role) -> Arc<Self> {
+        Arc::new(Self {
             role,
             file: OnceLock::new(),
             as_hcl: OnceLock::new(),
             local_paths: OnceLock::new(),
-        }
+        })
     }
 }
 
-/// A clone shares every file that is already parsed.
+/// A clone shares every file, so none is parsed twice.
 #[derive(Clone)]
 pub struct Sources {
     storage: Arc<dyn Storage>,
-    slots: BTreeMap<String, Slot>,
+    slots: BTreeMap<String, Arc<Slot>>,
 }
 
 impl Sources {
@@ -82,6 +81,24 @@ impl Sources {
         Self::new(Arc::new(files), paths)
     }
 
+    /// Another revision, which lacks some of these files and has others. The rest is shared, so
+    /// `storage` must give the same bytes for it.
+    pub fn revised<'p>(
+        &self,
+        storage: Arc<dyn Storage>,
+        lacking: impl IntoIterator<Item = &'p String>,
+        own: impl IntoIterator<Item = &'p String>,
+    ) -> Self {
+        let mut slots = self.slots.clone();
+        for path in lacking {
+            slots.remove(path);
+        }
+        for path in own {
+            slots.insert(path.clone(), Slot::new(self.role(path)));
+        }
+        Self { storage, slots }
+    }
+
     pub fn storage(&self) -> &dyn Storage {
         &*self.storage
     }
@@ -96,6 +113,10 @@ impl Sources {
         let slot = Slot::new(self.role(file.path()));
         let slot = self.slots.entry(file.path().to_owned()).insert_entry(slot);
         let _ = slot.get().file.set(file);
+    }
+
+    pub fn remove(&mut self, path: &str) {
+        self.slots.remove(path);
     }
 
     pub fn role(&self, path: &str) -> Role {
@@ -121,7 +142,7 @@ impl Sources {
         )
     }
 
-    pub(super) fn hcl_file(&self, path: &str) -> Option<&Arc<SourceFile>> {
+    pub fn hcl_file(&self, path: &str) -> Option<&Arc<SourceFile>> {
         let slot = self.slots.get(path)?;
         if slot.role != Role::Other {
             return self.file(path);

@@ -64,6 +64,34 @@ impl<'a> Unit<'a> {
         self.files.iter().any(|file| file.root().encloses(code))
     }
 
+    /// Whether its code may read a file other than its own, as `read_terragrunt_config` and `file` do.
+    pub fn may_read(&self, sources: &Sources, file: &str) -> bool {
+        if self.files.iter().any(|own| own.path() == file) {
+            return false;
+        }
+        let name = path::file_name(file);
+        let is_above = path::is_within(self.folder, path::folder(file));
+        if !is_above
+            && self.files.iter().any(|own| {
+                own.text()
+                    .contains(&format!("find_in_parent_folders(\"{name}\""))
+            })
+        {
+            return false;
+        }
+        // A path may be computed, but its extension is written somewhere on the way.
+        let ending = format!("{}\"", name.rfind('.').map_or(name, |dot| &name[dot..]));
+        let mut above = sources.below("").map(|(path, _)| path).filter(|path| {
+            path.ends_with(".hcl") && path::is_within(self.folder, path::folder(path))
+        });
+        self.files.iter().any(|own| own.text().contains(&ending))
+            || above.any(|path| {
+                sources
+                    .hcl_file(path)
+                    .is_some_and(|other| other.text().contains(&ending))
+            })
+    }
+
     /// The file that a call of `read_terragrunt_config` or an `include` block names, if it can be read.
     pub fn file_at(&self, sources: &'a Sources, path: Node<'_>) -> Option<&'a Arc<SourceFile>> {
         sources

@@ -217,6 +217,17 @@ fn required_versions<'a>(module: &Module<'a>, engine: Engine) -> impl Iterator<I
     blocks.filter_map(|block| block.get("required_version"))
 }
 
+/// Whether a constraint takes a version.
+pub fn allows(constraint: &str, version: &str) -> bool {
+    let Some(version) = Version::parse(version) else {
+        return false;
+    };
+    let mut allowed = Allowed::any();
+    allowed.restrict(constraint);
+    allowed.restrict(&format!("= {version}"));
+    allowed.reaches(version)
+}
+
 /// Whether the constraints that modules put on a provider allow `floor` or something newer.
 pub fn provider_allows<'a>(modules: &[&Module<'a>], provider: &str, floor: Version) -> bool {
     let mut allowed = Allowed::any();

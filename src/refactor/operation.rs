@@ -41,6 +41,8 @@ pub enum Rewrites {
     Values,
     /// It changes the labels of a declaration and its overrides at once, so the rule does not run on those alone.
     Labels,
+    /// Its moves depend on the base. So the rule also runs on a block in an unchanged file, if the change reaches that block.
+    State,
 }
 
 impl Operation {

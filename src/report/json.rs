@@ -62,7 +62,7 @@ fn finding(sources: &Sources, finding: &Finding, is_applied: bool) -> Json {
     placed(&finding.at, entry)
 }
 
-fn placed(at: &Location, mut entry: Json) -> Json {
+pub(super) fn placed(at: &Location, mut entry: Json) -> Json {
     entry["path"] = at.path().into();
     entry["line"] = at.line().into();
     entry["column"] = at.column().into();

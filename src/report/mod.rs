@@ -1,5 +1,6 @@
 //! Turns results into text, patches and JSON, as pure functions. It analyses nothing.
 
+pub mod comparison;
 mod excerpt;
 mod fingerprint;
 pub mod formats;

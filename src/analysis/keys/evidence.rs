@@ -29,6 +29,8 @@ pub(super) struct KeyEvidence {
     pub instance: Instance,
     /// The cause is one that a state can lift.
     pub keys: Result<KeyMap, Cause>,
+    /// The same by the positions that were deployed, if the list has been edited since.
+    pub deployed_keys: Option<KeyMap>,
     pub marks: Marks,
     pub is_empty_because: Option<Marks>,
     /// The state that tells or confirms the keys.
@@ -127,7 +129,7 @@ impl InstanceCollection {
     ) -> Keyed<'a, KeyEvidence> {
         let mut marks = self.collection.marks.clone();
         let keys = match self.elements(domain) {
-            Some(elements) => self.keys(cx, key, elements, &mut marks)?,
+            Some(elements) => self.keys(cx, key, elements, &mut marks, true)?,
             None => Err(self.obstacle(domain)?),
         };
         if marks.sensitive {
@@ -139,11 +141,25 @@ impl InstanceCollection {
         Ok(KeyEvidence {
             instance: self.instance,
             keys,
+            deployed_keys: None,
             marks,
             is_empty_because: self.is_empty_because.clone(),
             state: None,
             predates_count: false,
         })
+    }
+
+    /// The keys, if all are known. Two elements may have the same one.
+    pub fn keys_with_repeats<'a>(
+        &self,
+        cx: &Context<'a>,
+        domain: Domain<'a>,
+        key: Node<'_>,
+        marks: &mut Marks,
+    ) -> Option<KeyMap> {
+        self.keys(cx, key, self.elements(domain)?, marks, false)
+            .ok()?
+            .ok()
     }
 
     /// Each element under its old key.
@@ -175,6 +191,7 @@ impl InstanceCollection {
         key: Node<'_>,
         elements: Vec<(InstanceKey, &Value)>,
         marks: &mut Marks,
+        must_be_unique: bool,
     ) -> Keyed<'a, Result<KeyMap, Cause>> {
         let mut keys = KeyMap::new();
         let mut hardest_cause = None;
@@ -182,6 +199,7 @@ impl InstanceCollection {
             let position = match &old {
                 InstanceKey::Index(index) => ("_index", Value::from(*index)),
                 InstanceKey::Key(key) => ("_key", key.as_str().into()),
+                InstanceKey::AnyIndex | InstanceKey::AnyKey => continue,
             };
             let bindings = [
                 ("_item", item.clone().marked(&self.collection.marks)),
@@ -205,7 +223,7 @@ impl InstanceCollection {
             }
         }
         // The problem would show the key.
-        if !marks.sensitive {
+        if must_be_unique && !marks.sensitive {
             check_unique(&keys)?;
         }
         Ok(match hardest_cause {

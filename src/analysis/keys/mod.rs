@@ -7,6 +7,7 @@ mod domain;
 mod evidence;
 mod index_uses;
 mod placement;
+mod positions;
 mod probe;
 mod problem;
 mod search;

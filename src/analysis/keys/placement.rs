@@ -209,7 +209,11 @@ impl<'a> Placer<'_, 'a> {
             evidence, calls, ..
         } in views
         {
-            for (old, key) in evidence.keys.iter().flatten() {
+            let keys = evidence
+                .deployed_keys
+                .as_ref()
+                .or(evidence.keys.as_ref().ok());
+            for (old, key) in keys.into_iter().flatten() {
                 let new = InstanceKey::Key(key.clone());
                 let (first, other) = *targets.entry((calls, old)).or_insert((key, *evidence));
                 if first != key {

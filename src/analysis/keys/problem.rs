@@ -42,6 +42,12 @@ pub enum KeyProblem<'a> {
         places: Vec<String>,
         difference: StateDifference,
     },
+    /// Since the last commit, another element has come to this index. The places are those of the list.
+    EditedList {
+        index: InstanceKey,
+        key: String,
+        places: Vec<String>,
+    },
     /// One instance needs two new keys.
     TwoKeys {
         old: InstanceKey,

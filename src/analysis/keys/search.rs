@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::evidence::{InstanceCollection, KeyEvidence};
 use super::index_uses::from_items;
-use super::{Domain, KeyProblem, Order, states};
+use super::{Domain, KeyProblem, Order, positions, states};
 use crate::analysis::Context;
 use crate::analysis::repetition::Source;
 use crate::eval::{Family, Marks, Type, Value};
@@ -175,6 +175,7 @@ impl<'s, 'a> KeySearch<'s, 'a> {
             }
             .into());
         }
+        positions::follow_edits(cx, self.block, self.domain, parsed.root(), &mut evidence)?;
         Ok(Keys {
             block: self.block,
             domain: self.domain,

@@ -124,6 +124,7 @@ impl<'s> StateKeys<'s> {
         KeyEvidence {
             instance,
             keys: Ok(keys),
+            deployed_keys: None,
             marks: Marks::default(),
             is_empty_because: None,
             state: Some(self.state.label.clone()),

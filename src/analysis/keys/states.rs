@@ -8,7 +8,7 @@ use super::problem::Keyed;
 use super::state_keys::StateKeys;
 use super::{Domain, KeyProblem, StateDifference, probe};
 use crate::analysis::repetition::Source;
-use crate::analysis::{Context, compare};
+use crate::analysis::{Context, same_instances};
 use crate::eval::Marks;
 use crate::instance::Instance;
 use crate::model::{Address, InstanceKey, MoveStyle, State, Symbol};
@@ -234,7 +234,7 @@ impl<'a> StoredBlock<'_, 'a> {
         }
         stored.tells_all()
             || !stored.instances.is_some_and(|instances| {
-                compare::is_reordered(self.cx, instance, self.block, instances)
+                same_instances::is_reordered(self.cx, instance, self.block, instances)
             })
     }
 }

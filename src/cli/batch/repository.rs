@@ -13,7 +13,7 @@ use crate::codemod::RuleSet;
 use crate::engine::{self, ChangedFile, Outcome};
 use crate::host::{Error, Git, Options, Result, Scope, Selection, Workspace};
 use crate::report::migration::{self, Commit, Migration};
-use crate::report::{json, patch, text};
+use crate::report::{comparison, json, patch, text};
 
 /// How often the codemods take turns before they are held to undo one another.
 const MOST_ROUNDS: usize = 8;
@@ -244,6 +244,17 @@ impl Work<'_> {
                 .entry(file.new.path().to_owned())
                 .or_insert_with(|| file.clone());
             known.new = file.new.clone();
+        }
+        if self.task.flags.wants_report() && !outcome.changes.is_empty() {
+            let comparison = engine::compare_run(
+                &workspace.job.settings,
+                &outcome.sources,
+                self.changes.values(),
+            );
+            self.done.migration.verdict = Some(comparison::markdown(
+                &comparison,
+                migration::markdown::LONGEST_LIST,
+            ));
         }
         match delivery.format {
             Format::Json => self.done.documents.push(json::outcome(

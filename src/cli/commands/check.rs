@@ -65,7 +65,7 @@ impl Check {
         let outcome = match &self.base {
             Some(base) => {
                 let git = Git::open(&workspace.scope.root, "--base")?;
-                let diff = workspace.compare(&git, base, Untracked::AreNew)?.diff;
+                let diff = workspace.set_base(&git, base, Untracked::AreNew)?.diff;
                 workspace.analyse(|job| Ok(engine::check_since(job, &rules, &diff)))?
             }
             None => workspace.analyse(|job| Ok(engine::check(job, &rules)))?,

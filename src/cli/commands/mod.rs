@@ -1,6 +1,7 @@
 //! The commands, in the order that `--help` lists them.
 
 mod check;
+mod compare;
 mod completions;
 mod explain;
 mod fix;
@@ -26,6 +27,7 @@ pub enum Command {
     Rename(rename::Rename),
     Merge(merge::Merge),
     Move(move_into::Move),
+    Compare(compare::Compare),
     Verify(verify::Verify),
     Review(review::Review),
     Search(search::Search),
@@ -45,6 +47,7 @@ impl Command {
             Self::Rename(command) => command.run(session),
             Self::Merge(command) => command.run(session),
             Self::Move(command) => command.run(session),
+            Self::Compare(command) => command.run(session),
             Self::Verify(command) => command.run(session),
             Self::Review(command) => command.run(session),
             Self::Search(command) => command.run(session),

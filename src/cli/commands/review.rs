@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 
+use crate::analysis::comparison::Comparison;
 use crate::cli::flags::{SelectionFlags, WorkspaceFlags, one_of};
 use crate::cli::session::{Console, Exit, Session};
 use crate::codemod::RuleSet;
 use crate::engine::{self, Outcome, Suggestion};
 use crate::host::forge::{Destination, Failure, FailureKind, Service, Target};
-use crate::host::{Comparison, Error, Git, Result, Untracked, Workspace};
+use crate::host::{Error, Git, Result, SinceBase, Untracked, Workspace};
 use crate::model::{Engine, MoveStyle, Role, VariableFlag};
 use crate::report::formats::annotations;
 use crate::report::review::{self, Flag, Posted, github, gitlab};
@@ -66,8 +67,8 @@ impl Review {
         let scope = session.origin.scope(&self.paths)?;
         let git = Git::open(&scope.root, "review")?;
         let mut workspace = Workspace::open_untrusted(scope, &self.workspace.options(), &git)?;
-        let Comparison { revisions, diff } =
-            workspace.compare(&git, &self.base, Untracked::AreLeftOut)?;
+        let SinceBase { revisions, diff } =
+            workspace.set_base(&git, &self.base, Untracked::AreLeftOut)?;
         let target = self
             .posting
             .post
@@ -86,12 +87,16 @@ impl Review {
             &diff,
             &self.fix_flags(&workspace, &rules)?,
         );
+        let comparison = engine::compare(&workspace.job);
         if let Some(target) = target {
-            return self.conclude(
-                session.console,
-                target.post(&review, &revisions.head),
-                &outcome,
-            );
+            let posted = target.post(&review, &revisions.head);
+            if !posted
+                .as_ref()
+                .is_err_and(|failure| failure.kind != FailureKind::ReadOnly)
+            {
+                self.post_verdict(session.console, &target, &comparison, &revisions.head)?;
+            }
+            return self.conclude(session.console, posted, &outcome);
         }
         let round = review.round(&Posted::new());
         let version = gitlab::Version {
@@ -99,10 +104,19 @@ impl Review {
             start: revisions.target,
             head: revisions.head,
         };
-        session.console.print(json::render(&match self.to {
+        let mut requests = match self.to {
             Service::Github => github::review(&round, &version.head),
             Service::Gitlab => gitlab::threads(&round, &version).into(),
-        }))?;
+        };
+        if self.to == Service::Github && !comparison.deployments.is_empty() {
+            requests["body"] = format!(
+                "{}\n\n{}",
+                review::short_verdict(&comparison),
+                requests["body"].as_str().unwrap_or_default()
+            )
+            .into();
+        }
+        session.console.print(json::render(&requests))?;
         Ok(Exit::Success)
     }
 
@@ -135,6 +149,34 @@ impl Review {
                 file.escape_debug()
             ))),
             None => Ok(target),
+        }
+    }
+
+    /// The remarks matter more, so a verdict that cannot be posted is printed, and is no error.
+    fn post_verdict(
+        &self,
+        console: Console,
+        target: &Target,
+        comparison: &Comparison,
+        head: &str,
+    ) -> Result<()> {
+        match target.post_verdict(
+            &review::verdict_comment(comparison, head),
+            !comparison.deployments.is_empty(),
+        ) {
+            Ok(true) => console.print(format!(
+                "Posted the verdict: {}.\n",
+                comparison.sameness().name()
+            )),
+            Ok(false) => Ok(()),
+            Err(failure) => {
+                console.warn(&format!(
+                    "the verdict is {}, and could not be posted: {}",
+                    comparison.sameness().name(),
+                    failure.message
+                ));
+                Ok(())
+            }
         }
     }
 

@@ -1,12 +1,14 @@
 //! Functions that change a value's type or its sensitivity, or pick one of their arguments.
 
+use std::sync::Arc;
+
 use super::Parameter::Nullable;
 use super::arguments::{Arguments, sequence};
 use super::{Function, Reads, Returns, function};
 use crate::eval::harmonize::{harmonize_partly, shared_shape};
 use crate::eval::unknown::{Inputs, Shape};
 use crate::eval::value::{Computed, invalid, unsupported};
-use crate::eval::{Family, Marks, Type, Value, convert, unify};
+use crate::eval::{Data, Family, Marks, Type, Unknown, Value, convert, unify};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function("tostring", &[Nullable], Returns::String, |call| {
@@ -64,6 +66,16 @@ fn sensitive(call: &Arguments<'_, '_>) -> Computed {
 
 fn nonsensitive(call: &Arguments<'_, '_>) -> Computed {
     let mut value = call.values[0].clone();
+    if let Some(unknown) = value.as_unknown()
+        && unknown.term.is_some()
+        && !value.marks.sensitive
+    {
+        // It may lose a mark that its provider gave it, and is then no longer the same value.
+        value.data = Data::Unknown(Arc::new(Unknown {
+            term: None,
+            ..unknown.clone()
+        }));
+    }
     value.marks.sensitive = false;
     Ok(value)
 }

@@ -234,6 +234,16 @@ fn not_computed(name: &str, arguments: &[Value], scope: &dyn Scope<'_>) -> Value
     }
 }
 
+/// An argument as the parameter at its position takes it.
+pub(super) fn accept(name: &str, position: usize, argument: &Value) -> Option<Value> {
+    let function = BY_NAME.get(name)?;
+    let parameter = function
+        .parameters
+        .get(position)
+        .or(function.rest.as_ref())?;
+    parameter.accept(argument).ok()
+}
+
 /// What a function gives whatever its arguments are.
 pub(super) fn expanded_shape(name: &str) -> Shape {
     BY_NAME

@@ -7,7 +7,9 @@ use super::arguments::Arguments;
 use super::files::read;
 use super::{Function, Reads, Returns, function};
 use crate::eval::value::{Computed, invalid, unsupported};
-use crate::eval::{Budget, Cause, EvalResult, Family, Invalid, Marks, Scope, Value, evaluate};
+use crate::eval::{
+    Budget, Cause, Digest, Digests, EvalResult, Family, Invalid, Marks, Scope, Value, evaluate,
+};
 use crate::syntax::{Dialect, Kind, Node, SourceFile, is_identifier};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -124,5 +126,17 @@ impl<'t> Scope<'t> for TemplateScope<'_, '_> {
 
     fn budget(&self) -> &Budget {
         self.outer.budget()
+    }
+
+    fn digests(&self) -> Option<&Digests> {
+        self.outer.digests()
+    }
+
+    fn whole_instance(&self, instance: usize) -> Option<Value> {
+        self.outer.whole_instance(instance)
+    }
+
+    fn changed_files(&self, start: &str, end: &str) -> Option<Digest> {
+        self.outer.changed_files(start, end)
     }
 }

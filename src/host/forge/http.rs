@@ -4,9 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
-use ureq::http::Response;
+use ureq::http::{Method, Response};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 use ureq::{Agent, Body};
+
+use super::Service;
 
 pub const ATTEMPTS: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -15,7 +17,7 @@ const MAX_PAGES: usize = 200;
 
 pub struct Client {
     agent: Agent,
-    /// The address of one pull request, which every path continues.
+    /// Every path continues this.
     address: String,
     token: String,
 }
@@ -77,10 +79,23 @@ impl Client {
         }
     }
 
+    /// The same client for another part of the same API.
+    pub fn at(&self, address: &str) -> Self {
+        Self {
+            agent: self.agent.clone(),
+            address: address.to_owned(),
+            token: self.token.clone(),
+        }
+    }
+
+    pub fn object(&self, path: &str) -> Result<Value, Failure> {
+        Ok(self.get(path)?.json)
+    }
+
     fn get(&self, path: &str) -> Result<Answer, Failure> {
         let mut attempt = 1;
         loop {
-            match self.send(path, None) {
+            match self.send(Method::GET, path, None) {
                 Err(failure) if failure.kind == FailureKind::Unavailable && attempt < ATTEMPTS => {
                     back_off(attempt)
                 }
@@ -119,7 +134,22 @@ impl Client {
 
     /// Not repeated after a server error, since it may have taken effect.
     pub fn post(&self, path: &str, body: &Value) -> Result<(), Failure> {
-        self.send(path, Some(body))
+        self.write(Method::POST, path, body)
+    }
+
+    pub fn rewrite(&self, service: Service, path: &str, body: &Value) -> Result<(), Failure> {
+        self.write(
+            match service {
+                Service::Github => Method::PATCH,
+                Service::Gitlab => Method::PUT,
+            },
+            path,
+            body,
+        )
+    }
+
+    fn write(&self, method: Method, path: &str, body: &Value) -> Result<(), Failure> {
+        self.send(method, path, Some(body))
             .map(drop)
             .map_err(|failure| match failure.kind {
                 FailureKind::Forbidden => Failure {
@@ -130,7 +160,7 @@ impl Client {
             })
     }
 
-    fn send(&self, path: &str, body: Option<&Value>) -> Result<Answer, Failure> {
+    fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Answer, Failure> {
         let (url, bearer) = (
             format!("{}/{path}", self.address),
             format!("Bearer {}", self.token),
@@ -138,9 +168,17 @@ impl Client {
         for attempt in 1..=ATTEMPTS {
             let sent = match body {
                 None => self.agent.get(&url).header("Authorization", &bearer).call(),
-                Some(body) => (self.agent.post(&url).header("Authorization", &bearer))
-                    .content_type("application/json")
-                    .send(body.to_string()),
+                Some(body) => {
+                    let request = match method {
+                        Method::PATCH => self.agent.patch(&url),
+                        Method::PUT => self.agent.put(&url),
+                        _ => self.agent.post(&url),
+                    };
+                    request
+                        .header("Authorization", &bearer)
+                        .content_type("application/json")
+                        .send(body.to_string())
+                }
             };
             let mut response = sent.map_err(|error| self.unreachable(path, &error))?;
             let text = response

@@ -2,6 +2,7 @@
 
 mod http;
 mod target;
+mod verdict;
 
 use http::{ATTEMPTS, Client, back_off};
 pub use http::{Failure, FailureKind};

@@ -25,7 +25,12 @@ pub struct Destination {
 
 pub struct Target {
     pub(super) service: Service,
+    /// For the pull request itself.
     pub(super) client: Client,
+    /// The addresses of the API, and of the repository in it.
+    pub(super) api: String,
+    pub(super) repository: String,
+    pub(super) request: String,
 }
 
 impl Target {
@@ -76,15 +81,14 @@ impl Target {
             );
         }
         let url = url.trim_end_matches('/');
-        let address = match service {
-            Service::Github => format!("{url}/repos/{repository}/pulls/{request}"),
-            Service::Gitlab => {
-                format!(
-                    "{url}/projects/{}/merge_requests/{request}",
-                    repository.replace('/', "%2F")
-                )
-            }
+        let (repository, requests) = match service {
+            Service::Github => (format!("{url}/repos/{repository}"), "pulls"),
+            Service::Gitlab => (
+                format!("{url}/projects/{}", repository.replace('/', "%2F")),
+                "merge_requests",
+            ),
         };
+        let address = format!("{repository}/{requests}/{request}");
         let bundle = ["CI_SERVER_TLS_CA_FILE", "SSL_CERT_FILE"]
             .into_iter()
             .find_map(variable)
@@ -95,6 +99,9 @@ impl Target {
         Ok(Self {
             service,
             client: Client::new(address, token, bundle.transpose()?.as_deref()),
+            api: url.to_owned(),
+            repository,
+            request,
         })
     }
 }

@@ -4,8 +4,8 @@ use super::{Migration, Refused, Status, capital, fixes, fleet_summary, totals};
 use crate::report::markdown::{code, prose, table};
 use crate::report::text::Effect;
 
-/// The most bytes for one list, so that a repository's four fit GitHub's 65,536 characters.
-const LONGEST_LIST: usize = 15_000;
+/// The most bytes for one section, so that all of a repository's fit GitHub's 65,536 characters.
+pub const LONGEST_LIST: usize = 10_500;
 
 /// With several repositories, each that has something to tell gets a section.
 pub fn render(fleet: &[Migration], effect: Effect) -> String {
@@ -50,6 +50,14 @@ fn sections(migration: &Migration) -> String {
         .map(|note| format!("- {}\n", prose(note)));
     let parts = [
         ("Errors", within_limit(failure.chain(errors))),
+        (
+            "Verdict",
+            migration
+                .verdict
+                .as_ref()
+                .map(|verdict| format!("{verdict}\n"))
+                .unwrap_or_default(),
+        ),
         ("What changed", changes(migration)),
         ("Moves", moves(migration)),
         ("Before you apply", within_limit(notes)),

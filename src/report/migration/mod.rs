@@ -24,6 +24,8 @@ pub struct Migration {
     pub failure: Option<String>,
     pub branch: Option<String>,
     pub commits: Vec<Commit>,
+    /// What the changes do to each deployment, in Markdown.
+    pub verdict: Option<String>,
     fixes: Vec<Item>,
     moves: BTreeSet<Move>,
     /// What the fixes assume, or ask of the reader.

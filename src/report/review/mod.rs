@@ -8,15 +8,16 @@ mod remark;
 
 use std::collections::BTreeSet;
 
+use super::excerpt::may_quote_secret;
+use super::markdown::fenced;
+use super::{comparison, count};
+use crate::analysis::comparison::Comparison;
+use crate::engine::{Diff, Outcome, Suggestion};
+use remark::Writer;
+
 pub use command::Flag;
 pub use marker::{Posted, posted_in};
 pub use remark::Remark;
-use remark::Writer;
-
-use super::count;
-use super::excerpt::may_quote_secret;
-use super::markdown::fenced;
-use crate::engine::{Diff, Outcome, Suggestion};
 
 /// In bytes, and short of GitHub's 65,536 characters by room for the marker. GitLab takes more.
 const LONGEST_BODY: usize = 60_000;
@@ -24,6 +25,7 @@ const LONGEST_BODY: usize = 60_000;
 const MOST_COMMENTS: usize = 30;
 /// What the marker of a summary may spend on one remark.
 const KEY_LENGTH: usize = 13;
+const VERDICT_KEY: &str = "verdict";
 
 pub struct Review<'r> {
     remarks: Vec<Remark>,
@@ -141,4 +143,23 @@ impl Round<'_> {
         }
         marker::marked(&text, keys)
     }
+}
+
+/// The comment that gives each deployment's verdict, and that each push rewrites.
+pub fn verdict_comment(comparison: &Comparison, head: &str) -> String {
+    let commit = head.get(..10).unwrap_or(head);
+    let text = format!(
+        "### What this change does\n\n{}\n\nCompared by tfrefit at {commit}, from the code alone.",
+        comparison::markdown(comparison, LONGEST_BODY / 2)
+    );
+    marker::marked(&text, [VERDICT_KEY])
+}
+
+pub fn is_verdict_comment(body: &str) -> bool {
+    posted_in([body]).contains(VERDICT_KEY)
+}
+
+/// The same in a few lines, for a review that is printed and so cannot be rewritten.
+pub fn short_verdict(comparison: &Comparison) -> String {
+    comparison::markdown(comparison, 4_000)
 }

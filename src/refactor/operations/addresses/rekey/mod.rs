@@ -31,7 +31,7 @@ pub const OPERATION: Operation = Operation {
     target: Target::Block,
     parameters: &[Parameter::optional("keys", ParameterKind::Code)],
     holes: &["_item", "_index", "_key"],
-    rewrites: Rewrites::Proved,
+    rewrites: Rewrites::State,
     run,
 };
 

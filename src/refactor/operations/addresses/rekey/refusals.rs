@@ -21,6 +21,19 @@ pub fn of_problem<'a>(
             sensitive("the condition of the count").at(condition, "sensitive")
         }
         KeyProblem::SensitiveKey => sensitive(&key),
+        KeyProblem::EditedList { index, key, places } => {
+            let list = if places.is_empty() {
+                "the list".to_owned()
+            } else {
+                or_list(places)
+            };
+            let reason = format!(
+                "{list} was edited since the last commit, so {block}{index} may not be deployed as {}",
+                quote(&key)
+            );
+            let remedy = "if the last commit is what is deployed, run again with --base HEAD. If the edit is applied, commit it first";
+            Refusal::new(RefusalCode::StateDisagrees, reason, remedy)
+        }
         KeyProblem::CountTooLarge => {
             let reason = format!("range() stops at {MAX_RANGE} numbers, and the count is larger");
             Refusal::new(

@@ -31,6 +31,7 @@ pub fn check<'a>(
     if !is_of_root(cx, old) {
         return Ok(());
     }
+    draft.keeps_the_plan(false);
     let (from, to) = (old.name, new.name);
     if old.kind == SymbolKind::Output {
         draft.note(format!(

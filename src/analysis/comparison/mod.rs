@@ -1,0 +1,184 @@
+//! What a change does to each deployment, told from the two revisions of the code alone.
+//!
+//! Each revision's objects are listed with their values, in which unknowns have terms. The moves are
+//! replayed on the old objects, and what is left to differ is the change.
+
+mod affected;
+mod changes;
+mod deployments;
+mod inventory;
+mod order;
+mod reach;
+mod replay;
+mod result;
+mod settings;
+pub mod successors;
+mod values;
+mod wording;
+
+use rayon::prelude::*;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use crate::model::{Baseline, Engine, Project, Role, Settings, State, path};
+use affected::Affected;
+use deployments::Pair;
+use inventory::Lister;
+use reach::Reach;
+use replay::Replay;
+
+pub use result::{
+    Action, Change, Comparison, DeploymentComparison, Note, NoteKind, Sameness, Unreadable,
+};
+
+/// A workspace before and after a change.
+#[derive(Clone, Copy)]
+pub struct Revisions<'r, 'o, 'n> {
+    pub old: &'o Project<'o>,
+    pub new: &'n Project<'n>,
+    /// Every path whose content differs.
+    pub changed: &'r BTreeSet<String>,
+    /// The directories that were renamed, each with its old name.
+    pub renamed: &'r BTreeMap<String, String>,
+}
+
+/// Whether the deployments whose code changed only in its layout are listed too.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Listing {
+    Reached,
+    Affected,
+}
+
+impl<'a> Revisions<'a, 'a, 'a> {
+    /// The workspace at its baseline and now, if it has a baseline.
+    pub fn since_base(project: &'a Project<'a>) -> Option<Self> {
+        let Baseline {
+            changed, renamed, ..
+        } = project.settings.baseline.as_deref()?;
+        Some(Self {
+            old: project.earlier()?,
+            new: project,
+            changed,
+            renamed,
+        })
+    }
+}
+
+impl<'o, 'n> Revisions<'_, 'o, 'n> {
+    /// Compares each deployment that the change can reach, if one of its directories or var files is wanted.
+    pub fn compare(self, listing: Listing, is_wanted: impl Fn(&str) -> bool) -> Comparison {
+        let reach = Reach::of(self, listing);
+        let mut pairs = deployments::pairs(self, &reach.roots);
+        pairs.retain(|pair| pair.paths(self).iter().any(|path| is_wanted(path)));
+        let mut deployments: Vec<DeploymentComparison> = pairs
+            .par_iter()
+            .filter_map(|pair| self.compare_if_reached(pair, &reach))
+            .collect();
+        deployments.extend(
+            settings::units_with_other_sources(self)
+                .into_iter()
+                .filter(|unit| is_wanted(&unit.root)),
+        );
+        deployments.sort_by(|a, b| (&a.root, &a.name).cmp(&(&b.root, &b.name)));
+        Comparison { deployments }
+    }
+
+    fn compare_if_reached(
+        self,
+        pair: &Pair<'o, 'n>,
+        reach: &Reach,
+    ) -> Option<DeploymentComparison> {
+        let compared = match self.new.settings.engine {
+            None if pair.has_tofu_files(self) => self.compare_for_both_engines(pair),
+            _ => self.compare_pair(pair),
+        };
+        let is_certainly_reached = reach.by_code.contains(&pair.root) || pair.has_new_inputs();
+        (is_certainly_reached || !compared.changes.is_empty()).then_some(compared)
+    }
+
+    /// With `.tofu` files, Terraform and OpenTofu read different code.
+    fn compare_for_both_engines(self, pair: &Pair<'o, 'n>) -> DeploymentComparison {
+        let mut all = DeploymentComparison::new(&pair.root, &pair.name);
+        for engine in [Engine::Terraform, Engine::OpenTofu] {
+            let settings = Settings {
+                engine: Some(engine),
+                ..self.new.settings.clone()
+            };
+            let (old, new) = (
+                Project::new(self.old.sources, &settings),
+                Project::new(self.new.sources, &settings),
+            );
+            let revisions = Revisions {
+                old: &old,
+                new: &new,
+                changed: self.changed,
+                renamed: self.renamed,
+            };
+            for own in deployments::pairs(revisions, &pair.folders()) {
+                if (&own.root, &own.name) == (&pair.root, &pair.name) {
+                    all.add(revisions.compare_pair(&own));
+                }
+            }
+        }
+        all
+    }
+
+    fn compare_pair(self, pair: &Pair<'o, 'n>) -> DeploymentComparison {
+        let without_state = self.compare_objects(pair, None);
+        match pair.state(self) {
+            Some(state)
+                if without_state.sameness() == Sameness::Undecided
+                    && without_state.unreadable.is_empty() =>
+            {
+                self.compare_objects(pair, Some(state))
+            }
+            _ => without_state,
+        }
+    }
+
+    fn compare_objects(
+        self,
+        pair: &Pair<'o, 'n>,
+        state: Option<Arc<State>>,
+    ) -> DeploymentComparison {
+        let mut compared = DeploymentComparison::new(&pair.root, &pair.name);
+        compared.modules = pair.module_folders(self);
+        compared.unreadable = pair.unreadable_files(self);
+        if !compared.unreadable.is_empty() {
+            return compared;
+        }
+        compared.changes = settings::changes(self, pair);
+
+        let affected = Affected::in_deployment(self, pair);
+        if !affected.is_nothing() {
+            let replay = Arc::new(Replay::of(self, pair, &BTreeMap::new()));
+            let lister = Lister {
+                state,
+                ..Lister::new(self, pair, &affected)
+            };
+            let (old, new) = (lister.old(&replay), lister.new_objects());
+            let matched = changes::between(&old, &new, &replay, &mut compared);
+            order::compare(self, pair, &matched, (&old, &new), &mut compared);
+            if replay.has_script() {
+                compared.notes.push(Note::new(
+                    NoteKind::Other,
+                    "the moves in its script count as made".to_owned(),
+                    None,
+                ));
+            }
+        }
+        wording::add_remedies(pair, &mut compared.changes);
+        compared.changes.sort_by_key(|change| change.action);
+        compared
+    }
+
+    /// The changed files that are not Terraform's own, which code or a provider may read.
+    fn changed_data_files(self) -> Vec<String> {
+        let is_data = |path: &&String| {
+            let role = self.new.sources.role(path);
+            role == Role::Other
+                && !matches!(path::file_name(path), settings::LOCK_FILE | ".tfrefit.hcl")
+        };
+        self.changed.iter().filter(is_data).cloned().collect()
+    }
+}

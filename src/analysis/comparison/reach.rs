@@ -1,0 +1,143 @@
+//! The roots that a change can reach.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::{Listing, Revisions, affected};
+use crate::model::{Project, Role, VariableFlag, path};
+
+/// A step up in a path, with the directories that follow it.
+static UPWARDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"(?:\.\./)+((?:[\w.-]+/)*)([\w.-]+\x22)?|/\.\.\x22|dirname\(").ok()
+});
+
+pub(super) struct Reach {
+    /// The directories of all the roots that may be reached, in either revision.
+    pub roots: BTreeSet<String>,
+    /// Those that run a module whose code changed.
+    pub by_code: BTreeSet<String>,
+}
+
+impl Reach {
+    pub fn of(revisions: Revisions<'_, '_, '_>, listing: Listing) -> Self {
+        let Revisions {
+            old, new, changed, ..
+        } = revisions;
+        let mut edited = BTreeSet::new();
+        let mut others = Vec::new();
+        for file in changed {
+            match new.sources.role(file) {
+                Role::Configuration => _ = edited.insert(path::folder(file).to_owned()),
+                Role::VarFile | Role::Terragrunt | Role::Script | Role::Other => {
+                    others.push(file.as_str())
+                }
+                Role::Test | Role::State => {}
+            }
+        }
+        if listing == Listing::Affected {
+            edited.retain(|folder| {
+                !old.module(folder)
+                    .zip(new.module(folder))
+                    .is_some_and(|(old, new)| affected::has_same_code(old, new))
+            });
+        }
+        let by_code = &with_callers(old, &edited) | &with_callers(new, &edited);
+        let readers = &possible_readers(old, &others) | &possible_readers(new, &others);
+        let roots = &(&with_callers(old, &readers) | &with_callers(new, &readers)) | &by_code;
+        Self { roots, by_code }
+    }
+}
+
+/// Some modules, and those that call them at any height.
+pub(super) fn with_callers<'a>(
+    project: &'a Project<'a>,
+    folders: &BTreeSet<String>,
+) -> BTreeSet<String> {
+    let mut found = folders.clone();
+    for module in folders.iter().filter_map(|folder| project.module(folder)) {
+        found.extend(
+            project
+                .ancestry(module)
+                .iter()
+                .map(|(caller, _)| caller.folder.to_owned()),
+        );
+    }
+    found
+}
+
+/// The modules that may take values from some files which are not configuration.
+fn possible_readers<'a>(project: &'a Project<'a>, files: &[&str]) -> BTreeSet<String> {
+    if files.is_empty() {
+        return BTreeSet::new();
+    }
+    let mut readers: BTreeSet<&str> = BTreeSet::new();
+    let settings = project.settings;
+    for &file in files {
+        readers.extend(
+            path::upwards(path::folder(file))
+                .filter(|folder| project.owner(folder) == Some(folder)),
+        );
+        for declared in &settings.deployments {
+            if declared.var_files.iter().any(|own| own == file) {
+                readers.insert(&declared.root);
+            }
+        }
+        if settings
+            .variables
+            .iter()
+            .any(|flag| matches!(flag, VariableFlag::File(own) if own == file))
+        {
+            return project.folders().map(str::to_owned).collect();
+        }
+        for unit in project.all_units() {
+            if path::is_within(file, unit.folder)
+                || unit.files.iter().any(|own| own.path() == file)
+                || unit.may_read(project.sources, file)
+            {
+                readers.insert(&unit.root);
+            }
+        }
+    }
+    let data: Vec<&str> = files
+        .iter()
+        .copied()
+        .filter(|file| project.sources.role(file) == Role::Other)
+        .collect();
+    for (path, role) in project.sources.below("") {
+        if !data.is_empty()
+            && matches!(role, Role::Configuration | Role::VarFile)
+            && project
+                .sources
+                .peek(path, |text| leads_up_to(text, &data))
+                .unwrap_or(true)
+        {
+            readers.extend(project.owner(path));
+        }
+    }
+    readers.into_iter().map(str::to_owned).collect()
+}
+
+/// Whether some code has a path that leaves its directory, and may lead to one of some files.
+fn leads_up_to(code: &[u8], files: &[&str]) -> bool {
+    for found in UPWARDS
+        .iter()
+        .flat_map(|pattern| pattern.captures_iter(code))
+    {
+        let part = |group| {
+            found
+                .get(group)
+                .map(|part| String::from_utf8_lossy(part.as_bytes()))
+                .unwrap_or_default()
+        };
+        let named = format!("/{}{}", part(1), part(2).replace('"', "/"));
+        if files
+            .iter()
+            .any(|file| format!("/{file}/").contains(&named))
+        {
+            return true;
+        }
+    }
+    false
+}

@@ -1,0 +1,390 @@
+//! Changes in how a deployment is run: its backend, its providers' versions, and what Terragrunt does around it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::deployments::{Pair, Side};
+use super::{Action, Change, DeploymentComparison, Revisions, affected};
+use crate::eval::Cause;
+use crate::model::{self, Address, Module, Project, Role, Symbol, Unit, free_variables, path};
+use crate::syntax::{Kind, Location, Node, Span, quote};
+
+pub(super) const LOCK_FILE: &str = ".terraform.lock.hcl";
+
+pub(super) fn changes<'o, 'n>(
+    revisions: Revisions<'_, 'o, 'n>,
+    pair: &Pair<'o, 'n>,
+) -> Vec<Change> {
+    let (Some(old), Some(new)) = (pair.old, pair.new) else {
+        return Vec::new();
+    };
+    let mut changes = Vec::from_iter(backend(old.module, new.module));
+    changes.extend(provider_versions(revisions, old, new));
+    changes.extend(new_required_variables(revisions, old, new));
+    match (old.unit(), new.unit()) {
+        (Some(old), Some(new)) => changes.extend(unit_settings(revisions, old, new)),
+        (None, None) => {}
+        (old, new) => {
+            let file = new
+                .map(|unit| unit.files[0].clone())
+                .or(old.map(|unit| unit.files[0].clone()));
+            changes.extend(file.map(|file| {
+                undecided(
+                    "terragrunt",
+                    file.locate(Span::at(0)),
+                    "only one revision is run by Terragrunt",
+                )
+            }));
+        }
+    }
+    changes
+}
+
+fn undecided(name: &str, at: Location, reason: impl Into<String>) -> Change {
+    Change::new(Action::Undecided, Address::named(name), at, reason)
+}
+
+/// The blocks in `terraform` that say where and how the state is kept.
+fn state_settings<'a>(module: &Module<'a>) -> Vec<Node<'a>> {
+    let items = module.blocks_in_force("terraform").flat_map(Node::items);
+    items
+        .filter(|item| {
+            matches!(
+                item.name(),
+                "backend" | "cloud" | "encryption" | "state_store"
+            )
+        })
+        .collect()
+}
+
+fn backend(old: &Module<'_>, new: &Module<'_>) -> Option<Change> {
+    let (olds, news) = (state_settings(old), state_settings(new));
+    let reason = "the backend changes, so the next plan may read another state";
+    if olds
+        .iter()
+        .map(|block| sorted_spelling(*block))
+        .ne(news.iter().map(|block| sorted_spelling(*block)))
+    {
+        let at = news
+            .first()
+            .map(|block| block.heading())
+            .or(olds.first().map(|block| block.heading()))?;
+        return Some(Change {
+            is_in_base: news.is_empty(),
+            ..Change::new(Action::Update, Address::named("backend"), at, reason)
+        });
+    }
+    // OpenTofu evaluates variables and locals there.
+    let reference = news
+        .iter()
+        .flat_map(|block| free_variables(*block))
+        .find(|root| matches!(root.name(), "var" | "local"))?;
+    let is_unchanged = affected::are_same(
+        old.blocks("locals").chain(old.blocks("variable")),
+        new.blocks("locals").chain(new.blocks("variable")),
+    );
+    (!is_unchanged).then(|| {
+        undecided(
+            "backend",
+            reference.location(),
+            "the backend reads values that may have changed",
+        )
+    })
+}
+
+/// The same for blocks whose arguments are only in another order.
+fn sorted_spelling(item: Node<'_>) -> String {
+    if item.kind() != Kind::Block {
+        return item.spelling(&|_| None);
+    }
+    let inner: BTreeSet<String> = item.items().map(sorted_spelling).collect();
+    format!(
+        "{} {:?} {inner:?}",
+        item.name(),
+        Vec::from_iter(item.labels().map(Node::name))
+    )
+}
+
+/// By source: what decides a provider's version, with a place that says so.
+type Versions = BTreeMap<String, (BTreeSet<String>, Location)>;
+
+fn provider_versions<'o, 'n>(
+    revisions: Revisions<'_, 'o, 'n>,
+    old: Side<'o>,
+    new: Side<'n>,
+) -> Vec<Change> {
+    let (olds, news) = (versions(revisions.old, old), versions(revisions.new, new));
+    let mut changes = Vec::new();
+    for (source, (versions, at)) in &news {
+        let Some((old_versions, _)) = olds.get(source) else {
+            continue;
+        };
+        if versions != old_versions {
+            let mut change = undecided(
+                &format!("provider[{}]", quote(source)),
+                at.clone(),
+                "another version of the provider may be chosen",
+            );
+            change.argument = Some("version".to_owned());
+            [change.old_value, change.new_value] = [old_versions, versions]
+                .map(|all| Some(quote(&Vec::from_iter(all.iter().cloned()).join(", "))));
+            changes.push(change);
+        }
+    }
+    changes
+}
+
+/// The version in the lock file, or else the constraints of all the modules.
+fn versions<'a>(project: &'a Project<'a>, side: Side<'a>) -> Versions {
+    let mut versions = Versions::new();
+    for module in project.descendants(side.module) {
+        for entry in module.provider_requirements() {
+            let constraint = entry
+                .value()
+                .entry("version")
+                .map_or(entry.value(), Node::value)
+                .string()
+                .unwrap_or_default();
+            let (constraints, at) = versions
+                .entry(module.provider_source(entry.name()))
+                .or_insert((BTreeSet::new(), entry.location()));
+            if constraints.is_empty() {
+                *at = entry.location();
+            }
+            constraints.extend(
+                constraint
+                    .split(',')
+                    .map(|part| part.replace(' ', ""))
+                    .filter(|part| !part.is_empty()),
+            );
+        }
+        for block in module.blocks_in_force("provider") {
+            if let (Some(name), Some(version)) = (block.label(0), block.get("version")) {
+                let (constraints, _) = versions
+                    .entry(module.provider_source(name))
+                    .or_insert((BTreeSet::new(), version.location()));
+                constraints.extend(
+                    version
+                        .string()
+                        .unwrap_or_default()
+                        .split(',')
+                        .map(|part| part.replace(' ', "")),
+                );
+            }
+        }
+    }
+    let folder = side.unit().map_or(side.module.folder, |unit| unit.folder);
+    for block in project
+        .sources
+        .hcl_file(&path::child(folder, LOCK_FILE))
+        .into_iter()
+        .flat_map(|file| file.root().blocks("provider"))
+    {
+        if let Some((_, source)) = block.label(0).and_then(|address| address.split_once('/'))
+            && let Some(version) = block.get("version")
+        {
+            // Constraints that shut the locked version out make `init` choose again.
+            let (constraints, at) = versions
+                .entry(source.to_owned())
+                .or_insert((BTreeSet::new(), version.location()));
+            let locked = version.string().unwrap_or_default();
+            if constraints
+                .iter()
+                .all(|constraint| model::allows(constraint, &locked))
+            {
+                (*constraints, *at) = (BTreeSet::from([locked.into_owned()]), version.location());
+            }
+        }
+    }
+    versions
+}
+
+fn new_required_variables<'o, 'n>(
+    revisions: Revisions<'_, 'o, 'n>,
+    old: Side<'o>,
+    new: Side<'n>,
+) -> Vec<Change> {
+    let mut changes = Vec::new();
+    for block in new.module.blocks_in_force("variable") {
+        let Some(variable) = Symbol::declared_by(block) else {
+            continue;
+        };
+        if is_missing(revisions.new, new, variable) && !is_missing(revisions.old, old, variable) {
+            let change = undecided(
+                &variable.to_string(),
+                block.heading(),
+                "it needs a value now, and nothing here gives one",
+            );
+            changes.push(Change {
+                cause: Some(Cause::NoValue(variable.to_string())),
+                ..change
+            });
+        }
+    }
+    changes
+}
+
+fn is_missing<'a>(project: &'a Project<'a>, side: Side<'a>, variable: Symbol<'_>) -> bool {
+    side.module.declaration(variable).is_some()
+        && side.module.argument(variable, "default").is_none()
+        && !side
+            .deployment
+            .is_some_and(|deployment| project.gives(deployment, variable.name))
+}
+
+/// All that a unit says apart from its inputs and its source is Terragrunt's to work out.
+fn unit_settings<'o, 'n>(
+    revisions: Revisions<'_, 'o, 'n>,
+    old: &Unit<'o>,
+    new: &Unit<'n>,
+) -> Option<Change> {
+    let (olds, news) = (settings_of(old), settings_of(new));
+    let at = |item: Option<&Node<'_>>| {
+        item.map_or(new.files[new.files.len() - 1].locate(Span::at(0)), |item| {
+            item.heading()
+        })
+    };
+    let is_backend = |item: &&Node<'_>| item.name() == "remote_state";
+    if !affected::are_same(
+        olds.iter().filter(is_backend).copied(),
+        news.iter().filter(is_backend).copied(),
+    ) {
+        return Some(Change::new(
+            Action::Update,
+            Address::named("backend"),
+            at(news.iter().find(is_backend)),
+            "remote_state changes, so the next plan may read another state",
+        ));
+    }
+    if !affected::are_same(olds.iter().copied(), news.iter().copied()) {
+        let changed = news
+            .iter()
+            .find(|item| olds.iter().all(|old| !old.same_code(**item)));
+        return Some(undecided(
+            "terragrunt",
+            at(changed),
+            "a setting of Terragrunt changes",
+        ));
+    }
+    let has_new_values = !affected::are_same(
+        old.files
+            .iter()
+            .flat_map(|file| file.root().blocks("locals")),
+        new.files
+            .iter()
+            .flat_map(|file| file.root().blocks("locals")),
+    ) || revisions
+        .changed_data_files()
+        .iter()
+        .any(|file| new.may_read(revisions.new.sources, file));
+    let reader = news
+        .iter()
+        .find(|item| !item.is_block("include") && item.descendants().any(reads_values))?;
+    has_new_values.then(|| {
+        undecided(
+            "terragrunt",
+            reader.heading(),
+            "this setting of Terragrunt reads values that may have changed",
+        )
+    })
+}
+
+fn reads_values(code: Node<'_>) -> bool {
+    match code.kind() {
+        Kind::Variable => matches!(code.name(), "local" | "include"),
+        Kind::Call => code.name().contains("file") || code.name().starts_with("read_"),
+        _ => false,
+    }
+}
+
+fn settings_of<'a>(unit: &Unit<'a>) -> Vec<Node<'a>> {
+    let mut items = Vec::new();
+    for item in unit.files.iter().flat_map(|file| file.root().items()) {
+        match item.name() {
+            "inputs" | "locals" => {}
+            "terraform" => items.extend(item.items().filter(|inner| inner.name() != "source")),
+            _ => items.push(item),
+        }
+    }
+    items
+}
+
+/// The units that the change may reach, and whose code is not in the workspace.
+pub(super) fn units_with_other_sources(
+    revisions: Revisions<'_, '_, '_>,
+) -> Vec<DeploymentComparison> {
+    let Revisions {
+        old, new, changed, ..
+    } = revisions;
+    let mut found = Vec::new();
+    if changed
+        .iter()
+        .all(|file| new.sources.role(file) == Role::Configuration && !has_unit_beside(new, file))
+    {
+        return found;
+    }
+    for &own_path in BTreeSet::from_iter(old.unit_paths().iter().chain(new.unit_paths())) {
+        let folder = path::folder(own_path);
+        if !has_other_source(old, own_path) && !has_other_source(new, own_path) {
+            continue;
+        }
+        let is_reached = |file: &&String| match old
+            .sources
+            .hcl_file(file)
+            .zip(new.sources.hcl_file(file))
+        {
+            Some((old, new)) if file.ends_with(".hcl") && affected::is_same_file(old, new) => false,
+            _ if Role::of(file) == Role::Terragrunt => path::is_within(folder, path::folder(file)),
+            _ => {
+                path::folder(file) == folder && !file.ends_with(".md")
+                    || [".hcl", ".yaml", ".yml", ".json", ".tfvars"]
+                        .iter()
+                        .any(|ending| file.ends_with(ending))
+                        && !is_in_other_unit(new, file, folder)
+            }
+        };
+        let Some(file) = changed.iter().find(is_reached) else {
+            continue;
+        };
+        let Some(own) = new.sources.file(own_path).or(old.sources.file(own_path)) else {
+            continue;
+        };
+        let mut compared = DeploymentComparison::new(folder, folder);
+        let mut change = undecided(
+            "terragrunt",
+            own.locate(Span::at(0)),
+            format!("{file} changes, and the unit's source is not in the workspace"),
+        );
+        change.remedy = Some("only a plan can tell: run `terragrunt plan`".to_owned());
+        compared.changes.push(change);
+        found.push(compared);
+    }
+    found
+}
+
+fn has_unit_beside(project: &Project<'_>, file: &str) -> bool {
+    project
+        .sources
+        .contains(&path::child(path::folder(file), "terragrunt.hcl"))
+}
+
+fn is_in_other_unit(project: &Project<'_>, file: &str, folder: &str) -> bool {
+    has_unit_beside(project, file) && !path::is_within(folder, path::folder(file))
+}
+
+fn has_other_source(project: &Project<'_>, own_path: &str) -> bool {
+    let Some(file) = project.sources.file(own_path) else {
+        return false;
+    };
+    match project
+        .all_units()
+        .iter()
+        .find(|unit| unit.folder == path::folder(own_path))
+    {
+        // One with no source and no code is only there to be included.
+        Some(unit) => {
+            project.module(&unit.root).is_none()
+                && (unit.root != unit.folder || file.error().is_some())
+        }
+        None => true,
+    }
+}

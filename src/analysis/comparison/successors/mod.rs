@@ -1,0 +1,279 @@
+//! Finds the objects that a change would lose for want of a move, and the moves that would keep them.
+//!
+//! Each changed module is looked at for any inputs first, from the innermost out. Then come the deployments,
+//! and last the deployments with their defaults. Each stage takes the moves of those before it as written.
+
+mod pairing;
+mod placement;
+mod signature;
+mod warnings;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+
+use super::deployments::{ANY_CALLER, Pair};
+use super::inventory::{Inventory, Object};
+use super::reach::Reach;
+use super::replay::{Moves, Replay};
+use super::{Listing, Revisions, deployments};
+use crate::analysis::Proven;
+use crate::eval::Marks;
+use crate::model::{Address, Assumption, Module, Project, Symbol};
+use crate::syntax::Node;
+
+pub use warnings::{Warning, WarningKind};
+
+/// What is missing, by the directory and the name of the block in the new revision that it is about.
+#[derive(Default)]
+pub struct MissingMoves(BTreeMap<(String, String), BlockMoves>);
+
+#[derive(Default)]
+pub struct BlockMoves {
+    /// Relative to the block's module.
+    pub moves: Vec<Proven<(Address, Address)>>,
+    pub warnings: Vec<Warning>,
+}
+
+/// A block of the old revision: the directory of its module, and its name there.
+type Declaration = (String, String);
+
+/// One module or one deployment, with its objects paired as far as they can be.
+struct View {
+    root: String,
+    old: Inventory,
+    new: Inventory,
+    /// Its inferred moves included.
+    replay: Replay,
+    /// From the root, in the order in which they were found.
+    inferred: Vec<Inferred>,
+    warnings: Vec<Warning>,
+}
+
+struct Inferred {
+    addresses: (Address, Address),
+    /// The blocks whose objects it moves.
+    keeps: BTreeSet<Declaration>,
+    marks: Marks,
+}
+
+struct Search<'r, 'o, 'n> {
+    revisions: Revisions<'r, 'o, 'n>,
+    /// The moves that have been placed, by the directory of their module.
+    placed: BTreeMap<String, Moves>,
+    /// The blocks that a module's own change affects, whoever calls it.
+    changed_blocks: BTreeSet<Declaration>,
+    found: MissingMoves,
+    warnings: Vec<Warning>,
+}
+
+impl MissingMoves {
+    pub fn of(revisions: Revisions<'_, '_, '_>) -> Self {
+        let reach = Reach::of(revisions, Listing::Affected);
+        let deployments = deployments::pairs(revisions, &reach.roots);
+        let mut search = Search {
+            revisions,
+            placed: BTreeMap::new(),
+            changed_blocks: BTreeSet::new(),
+            found: Self::default(),
+            warnings: Vec::new(),
+        };
+        search.in_modules(&reach.by_code, &deployments);
+        search.in_deployments(&deployments);
+        for warning in search.warnings {
+            let own = search.found.0.entry(warning.block.clone()).or_default();
+            if own.warnings.iter().all(|known| {
+                known.old.without_keys() != warning.old.without_keys()
+                    || known.is_less_exact_than(&warning)
+            }) {
+                own.warnings
+                    .retain(|known| known.old.without_keys() != warning.old.without_keys());
+                own.warnings.push(warning);
+            }
+        }
+        search.found
+    }
+
+    pub fn of_block(&self, module: &Module<'_>, block: Symbol<'_>) -> Option<&BlockMoves> {
+        self.0.get(&(module.folder.to_owned(), block.to_string()))
+    }
+
+    /// The blocks that have something missing.
+    pub fn blocks<'a>(&self, project: &'a Project<'a>) -> Vec<Node<'a>> {
+        self.0
+            .keys()
+            .filter_map(|(folder, name)| project.module(folder)?.declaration(Symbol::parse(name)?))
+            .collect()
+    }
+}
+
+impl<'o, 'n> Search<'_, 'o, 'n> {
+    fn in_modules(&mut self, folders: &BTreeSet<String>, deployments: &[Pair<'o, 'n>]) {
+        let revisions = self.revisions;
+        let modules: Vec<Pair<'o, 'n>> = folders
+            .iter()
+            .filter_map(|folder| Pair::for_any_inputs(revisions, folder))
+            .collect();
+        let handled = self.handled_by_callers(modules.iter().chain(deployments));
+        // A module has more descendants than any that it calls.
+        let mut levels: BTreeMap<usize, Vec<&Pair<'o, 'n>>> = BTreeMap::new();
+        for pair in &modules {
+            levels
+                .entry(pair.module_folders(revisions).len())
+                .or_default()
+                .push(pair);
+        }
+        for pairs in levels.into_values() {
+            let views: Vec<View> = pairs
+                .par_iter()
+                .filter_map(|pair| pairing::view(revisions, pair, &self.placed, &handled, false))
+                .collect();
+            for mut view in views {
+                let own_blocks = view
+                    .old
+                    .objects
+                    .iter()
+                    .map(|object| (view.root.clone(), object.address.0[0].name.clone()));
+                self.changed_blocks.extend(own_blocks);
+                // What happens inside one call depends on the other callers too.
+                view.inferred.retain(|inferred| {
+                    !placement::is_inside_one_call(
+                        revisions,
+                        &view.replay,
+                        &inferred.addresses,
+                        &view.root,
+                    )
+                });
+                view.warnings.retain(|warning| warning.block.0 == view.root);
+                self.place(vec![view]);
+            }
+        }
+    }
+
+    /// The blocks that a new move in a caller or in a script takes care of.
+    fn handled_by_callers<'p>(
+        &self,
+        pairs: impl Iterator<Item = &'p Pair<'o, 'n>>,
+    ) -> BTreeSet<Declaration>
+    where
+        'o: 'p,
+        'n: 'p,
+    {
+        let mut handled = BTreeSet::new();
+        for pair in pairs {
+            let Some(root) = pair.old else {
+                continue;
+            };
+            let replay = Replay::of(self.revisions, pair, &BTreeMap::new());
+            for source in replay.new_sources() {
+                let Some((last, calls)) = source.0.split_last() else {
+                    continue;
+                };
+                let holder = calls.iter().try_fold(root.module, |module, call| {
+                    self.revisions
+                        .old
+                        .callee(module, module.resolve(call.symbol()?)?)
+                });
+                if let Some(holder) = holder
+                    && (!calls.is_empty() || replay.has_script())
+                {
+                    handled.insert((holder.folder.to_owned(), last.name.clone()));
+                }
+            }
+        }
+        handled
+    }
+
+    fn in_deployments(&mut self, pairs: &[Pair<'o, 'n>]) {
+        let revisions = self.revisions;
+        let mut pairs: Vec<&Pair<'o, 'n>> = pairs.iter().collect();
+        pairs.retain(|pair| pair.name != ANY_CALLER);
+        let is_granted = revisions
+            .new
+            .settings
+            .assumptions
+            .contains(&Assumption::Defaults);
+        for takes_defaults in [is_granted, true] {
+            let views: Vec<View> = pairs
+                .par_iter()
+                .filter_map(|pair| {
+                    pairing::view(
+                        revisions,
+                        pair,
+                        &self.placed,
+                        &BTreeSet::new(),
+                        takes_defaults,
+                    )
+                })
+                .collect();
+            let has_doubts = views.iter().any(View::has_unknown_keys);
+            let elsewhere = warnings::between_roots(&views);
+            self.place(views);
+            self.warnings.extend(elsewhere);
+            if is_granted || !has_doubts {
+                break;
+            }
+        }
+    }
+
+    /// A move that is placed answers the warnings of the earlier stages about the same block.
+    fn place(&mut self, views: Vec<View>) {
+        let outcomes = placement::Outcomes::of(&views);
+        let mut placeable = Vec::new();
+        let mut conflicts = Vec::new();
+        for view in &views {
+            for inferred in &view.inferred {
+                match outcomes.innermost_place(self.revisions, view, inferred, &self.changed_blocks)
+                {
+                    Some(place) => placeable.push((inferred, place)),
+                    None => conflicts.extend(warnings::of_conflict(view, inferred)),
+                }
+            }
+        }
+        // Some of a block's moves could stand in the way of the right ones for the rest.
+        placeable.retain(|(inferred, _)| {
+            conflicts
+                .iter()
+                .all(|conflict: &Warning| !inferred.keeps.contains(&conflict.declaration))
+        });
+        let mut known: BTreeSet<(String, (Address, Address))> = BTreeSet::new();
+        for (inferred, (folder, addresses)) in placeable {
+            self.warnings
+                .retain(|warning| !inferred.keeps.contains(&warning.declaration));
+            if known.insert((folder.clone(), addresses.clone())) {
+                self.placed
+                    .entry(folder.clone())
+                    .or_default()
+                    .push(addresses.clone());
+                let block = (folder, addresses.1.0[0].name.clone());
+                self.found
+                    .0
+                    .entry(block)
+                    .or_default()
+                    .moves
+                    .push(Proven::new(addresses, inferred.marks.clone()));
+            }
+        }
+        self.warnings.extend(conflicts);
+        self.warnings
+            .extend(views.into_iter().flat_map(|view| view.warnings));
+    }
+}
+
+impl View {
+    fn has_unknown_keys(&self) -> bool {
+        self.old
+            .objects
+            .iter()
+            .any(|object| !object.existence.is_certain())
+            || self
+                .new
+                .objects
+                .iter()
+                .any(|object| !object.existence.is_certain())
+    }
+}
+
+fn declaration_of(object: &Object) -> Declaration {
+    (object.folder.clone(), object.symbol().to_string())
+}

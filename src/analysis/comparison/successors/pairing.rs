@@ -1,0 +1,394 @@
+//! Pairs the objects that would be destroyed with those that would be created. Each pair makes more
+//! terms equal, so it goes round until no pair is left to find.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{Declaration, Inferred, View, declaration_of, placement, signature, warnings};
+use crate::analysis::comparison::affected::Affected;
+use crate::analysis::comparison::changes::Matching;
+use crate::analysis::comparison::deployments::Pair;
+use crate::analysis::comparison::inventory::{Inventory, Lister, Object, ObjectKind};
+use crate::analysis::comparison::replay::{Moves, Replay};
+use crate::analysis::comparison::values::How;
+use crate::analysis::comparison::{Revisions, changes};
+use crate::eval::{Digest, Digester, Marks, Nothing};
+use crate::model::{Address, InstanceKey, Project, Step, attributes, builtin_uses};
+
+/// Chains of blocks that only what they read tells apart are seldom longer.
+const MAX_ROUNDS: usize = 64;
+
+/// `None` if nothing is affected, or if a file that does not parse could hide a block.
+pub(super) fn view<'o, 'n>(
+    revisions: Revisions<'_, 'o, 'n>,
+    pair: &Pair<'o, 'n>,
+    placed: &BTreeMap<String, Moves>,
+    handled: &BTreeSet<Declaration>,
+    takes_defaults: bool,
+) -> Option<View> {
+    let affected = Affected::in_deployment(revisions, pair);
+    if affected.is_nothing() || !pair.unreadable_files(revisions).is_empty() {
+        return None;
+    }
+    let lister = Lister {
+        takes_defaults,
+        is_for_pairing: true,
+        ..Lister::new(revisions, pair, &affected)
+    };
+    let mut replay = Replay::of(revisions, pair, placed);
+    let new = lister.new_objects();
+    let mut inferred = Vec::new();
+    for round in 1.. {
+        let old = lister.old(&Arc::new(replay.clone()));
+        if old.cut_off.is_some() || new.cut_off.is_some() {
+            break;
+        }
+        let leftovers = Leftovers::of(Matching::of(&old, &new, &replay), &replay, &new, handled);
+        let found = if round < MAX_ROUNDS {
+            leftovers.next_moves(revisions, &replay)
+        } else {
+            Vec::new()
+        };
+        if found.is_empty() {
+            let warnings = warnings::of(revisions, &leftovers, &replay);
+            return Some(View {
+                root: pair.root.clone(),
+                old,
+                new,
+                replay,
+                inferred,
+                warnings,
+            });
+        }
+        for own in found {
+            replay.infer(own.addresses.0.clone(), own.addresses.1.clone());
+            inferred.push(own);
+        }
+    }
+    None
+}
+
+/// An object, with the address that it has once the moves so far are made.
+#[derive(Clone)]
+pub(super) struct Placed<'i> {
+    pub object: &'i Object,
+    pub address: Address,
+}
+
+/// What shows that a new object is an old one.
+#[derive(Clone, Copy)]
+enum Likeness {
+    /// Two blocks have the same keys, and the same values under each.
+    AllInstances,
+    Values,
+    /// The name that the object has outside Terraform.
+    Name,
+    Code,
+    /// A block has one instance before and after.
+    OnlyInstance,
+}
+
+impl Likeness {
+    const SUREST_FIRST: [Self; 5] = [
+        Self::AllInstances,
+        Self::Values,
+        Self::Name,
+        Self::Code,
+        Self::OnlyInstance,
+    ];
+}
+
+/// The objects that nothing takes care of yet.
+pub(super) struct Leftovers<'i> {
+    pub lost: Vec<Placed<'i>>,
+    pub created: Vec<Placed<'i>>,
+    pub kept: Vec<(&'i Object, &'i Object)>,
+}
+
+/// The instances of one block in one instance of its module.
+type Group<'g, 'i> = &'g [Placed<'i>];
+
+/// Old objects, each with the address that it is to have.
+pub(super) type Pairs<'g, 'i> = Vec<(&'g Placed<'i>, Address, Marks)>;
+
+impl<'i> Leftovers<'i> {
+    pub fn of(
+        matching: Matching<'i>,
+        replay: &Replay,
+        new: &Inventory,
+        handled: &BTreeSet<Declaration>,
+    ) -> Self {
+        let unlisted: Vec<&Object> = new
+            .objects
+            .iter()
+            .filter(|object| changes::stands_for_others(object))
+            .collect();
+        let mut lost = Vec::new();
+        let mut overlapped = BTreeSet::new();
+        for (object, address) in matching.lost {
+            let is_moved = address != object.address;
+            let is_covered = unlisted.iter().any(|cover| {
+                changes::may_overlap(&address, &cover.address)
+                    && (is_moved
+                        || cover.kind != ObjectKind::RemoteCall
+                        || cover.address.0.len() == address.0.len() && object.kind == cover.kind)
+            }) || new
+                .failures
+                .iter()
+                .any(|failure| changes::covers(&failure.address, &address));
+            let overlapping = matching.created.iter().filter(|new| {
+                !address.has_known_keys() && changes::may_overlap(&address, &new.address)
+            });
+            let overlapping: Vec<&Address> = overlapping.map(|new| &new.address).collect();
+            // A move to a block that is not declared is a fault of its own.
+            let is_astray = replay.written_address(&object.address) != object.address
+                && !replay.declares(&address)
+                && address.0.last() != object.address.0.last();
+            let is_handled = replay.removal(&address).is_some()
+                || handled.contains(&declaration_of(object))
+                || changes::stands_for_others(object) && replay.splits(&object.address);
+            if !is_covered && overlapping.is_empty() && !is_astray && !is_handled {
+                lost.push(Placed { object, address });
+            }
+            overlapped.extend(overlapping);
+        }
+        let mut created: Vec<Placed<'i>> = matching
+            .created
+            .iter()
+            .map(|object| Placed {
+                object,
+                address: object.address.clone(),
+            })
+            .collect();
+        created.retain(|new| !overlapped.contains(&new.address));
+        lost.sort_by(|a, b| a.address.cmp(&b.address));
+        created.sort_by(|a, b| a.address.cmp(&b.address));
+        Self {
+            lost,
+            created,
+            kept: matching.kept,
+        }
+    }
+
+    pub fn groups(objects: &[Placed<'i>]) -> Vec<Vec<Placed<'i>>> {
+        let mut groups: BTreeMap<Address, Vec<Placed<'i>>> = BTreeMap::new();
+        for placed in objects {
+            groups
+                .entry(placed.address.without_last_key())
+                .or_default()
+                .push(placed.clone());
+        }
+        groups.into_values().collect()
+    }
+
+    /// The moves for the surest kind of evidence that pairs anything. Calls go first, since their objects go along.
+    fn next_moves(&self, revisions: Revisions<'_, '_, '_>, replay: &Replay) -> Vec<Inferred> {
+        if self.lost.is_empty() || self.created.is_empty() {
+            return Vec::new();
+        }
+        let (olds, news) = (Self::groups(&self.lost), Self::groups(&self.created));
+        let (olds, news): (Vec<Group<'_, 'i>>, Vec<Group<'_, 'i>>) = (
+            olds.iter().map(Vec::as_slice).collect(),
+            news.iter().map(Vec::as_slice).collect(),
+        );
+        let (lost, created): (Vec<Group<'_, 'i>>, Vec<Group<'_, 'i>>) = (
+            self.lost.chunks(1).collect(),
+            self.created.chunks(1).collect(),
+        );
+        let renames = self.renames();
+        let by_keys_and_values = |group: Group<'_, 'i>| {
+            let all: Option<Vec<_>> = group
+                .iter()
+                .map(|own| {
+                    Some((
+                        own.address.last_key().cloned(),
+                        signature::of_values(own.object)?,
+                    ))
+                })
+                .collect();
+            Some(Digest::of_bytes(format!("{:?}", all?).as_bytes()))
+        };
+        let by_values = |group: Group<'_, 'i>| signature::of_values(group[0].object);
+        let by_name = |group: Group<'_, 'i>| signature::of_name(group[0].object);
+        let old_code =
+            |group: Group<'_, 'i>| signature::of_code(revisions.old, group[0].object, &renames);
+        let new_code = |group: Group<'_, 'i>| {
+            signature::of_code(revisions.new, group[0].object, &BTreeMap::new())
+        };
+
+        for likeness in Likeness::SUREST_FIRST {
+            let mut pairs = match likeness {
+                Likeness::AllInstances => {
+                    sole_matches(&olds, &news, by_keys_and_values, by_keys_and_values)
+                }
+                Likeness::Values => sole_matches(&lost, &created, by_values, by_values),
+                Likeness::Name => sole_matches(&lost, &created, by_name, by_name),
+                Likeness::Code => sole_matches(&olds, &news, old_code, new_code),
+                Likeness::OnlyInstance => switched(revisions, &olds, &news),
+            };
+            pairs.retain(|(old, to, _)| !placement::forms(&old.address, to).is_empty());
+            let outermost_call = pairs
+                .iter()
+                .filter(|(old, ..)| old.object.kind == ObjectKind::LocalCall)
+                .map(|(old, ..)| old.address.0.len())
+                .min();
+            pairs.retain(|(old, ..)| {
+                outermost_call.is_none_or(|depth| old.address.0.len() <= depth)
+            });
+            let moves = placement::fewest_moves(&pairs, self, replay);
+            if !moves.is_empty() {
+                return moves;
+            }
+        }
+        Vec::new()
+    }
+
+    /// The new name of each block that has one, in its own module.
+    fn renames(&self) -> BTreeMap<Declaration, String> {
+        let renamed = self
+            .kept
+            .iter()
+            .filter(|(old, new)| old.symbol() != new.symbol());
+        renamed
+            .map(|(old, new)| (declaration_of(old), new.symbol().to_string()))
+            .collect()
+    }
+}
+
+/// The same code says nothing of two instances with different keys, which it may take its values from.
+fn with_sole_key(group: Group<'_, '_>, code: Digest) -> Option<Digest> {
+    match (group, group[0].address.last_key()) {
+        ([_], Some(InstanceKey::Key(key))) => Digester::new(&Nothing::default(), key)
+            .digest(Some(code))
+            .finish(),
+        _ => Some(code),
+    }
+}
+
+/// Pairs the groups whose signature no other group has: in the same instance of a module, or else anywhere.
+fn sole_matches<'g, 'i>(
+    olds: &[Group<'g, 'i>],
+    news: &[Group<'g, 'i>],
+    of_old: impl Fn(Group<'g, 'i>) -> Option<Digest>,
+    of_new: impl Fn(Group<'g, 'i>) -> Option<Digest>,
+) -> Pairs<'g, 'i> {
+    let mut by_signature: BTreeMap<Digest, [Vec<Group<'g, 'i>>; 2]> = BTreeMap::new();
+    for &old in olds {
+        if let Some(signature) = of_old(old) {
+            by_signature.entry(signature).or_default()[0].push(old);
+        }
+    }
+    for &new in news {
+        if let Some(signature) = of_new(new) {
+            by_signature.entry(signature).or_default()[1].push(new);
+        }
+    }
+    let mut pairs = Vec::new();
+    for [olds, news] in by_signature.into_values() {
+        let mut by_module: BTreeMap<&[Step], [Vec<Group<'g, 'i>>; 2]> = BTreeMap::new();
+        let is_sole = olds.len() == 1 && news.len() == 1;
+        for (side, groups) in [olds, news].into_iter().enumerate() {
+            for group in groups {
+                let steps = &group[0].address.0;
+                by_module
+                    .entry(if is_sole {
+                        &[]
+                    } else {
+                        &steps[..steps.len() - 1]
+                    })
+                    .or_default()[side]
+                    .push(group);
+            }
+        }
+        for [olds, news] in by_module.into_values() {
+            if let ([old], [new]) = (&olds[..], &news[..]) {
+                pairs.extend(instance_pairs(old, new));
+            }
+        }
+    }
+    pairs.sort_by(|a, b| a.0.address.cmp(&b.0.address));
+    pairs
+}
+
+/// One instance becomes the other. Of several, each keeps its key.
+fn instance_pairs<'g, 'i>(olds: Group<'g, 'i>, news: Group<'g, 'i>) -> Pairs<'g, 'i> {
+    let mut pairs = Vec::new();
+    for old in olds {
+        let new = match news {
+            [only] if olds.len() == 1 => Some(only),
+            _ => news
+                .binary_search_by(|new| new.address.last_key().cmp(&old.address.last_key()))
+                .ok()
+                .map(|at| &news[at]),
+        };
+        let Some(new) = new else {
+            continue;
+        };
+        if is_another_object(old.object, new.object) {
+            return Vec::new();
+        }
+        let mut marks = old.object.marks();
+        marks.add(&new.object.marks());
+        pairs.push((old, new.address.clone(), marks));
+    }
+    pairs
+}
+
+/// Whether its name or its provider is certainly not the same.
+fn is_another_object(old: &Object, new: &Object) -> bool {
+    let mut differences = changes::differences(old, new).into_iter();
+    differences.any(|(name, difference)| {
+        difference.how == How::Value
+            && (name == "provider" || attributes::names_object(new.symbol(), &name))
+    })
+}
+
+/// A block with one instance before and after, which adds, drops or swaps `count` and `for_each`.
+fn switched<'g, 'i>(
+    revisions: Revisions<'_, '_, '_>,
+    olds: &[Group<'g, 'i>],
+    news: &[Group<'g, 'i>],
+) -> Pairs<'g, 'i> {
+    let mut pairs = Vec::new();
+    for &group in olds {
+        let [old] = group else {
+            continue;
+        };
+        let Some([new]) = news
+            .iter()
+            .find(|new| new[0].address.without_last_key() == old.address.without_last_key())
+        else {
+            continue;
+        };
+        let is_unchanged = || {
+            changes::differences(old.object, new.object)
+                .iter()
+                .all(|(_, difference)| !difference.is_certain())
+        };
+        let first = Some(InstanceKey::Index(0));
+        let to = match (old.address.last_key(), new.address.last_key()) {
+            (None, Some(InstanceKey::Index(0))) | (Some(InstanceKey::Index(0)), None) => {
+                new.address.clone()
+            }
+            (None, Some(InstanceKey::AnyIndex)) if !reads_index(revisions.new, new.object) => {
+                new.address.with_last_key(first)
+            }
+            (Some(InstanceKey::AnyIndex), None) if !reads_index(revisions.old, old.object) => {
+                new.address.clone()
+            }
+            (Some(InstanceKey::Key(_)), Some(InstanceKey::Key(_))) => continue,
+            _ if is_unchanged() => new.address.clone(),
+            _ => continue,
+        };
+        if signature::class(old.object) == signature::class(new.object) {
+            pairs.push((old, to, old.object.existence.marks.clone()));
+        }
+    }
+    pairs
+}
+
+fn reads_index<'a>(project: &'a Project<'a>, object: &Object) -> bool {
+    project
+        .module(&object.folder)
+        .is_none_or(|module| !builtin_uses(module.definitions(object.symbol()), "count").is_empty())
+}

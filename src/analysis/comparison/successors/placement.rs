@@ -1,0 +1,262 @@
+//! Turns pairs of objects into the fewest `moved` blocks, each in the innermost module where it holds for every caller.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::iter;
+
+use super::pairing::{Leftovers, Pairs};
+use super::{Declaration, Inferred, View, declaration_of};
+use crate::analysis::comparison::inventory::ObjectKind;
+use crate::analysis::comparison::replay::{Moves, Replay};
+use crate::analysis::comparison::{Revisions, replay};
+use crate::model::{Address, InstanceKey};
+
+/// The moves that would take one object to an address, the one that covers most first. They are from the root, and
+/// have unknown keys only in the calls that both addresses lie in.
+pub(super) fn forms(from: &Address, to: &Address) -> Moves {
+    let shortest = from.0.len().min(to.0.len());
+    let start = shared_calls(from, to);
+    let shared_end = iter::zip(from.0.iter().rev(), to.0.iter().rev())
+        .take_while(|(a, b)| a == b)
+        .count();
+    let mut forms = Vec::new();
+    for dropped in (0..=shared_end.min(shortest - start - 1)).rev() {
+        let [from, to] =
+            [from, to].map(|address| Address(address.0[..address.0.len() - dropped].to_vec()));
+        if from.last_key() == to.last_key() {
+            forms.push((from.without_last_key(), to.without_last_key()));
+        }
+        // Of a `count` that goes, only the first instance can stay.
+        let from =
+            if from.last_key() == Some(&InstanceKey::AnyIndex) && from.without_last_key() == to {
+                from.with_last_key(Some(InstanceKey::Index(0)))
+            } else {
+                from
+            };
+        forms.push((from, to));
+    }
+    forms.retain(|(from, to)| {
+        from != to
+            && [from, to]
+                .iter()
+                .all(|address| Address(address.0[start..].to_vec()).has_known_keys())
+    });
+    forms.dedup();
+    forms
+}
+
+/// How many calls both addresses start with.
+pub(super) fn shared_calls(from: &Address, to: &Address) -> usize {
+    let shared = iter::zip(&from.0, &to.0)
+        .take_while(|(a, b)| a == b)
+        .count();
+    shared.min(from.0.len().min(to.0.len()) - 1)
+}
+
+pub(super) fn fewest_moves(
+    pairs: &Pairs<'_, '_>,
+    leftovers: &Leftovers<'_>,
+    replay: &Replay,
+) -> Vec<Inferred> {
+    let staying: BTreeSet<&Address> = leftovers.kept.iter().map(|(_, new)| &new.address).collect();
+    let is_in_use = |start: &Address, is_whole| {
+        let Some(next) = staying.range::<&Address, _>(start..).next() else {
+            return false;
+        };
+        let own_start = Address(next.0.iter().take(start.0.len()).cloned().collect());
+        own_start == *start || is_whole && own_start.without_last_key() == *start
+    };
+    let mut moves: Vec<Inferred> = Vec::new();
+    let mut rejected = BTreeSet::new();
+    for (old, to, marks) in pairs {
+        if moves
+            .last()
+            .is_some_and(|last| replay::apply(&last.addresses, &old.address).is_some())
+        {
+            continue;
+        }
+        for form in forms(&old.address, to) {
+            let is_whole = form.0.last_key().or(form.1.last_key()).is_none();
+            let covers_more = is_whole || form.0.0.len() < old.address.0.len();
+            if rejected.contains(&form) {
+                continue;
+            }
+            let contradicts = covers_more
+                && pairs.iter().any(|(other, to, _)| {
+                    replay::apply(&form, &other.address).is_some_and(|moved| moved != *to)
+                });
+            if contradicts
+                || is_whole && replay.declares(&form.0)
+                || is_in_use(&form.0, is_whole)
+                || is_in_use(&form.1, is_whole)
+            {
+                rejected.insert(form);
+                continue;
+            }
+            let mut keeps = BTreeSet::from([declaration_of(old.object)]);
+            if covers_more || old.object.kind == ObjectKind::LocalCall {
+                keeps.extend(
+                    leftovers
+                        .lost
+                        .iter()
+                        .filter(|lost| replay::apply(&form, &lost.address).is_some())
+                        .map(|lost| declaration_of(lost.object)),
+                );
+            }
+            moves.push(Inferred {
+                addresses: form,
+                keeps,
+                marks: marks.clone(),
+            });
+            break;
+        }
+    }
+    moves
+}
+
+/// Whether a move lies inside a call that runs the same module in both revisions.
+pub(super) fn is_inside_one_call(
+    revisions: Revisions<'_, '_, '_>,
+    replay: &Replay,
+    (from, to): &(Address, Address),
+    root: &str,
+) -> bool {
+    shared_calls(from, to) > 0 && holders(revisions, replay, from, root).len() > 1
+}
+
+/// The directories of the modules on the way down to an address, as far as the base had the same ones.
+fn holders<'r>(
+    revisions: Revisions<'_, '_, '_>,
+    replay: &'r Replay,
+    address: &Address,
+    root: &str,
+) -> Vec<&'r str> {
+    let mut folders = replay.folders_along(address);
+    let mut old = revisions.old.module(revisions.old_folder(root));
+    for depth in 1..folders.len() {
+        let call = old
+            .zip(address.0[depth - 1].symbol())
+            .and_then(|(module, call)| Some((module, module.resolve(call)?)));
+        old = match call {
+            Some((module, call)) => revisions.old.callee(module, call),
+            // The call has a new name.
+            None => revisions.old.module(folders[depth]),
+        };
+        if old.is_none_or(|old| old.folder != revisions.old_folder(folders[depth])) {
+            folders.truncate(depth);
+            break;
+        }
+    }
+    folders
+}
+
+/// What each view does with each old object, as every module above that object sees it.
+pub(super) struct Outcomes(BTreeMap<(String, Address), BTreeSet<Outcome>>);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Stays,
+    Lost,
+    MovesTo(Address),
+    Leaves,
+}
+
+impl Outcomes {
+    pub fn of(views: &[View]) -> Self {
+        let mut outcomes: BTreeMap<_, BTreeSet<Outcome>> = BTreeMap::new();
+        if views.iter().all(|view| view.inferred.is_empty()) {
+            return Self(outcomes);
+        }
+        for View {
+            old, new, replay, ..
+        } in views
+        {
+            let declared: BTreeSet<&Address> =
+                new.objects.iter().map(|object| &object.address).collect();
+            for object in &old.objects {
+                let mut next = Some(replay.written_address(&object.address));
+                let mut visited = BTreeSet::new();
+                while let Some(address) = next.take()
+                    && visited.insert(address.clone())
+                {
+                    next = replay.inferred_step(&address);
+                    for (depth, folder) in replay.folders_along(&address).into_iter().enumerate() {
+                        let outcome = match &next {
+                            Some(to) if to.0.starts_with(&address.0[..depth]) => {
+                                Outcome::MovesTo(Address(to.0[depth..].to_vec()))
+                            }
+                            Some(_) => Outcome::Leaves,
+                            None if declared.contains(&address) => Outcome::Stays,
+                            None => Outcome::Lost,
+                        };
+                        outcomes
+                            .entry((folder.to_owned(), Address(address.0[depth..].to_vec())))
+                            .or_default()
+                            .insert(outcome);
+                    }
+                }
+            }
+        }
+        Self(outcomes)
+    }
+
+    /// The module for a move, with its addresses from there. `None` if the deployments of its root need different moves.
+    pub fn innermost_place(
+        &self,
+        revisions: Revisions<'_, '_, '_>,
+        view: &View,
+        inferred: &Inferred,
+        changed_blocks: &BTreeSet<Declaration>,
+    ) -> Option<(String, (Address, Address))> {
+        let (from, to) = &inferred.addresses;
+        let folders = holders(revisions, &view.replay, from, &view.root);
+        for depth in (0..folders.len().min(shared_calls(from, to) + 1)).rev() {
+            let inner = (
+                Address(from.0[depth..].to_vec()),
+                Address(to.0[depth..].to_vec()),
+            );
+            let folder = folders[depth].to_owned();
+            // Other callers keep the objects of a block that only this caller's values have changed.
+            let is_own_change =
+                depth == 0 || changed_blocks.contains(&(folder.clone(), inner.0.0[0].name.clone()));
+            if is_own_change
+                && inner.0.has_known_keys()
+                && inner.1.has_known_keys()
+                && self.agree_with(&folder, &inner)
+            {
+                return Some((folder, inner));
+            }
+        }
+        None
+    }
+
+    fn agree_with(&self, folder: &str, addresses: &(Address, Address)) -> bool {
+        let (from, to) = addresses;
+        let is_whole = from.last_key().or(to.last_key()).is_none();
+        for ((own_folder, address), outcomes) in self.0.range((folder.to_owned(), from.clone())..) {
+            let Some(moved) = replay::apply(addresses, address) else {
+                break;
+            };
+            if own_folder != folder {
+                break;
+            }
+            // A move of all instances is harmless where they are lost anyway.
+            let agrees = |outcome: &Outcome| match outcome {
+                Outcome::MovesTo(own) => *own == moved,
+                Outcome::Lost => is_whole,
+                Outcome::Leaves => is_whole && address.0.len() > from.0.len(),
+                Outcome::Stays => false,
+            };
+            if !outcomes.iter().all(agrees) {
+                return false;
+            }
+        }
+        let unknown = match from.last_key() {
+            Some(InstanceKey::Index(_)) if to.last_key().is_some() => InstanceKey::AnyIndex,
+            Some(InstanceKey::Key(_)) => InstanceKey::AnyKey,
+            _ => return true,
+        };
+        !self
+            .0
+            .contains_key(&(folder.to_owned(), from.with_last_key(Some(unknown))))
+    }
+}

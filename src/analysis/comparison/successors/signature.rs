@@ -1,0 +1,143 @@
+//! What tells one object from another: its values, its code, or the name that it has outside Terraform.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Declaration;
+use crate::analysis::comparison::inventory::{Object, ObjectKind, Setting, without_sensitivity};
+use crate::analysis::comparison::values;
+use crate::eval::{Digest, Digester, Nothing, Value};
+use crate::model::{Project, Symbol, SymbolKind, attributes, merged_items};
+
+/// The settings whose `name` entry names the whole object.
+const NAME_HOLDERS: [&str; 5] = ["metadata", "manifest", "tags", "input", "triggers_replace"];
+
+/// What two objects must share for a move to keep one as the other: a resource's type, or a call's source.
+pub(super) fn class(object: &Object) -> String {
+    match object.kind {
+        ObjectKind::Resource => object.symbol().ty.to_owned(),
+        _ => {
+            let source = object
+                .settings
+                .get("source")
+                .and_then(|source| source.value.as_str())
+                .unwrap_or_default();
+            format!("module {}", source.split('?').next().unwrap_or_default())
+        }
+    }
+}
+
+fn arguments(object: &Object) -> impl Iterator<Item = (&String, &Setting)> {
+    object.settings.iter().filter(|(name, _)| {
+        object.kind == ObjectKind::Resource || !matches!(name.as_str(), "source" | "version")
+    })
+}
+
+fn loose_digest(value: &Value) -> Option<Digest> {
+    values::digest(&attributes::without_types(&without_sensitivity(value)))
+}
+
+/// Equal for objects of one class in which no argument differs.
+pub(super) fn of_values(object: &Object) -> Option<Digest> {
+    let scope = Nothing::default();
+    let mut digester = Digester::new(&scope, &class(object));
+    for (name, setting) in arguments(object) {
+        digester.text(name).digest(loose_digest(&setting.value));
+    }
+    for (name, provider) in &object.providers {
+        digester.text(name).digest(loose_digest(&provider.settings));
+    }
+    digester.finish()
+}
+
+/// Equal for objects of one class that have the same name outside Terraform.
+pub(super) fn of_name(object: &Object) -> Option<Digest> {
+    let mut names: Vec<(&str, &Value)> = Vec::new();
+    for (name, setting) in arguments(object) {
+        if attributes::names_object(object.symbol(), name) {
+            names.push((name, &setting.value));
+        }
+    }
+    if names.is_empty() {
+        let holder = NAME_HOLDERS
+            .into_iter()
+            .find_map(|holder| Some((holder, name_inside(&object.settings.get(holder)?.value)?)));
+        names.push(holder?);
+    }
+    let scope = Nothing::default();
+    let mut digester = Digester::new(&scope, &class(object));
+    for (argument, name) in names {
+        digester.text(argument).digest(loose_digest(name));
+    }
+    digester.finish()
+}
+
+fn name_inside(value: &Value) -> Option<&Value> {
+    if let Some([block]) = value.items() {
+        return name_inside(block);
+    }
+    let entries = value.entries()?;
+    entries
+        .get("name")
+        .or(entries.get("Name"))
+        .or_else(|| name_inside(entries.get("metadata")?))
+}
+
+/// Equal for blocks whose code is the same, but for layout, repetition, the order of arguments, and the
+/// references to blocks that were renamed.
+pub(super) fn of_code<'a>(
+    project: &'a Project<'a>,
+    object: &Object,
+    renames: &BTreeMap<Declaration, String>,
+) -> Option<Digest> {
+    let own = object.symbol();
+    let name_now = |code| {
+        let symbol = Symbol::named_by(code)?;
+        if symbol == own {
+            return Some("self".to_owned());
+        }
+        Some(
+            renames
+                .get(&(object.folder.clone(), symbol.to_string()))
+                .cloned()
+                .unwrap_or(symbol.to_string()),
+        )
+    };
+    let mut items = BTreeSet::new();
+    for item in merged_items(project.module(&object.folder)?.definitions(own)) {
+        let is_source =
+            own.kind == SymbolKind::Module && matches!(item.name(), "source" | "version");
+        if !is_source && !matches!(item.name(), "count" | "for_each" | "depends_on") {
+            // A change of line ends is no change of code.
+            items.insert(item.spelling(&name_now).replace("\\r", ""));
+        }
+    }
+    Some(Digest::of_bytes(
+        format!("{} {items:?}", class(object)).as_bytes(),
+    ))
+}
+
+/// From 0 to 2: how alike two objects are in their labels and in their arguments.
+pub(super) fn likeness(old: &Object, new: &Object) -> f64 {
+    let label = |object: &Object| {
+        Vec::from_iter(
+            object
+                .address
+                .0
+                .iter()
+                .filter_map(|step| Some(step.symbol()?.name.replace('-', "_"))),
+        )
+        .join("_")
+    };
+    let mut agreeing = 0.0;
+    for (name, setting) in arguments(old) {
+        if let Some(other) = new.settings.get(name) {
+            agreeing += if loose_digest(&setting.value) == loose_digest(&other.value) {
+                1.0
+            } else {
+                0.25
+            };
+        }
+    }
+    strsim::sorensen_dice(&label(old), &label(new))
+        + agreeing / old.settings.len().max(new.settings.len()).max(1) as f64
+}

@@ -1,0 +1,360 @@
+//! What waits for what in a root and all its modules, at the grain of Terraform's own graph.
+//!
+//! `module.m.out` and `module.m[0].out` wait for one output. Any other use of a call waits for all of it.
+
+use std::collections::BTreeSet;
+use std::iter;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::dependencies::Dependencies;
+use super::{dependencies, visits};
+use crate::model::{
+    Address, Module, Project, ProviderConfig, Reference, Step, Symbol, SymbolKind, Usage,
+};
+use crate::syntax::{Expr, Kind, Location, Node};
+
+/// A declaration in the module that one path of calls leads to.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Vertex<'a> {
+    frame: usize,
+    symbol: Symbol<'a>,
+    /// For a call: only its `count`, `for_each` and `depends_on`, which all inside it wait for.
+    is_start: bool,
+}
+
+struct Frame<'a> {
+    module: &'a Module<'a>,
+    /// From the root down.
+    calls: Vec<(&'a Module<'a>, Symbol<'a>)>,
+    /// The frames of those calls' modules.
+    callers: Vec<usize>,
+}
+
+/// Its edges are worked out when they are first asked for.
+pub struct Graph<'a> {
+    project: &'a Project<'a>,
+    frames: Vec<Frame<'a>>,
+    children: FxHashMap<(usize, Symbol<'a>), usize>,
+    dependencies: FxHashMap<&'a str, Rc<Dependencies<'a>>>,
+    edges: FxHashMap<Vertex<'a>, Rc<[Vertex<'a>]>>,
+}
+
+impl<'a> Vertex<'a> {
+    fn new(frame: usize, symbol: Symbol<'a>) -> Self {
+        Self {
+            frame,
+            symbol,
+            is_start: false,
+        }
+    }
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(project: &'a Project<'a>, root: &'a Module<'a>) -> Self {
+        let (children, dependencies, edges) = Default::default();
+        Self {
+            project,
+            frames: vec![Frame {
+                module: root,
+                calls: Vec::new(),
+                callers: Vec::new(),
+            }],
+            children,
+            dependencies,
+            edges,
+        }
+    }
+
+    /// The declaration at an address without keys.
+    pub fn find(&mut self, address: &Address) -> Option<Vertex<'a>> {
+        let (last, calls) = address.0.split_last()?;
+        let mut frame = 0;
+        for call in calls {
+            frame = self.child(frame, self.frames[frame].module.resolve(call.symbol()?)?)?;
+        }
+        Some(Vertex::new(
+            frame,
+            self.frames[frame].module.resolve(last.symbol()?)?,
+        ))
+    }
+
+    pub fn address(&self, vertex: Vertex<'a>) -> Address {
+        let calls = self.frames[vertex.frame]
+            .calls
+            .iter()
+            .map(|(_, call)| *call);
+        Address(
+            calls
+                .chain([vertex.symbol])
+                .map(|symbol| Step::new(symbol, None))
+                .collect(),
+        )
+    }
+
+    pub fn place(&self, vertex: Vertex<'a>) -> Option<Location> {
+        Some(
+            self.frames[vertex.frame]
+                .module
+                .declaration(vertex.symbol)?
+                .heading(),
+        )
+    }
+
+    fn child(&mut self, frame: usize, call: Symbol<'a>) -> Option<usize> {
+        if let Some(child) = self.children.get(&(frame, call)) {
+            return Some(*child);
+        }
+        let Frame {
+            module,
+            calls,
+            callers,
+        } = &self.frames[frame];
+        let callee = self.project.callee(module, call)?;
+        if callee.folder == module.folder
+            || calls
+                .iter()
+                .any(|(caller, _)| caller.folder == callee.folder)
+        {
+            return None;
+        }
+        self.frames.push(Frame {
+            module: callee,
+            calls: [calls, &[(*module, call)][..]].concat(),
+            callers: [callers, &[frame][..]].concat(),
+        });
+        self.children.insert((frame, call), self.frames.len() - 1);
+        Some(self.frames.len() - 1)
+    }
+
+    /// Whether a declaration has objects of its own: a resource, or a call of a module that is not in the workspace.
+    fn has_objects(&mut self, vertex: Vertex<'a>) -> bool {
+        vertex.symbol.kind.has_state()
+            && !vertex.is_start
+            && self.child(vertex.frame, vertex.symbol).is_none()
+    }
+
+    /// The call that a frame's module belongs to.
+    fn call_of(&self, frame: usize) -> Option<Vertex<'a>> {
+        let Frame { calls, callers, .. } = &self.frames[frame];
+        Some(Vertex {
+            frame: *callers.last()?,
+            symbol: calls.last()?.1,
+            is_start: true,
+        })
+    }
+
+    /// What the references of a declaration lead to, for those that are wanted.
+    fn used_by(
+        &mut self,
+        frame: usize,
+        user: Symbol<'a>,
+        is_wanted: impl Fn(&Reference<'a>) -> bool,
+    ) -> Vec<Vertex<'a>> {
+        let (project, module) = (self.project, self.frames[frame].module);
+        let dependencies = Rc::clone(
+            self.dependencies
+                .entry(module.folder)
+                .or_insert_with(|| Rc::new(Dependencies::of(project, module))),
+        );
+        let mut used = Vec::new();
+        for (symbol, reference) in dependencies.uses(user) {
+            // A block's own provisioners and validations may name it.
+            let is_itself = *symbol == user
+                && user.kind != SymbolKind::Local
+                && user.kind != SymbolKind::Module;
+            if is_wanted(reference)
+                && !is_itself
+                && symbol.kind != SymbolKind::Provider
+                && module.is_in_force(reference.node.file())
+                && !visits::is_overridden(module, reference.node)
+            {
+                used.push(
+                    self.output_read(frame, *symbol, reference.node)
+                        .unwrap_or(Vertex::new(frame, *symbol)),
+                );
+            }
+        }
+        used
+    }
+
+    fn output_read(
+        &mut self,
+        frame: usize,
+        call: Symbol<'a>,
+        reference: Node<'a>,
+    ) -> Option<Vertex<'a>> {
+        let child = self.child(frame, call)?;
+        let mut step = reference
+            .parent()
+            .filter(|step| step.target() == Some(reference))?;
+        if let Expr::Index { key, .. } = step.expr()
+            && matches!(key.kind(), Kind::Number | Kind::String)
+        {
+            step = step.parent().filter(|next| next.target() == Some(step))?;
+        }
+        if step.kind() != Kind::Attribute {
+            return None;
+        }
+        Some(Vertex::new(
+            child,
+            self.frames[child].module.output(step.name())?,
+        ))
+    }
+
+    fn edges(&mut self, vertex: Vertex<'a>) -> Rc<[Vertex<'a>]> {
+        if let Some(known) = self.edges.get(&vertex) {
+            return Rc::clone(known);
+        }
+        let Vertex {
+            frame,
+            symbol,
+            is_start,
+        } = vertex;
+        let mut edges = Vec::from_iter(self.call_of(frame));
+        match self.child(frame, symbol) {
+            _ if is_start => edges.extend(self.used_by(frame, symbol, |reference| {
+                matches!(
+                    outermost_name(reference.node),
+                    "count" | "for_each" | "depends_on" | "lifecycle"
+                )
+            })),
+            Some(child) => {
+                edges.push(Vertex {
+                    is_start: true,
+                    ..vertex
+                });
+                edges.extend(
+                    self.frames[child]
+                        .module
+                        .symbols()
+                        .into_iter()
+                        .map(|inner| Vertex::new(child, inner)),
+                );
+            }
+            None => edges.extend(self.used_by(frame, symbol, |_| true)),
+        }
+        if symbol.kind == SymbolKind::Variable
+            && let Some(call) = self.call_of(frame)
+        {
+            edges.extend(self.used_by(call.frame, call.symbol, |reference| {
+                outermost_name(reference.node) == symbol.name
+            }));
+        }
+        if symbol.kind.has_attributes() {
+            edges.push(self.provider_of(vertex));
+        }
+        let edges: Rc<[Vertex<'a>]> = edges.into();
+        self.edges.insert(vertex, Rc::clone(&edges));
+        edges
+    }
+
+    fn provider_of(&self, resource: Vertex<'a>) -> Vertex<'a> {
+        let Frame {
+            module,
+            calls,
+            callers,
+        } = &self.frames[resource.frame];
+        let config = ProviderConfig::find(calls, module, &module.provider_name(resource.symbol));
+        let frame = callers.get(config.depth).copied().unwrap_or(resource.frame);
+        let symbol = config
+            .blocks
+            .first()
+            .and_then(|block| dependencies::user_of(*block));
+        Vertex::new(
+            frame,
+            symbol.unwrap_or(Symbol::untyped(SymbolKind::Provider, "")),
+        )
+    }
+
+    /// All that some declarations wait for, where the search does not go past those that `stops`.
+    fn search(
+        &mut self,
+        mut pending: Vec<Vertex<'a>>,
+        stops: fn(&mut Self, Vertex<'a>) -> bool,
+    ) -> BTreeSet<Vertex<'a>> {
+        let mut found = BTreeSet::new();
+        while let Some(vertex) = pending.pop() {
+            for &next in self.edges(vertex).iter() {
+                if found.insert(next) && !stops(self, next) {
+                    pending.push(next);
+                }
+            }
+        }
+        found
+    }
+
+    pub fn all_awaited(&mut self, start: Vertex<'a>) -> BTreeSet<Vertex<'a>> {
+        self.search(vec![start], |_, _| false)
+    }
+
+    /// The resources and the remote calls that some declarations wait for with no other in between.
+    pub fn nearest_objects(&mut self, starts: Vec<Vertex<'a>>) -> BTreeSet<Vertex<'a>> {
+        let mut found = self.search(starts, Self::has_objects);
+        found.retain(|vertex| self.has_objects(*vertex));
+        found
+    }
+
+    /// The resources whose pending changes put off the reading of a data source: those that it refers to itself,
+    /// and those behind its own `depends_on` or that of a call above it.
+    pub fn delaying(&mut self, data: Vertex<'a>) -> BTreeSet<Vertex<'a>> {
+        let mut direct = self.used_by(data.frame, data.symbol, |_| true);
+        direct.retain(|used| used.symbol.kind == SymbolKind::Resource);
+        let mut listed = Vec::new();
+        for owner in
+            iter::successors(Some(data), |inner| self.call_of(inner.frame)).collect::<Vec<_>>()
+        {
+            listed.extend(self.used_by(owner.frame, owner.symbol, |reference| {
+                reference.usage != Usage::Value
+            }));
+        }
+        let mut found = self.search(listed.clone(), |_, _| false);
+        found.extend(direct.into_iter().chain(listed));
+        found.retain(|vertex| self.has_objects(*vertex));
+        found
+    }
+
+    /// A cycle that one of some declarations leads to.
+    pub fn cycle(&mut self, starts: &BTreeSet<Address>) -> Option<Vec<Vertex<'a>>> {
+        let mut finished = FxHashSet::default();
+        for start in starts {
+            let Some(start) = self.find(start) else {
+                continue;
+            };
+            // Each declaration on the way, with the number of its edges that have been followed.
+            let mut path = vec![(start, 0)];
+            let mut on_path = FxHashSet::from_iter([start]);
+            while let Some((vertex, followed)) = path.pop() {
+                let next = if finished.contains(&vertex) {
+                    None
+                } else {
+                    self.edges(vertex).get(followed).copied()
+                };
+                let Some(next) = next else {
+                    finished.insert(vertex);
+                    on_path.remove(&vertex);
+                    continue;
+                };
+                path.push((vertex, followed + 1));
+                if !on_path.insert(next) {
+                    return Some(
+                        path.iter()
+                            .map(|(vertex, _)| *vertex)
+                            .skip_while(|vertex| *vertex != next)
+                            .collect(),
+                    );
+                }
+                path.push((next, 0));
+            }
+        }
+        None
+    }
+}
+
+/// The name of the argument or nested block of a top-level block in which some code stands.
+fn outermost_name(code: Node<'_>) -> &str {
+    let block = code.top_block();
+    let item = block.and_then(|block| block.items().find(|item| item.encloses(code)));
+    item.map_or("", Node::name)
+}
