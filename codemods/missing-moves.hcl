@@ -1,19 +1,29 @@
 description = "A block got a new address by hand, and no `moved` block keeps its objects."
 
 doc = <<-MD
-  This codemod compares the files with an earlier commit, so it runs only under `review`, `check --base` and
-  `fix --base`. It writes the `moved` blocks where the pairing is certain, and otherwise only warns.
+  This codemod [compares](../../compare.md) the files with an earlier commit, so it runs only under `review`,
+  `check --base` and `fix --base`. It pairs each object that the plan would destroy with one that it would create, in
+  every deployment: after a rename, with new keys, into, out of and between modules, and across a changed `source`.
 
-  | The change | The moves are certain when |
+  It writes a `moved` block where one old and one new object, and no others, have the same type and:
+
+  - the same value for every argument. Two blocks that differ only in what they read are told apart by that.
+  - or the same name outside Terraform, such as `name`, `bucket` or a `Name` tag.
+  - or the same code, apart from layout and references to other renamed blocks.
+  - or the same block, which has one instance before and after.
+
+  It writes the fewest blocks, each in the innermost module where it holds for every caller. Otherwise it warns, and
+  shows the likeliest block:
+
+  | The change | The plan would |
   |---|---|
-  | Renames a resource or a module call | One removed block and one new block have the same code. Layout, comments, the order of arguments and references to other renamed blocks do not count. |
-  | Adds, drops or swaps `count` and `for_each`, under the same name or a new one | In every deployment, the arguments of each old instance match those of exactly one new instance. |
-  | Changes keys within `for_each` | All that the block takes from `each` is known, and the same for one old key and one new. Otherwise there is no finding. |
-  | Moves a block to a module that calls its own, or that its own calls | Never. `tfrefit move` makes that change with its moves. |
+  | Replaces a block by a similar one, or by a remote module | Destroy the old object |
+  | Gives a block keys that cannot be told, or that differ between deployments | Destroy its instances |
+  | Removes an element from the middle of a counted list, swaps two labels, or crosses two `moved` blocks | Give an object the arguments of another |
+  | Takes a resource to another root | Destroy it in one state, and create it in the other |
 
   A block that is only deleted is no finding. Nor is one that a new `moved` or `removed` block names, or a
-  resource that only gains or loses `count`, which Terraform moves by itself. Moves written for single instances
-  are checked: one that is left out is added, and one that leads to another instance's key is reported.
+  resource that only gains or loses `count`, which Terraform moves by itself.
 
   If the replacement is meant, put `# tfrefit-ignore: missing-moves` above the new block.
 MD

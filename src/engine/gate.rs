@@ -47,11 +47,11 @@ pub(super) fn faults<'a, 'b>(
             .notes
             .iter()
             .find(|note| note.kind == NoteKind::Order);
-        let Some(mut fault) = harmful
-            .first()
-            .map(describe)
-            .or(note.map(|note| note.text.clone()))
-        else {
+        // An output's change is often only the echo of a resource's.
+        let cause = harmful
+            .iter()
+            .min_by_key(|change| change.address.to_string().starts_with("output."));
+        let Some(mut fault) = cause.map(describe).or(note.map(|note| note.text.clone())) else {
             continue;
         };
         if deployment.name != "default" {
@@ -181,3 +181,6 @@ fn describe(change: &Change) -> String {
         (action, _) => format!("the plan would {} {address}", action.name()),
     }
 }
+
+#[cfg(test)]
+mod tests;

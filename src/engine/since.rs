@@ -17,7 +17,16 @@ pub fn baseline(
     now: &Sources,
 ) -> Baseline {
     changed.extend(diff.paths().map(str::to_owned));
-    let mut renamed = BTreeMap::new();
+    Baseline {
+        renamed: renamed_modules(&earlier, diff, now),
+        sources: earlier,
+        changed,
+    }
+}
+
+/// A directory is renamed if at least half of its files went along. One file may be mere boilerplate.
+fn renamed_modules(earlier: &Sources, diff: &Diff, now: &Sources) -> BTreeMap<String, String> {
+    let mut files_moved: BTreeMap<(&str, &str), usize> = BTreeMap::new();
     for (file, change) in &diff.files {
         let new = path::folder(file);
         let old = path::folder(change.old_path.as_deref().unwrap_or(file));
@@ -26,14 +35,16 @@ pub fn baseline(
             && !earlier.has_module(new)
             && !now.has_module(old)
         {
+            *files_moved.entry((new, old)).or_default() += 1;
+        }
+    }
+    let mut renamed = BTreeMap::new();
+    for ((new, old), count) in files_moved {
+        if 2 * count >= earlier.configuration_in(old).count() {
             renamed.insert(new.to_owned(), old.to_owned());
         }
     }
-    Baseline {
-        sources: earlier,
-        changed,
-        renamed,
-    }
+    renamed
 }
 
 /// The findings that are new since the job's baseline, or that lie in or would rewrite a line that `diff` adds.

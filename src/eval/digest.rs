@@ -151,7 +151,7 @@ fn digest_of_parts(value: &Value, scope: &dyn Scope<'_>) -> Option<Digest> {
 
 fn digest_of_term(term: &Term, scope: &dyn Scope<'_>) -> Option<Digest> {
     match term {
-        Term::Opaque(digest) => Some(*digest),
+        Term::Opaque(digest) | Term::Generated(digest) => Some(*digest),
         Term::Text(pieces) => Digester::new(scope, "text").values(pieces).finish(),
         Term::Converted(value, ty) => Digester::new(scope, "converted")
             .value(value)
@@ -178,7 +178,7 @@ fn digest_of_term(term: &Term, scope: &dyn Scope<'_>) -> Option<Digest> {
 }
 
 /// A value that no longer needs its scope: each instance is written out, and each term is opaque, unless
-/// it is text or a conversion.
+/// it is text, a conversion or a generated id.
 pub fn detached(value: &Value, scope: &dyn Scope<'_>) -> Value {
     let Some(unknown) = value.as_unknown() else {
         let mut collection = value.with_parts(|part| detached(part, scope));
@@ -206,6 +206,7 @@ pub fn detached(value: &Value, scope: &dyn Scope<'_>) -> Value {
             Term::Text(pieces.iter().map(|piece| detached(piece, scope)).collect())
         }
         Some(Term::Converted(inner, ty)) => Term::Converted(detached(inner, scope), ty.clone()),
+        Some(Term::Generated(_)) => Term::Generated(digest),
         _ => Term::Opaque(digest),
     })
 }

@@ -8,6 +8,8 @@ use super::{Digest, Type, Unknown, Value};
 #[derive(Debug)]
 pub enum Term {
     Opaque(Digest),
+    /// A UUID that the engine makes up for one object.
+    Generated(Digest),
     /// Known and unknown strings, joined. No two known ones are adjacent.
     Text(Vec<Value>),
     Converted(Value, Type),

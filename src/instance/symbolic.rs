@@ -451,7 +451,14 @@ impl<'a> Evaluator<'a> {
                 .into(),
             );
         }
-        eval::entry_with_term(&whole, &name.into(), unknown, &scope)
+        let attribute = eval::entry_with_term(&whole, &name.into(), unknown, &scope);
+        let has_known_key = matches!(&handle.key, CallKey::Known(key) if key.as_ref().is_none_or(InstanceKey::is_known));
+        match eval::digest_of(&attribute, &scope) {
+            Some(digest) if (symbol.ty, name) == ("terraform_data", "id") && has_known_key => {
+                attribute.with_term(Term::Generated(digest))
+            }
+            _ => attribute,
+        }
     }
 
     /// `terraform_data` gives its arguments back as they are. Of other resources, that is an assumption.

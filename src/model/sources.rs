@@ -196,8 +196,15 @@ impl Sources {
 
     /// Whether a folder has configuration files of its own.
     pub fn has_module(&self, folder: &str) -> bool {
+        self.configuration_in(folder).next().is_some()
+    }
+
+    pub fn configuration_in<'s>(&'s self, folder: &'s str) -> impl Iterator<Item = &'s str> {
         self.below(folder)
-            .any(|(file, role)| role == Role::Configuration && path::folder(file) == folder)
+            .filter(move |(file, role)| {
+                *role == Role::Configuration && path::folder(file) == folder
+            })
+            .map(|(file, _)| file)
     }
 
     /// Every file at or below a folder, in order.

@@ -116,6 +116,31 @@ impl<'a> Project<'a> {
         Ok(given)
     }
 
+    /// Another module whose variable of the same name gets its value from the same place in a var file or a Terragrunt file.
+    pub fn also_set_by(
+        &'a self,
+        module: &Module<'a>,
+        variable: Symbol<'a>,
+        setting: Node<'a>,
+    ) -> Option<&'a Module<'a>> {
+        if !setting.file().holds_values() {
+            return None;
+        }
+        for other in self
+            .folders()
+            .filter(|folder| *folder != module.folder)
+            .filter_map(|folder| self.module(folder))
+        {
+            if other.declaration(variable).is_some()
+                && let Ok(settings) = self.settings_of(other, variable.name)
+                && settings.iter().any(|own| own.node == setting)
+            {
+                return Some(other);
+            }
+        }
+        None
+    }
+
     fn passed_providers(&'a self, module: &'a Module<'a>, alias: Symbol<'_>) -> Vec<Reference<'a>> {
         let written = format!("{}.{}", alias.ty, alias.name);
         let mut found = Vec::new();

@@ -121,3 +121,17 @@ fn an_operation_is_explained() {
         .says("Renames an argument")
         .says("`read_as`");
 }
+
+#[test]
+fn a_codemod_asks_for_the_comparison_with_one_line() {
+    let code = "output \"o\" {\n  value = upper(\"a\")\n}\n";
+    let rule =
+        "description = \"d\"\nrule \"r\" {\n  match   = upper(_x)\n  replace = lower(_x)\n}\n";
+    let fix = |codemod: &str| {
+        Sandbox::new([("main.tf", code), ("mine.hcl", codemod)]).run("fix --codemods mine.hcl")
+    };
+    fix(rule).says("Fixed 1 finding");
+    fix(&format!("same_plan = true\n{rule}"))
+        .says("refused[invalid-result]")
+        .says("`value` of output.o would change");
+}

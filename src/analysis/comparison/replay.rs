@@ -88,7 +88,15 @@ impl<'n> Reader<'_, '_, 'n> {
             .old
             .module(self.revisions.old_folder(module.folder));
         let more = self.more.get(module.folder).cloned().unwrap_or_default();
-        let mut statements = Statements::of_moves(moves_in(module).into_iter().chain(more.clone()));
+        // A block that is moved away and still declared fails the plan, and nothing moves.
+        let mut written = moves_in(module);
+        written.retain(|(from, to)| match &from.0[..] {
+            [only] if from.last_key().or(to.last_key()).is_none() => only
+                .symbol()
+                .is_none_or(|symbol| module.declaration(symbol).is_none()),
+            _ => true,
+        });
+        let mut statements = Statements::of_moves(written.into_iter().chain(more.clone()));
         statements.folder = module.folder.to_owned();
         statements.new_sources = new_moves(old, module)
             .into_iter()

@@ -142,7 +142,11 @@ impl Walk {
             return;
         }
         let is_set = |a: &Value, b: &Value| a.is_null() && matches!(b.term(), Some(Term::Text(_)));
-        let is_certain = texts_differ(old, new) || is_set(old, new) || is_set(new, old);
+        let is_certain = texts_differ(old, new)
+            || is_set(old, new)
+            || is_set(new, old)
+            || lacks_id_of(old, new)
+            || lacks_id_of(new, old);
         self.record(
             Some(old),
             Some(new),
@@ -247,6 +251,20 @@ fn have_same_meaning(old: &Value, new: &Value) -> bool {
     are_same_as(Type::Number)
         || are_same_as(Type::Bool)
         || as_json(old).is_some_and(|old| Some(old) == as_json(new))
+}
+
+/// Whether a string holds a generated id that another value cannot hold.
+fn lacks_id_of(string: &Value, other: &Value) -> bool {
+    const UUID_LENGTH: usize = 36;
+    let is_id = |piece: &Value| matches!(piece.term(), Some(Term::Generated(_)));
+    if is_id(string) && is_id(other) {
+        return true;
+    }
+    let text = other.to_text().unwrap_or_default();
+    let may_hold_one = text
+        .split(|letter: char| !letter.is_ascii_hexdigit() && letter != '-')
+        .any(|run| run.len() >= UUID_LENGTH);
+    string.pieces().iter().any(is_id) && other.as_unknown().is_none() && !may_hold_one
 }
 
 /// One character of a string, or an unknown string.

@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Context;
 use super::budget::search_budget;
 use crate::model::{Module, Symbol, Usage};
-use crate::syntax::{Location, Node};
+use crate::syntax::{Kind, Location, Node};
 use uses::{Stage, StageId};
 
 pub use path::{Carrier, Key, Step, picked_key, reads_field_of};
@@ -237,7 +237,9 @@ impl<'a> Flow<'_, 'a> {
     }
 
     fn holds_only_objects(&self, code: Node<'a>, path: &[Step]) -> bool {
-        path::is_nothing(code)
+        // An empty map holds no objects, but `{}` in the place of one is an object of another kind.
+        let is_other_object = path.is_empty() && code.unwrapped().kind() == Kind::Object;
+        path::is_nothing(code) && !is_other_object
             || self
                 .uses
                 .carriers_at(code)

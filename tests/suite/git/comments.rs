@@ -159,19 +159,22 @@ fn a_finding_outside_the_diff_goes_in_the_summary_without_values() {
 }
 
 #[test]
-fn a_list_that_the_change_reorders_is_not_converted() {
+fn a_list_that_the_change_reorders_is_converted_from_its_old_positions() {
     let change = COUNTED
         .replace("[\"a\",", "[\"z\", \"a\",")
         .replace("input = local", "input =  local");
-    let comment = only_comment(&Repository::with_change(
-        &[("main.tf", COUNTED)],
-        &[("main.tf", &change)],
-    ));
-    assert!(body(&comment).contains("state-disagrees"), "{comment:#}");
+    let review = Repository::with_change(&[("main.tf", COUNTED)], &[("main.tf", &change)]).review();
+    let comments = review["comments"].as_array().unwrap();
     assert!(
-        body(&comment).contains("and this change puts"),
-        "{comment:#}"
+        body(&comments[0]).contains("are now those of"),
+        "{review:#}"
     );
+    assert!(
+        body(&comments[1])
+            .contains("from = terraform_data.zone[0]\n  to   = terraform_data.zone[\"a\"]"),
+        "{review:#}"
+    );
+    assert!(body(&review).starts_with("**differs**"), "{review:#}");
 }
 
 #[test]

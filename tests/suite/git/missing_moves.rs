@@ -147,10 +147,6 @@ fn a_doubtful_pairing_is_only_a_warning() {
             block("a", "count = 2"),
             block("a", "for_each = toset([\"a\", \"b\"])"),
         ),
-        (
-            block("a", COUNT),
-            block("a", &FOR_EACH.replace("\"b\"", "\"c\"")),
-        ),
     ] {
         assert_eq!(verdicts(&base, &change), ["needs-decision"], "{change}");
     }
@@ -241,7 +237,138 @@ fn modules_are_compared_too() {
         verdicts_in(&base, &[("child/main.tf", &b), ("moved.tf", &from_caller)]),
         [""; 0]
     );
-    assert_eq!(verdicts_in(&[("main.tf", &a)], &base), ["needs-decision"]);
+    assert_eq!(verdicts_in(&[("main.tf", &a)], &base), ["a>module.m.a"]);
+}
+
+fn call(name: &str, source: &str, more: &str) -> String {
+    format!("module \"{name}\" {{\n  source = \"{source}\"\n  {more}\n}}\n")
+}
+
+#[test]
+fn objects_are_followed_between_modules_and_across_sources() {
+    let (a, b) = (block("a", "input = 1"), block("b", "input = 1"));
+    let other = block("other", "input = 2");
+    let both = call("x", "./x", "") + &call("y", "./y", "");
+    assert_eq!(
+        verdicts_in(
+            &[
+                ("main.tf", &both),
+                ("x/main.tf", &(a.clone() + &other)),
+                ("y/main.tf", "")
+            ],
+            &[("x/main.tf", &other), ("y/main.tf", &a)]
+        ),
+        ["module.x.a>module.y.a"]
+    );
+    let base = [
+        ("main.tf", &*call("m", "./x", "")),
+        ("x/main.tf", &a),
+        ("y/main.tf", &b),
+    ];
+    assert_eq!(
+        verdicts_in(&base, &[("main.tf", &call("m", "./y", ""))]),
+        ["module.m.a>module.m.b"]
+    );
+    assert_eq!(verdicts_in(&base, &[("main.tf", &a)]), ["module.m.a>a"]);
+}
+
+#[test]
+fn each_caller_gets_the_moves_for_its_own_keys() {
+    let calls = call("x", "./m", r#"names = ["a", "b"]"#) + &call("y", "./m", r#"names = ["b"]"#);
+    let module = |body| format!("variable \"names\" {{}}\n{}", block("r", body));
+    assert_eq!(
+        verdicts_in(
+            &[
+                ("main.tf", &calls),
+                (
+                    "m/main.tf",
+                    &module("count = length(var.names); input = var.names[count.index]")
+                )
+            ],
+            &[(
+                "m/main.tf",
+                &module("for_each = toset(var.names); input = each.key")
+            )]
+        ),
+        [
+            "module.x.r[0]>module.x.r[a] module.x.r[1]>module.x.r[b]",
+            "module.y.r[0]>module.y.r[b]"
+        ]
+    );
+}
+
+#[test]
+fn shared_code_does_not_make_one_call_the_successor_of_another() {
+    let module = format!("variable \"v\" {{}}\n{}", block("r", "input = var.v"));
+    assert_eq!(
+        verdicts_in(
+            &[
+                ("main.tf", &call("x", "./m", "v = 1")),
+                ("m/main.tf", &module)
+            ],
+            &[("main.tf", &call("y", "./m", "v = 2"))]
+        ),
+        ["needs-decision"]
+    );
+}
+
+#[test]
+fn objects_that_would_change_places_are_reported() {
+    let listed = |names| {
+        block(
+            "a",
+            &format!("count = length({names}); input = {names}[count.index]"),
+        )
+    };
+    let pair = |first, second| block(first, "input = 1") + &block(second, "input = 2");
+    let crossed = pair("c", "d") + &moved("a", "d") + &moved("b", "c");
+    for (base, change) in [
+        (listed(r#"["x", "y", "z"]"#), listed(r#"["y", "z"]"#)),
+        (pair("a", "b"), pair("b", "a")),
+        (pair("a", "b"), crossed),
+    ] {
+        assert!(
+            verdicts(&base, &change).contains(&"needs-decision".to_owned()),
+            "{change}"
+        );
+    }
+    assert_eq!(
+        verdicts(&listed(r#"["x"]"#), &listed(r#"["x", "y"]"#)),
+        [""; 0]
+    );
+}
+
+#[test]
+fn a_resource_taken_to_another_root_is_reported() {
+    let (a, other) = (block("a", "input = 1"), block("other", ""));
+    Repository::with_change(
+        &[("x/main.tf", &(a.clone() + &other)), ("y/main.tf", &other)],
+        &[("x/main.tf", &other), ("y/main.tf", &(a + &other))],
+    )
+    .run("check --base main --only missing-moves")
+    .exits(2)
+    .says("terraform_data.a")
+    .says("removed");
+}
+
+#[test]
+fn one_shared_file_does_not_make_a_directory_the_successor_of_another() {
+    let versions = "terraform {\n  required_version = \">= 1.4\"\n}\n";
+    let repository = Repository::with_change(
+        &[
+            ("x/versions.tf", versions),
+            ("x/main.tf", &block("a", "input = 1")),
+            ("x/outputs.tf", "# None.\n"),
+        ],
+        &[
+            ("y/versions.tf", versions),
+            ("y/queue.tf", &block("something_else_altogether", "input=1")),
+        ],
+    );
+    repository.git("rm -r --quiet x");
+    repository
+        .run("fix --base main --only missing-moves")
+        .says("Changed nothing");
 }
 
 #[test]
@@ -261,7 +388,7 @@ fn fix_writes_the_moves() {
 }
 
 #[test]
-fn a_key_that_goes_with_its_values_is_no_rename() {
+fn a_key_that_goes_with_its_values_gets_no_move() {
     let named = |rows| keyed(rows) + "; triggers_replace = \"${terraform.workspace}-${each.key}\"";
     for (base, change) in [
         (keyed("x = 1"), keyed("p = 2")),
@@ -270,7 +397,7 @@ fn a_key_that_goes_with_its_values_is_no_rename() {
     ] {
         assert_eq!(
             verdicts(&block("a", &base), &block("a", &change)),
-            [""; 0],
+            ["needs-decision"],
             "{change}"
         );
     }
@@ -311,10 +438,16 @@ fn each_warning_says_why_no_move_is_written() {
     };
     let single = block("a", "input = 1");
     check(&single, &[("main.tf", &block("b", "input = 2"))])
-        .says("terraform_data.b may be a new name, but the code does not settle that");
+        .says("terraform_data.b may be a new name for terraform_data.a, but the code does not settle that");
     let call = "module \"m\" {\n  source = \"./child\"\n}\n";
-    check(&single, &[("main.tf", call), ("child/main.tf", &single)])
-        .says("terraform_data.a may take its place, in another module");
+    check(
+        &single,
+        &[
+            ("main.tf", call),
+            ("child/main.tf", &block("a", "input = 2")),
+        ],
+    )
+    .says("module.m.terraform_data.a may take the place of terraform_data.a, in another module");
     check(
         &block("a", "count = 2"),
         &[("main.tf", &block("a", "for_each = toset([\"a\", \"b\"])"))],

@@ -2,8 +2,11 @@
 
 mod batch;
 mod comments;
+mod compare;
 mod missing_moves;
+mod positions;
 mod posting;
+mod proved;
 mod service;
 
 /// A counted resource whose fix is one range.

@@ -231,3 +231,78 @@ fn a_trial_merge_is_not_reviewed() {
         .exits(1)
         .says("pull_request.head.sha");
 }
+
+#[test]
+fn one_comment_has_the_verdict_and_each_push_rewrites_it() {
+    for (to, _) in SERVICES {
+        let repository = Repository::with_change(
+            &[("main.tf", COUNTED)],
+            &[("main.tf", &format!("# Zones.\n{COUNTED}"))],
+        );
+        let service = Service::start(&repository);
+        let stranger = serde_json::json!({ "id": 9, "type": "User" });
+        let forged = serde_json::json!({ "id": 0, "body": "same\n\n<!-- tfrefit verdict -->", "user": stranger, "author": stranger });
+        service.state().lists.insert("plain", vec![forged.clone()]);
+        let verdict = || {
+            service.state().lists["plain"][1]["body"]
+                .as_str()
+                .unwrap()
+                .to_owned()
+        };
+
+        post(&repository, &service, to)
+            .exits(0)
+            .says("Posted the verdict: same");
+        post(&repository, &service, to)
+            .exits(0)
+            .never_says("verdict");
+        assert!(verdict().contains("**same**"), "{}", verdict());
+
+        repository.commit(&[("main.tf", "locals {}\n")]);
+        service.push(&repository);
+        post(&repository, &service, to)
+            .exits(0)
+            .says("Posted the verdict: differs");
+        assert!(
+            verdict().contains("**destroy** `terraform_data.zone[0]`"),
+            "{}",
+            verdict()
+        );
+        assert_eq!((service.count("plain"), service.state().rewrites), (2, 1));
+        assert_eq!(service.state().lists["plain"][0], forged);
+    }
+}
+
+#[test]
+fn the_verdict_stays_short_with_two_hundred_deployments() {
+    let code = |more: &str| {
+        format!(
+            "variable \"size\" {{}}\n\nresource \"terraform_data\" \"a\" {{\n  input = var.size{more}\n}}\n"
+        )
+    };
+    let mut base = vec![("main.tf".to_owned(), code(""))];
+    base.extend((0..200).map(|number| {
+        (
+            format!("env/site-{number}.tfvars"),
+            format!("size = {number}\n"),
+        )
+    }));
+    let base: Vec<(&str, &str)> = base.iter().map(|(path, text)| (&**path, &**text)).collect();
+    let repository =
+        Repository::with_change(&base, &[("main.tf", &code(" > 196 ? 7654321 : var.size"))]);
+    let service = Service::start(&repository);
+    post(&repository, &service, "github").exits(0);
+    let verdict = service.state().lists["plain"][0]["body"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    let unfolded = verdict.split("<details>").next().unwrap();
+    assert!(
+        unfolded.contains("200 deployments: 3 differ, 197 same") && unfolded.lines().count() < 12,
+        "{verdict}"
+    );
+    assert!(
+        verdict.contains("site-123") && !verdict.contains("7654321"),
+        "{verdict}"
+    );
+}

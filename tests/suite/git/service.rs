@@ -11,6 +11,8 @@ use crate::support::repository::Repository;
 
 pub const TOKEN: &str = "token-5ecret";
 
+const OWN_ID: u64 = 41;
+
 /// Far fewer than are asked for, so that every list has pages.
 const PAGE_SIZE: usize = 2;
 
@@ -32,7 +34,9 @@ pub struct State {
     pub lines: BTreeMap<(String, u64), (usize, Option<u64>)>,
     pub lists: BTreeMap<&'static str, Vec<Json>>,
     pub faults: VecDeque<Fault>,
+    /// Those of reviews and threads.
     pub writes: usize,
+    pub rewrites: usize,
 }
 
 pub struct Service {
@@ -145,6 +149,12 @@ fn refusal(status: u16, message: &str) -> Answer {
 impl State {
     fn answer(&mut self, method: &str, target: &str, body: &[u8]) -> Answer {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        if path == "/user" {
+            return (200, String::new(), json!({ "id": OWN_ID }));
+        }
+        if let Some(answer) = self.answer_for_plain_comments(method, path, query, body) {
+            return answer;
+        }
         let prefixes = [
             "/repos/team/infra/pulls/7/",
             "/projects/team%2Finfra/merge_requests/7/",
@@ -175,6 +185,37 @@ impl State {
         }
     }
 
+    /// The comments that belong to no line, which both services keep under `plain`.
+    fn answer_for_plain_comments(
+        &mut self,
+        method: &str,
+        path: &str,
+        query: &str,
+        body: &[u8],
+    ) -> Option<Answer> {
+        let notes = "/projects/team%2Finfra/merge_requests/7/notes";
+        let text = || serde_json::from_slice::<Json>(body).unwrap()["body"].take();
+        let id = match (method, path) {
+            ("GET", _) if path == notes || path == "/repos/team/infra/issues/7/comments" => {
+                return Some(self.page("plain", query));
+            }
+            ("POST", _) if path == notes || path == "/repos/team/infra/issues/7/comments" => {
+                let plain = self.lists.entry("plain").or_default();
+                let author = json!({ "id": OWN_ID });
+                plain.push(
+                    json!({ "id": plain.len(), "body": text(), "user": author, "author": author }),
+                );
+                return Some((201, String::new(), json!({})));
+            }
+            ("PATCH", _) => path.strip_prefix("/repos/team/infra/issues/comments/")?,
+            ("PUT", _) => path.strip_prefix(notes)?.strip_prefix('/')?,
+            _ => return None,
+        };
+        self.rewrites += 1;
+        self.lists.get_mut("plain")?[id.parse::<usize>().ok()?]["body"] = text();
+        Some((200, String::new(), json!({})))
+    }
+
     fn page(&self, list: &str, query: &str) -> Answer {
         let page: usize = query
             .split('&')
@@ -189,7 +230,7 @@ impl State {
         let items = json!(pages.next().unwrap_or_default());
         let next = match (pages.next(), list) {
             (None, _) => String::new(),
-            (_, "comments" | "reviews") => {
+            (_, "comments" | "reviews" | "plain") => {
                 format!("Link: </{list}?page={}>; rel=\"next\"\r\n", page + 1)
             }
             _ => format!("X-Next-Page: {}\r\n", page + 1),

@@ -210,10 +210,17 @@ impl<'i> Leftovers<'i> {
         };
         let by_values = |group: Group<'_, 'i>| signature::of_values(group[0].object);
         let by_name = |group: Group<'_, 'i>| signature::of_name(group[0].object);
-        let old_code =
-            |group: Group<'_, 'i>| signature::of_code(revisions.old, group[0].object, &renames);
+        let old_code = |group: Group<'_, 'i>| {
+            with_sole_key(
+                group,
+                signature::of_code(revisions.old, group[0].object, &renames)?,
+            )
+        };
         let new_code = |group: Group<'_, 'i>| {
-            signature::of_code(revisions.new, group[0].object, &BTreeMap::new())
+            with_sole_key(
+                group,
+                signature::of_code(revisions.new, group[0].object, &BTreeMap::new())?,
+            )
         };
 
         for likeness in Likeness::SUREST_FIRST {
@@ -223,7 +230,11 @@ impl<'i> Leftovers<'i> {
                 }
                 Likeness::Values => sole_matches(&lost, &created, by_values, by_values),
                 Likeness::Name => sole_matches(&lost, &created, by_name, by_name),
-                Likeness::Code => sole_matches(&olds, &news, old_code, new_code),
+                Likeness::Code => {
+                    let mut pairs = sole_matches(&olds, &news, old_code, new_code);
+                    pairs.retain(|(old, to, _)| !is_in_other_call(replay, old, to));
+                    pairs
+                }
                 Likeness::OnlyInstance => switched(revisions, &olds, &news),
             };
             pairs.retain(|(old, to, _)| !placement::forms(&old.address, to).is_empty());
@@ -263,6 +274,14 @@ fn with_sole_key(group: Group<'_, '_>, code: Digest) -> Option<Digest> {
             .finish(),
         _ => Some(code),
     }
+}
+
+/// Whether an address is that of an object's own block, in another call of its module. All calls share the code.
+fn is_in_other_call(replay: &Replay, old: &Placed<'_>, to: &Address) -> bool {
+    let calls = |address: &Address| address.0[..address.0.len() - 1].to_vec();
+    calls(&old.address) != calls(to)
+        && replay.folders_along(to).last() == Some(&old.object.folder.as_str())
+        && old.address.0.last().map(|step| &step.name) == to.0.last().map(|step| &step.name)
 }
 
 /// Pairs the groups whose signature no other group has: in the same instance of a module, or else anywhere.

@@ -250,6 +250,9 @@ impl Outcomes {
                 return false;
             }
         }
+        if to.last_key().is_some() && self.has_contested_instance(folder, from) {
+            return false;
+        }
         let unknown = match from.last_key() {
             Some(InstanceKey::Index(_)) if to.last_key().is_some() => InstanceKey::AnyIndex,
             Some(InstanceKey::Key(_)) => InstanceKey::AnyKey,
@@ -258,5 +261,22 @@ impl Outcomes {
         !self
             .0
             .contains_key(&(folder.to_owned(), from.with_last_key(Some(unknown))))
+    }
+
+    /// A block's keyed moves stay together, since the key of one caller may be taken in another.
+    fn has_contested_instance(&self, folder: &str, instance: &Address) -> bool {
+        let block = instance.without_last_key();
+        self.0
+            .range((folder.to_owned(), block.clone())..)
+            .take_while(|((own_folder, address), _)| {
+                own_folder == folder && address.0[0].name == block.0[0].name
+            })
+            .filter(|((_, address), _)| address.without_last_key() == block)
+            .any(|(_, outcomes)| {
+                outcomes.len() > 1
+                    && outcomes
+                        .iter()
+                        .any(|outcome| matches!(outcome, Outcome::MovesTo(_)))
+            })
     }
 }

@@ -171,12 +171,13 @@ fn unindex<'a>(
     }
 }
 
-/// `BLOCK[0]` fails while the block is off, and `BLOCK` is null. Only `try` and `can` tell the two apart.
+/// `BLOCK[0]` fails while the block is off, and `BLOCK` is null. `try` and `can` tell the two apart, and so
+/// does a splat, whose type a conditional then takes.
 fn failure_is_caught(index: Node<'_>) -> bool {
-    let fails_on_null = index
-        .next_step()
-        .is_some_and(|step| step.modern_kind() != Kind::Splat);
-    !fails_on_null && crate::model::may_fail(index)
+    match index.next_step() {
+        Some(step) => step.modern_kind() == Kind::Splat,
+        None => crate::model::may_fail(index),
+    }
 }
 
 /// `a != b` for `!(a == b)`.

@@ -49,10 +49,22 @@ fn run<'a>(
     }
     // One attribute that cannot be lifted does not hold up the others. The next pass reports it.
     let mut obstacle = None;
+    let mut fallbacks = Vec::new();
     for optional in optionals_in(ty) {
-        if let Err(refusal) = lift(cx, draft, variable, &optional) {
-            obstacle.get_or_insert((optional.ty, refusal));
+        match lift(cx, draft, variable, &optional) {
+            Ok(own) => fallbacks.extend(own),
+            Err(refusal) => _ = obstacle.get_or_insert((optional.ty, refusal)),
         }
+    }
+    // One fallback may lie inside another, and edits nest outwards.
+    fallbacks.sort_by_key(|fallback| fallback.whole.text().len());
+    for Fallback { whole, value, .. } in fallbacks {
+        let place = if whole.with_wrappers().kind() == Kind::Parentheses {
+            whole.with_wrappers()
+        } else {
+            whole
+        };
+        draft.replace(place, &draft.code(value.unwrapped()));
     }
     match obstacle {
         _ if !draft.is_idle() => draft.requires(cx.module, &DEFAULTS),
@@ -84,12 +96,13 @@ fn optionals_in(ty: Node<'_>) -> Vec<Optional<'_>> {
     found
 }
 
+/// Writes the default into the type, and gives the fallbacks that it makes needless.
 fn lift<'a>(
     cx: &Context<'a>,
     draft: &mut Draft<'a>,
     variable: Symbol<'a>,
     optional: &Optional<'a>,
-) -> Result<(), Refusal> {
+) -> Result<Vec<Fallback<'a>>, Refusal> {
     let reads = Reads::of(cx, cx.module, variable, &optional.path, &optional.name)?;
     let mut fallbacks: Vec<Fallback<'a>> = reads
         .of_field
@@ -98,21 +111,13 @@ fn lift<'a>(
         .collect();
     fallbacks.retain(|fallback| is_literal(fallback.default));
     let Some(first) = fallbacks.first() else {
-        return Ok(());
+        return Ok(fallbacks);
     };
     optional.check(&reads, &fallbacks)?;
     let default = format!(", {}", first.default.unwrapped().code());
     draft.splice_in(optional.ty, Span::at(optional.ty.span().end), &default);
-    for Fallback { whole, value, .. } in fallbacks.iter().rev() {
-        let place = if whole.with_wrappers().kind() == Kind::Parentheses {
-            whole.with_wrappers()
-        } else {
-            *whole
-        };
-        draft.replace(place, &draft.code(value.unwrapped()));
-    }
     draft.writes(cx.module, variable);
-    Ok(())
+    Ok(fallbacks)
 }
 
 impl<'a> Optional<'a> {
@@ -129,9 +134,10 @@ impl<'a> Optional<'a> {
             });
         }
         for read in &reads.of_field {
+            let tested = fallback(read.node).map(|own| own.whole);
             if !fallbacks
                 .iter()
-                .any(|fallback| fallback.whole.encloses(read.node))
+                .any(|own| Some(own.whole) == tested || own.value.unwrapped() == read.node)
             {
                 return Err(self
                     .refusal("would change a read that sees null today")

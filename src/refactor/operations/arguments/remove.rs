@@ -81,6 +81,11 @@ fn release<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> R
         match reference.usage {
             _ if definitions.iter().any(|own| own.encloses(reference.node)) => {}
             Usage::History => {}
+            Usage::Setting
+                if cx
+                    .project
+                    .also_set_by(cx.module, symbol, reference.node)
+                    .is_some() => {}
             Usage::Setting => remove_setting(cx, draft, reference.node),
             Usage::Value
             | Usage::DependsOn

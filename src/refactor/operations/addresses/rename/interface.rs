@@ -101,30 +101,16 @@ fn check_unshared<'a>(
     old: Symbol<'a>,
     setting: &Reference<'a>,
 ) -> Result<(), Refusal> {
-    let file = setting.node.file();
-    if !file.holds_values() {
+    let Some(other) = cx.project.also_set_by(cx.module, old, setting.node) else {
         return Ok(());
-    }
-    for folder in cx.project.folders() {
-        if folder == cx.module.folder {
-            continue;
-        }
-        if let Some(rival) = cx.project.module(folder)
-            && rival.declaration(old).is_some()
-            && let Ok(references) = cx.project.references(rival, old)
-            && references
-                .iter()
-                .any(|reference| reference.node == setting.node)
-        {
-            let reason = format!(
-                "{} also sets {old} for {}",
-                file.path(),
-                path::display(rival.folder)
-            );
-            let remedy = "set it for each of them apart, and run again";
-            return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
-                .located(file.locate(setting.name), "shared"));
-        }
-    }
-    Ok(())
+    };
+    let file = setting.node.file();
+    let reason = format!(
+        "{} also sets {old} for {}",
+        file.path(),
+        path::display(other.folder)
+    );
+    let remedy = "set it for each of them apart, and run again";
+    Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
+        .located(file.locate(setting.name), "shared"))
 }

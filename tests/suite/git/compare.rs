@@ -1,0 +1,688 @@
+//! `compare`: its verdicts, and what it says.
+
+use crate::support::Run;
+use crate::support::repository::{Files, Repository};
+
+/// Writes `;` as a line break, and `'` as a quote.
+fn hcl(text: &str) -> String {
+    text.replace("; ", "\n").replace('\'', "\"") + "\n"
+}
+
+fn repository(base: Files<'_>, change: Files<'_>) -> Repository {
+    let written = |files: Files<'_>| {
+        Vec::from_iter(
+            files
+                .iter()
+                .map(|(path, text)| ((*path).to_owned(), hcl(text))),
+        )
+    };
+    let (base, change) = (written(base), written(change));
+    let borrowed = |files| {
+        Vec::from_iter(
+            <[(String, String)]>::iter(files).map(|(path, text)| (path.as_str(), text.as_str())),
+        )
+    };
+    Repository::with_change(&borrowed(&base), &borrowed(&change))
+}
+
+fn compare(base: Files<'_>, change: Files<'_>, flags: &str) -> Run {
+    repository(base, change).run(&format!("compare --base main {flags}"))
+}
+
+const SAME: i32 = 0;
+const DIFFERS: i32 = 2;
+const UNDECIDED: i32 = 3;
+
+/// What most cases can use.
+const SHARED: &str = "variable 'env' { type = string }; variable 'on' { type = bool }; variable 'names' { type = list(string) }; \
+    variable 'any' {}; resource 'aws_vpc' 'a' {}; resource 'aws_vpc' 'b' {}; \
+    data 'aws_ami' 'a' { name = 'x' }; data 'aws_ami' 'twin' { name = 'x' }; data 'aws_ami' 'other' { name = 'y' }; \
+    locals {; prefix = '${var.env}-app'; deep = var.any.x; }";
+
+/// Each case is an old and a new value for one argument of a resource of some type.
+fn expect_values(verdict: i32, ty: &str, cases: &[(&str, &str)]) {
+    for (old, new) in cases {
+        let block = |value| format!("resource '{ty}' 'r' {{; input = {value}; }}");
+        let run = compare(
+            &[("shared.tf", SHARED), ("main.tf", &block(old))],
+            &[("main.tf", &block(new))],
+            "",
+        );
+        assert_eq!(run.code, Some(verdict), "{old} -> {new}\n{}", run.all());
+    }
+}
+
+/// Each case is the old and the new `main.tf`, with something that the report says.
+fn expect_blocks(verdict: i32, cases: &[(&str, &str, &str)]) {
+    for (old, new, words) in cases {
+        let run = compare(
+            &[("shared.tf", SHARED), ("main.tf", old)],
+            &[("main.tf", new)],
+            "",
+        );
+        assert!(
+            run.code == Some(verdict) && run.all().contains(words),
+            "{old}\n->\n{new}\n{}",
+            run.all()
+        );
+    }
+}
+
+#[test]
+fn equal_terms_are_the_same_whatever_the_unknowns_are() {
+    expect_values(
+        SAME,
+        "terraform_data",
+        &[
+            ("'${var.env}-app-db'", "'${local.prefix}-db'"),
+            ("var.any.x", "lookup(var.any, 'x')"),
+            ("var.any['x']", "local.deep"),
+            ("data.aws_ami.a.id", "data.aws_ami.twin.id"),
+            (
+                "[for a in var.names : upper(a)]",
+                "[for b in var.names : upper(b)]",
+            ),
+            (
+                "[for a in var.names : '${a}${local.prefix}']",
+                "[for b in var.names : '${b}${local.prefix}']",
+            ),
+            ("var.on ? 1 : 2", "!var.on ? 2 : 1"),
+            ("var.env == 'a' ? 1 : 2", "'a' != var.env ? 2 : 1"),
+            (
+                "concat([aws_vpc.a.id], [aws_vpc.b.id])",
+                "[aws_vpc.a.id, aws_vpc.b.id]",
+            ),
+            (
+                "{ a = { x = 1, y = 2 } }[var.env].x",
+                "{ a = { x = 1, y = 3 } }[var.env].x",
+            ),
+            ("tostring(aws_vpc.a.id)", "aws_vpc.a.id"),
+            ("try(var.any.x, 1)", "try(var.any['x'], 1)"),
+        ],
+    );
+}
+
+#[test]
+fn other_terms_are_never_the_same() {
+    expect_values(
+        UNDECIDED,
+        "terraform_data",
+        &[
+            ("aws_vpc.a.id", "aws_vpc.b.id"),
+            ("aws_vpc.a.id", "aws_vpc.a.arn"),
+            ("data.aws_ami.a.id", "data.aws_ami.other.id"),
+            ("var.on", "!var.on"),
+            ("var.any", "-var.any"),
+            ("var.any", "tostring(var.any)"),
+            ("var.any", "nonsensitive(var.any)"),
+            ("var.names", "toset(var.names)"),
+            ("var.on ? 1 : 2", "var.on ? 2 : 1"),
+            ("try(var.any.x, 1)", "try(local.deep, 1)"),
+            ("try([var.any.x, 1][1], 2)", "1"),
+            (
+                "[for a in var.names : [for b in var.names : a]]",
+                "[for a in var.names : [for b in var.names : b]]",
+            ),
+            ("[for i, a in var.names : a]", "[for i, a in var.names : i]"),
+            (
+                "[for a in var.names : a]",
+                "[for a in var.names : a if a != '']",
+            ),
+            ("var.any[*].x", "var.any[*].y"),
+            (
+                "'%{for a in var.names}${a},%{endfor}'",
+                "'%{for a in var.names}${a}:%{endfor}'",
+            ),
+            (
+                "{ a = { x = 1 } }[var.env].x",
+                "{ a = { x = 2 } }[var.env].x",
+            ),
+            ("'${var.env}${var.any}'", "'${var.any}${var.env}'"),
+            ("1", "nosuch.thing.id"),
+        ],
+    );
+}
+
+#[test]
+fn known_values_types_and_marks_differ_for_certain() {
+    expect_values(
+        DIFFERS,
+        "terraform_data",
+        &[
+            ("1", "2"),
+            ("80", "'80'"),
+            ("['a']", "tolist(['a'])"),
+            ("['a', 'b']", "['b', 'a']"),
+            ("'a'", "sensitive('a')"),
+            ("{ a = aws_vpc.a.id, b = 1 }", "{ a = aws_vpc.a.id, b = 2 }"),
+            ("'${var.env}-db'", "'${var.env}-cache'"),
+            ("var.env", "'${var.env}-db'"),
+        ],
+    );
+}
+
+#[test]
+fn what_only_a_schema_could_tell_is_undecided() {
+    expect_values(
+        SAME,
+        "aws_instance",
+        &[
+            ("80", "'80'"),
+            ("['a']", "tolist(['a'])"),
+            ("var.any", "tostring(var.any)"),
+        ],
+    );
+    expect_values(UNDECIDED, "other_thing", &[("80", "'80'")]);
+    expect_values(
+        UNDECIDED,
+        "aws_instance",
+        &[
+            ("['a', 'b']", "['b', 'a']"),
+            ("null", "false"),
+            ("jsonencode({ a = 1 })", r"'{ \'a\': 1 }'"),
+        ],
+    );
+}
+
+const A: &str = "resource 'aws_eip' 'a' {}";
+
+#[test]
+fn moves_are_replayed_as_the_engine_does() {
+    let toggled = |name| {
+        format!(
+            "resource 'aws_eip' '{name}' {{; count = var.on ? 1 : 0; }}; output 'o' {{ value = try(aws_eip.{name}[0].id, null) }}"
+        )
+    };
+    let listed = |name| {
+        format!(
+            "resource 'aws_eip' '{name}' {{; for_each = toset(var.names); tags = {{ n = each.key }}; }}; output 'o' {{ value = values(aws_eip.{name})[*].id }}"
+        )
+    };
+    let moved = |from, to| format!("; moved {{; from = aws_eip.{from}; to = aws_eip.{to}; }}");
+    let keyed = "resource 'aws_eip' 'a' {; for_each = var.on ? toset(['k']) : toset([]); }; output 'o' { value = try(aws_eip.a['k'].id, null) }";
+    expect_blocks(
+        SAME,
+        &[
+            (
+                A,
+                "resource 'aws_eip' 'a' { count = 1 }",
+                "aws_eip.a to aws_eip.a[0]",
+            ),
+            (
+                A,
+                &("resource 'aws_eip' 'c' {}".to_owned() + &moved("b", "c") + &moved("a", "b")),
+                "aws_eip.a to aws_eip.c",
+            ),
+            (
+                &toggled("a"),
+                &(toggled("b") + &moved("a", "b")),
+                "1 move, and nothing else",
+            ),
+            (
+                &toggled("a"),
+                &(keyed.to_owned() + &moved("a[0]", "a['k']")),
+                "aws_eip.a[0] to aws_eip.a[\"k\"]",
+            ),
+            (
+                &listed("a"),
+                &(listed("b") + &moved("a", "b")),
+                "aws_eip.a[*] to aws_eip.b[*]",
+            ),
+        ],
+    );
+    expect_blocks(
+        DIFFERS,
+        &[
+            (A, "", "1 to destroy"),
+            (
+                &(A.to_owned() + &moved("old", "a")),
+                &("resource 'aws_eip' 'a' { count = 1 }".to_owned() + &moved("old", "a")),
+                "1 to destroy, 1 to create",
+            ),
+            (
+                A,
+                "removed {; from = aws_eip.a; lifecycle { destroy = false }; }",
+                "1 to forget",
+            ),
+            (
+                "",
+                "resource 'aws_eip' 'a' {}; import {; to = aws_eip.a; id = 'x'; }",
+                "1 to import",
+            ),
+            (
+                &format!("{A}; resource 'aws_eip' 'b' {{}}"),
+                &("resource 'aws_eip' 'b' {}".to_owned() + &moved("a", "b")),
+                "is taken",
+            ),
+        ],
+    );
+    expect_blocks(
+        UNDECIDED,
+        &[
+            (
+                &toggled("a"),
+                "output 'o' { value = var.any }",
+                "may destroy",
+            ),
+            (
+                A,
+                "resource 'aws_eip' 'a' { count = var.on ? 1 : 0 }",
+                "it may be destroyed",
+            ),
+            (
+                &listed("a"),
+                &(listed("a") + &moved("a['x']", "a['y']")),
+                "moves name some of its keys",
+            ),
+            (
+                A,
+                &(A.to_owned() + &moved("a", "b") + "; resource 'aws_eip' 'b' { count = 0 }")
+                    .replace("count = 0", "count = var.any"),
+                "still declared",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn blocks_provisioners_and_lifecycle_count() {
+    let resource = |body: &str| format!("resource 'aws_instance' 'r' {{; {body}; }}");
+    let dynamic = |list| {
+        resource(&format!(
+            "dynamic 'disk' {{; for_each = {list}; content {{ size = disk.value }}; }}"
+        ))
+    };
+    let command = |text| resource(&format!("provisioner 'local-exec' {{ command = {text} }}"));
+    expect_blocks(
+        SAME,
+        &[
+            (
+                &resource("disk { size = 1 }; disk { size = 2 }"),
+                &dynamic("[1, 2]"),
+                "nothing changes",
+            ),
+            (
+                &command("aws_instance.r.id"),
+                &command("self.id"),
+                "nothing changes",
+            ),
+            (
+                &resource("depends_on = [aws_vpc.a]"),
+                &resource(""),
+                "aws_instance.r no longer waits for aws_vpc.a",
+            ),
+        ],
+    );
+    expect_blocks(
+        DIFFERS,
+        &[
+            (
+                &dynamic("[1, 2]"),
+                &dynamic("[1, 3]"),
+                "disk[1].size: \"2\" -> \"3\"",
+            ),
+            (
+                &command("'a'"),
+                &command("'b'"),
+                "which a plan does not show",
+            ),
+            (
+                &resource("lifecycle { prevent_destroy = true }"),
+                &resource(""),
+                "lifecycle.prevent_destroy",
+            ),
+        ],
+    );
+    expect_blocks(
+        UNDECIDED,
+        &[(&dynamic("var.names"), &dynamic("var.any"), "var.any")],
+    );
+}
+
+#[test]
+fn code_that_may_not_plan_is_never_the_same() {
+    expect_blocks(
+        UNDECIDED,
+        &[
+            (
+                "",
+                "locals { unused = [][0] }",
+                "the new code does not plan",
+            ),
+            (
+                "",
+                "locals { unused = var.nosuch }",
+                "var.nosuch would be used but not declared",
+            ),
+            ("", "variable 'new' {}", "it needs a value now"),
+            (
+                A,
+                "resource 'aws_eip' 'a' { depends_on = [aws_eip.b] }; resource 'aws_eip' 'b' {; count = 0; depends_on = [aws_eip.a]; }",
+                "it has a cycle",
+            ),
+            (
+                A,
+                "resource 'aws_eip' 'a' {; lifecycle {; precondition {; condition = var.on; error_message = 'x'; }; }; }",
+                "a new condition",
+            ),
+            (
+                "action 'a' 'b' { x = 1 }",
+                "action 'a' 'b' { x = 2 }",
+                "not modelled",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn providers_backends_and_remote_modules_are_reported() {
+    let call = |version, input| {
+        format!(
+            "module 'm' {{; source = 'a/b/c'; version = '{version}'; x = {input}; }}; output 'o' {{ value = module.m.id }}"
+        )
+    };
+    let versioned = |version| {
+        format!("terraform {{; required_providers {{; aws = {{ version = '{version}' }}; }}; }}")
+    };
+    let aliased = |alias| {
+        format!(
+            "provider 'aws' {{; alias = '{alias}'; region = 'b'; }}; resource 'aws_eip' 'a' {{ provider = aws.{alias} }}"
+        )
+    };
+    expect_blocks(
+        SAME,
+        &[
+            (&call(1, "var.any.x"), &call(1, "local.deep"), "same"),
+            (&aliased("x"), &aliased("y"), "same"),
+        ],
+    );
+    expect_blocks(
+        DIFFERS,
+        &[
+            (
+                "provider 'aws' { region = 'a' }",
+                "provider 'aws' { region = 'b' }",
+                "provider.aws",
+            ),
+            (
+                &aliased("x"),
+                &aliased("x").replace("provider = aws.x", ""),
+                "provider: \"provider.aws.x\" -> \"provider.aws\"",
+            ),
+            (
+                "terraform {; backend 's3' { key = 'a' }; }",
+                "terraform {; backend 's3' { key = 'b' }; }",
+                "the backend changes",
+            ),
+        ],
+    );
+    expect_blocks(
+        UNDECIDED,
+        &[
+            (
+                &call(1, "1"),
+                &call(2, "1"),
+                "the module is not in the workspace",
+            ),
+            (
+                &versioned("~> 5.0"),
+                &versioned("~> 6.0"),
+                "another version of the provider",
+            ),
+        ],
+    );
+}
+
+const SIZED: &str =
+    "variable 'size' { default = 1 }; resource 'terraform_data' 'a' { input = var.size }";
+
+#[test]
+fn a_default_is_no_evidence_and_the_help_settles_it() {
+    let repository = repository(
+        &[("main.tf", SIZED)],
+        &[("main.tf", &SIZED.replace('1', "2"))],
+    );
+    repository
+        .run("compare --base main")
+        .exits(UNDECIDED)
+        .says("in: var.size")
+        .says("--assume defaults");
+    repository
+        .run("compare --base main --assume defaults")
+        .exits(DIFFERS)
+        .says("input: 1 -> 2");
+    repository
+        .run("compare --base main --var size=5")
+        .exits(SAME);
+}
+
+#[test]
+fn a_state_settles_what_a_data_source_gives() {
+    let code = |value| {
+        format!(
+            "data 'aws_region' 'here' {{}}; resource 'terraform_data' 'a' {{ input = {value} }}"
+        )
+    };
+    let repository = repository(
+        &[("main.tf", &code("data.aws_region.here.name"))],
+        &[("main.tf", &code("'eu-west-1'"))],
+    );
+    repository
+        .run("compare --base main")
+        .exits(UNDECIDED)
+        .says("--state");
+    for (region, verdict) in [("eu-west-1", SAME), ("hidden-1", DIFFERS)] {
+        let resource = format!(
+            "{{'mode': 'data', 'type': 'aws_region', 'name': 'here', 'instances': [{{'attributes': {{'name': '{region}'}}}}]}}"
+        );
+        repository.write(
+            "../pulled.json",
+            &hcl(&format!("{{'version': 4, 'resources': [{resource}]}}")),
+        );
+        repository
+            .run("compare --base main --state ../pulled.json")
+            .exits(verdict)
+            .never_says("hidden-1");
+    }
+}
+
+#[test]
+fn a_changed_module_reaches_each_deployment_that_calls_it_and_no_other() {
+    let call = "variable 'size' {}; module 'm' {; source = '../m'; size = var.size; }";
+    let base = [
+        ("m/main.tf", SIZED),
+        ("a/main.tf", call),
+        ("a/small.tfvars", "size = 1"),
+        ("a/large.tfvars", "size = 9"),
+        ("b/main.tf", call),
+        ("unrelated/main.tf", A),
+        (
+            "live/terragrunt.hcl",
+            "terraform { source = '../m' }; inputs = { size = 'x' }",
+        ),
+    ];
+    let change = SIZED.replace("= var.size", "= var.size == 9 ? 8 : var.size");
+    let report = compare(&base, &[("m/main.tf", &change)], "--format json")
+        .exits(DIFFERS)
+        .json();
+    let verdicts =
+        report["deployments"].as_array().unwrap().iter().map(|own| {
+            format!("{} {} {}", own["root"], own["name"], own["verdict"]).replace('"', "")
+        });
+    assert_eq!(
+        Vec::from_iter(verdicts),
+        [
+            "a large differs",
+            "a small same",
+            "b default undecided",
+            "m default same",
+            "m live same"
+        ]
+    );
+    let change = &report["deployments"][0]["changes"][0];
+    for (field, value) in [
+        ("action", "update"),
+        ("address", "module.m.terraform_data.a"),
+        ("argument", "input"),
+        ("old", "9"),
+        ("new", "8"),
+        ("path", "m/main.tf"),
+    ] {
+        assert_eq!(change[field], value, "{change:#}");
+    }
+    compare(&base, &[("a/small.tfvars", "size = 2")], "")
+        .exits(DIFFERS)
+        .says("a (small)")
+        .never_says("large");
+    compare(
+        &base,
+        &[(
+            "live/terragrunt.hcl",
+            "terraform { source = '../m' }; inputs = { size = 'y' }",
+        )],
+        "",
+    )
+    .exits(DIFFERS)
+    .says("\"x\" -> \"y\"");
+    compare(&base, &[("README.md", "words")], "")
+        .exits(SAME)
+        .says("reaches no deployment");
+}
+
+#[test]
+fn a_unit_whose_source_is_elsewhere_is_undecided() {
+    let unit = |size| {
+        format!(
+            "terraform {{ source = 'git::https://example.com/m.git' }}; inputs = {{ size = {size} }}"
+        )
+    };
+    compare(
+        &[("live/terragrunt.hcl", &unit(1))],
+        &[("live/terragrunt.hcl", &unit(2))],
+        "",
+    )
+    .exits(UNDECIDED)
+    .says("terragrunt plan");
+}
+
+#[test]
+fn a_file_that_code_or_a_provider_may_read_counts() {
+    let reading = |code: &str, verdict| {
+        let code =
+            format!("variable 'env' {{}}; resource 'aws_s3_object' 'a' {{ content = {code} }}");
+        let run = compare(
+            &[("app/main.tf", &code), ("data/a.txt", "${x} 1")],
+            &[("data/a.txt", "${x} 2")],
+            "",
+        );
+        assert_eq!(run.code, Some(verdict), "{code}\n{}", run.all());
+    };
+    reading("file('${path.module}/../data/a.txt')", DIFFERS);
+    reading("templatefile('../data/a.txt', { x = var.env })", DIFFERS);
+    reading("file('../data/${var.env}.txt')", UNDECIDED);
+    reading(
+        "[for x in var.env : templatefile('../data/a.txt', { x = x })]",
+        UNDECIDED,
+    );
+    reading("'../data'", UNDECIDED);
+    reading("file('../data/${var.env}.json')", SAME);
+}
+
+#[test]
+fn each_engine_reads_its_own_files() {
+    let base = [("main.tf", SIZED), ("main.tofu", SIZED)];
+    let change = [("main.tofu", "variable 'size' { default = 1 }")];
+    compare(&base, &change, "").exits(DIFFERS);
+    compare(&base, &change, "--engine terraform").exits(SAME);
+}
+
+#[test]
+fn no_secret_is_printed() {
+    let code = |secret| {
+        format!(
+            "variable 'hidden' {{; sensitive = true; }}; resource 'aws_db_instance' 'a' {{; password = '{secret}'; tags = {{ a = var.hidden, token = '{secret}' }}; }}"
+        )
+    };
+    let base = [
+        ("main.tf", &*code("hunter1")),
+        ("terraform.tfvars", "hidden = { hunter3 = 'hunter3' }"),
+    ];
+    let change = [
+        ("main.tf", &*code("hunter2")),
+        ("terraform.tfvars", "hidden = { hunter4 = 'hunter4' }"),
+    ];
+    for format in ["text", "json"] {
+        compare(&base, &change, &format!("--format {format}"))
+            .exits(DIFFERS)
+            .says("password")
+            .never_says("hunter");
+    }
+}
+
+#[test]
+fn bad_input_gets_a_message_and_is_never_the_same() {
+    let broken = "resource 'aws_eip' 'a' {";
+    compare(&[("main.tf", A)], &[("main.tf", broken)], "")
+        .exits(1)
+        .says("main.tf:")
+        .never_says("same");
+    compare(&[("main.tf", broken)], &[("main.tf", A)], "")
+        .exits(1)
+        .says("in the base")
+        .never_says("same");
+    let report = compare(
+        &[("main.tf", A), ("other.tf", broken)],
+        &[("new.tf", "locals {}")],
+        "--format json",
+    )
+    .exits(1)
+    .json();
+    assert_eq!(
+        (&report["verdict"], &report["errors"][0]["path"]),
+        (&"undecided".into(), &"other.tf".into())
+    );
+
+    let repository = repository(&[("main.tf", A)], &[]);
+    repository
+        .run("compare --base nosuch")
+        .exits(1)
+        .says("git knows no commit `nosuch`");
+    repository.git(&format!(
+        "clone --quiet --depth 1 file://{} ../shallow",
+        repository.root.display()
+    ));
+    repository
+        .run("compare --base HEAD~1 --chdir ../shallow")
+        .exits(1)
+        .says("this clone is shallow");
+}
+
+#[test]
+fn line_ends_that_git_converts_are_no_change() {
+    let code = |comment| {
+        format!(
+            "# {comment}\r\nresource \"terraform_data\" \"a\" {{\r\n  input = <<EOT\r\na\r\nEOT\r\n}}\r\n"
+        )
+    };
+    let repository = Repository::with_change(
+        &[
+            (".gitattributes", "*.tf text eol=crlf\n"),
+            ("main.tf", &code("Old.")),
+        ],
+        &[("main.tf", &code("New."))],
+    );
+    repository.run("compare --base main").exits(SAME);
+}
+
+#[test]
+fn it_reads_like_a_short_plan() {
+    let base = "variable 'env' {}; resource 'aws_db_instance' 'orders' { identifier = 'orders' }; resource 'aws_eip' 'old' {}; \
+                resource 'aws_instance' 'web' {; instance_type = 't3.small'; ami = var.env; }";
+    let change = "variable 'env' {}; resource 'aws_s3_bucket' 'logs' {}; resource 'aws_eip' 'new' {}; moved {; from = aws_eip.old; to = aws_eip.new; }; \
+                  resource 'aws_instance' 'web' {; instance_type = 't3.large'; ami = lower(var.env); }";
+    insta::assert_snapshot!(
+        compare(&[("main.tf", base)], &[("main.tf", change)], "")
+            .exits(DIFFERS)
+            .stdout
+    );
+}
