@@ -44,6 +44,17 @@ def measure(command: list[str], folder: Path, runs: int) -> Cost:
     return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
 
 
+def changed_copy(folder: Path, file: Path, copy: Path) -> Path:
+    """A git repository with the same files, and one more resource in `file` since its last commit."""
+    shutil.copytree(folder, copy, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+    identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
+    for arguments in (["init"], ["add", "--all"], [*identity, "commit", "--message", "base"]):
+        subprocess.run(["git", *arguments], cwd=copy, check=True, capture_output=True)
+    with (copy / file).open("a") as text:
+        text.write('\nresource "terraform_data" "added" {}\n')
+    return copy
+
+
 def compare(binary: str, folder: Path, file: Path | None, runs: int, skip: list[str], scratch: Path) -> None:
     settings = scratch / "sgconfig.yml"
     settings.write_text('ruleDirs: []\nlanguageGlobs: {hcl: ["*.tf"]}\n')
@@ -52,6 +63,10 @@ def compare(binary: str, folder: Path, file: Path | None, runs: int, skip: list[
     commands = {
         "tfrefit check": [binary, "check"],
         "tfrefit fix FILE": [binary, "fix", "--diff", str(file)],
+        "tfrefit compare, one file changed": [
+            *(binary, "compare", "--base", "HEAD", "--chdir"),
+            str(changed_copy(folder, file, scratch / "changed")),
+        ],
         "ast-grep, one pattern": ["ast-grep", "run", "-c", str(settings), *PATTERN, "."],
         "terraform fmt -check": ["terraform", "fmt", "-check", "-recursive"],
         "tflint --recursive": ["tflint", "--recursive"],

@@ -11,7 +11,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::dependencies::Dependencies;
 use super::{dependencies, visits};
 use crate::model::{
-    Address, Module, Project, ProviderConfig, Reference, Step, Symbol, SymbolKind, Usage,
+    Address, Engine, Module, Project, ProviderConfig, ProviderName, Reference, Step, Symbol,
+    SymbolKind, Usage,
 };
 use crate::syntax::{Expr, Kind, Location, Node};
 
@@ -186,21 +187,10 @@ impl<'a> Graph<'a> {
         reference: Node<'a>,
     ) -> Option<Vertex<'a>> {
         let child = self.child(frame, call)?;
-        let mut step = reference
-            .parent()
-            .filter(|step| step.target() == Some(reference))?;
-        if let Expr::Index { key, .. } = step.expr()
-            && matches!(key.kind(), Kind::Number | Kind::String)
-        {
-            step = step.parent().filter(|next| next.target() == Some(step))?;
-        }
-        if step.kind() != Kind::Attribute {
-            return None;
-        }
-        Some(Vertex::new(
-            child,
-            self.frames[child].module.output(step.name())?,
-        ))
+        let output = self.frames[child]
+            .module
+            .output(single_output(reference)?)?;
+        Some(Vertex::new(child, output))
     }
 
     fn edges(&mut self, vertex: Vertex<'a>) -> Rc<[Vertex<'a>]> {
@@ -216,7 +206,7 @@ impl<'a> Graph<'a> {
         match self.child(frame, symbol) {
             _ if is_start => edges.extend(self.used_by(frame, symbol, |reference| {
                 matches!(
-                    outermost_name(reference.node),
+                    reference.node.top_item_name(),
                     "count" | "for_each" | "depends_on" | "lifecycle"
                 )
             })),
@@ -239,7 +229,7 @@ impl<'a> Graph<'a> {
             && let Some(call) = self.call_of(frame)
         {
             edges.extend(self.used_by(call.frame, call.symbol, |reference| {
-                outermost_name(reference.node) == symbol.name
+                reference.node.top_item_name() == symbol.name
             }));
         }
         if symbol.kind.has_attributes() {
@@ -274,7 +264,7 @@ impl<'a> Graph<'a> {
         mut pending: Vec<Vertex<'a>>,
         stops: fn(&mut Self, Vertex<'a>) -> bool,
     ) -> BTreeSet<Vertex<'a>> {
-        let mut found = BTreeSet::new();
+        let mut found = FxHashSet::default();
         while let Some(vertex) = pending.pop() {
             for &next in self.edges(vertex).iter() {
                 if found.insert(next) && !stops(self, next) {
@@ -282,7 +272,7 @@ impl<'a> Graph<'a> {
                 }
             }
         }
-        found
+        found.into_iter().collect()
     }
 
     pub fn all_awaited(&mut self, start: Vertex<'a>) -> BTreeSet<Vertex<'a>> {
@@ -352,9 +342,57 @@ impl<'a> Graph<'a> {
     }
 }
 
-/// The name of the argument or nested block of a top-level block in which some code stands.
-fn outermost_name(code: Node<'_>) -> &str {
-    let block = code.top_block();
-    let item = block.and_then(|block| block.items().find(|item| item.encloses(code)));
-    item.map_or("", Node::name)
+/// Whether two revisions of a module certainly put the same edges into any graph. It is far cheaper than two graphs.
+pub fn are_unchanged(old: &Module<'_>, new: &Module<'_>) -> bool {
+    edge_descriptions(old) == edge_descriptions(new)
+}
+
+fn edge_descriptions(module: &Module<'_>) -> BTreeSet<String> {
+    let readers = |code: Node<'_>| {
+        [Engine::Terraform, Engine::OpenTofu].map(|engine| module.is_read_by(engine, code.file()))
+    };
+    let mut edges = BTreeSet::new();
+    for (symbol, block) in module.declarations() {
+        let mut wiring = Vec::new();
+        if symbol.kind.has_attributes() || symbol.kind == SymbolKind::Module {
+            wiring.extend(
+                ["source", "provider", "providers"].map(|name| block.get(name).map(Node::text)),
+            );
+        }
+        edges.insert(format!("{symbol} {wiring:?} {:?}", readers(block)));
+    }
+    for block in module.blocks("provider") {
+        edges.insert(format!(
+            "{} {:?}",
+            ProviderName::configured_by(block),
+            readers(block)
+        ));
+    }
+    for (used, references) in module.reference_index() {
+        for Reference { node, usage, .. } in references {
+            let user = dependencies::user_of(*node);
+            let input = user
+                .filter(|user| user.kind == SymbolKind::Module)
+                .map(|_| node.top_item_name());
+            let output = (used.kind == SymbolKind::Module).then(|| single_output(*node));
+            let force = (readers(*node), visits::is_overridden(module, *node));
+            edges.insert(format!(
+                "{user:?} {input:?} {usage:?} {used} {output:?} {force:?}"
+            ));
+        }
+    }
+    edges
+}
+
+/// The output that a reference to a call waits for, unless it waits for the whole call.
+fn single_output(reference: Node<'_>) -> Option<&str> {
+    let mut step = reference
+        .parent()
+        .filter(|step| step.target() == Some(reference))?;
+    if let Expr::Index { key, .. } = step.expr()
+        && matches!(key.kind(), Kind::Number | Kind::String)
+    {
+        step = step.parent().filter(|next| next.target() == Some(step))?;
+    }
+    (step.kind() == Kind::Attribute).then(|| step.name())
 }

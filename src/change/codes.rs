@@ -82,10 +82,10 @@ sensitive. These objects have none of them. The refusal lists the fields that wo
 - `tfrefit fix --moves script` writes one `state mv` script for each deployment instead.
 - If a var file or the bare default is no real deployment, list the real ones in `deployment` blocks."
 
-    StateDisagrees "state-disagrees" "A state holds other items at these indexes than the source does."
+    StateDisagrees "state-disagrees" "A state, or the last commit, holds other items at these indexes than the source does."
 "The source was changed after the last apply, or was applied with other values. Moves taken from it would
-hit the wrong objects. Put the list back in the deployed order, or pass the deployed values with `--var` or
-`--var-file`. Once the block uses `for_each`, the order no longer matters."
+hit the wrong objects. Name the deployed commit with `--base`, put the list back in the deployed order, or pass
+the deployed values with `--var` or `--var-file`. Once the block uses `for_each`, the order no longer matters."
 
     DestroyProvisioner "destroy-provisioner" "A destroy provisioner needs what it could no longer see."
 "A destroy provisioner, and the `connection` that it uses, may read only `self`, `count.index` and `each.key`.
@@ -140,7 +140,8 @@ book's page on limits lists them. A state can still supply keys: pass it with `-
 
     InvalidResult "invalid-result" "The fix failed the checks that follow every change, and was dropped."
 "After each pass the changed files must parse, keep their comments, refer only to declared names and hold only
-valid moves. With your own codemod, correct its replacement. With a shipped one this is a bug: please report it."
+valid moves. A fix that claims to keep the plan must also pass `compare`, and may not lose a wait, close a cycle or
+delay a data source. With your own codemod, correct its replacement. With a shipped one this is a bug: please report it."
 }
 
 impl RefusalCode {

@@ -2,6 +2,7 @@
 //! outputs, in each deployment. Knows nothing of edits.
 
 mod body;
+mod changed_files;
 mod evaluator;
 mod expansion;
 mod inputs;

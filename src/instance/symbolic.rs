@@ -1,7 +1,7 @@
 //! What each unknown input, object and data source stands for, when two revisions are compared.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ use crate::eval::{
 use crate::model::attributes::Typing;
 use crate::model::{
     Address, Assumption, InstanceKey, META_ARGUMENTS, Module, State, Symbol, SymbolKind, Unit,
-    attributes, path, stored_attribute,
+    attributes, stored_attribute,
 };
 use crate::syntax::Kind;
 
@@ -123,108 +123,6 @@ impl<'a> Evaluator<'a> {
                 .digest(self.digest_of_files(instance, others))
                 .finish(),
         )
-    }
-
-    pub(super) fn digest_of_files<'p>(
-        &self,
-        instance: Instance,
-        paths: impl IntoIterator<Item = &'p String>,
-    ) -> Option<Digest> {
-        let (scope, sources) = (self.scope(instance), self.project.sources);
-        let mut digester = Digester::new(&scope, "files");
-        for path in paths {
-            if sources.contains(path) {
-                digester
-                    .text(path)
-                    .digest(sources.peek(path, Digest::of_bytes).ok());
-            }
-        }
-        digester.finish()
-    }
-
-    /// The changed files that a path with this start and end may name.
-    pub(super) fn changed_files_like(
-        &self,
-        instance: Instance,
-        start: &str,
-        end: &str,
-    ) -> Vec<&String> {
-        let Some(symbolic) = &self.symbolic else {
-            return Vec::new();
-        };
-        let folder = match (self.working_directory(instance), start.rsplit_once('/')) {
-            (Some(root), Some((folder, _))) => path::join(root, folder),
-            _ => Some(String::new()),
-        };
-        let Some(folder) = folder else {
-            return Vec::new();
-        };
-        let end = end.rsplit('/').next().unwrap_or_default();
-        symbolic
-            .changed_files
-            .iter()
-            .filter(|file| path::is_within(file, &folder) && file.ends_with(end))
-            .collect()
-    }
-
-    /// The changed files that the strings in a value name, or whose directories they name. A provider may read those.
-    pub(super) fn changed_files_in<'e>(
-        &'e self,
-        instance: Instance,
-        value: &Value,
-        found: &mut BTreeSet<&'e String>,
-    ) {
-        let Some(symbolic) = &self.symbolic else {
-            return;
-        };
-        if symbolic.changed_files.is_empty() {
-            return;
-        }
-        for part in value.parts() {
-            self.changed_files_in(instance, part, found);
-        }
-        match (&value.pieces()[..], value.term()) {
-            ([_], Some(Term::Choice { yes, no, .. })) => {
-                self.changed_files_in(instance, yes, found);
-                self.changed_files_in(instance, no, found);
-            }
-            ([only], _)
-                if let Some(text) = only.as_str()
-                    && !text.is_empty() =>
-            {
-                if let Some(root) = self.working_directory(instance)
-                    && let Some(named) = path::join(root, text)
-                {
-                    found.extend(
-                        symbolic
-                            .changed_files
-                            .iter()
-                            .filter(|file| path::is_within(file, &named)),
-                    );
-                }
-            }
-            ([first, _, ..], _)
-                if let Some(start) = first.as_str()
-                    && start.contains('/') =>
-            {
-                found.extend(self.changed_files_like(instance, start, ""))
-            }
-            // A path from `path.cwd`, `abspath` or the like may lead anywhere.
-            ([first, rest @ ..], _) if first.cause().is_some_and(is_directory) => {
-                let known = rest
-                    .iter()
-                    .filter_map(Value::as_str)
-                    .flat_map(|text| text.split('/'));
-                let name = known.rev().find(|name| !matches!(*name, "" | "." | ".."));
-                found.extend(
-                    symbolic
-                        .changed_files
-                        .iter()
-                        .filter(|file| name.is_none_or(|name| file.contains(name))),
-                );
-            }
-            _ => {}
-        }
     }
 
     /// The value of a block whose instances cannot be told.
@@ -504,10 +402,6 @@ fn cause_of_attribute(block: Symbol<'_>, subject: String) -> Cause {
     } else {
         Cause::Apply(subject)
     }
-}
-
-fn is_directory(cause: &Cause) -> bool {
-    matches!(cause, Cause::Outside(source) | Cause::NoValue(source) if matches!(source.as_str(), "path.cwd" | "path.module" | "abspath()"))
 }
 
 /// A state does not hold types, so only primitives and lists of strings are taken from it.

@@ -119,8 +119,11 @@ impl<'a> Module<'a> {
         in_force.map(|(symbol, _)| symbol).collect()
     }
 
-    pub fn has_tofu_files(&self) -> bool {
-        !self.tofu_files.is_empty()
+    /// The `.tofu` files, and the files that they hide.
+    pub fn files_of_one_engine(&self) -> impl Iterator<Item = &'a Arc<SourceFile>> {
+        self.files.iter().copied().filter(|file| {
+            !self.is_read_by(Engine::Terraform, file) || !self.is_read_by(Engine::OpenTofu, file)
+        })
     }
 
     /// Every block and local that declares something, in loading order.

@@ -390,6 +390,14 @@ impl<'a> Node<'a> {
             .filter(|node| node.kind() == Kind::Block)
             .last()
     }
+
+    /// The name of the argument or nested block of a top-level block in which this code stands.
+    pub fn top_item_name(self) -> &'a str {
+        let item = self
+            .top_block()
+            .and_then(|block| block.items().find(|item| item.encloses(self)));
+        item.map_or("", Node::name)
+    }
 }
 
 #[derive(Clone)]

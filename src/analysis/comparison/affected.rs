@@ -1,5 +1,6 @@
 //! The declarations whose values a change may touch. Equal code with equal inputs needs no evaluation.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::deployments::Pair;
 use super::{Revisions, replay};
-use crate::model::{Address, Module, Role, Symbol};
+use crate::model::{Address, Assumption, META_ARGUMENTS, Module, Role, Symbol, SymbolKind};
 use crate::syntax::{Node, SourceFile};
 
 /// The affected part of a module and of those that it calls.
@@ -26,10 +27,12 @@ pub(super) struct Parts {
     has_other_changes: bool,
 }
 
+type Inputs<'n> = BTreeSet<Symbol<'n>>;
+
 struct Search<'r, 'o, 'n> {
     revisions: Revisions<'r, 'o, 'n>,
-    /// By directory, for modules whose inputs are the same.
-    known: FxHashMap<&'n str, Affected>,
+    /// By directory and affected inputs.
+    known: FxHashMap<(&'n str, Inputs<'n>), Affected>,
 }
 
 impl Affected {
@@ -44,7 +47,7 @@ impl Affected {
         if !revisions.changed_data_files().is_empty() || workspaces.0 != workspaces.1 {
             return Self::All;
         }
-        let mut inputs = Vec::new();
+        let mut inputs = Inputs::new();
         if pair.has_new_inputs() {
             inputs.extend(
                 new.module
@@ -56,7 +59,7 @@ impl Affected {
             revisions,
             known: FxHashMap::default(),
         }
-        .in_module(old.module, new.module, inputs)
+        .in_module(old.module, new.module, &inputs)
     }
 
     pub fn is_nothing(&self) -> bool {
@@ -87,24 +90,30 @@ impl Affected {
 }
 
 impl<'o, 'n> Search<'_, 'o, 'n> {
-    fn in_callee(&mut self, old: &'o Module<'o>, new: &'n Module<'n>) -> Affected {
-        if let Some(known) = self.known.get(new.folder)
-            && old.folder == new.folder
-        {
+    fn in_callee(
+        &mut self,
+        old: &'o Module<'o>,
+        new: &'n Module<'n>,
+        inputs: &Inputs<'n>,
+    ) -> Affected {
+        if old.folder != new.folder {
+            return Affected::All;
+        }
+        let key = (new.folder, inputs.clone());
+        if let Some(known) = self.known.get(&key) {
             return known.clone();
         }
         // A module that calls itself meets this.
-        self.known.insert(new.folder, Affected::All);
-        let has_new_providers = !are_same(
+        self.known.insert(key.clone(), Affected::All);
+        let affected = if are_same(
             old.blocks_in_force("provider"),
             new.blocks_in_force("provider"),
-        );
-        let affected = if has_new_providers {
-            Affected::All
+        ) {
+            self.in_module(old, new, inputs)
         } else {
-            self.in_module(old, new, Vec::new())
+            Affected::All
         };
-        self.known.insert(new.folder, affected.clone());
+        self.known.insert(key, affected.clone());
         affected
     }
 
@@ -112,7 +121,7 @@ impl<'o, 'n> Search<'_, 'o, 'n> {
         &mut self,
         old: &'o Module<'o>,
         new: &'n Module<'n>,
-        mut pending: Vec<Symbol<'n>>,
+        inputs: &Inputs<'n>,
     ) -> Affected {
         if old.folder != new.folder
             || self.may_read_changed_var_file(new)
@@ -124,84 +133,82 @@ impl<'o, 'n> Search<'_, 'o, 'n> {
             has_other_changes: !has_same_code(old, new),
             ..Parts::default()
         };
-        let mut gone = Vec::new();
+        let mut changed = Vec::from_iter(inputs.iter().map(Symbol::to_string));
         if parts.has_other_changes {
-            pending.extend(new.symbols().into_iter().filter(|symbol| {
-                !are_same(
-                    old.definitions_in_force(*symbol),
-                    new.definitions_in_force(*symbol),
-                )
-            }));
-            gone.extend(
-                old.symbols()
-                    .into_iter()
-                    .filter(|symbol| new.definitions_in_force(*symbol).is_empty())
-                    .map(|symbol| symbol.to_string()),
-            );
-            for (from, to) in replay::new_moves(Some(old), new) {
-                gone.extend(
-                    from.0
-                        .into_iter()
-                        .take(1)
-                        .chain(to.0.into_iter().take(1))
-                        .map(|step| step.name),
-                );
-            }
-            for removed in new.blocks_in_force("removed") {
-                gone.extend(
-                    removed
-                        .get("from")
-                        .and_then(Address::from_node)
-                        .map(|from| from.0[0].name.clone()),
-                );
-            }
+            changed.extend(edited_names(old, new));
         }
-        let mut changed_values: Vec<String> = gone
-            .into_iter()
-            .chain(pending.iter().map(Symbol::to_string))
-            .collect();
-        for name in &changed_values {
+        for name in &changed {
             parts.include(name);
         }
 
-        for call in new
+        let mut call_inputs: BTreeMap<Symbol<'n>, Inputs<'n>> = BTreeMap::new();
+        let mut pending_calls: BTreeSet<Symbol<'n>> = new
             .blocks_in_force("module")
             .filter_map(Symbol::declared_by)
-        {
+            .collect();
+        let mut followed = FxHashSet::default();
+        loop {
+            while let Some(name) = changed.pop() {
+                let Some(symbol) = Symbol::parse(&name).filter(|_| followed.insert(name.clone()))
+                else {
+                    continue;
+                };
+                for reference in new.own_references(symbol) {
+                    let Some((user, _)) = Symbol::enclosing(reference.node) else {
+                        continue;
+                    };
+                    let item = reference.node.top_item_name();
+                    let is_meta = META_ARGUMENTS.contains(&item)
+                        || matches!(item, "lifecycle" | "provider" | "");
+                    if !is_meta && self.revisions.new.callee(new, user).is_some() {
+                        let variable = Symbol::untyped(SymbolKind::Variable, item);
+                        if call_inputs.entry(user).or_default().insert(variable) {
+                            pending_calls.insert(user);
+                        }
+                        continue;
+                    }
+                    parts.include(&user.to_string());
+                    if is_meta || self.passes_on_its_arguments(user) {
+                        changed.push(user.to_string());
+                    }
+                }
+            }
+            let Some(call) = pending_calls.pop_first() else {
+                return Affected::Only(Rc::new(parts));
+            };
             let name = call.to_string();
-            if parts.calls.contains_key(&name) {
+            if parts.symbols.contains(&name) {
                 continue;
             }
             let old_callee = old
                 .resolve(call)
                 .and_then(|call| self.revisions.old.callee(old, call));
             let inside = match (old_callee, self.revisions.new.callee(new, call)) {
-                (Some(old), Some(new)) => self.in_callee(old, new),
+                (Some(old), Some(new)) => {
+                    self.in_callee(old, new, call_inputs.entry(call).or_default())
+                }
                 (None, None) => continue,
                 _ => Affected::All,
             };
             if inside.includes_an_output() {
-                changed_values.push(name.clone());
+                changed.push(name.clone());
             }
             if !inside.is_nothing() {
                 parts.calls.insert(name, inside);
             }
         }
+    }
 
-        while let Some(name) = changed_values.pop() {
-            let references =
-                Symbol::parse(&name).map_or(&[][..], |symbol| new.own_references(symbol));
-            for user in references
-                .iter()
-                .filter_map(|reference| Symbol::enclosing(reference.node))
-            {
-                let user = user.0.to_string();
-                if parts.include(&user) {
-                    changed_values.push(user);
-                }
-            }
-        }
-        Affected::Only(Rc::new(parts))
+    /// What is read from a resource or a remote module is mostly known by its address alone.
+    fn passes_on_its_arguments(&self, block: Symbol<'_>) -> bool {
+        !block.kind.has_state()
+            || block.ty == "terraform_data"
+            || self
+                .revisions
+                .new
+                .settings
+                .assumptions
+                .contains(&Assumption::Arguments)
     }
 
     fn may_read_changed_var_file(&self, module: &Module<'_>) -> bool {
@@ -217,13 +224,40 @@ impl<'o, 'n> Search<'_, 'o, 'n> {
 }
 
 impl Parts {
-    /// A call whose own arguments are affected affects all of its module. True if the symbol is new here.
-    fn include(&mut self, symbol: &str) -> bool {
+    /// All of a module is affected with its call.
+    fn include(&mut self, symbol: &str) {
         if symbol.starts_with("module.") {
             self.calls.insert(symbol.to_owned(), Affected::All);
         }
-        self.symbols.insert(symbol.to_owned())
+        self.symbols.insert(symbol.to_owned());
     }
+}
+
+/// The declarations that are new, gone or rewritten, and those that a new move or a removal names.
+fn edited_names(old: &Module<'_>, new: &Module<'_>) -> Vec<String> {
+    let mut names = Vec::new();
+    for symbol in new.symbols() {
+        if !are_same(
+            old.definitions_in_force(symbol),
+            new.definitions_in_force(symbol),
+        ) {
+            names.push(symbol.to_string());
+        }
+    }
+    for symbol in old.symbols() {
+        if new.definitions_in_force(symbol).is_empty() {
+            names.push(symbol.to_string());
+        }
+    }
+    let mut addresses = Vec::new();
+    for (from, to) in replay::new_moves(Some(old), new) {
+        addresses.extend([from, to]);
+    }
+    for removed in new.blocks_in_force("removed") {
+        addresses.extend(removed.get("from").and_then(Address::from_node));
+    }
+    names.extend(addresses.iter().map(|address| address.0[0].name.clone()));
+    names
 }
 
 /// Whether two revisions of a module differ only in layout, comments and older spellings.

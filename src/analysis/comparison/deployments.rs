@@ -276,19 +276,25 @@ impl<'o, 'n> Pair<'o, 'n> {
             || iter::zip(olds, news).any(|(old, new)| !affected::is_same_file(old, new))
     }
 
-    pub fn has_tofu_files(&self, revisions: Revisions<'_, 'o, 'n>) -> bool {
+    /// Whether Terraform and OpenTofu may see different changes. Settings that did not change make no difference.
+    pub fn depends_on_the_engine(&self, revisions: Revisions<'_, 'o, 'n>) -> bool {
+        let matters = |file: &Arc<SourceFile>| {
+            revisions.changed.contains(file.path())
+                || file.root().items().any(|item| !item.is_block("terraform"))
+        };
+        let has_own_code = |module: &Module<'_>| module.files_of_one_engine().any(matters);
         self.old.is_some_and(|old| {
             revisions
                 .old
                 .descendants(old.module)
-                .iter()
-                .any(|module| module.has_tofu_files())
+                .into_iter()
+                .any(has_own_code)
         }) || self.new.is_some_and(|new| {
             revisions
                 .new
                 .descendants(new.module)
-                .iter()
-                .any(|module| module.has_tofu_files())
+                .into_iter()
+                .any(has_own_code)
         })
     }
 

@@ -7,6 +7,7 @@ mod affected;
 mod changes;
 mod deployments;
 mod inventory;
+mod lister;
 mod order;
 mod reach;
 mod replay;
@@ -14,6 +15,7 @@ mod result;
 mod settings;
 pub mod successors;
 mod values;
+mod walk;
 mod wording;
 
 use rayon::prelude::*;
@@ -23,7 +25,7 @@ use std::sync::Arc;
 use crate::model::{Baseline, Engine, Project, Role, Settings, State, path};
 use affected::Affected;
 use deployments::Pair;
-use inventory::Lister;
+use lister::Lister;
 use reach::Reach;
 use replay::Replay;
 
@@ -89,15 +91,15 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
         reach: &Reach,
     ) -> Option<DeploymentComparison> {
         let compared = match self.new.settings.engine {
-            None if pair.has_tofu_files(self) => self.compare_for_both_engines(pair),
-            _ => self.compare_pair(pair),
+            None if pair.depends_on_the_engine(self) => self.compare_for_both_engines(pair, reach),
+            _ => self.compare_pair(pair, reach),
         };
         let is_certainly_reached = reach.by_code.contains(&pair.root) || pair.has_new_inputs();
         (is_certainly_reached || !compared.changes.is_empty()).then_some(compared)
     }
 
     /// With `.tofu` files, Terraform and OpenTofu read different code.
-    fn compare_for_both_engines(self, pair: &Pair<'o, 'n>) -> DeploymentComparison {
+    fn compare_for_both_engines(self, pair: &Pair<'o, 'n>, reach: &Reach) -> DeploymentComparison {
         let mut all = DeploymentComparison::new(&pair.root, &pair.name);
         for engine in [Engine::Terraform, Engine::OpenTofu] {
             let settings = Settings {
@@ -116,21 +118,21 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
             };
             for own in deployments::pairs(revisions, &pair.folders()) {
                 if (&own.root, &own.name) == (&pair.root, &pair.name) {
-                    all.add(revisions.compare_pair(&own));
+                    all.add(revisions.compare_pair(&own, reach));
                 }
             }
         }
         all
     }
 
-    fn compare_pair(self, pair: &Pair<'o, 'n>) -> DeploymentComparison {
-        let without_state = self.compare_objects(pair, None);
+    fn compare_pair(self, pair: &Pair<'o, 'n>, reach: &Reach) -> DeploymentComparison {
+        let without_state = self.compare_objects(pair, reach, None);
         match pair.state(self) {
             Some(state)
                 if without_state.sameness() == Sameness::Undecided
                     && without_state.unreadable.is_empty() =>
             {
-                self.compare_objects(pair, Some(state))
+                self.compare_objects(pair, reach, Some(state))
             }
             _ => without_state,
         }
@@ -139,6 +141,7 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
     fn compare_objects(
         self,
         pair: &Pair<'o, 'n>,
+        reach: &Reach,
         state: Option<Arc<State>>,
     ) -> DeploymentComparison {
         let mut compared = DeploymentComparison::new(&pair.root, &pair.name);
@@ -158,7 +161,9 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
             };
             let (old, new) = (lister.old(&replay), lister.new_objects());
             let matched = changes::between(&old, &new, &replay, &mut compared);
-            order::compare(self, pair, &matched, (&old, &new), &mut compared);
+            if reach.rewired.contains(&pair.root) || pair.folders().len() > 1 {
+                order::compare(self, pair, &matched, (&old, &new), &mut compared);
+            }
             if replay.has_script() {
                 compared.notes.push(Note::new(
                     NoteKind::Other,

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::{Listing, Revisions, affected};
+use crate::analysis::waits;
 use crate::model::{Project, Role, VariableFlag, path};
 
 /// A step up in a path, with the directories that follow it.
@@ -18,6 +19,8 @@ pub(super) struct Reach {
     pub roots: BTreeSet<String>,
     /// Those that run a module whose code changed.
     pub by_code: BTreeSet<String>,
+    /// Those that run a module whose waits may have changed.
+    pub rewired: BTreeSet<String>,
 }
 
 impl Reach {
@@ -46,7 +49,16 @@ impl Reach {
         let by_code = &with_callers(old, &edited) | &with_callers(new, &edited);
         let readers = &possible_readers(old, &others) | &possible_readers(new, &others);
         let roots = &(&with_callers(old, &readers) | &with_callers(new, &readers)) | &by_code;
-        Self { roots, by_code }
+        edited.retain(|folder| {
+            !old.module(folder)
+                .zip(new.module(folder))
+                .is_some_and(|(old, new)| waits::are_unchanged(old, new))
+        });
+        Self {
+            roots,
+            by_code,
+            rewired: &with_callers(old, &edited) | &with_callers(new, &edited),
+        }
     }
 }
 

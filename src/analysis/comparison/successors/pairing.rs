@@ -8,7 +8,8 @@ use super::{Declaration, Inferred, View, declaration_of, placement, signature, w
 use crate::analysis::comparison::affected::Affected;
 use crate::analysis::comparison::changes::Matching;
 use crate::analysis::comparison::deployments::Pair;
-use crate::analysis::comparison::inventory::{Inventory, Lister, Object, ObjectKind};
+use crate::analysis::comparison::inventory::{Inventory, Object, ObjectKind};
+use crate::analysis::comparison::lister::Lister;
 use crate::analysis::comparison::replay::{Moves, Replay};
 use crate::analysis::comparison::values::How;
 use crate::analysis::comparison::{Revisions, changes};

@@ -1,0 +1,133 @@
+//! The parts of a block that no plan shows: provisioners, `lifecycle` and conditions.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Place, Walk};
+use crate::analysis::comparison::inventory::{Check, Setting, SettingRole};
+use crate::eval::{self, Bindings, Cause, Digester, Invalid, Type, Value};
+use crate::instance;
+use crate::model::{self, block_name};
+use crate::syntax::{Kind, Node};
+
+/// The name of the setting that holds all the provisioners of a resource, in order.
+const PROVISIONERS: &str = "provisioner";
+
+impl<'a> Walk<'_, 'a> {
+    /// The provisioners, the connection and the arguments of `lifecycle`.
+    pub(super) fn behaviour(
+        &mut self,
+        place: &Place<'a>,
+        items: &[Node<'a>],
+        lifecycle: &[Node<'a>],
+        bindings: &Bindings<'a>,
+    ) -> BTreeMap<String, Setting> {
+        let mut items = items.to_vec();
+        items.retain(|item| matches!(block_name(*item), PROVISIONERS | "connection"));
+        let mut body = self.evaluator.body(place.instance, &items, bindings);
+        for &item in lifecycle {
+            let value = match item.name() {
+                "enabled" | "precondition" | "postcondition" => continue,
+                "ignore_changes" => Ok(ignored_paths(item.value())),
+                "replace_triggered_by" => self
+                    .evaluator
+                    .evaluate(place.instance, item.value(), bindings)
+                    .map(|list| self.triggers(place, &list)),
+                _ if let Some(flag) = model::constant_bool(item.value()) => Ok(flag.into()),
+                name => self
+                    .evaluator
+                    .body(place.instance, &[item], bindings)
+                    .remove(name)
+                    .map_or(Ok(Value::null()), |setting| setting.value),
+            };
+            let name = format!("lifecycle.{}", item.name());
+            body.remove(&name);
+            if !value.as_ref().is_ok_and(|value| {
+                value.as_bool() == Some(false) || value.items().is_some_and(<[Value]>::is_empty)
+            }) {
+                body.insert(name, instance::Setting { code: item, value });
+            }
+        }
+        self.settings(place, body, Some(SettingRole::Behaviour))
+    }
+
+    /// One unknown for the objects and values in `replace_triggered_by`, whatever their order and their keys.
+    fn triggers(&self, place: &Place<'a>, list: &Value) -> Value {
+        let scope = self.evaluator.scope(place.instance);
+        let mut digests = BTreeSet::new();
+        for trigger in list.parts() {
+            let is_whole_block = trigger.as_unknown().is_none()
+                && trigger
+                    .family()
+                    .is_some_and(|family| !family.is_primitive())
+                && trigger.parts().all(|part| {
+                    part.as_unknown()
+                        .is_some_and(|unknown| unknown.instance.is_some())
+                });
+            if is_whole_block {
+                digests.extend(trigger.parts().map(|part| eval::digest_of(part, &scope)));
+            } else {
+                digests.insert(eval::digest_of(trigger, &scope));
+            }
+        }
+        let mut digester = Digester::new(&scope, "triggers");
+        for digest in digests {
+            digester.digest(digest);
+        }
+        Value::unknown(Cause::Apply("what replace_triggered_by names".to_owned()))
+            .identified_as(digester.finish())
+    }
+
+    pub(super) fn checks(
+        &mut self,
+        place: &Place<'a>,
+        items: &[Node<'a>],
+        bindings: &Bindings<'a>,
+    ) {
+        for block in items {
+            if !matches!(
+                block.name(),
+                "validation" | "precondition" | "postcondition"
+            ) {
+                continue;
+            }
+            let Some(argument) = block.argument("condition") else {
+                continue;
+            };
+            let at = argument.location();
+            match self
+                .evaluator
+                .evaluate(place.instance, argument.value(), bindings)
+                .and_then(|value| Ok(eval::convert(&value, &Type::Bool)?))
+            {
+                Err(Invalid(message)) => self.fail(place, at, message),
+                Ok(value) if value.as_bool() == Some(true) => {}
+                Ok(value) if value.as_unknown().is_none() => {
+                    self.fail(place, at, format!("its {} does not hold", block.name()))
+                }
+                Ok(value) => {
+                    let condition = eval::detached(&value, &self.evaluator.scope(place.instance));
+                    self.found.checks.push(Check {
+                        address: place.address.clone(),
+                        at,
+                        condition,
+                    });
+                }
+            }
+        }
+    }
+}
+
+/// The paths in `ignore_changes`, sorted and in one spelling.
+fn ignored_paths(list: Node<'_>) -> Value {
+    let written = if list.kind() == Kind::Tuple {
+        list.children().collect()
+    } else {
+        vec![list]
+    };
+    let spelled = |path: Node<'_>| match path.code().replace(['"', ']'], "").replace('[', ".") {
+        all if all == "*" => "all".to_owned(),
+        path => path,
+    };
+    let paths: BTreeSet<String> = written.into_iter().map(spelled).collect();
+    Value::tuple(paths.iter().map(|path| path.as_str().into()))
+}
