@@ -147,8 +147,8 @@ fn to_object(
     let mut attributes = Vec::with_capacity(fields.len());
     for (name, field) in fields {
         let given = match (entries.get(name), &field.default) {
-            (Some(given), Some(default)) if given.is_null() => default.clone().marked(&given.marks),
-            (Some(given), _) | (None, Some(given)) => given.clone(),
+            (Some(given), Some(default)) => given.or_default(default),
+            (Some(given), None) | (None, Some(given)) => given.clone(),
             (None, None) if field.optional => Value::null(),
             (None, None) => {
                 return Err(Mismatch::new(

@@ -165,6 +165,8 @@ impl<'a, 's> ExpressionEvaluator<'a, 's> {
         let start = pieces.first().and_then(Value::as_str).unwrap_or_default();
         let end = pieces.last().and_then(Value::as_str).unwrap_or_default();
         out.digester.digest(match function {
+            // A template may read other files in turn.
+            "templatefile" => self.scope.changed_files("", ""),
             "fileset" => self.scope.changed_files(start, ""),
             _ => self.scope.changed_files(start, end),
         });

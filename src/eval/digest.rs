@@ -157,6 +157,9 @@ fn digest_of_term(term: &Term, scope: &dyn Scope<'_>) -> Option<Digest> {
             .value(value)
             .text(&ty.to_string())
             .finish(),
+        Term::Defaulted(value, default) => Digester::new(scope, "defaulted")
+            .values([value, default])
+            .finish(),
         Term::Not(value) => Digester::new(scope, "not").value(value).finish(),
         Term::Choice { condition, yes, no } => Digester::new(scope, "choice")
             .values([condition, yes, no])

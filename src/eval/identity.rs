@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::access::get_attribute;
+use super::access::get_index;
 use super::expression::ExpressionEvaluator;
 use super::{
     Candidate, Digest, Digester, EvalResult, Scope, Term, Type, Value, conditional, convert,
@@ -293,12 +293,12 @@ pub fn entry_with_term(
         });
     }
     if let Some(Term::Picked { map, key: outer }) = container.term()
-        && let Some(name) = key.as_str()
+        && key.as_str().is_some()
     {
         // Only this attribute of each entry counts, so that a change to another one is no change here.
         let mut narrowed = BTreeMap::new();
         for (own_key, value) in map.entries().into_iter().flatten() {
-            if let Ok(mut attribute) = get_attribute(value, name, scope) {
+            if let Ok(mut attribute) = get_index(value, key, scope) {
                 if attribute.lacks_term() {
                     attribute = entry_with_term(value, key, attribute, scope);
                 }

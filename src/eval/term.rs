@@ -14,6 +14,8 @@ pub enum Term {
     Text(Vec<Value>),
     Converted(Value, Type),
     Not(Value),
+    /// The first value, or the second if that is null.
+    Defaulted(Value, Value),
     /// Both branches have the type of the result.
     Choice {
         condition: Value,
@@ -77,6 +79,32 @@ impl Value {
             position += 1;
             part.clone().identified_as(Some(whole.part(position)))
         })
+    }
+
+    /// A value that stands in for this one if it is null.
+    pub fn or_default(&self, default: &Self) -> Self {
+        match self.term() {
+            _ if self.is_null() => default.clone().marked(&self.marks),
+            Some(_) if self.may_be_null() => self
+                .clone()
+                .with_term(Term::Defaulted(self.clone(), default.clone())),
+            _ => self.clone(),
+        }
+    }
+
+    pub fn may_be_null(&self) -> bool {
+        match self.term() {
+            None => {
+                self.is_null()
+                    || self
+                        .as_unknown()
+                        .is_some_and(|unknown| unknown.instance.is_none())
+            }
+            Some(Term::Opaque(_) | Term::Picked { .. }) => true,
+            Some(Term::Converted(inner, _) | Term::Defaulted(_, inner)) => inner.may_be_null(),
+            Some(Term::Choice { yes, no, .. }) => yes.may_be_null() || no.may_be_null(),
+            Some(Term::Generated(_) | Term::Text(_) | Term::Not(_) | Term::Filtered(_)) => false,
+        }
     }
 
     /// The opposite of an unknown condition.

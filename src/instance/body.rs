@@ -7,7 +7,8 @@ use super::possible::any_entry;
 use super::{Evaluator, Instance};
 use crate::eval::{Bindings, Cause, Digester, EvalResult, Invalid, Value};
 use crate::model::{
-    self, Binder, ProviderConfig, ProviderName, Symbol, SymbolKind, block_name, merged_items,
+    self, Binder, ProviderConfig, ProviderName, Symbol, SymbolKind, attributes, block_name,
+    merged_items,
 };
 use crate::syntax::{Kind, Node};
 
@@ -87,6 +88,17 @@ impl<'a> Evaluator<'a> {
                 && !is_module_source
             {
                 self.changed_files_in(instance, value, &mut files);
+                if attributes::names_file(name)
+                    && value.cause().is_some()
+                    && value.pieces()[0].as_str().is_none()
+                {
+                    let end = value
+                        .pieces()
+                        .last()
+                        .and_then(Value::to_text)
+                        .unwrap_or_default();
+                    files.extend(self.changed_files_like(instance, "", &end));
+                }
             }
             if !files.is_empty() {
                 first.get_or_insert(setting.code);

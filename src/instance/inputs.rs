@@ -51,8 +51,8 @@ impl<'a> Evaluator<'a> {
                 .unwrap_or_else(missing),
         }?;
         let given = match default() {
-            Some(default) if given.is_null() && !module.is_nullable(variable) => {
-                default?.marked(&given.marks)
+            Some(default) if given.may_be_null() && !module.is_nullable(variable) => {
+                given.or_default(&default?)
             }
             _ => given,
         };

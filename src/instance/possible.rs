@@ -26,6 +26,9 @@ impl<'a> Evaluator<'a> {
         if value.as_unknown().is_none() || is_list {
             return Err(Invalid("its value gives no instances".to_owned()));
         }
+        if value.marks.sensitive && !matches!(repetition, Repetition::Count(_)) {
+            return Err(Invalid("its value is sensitive".to_owned()));
+        }
         if let Repetition::Single = repetition {
             return Ok(vec![Member {
                 key: None,
@@ -64,8 +67,19 @@ impl<'a> Evaluator<'a> {
         Ok(vec![Member {
             key: Some(key),
             bindings: vec![(name, Value::object(fields))],
-            conditions: vec![value],
+            conditions: vec![at_depth(value, outer_unknowns, &scope)],
         }])
+    }
+}
+
+/// Nested repetitions over `a` and `b` give other addresses than those over `b` and `a`.
+fn at_depth(collection: Value, depth: usize, scope: &dyn Scope<'_>) -> Value {
+    match Digester::new(scope, &format!("depth {depth}"))
+        .value(&collection)
+        .finish()
+    {
+        Some(digest) => collection.with_term(Term::Opaque(digest)),
+        None => collection,
     }
 }
 

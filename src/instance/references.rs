@@ -59,14 +59,16 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
 
     fn attribute(&self, handle: usize, name: &str) -> EvalResult {
         let handle = Rc::clone(&self.evaluator.handles.borrow()[handle]);
-        match handle.symbol.kind {
-            SymbolKind::Module => self.evaluator.output(&handle, name),
+        let mut value = match handle.symbol.kind {
+            SymbolKind::Module => return self.evaluator.output(&handle, name),
             _ if self.evaluator.symbolic.is_some() => {
-                Ok(self.evaluator.symbolic_attribute(&handle, name))
+                self.evaluator.symbolic_attribute(&handle, name)
             }
-            SymbolKind::Data => Ok(self.evaluator.data_attribute(&handle, name)),
-            _ => Ok(self.evaluator.resource_attribute(&handle, name)),
-        }
+            SymbolKind::Data => self.evaluator.data_attribute(&handle, name),
+            _ => self.evaluator.resource_attribute(&handle, name),
+        };
+        value.marks.sensitive |= attributes::is_sensitive(handle.symbol, name);
+        Ok(value)
     }
 
     fn read_file(&self, written: &str) -> Result<Option<(Vec<u8>, Marks)>, Cause> {

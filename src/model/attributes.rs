@@ -35,6 +35,10 @@ pub fn is_string(block: Symbol<'_>, attribute: &str) -> bool {
     match attribute {
         "id" => STRING_IDS.contains(&provider),
         "arn" => provider == "aws",
+        "result" => matches!(
+            block.ty,
+            "random_string" | "random_password" | "random_uuid"
+        ),
         _ => false,
     }
 }
@@ -49,6 +53,34 @@ pub fn reads_string(code: Node<'_>) -> bool {
         _ => Symbol::named_by(target),
     };
     block.is_some_and(|block| is_string(block, name))
+}
+
+/// Whether an argument is, by convention, the path of something that the provider reads.
+pub fn names_file(argument: &str) -> bool {
+    matches!(
+        argument.rsplit('_').next(),
+        Some("filename" | "file" | "dir" | "directory")
+    ) || matches!(argument, "source" | "source_path" | "file_path" | "chart")
+}
+
+/// Whether a provider's schema is known to mark an attribute as sensitive.
+pub fn is_sensitive(block: Symbol<'_>, attribute: &str) -> bool {
+    matches!(
+        (block.ty, attribute),
+        ("random_password", "result" | "bcrypt_hash")
+            | ("random_bytes", "base64" | "hex")
+            | ("local_sensitive_file", "content" | "content_base64")
+            | (
+                "tls_private_key",
+                "private_key_pem" | "private_key_pem_pkcs8" | "private_key_openssh"
+            )
+            | ("aws_ssm_parameter" | "azurerm_key_vault_secret", "value")
+            | (
+                "aws_secretsmanager_secret_version",
+                "secret_string" | "secret_binary"
+            )
+            | ("google_secret_manager_secret_version", "secret_data")
+    )
 }
 
 /// Whether the type of a data source suggests that its provider marks what it reads as sensitive.

@@ -5,12 +5,14 @@ use std::iter;
 
 use rustc_hash::FxHashMap;
 
-use super::inventory::{Check, Failure, Inventory, Object, ObjectKind, Setting, SettingRole};
+use super::inventory::{
+    Check, Existence, Failure, Inventory, Object, ObjectKind, Setting, SettingRole,
+};
 use super::replay::Replay;
 use super::result::{IS_MOVED, IS_NEW};
 use super::values::{Difference, How};
 use super::{Action, Change, DeploymentComparison, Note, NoteKind, values, wording};
-use crate::eval::{Digest, PathStep};
+use crate::eval::{Cause, Digest, PathStep, Type, Value};
 use crate::instance::ProviderUse;
 use crate::model::attributes::Typing;
 use crate::model::{Address, InstanceKey, attributes};
@@ -169,6 +171,12 @@ fn kept(old: &Object, new: &Object, replay: &Replay) -> Vec<Change> {
         ));
         return changes;
     }
+    if new.kind == ObjectKind::Resource && replay.removal(&new.address).is_some() {
+        changes.push(change(
+            Action::Undecided,
+            "the new code does not plan: a removed block names it, and it is still declared",
+        ));
+    }
     if stands_for_others(old) && replay.splits(&old.address) {
         changes.push(change(Action::Undecided, wording::split(old)));
     }
@@ -221,6 +229,15 @@ pub(super) fn differences(old: &Object, new: &Object) -> Vec<(String, Difference
                 how: How::Form("a null, which is not the default"),
             });
         }
+        let role = ours.or(theirs).map(|setting| setting.role);
+        if new.kind == ObjectKind::Resource
+            && typing != Typing::Exact
+            && role != Some(SettingRole::Behaviour)
+        {
+            for difference in &mut own {
+                doubt_without_schema(difference, new, name, role == Some(SettingRole::Blocks));
+            }
+        }
         let is_json = |setting: &Setting| setting.at.file.is_json();
         if let Some((ours, theirs)) = ours.zip(theirs)
             && (ours.role != theirs.role || is_json(ours) != is_json(theirs))
@@ -246,6 +263,40 @@ pub(super) fn differences(old: &Object, new: &Object) -> Vec<(String, Difference
         }
     }
     found
+}
+
+/// Only the schema has an argument's default, and tells whether it is sensitive anyway.
+fn doubt_without_schema(
+    difference: &mut Difference,
+    object: &Object,
+    setting: &str,
+    is_block: bool,
+) {
+    let values = [&difference.old, &difference.new];
+    let is_left_out = values
+        .iter()
+        .any(|value| value.as_ref().is_none_or(Value::is_null));
+    let is_primitive = values
+        .into_iter()
+        .flatten()
+        .any(|value| value.to_text().is_some());
+    if is_left_out && is_primitive && (is_block || difference.path.is_empty()) {
+        difference.how = How::Form("a value that may be the default");
+    } else if difference.how == How::Sensitivity
+        && attributes::may_be_secret(object.symbol(), setting)
+    {
+        difference.how = How::Form("what is marked as sensitive");
+    }
+}
+
+/// An output that is null does not exist.
+fn may_be_null_output(object: &Object) -> bool {
+    let mut values = object.settings.values().map(|setting| &setting.value);
+    object.kind == ObjectKind::Output
+        && values.any(|value| {
+            value.may_be_null()
+                && !(value.ty() == Type::String && matches!(value.cause(), Some(Cause::Apply(_))))
+        })
 }
 
 /// A change within one configuration is that configuration's own, and is not repeated for each user.
@@ -290,6 +341,10 @@ fn lost(
         (ObjectKind::Provider | ObjectKind::Other, _) => {
             (Action::Undecided, "the block is gone".to_owned())
         }
+        _ if may_be_null_output(object) => (
+            Action::Undecided,
+            "it is gone, unless it was null".to_owned(),
+        ),
         _ if stands_for_others(object) && replay.splits(&object.address) => {
             (Action::Undecided, wording::split(object).to_owned())
         }
@@ -369,6 +424,7 @@ fn created(
     let (action, reason) = match object.kind {
         ObjectKind::Provider if !is_default_provider(object) => return None,
         ObjectKind::Provider | ObjectKind::Other => (Action::Undecided, "the block is new"),
+        _ if may_be_null_output(object) => (Action::Undecided, "it is new, unless it is null"),
         _ if is_covered || unlisted.are_split && replay.may_move_to(&object.address) => (
             Action::Undecided,
             "it is created unless one of the old objects ends up there",
@@ -449,18 +505,24 @@ fn failures(old: &Inventory, new: &Inventory, replay: &Replay, out: &mut Deploym
 }
 
 fn new_checks(old: &Inventory, new: &Inventory, out: &mut DeploymentComparison) {
-    let known: BTreeSet<Digest> = old
-        .checks
-        .iter()
-        .filter_map(|check| values::digest(&check.condition))
-        .collect();
+    let mut known: FxHashMap<Digest, Vec<&Existence>> = FxHashMap::default();
+    for check in &old.checks {
+        if let Some(digest) = values::digest(&check.condition) {
+            known.entry(digest).or_default().push(&check.existence);
+        }
+    }
     for Check {
         address,
         at,
         condition,
+        existence,
     } in &new.checks
     {
-        if values::digest(condition).is_none_or(|own| !known.contains(&own)) {
+        let mut earlier = values::digest(condition)
+            .and_then(|own| known.get(&own))
+            .into_iter()
+            .flatten();
+        if !earlier.any(|old| old.conditions.is_subset(&existence.conditions)) {
             let change = Change::new(
                 Action::Undecided,
                 address.clone(),

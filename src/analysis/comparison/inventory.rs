@@ -72,6 +72,7 @@ pub(super) struct Check {
     pub address: Address,
     pub at: Location,
     pub condition: Value,
+    pub existence: Existence,
 }
 
 #[derive(Default)]

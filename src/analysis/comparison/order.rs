@@ -172,7 +172,12 @@ impl Order<'_, '_> {
             if sources.is_empty() && self.old.find(&awaited).is_some() {
                 sources.push(&awaited);
             }
-            if sources.iter().any(|source| !known.contains(*source)) {
+            // Merged calls stay apart: each instance's data source waits for that instance alone.
+            let own_call = &address.0[..address.0.len() - 1];
+            let is_own = !own_call.is_empty()
+                && awaited.0.starts_with(own_call)
+                && sources.iter().any(|source| known.contains(*source));
+            if !is_own && sources.iter().any(|source| !known.contains(*source)) {
                 return Some(Note::new(
                     NoteKind::Order,
                     format!("{address} is now read only after changes to {awaited} are applied"),

@@ -11,7 +11,7 @@ use crate::model::{Project, Role, VariableFlag, path};
 
 /// A step up in a path, with the directories that follow it.
 static UPWARDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?:\.\./)+((?:[\w.-]+/)*)([\w.-]+\x22)?|/\.\.\x22|dirname\(").ok()
+    Regex::new(r"(?:\.\./)+((?:[\w.-]+/)*)([\w.-]+\x22)?|[/\x22]\.\.\x22|dirname\(").ok()
 });
 
 pub(super) struct Reach {

@@ -13,6 +13,8 @@ use crate::model::{
 };
 use crate::syntax::Node;
 
+const MAX_DEPTH: usize = 100;
+
 /// Moves from and to addresses that are relative to one module.
 pub(super) type Moves = Vec<(Address, Address)>;
 
@@ -94,7 +96,7 @@ impl<'n> Reader<'_, '_, 'n> {
             [only] if from.last_key().or(to.last_key()).is_none() => only
                 .symbol()
                 .is_none_or(|symbol| module.declaration(symbol).is_none()),
-            _ => true,
+            _ => !to.0.starts_with(&from.0),
         });
         let mut statements = Statements::of_moves(written.into_iter().chain(more.clone()));
         statements.folder = module.folder.to_owned();
@@ -189,14 +191,8 @@ impl Statements {
     }
 
     /// Where the moves take an object.
-    fn follow(&self, mut address: Address) -> Address {
-        let mut visited = FxHashSet::default();
-        while let Some(next) = self.next(&address)
-            && visited.insert(next.clone())
-        {
-            address = next;
-        }
-        address
+    fn follow(&self, address: Address) -> Address {
+        follow(address, |address| self.next(address))
     }
 
     /// The engine runs a move that lies inside another's source first.
@@ -260,9 +256,11 @@ impl Replay {
         self.inferred.add(from, to);
     }
 
-    /// Where the next of the inferred moves takes an address.
+    /// Where the next move takes an address that the written ones are done with. An inferred move may lead to more of those.
     pub fn inferred_step(&self, address: &Address) -> Option<Address> {
-        self.inferred.next(address)
+        self.inferred
+            .next(address)
+            .or_else(|| self.root.next(address))
     }
 
     /// The directory of the root, and that of each module on the way down to an address.
@@ -283,7 +281,9 @@ impl Replay {
     }
 
     pub fn final_address(&self, old: &Address) -> Address {
-        self.inferred.follow(self.written_address(old))
+        follow(self.written_address(old), |address| {
+            self.inferred_step(address)
+        })
     }
 
     /// Adding or dropping `count` moves a resource unasked, unless a move names it. OpenTofu does that for calls too.
@@ -383,6 +383,18 @@ impl Replay {
             .zip(holders.get(address.0.len() - 1))
             .is_some_and(|(last, (_, holder))| holder.repetitions.contains_key(&last.name))
     }
+}
+
+/// Moves that go round, or that put a module inside itself, fail the plan. Here they only must come to an end.
+fn follow(mut address: Address, next: impl Fn(&Address) -> Option<Address>) -> Address {
+    let mut visited = FxHashSet::default();
+    while let Some(next) = next(&address)
+        && next.0.len() <= MAX_DEPTH
+        && visited.insert(next.clone())
+    {
+        address = next;
+    }
+    address
 }
 
 fn takes_part_of(source: &Address, steps: &[Step]) -> bool {

@@ -20,6 +20,7 @@ pub(super) fn changes<'o, 'n>(
     let mut changes = Vec::from_iter(backend(old.module, new.module));
     changes.extend(provider_versions(revisions, old, new));
     changes.extend(new_required_variables(revisions, old, new));
+    changes.extend(changed_links(revisions, new));
     match (old.unit(), new.unit()) {
         (Some(old), Some(new)) => changes.extend(unit_settings(revisions, old, new)),
         (None, None) => {}
@@ -41,6 +42,40 @@ pub(super) fn changes<'o, 'n>(
 
 fn undecided(name: &str, at: Location, reason: impl Into<String>) -> Change {
     Change::new(Action::Undecided, Address::named(name), at, reason)
+}
+
+/// The calls whose source goes through a symbolic link that has changed.
+fn changed_links<'n>(revisions: Revisions<'_, '_, 'n>, root: Side<'n>) -> Vec<Change> {
+    let project = revisions.new;
+    let links: Vec<&String> = revisions
+        .changed
+        .iter()
+        .filter(|path| !project.sources.contains(path))
+        .collect();
+    let mut changes = Vec::new();
+    if links.is_empty() {
+        return changes;
+    }
+    for module in project.descendants(root.module) {
+        for source in module
+            .blocks_in_force("module")
+            .filter_map(|call| call.get("source"))
+        {
+            if let Some(folder) = source
+                .string()
+                .and_then(|text| path::join(module.folder, &text))
+                && let Some(link) = links.iter().find(|link| path::is_within(&folder, link))
+                && project.sources.storage().resolve(link).as_ref() != Some(link)
+            {
+                changes.push(undecided(
+                    "source",
+                    source.location(),
+                    format!("it goes through the link {link}, which changed"),
+                ));
+            }
+        }
+    }
+    changes
 }
 
 /// The blocks in `terraform` that say where and how the state is kept.

@@ -375,6 +375,134 @@ fn code_that_may_not_plan_is_never_the_same() {
 }
 
 #[test]
+fn a_default_that_stands_in_for_null_counts() {
+    let call = "variable 'x' { type = string }; module 'm' {; source = './m'; v = var.x; o = { size = var.x }; }";
+    let module = |plain, optional| {
+        format!(
+            "variable 'v' {{; default = '{plain}'; nullable = false; }}; \
+            variable 'o' {{ type = object({{ size = optional(string, '{optional}') }}) }}; \
+            resource 'terraform_data' 'a' {{ input = [var.v, var.o.size] }}"
+        )
+    };
+    for change in [module("b", "a"), module("a", "b")] {
+        compare(
+            &[("main.tf", call), ("m/main.tf", &module("a", "a"))],
+            &[("m/main.tf", &change)],
+            "",
+        )
+        .exits(UNDECIDED);
+    }
+}
+
+#[test]
+fn nested_repetitions_are_not_interchangeable() {
+    let root = |outer, inner| {
+        format!(
+            "variable 'a' {{}}; variable 'b' {{}}; module 'm' {{; source = './m'; for_each = var.{outer}; s = var.{inner}; }}"
+        )
+    };
+    let module = "variable 's' {}; resource 'terraform_data' 'r' { for_each = var.s }";
+    compare(
+        &[("main.tf", &root("a", "b")), ("m/main.tf", module)],
+        &[("main.tf", &root("b", "a"))],
+        "",
+    )
+    .exits(UNDECIDED);
+}
+
+#[test]
+fn what_a_schema_may_add_or_a_plan_may_reject_is_undecided() {
+    let secret = "variable 's' {; type = set(string); sensitive = true; }; ";
+    let picked = |first| {
+        format!("resource 'terraform_data' 'a' {{ input = {{ a = ['{first}'] }}[var.env]['0'] }}")
+    };
+    let wrapped = "module 'm' {; source = 'a/b/c'; for_each = { a = 1 }; }";
+    expect_blocks(
+        UNDECIDED,
+        &[
+            (
+                "resource 'random_string' 'a' {}",
+                "resource 'random_string' 'a' { special = true }",
+                "may be the default",
+            ),
+            ("", "output 'o' { value = var.any }", "unless it is null"),
+            (&picked("x"), &picked("y"), "may differ"),
+            (
+                A,
+                &format!("{A}; removed {{ from = aws_eip.a }}"),
+                "still declared",
+            ),
+            (
+                &format!("{secret}output 'o' {{; value = var.s; sensitive = true; }}"),
+                &format!("{secret}output 'o' {{ value = var.s }}"),
+                "does not say so",
+            ),
+            (
+                "variable 's' { type = set(string) }; resource 'aws_eip' 'a' { for_each = var.s }",
+                &format!("{secret}resource 'aws_eip' 'a' {{ for_each = var.s }}"),
+                "is sensitive",
+            ),
+            (
+                wrapped,
+                &format!(
+                    "{wrapped}; moved {{; from = module.m['a']; to = module.m['a'].module.inner; }}"
+                ),
+                "undecided",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_file_counts_however_its_path_is_put_together() {
+    for code in [
+        "resource 'aws_s3_object' 'a' { source = var.f }",
+        "resource 'aws_s3_object' 'a' { source = '${var.f}/note.txt' }",
+        "locals { up = '..' }; resource 'terraform_data' 'a' { input = file('${local.up}/root/note.txt') }",
+        "resource 'terraform_data' 'a' { input = templatefile('${var.f}.tpl', {}) }",
+    ] {
+        let base = [
+            ("root/main.tf", &*format!("variable 'f' {{}}; {code}")),
+            ("root/note.txt", "old"),
+        ];
+        assert_ne!(
+            compare(&base, &[("root/note.txt", "new")], "").code,
+            Some(SAME),
+            "{code}"
+        );
+    }
+    let hashing = "resource 'terraform_data' 'a' { input = filemd5('${path.module}/x.tf') }";
+    compare(
+        &[("main.tf", hashing), ("x.tf", "# Old.")],
+        &[("x.tf", "# New.")],
+        "",
+    )
+    .exits(DIFFERS);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_that_leads_to_another_module_is_a_change() {
+    let repository = repository(
+        &[
+            ("live/main.tf", "module 'm' { source = './m' }"),
+            ("v1/main.tf", A),
+            ("v2/main.tf", ""),
+        ],
+        &[],
+    );
+    let link = repository.root.join("live/m");
+    std::os::unix::fs::symlink("../v1", &link).unwrap();
+    repository.commit(&[]);
+    std::fs::remove_file(&link).unwrap();
+    std::os::unix::fs::symlink("../v2", &link).unwrap();
+    repository
+        .run("compare --base HEAD")
+        .exits(UNDECIDED)
+        .says("live/m");
+}
+
+#[test]
 fn providers_backends_and_remote_modules_are_reported() {
     let call = |version, input| {
         format!(

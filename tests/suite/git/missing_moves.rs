@@ -313,6 +313,63 @@ fn shared_code_does_not_make_one_call_the_successor_of_another() {
 }
 
 #[test]
+fn objects_that_only_look_alike_are_not_paired() {
+    let users = |second| {
+        block(
+            "p",
+            &format!("for_each = toset([\"carol\", \"{second}\"]); input = 8"),
+        )
+    };
+    assert_eq!(verdicts(&users("alice"), &users("bob")), ["needs-decision"]);
+
+    let module = format!(
+        "variable \"v\" {{}}\n{}{}",
+        block("r", "input = var.v"),
+        block("p", "input = 8")
+    );
+    let base = [
+        ("main.tf", &*call("prod", "./m", "v = 1")),
+        ("m/main.tf", &module),
+    ];
+    assert_eq!(
+        verdicts_in(&base, &[("main.tf", &call("staging", "./m", "v = 2"))]),
+        ["needs-decision"]
+    );
+
+    let from_local = |name, value| {
+        format!(
+            "locals {{ v = {value} }}\n{}",
+            block(name, "input = local.v")
+        )
+    };
+    assert_eq!(
+        verdicts(&from_local("a", 1), &from_local("b", 2)),
+        ["needs-decision"]
+    );
+
+    let import = "import {\n  to = terraform_data.b\n  id = \"x\"\n}\n";
+    assert_eq!(
+        verdicts(&block("a", ""), &(block("b", "") + import)),
+        [""; 0]
+    );
+}
+
+#[test]
+fn a_call_and_what_it_holds_may_both_get_new_names() {
+    let base = [
+        ("main.tf", &*call("x", "./m", "")),
+        ("m/main.tf", &block("a", "input = 1")),
+    ];
+    let change = [
+        ("main.tf", &*call("y", "./m", "")),
+        ("m/main.tf", &block("b", "input = 1")),
+    ];
+    let mut found = verdicts_in(&base, &change);
+    found.sort();
+    assert_eq!(found, ["a>b", "module.x>module.y"]);
+}
+
+#[test]
 fn objects_that_would_change_places_are_reported() {
     let listed = |names| {
         block(

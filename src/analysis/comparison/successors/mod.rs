@@ -3,6 +3,7 @@
 //! Each changed module is looked at for any inputs first, from the innermost out. Then come the deployments,
 //! and last the deployments with their defaults. Each stage takes the moves of those before it as written.
 
+mod doubts;
 mod pairing;
 mod placement;
 mod signature;

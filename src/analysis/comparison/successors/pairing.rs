@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::doubts::Judge;
 use super::{Declaration, Inferred, View, declaration_of, placement, signature, warnings};
 use crate::analysis::comparison::affected::Affected;
 use crate::analysis::comparison::changes::Matching;
@@ -78,7 +79,7 @@ pub(super) struct Placed<'i> {
 
 /// What shows that a new object is an old one.
 #[derive(Clone, Copy)]
-enum Likeness {
+pub(super) enum Likeness {
     /// Two blocks have the same keys, and the same values under each.
     AllInstances,
     Values,
@@ -161,7 +162,7 @@ impl<'i> Leftovers<'i> {
                 address: object.address.clone(),
             })
             .collect();
-        created.retain(|new| !overlapped.contains(&new.address));
+        created.retain(|new| !overlapped.contains(&new.address) && !replay.imports(&new.address));
         lost.sort_by(|a, b| a.address.cmp(&b.address));
         created.sort_by(|a, b| a.address.cmp(&b.address));
         Self {
@@ -231,14 +232,17 @@ impl<'i> Leftovers<'i> {
                 }
                 Likeness::Values => sole_matches(&lost, &created, by_values, by_values),
                 Likeness::Name => sole_matches(&lost, &created, by_name, by_name),
-                Likeness::Code => {
-                    let mut pairs = sole_matches(&olds, &news, old_code, new_code);
-                    pairs.retain(|(old, to, _)| !is_in_other_call(replay, old, to));
-                    pairs
-                }
+                Likeness::Code => sole_matches(&olds, &news, old_code, new_code),
                 Likeness::OnlyInstance => switched(revisions, &olds, &news),
             };
-            pairs.retain(|(old, to, _)| !placement::forms(&old.address, to).is_empty());
+            let judge = Judge {
+                revisions,
+                leftovers: self,
+                replay,
+            };
+            pairs.retain(|(old, to, _)| {
+                !placement::forms(&old.address, to).is_empty() && judge.believes(likeness, old, to)
+            });
             let outermost_call = pairs
                 .iter()
                 .filter(|(old, ..)| old.object.kind == ObjectKind::LocalCall)
@@ -275,14 +279,6 @@ fn with_sole_key(group: Group<'_, '_>, code: Digest) -> Option<Digest> {
             .finish(),
         _ => Some(code),
     }
-}
-
-/// Whether an address is that of an object's own block, in another call of its module. All calls share the code.
-fn is_in_other_call(replay: &Replay, old: &Placed<'_>, to: &Address) -> bool {
-    let calls = |address: &Address| address.0[..address.0.len() - 1].to_vec();
-    calls(&old.address) != calls(to)
-        && replay.folders_along(to).last() == Some(&old.object.folder.as_str())
-        && old.address.0.last().map(|step| &step.name) == to.0.last().map(|step| &step.name)
 }
 
 /// Pairs the groups whose signature no other group has: in the same instance of a module, or else anywhere.
@@ -383,17 +379,17 @@ fn switched<'g, 'i>(
         let is_unchanged = || {
             changes::differences(old.object, new.object)
                 .iter()
-                .all(|(_, difference)| !difference.is_certain())
+                .all(|(_, difference)| !difference.is_certain() && difference.how != How::Unknown)
         };
         let first = Some(InstanceKey::Index(0));
         let to = match (old.address.last_key(), new.address.last_key()) {
             (None, Some(InstanceKey::Index(0))) | (Some(InstanceKey::Index(0)), None) => {
                 new.address.clone()
             }
-            (None, Some(InstanceKey::AnyIndex)) if !reads_index(revisions.new, new.object) => {
+            (None, Some(InstanceKey::AnyIndex)) if !reads(revisions.new, new.object, "count") => {
                 new.address.with_last_key(first)
             }
-            (Some(InstanceKey::AnyIndex), None) if !reads_index(revisions.old, old.object) => {
+            (Some(InstanceKey::AnyIndex), None) if !reads(revisions.old, old.object, "count") => {
                 new.address.clone()
             }
             (Some(InstanceKey::Key(_)), Some(InstanceKey::Key(_))) => continue,
@@ -407,8 +403,9 @@ fn switched<'g, 'i>(
     pairs
 }
 
-fn reads_index<'a>(project: &'a Project<'a>, object: &Object) -> bool {
+/// Whether an object's block reads `count` or `each`.
+pub(super) fn reads<'a>(project: &'a Project<'a>, object: &Object, builtin: &str) -> bool {
     project
         .module(&object.folder)
-        .is_none_or(|module| !builtin_uses(module.definitions(object.symbol()), "count").is_empty())
+        .is_none_or(|module| !builtin_uses(module.definitions(object.symbol()), builtin).is_empty())
 }

@@ -10,6 +10,9 @@ use crate::analysis::comparison::replay::{Moves, Replay};
 use crate::analysis::comparison::{Revisions, replay};
 use crate::model::{Address, InstanceKey};
 
+/// Faulty moves may go on for ever.
+const MAX_STEPS: usize = 100;
+
 /// The moves that would take one object to an address, the one that covers most first. They are from the root, and
 /// have unknown keys only in the calls that both addresses lie in.
 pub(super) fn forms(from: &Address, to: &Address) -> Moves {
@@ -85,6 +88,9 @@ pub(super) fn fewest_moves(
                     replay::apply(&form, &other.address).is_some_and(|moved| moved != *to)
                 });
             if contradicts
+                || moves
+                    .iter()
+                    .any(|earlier| covers_more && earlier.addresses.1 == form.1)
                 || is_whole && replay.declares(&form.0)
                 || is_in_use(&form.0, is_whole)
                 || is_in_use(&form.1, is_whole)
@@ -176,6 +182,7 @@ impl Outcomes {
                 let mut next = Some(replay.written_address(&object.address));
                 let mut visited = BTreeSet::new();
                 while let Some(address) = next.take()
+                    && visited.len() < MAX_STEPS
                     && visited.insert(address.clone())
                 {
                     next = replay.inferred_step(&address);

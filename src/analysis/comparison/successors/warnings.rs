@@ -158,6 +158,7 @@ fn misplaced(leftovers: &Leftovers<'_>, replay: &Replay) -> Vec<Warning> {
     for &(old, new) in &leftovers.kept {
         if let (Some(before), Some(after)) = (signature::of_values(old), signature::of_values(new))
             && before != after
+            && signature::class(old) == signature::class(new)
         {
             by_values.entry(before).or_default().0.push((old, new));
             by_values.entry(after).or_default().1.push(new);

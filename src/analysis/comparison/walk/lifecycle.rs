@@ -110,6 +110,7 @@ impl<'a> Walk<'_, 'a> {
                         address: place.address.clone(),
                         at,
                         condition,
+                        existence: place.existence.clone(),
                     });
                 }
             }

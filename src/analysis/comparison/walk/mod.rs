@@ -138,6 +138,16 @@ impl<'a> Walk<'_, 'a> {
         }
         // A root's output is sensitive as a whole, or not at all.
         let is_sensitive = place.module.is_secret(symbol) || value.all_marks().sensitive;
+        if is_sensitive
+            && !place.module.is_secret(symbol)
+            && self.evaluator.deployment(place.instance).is_some()
+        {
+            self.fail(
+                place,
+                at.clone(),
+                "its value is sensitive, and it does not say so".to_owned(),
+            );
+        }
         let mut value = without_sensitivity(&value);
         value.marks.sensitive = is_sensitive;
         let settings = BTreeMap::from([(
