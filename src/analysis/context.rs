@@ -268,10 +268,10 @@ impl<'a> Context<'a> {
         Some(Proven::new(values, marks))
     }
 
-    /// That the workspace has all who set a variable or read an output. Of a published module, that is an assumption.
+    /// That the workspace has all who set a variable or read an output. Where a caller may be unseen, that is an assumption.
     pub fn has_all_callers(&self, module: &'a Module<'a>, symbol: Symbol<'a>) -> Proven<()> {
         match module.declaration(symbol) {
-            Some(declaration) if self.project.is_published(module) => {
+            Some(declaration) if self.project.unseen_caller(module).is_some() => {
                 let origin = Origin {
                     place: declaration.location().to_string(),
                     subject: symbol.to_string(),

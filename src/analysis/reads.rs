@@ -78,7 +78,56 @@ impl<'a> Reads<'a> {
         {
             starts.push(start(module, result, &[]));
         }
-        Self::find(cx, Search::new(name, starts))
+        let mut reads = Self::find(cx, Search::new(name, starts))?;
+        for outputs in cx.project.dependency_outputs(module) {
+            reads.add_dependency(outputs.code, outputs.is_ambiguous, name)?;
+        }
+        Ok(reads)
+    }
+
+    /// Terragrunt's `dependency.NAME.outputs`, or the mock of it.
+    fn add_dependency(
+        &mut self,
+        outputs: Node<'a>,
+        is_ambiguous: bool,
+        output: &str,
+    ) -> Result<(), Location> {
+        let file = outputs.file();
+        if file.error().is_some() {
+            return file
+                .mention(output)
+                .map_or(Ok(()), |span| Err(file.locate(span)));
+        }
+        let is_mock = outputs
+            .parent()
+            .is_some_and(|outer| outer.name() == "mock_outputs");
+        let lookup = outputs
+            .consumer()
+            .filter(|call| call.name() == "lookup" && call.child(1) == Some(outputs));
+        let read = match outputs.next_step().or(lookup) {
+            _ if is_mock && outputs.kind() == Kind::Object => {
+                let Some(entry) = outputs.entry(output) else {
+                    return Ok(());
+                };
+                entry.child(0).map(|name| Read { node: entry, name })
+            }
+            Some(node) => picked_key(node).map(|name| Read { node, name }),
+            None => None,
+        };
+        match read.map(|read| (read, read.name.string().unwrap_or(read.name.name().into()))) {
+            Some((read, name)) if matches!(read.name.kind(), Kind::Name | Kind::String) => {
+                if name != output {
+                    return Ok(());
+                }
+                if is_ambiguous {
+                    return Err(read.node.location());
+                }
+                self.of_field.push(read);
+                self.possible.extend((!is_mock).then_some(read.node));
+            }
+            _ => self.add_escape(outputs, &[]),
+        }
+        Ok(())
     }
 
     /// All the code that may see the attribute: its reads, and the references that escape.
@@ -136,7 +185,7 @@ impl<'a> Reads<'a> {
         };
         self.detours.push(declaration);
         let effects = types::effects(module, symbol, &holder.carrier.path, &search.field);
-        if cx.project.is_published(module)
+        if cx.project.has_unseen_caller(module)
             || effects
                 .iter()
                 .any(|(_, effect)| !matches!(effect, Effect::Keeps))

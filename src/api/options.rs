@@ -11,7 +11,7 @@ use crate::model::{Engine, MoveStyle};
 pub struct Options(pub(super) host::Options);
 
 impl Options {
-    /// Takes the `TF_VAR_*` variables of this process into account, as the command line always does.
+    /// Takes `TF_VAR_*` and `TF_CLI_ARGS` of this process into account, as the command line always does.
     pub fn environment(mut self) -> Self {
         self.0.environment = host::environment();
         self

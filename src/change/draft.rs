@@ -1,6 +1,8 @@
 //! A fix in the making. Edits nest: make the inner ones first, and [`Draft::code`] carries them outwards.
 
+use crate::model::UnseenCaller;
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use super::codes::RefusalCode;
@@ -24,6 +26,8 @@ pub struct Draft<'a> {
     /// The names that have been given to new loop variables, each with its loop.
     pub(super) loop_names: Vec<(Node<'a>, String)>,
     pub(super) pending: Vec<Pending<'a>>,
+    /// A file or a folder that cannot be read, and may call a module whose callers the fix relies on.
+    unreadable_caller: Option<&'a str>,
     pub(super) fix: Fix,
 }
 
@@ -37,6 +41,7 @@ impl<'a> Draft<'a> {
             splices,
             collision: None,
             loop_names: Vec::new(),
+            unreadable_caller: None,
             pending,
             fix,
         }
@@ -196,6 +201,18 @@ impl<'a> Draft<'a> {
         });
     }
 
+    /// Takes on the assumption that a module has no callers but those that are seen, if it may have others.
+    /// The reason goes on with a description of the module.
+    pub fn assume_callers(&mut self, module: &Module<'a>, reason: impl Display) {
+        let Some(caller) = self.project.unseen_caller(module) else {
+            return;
+        };
+        if let UnseenCaller::Unreadable(path) = caller {
+            self.unreadable_caller = Some(path);
+        }
+        self.assume(Assumption::Callers, format!("{reason} {caller}"));
+    }
+
     /// Gives the answer of an analysis, and takes on the assumptions that it rests on.
     pub fn rely_on<T>(&mut self, proven: Proven<T>) -> T {
         proven.record_in(self)
@@ -339,7 +356,13 @@ impl<'a> Draft<'a> {
         }
         let (names, reasons): (Vec<&str>, Vec<&str>) = missing.into_iter().unzip();
         let remedy = format!("if that is no concern, pass --assume {}", names.join(","));
-        let refusal = Refusal::new(RefusalCode::NeedsAssumption, reasons.join("; "), remedy);
+        let refusal = match self.unreadable_caller {
+            Some(path) if names.contains(&Assumption::Callers.name()) => {
+                let remedy = format!("make {path} readable, or {remedy}");
+                Refusal::new(RefusalCode::UnreadableFile, reasons.join("; "), remedy)
+            }
+            _ => Refusal::new(RefusalCode::NeedsAssumption, reasons.join("; "), remedy),
+        };
         Err(Refusal {
             ready: Some(Arc::new(self.fix)),
             ..refusal
@@ -360,9 +383,12 @@ impl Recorder for Draft<'_> {
                 Trust::Default => format!(
                     "only a default or a sample gives {subject} ({place}), and a pipeline may pass another value"
                 ),
-                Trust::Callers => format!(
-                    "{subject} ({place}) is an input of a published module, whose other callers cannot be seen"
-                ),
+                Trust::Callers => {
+                    if let Some(module) = self.project.module_of(place) {
+                        self.assume_callers(module, format!("{subject} ({place}) is an input of"));
+                    }
+                    continue;
+                }
                 Trust::Argument => format!(
                     "the provider may report {subject} ({place}) in another form than it is written"
                 ),
@@ -387,15 +413,12 @@ fn claim(module: &Module<'_>, symbol: Symbol<'_>) -> Claim {
 }
 
 fn check_editable(project: &Project<'_>, path: &str) -> Result<(), Refusal> {
-    let is_exact = project
-        .sources
-        .file(path)
-        .is_none_or(|file| file.is_exact());
-    let obstacle = project
-        .sources
-        .storage()
-        .protection(path)
-        .or((!is_exact).then_some("it cannot be read"));
+    let fault = match project.sources.file(path) {
+        Some(file) if file.is_encrypted() => Some("it is encrypted"),
+        Some(file) if !file.is_exact() => Some("it cannot be read"),
+        _ => None,
+    };
+    let obstacle = project.sources.storage().protection(path).or(fault);
     let Some(obstacle) = obstacle else {
         return Ok(());
     };

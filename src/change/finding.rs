@@ -179,7 +179,7 @@ impl Refusal {
             ),
             Cause::Unreadable(place) => Self::new(
                 RefusalCode::UnreadableFile,
-                format!("the keys may depend on {place}, which cannot be parsed"),
+                format!("the keys may depend on {place}, which cannot be parsed or followed"),
                 "repair that file, and run again",
             ),
             Cause::Apply(source) => Self::new(
@@ -242,15 +242,24 @@ pub fn suggest(wrong: &str, known: impl IntoIterator<Item = impl AsRef<str>>) ->
     )
 }
 
-/// An analysis gives this place when a file that does not parse may use a name there.
+/// An analysis gives this place when code that is not understood may use a name there.
 impl From<Location> for Refusal {
     fn from(place: Location) -> Self {
-        let reason = format!("{} cannot be parsed, and may refer to this", place.path());
-        Self::new(
-            RefusalCode::UnreadableFile,
-            reason,
-            "repair that file, and run again",
-        )
-        .located(place, "mentioned here")
+        let path = place.path();
+        let (reason, remedy) = match place.file.error() {
+            _ if place.file.is_encrypted() => (
+                format!("{path} is encrypted, and may refer to this"),
+                "decrypt that file, and run again",
+            ),
+            Some(_) => (
+                format!("{path} cannot be parsed, and may refer to this"),
+                "repair that file, and run again",
+            ),
+            None => (
+                format!("{place} may refer to this, in code that a fix cannot follow"),
+                "make this change by hand, or take that code out until it is made",
+            ),
+        };
+        Self::new(RefusalCode::UnreadableFile, reason, remedy).located(place, "mentioned here")
     }
 }

@@ -8,7 +8,7 @@ use super::finding::Refusal;
 use super::moves::{MoveFaultKind, conflicts};
 use super::script;
 use crate::analysis::{Context, DeployedModule};
-use crate::model::{self, Address, Assumption, Deployment, Feature, Module, Move, MoveStyle, path};
+use crate::model::{self, Address, Deployment, Feature, Module, Move, MoveStyle, path};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StateEffect {
@@ -107,10 +107,10 @@ impl<'a> Draft<'a> {
 
     /// Takes on the assumption that moving a module's objects with scripts needs.
     pub fn scripts_reach_all_callers(&mut self, module: &'a Module<'a>) {
-        if self.project.is_published(module) {
-            let reason = "scripts reach only the states of callers in this workspace, and the module is published";
-            self.assume(Assumption::Callers, reason);
-        }
+        self.assume_callers(
+            module,
+            "scripts reach only the states of callers that are seen, and this is",
+        );
     }
 
     pub(super) fn settle_state(&mut self, cx: &Context<'a>) -> Result<(), Refusal> {

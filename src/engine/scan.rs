@@ -14,7 +14,7 @@ use crate::analysis::Context;
 use crate::analysis::comparison::successors::MissingMoves;
 use crate::change::Finding;
 use crate::codemod::Scanner;
-use crate::model::{Project, path};
+use crate::model::{Project, Role, path};
 use crate::syntax::{Location, Node, SourceFile};
 
 #[derive(Default)]
@@ -119,7 +119,11 @@ impl Scan {
             .chain(project.own_var_files(module));
         let files = own.chain(findings.iter().map(|finding| &finding.at.file));
         let broken = files
-            .filter(|file| file.error().is_some() && filter.is_open(file.path()))
+            .filter(|file| {
+                file.error().is_some()
+                    && !is_encrypted_var_file(project, file)
+                    && filter.is_open(file.path())
+            })
             .cloned()
             .collect();
         Some(Self { findings, broken })
@@ -136,6 +140,11 @@ impl Scan {
         }
         broken.into_values().filter_map(FileError::of).collect()
     }
+}
+
+/// A repository is meant to hold such a file, so it is no error.
+fn is_encrypted_var_file(project: &Project<'_>, file: &SourceFile) -> bool {
+    file.is_encrypted() && project.sources.role(file.path()) == Role::VarFile
 }
 
 /// Findings are in order of place, the outer one first.

@@ -1,5 +1,6 @@
 //! Walks an expression: literals, traversals, operators and calls.
 
+use super::{convert, parse_type};
 use std::collections::BTreeMap;
 
 use super::access::{get_attribute, get_index, noun};
@@ -283,6 +284,10 @@ impl<'a, 's> ExpressionEvaluator<'a, 's> {
             {
                 return Err(unsupported("templatestring without a reference"));
             }
+            ("convert", [value, ty]) if !expands_last && let Ok(ty) = parse_type(*ty) => {
+                let converted = convert(&self.value(*value)?, &ty);
+                return converted.map_err(|_| invalid("convert: the value does not fit the type"));
+            }
             ("convert", _) => return Err(unsupported("the function convert")),
             _ => {}
         }
@@ -292,6 +297,7 @@ impl<'a, 's> ExpressionEvaluator<'a, 's> {
             .collect::<Result<Vec<_>, _>>()?;
         match arguments.pop_if(|_| expands_last) {
             Some(last) => self.call_expanded(name, arguments, &last),
+            None if let Some(result) = self.scope.function(name, &arguments) => Ok(result),
             None => Ok(functions::call(name, &arguments, self.scope)?),
         }
     }

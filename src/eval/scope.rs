@@ -19,6 +19,11 @@ pub trait Scope<'a> {
         Ok(Value::unknown(Cause::Unsupported(name.to_owned())))
     }
 
+    /// The result of a function that is not Terraform's own. `None` if the scope has no such function.
+    fn function(&self, _name: &str, _arguments: &[Value]) -> Option<Value> {
+        None
+    }
+
     /// A file's content by the path that Terraform would open, or `None` if there is no such file.
     fn read_file(&self, path: &str) -> Result<Option<(Vec<u8>, Marks)>, Cause> {
         Err(Cause::Outside(format!("the file {path}")))
@@ -27,6 +32,11 @@ pub trait Scope<'a> {
     /// Every file below a folder, relative to it and with forward slashes.
     fn list_files(&self, folder: &str) -> Result<Vec<String>, Cause> {
         Err(Cause::Outside(format!("the folder {folder}")))
+    }
+
+    /// Whether the engine may find files that are not listed here.
+    fn may_lack_files(&self) -> bool {
+        true
     }
 
     fn budget(&self) -> &Budget;

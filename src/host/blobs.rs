@@ -1,4 +1,4 @@
-//! Reads the files of one commit, all through one git process.
+//! Reads the files of one commit or of the index, all through one git process.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Stdio};
@@ -9,6 +9,7 @@ use crate::syntax::MAX_FILE_BYTES;
 
 pub(super) struct Blobs {
     git: Git,
+    /// Empty for the index.
     commit: String,
     /// Started for the first file.
     reader: Mutex<Option<Reader>>,
@@ -26,6 +27,11 @@ impl Blobs {
             commit,
             reader: Mutex::default(),
         }
+    }
+
+    /// A partial clone would fetch a file that it lacks. That is prevented, so such a file cannot be read.
+    pub fn of_index(git: Git) -> Self {
+        Self::new(git.offline(), String::new())
     }
 
     pub fn read(&self, path: &str) -> io::Result<Vec<u8>> {

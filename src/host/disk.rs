@@ -1,5 +1,6 @@
 //! The workspace on disk as the model's [`Storage`]. It remembers what it read, for the commit to check.
 
+use super::sparse::Sparse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
@@ -34,6 +35,7 @@ pub(super) struct Disk {
     links: BTreeMap<String, Option<String>>,
     exclusions: Exclusions,
     gitignore: GitIgnore,
+    sparse: Option<Sparse>,
     buffer: Option<Buffer>,
     read_only: RwLock<BTreeSet<String>>,
     reads: Mutex<Vec<(String, Stamp)>>,
@@ -45,6 +47,7 @@ impl Disk {
         links: Vec<(String, Option<String>)>,
         exclusions: Exclusions,
         gitignore: GitIgnore,
+        sparse: Option<Sparse>,
         buffer: Option<Buffer>,
     ) -> Self {
         let (root, links) = (root.to_owned(), links.into_iter().collect());
@@ -53,6 +56,7 @@ impl Disk {
             links,
             exclusions,
             gitignore,
+            sparse,
             buffer,
             read_only: RwLock::default(),
             reads: Mutex::default(),
@@ -93,6 +97,12 @@ impl Disk {
     fn own_protection(&self, path: &str) -> Option<&'static str> {
         if self.exclusions.covers(path) {
             Some("it is excluded")
+        } else if self
+            .sparse
+            .as_ref()
+            .is_some_and(|sparse| sparse.covers(path))
+        {
+            Some("it is not checked out")
         } else if self.gitignore.protects(path) {
             Some("git ignores it")
         } else {
@@ -105,6 +115,9 @@ impl Storage for Disk {
     fn read(&self, path: &str) -> io::Result<Vec<u8>> {
         if let Some(buffer) = self.buffer.as_ref().filter(|buffer| buffer.path == path) {
             return Ok(buffer.bytes.clone());
+        }
+        if let Some(from_git) = self.sparse.as_ref().and_then(|sparse| sparse.read(path)) {
+            return from_git;
         }
         let mut file = File::open(self.root.join(path))?;
         let metadata = file.metadata()?;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::engine::Diff;
+use crate::model::Repository;
 
 /// A hook sets these for its own repository, which need not be the one at hand.
 const INHERITED: [&str; 4] = [
@@ -21,6 +22,7 @@ const DIFF: &str = "diff --no-color --no-ext-diff --no-textconv --no-relative --
 #[derive(Clone)]
 pub struct Git {
     root: PathBuf,
+    is_offline: bool,
 }
 
 /// The commits that a change is measured by.
@@ -43,9 +45,17 @@ impl Git {
         }
         let git = Self {
             root: root.to_owned(),
+            is_offline: false,
         };
         git.text(&["rev-parse", "--git-dir"])?;
         Ok(git)
+    }
+
+    pub(super) fn offline(self) -> Self {
+        Self {
+            is_offline: true,
+            ..self
+        }
     }
 
     /// With pipes for its input and its output.
@@ -60,6 +70,11 @@ impl Git {
         // Hooks would inherit this, so it is set only where paths are passed.
         command.args((arguments[0] == "add").then_some("--literal-pathspecs"));
         command.args(arguments).current_dir(&self.root);
+        if self.is_offline {
+            command
+                .env("GIT_ALLOW_PROTOCOL", "")
+                .env("GIT_NO_LAZY_FETCH", "1");
+        }
         for name in INHERITED {
             command.env_remove(name);
         }
@@ -198,6 +213,16 @@ impl Git {
         self.paths(&["ls-files", "-z"])
     }
 
+    /// The tracked files that git does not expect on disk.
+    pub(super) fn skipped(&self) -> Result<Vec<String>, String> {
+        let entries = self.paths(&["ls-files", "-z", "-t"])?;
+        Ok(entries
+            .iter()
+            .filter_map(|entry| entry.strip_prefix("S "))
+            .map(str::to_owned)
+            .collect())
+    }
+
     /// Ignored files are left out.
     pub fn untracked(&self) -> Result<Vec<String>, String> {
         self.paths(&["ls-files", "-z", "--others", "--exclude-standard"])
@@ -294,5 +319,29 @@ impl Git {
         };
         commit().inspect_err(|_| drop(self.text(&["reset", "--quiet"])))?;
         self.text(&["rev-parse", "--short", "HEAD"])
+    }
+}
+
+/// Read from git's configuration file, since starting git for it would slow every run down.
+pub(super) fn repository(root: &Path) -> Repository {
+    let configuration = std::fs::read_to_string(root.join(".git/config")).unwrap_or_default();
+    let mut remotes = Vec::new();
+    let mut is_remote = false;
+    for line in configuration.lines().map(str::trim) {
+        match line.split_once('=') {
+            _ if line.starts_with('[') => is_remote = line.starts_with("[remote "),
+            Some((key, address)) if is_remote && key.trim() == "url" => {
+                remotes.push(address.trim().to_owned())
+            }
+            _ => {}
+        }
+    }
+    Repository {
+        folder_name: root
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
+        remotes,
     }
 }

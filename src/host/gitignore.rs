@@ -58,6 +58,10 @@ impl GitIgnore {
                 .contains(file)
     }
 
+    pub fn ignores_folder(&self, folder: &str) -> bool {
+        path::upwards(folder).any(|outer| !outer.is_empty() && self.matches(outer, true))
+    }
+
     /// The nearest rule decides.
     fn matches(&self, path: &str, is_folder: bool) -> bool {
         let absolute = self.root.join(path);

@@ -13,6 +13,7 @@ mod gitignore;
 mod options;
 mod revision;
 mod scope;
+mod sparse;
 mod states;
 mod verify;
 mod walk;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::model::{Engine, MoveStyle};
+use crate::model::{CliArguments, Engine, MoveStyle};
 
 #[derive(Clone, Debug)]
 pub enum Variable {
@@ -16,8 +16,7 @@ pub enum Variable {
 pub struct Options {
     /// A later one wins.
     pub variables: Vec<Variable>,
-    /// `TF_VAR_*`, by variable name.
-    pub environment: BTreeMap<String, String>,
+    pub environment: Environment,
     /// `-` is standard input.
     pub states: Vec<PathBuf>,
     pub workspaces: Vec<String>,
@@ -37,13 +36,26 @@ pub struct Selection {
     pub params: Vec<(String, String)>,
 }
 
-/// The `TF_VAR_*` of this process.
-pub fn environment() -> BTreeMap<String, String> {
-    let variables = std::env::vars_os().filter_map(|(name, value)| {
-        Some((
-            name.to_str()?.strip_prefix("TF_VAR_")?.to_owned(),
-            value.into_string().ok()?,
-        ))
+/// The variables of the process that give Terraform's variables their values.
+#[derive(Clone, Debug, Default)]
+pub struct Environment {
+    /// `TF_VAR_*`, by variable name.
+    pub variables: BTreeMap<String, String>,
+    pub cli_arguments: CliArguments,
+}
+
+pub fn environment() -> Environment {
+    let mut all = BTreeMap::new();
+    for (name, value) in std::env::vars_os() {
+        if let (Ok(name), Ok(value)) = (name.into_string(), value.into_string()) {
+            all.insert(name, value);
+        }
+    }
+    let variables = all.iter().filter_map(|(name, value)| {
+        Some((name.strip_prefix("TF_VAR_")?.to_owned(), value.clone()))
     });
-    variables.collect()
+    Environment {
+        variables: variables.collect(),
+        cli_arguments: CliArguments::new(&all),
+    }
 }

@@ -47,7 +47,7 @@ impl Listing {
             }
             let path = path::child(folder, &name);
             if kind.is_dir() {
-                folders.push(path);
+                folders.extend((!is_data_dir(&entry.path())).then_some(path));
             } else if kind.is_file() {
                 self.files.push(path);
             } else if kind.is_symlink() {
@@ -70,4 +70,9 @@ impl Listing {
             target.starts_with(root).then(|| relative(root, &target)),
         ));
     }
+}
+
+/// `TF_DATA_DIR` gives `.terraform` any other name. This list of the installed modules tells it all the same.
+fn is_data_dir(folder: &Path) -> bool {
+    folder.join("modules/modules.json").is_file()
 }

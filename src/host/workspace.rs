@@ -1,5 +1,7 @@
 //! One workspace, opened: its files and settings as a job for the engine, and the way back to the disk.
 
+use super::git;
+use super::sparse::Sparse;
 use std::collections::BTreeSet;
 use std::fs;
 use std::sync::Arc;
@@ -73,7 +75,15 @@ impl Workspace {
             config.exclude.push(exclusions::glob("", pattern)?);
         }
         let exclusions = Exclusions::new(std::mem::take(&mut config.exclude))?;
+        let sparse = Sparse::find(&scope.root, &listing.files);
+        listing
+            .files
+            .extend(sparse.iter().flat_map(Sparse::files).cloned());
+        let gitignore = GitIgnore::new(&scope.root, &listing.files, &scope.paths);
         let mut unlisted = listing.unreadable_folders;
+        let mut unreadable_folders: Vec<String> =
+            unlisted.iter().map(|(folder, _)| folder.clone()).collect();
+        unreadable_folders.retain(|folder| !gitignore.ignores_folder(folder));
         unlisted.retain(|(folder, _)| {
             !exclusions.covers(&path::child(folder, "*"))
                 && scope.paths.iter().any(|path| path::is_within(folder, path))
@@ -84,13 +94,13 @@ impl Workspace {
                 format!("the folder cannot be read: {cause}"),
             )
         });
-        let gitignore = GitIgnore::new(&scope.root, &listing.files, &scope.paths);
         let edited = buffer.as_ref().map(|buffer| buffer.path.clone());
         let disk = Arc::new(Disk::new(
             &scope.root,
             listing.links,
             exclusions,
             gitignore,
+            sparse,
             buffer,
         ));
         let mut job = Job {
@@ -98,6 +108,7 @@ impl Workspace {
             settings: settings(&scope, options, &config)?,
             paths: scope.paths.clone(),
         };
+        job.settings.unreadable_folders = unreadable_folders;
         declare_var_files(&mut job);
         job.settings.states = states::load(&scope, options, &job)?;
         job.settings.committed = Some(Arc::new(revision::committed(
@@ -287,7 +298,9 @@ fn settings(scope: &Scope, options: &Options, config: &Config) -> Result<Setting
             .map(|name| Assumption::named(name))
             .collect(),
         variables: variables.collect::<Result<_>>()?,
-        environment: options.environment.clone(),
+        environment: options.environment.variables.clone(),
+        cli_arguments: options.environment.cli_arguments.clone(),
+        repository: git::repository(&scope.root),
         workspaces: options.workspaces.clone(),
         deployments: config.deployments.clone(),
         published: config.published.clone(),

@@ -289,7 +289,7 @@ impl<'a> Evaluator<'a> {
         let callers = self.project.callers(top);
         let may_be_called = !callers.calls.is_empty()
             || !callers.unreadable.is_empty()
-            || self.project.is_published(top);
+            || self.project.has_unseen_caller(top);
         if may_be_called { None } else { Some(frame.top) }
     }
 

@@ -1,9 +1,11 @@
 //! The value of a variable: from its caller, or from a deployment's inputs in Terraform's order.
 
+use crate::model::{PassedValues, Unit};
+use crate::syntax;
 use std::sync::Arc;
 
 use super::evaluator::{Evaluator, Instance, Parent};
-use super::terragrunt::{UnitScope, unit_input};
+
 use crate::eval::{self, Cause, EvalResult, Invalid, Origin, Trust, Type, Value};
 use crate::model::{Deployment, DeploymentKind, Input, Module, Project, Symbol};
 use crate::syntax::{Kind, Node, SourceFile};
@@ -59,7 +61,7 @@ impl<'a> Evaluator<'a> {
         let mut value = eval::convert(&given, &ty)
             .map_err(|_| Invalid(format!("the value of {variable} does not fit its type")))?;
         value.marks.sensitive |= module.is_secret(variable);
-        if frame.deployment.is_some() && self.project.is_published(module) {
+        if frame.deployment.is_some() && self.project.unseen_caller(module).is_some() {
             let place = module
                 .declaration(variable)
                 .map(|block| block.location().to_string())
@@ -115,7 +117,7 @@ impl<'a> Evaluator<'a> {
             let Some(mut given) = read(input) else {
                 continue;
             };
-            if let Input::Terragrunt(unit) = input {
+            if let Input::Terragrunt(unit) | Input::NullInputs(unit) = input {
                 given.value = given
                     .value
                     .map(|value| self.unit_value(instance, unit, variable, value));
@@ -178,35 +180,79 @@ pub fn given_value<'a>(
         Input::File(file) => unreadable(file, name).or_else(|| {
             let node = file.root().get(name)?;
             Some(Given {
-                value: eval::constant(node),
+                value: eval::constant(node).map(|value| without_ciphertext(&value, file.path())),
                 place: node.location().to_string(),
                 node: Some(node),
             })
         }),
-        Input::Terragrunt(unit) => {
-            let given = unit_input(project.sources, unit, name)?;
-            // Terragrunt passes each input as `TF_VAR_*` text, which only a typed variable decodes.
-            let value = given.value.and_then(|value| match value.to_text() {
-                Some(text) => read_text(module, variable, &text),
-                None if takes_text(module, variable) && value.as_unknown().is_none() => {
-                    eval::call("jsonencode", &[value], &UnitScope::new(unit.files[0], None))
+        Input::Passed(passed) => {
+            let value = match &passed.values {
+                _ if !passed.may_set(name) => return None,
+                PassedValues::One {
+                    text: Some(text), ..
+                } => read_text(module, variable, text),
+                PassedValues::File(file) => passed.value_of(file.root().get(name)?),
+                PassedValues::One { text: None, .. } | PassedValues::Unknown => {
+                    Ok(passed.unknown())
                 }
-                None => Ok(value),
-            });
-            Some(Given { value, ..given })
+            };
+            Some(Given {
+                value,
+                place: passed.place.clone(),
+                node: None,
+            })
         }
+        Input::Terragrunt(unit) => unit_input(module, unit, variable),
+        // An input that cannot be told is far likelier to have a value than to be null.
+        Input::NullInputs(unit) => unit_input(module, unit, variable)
+            .filter(|given| given.value.as_ref().is_ok_and(Value::is_null)),
     }
 }
 
-pub(super) fn unreadable<'a>(file: &Arc<SourceFile>, name: &str) -> Option<Given<'a>> {
+/// Terragrunt passes each input as `TF_VAR_*` text, which only a typed variable decodes.
+fn unit_input<'a>(module: &Module<'a>, unit: &Unit<'a>, variable: Symbol<'a>) -> Option<Given<'a>> {
+    let input = unit.input(variable.name)?;
+    let is_collection = !input.value.is_null() && input.value.as_unknown().is_none();
+    let value = match input.value.to_text() {
+        Some(text) => read_text(module, variable, &text),
+        None if is_collection && takes_text(module, variable) => {
+            eval::call("jsonencode", &[input.value], &eval::Nothing::default())
+        }
+        None => Ok(input.value),
+    };
+    Some(Given {
+        value,
+        place: input.at.to_string(),
+        node: input.node,
+    })
+}
+
+fn unreadable<'a>(file: &Arc<SourceFile>, name: &str) -> Option<Given<'a>> {
     let place = file
         .locate(file.error().and_then(|_| file.mention(name))?)
         .to_string();
+    let cause = if file.is_encrypted() {
+        encrypted(file.path())
+    } else {
+        Cause::Unreadable(place.clone())
+    };
     Some(Given {
-        value: Ok(Value::unknown(Cause::Unreadable(place.clone()))),
+        value: Ok(Value::unknown(cause)),
         place,
         node: None,
     })
+}
+
+/// SOPS leaves the names and the shape of a value as they are, and encrypts each string and number.
+fn without_ciphertext(value: &Value, file: &str) -> Value {
+    if value.as_str().is_some_and(syntax::has_ciphertext) {
+        return Value::unknown(encrypted(file));
+    }
+    value.with_parts(|part| without_ciphertext(part, file))
+}
+
+fn encrypted(file: &str) -> Cause {
+    Cause::Outside(format!("the encrypted file {file}"))
 }
 
 /// Whether text from the environment or a flag is the value itself, and not an expression.

@@ -9,7 +9,6 @@ mod inputs;
 mod possible;
 mod references;
 mod symbolic;
-mod terragrunt;
 
 pub use body::{Body, NAMED_FILES, ProviderUse, Setting};
 pub use evaluator::{CallKey, Evaluator, Instance};

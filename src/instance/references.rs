@@ -73,27 +73,12 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
 
     fn read_file(&self, written: &str) -> Result<Option<(Vec<u8>, Marks)>, Cause> {
         let file = self.locate(written, "a file")?;
-        let origin = Origin {
-            place: file.clone(),
-            subject: file.clone(),
-            trust: Trust::Evidence,
-        };
-        match self.evaluator.project.sources.peek(&file, <[u8]>::to_vec) {
-            Ok(bytes) => Ok(Some((bytes, origin.into()))),
-            // A pipeline may write the file before it plans, so its absence here proves nothing.
-            Err(_) => Err(Cause::Outside(format!("the missing file {file}"))),
-        }
+        self.evaluator.project.sources.data_file(&file).map(Some)
     }
 
     fn list_files(&self, written: &str) -> Result<Vec<String>, Cause> {
         let folder = self.locate(written, "a folder")?;
-        Ok(self
-            .evaluator
-            .project
-            .sources
-            .below(&folder)
-            .map(|(file, _)| path::relative(&folder, file))
-            .collect())
+        Ok(self.evaluator.project.sources.data_folder(&folder))
     }
 
     fn budget(&self) -> &Budget {
@@ -164,14 +149,7 @@ impl<'a> Evaluator<'a> {
         bindings: &[(&'a str, Value)],
     ) -> Option<EvalResult> {
         let module = self.module(instance);
-        let overrides = module
-            .broken
-            .iter()
-            .filter(|file| model::is_override(file.path()));
-        if let Some(place) = overrides
-            .into_iter()
-            .find_map(|file| Some(file.locate(file.mention(symbol.name)?)))
-        {
+        if let Some(place) = module.unreadable_override(symbol.name) {
             return Some(Ok(Value::unknown(Cause::Unreadable(place.to_string()))));
         }
         if module.is_contested(symbol, name) {

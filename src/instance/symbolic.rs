@@ -100,8 +100,9 @@ impl<'a> Evaluator<'a> {
         };
         let scope = self.scope(instance);
         let mut digester = Digester::new(&scope, "input");
-        digester.text(variable.name);
-        for item in unit.files.iter().flat_map(|file| file.root().items()) {
+        // The input may turn out not to be given, and the default then counts.
+        digester.value(&self.open_variable(instance, variable));
+        for item in unit.files().flat_map(|file| file.root().items()) {
             let entries = item.value();
             let is_listed = entries.kind() == Kind::Object
                 && entries.children().all(|entry| entry.key().is_some());
@@ -117,7 +118,7 @@ impl<'a> Evaluator<'a> {
         let others = symbolic
             .changed_files
             .iter()
-            .filter(|path| unit.may_read(self.project.sources, path));
+            .filter(|path| unit.may_read(path));
         value.identified_as(
             digester
                 .digest(self.digest_of_files(instance, others))

@@ -1,18 +1,14 @@
-//! The call graph, upwards: who calls a module, and whether others outside the workspace may.
+//! The call graph, upwards: who calls a module.
 
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
 use super::module::Module;
-use super::path;
 use super::project::Project;
 use super::symbol::Symbol;
 use super::test_run::TestRun;
 use crate::syntax::{Location, Span};
-
-/// Callers in these folders show how a module is used, and are not its real users.
-const SHOWCASES: [&str; 4] = ["examples", "test", "tests", "wrappers"];
 
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
@@ -27,6 +23,8 @@ pub struct Callers<'a> {
     pub test_runs: Vec<TestRun<'a>>,
     /// Files that do not parse, and seem to call this module.
     pub unreadable: Vec<Location>,
+    /// The `source` of a call that names this module for one engine only.
+    pub(super) contested: Option<Location>,
 }
 
 /// For each module, the files whose text has a path to it, with their modules.
@@ -53,9 +51,19 @@ impl<'a> Project<'a> {
                     file.error()
                         .map(|error| file.locate(Span::at(error.span.start))),
                 );
-                for symbol in file.root().blocks("module").filter_map(Symbol::declared_by) {
-                    if is_this(self.callee(caller, symbol)) && seen.insert((folder, symbol)) {
-                        callers.calls.push(Call { caller, symbol });
+                for block in file.root().blocks("module") {
+                    let Some(symbol) = Symbol::declared_by(block) else {
+                        continue;
+                    };
+                    if is_this(self.callee(caller, symbol)) {
+                        if seen.insert((folder, symbol)) {
+                            callers.calls.push(Call { caller, symbol });
+                        }
+                    } else if caller.is_contested(symbol, "source")
+                        && let Some(source) = block.get("source")
+                        && is_this(self.module_at(caller, source))
+                    {
+                        callers.contested = Some(source.location());
                     }
                 }
                 for run in TestRun::all_in(file) {
@@ -80,26 +88,45 @@ impl<'a> Project<'a> {
                 let search = move || {
                     share
                         .iter()
-                        .for_each(|(_, file)| _ = self.sources.local_paths(file))
+                        .for_each(|(_, file)| _ = self.sources.written_sources(file))
                 };
                 // A thread that cannot start leaves its share to the loop below.
                 let _ = std::thread::Builder::new().spawn_scoped(scope, search);
             }
             files
                 .iter()
-                .for_each(|(_, file)| _ = self.sources.local_paths(file));
+                .for_each(|(_, file)| _ = self.sources.written_sources(file));
         });
         let mut mentions = Mentions::default();
         for (folder, file) in files {
-            let targets = self
-                .sources
-                .local_paths(file)
-                .iter()
-                .filter_map(|source| self.source_folder(folder, source));
-            targets
-                .for_each(|target| _ = mentions.entry(target).or_default().insert((folder, file)));
+            for target in self.folders_named_in(folder, file) {
+                mentions.entry(target).or_default().insert((folder, file));
+            }
         }
         mentions
+    }
+
+    /// The modules whose paths a file spells out, or builds from locals.
+    fn folders_named_in(&self, folder: &str, path: &str) -> Vec<&'a str> {
+        let Some(written) = self.sources.written_sources(path) else {
+            return Vec::new();
+        };
+        let mut named: Vec<&str> = written
+            .local
+            .iter()
+            .filter_map(|source| self.source_folder(folder, source))
+            .collect();
+        if written.has_computed()
+            && let Some(module) = self.module(folder)
+            && let Some(file) = self.sources.file(path)
+        {
+            let sources = file
+                .root()
+                .blocks("module")
+                .filter_map(|call| call.get("source"));
+            named.extend(sources.filter_map(|source| Some(self.module_at(module, source)?.folder)));
+        }
+        named
     }
 
     /// Every call through which a module is reached, at any height, each once.
@@ -114,34 +141,4 @@ impl<'a> Project<'a> {
         }
         calls
     }
-
-    /// Whether a module has callers that cannot be seen from here.
-    pub fn is_published(&'a self, module: &Module<'a>) -> bool {
-        let encloses = |outer: &&str| !is_showcase_of(module.folder, outer);
-        path::upwards(module.folder).filter(encloses).any(|folder| {
-            self.settings
-                .published
-                .iter()
-                .any(|published| published == folder)
-                || self
-                    .module(folder)
-                    .is_some_and(|outer| self.has_only_showcases(outer))
-                    && (folder == module.folder || !self.is_deployed(module))
-        })
-    }
-
-    fn has_only_showcases(&'a self, module: &Module<'a>) -> bool {
-        let calls = &self.callers(module).calls;
-        !calls.is_empty()
-            && calls
-                .iter()
-                .all(|call| is_showcase_of(call.caller.folder, module.folder))
-            && !self.is_deployed(module)
-    }
-}
-
-fn is_showcase_of(folder: &str, module: &str) -> bool {
-    path::relative(module, folder)
-        .split('/')
-        .any(|part| SHOWCASES.contains(&part))
 }

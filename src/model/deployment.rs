@@ -1,5 +1,8 @@
 //! Deployments: each way in which a root module is given its values, and the states beside it.
 
+use super::Passed;
+use super::passed::Supply;
+use super::role::decrypted_path;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -11,7 +14,7 @@ use super::settings::VariableFlag;
 use super::state::State;
 use super::symbol::{Symbol, SymbolKind};
 use super::terragrunt::Unit;
-use crate::syntax::{Kind, SourceFile};
+use crate::syntax::{Node, SourceFile};
 
 const SAMPLE_WORDS: [&str; 5] = ["sample", "example", "template", "fixture", "tests/"];
 
@@ -30,9 +33,15 @@ pub enum DeploymentKind {
 #[derive(Clone, Copy, Debug)]
 pub enum Input<'a> {
     Terragrunt(&'a Unit<'a>),
+    /// Those of a unit's inputs that are null, which rank as a var file.
+    NullInputs(&'a Unit<'a>),
+    Passed(&'a Passed),
     Environment,
     File(&'a Arc<SourceFile>),
-    Flag { name: &'a str, text: &'a str },
+    Flag {
+        name: &'a str,
+        text: &'a str,
+    },
 }
 
 /// A root module with one set of values, and so one state.
@@ -67,20 +76,29 @@ impl<'a> Project<'a> {
 
     /// Whether something shows that a module is a root, whoever calls it.
     pub fn is_deployed(&'a self, module: &Module<'a>) -> bool {
-        let has_backend = |block: crate::syntax::Node<'_>| {
-            block
-                .items()
-                .any(|it| it.is_block("backend") || it.is_block("cloud"))
-        };
-        module.blocks("terraform").any(has_backend)
+        self.has_own_deployment(module) || self.units(module).next().is_some()
+    }
+
+    fn has_own_deployment(&'a self, module: &Module<'a>) -> bool {
+        backend(module).is_some()
             || self.local_states(module).next().is_some()
-            || !self.auto_loaded(module.folder, module).is_empty()
-            || self.units(module).next().is_some()
+            || !self.auto_loaded(module).is_empty()
             || self
                 .settings
                 .deployments
                 .iter()
                 .any(|declared| declared.root == module.folder)
+    }
+
+    /// Whether a module is deployed from its own folder, which a module for others to call is not.
+    pub(super) fn is_plainly_a_root(&'a self, module: &Module<'a>) -> bool {
+        self.callers(module).calls.is_empty()
+            && (self.has_own_deployment(module)
+                || self
+                    .own_var_files(module)
+                    .iter()
+                    .any(|file| !is_sample(module, file))
+                || self.unit_in(module.folder).is_some())
     }
 
     /// Every var file that may set a module's variables, whether or not it is a deployment.
@@ -108,26 +126,16 @@ impl<'a> Project<'a> {
         let in_a_unit = |file: &str| {
             let mut folders =
                 path::upwards(path::folder(file)).take_while(|folder| *folder != module.folder);
-            folders.any(|folder| {
-                self.sources
-                    .contains(&path::child(folder, "terragrunt.hcl"))
-            })
+            folders.any(|folder| self.unit_in(folder).is_some())
         };
-        let paths: Vec<&str> = self
-            .entry(module)
-            .var_files
-            .iter()
-            .copied()
-            .filter(|file| !in_a_unit(file))
-            .collect();
+        let is_decrypted =
+            |file: &str| decrypted_path(file).is_some_and(|plain| self.sources.contains(plain));
+        let mut paths = self.entry(module).var_files.clone();
+        paths.retain(|file| !in_a_unit(file) && !is_decrypted(file));
         self.load(&paths)
     }
 
     fn discover(&'a self, module: &'a Module<'a>) -> Root<'a> {
-        let is_sample = |file: &&Arc<SourceFile>| {
-            let relative = path::relative(module.folder, file.path()).to_lowercase();
-            SAMPLE_WORDS.iter().any(|word| relative.contains(word))
-        };
         let is_auto = |file: &SourceFile| {
             path::folder(file.path()) == module.folder && is_auto_loaded(file.path())
         };
@@ -135,7 +143,8 @@ impl<'a> Project<'a> {
             .own_var_files(module)
             .into_iter()
             .filter(|file| !is_auto(file));
-        let (samples, var_files): (Vec<_>, Vec<_>) = others.partition(is_sample);
+        let (samples, var_files): (Vec<_>, Vec<_>) =
+            others.partition(|file| is_sample(module, file));
         let mut deployments = self.declared(module);
         if deployments.is_empty() {
             deployments = self.found(module, var_files);
@@ -151,15 +160,12 @@ impl<'a> Project<'a> {
         let local = self.local_states(module).map(|(file, workspace)| {
             let parsed = self
                 .sources
-                .peek(file, |bytes| State::parse(file, bytes, Some(workspace)));
+                .peek(file, |bytes| State::parse_local(file, bytes, workspace));
             parsed
                 .map_err(|error| format!("{file} cannot be read: {error}"))?
                 .map(Arc::new)
         });
-        let states = given
-            .chain(local)
-            .filter(|state| !state.as_ref().is_ok_and(|state| state.is_empty()))
-            .collect();
+        let states = State::distinct(given.chain(local));
         Root {
             deployments: self.in_workspaces(module, deployments),
             samples,
@@ -174,13 +180,11 @@ impl<'a> Project<'a> {
         kind: DeploymentKind,
         more: Vec<Input<'a>>,
     ) -> Deployment<'a> {
-        let automatic = self
-            .auto_loaded(module.folder, module)
-            .into_iter()
-            .map(Input::File);
+        let automatic = self.auto_loaded(module).into_iter().map(Input::File);
         let inputs = [Input::Environment]
             .into_iter()
             .chain(automatic)
+            .chain(self.cli_inputs(module.folder))
             .chain(more)
             .collect();
         Deployment {
@@ -193,15 +197,44 @@ impl<'a> Project<'a> {
     }
 
     /// `terraform.tfvars`, its JSON form, then `*.auto.tfvars[.json]` by name.
-    fn auto_loaded(&self, folder: &str, module: &Module<'a>) -> Vec<&'a Arc<SourceFile>> {
-        let mut paths: Vec<&str> = if folder == module.folder {
-            self.entry(module).var_files.clone()
-        } else {
-            self.sources.below(folder).map(|(path, _)| path).collect()
+    fn auto_loaded(&self, module: &Module<'a>) -> Vec<&'a Arc<SourceFile>> {
+        let mut files = self.own_var_files(module);
+        files.retain(|file| {
+            path::folder(file.path()) == module.folder && is_auto_loaded(file.path())
+        });
+        files.sort_by_key(|file| file.path().contains(".auto.tfvars"));
+        files
+    }
+
+    fn of_unit(&'a self, module: &Module<'a>, unit: &'a Unit<'a>) -> Deployment<'a> {
+        let input = |supply: &'a Supply<'a>| match supply {
+            Supply::File(file) => Input::File(file),
+            Supply::Passed(passed) => Input::Passed(passed),
+            Supply::NullInputs => Input::NullInputs(unit),
         };
-        paths.retain(|file| path::folder(file) == folder && is_auto_loaded(file));
-        paths.sort_by_key(|file| file.contains(".auto.tfvars"));
-        self.load(&paths)
+        let supplies = unit.supplies();
+        let mut inputs = vec![Input::Terragrunt(unit), Input::Environment];
+        inputs.extend(
+            supplies
+                .environment
+                .iter()
+                .chain(&supplies.files)
+                .map(input),
+        );
+        inputs.extend(self.cli_inputs(unit.folder));
+        inputs.extend(supplies.flags.iter().map(input));
+        Deployment {
+            name: if unit.folder.is_empty() {
+                "terragrunt"
+            } else {
+                unit.folder
+            }
+            .to_owned(),
+            root: module.folder,
+            kind: DeploymentKind::Terragrunt,
+            inputs,
+            workspace: None,
+        }
     }
 
     fn bare(&'a self, module: &Module<'a>) -> Deployment<'a> {
@@ -284,7 +317,12 @@ impl<'a> Project<'a> {
                 declared.iter().all(|it| it.name() == "region") && file.path().contains("backend");
             !foreign.is_empty() && (declared.is_empty() || is_all_backend)
         };
-        var_files.retain(|file| !is_flag(file) && !is_for_backend(file));
+        let is_of_a_unit = |file: &Arc<SourceFile>| {
+            self.units(module)
+                .flat_map(Unit::var_files)
+                .any(|own| own.path() == file.path())
+        };
+        var_files.retain(|file| !is_flag(file) && !is_for_backend(file) && !is_of_a_unit(file));
         let mut others: Vec<Deployment<'a>> = (var_files.iter())
             .map(|file| {
                 let own = stem(file.path());
@@ -307,27 +345,7 @@ impl<'a> Project<'a> {
                 )
             })
             .collect();
-        others.extend(self.units(module).map(|unit| {
-            let beside = if unit.folder == module.folder {
-                Vec::new()
-            } else {
-                self.auto_loaded(unit.folder, module)
-            };
-            let name = if unit.folder.is_empty() {
-                "terragrunt"
-            } else {
-                unit.folder
-            }
-            .to_owned();
-            let mut deployment = self.deployment(
-                module,
-                name,
-                DeploymentKind::Terragrunt,
-                beside.into_iter().map(Input::File).collect(),
-            );
-            deployment.inputs.insert(0, Input::Terragrunt(unit));
-            deployment
-        }));
+        others.extend(self.units(module).map(|unit| self.of_unit(module, unit)));
         // A unit's inputs may be computed, and it cannot be deployed without a required variable.
         let may_give = |other: &Deployment<'a>, name| {
             other.kind == DeploymentKind::Terragrunt || self.gives(other, name)
@@ -354,27 +372,43 @@ impl<'a> Project<'a> {
             Input::Environment => self.settings.environment.contains_key(variable),
             Input::File(file) => file.root().argument(variable).is_some(),
             Input::Flag { name, .. } => *name == variable,
-            Input::Terragrunt(unit) => (unit
-                .files
-                .iter()
-                .filter_map(|file| file.root().get("inputs")))
-            .any(|inputs| inputs.kind() == Kind::Object && inputs.entry(variable).is_some()),
+            Input::Passed(passed) => passed.sets(variable),
+            Input::Terragrunt(unit) | Input::NullInputs(unit) => unit
+                .input(variable)
+                .is_some_and(|input| input.node.is_some()),
         })
     }
 
-    /// Each local state file with its workspace.
+    /// Each local state file with its workspace. One that is left over from before a backend tells nothing.
     fn local_states(&self, module: &Module<'a>) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.entry(module).states.iter().filter_map(|&file| {
-            let folder = path::folder(file);
-            let is_named =
-                path::folder(folder) == path::child(module.folder, "terraform.tfstate.d");
-            let workspace = if is_named {
-                path::file_name(folder)
-            } else {
-                "default"
-            };
-            (is_named || folder == module.folder).then_some((file, workspace))
-        })
+        let states = &self.entry(module).states;
+        let is_stale = !states.is_empty() && self.keeps_state_elsewhere(module);
+        states
+            .iter()
+            .filter(move |_| !is_stale)
+            .filter_map(|&file| {
+                let folder = path::folder(file);
+                let is_named =
+                    path::folder(folder) == path::child(module.folder, "terraform.tfstate.d");
+                let workspace = if is_named {
+                    path::file_name(folder)
+                } else {
+                    "default"
+                };
+                (is_named || folder == module.folder).then_some((file, workspace))
+            })
+    }
+
+    fn keeps_state_elsewhere(&self, module: &Module<'a>) -> bool {
+        let is_default = |backend: Node<'_>| {
+            let path = backend.get("path").and_then(Node::string);
+            backend.label(0) == Some("local")
+                && path.is_some_and(|path| path.trim_start_matches("./") == "terraform.tfstate")
+        };
+        backend(module).is_some_and(|backend| !is_default(backend))
+            || self
+                .unit_in(module.folder)
+                .is_some_and(|unit| unit.sets_backend() || !unit.sources.is_empty())
     }
 
     /// Repeats the deployments for each named workspace, if the code looks at the workspace.
@@ -438,7 +472,20 @@ impl<'a> Project<'a> {
     }
 }
 
+/// The block that says where a module keeps its state. An override comes last.
+fn backend<'a>(module: &Module<'a>) -> Option<Node<'a>> {
+    let items = module.blocks("terraform").flat_map(Node::items);
+    items
+        .filter(|item| matches!(item.name(), "backend" | "cloud" | "state_store"))
+        .last()
+}
+
+fn is_sample(module: &Module<'_>, file: &SourceFile) -> bool {
+    let relative = path::relative(module.folder, file.path()).to_lowercase();
+    SAMPLE_WORDS.iter().any(|word| relative.contains(word))
+}
+
 fn stem(file: &str) -> &str {
-    let name = path::file_name(file).trim_end_matches(".json");
+    let name = path::file_name(decrypted_path(file).unwrap_or(file)).trim_end_matches(".json");
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }

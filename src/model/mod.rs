@@ -6,10 +6,19 @@ mod assumption;
 pub mod attributes;
 mod baseline;
 mod callers;
+mod cli_arguments;
+mod companions;
+mod constants;
+mod data_files;
 mod declaration;
 mod deployment;
 mod module;
 mod moved;
+mod passed;
+mod source_address;
+mod spelling;
+mod unseen_callers;
+mod written_sources;
 
 pub mod path;
 mod plan;
@@ -19,6 +28,7 @@ mod reference;
 mod role;
 mod scope;
 pub mod script;
+mod secrets;
 mod settings;
 mod sharing;
 mod sources;
@@ -33,12 +43,14 @@ mod version;
 pub use address::{Address, InstanceKey, Step};
 pub use assumption::Assumption;
 pub use baseline::{Baseline, Committed};
+pub use cli_arguments::CliArguments;
 pub use declaration::{
     constant_bool, decides_addresses, first_word, implied_provider, provider_of_function,
 };
 pub use deployment::{Deployment, DeploymentKind, Input};
 pub use module::{META_ARGUMENTS, Module, Repetition, merged_items};
 pub use moved::Move;
+pub use passed::{Passed, PassedValues};
 pub use plan::{Plan, PlannedMove};
 pub use project::Project;
 pub use providers::{ProviderConfig, ProviderName};
@@ -48,10 +60,11 @@ pub use scope::{
     Binder, binder_of, builtin_uses, free_variables, is_builtin, is_builtin_field, lookup,
     may_fail, runs_on_destroy,
 };
-pub use settings::{DeclaredDeployment, Engine, MoveStyle, Settings, VariableFlag};
+pub use settings::{DeclaredDeployment, Engine, MoveStyle, Repository, Settings, VariableFlag};
 pub use sources::{Sources, Storage};
 pub use state::{Instances, State, stored_attribute};
 pub use symbol::{Symbol, SymbolKind};
 pub use terragrunt::Unit;
 pub use test_run::TestRun;
+pub use unseen_callers::UnseenCaller;
 pub use version::{Feature, Support, Version, allows, provider_allows};

@@ -1,5 +1,6 @@
 //! One folder of configuration, and what it declares once overrides and `.tofu` twins are counted.
 
+use super::companions::Companion;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -42,6 +43,7 @@ pub struct Module<'a> {
     pub tests: Vec<&'a Arc<SourceFile>>,
     /// Those of the files and tests that do not parse.
     pub broken: Vec<&'a Arc<SourceFile>>,
+    companions: Vec<Companion>,
     tofu_files: Vec<&'a Arc<SourceFile>>,
     engine: Option<Engine>,
     blocks: OnceLock<FxHashMap<&'a str, Vec<Node<'a>>>>,
@@ -54,8 +56,14 @@ impl<'a> Module<'a> {
         folder: &'a str,
         mut files: Vec<&'a Arc<SourceFile>>,
         tests: Vec<&'a Arc<SourceFile>>,
+        mut companions: Vec<Companion>,
         engine: Option<Engine>,
     ) -> Self {
+        companions.extend(
+            files
+                .iter()
+                .flat_map(|file| Companion::unknown_blocks(file)),
+        );
         files.sort_by_key(|file| is_override(file.path()));
         let broken = files
             .iter()
@@ -73,6 +81,7 @@ impl<'a> Module<'a> {
             files,
             tests,
             broken,
+            companions,
             tofu_files,
             engine,
             blocks: OnceLock::new(),
@@ -306,11 +315,28 @@ impl<'a> Module<'a> {
         self.references.get_or_init(|| reference::index(self))
     }
 
-    /// Where a file that does not parse may use a name.
+    /// Where a file that does not parse, or code that cannot be followed, may use a name.
     pub fn unreadable_mention(&self, name: &str) -> Option<Location> {
-        self.broken
+        let in_broken = self
+            .broken
             .iter()
-            .find_map(|file| Some(file.locate(file.mention(name)?)))
+            .find_map(|file| Some(file.locate(file.mention(name)?)));
+        in_broken.or_else(|| {
+            self.companions
+                .iter()
+                .find_map(|companion| companion.mention(name))
+        })
+    }
+
+    /// Where such code may give a declaration other arguments.
+    pub fn unreadable_override(&self, name: &str) -> Option<Location> {
+        let mut overrides = self.broken.iter().filter(|file| is_override(file.path()));
+        let in_broken = overrides.find_map(|file| Some(file.locate(file.mention(name)?)));
+        in_broken.or_else(|| {
+            self.companions
+                .iter()
+                .find_map(|companion| companion.redefinition(name))
+        })
     }
 }
 

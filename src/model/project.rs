@@ -1,5 +1,9 @@
 //! One frozen view of a workspace. Modules are parsed and indexed when something first asks for them.
 
+use super::role::is_of_unknown_kind;
+use super::source_address::is_local;
+use super::spelling;
+use super::unseen_callers::{PossibleCall, UnseenCaller};
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
@@ -22,8 +26,11 @@ pub(super) struct Folder<'a> {
     /// In the folder, and in its subfolders that hold no module.
     pub var_files: Vec<&'a str>,
     pub states: Vec<&'a str>,
+    /// Files of a kind that is not known.
+    others: Vec<&'a str>,
     module: OnceLock<Module<'a>>,
     pub callers: OnceLock<Callers<'a>>,
+    pub unseen_caller: OnceLock<Option<UnseenCaller>>,
     pub root: OnceLock<Option<Root<'a>>>,
 }
 
@@ -34,6 +41,7 @@ pub struct Project<'a> {
     unit_paths: Vec<&'a str>,
     units: OnceLock<Vec<Unit<'a>>>,
     pub(super) mentions: OnceLock<Mentions<'a>>,
+    pub(super) possible_calls: OnceLock<Vec<PossibleCall<'a>>>,
     earlier: OnceLock<Box<Project<'a>>>,
 }
 
@@ -48,6 +56,7 @@ impl<'a> Project<'a> {
                     .or_default()
                     .configuration
                     .push(file),
+                Role::Other if is_of_unknown_kind(file) => others.push((file, role)),
                 Role::Other | Role::Script => {}
                 _ => others.push((file, role)),
             }
@@ -61,6 +70,7 @@ impl<'a> Project<'a> {
                 (Role::Test, Some(owner)) => owner.tests.push(file),
                 (Role::VarFile, Some(owner)) => owner.var_files.push(file),
                 (Role::State, Some(owner)) => owner.states.push(file),
+                (Role::Other, Some(owner)) => owner.others.push(file),
                 _ => {}
             }
         }
@@ -71,6 +81,7 @@ impl<'a> Project<'a> {
             unit_paths,
             units: OnceLock::new(),
             mentions: OnceLock::new(),
+            possible_calls: OnceLock::new(),
             earlier: OnceLock::new(),
         }
     }
@@ -104,10 +115,13 @@ impl<'a> Project<'a> {
     pub fn module(&self, folder: &str) -> Option<&Module<'a>> {
         let (folder, entry) = self.folders.get_key_value(folder)?;
         Some(entry.module.get_or_init(|| {
+            let tests = self.load(&entry.tests);
+            let companions = self.companions(folder, &entry.others, &tests);
             Module::new(
                 folder,
                 self.load(&entry.configuration),
-                self.load(&entry.tests),
+                tests,
+                companions,
                 self.settings.engine,
             )
         }))
@@ -141,19 +155,20 @@ impl<'a> Project<'a> {
         let source = caller
             .argument(call, "source")
             .filter(|_| call.kind == SymbolKind::Module)?;
-        self.module_at(caller.folder, source)
+        self.module_at(caller, source)
     }
 
-    pub(super) fn module_at(&self, base: &str, source: Node<'_>) -> Option<&Module<'a>> {
-        self.module(self.source_folder(base, &source.string()?)?)
+    /// The module that a `source` names, if it is a local path that no variable has a say in.
+    pub(super) fn module_at(&self, caller: &Module<'a>, source: Node<'a>) -> Option<&Module<'a>> {
+        let written = source
+            .string()
+            .unwrap_or_else(|| spelling::only(caller.spellings(source)).into());
+        self.module(self.source_folder(caller.folder, &written)?)
     }
 
     /// The module folder that a `source` names from `base`, if it is a local path.
     pub(super) fn source_folder(&self, base: &str, source: &str) -> Option<&'a str> {
-        if !["./", "../", ".\\", "..\\"]
-            .iter()
-            .any(|prefix| source.starts_with(prefix))
-        {
+        if !is_local(source) {
             return None;
         }
         let written = path::join(base, source)?;
@@ -169,22 +184,23 @@ impl<'a> Project<'a> {
     pub fn units(&self, module: &Module<'a>) -> impl Iterator<Item = &Unit<'a>> {
         self.all_units()
             .iter()
-            .filter(|unit| unit.root == module.folder)
+            .filter(|unit| unit.root.as_deref() == Some(module.folder))
     }
 
+    /// Every unit, whether or not its source is in the workspace.
     pub fn all_units(&self) -> &[Unit<'a>] {
-        let read = || {
-            self.unit_paths
-                .iter()
-                .filter_map(|path| Unit::read(self.sources, path))
+        self.units.get_or_init(|| {
+            let files = self.load(&self.unit_paths);
+            files
+                .into_iter()
+                .map(|file| Unit::read(self.sources, file))
                 .collect()
-        };
-        self.units.get_or_init(read)
+        })
     }
 
-    /// Every `terragrunt.hcl`, whether or not its source is in the workspace.
-    pub fn unit_paths(&self) -> &[&'a str] {
-        &self.unit_paths
+    /// The unit that a folder holds.
+    pub fn unit_in(&self, folder: &str) -> Option<&Unit<'a>> {
+        self.all_units().iter().find(|unit| unit.folder == folder)
     }
 
     /// A module and all that it calls, at any depth.

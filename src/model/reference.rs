@@ -74,7 +74,11 @@ fn place_of(argument: Node<'_>) -> Place {
         ("" | "check", "resource" | "data" | "ephemeral" | "module" | "output", "depends_on") => {
             Usage::DependsOn
         }
-        ("" | "check", "resource" | "data" | "ephemeral" | "import", "provider")
+        (
+            "" | "check",
+            "resource" | "data" | "ephemeral" | "import" | "action" | "list",
+            "provider",
+        )
         | ("", "module" | "run", "providers")
         | ("terraform", "required_providers", _) => Usage::Provider,
         ("resource", "lifecycle", "replace_triggered_by") => Usage::ReplaceTrigger,
@@ -89,6 +93,8 @@ fn place_of(argument: Node<'_>) -> Place {
         | ("", "terraform", "experiments")
         | (_, "lifecycle", "ignore_changes")
         | (_, "provisioner", "when" | "on_failure")
+        | ("lifecycle", "action_trigger", "events" | "on_failure")
+        | ("", "language", _)
         | (_, "dynamic", "iterator") => return Place::NoReferences,
         _ => Usage::Value,
     })
@@ -101,10 +107,19 @@ pub fn is_static(node: Node<'_>) -> bool {
         return false;
     };
     match place_of(argument) {
-        Place::As(Usage::Value) => false,
+        Place::As(Usage::Value) => is_in_conversion_type(node),
         Place::As(Usage::ImportTarget | Usage::Provider) => !is_in_key(node),
         Place::As(_) | Place::NoReferences => true,
     }
+}
+
+/// The second argument of `convert` is a type.
+fn is_in_conversion_type(node: Node<'_>) -> bool {
+    node.ancestors().any(|outer| {
+        outer.kind() == Kind::Call
+            && matches!(outer.name(), "convert" | "core::convert")
+            && outer.child(2).is_some_and(|ty| ty.encloses(node))
+    })
 }
 
 fn is_in_key(node: Node<'_>) -> bool {

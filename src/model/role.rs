@@ -3,7 +3,23 @@
 use super::path;
 use crate::syntax::{Dialect, JsonSchema, Node};
 
-const TEST_SUFFIXES: [&str; 4] = [
+/// What is added to the name of a var file when it is encrypted.
+const ENCRYPTED_SUFFIXES: [&str; 7] = [
+    ".age",
+    ".asc",
+    ".enc",
+    ".encrypted",
+    ".gpg",
+    ".secret",
+    ".sops",
+];
+
+/// Mock and query files count as tests: they name the module's blocks, and no plan reads them.
+const TEST_SUFFIXES: [&str; 8] = [
+    ".tfmock.hcl",
+    ".tfmock.json",
+    ".tfquery.hcl",
+    ".tfquery.json",
     ".tftest.hcl",
     ".tftest.json",
     ".tofutest.hcl",
@@ -30,8 +46,8 @@ impl Role {
         let ends = |suffix: &str| name.strip_suffix(".json").unwrap_or(name).ends_with(suffix);
         match name {
             "terraform.tfstate" => Self::State,
-            "terragrunt.hcl" => Self::Terragrunt,
-            _ if ends(".tfvars") => Self::VarFile,
+            "terragrunt.hcl" | "terragrunt.hcl.json" => Self::Terragrunt,
+            _ if ends(".tfvars") || decrypted_path(name).is_some() => Self::VarFile,
             _ if is_loaded && (ends(".tf") || ends(".tofu")) => Self::Configuration,
             _ if is_loaded && TEST_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) => {
                 Self::Test
@@ -49,12 +65,37 @@ impl Role {
         match (self, path.ends_with(".json")) {
             (Self::Configuration | Self::Test, true) => Dialect::JsonBlocks(&SCHEMA),
             (Self::VarFile, true) => Dialect::JsonValues,
+            (Self::Terragrunt, true) => Dialect::JsonBlocks(&TERRAGRUNT_SCHEMA),
             (Self::Configuration | Self::Test, false) => Dialect::Hcl,
             (Self::VarFile | Self::Terragrunt, _) => Dialect::HclValues,
             (Self::State | Self::Script, _) => Dialect::Text,
             (Self::Other, _) => Dialect::Template,
         }
     }
+}
+
+/// The var file that an encrypted one, such as `prod.tfvars.gpg`, stands for.
+pub(super) fn decrypted_path(path: &str) -> Option<&str> {
+    let plain = ENCRYPTED_SUFFIXES
+        .iter()
+        .find_map(|suffix| path.strip_suffix(suffix))?;
+    plain
+        .trim_end_matches(".json")
+        .ends_with(".tfvars")
+        .then_some(plain)
+}
+
+/// Whether a file's name says that it belongs to a module, in a way that is not known here.
+pub(super) fn is_of_unknown_kind(path: &str) -> bool {
+    let name = path::file_name(path);
+    let Some(stem) = name.strip_suffix(".hcl").or(name.strip_suffix(".json")) else {
+        return name.ends_with(".tm");
+    };
+    let kind = stem.rsplit_once('.').map_or("", |(_, kind)| kind);
+    let is_output = matches!(kind, "tfplan" | "tfstate" | "tfsec" | "tflint" | "tfdocs");
+    !name.starts_with('.')
+        && !is_output
+        && (kind.starts_with("tf") || kind.starts_with("tofu") || kind == "tm")
 }
 
 pub fn is_override(path: &str) -> bool {
@@ -66,7 +107,7 @@ pub fn is_override(path: &str) -> bool {
 }
 
 pub fn is_auto_loaded(path: &str) -> bool {
-    let name = path::file_name(path).trim_end_matches(".json");
+    let name = path::file_name(decrypted_path(path).unwrap_or(path)).trim_end_matches(".json");
     name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
 
@@ -95,11 +136,26 @@ pub fn block_name(block: Node<'_>) -> &str {
 static SCHEMA: JsonSchema = JsonSchema {
     labels: json_labels,
     strings: json_strings,
+    holds_values: false,
 };
+static TERRAGRUNT_SCHEMA: JsonSchema = JsonSchema {
+    labels: terragrunt_labels,
+    strings: |_, _| Some(Dialect::Template),
+    holds_values: true,
+};
+
+fn terragrunt_labels(block: &str, name: &str) -> Option<usize> {
+    match (block, name) {
+        ("", "include" | "dependency" | "generate" | "feature")
+        | ("terraform", "extra_arguments" | "before_hook" | "after_hook" | "error_hook") => Some(1),
+        ("", "terraform" | "locals" | "remote_state" | "dependencies") => Some(0),
+        _ => None,
+    }
+}
 
 fn json_labels(block: &str, name: &str) -> Option<usize> {
     match (block, name) {
-        ("", "resource" | "data" | "ephemeral" | "action") | ("check", "data") => Some(2),
+        ("", "resource" | "data" | "ephemeral" | "action" | "list") | ("check", "data") => Some(2),
         ("", "module" | "variable" | "output" | "provider" | "check" | "run" | "mock_provider")
         | ("resource" | "removed", "provisioner")
         | ("resource" | "data" | "provider" | "provisioner" | "content", "dynamic")
@@ -108,6 +164,10 @@ fn json_labels(block: &str, name: &str) -> Option<usize> {
         | ("" | "run", "variables" | "override_resource" | "override_data" | "override_module")
         | ("resource" | "data" | "ephemeral" | "removed", "lifecycle")
         | ("resource" | "provisioner", "connection")
+        | ("lifecycle", "action_trigger")
+        | ("action" | "list", "config")
+        | ("", "language")
+        | ("language", "compatible_with")
         | ("lifecycle" | "output", "precondition" | "postcondition")
         | ("terraform", "required_providers" | "cloud")
         | ("check" | "run", "assert")
@@ -120,11 +180,12 @@ fn json_labels(block: &str, name: &str) -> Option<usize> {
 
 fn json_strings(block: &str, name: &str) -> Option<Dialect> {
     match (block, name) {
-        ("variable", "default" | "description")
-        | ("output", "description")
-        | ("terraform" | "backend", _) => None,
+        ("variable", "default" | "description") | ("output", "description") | ("terraform", _) => {
+            None
+        }
         ("resource" | "data" | "ephemeral" | "module" | "output", "depends_on")
-        | ("resource" | "data" | "ephemeral" | "import", "provider")
+        | ("resource" | "data" | "ephemeral" | "import" | "action" | "list", "provider")
+        | ("action_trigger", "actions" | "events" | "on_failure")
         | ("module" | "run", "providers")
         | ("moved" | "import" | "removed", "from" | "to")
         | ("lifecycle", "replace_triggered_by" | "ignore_changes")
@@ -132,7 +193,7 @@ fn json_strings(block: &str, name: &str) -> Option<Dialect> {
         | ("override_resource" | "override_data" | "override_module", "target")
         | ("run", "expect_failures")
         | ("dynamic", "iterator")
-        | ("variable", "type") => Some(Dialect::Expression),
+        | ("variable" | "output", "type") => Some(Dialect::Expression),
         _ => Some(Dialect::Template),
     }
 }

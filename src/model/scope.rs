@@ -54,7 +54,7 @@ impl<'a> Binder<'a> {
 pub fn is_builtin(name: &str) -> bool {
     matches!(
         name,
-        "count" | "each" | "self" | "path" | "terraform" | "tofu"
+        "count" | "each" | "self" | "path" | "terraform" | "tofu" | "caller"
     )
 }
 

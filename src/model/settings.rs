@@ -1,5 +1,6 @@
 //! What the user has said about a workspace, in flags and in its configuration file.
 
+use super::CliArguments;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
@@ -62,7 +63,7 @@ impl MoveStyle {
     ];
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum VariableFlag {
     Value { name: String, text: String },
     File(String),
@@ -77,6 +78,30 @@ pub struct DeclaredDeployment {
     pub workspace: Option<String>,
 }
 
+/// What other code may call the workspace, in a `source` with a git address.
+#[derive(Clone, Debug, Default)]
+pub struct Repository {
+    pub folder_name: String,
+    /// The addresses of git's remotes.
+    pub remotes: Vec<String>,
+}
+
+impl Repository {
+    /// Only the last part of an address counts, since a fork or a mirror keeps it.
+    pub(super) fn is_called(&self, name: &str) -> bool {
+        let last_part = |address: &str| {
+            let last = address
+                .trim_end_matches('/')
+                .rsplit(['/', ':'])
+                .next()
+                .unwrap_or_default();
+            last.trim_end_matches(".git").to_lowercase()
+        };
+        let mut addresses = self.remotes.iter().chain([&self.folder_name]);
+        addresses.any(|address| last_part(address) == last_part(name))
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// With none, a fix must be right for both.
@@ -89,11 +114,15 @@ pub struct Settings {
     pub variables: Vec<VariableFlag>,
     /// `TF_VAR_*`, by variable name.
     pub environment: BTreeMap<String, String>,
+    pub cli_arguments: CliArguments,
     pub workspaces: Vec<String>,
     /// `--state`, each with the folder of its root.
     pub states: Vec<(String, Arc<State>)>,
     pub deployments: Vec<DeclaredDeployment>,
     pub published: Vec<String>,
+    pub repository: Repository,
+    /// The folders whose files could not be listed.
+    pub unreadable_folders: Vec<String>,
     /// What `--base` names.
     pub baseline: Option<Arc<Baseline>>,
     pub committed: Option<Arc<Committed>>,

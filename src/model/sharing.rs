@@ -1,7 +1,6 @@
 //! Values that one file gives to several modules at once.
 
 use super::module::Module;
-use super::path;
 use super::project::Project;
 use super::role::Role;
 use super::test_run::TestRun;
@@ -21,8 +20,9 @@ impl<'a> Project<'a> {
             Role::VarFile => {
                 let declared = self.settings.deployments.iter();
                 let roots = declared.filter(|it| it.var_files.iter().any(|own| own == file.path()));
+                let roots = roots.filter_map(|it| self.module(&it.root));
                 roots
-                    .filter_map(|it| self.module(&it.root))
+                    .chain(self.units_that_pass(file.path()))
                     .map(Ok)
                     .collect()
             }
@@ -31,38 +31,27 @@ impl<'a> Project<'a> {
     }
 
     fn includers_of(&'a self, included: &str) -> Vec<Result<&'a Module<'a>, &'a str>> {
-        let units = self
-            .sources
-            .below("")
-            .filter(|(_, role)| *role == Role::Terragrunt);
-        let reader = |(own, _): (&'a str, _)| {
-            let unit = self
-                .all_units()
-                .iter()
-                .find(|unit| unit.folder == path::folder(own));
-            match unit.and_then(|unit| Some((unit, self.module(&unit.root)?))) {
-                Some((unit, root)) => unit
-                    .files
-                    .iter()
-                    .any(|it| it.path() == included)
-                    .then_some(Ok(root)),
-                None => {
-                    let is_below =
-                        path::upwards(own).any(|folder| folder == path::folder(included));
-                    let is_named = |include: Node<'_>| {
-                        is_below
-                            || include.text().contains(path::file_name(included))
-                                && path::file_name(included) != "terragrunt.hcl"
-                    };
-                    self.sources
-                        .file(own)?
-                        .root()
-                        .blocks("include")
-                        .any(is_named)
-                        .then_some(Err(own))
+        let mut readers = Vec::new();
+        for unit in self.all_units() {
+            let is_included = unit.files().any(|file| file.path() == included);
+            match unit.root.as_ref().and_then(|root| self.module(root)) {
+                Some(root) if is_included => readers.push(Ok(root)),
+                None if is_included && unit.has_other_source() => {
+                    readers.push(Err(unit.own_file().path()))
                 }
+                _ if unit.lost_include().is_some() => readers.push(Err(unit.own_file().path())),
+                _ => {}
             }
-        };
-        units.filter_map(reader).collect()
+        }
+        readers
+    }
+
+    /// The modules whose units take a var file.
+    fn units_that_pass(&'a self, file: &str) -> impl Iterator<Item = &'a Module<'a>> {
+        let units = self
+            .all_units()
+            .iter()
+            .filter(move |unit| unit.var_files().any(|own| own.path() == file));
+        units.filter_map(|unit| self.module(unit.root.as_ref()?))
     }
 }

@@ -1,11 +1,11 @@
 //! Every file of a workspace, parsed on first use, with the changes made so far laid over them.
 
+use super::written_sources::WrittenSources;
+use crate::syntax;
 use std::collections::BTreeMap;
 use std::io;
 use std::ops::Bound;
-use std::sync::{Arc, LazyLock, OnceLock};
-
-use regex::bytes::Regex;
+use std::sync::{Arc, OnceLock};
 
 use super::path;
 use super::role::Role;
@@ -44,7 +44,7 @@ struct Slot {
     file: OnceLock<Arc<SourceFile>>,
     /// The same bytes read as HCL, for the files of any name that Terragrunt includes.
     as_hcl: OnceLock<Arc<SourceFile>>,
-    local_paths: OnceLock<Arc<[String]>>,
+    written_sources: OnceLock<Option<WrittenSources>>,
 }
 
 impl Slot {
@@ -53,7 +53,7 @@ impl Slot {
             role,
             file: OnceLock::new(),
             as_hcl: OnceLock::new(),
-            local_paths: OnceLock::new(),
+            written_sources: OnceLock::new(),
         })
     }
 }
@@ -147,14 +147,16 @@ impl Sources {
         if slot.role != Role::Other {
             return self.file(path);
         }
+        let dialect = Role::VarFile.dialect(path);
         Some(slot.as_hcl.get_or_init(|| match slot.file.get() {
-            Some(edited) => SourceFile::parse(path, edited.text(), Dialect::HclValues),
-            None => self.load(path, Dialect::HclValues),
+            Some(edited) if edited.is_exact() => SourceFile::parse(path, edited.text(), dialect),
+            _ => self.load(path, dialect),
         }))
     }
 
     fn load(&self, path: &str, dialect: Dialect) -> Arc<SourceFile> {
         match self.storage.read(path) {
+            Ok(_) if super::role::decrypted_path(path).is_some() => SourceFile::encrypted(path),
             Ok(bytes) => SourceFile::decode(path, bytes, dialect),
             Err(error) => SourceFile::unreadable(path, format!("the file cannot be read: {error}")),
         }
@@ -168,30 +170,14 @@ impl Sources {
         }
     }
 
-    /// The quoted strings in a file that start like a local path. They are found without parsing, in UTF-16 too.
-    pub(super) fn local_paths(&self, path: &str) -> &[String] {
-        static QUOTED: LazyLock<Option<Regex>> =
-            LazyLock::new(|| Regex::new(r#""\.\.?[/\\][^"\n]*""#).ok());
-        let search = |bytes: &[u8]| {
-            let narrow = bytes
-                .contains(&0)
-                .then(|| Vec::from_iter(bytes.iter().copied().filter(|&byte| byte != 0)));
-            let found = QUOTED
-                .iter()
-                .flat_map(|quoted| quoted.find_iter(narrow.as_deref().unwrap_or(bytes)));
-            found
-                .map(|it| {
-                    String::from_utf8_lossy(it.as_bytes())
-                        .trim_matches('"')
-                        .to_owned()
-                })
-                .collect()
-        };
-        let Some(slot) = self.slots.get(path) else {
-            return &[];
-        };
-        slot.local_paths
-            .get_or_init(|| self.peek(path, search).unwrap_or_default())
+    /// `None` if the file's content is not known.
+    pub(super) fn written_sources(&self, path: &str) -> Option<&WrittenSources> {
+        let search =
+            |bytes: &[u8]| (!syntax::is_encrypted(bytes)).then(|| WrittenSources::in_bytes(bytes));
+        let slot = self.slots.get(path)?;
+        slot.written_sources
+            .get_or_init(|| self.peek(path, search).ok()?)
+            .as_ref()
     }
 
     /// Whether a folder has configuration files of its own.

@@ -1,7 +1,9 @@
 //! A state, raw or as `show -json` prints it. It is only ever read, and only keys leave it.
 
+use super::secrets;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use serde_json::Value as Json;
 
@@ -13,6 +15,10 @@ pub struct State {
     /// The file's path, for messages.
     pub label: String,
     pub workspace: Option<String>,
+    /// Whether it was found beside its root, and not named with `--state`.
+    pub is_local: bool,
+    /// The copies of one state share a lineage, and the newest has the highest serial.
+    lineage: Option<(String, u64)>,
     /// The attributes of each instance, by the address of its resource.
     resources: BTreeMap<Address, Instances>,
 }
@@ -23,6 +29,8 @@ impl State {
         let mut state = Self {
             label: label.to_owned(),
             workspace: workspace.map(str::to_owned),
+            is_local: false,
+            lineage: None,
             resources: BTreeMap::new(),
         };
         let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
@@ -43,6 +51,11 @@ impl State {
                 "{label} is encrypted; pass the plain state with `tofu state pull | tfrefit fix --state -`"
             ));
         } else if json["version"] == 4 {
+            let lineage = json["lineage"]
+                .as_str()
+                .filter(|lineage| !lineage.is_empty());
+            state.lineage =
+                lineage.map(|lineage| (lineage.to_owned(), json["serial"].as_u64().unwrap_or(0)));
             list(&json["resources"]).for_each(|resource| state.add_raw(resource));
         } else if json["format_version"].is_string() && json.get("planned_values").is_none() {
             state.add_shown(&json["values"]["root_module"]);
@@ -69,11 +82,11 @@ impl State {
         for instance in
             list(&resource["instances"]).filter(|instance| instance.get("deposed").is_none())
         {
-            self.add(
-                address.clone(),
-                &instance["index_key"],
-                &instance["attributes"],
-            );
+            let mut attributes = instance["attributes"].clone();
+            for path in list(&instance["sensitive_attributes"]) {
+                secrets::hide_path(&mut attributes, path);
+            }
+            self.add(address.clone(), &instance["index_key"], attributes);
         }
     }
 
@@ -87,13 +100,16 @@ impl State {
                     .last_mut()
                     .into_iter()
                     .for_each(|step| step.key = None);
-                self.add(address, &resource["index"], &resource["values"]);
+                let mut attributes = resource["values"].clone();
+                secrets::hide_marked(&mut attributes, &resource["sensitive_values"]);
+                self.add(address, &resource["index"], attributes);
             }
         }
         list(&module["child_modules"]).for_each(|child| self.add_shown(child));
     }
 
-    fn add(&mut self, resource: Address, key: &Json, attributes: &Json) {
+    fn add(&mut self, resource: Address, key: &Json, mut attributes: Json) {
+        secrets::hide_copy(&mut attributes);
         let index = key
             .as_u64()
             .and_then(|index| usize::try_from(index).ok())
@@ -102,11 +118,50 @@ impl State {
         self.resources
             .entry(resource)
             .or_default()
-            .insert(key, attributes.clone());
+            .insert(key, attributes);
     }
 
     pub fn is_empty(&self) -> bool {
         self.resources.is_empty()
+    }
+
+    /// Leaves out the states that are empty, and all but the newest copy of each.
+    pub(super) fn distinct(
+        states: impl Iterator<Item = Result<Arc<Self>, String>>,
+    ) -> Vec<Result<Arc<Self>, String>> {
+        let mut kept: Vec<Result<Arc<Self>, String>> = Vec::new();
+        for found in states {
+            match &found {
+                Ok(state)
+                    if let Some(copy) =
+                        kept.iter_mut().flatten().find(|own| own.is_copy_of(state)) =>
+                {
+                    if state.lineage > copy.lineage {
+                        *copy = Arc::clone(state);
+                    }
+                }
+                _ => kept.push(found),
+            }
+        }
+        kept.retain(|found| !found.as_ref().is_ok_and(|state| state.is_empty()));
+        kept
+    }
+
+    /// A workspace may start from another's state, and is still a state of its own.
+    fn is_copy_of(&self, other: &Self) -> bool {
+        match (&self.lineage, &other.lineage) {
+            _ if self.is_local && other.is_local => false,
+            (Some((ours, _)), Some((theirs, _))) => ours == theirs,
+            _ => self.resources == other.resources,
+        }
+    }
+
+    /// The same as [`parse`](Self::parse), for a state that lies beside its root.
+    pub(super) fn parse_local(label: &str, bytes: &[u8], workspace: &str) -> Result<Self, String> {
+        Ok(Self {
+            is_local: true,
+            ..Self::parse(label, bytes, Some(workspace))?
+        })
     }
 
     /// The instances of a resource, given its address from the root without its own key.

@@ -9,6 +9,7 @@ pub enum SymbolKind {
     Resource,
     Data,
     Ephemeral,
+    Action,
     Module,
     Variable,
     Local,
@@ -24,6 +25,7 @@ impl SymbolKind {
             "resource" => Self::Resource,
             "data" => Self::Data,
             "ephemeral" => Self::Ephemeral,
+            "action" => Self::Action,
             "module" => Self::Module,
             "var" => Self::Variable,
             "local" => Self::Local,
@@ -36,7 +38,7 @@ impl SymbolKind {
     fn has_type(self) -> bool {
         matches!(
             self,
-            Self::Resource | Self::Data | Self::Ephemeral | Self::Provider
+            Self::Resource | Self::Data | Self::Ephemeral | Self::Action | Self::Provider
         )
     }
 
@@ -174,6 +176,7 @@ impl fmt::Display for Symbol<'_> {
             SymbolKind::Resource => write!(f, "{ty}.{name}"),
             SymbolKind::Data => write!(f, "data.{ty}.{name}"),
             SymbolKind::Ephemeral => write!(f, "ephemeral.{ty}.{name}"),
+            SymbolKind::Action => write!(f, "action.{ty}.{name}"),
             SymbolKind::Provider => write!(f, "provider.{ty}.{name}"),
             SymbolKind::Module => write!(f, "module.{name}"),
             SymbolKind::Variable => write!(f, "var.{name}"),

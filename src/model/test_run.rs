@@ -83,10 +83,10 @@ impl<'a> Project<'a> {
     }
 
     /// The module that a run runs, if it is in the workspace.
-    pub fn module_run_by(&self, run: TestRun<'_>) -> Option<&Module<'a>> {
+    pub fn module_run_by(&self, run: TestRun<'a>) -> Option<&Module<'a>> {
         let owner = self.owner(run.block.file().path())?;
         match run.block.blocks("module").next() {
-            Some(block) => self.module_at(owner, block.get("source")?),
+            Some(block) => self.module_at(self.module(owner)?, block.get("source")?),
             None => self.module(owner),
         }
     }

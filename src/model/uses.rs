@@ -6,6 +6,7 @@ use super::module::Module;
 use super::project::Project;
 use super::reference::{self, Reference, Usage};
 use super::symbol::{Symbol, SymbolKind};
+use crate::model::Unit;
 use crate::syntax::{Expr, Kind, Location, Node};
 
 impl<'a> Project<'a> {
@@ -33,6 +34,7 @@ impl<'a> Project<'a> {
             SymbolKind::Resource
             | SymbolKind::Data
             | SymbolKind::Ephemeral
+            | SymbolKind::Action
             | SymbolKind::Module => {
                 found.extend(self.outer_addresses(module, symbol));
             }
@@ -84,7 +86,13 @@ impl<'a> Project<'a> {
                 run.variables().find(|argument| argument.name() == name),
             );
         }
-        let mut unit_files: Vec<_> = self.units(module).flat_map(|unit| &unit.files).collect();
+        if let Some(place) = self
+            .units(module)
+            .find_map(|unit| unit.hidden_setting(name))
+        {
+            return Err(place);
+        }
+        let mut unit_files: Vec<_> = self.units(module).flat_map(Unit::files).collect();
         unit_files.sort_by_key(|file| file.path());
         unit_files.dedup_by_key(|file| file.path());
         for file in unit_files {

@@ -21,6 +21,8 @@ pub struct JsonSchema {
     pub labels: fn(&str, &str) -> Option<usize>,
     /// How the property's strings are read, if it is an argument. `None` is plain text.
     pub strings: fn(&str, &str) -> Option<Dialect>,
+    /// The file's values may be secrets.
+    pub holds_values: bool,
 }
 
 pub(super) fn parse(text: &str, schema: Option<&JsonSchema>) -> Result<Vec<NodeData>, SyntaxError> {

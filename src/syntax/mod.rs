@@ -1,6 +1,7 @@
 //! Source text, spans and the immutable syntax tree. Knows HCL and JSON, and nothing of Terraform.
 
 mod canonical;
+mod encryption;
 mod json;
 mod lex;
 mod literal;
@@ -13,6 +14,7 @@ mod shape;
 mod source;
 mod token_tree;
 
+pub use encryption::{has_ciphertext, is_encrypted};
 pub use json::JsonSchema;
 pub use lex::{Token, TokenKind, comments, lex};
 pub use literal::{escape_json, is_identifier, quote, unescape_json};

@@ -93,6 +93,8 @@ enum Content {
     /// Decoded from another encoding: good for searching, never for writing back.
     Transcoded,
     Missing,
+    /// Missing on purpose, and so no fault of the file.
+    Encrypted,
 }
 
 /// One file. If it does not parse, its root has no children and [`error`](Self::error) says why.
@@ -121,6 +123,9 @@ impl SourceFile {
 
     /// Parses the bytes if they are UTF-8, and otherwise names their encoding.
     pub fn decode(path: impl Into<String>, bytes: Vec<u8>, dialect: Dialect) -> Arc<Self> {
+        if super::is_encrypted(&bytes) {
+            return Self::encrypted(path);
+        }
         let is_utf16 = matches!(
             bytes[..],
             [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [_, 0, _, 0, ..] | [0, _, 0, _, ..]
@@ -157,6 +162,17 @@ impl SourceFile {
             String::new(),
             Dialect::Hcl,
             Content::Missing,
+            Err(error),
+        )
+    }
+
+    pub fn encrypted(path: impl Into<String>) -> Arc<Self> {
+        let error = SyntaxError::at(0, "the file is encrypted");
+        Self::assemble(
+            path.into(),
+            String::new(),
+            Dialect::HclValues,
+            Content::Encrypted,
             Err(error),
         )
     }
@@ -211,10 +227,17 @@ impl SourceFile {
 
     /// Whether this is a var file or its like, whose lines are never shown.
     pub fn holds_values(&self) -> bool {
-        matches!(
-            self.dialect,
-            Dialect::HclValues | Dialect::JsonValues | Dialect::Text
-        )
+        match self.dialect {
+            Dialect::HclValues | Dialect::JsonValues | Dialect::Text => true,
+            Dialect::JsonBlocks(schema) => schema.holds_values,
+            Dialect::Hcl | Dialect::Expression | Dialect::Template => false,
+        }
+    }
+
+    /// Whether all of the file is encrypted, or some of its values. Neither kind can be edited.
+    pub fn is_encrypted(&self) -> bool {
+        self.content == Content::Encrypted
+            || self.holds_values() && super::has_ciphertext(&self.text)
     }
 
     pub fn error(&self) -> Option<&SyntaxError> {
@@ -253,12 +276,18 @@ impl SourceFile {
         }
     }
 
-    /// Where this file, which does not parse, may use `name` outside its comments.
+    /// Where this file, which is not understood, may use `name` outside its comments.
     pub fn mention(&self, name: &str) -> Option<Span> {
-        if self.content == Content::Missing {
+        self.mention_within(name, Span::new(0, self.text.len()))
+    }
+
+    /// The same in a part of the file.
+    pub fn mention_within(&self, name: &str, part: Span) -> Option<Span> {
+        if matches!(self.content, Content::Missing | Content::Encrypted) {
             return Some(Span::at(0));
         }
-        salvage::mention(&self.text, name)
+        let found = salvage::mention(&self.text[part.range()], name)?;
+        Some(Span::new(part.start + found.start, part.start + found.end))
     }
 
     fn line_starts(&self) -> &[usize] {

@@ -117,6 +117,7 @@ fn json_strings_hold_code_with_true_spans() {
     static SCHEMA: JsonSchema = JsonSchema {
         labels: |block, _| block.is_empty().then_some(1),
         strings: |_, _| Some(Dialect::Template),
+        holds_values: false,
     };
     let text = r#"{"output": {"o": {"value": "\u00e9 ${f(a[\"k\"])}"}}}"#;
     let file = SourceFile::parse("a.tf.json", text, Dialect::JsonBlocks(&SCHEMA));

@@ -8,7 +8,6 @@ use super::result::Unreadable;
 use super::{Revisions, affected};
 use crate::model::{
     Assumption, Deployment, DeploymentKind, Input, Module, Project, State, Unit, is_auto_loaded,
-    path,
 };
 use crate::syntax::SourceFile;
 
@@ -75,7 +74,7 @@ pub(super) fn pairs<'o, 'n>(
             if let Some(pair) = Pair::for_any_inputs(revisions, root)
                 && pair
                     .new
-                    .is_some_and(|new| revisions.new.is_published(new.module))
+                    .is_some_and(|new| revisions.new.has_unseen_caller(new.module))
             {
                 pairs.push(pair);
             }
@@ -134,9 +133,7 @@ fn has_same_inputs(old: &Side<'_>, new: &Side<'_>) -> bool {
 /// callers is not, and neither is the plain plan of a root that has others.
 fn comes_or_goes<'a, 'b>(project: &'a Project<'a>, side: Side<'a>, other: &'b Project<'b>) -> bool {
     if let Some(unit) = side.unit() {
-        return !other
-            .sources
-            .contains(&path::child(unit.folder, "terragrunt.hcl"));
+        return other.unit_in(unit.folder).is_none();
     }
     if side
         .deployment
@@ -185,8 +182,11 @@ impl<'a> Side<'a> {
         {
             match input {
                 Input::File(file) => files.push(*file),
-                Input::Terragrunt(unit) => files.extend(&unit.files),
-                Input::Environment | Input::Flag { .. } => {}
+                Input::Terragrunt(unit) => files.extend(unit.files()),
+                Input::Environment
+                | Input::Flag { .. }
+                | Input::NullInputs(_)
+                | Input::Passed(_) => {}
             }
         }
         files
@@ -309,7 +309,10 @@ impl<'o, 'n> Pair<'o, 'n> {
             .into_iter()
             .flat_map(|new| new.files(revisions.new))
             .map(|file| (Arc::clone(file), false));
-        let broken = olds.chain(news).filter(|(file, _)| file.error().is_some());
+        let broken = olds.chain(news).filter(|(file, _)| {
+            file.error().is_some()
+                && (!file.is_encrypted() || revisions.changed.contains(file.path()))
+        });
         broken
             .map(|(file, is_in_base)| Unreadable { file, is_in_base })
             .collect()

@@ -104,11 +104,15 @@ fn possible_readers<'a>(project: &'a Project<'a>, files: &[&str]) -> BTreeSet<St
             return project.folders().map(str::to_owned).collect();
         }
         for unit in project.all_units() {
-            if path::is_within(file, unit.folder)
-                || unit.files.iter().any(|own| own.path() == file)
-                || unit.may_read(project.sources, file)
+            if let Some(root) = &unit.root
+                && (path::is_within(file, unit.folder)
+                    || unit
+                        .files()
+                        .chain(unit.var_files())
+                        .any(|own| own.path() == file)
+                    || unit.may_read(file))
             {
-                readers.insert(&unit.root);
+                readers.insert(root);
             }
         }
     }

@@ -26,8 +26,8 @@ pub(super) fn changes<'o, 'n>(
         (None, None) => {}
         (old, new) => {
             let file = new
-                .map(|unit| unit.files[0].clone())
-                .or(old.map(|unit| unit.files[0].clone()));
+                .map(|unit| unit.own_file().clone())
+                .or(old.map(|unit| unit.own_file().clone()));
             changes.extend(file.map(|file| {
                 undecided(
                     "terragrunt",
@@ -274,9 +274,7 @@ fn unit_settings<'o, 'n>(
 ) -> Option<Change> {
     let (olds, news) = (settings_of(old), settings_of(new));
     let at = |item: Option<&Node<'_>>| {
-        item.map_or(new.files[new.files.len() - 1].locate(Span::at(0)), |item| {
-            item.heading()
-        })
+        item.map_or(new.own_file().locate(Span::at(0)), |item| item.heading())
     };
     let is_backend = |item: &&Node<'_>| item.name() == "remote_state";
     if !affected::are_same(
@@ -301,16 +299,12 @@ fn unit_settings<'o, 'n>(
         ));
     }
     let has_new_values = !affected::are_same(
-        old.files
-            .iter()
-            .flat_map(|file| file.root().blocks("locals")),
-        new.files
-            .iter()
-            .flat_map(|file| file.root().blocks("locals")),
+        old.files().flat_map(|file| file.root().blocks("locals")),
+        new.files().flat_map(|file| file.root().blocks("locals")),
     ) || revisions
         .changed_data_files()
         .iter()
-        .any(|file| new.may_read(revisions.new.sources, file));
+        .any(|file| new.may_read(file));
     let reader = news
         .iter()
         .find(|item| !item.is_block("include") && item.descendants().any(reads_values))?;
@@ -333,7 +327,7 @@ fn reads_values(code: Node<'_>) -> bool {
 
 fn settings_of<'a>(unit: &Unit<'a>) -> Vec<Node<'a>> {
     let mut items = Vec::new();
-    for item in unit.files.iter().flat_map(|file| file.root().items()) {
+    for item in unit.files().flat_map(|file| file.root().items()) {
         match item.name() {
             "inputs" | "locals" => {}
             "terraform" => items.extend(item.items().filter(|inner| inner.name() != "source")),
@@ -357,11 +351,18 @@ pub(super) fn units_with_other_sources(
     {
         return found;
     }
-    for &own_path in BTreeSet::from_iter(old.unit_paths().iter().chain(new.unit_paths())) {
+    let olds = old
+        .all_units()
+        .iter()
+        .filter(|unit| unit.has_other_source())
+        .map(|unit| unit.own_file().path());
+    let news = new
+        .all_units()
+        .iter()
+        .filter(|unit| unit.has_other_source())
+        .map(|unit| unit.own_file().path());
+    for own_path in BTreeSet::from_iter(olds.chain(news)) {
         let folder = path::folder(own_path);
-        if !has_other_source(old, own_path) && !has_other_source(new, own_path) {
-            continue;
-        }
         let is_reached = |file: &&String| match old
             .sources
             .hcl_file(file)
@@ -397,29 +398,9 @@ pub(super) fn units_with_other_sources(
 }
 
 fn has_unit_beside(project: &Project<'_>, file: &str) -> bool {
-    project
-        .sources
-        .contains(&path::child(path::folder(file), "terragrunt.hcl"))
+    project.unit_in(path::folder(file)).is_some()
 }
 
 fn is_in_other_unit(project: &Project<'_>, file: &str, folder: &str) -> bool {
     has_unit_beside(project, file) && !path::is_within(folder, path::folder(file))
-}
-
-fn has_other_source(project: &Project<'_>, own_path: &str) -> bool {
-    let Some(file) = project.sources.file(own_path) else {
-        return false;
-    };
-    match project
-        .all_units()
-        .iter()
-        .find(|unit| unit.folder == path::folder(own_path))
-    {
-        // One with no source and no code is only there to be included.
-        Some(unit) => {
-            project.module(&unit.root).is_none()
-                && (unit.root != unit.folder || file.error().is_some())
-        }
-        None => true,
-    }
 }

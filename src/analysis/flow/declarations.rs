@@ -74,7 +74,7 @@ impl<'a> Flow<'_, 'a> {
             .chain(callee.own_values(variable));
         self.meet(stage, place, values, &carrier.path);
         self.uses.stages[stage].is_mixed |=
-            project.root(callee).is_some() || project.is_published(callee);
+            project.root(callee).is_some() || project.has_unseen_caller(callee);
     }
 
     fn variable_for(

@@ -114,6 +114,11 @@ fn fileset(call: &Arguments<'_, '_>) -> Computed {
             );
         }
     }
+    // A build may write the files, and git keeps no empty directory.
+    if found.is_empty() && call.scope.may_lack_files() {
+        let source = format!("files in {folder} that are not here");
+        return Err(discreet(call, Cause::Outside(source)).into());
+    }
     Ok(set::build(Type::String, found))
 }
 

@@ -120,6 +120,10 @@ impl<'a> Scope<'a> for World {
             .collect())
     }
 
+fn may_lack_files(&self) -> bool {
+    false
+}
+
     fn budget(&self) -> &Budget {
         &self.budget
     }

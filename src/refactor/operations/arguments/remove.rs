@@ -3,7 +3,9 @@
 use crate::analysis::Context;
 use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode, StateEffect};
-use crate::model::{Address, Assumption, Role, Symbol, SymbolKind, Usage, decides_addresses};
+use crate::model::{
+    Address, Assumption, Role, Symbol, SymbolKind, UnseenCaller, Usage, decides_addresses,
+};
 use crate::refactor::{Operation, Request, Rewrites, Target};
 use crate::syntax::{Kind, Node};
 
@@ -104,12 +106,10 @@ fn release<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> R
         return Err(still_referenced(symbol, *read));
     }
     if matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Output) {
-        if cx.project.is_published(cx.module) {
-            draft.assume(
-                Assumption::Callers,
-                format!("{symbol} is part of a published module's interface"),
-            );
-        } else if cx.project.root(cx.module).is_some() {
+        let caller = cx.project.unseen_caller(cx.module);
+        draft.assume_callers(cx.module, format!("{symbol} is part of the interface of"));
+        if cx.project.root(cx.module).is_some() && !matches!(caller, Some(UnseenCaller::Published))
+        {
             draft.assume(
                 Assumption::RootInterface,
                 format!("a pipeline or another state may depend on {symbol} of this root"),

@@ -89,6 +89,7 @@ fn may_be_given<'a>(cx: &Context<'a>, name: &str) -> bool {
     let settings = cx.project.settings;
     settings.environment.contains_key(name)
         || !settings.variables.is_empty()
+        || !settings.cli_arguments.is_empty()
         || !settings.deployments.is_empty()
         || cx.project.units(cx.module).next().is_some()
         || cx
@@ -125,7 +126,9 @@ impl<'a> Variable<'a> {
                     .get(self.symbol.name)
                     .map(String::as_str),
                 Input::Flag { text, .. } => Some(text),
-                Input::File(_) | Input::Terragrunt(_) => None,
+                Input::File(_) | Input::Terragrunt(_) | Input::NullInputs(_) | Input::Passed(_) => {
+                    None
+                }
             };
             let problem = match (text, input) {
                 (Some(text), _) => self.in_text(text, &given),

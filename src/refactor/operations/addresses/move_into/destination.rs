@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::analysis::Context;
 use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::model::{self, Assumption, Module, Symbol, SymbolKind, path};
+use crate::model::{self, Module, Symbol, SymbolKind, path};
 use crate::refactor::operations::addresses::checks;
 use crate::syntax::Node;
 
@@ -59,12 +59,10 @@ impl<'n, 'a> Destination<'n, 'a> {
             );
             return Err(refusal.at(existing.block, "declared here"));
         }
-        if cx.project.is_published(existing.module) {
-            draft.assume(
-                Assumption::Callers,
-                format!("{folder} is published, and its other callers would get these blocks too"),
-            );
-        }
+        draft.assume_callers(
+            existing.module,
+            format!("every caller of {folder} would get these blocks, and it is"),
+        );
         Ok(Self {
             call,
             folder,

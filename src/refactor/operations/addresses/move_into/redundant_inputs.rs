@@ -23,7 +23,7 @@ pub fn remove<'a>(transfer: &Transfer<'_, 'a>, draft: &mut Draft<'a>) -> Vec<Nod
     let Some(existing) = &transfer.to.existing else {
         return Vec::new();
     };
-    if transfer.cx.project.is_published(existing.module) {
+    if transfer.cx.project.unseen_caller(existing.module).is_some() {
         return Vec::new();
     }
     let (mut removed, mut locals) = (Vec::new(), String::new());

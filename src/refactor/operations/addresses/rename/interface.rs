@@ -3,7 +3,7 @@
 use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::instance::given_value;
-use crate::model::{Assumption, Input, Reference, Symbol, SymbolKind, Usage, path};
+use crate::model::{Input, Reference, Symbol, SymbolKind, Usage, path};
 
 pub fn is_of_root<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> bool {
     matches!(symbol.kind, SymbolKind::Variable | SymbolKind::Output)
@@ -22,11 +22,8 @@ pub fn check<'a>(
         SymbolKind::Provider => references.iter().any(is_passed_in),
         _ => false,
     };
-    if is_interface && cx.project.is_published(cx.module) {
-        draft.assume(
-            Assumption::Callers,
-            format!("{old} belongs to a published module, whose other callers cannot be seen"),
-        );
+    if is_interface {
+        draft.assume_callers(cx.module, format!("{old} belongs to"));
     }
     if !is_of_root(cx, old) {
         return Ok(());
@@ -36,7 +33,7 @@ pub fn check<'a>(
     if old.kind == SymbolKind::Output {
         draft.note(format!(
             "whatever reads the output {from} must now read {to}: terraform_remote_state and other remote state readers, \
-             Terragrunt dependencies and `terraform output`"
+             Terragrunt dependencies outside this workspace and `terraform output`"
         ));
         return Ok(());
     }
@@ -70,26 +67,26 @@ fn check_units<'a>(
     settings: &[&Reference<'a>],
 ) -> Result<(), Refusal> {
     for unit in cx.project.units(cx.module) {
-        let is_followed = settings.iter().any(|setting| {
-            unit.files
-                .iter()
-                .any(|file| file.root().encloses(setting.node))
+        let given = unit.input(old.name).and_then(|input| input.node);
+        let is_followed = settings.iter().any(|setting| match given {
+            Some(code) => setting.node.encloses(code),
+            None => unit.holds(setting.node),
         });
         if is_followed || given_value(cx.project, cx.module, Input::Terragrunt(unit), old).is_none()
         {
             continue;
         }
-        for file in &unit.files {
-            let Some(mention) = file.mention(old.name) else {
-                continue;
-            };
+        let mention = unit
+            .files()
+            .find_map(|file| Some(file.locate(file.mention(old.name)?)));
+        if let Some(place) = mention.or(unit.input(old.name).map(|input| input.at)) {
             let reason = format!(
                 "{} may set {old} in a way that cannot be followed",
-                file.path()
+                place.path()
             );
             let remedy = "write that input as an entry of `inputs`, and run again";
             return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
-                .located(file.locate(mention), "mentioned here"));
+                .located(place, "mentioned here"));
         }
     }
     Ok(())

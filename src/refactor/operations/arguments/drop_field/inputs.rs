@@ -136,7 +136,8 @@ impl<'a> FieldSearch<'_, 'a> {
             };
             let is_traced = match input {
                 Input::File(_) => true,
-                Input::Environment | Input::Flag { .. } => false,
+                Input::NullInputs(_) => true,
+                Input::Environment | Input::Flag { .. } | Input::Passed(_) => false,
                 Input::Terragrunt(unit) => {
                     let is_collection = given.value.is_ok_and(|value| {
                         value.as_unknown().is_none() && value.as_str().is_none()

@@ -7,7 +7,7 @@ use crate::analysis::Context;
 use crate::analysis::visits::Visit;
 use crate::change::{Draft, Refusal, RefusalCode, StateEffect, layout};
 use crate::eval::{Cause, Value};
-use crate::model::{self, Address, Assumption, Feature, Symbol, path};
+use crate::model::{self, Address, Feature, Symbol, path};
 use crate::syntax::{Kind, Node, SourceFile, quote};
 
 const COMPUTED_ID: Feature =
@@ -24,12 +24,10 @@ pub(super) fn record<'a>(
     items: &[Node<'a>],
     import_id: &str,
 ) -> Result<(), Refusal> {
-    if cx.project.is_published(cx.module) {
-        draft.assume(
-            Assumption::Callers,
-            "imports reach only the roots in this workspace, and the module is published",
-        );
-    }
+    draft.assume_callers(
+        cx.module,
+        "imports reach only the roots that are seen, and this is",
+    );
     let id = SourceFile::expression(layout::rewrite(import_id, |node| {
         parent_argument(cx, parent, node)
     }));

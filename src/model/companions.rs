@@ -1,0 +1,187 @@
+//! Code that runs with a module, or names its blocks, and that no fix can follow or edit.
+
+use std::sync::Arc;
+
+use super::{Project, Role, Symbol, Unit, path, reference};
+use crate::syntax::{Kind, Location, Node, SourceFile, Span};
+
+/// The top-level blocks that are understood.
+const KNOWN_BLOCKS: [&str; 16] = [
+    "action",
+    "atlas",
+    "check",
+    "data",
+    "ephemeral",
+    "import",
+    "language",
+    "locals",
+    "module",
+    "moved",
+    "output",
+    "provider",
+    "removed",
+    "resource",
+    "terraform",
+    "variable",
+];
+
+pub(super) enum Companion {
+    /// Configuration that Terragrunt copies or writes beside the module's. Generated code has the place of its block.
+    Code {
+        file: Arc<SourceFile>,
+        at: Option<Location>,
+    },
+    /// A file or a block in which any word may be a name.
+    Words(Location),
+    /// Code whose text cannot be told.
+    Unknown(Location),
+}
+
+impl Companion {
+    /// Where it may use or declare a name.
+    pub fn mention(&self, name: &str) -> Option<Location> {
+        match self {
+            Self::Code { file, at } => {
+                let span = declaration(file, name).or_else(|| first_use(file, name))?;
+                Some(at.clone().unwrap_or(file.locate(span)))
+            }
+            Self::Words(at) => Some(at.file.locate(at.file.mention_within(name, at.span)?)),
+            Self::Unknown(at) => Some(at.clone()),
+        }
+    }
+
+    /// Where it may override a declaration, or take the place of its file.
+    pub fn redefinition(&self, name: &str) -> Option<Location> {
+        let Self::Code { file, at } = self else {
+            return None;
+        };
+        Some(at.clone().unwrap_or(file.locate(Span::at(0))))
+            .filter(|_| declaration(file, name).is_some())
+    }
+
+    /// The blocks of a file that are of no known kind.
+    pub fn unknown_blocks(file: &Arc<SourceFile>) -> impl Iterator<Item = Self> {
+        let items = file.root().items();
+        let unknown =
+            items.filter(|item| !KNOWN_BLOCKS.contains(&item.name()) && item.name() != "//");
+        unknown
+            .filter(|item| item.kind() == Kind::Block || item.is_json())
+            .map(|item| Self::Words(item.location()))
+    }
+}
+
+fn declaration(file: &Arc<SourceFile>, name: &str) -> Option<Span> {
+    if file.error().is_some() {
+        return file.mention(name);
+    }
+    let locals = file.root().blocks("locals").flat_map(Node::arguments);
+    let mut declarations = file.root().items().chain(locals);
+    declarations
+        .find(|node| Symbol::declared_by(*node).is_some_and(|symbol| symbol.name == name))
+        .map(|node| node.heading().span)
+}
+
+fn first_use(file: &Arc<SourceFile>, name: &str) -> Option<Span> {
+    let mut found = None;
+    for block in file.root().items() {
+        reference::collect("", block, &mut |symbol, reference| {
+            if symbol.name == name {
+                found.get_or_insert(reference.name);
+            }
+        });
+    }
+    // It may also reach into a called module, or read an attribute by name.
+    let step = file
+        .root()
+        .descendants()
+        .find(|node| node.step_name().as_deref() == Some(name));
+    found.or(step.map(Node::span))
+}
+
+impl<'a> Project<'a> {
+    pub(super) fn companions(
+        &self,
+        folder: &str,
+        others: &[&str],
+        tests: &[&'a Arc<SourceFile>],
+    ) -> Vec<Companion> {
+        let mut found = Vec::new();
+        for file in others.iter().filter_map(|path| self.sources.hcl_file(path)) {
+            found.push(Companion::Words(file.root().location()));
+        }
+        for file in tests {
+            found.extend(self.shared_mocks(folder, file));
+        }
+        for unit in self.all_units() {
+            match unit.root.as_deref() {
+                Some(root) if root == folder => self.add_unit_code(unit, root, &mut found),
+                // The unit's own files are not all of their module.
+                Some(root) if unit.folder == folder => found.extend(self.code_in(root)),
+                None if unit.folder == folder && unit.has_other_source() => {
+                    found.push(Companion::Unknown(unit.place_of_source()))
+                }
+                _ => {}
+            }
+        }
+        found
+    }
+
+    fn add_unit_code(&self, unit: &Unit<'a>, root: &str, found: &mut Vec<Companion>) {
+        if unit.folder != root {
+            found.extend(self.code_in(unit.folder));
+        }
+        found.extend(unit.lost_include().cloned().map(Companion::Unknown));
+        for generated in unit
+            .generated
+            .iter()
+            .filter(|own| own.may_be(Role::Configuration))
+        {
+            let at = generated.at.clone();
+            found.push(match generated.code() {
+                Some(file) => Companion::Code { file, at: Some(at) },
+                None => Companion::Unknown(at),
+            });
+        }
+    }
+
+    fn code_in(&self, folder: &str) -> Vec<Companion> {
+        let files = self
+            .sources
+            .configuration_in(folder)
+            .filter_map(|path| self.sources.file(path));
+        files
+            .map(|file| Companion::Code {
+                file: Arc::clone(file),
+                at: None,
+            })
+            .collect()
+    }
+
+    /// The mock files that a test takes from outside its module.
+    fn shared_mocks(&self, folder: &str, test: &Arc<SourceFile>) -> Vec<Companion> {
+        let mut found = Vec::new();
+        for source in test
+            .root()
+            .blocks("mock_provider")
+            .filter_map(|block| block.get("source")?.string())
+        {
+            let Some(named) = path::join(folder, &source) else {
+                continue;
+            };
+            for path in self
+                .sources
+                .below(&named)
+                .map(|(path, _)| path)
+                .chain([named.as_str()])
+            {
+                if path.contains(".tfmock.")
+                    && self.owner(path) != Some(folder)
+                    && let Some(file) = self.sources.file(path)
+                {
+                    found.push(Companion::Words(file.root().location()));
+                }
+            }
+        }
+        found
+    }
+}

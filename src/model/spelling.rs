@@ -1,0 +1,83 @@
+//! The texts that an expression may give, where some of their parts cannot be told.
+
+use crate::eval::{self, Scope};
+use crate::syntax::{Expr, Kind, Node};
+
+/// Stands for any text. It is one of the characters that Unicode sets aside for a program's own use.
+pub(super) const UNKNOWN: char = '\u{FDD0}';
+
+const MAX_SPELLINGS: usize = 32;
+const MAX_DEPTH: usize = 8;
+
+/// A scope that also has the code of its locals.
+pub(super) trait Locals<'a>: Scope<'a> + Sized {
+    fn code_of_local(&self, name: &str) -> Option<Node<'a>>;
+}
+
+/// One text for each way that the code's conditions may go.
+pub(super) fn spellings<'a>(code: Node<'a>, scope: &impl Locals<'a>) -> Vec<String> {
+    spell(code, scope, 0)
+}
+
+/// The one text that stands for all of some spellings.
+pub(super) fn only(spellings: Vec<String>) -> String {
+    match <[String; 1]>::try_from(spellings) {
+        Ok([text]) => text,
+        Err(_) => UNKNOWN.to_string(),
+    }
+}
+
+fn spell<'a>(code: Node<'a>, scope: &impl Locals<'a>, depth: usize) -> Vec<String> {
+    let code = code.unwrapped();
+    if code.kind() == Kind::Text {
+        return vec![code.template_text()];
+    }
+    if code.kind().is_expression()
+        && let Ok(value) = eval::evaluate(code, scope, &[])
+        && let Some(text) = value.to_text()
+    {
+        return vec![text];
+    }
+    let inner = |part| spell(part, scope, depth + 1);
+    let found = match (code.kind(), code.expr()) {
+        _ if depth > MAX_DEPTH => Vec::new(),
+        (Kind::Template | Kind::Heredoc | Kind::Interpolation, _) => {
+            joined(code.children().map(inner))
+        }
+        // What a directive may write is kept, for the names in it.
+        (Kind::IfDirective | Kind::ForDirective, _) => {
+            let texts = code.descendants().filter(|part| part.kind() == Kind::Text);
+            vec![
+                texts
+                    .map(|text| format!("{UNKNOWN}{}", text.template_text()))
+                    .collect::<String>()
+                    + &UNKNOWN.to_string(),
+            ]
+        }
+        (_, Expr::Conditional { yes, no, .. }) => [inner(yes), inner(no)].concat(),
+        (_, Expr::Attribute { target, name }) if target.text() == "local" => {
+            scope.code_of_local(name).map(inner).unwrap_or_default()
+        }
+        _ => Vec::new(),
+    };
+    if found.is_empty() || found.len() > MAX_SPELLINGS {
+        return vec![UNKNOWN.to_string()];
+    }
+    found
+}
+
+/// Each way to take one spelling of every part. None if there are too many.
+fn joined(parts: impl Iterator<Item = Vec<String>>) -> Vec<String> {
+    let mut texts = vec![String::new()];
+    for endings in parts {
+        let mut longer = Vec::new();
+        for text in &texts {
+            longer.extend(endings.iter().map(|ending| format!("{text}{ending}")));
+        }
+        if longer.len() > MAX_SPELLINGS {
+            return Vec::new();
+        }
+        texts = longer;
+    }
+    texts
+}

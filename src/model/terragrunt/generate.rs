@@ -1,0 +1,118 @@
+//! The files that Terragrunt writes beside a module's own.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::reader::Reader;
+use super::scope::FileScope;
+use crate::eval::Value;
+use crate::model::Role;
+use crate::model::spelling::{self, UNKNOWN};
+use crate::syntax::{Location, SourceFile};
+
+/// One `generate` block.
+#[derive(Debug)]
+pub(in crate::model) struct Generated {
+    pub at: Location,
+    /// Relative to the module. `None` if it cannot be told.
+    pub path: Option<String>,
+    /// It may hold [`UNKNOWN`].
+    contents: String,
+    /// A file of the same name stays as it is.
+    pub skips_existing: bool,
+    /// `disable` cannot be told.
+    pub may_be_disabled: bool,
+}
+
+/// A file's `generate` blocks and its `generate` argument, as one object with their labels as keys.
+pub(super) fn settings(scope: &FileScope<'_>) -> Value {
+    let root = scope.file.root();
+    let mut all = BTreeMap::new();
+    if let Some(code) = root.get("generate") {
+        let value = scope.value(code);
+        let Some(entries) = value.entries() else {
+            return value;
+        };
+        all.extend(entries.clone());
+    }
+    for block in root.blocks("generate") {
+        let mut fields = Vec::new();
+        for argument in block.arguments() {
+            let value = match argument.name() {
+                "contents" | "path" => spelling::only(spelling::spellings(argument.value(), scope))
+                    .as_str()
+                    .into(),
+                _ => scope.value(argument.value()),
+            };
+            fields.push((argument.name().to_owned(), value));
+        }
+        all.insert(
+            block.label(0).unwrap_or_default().to_owned(),
+            Value::object(fields),
+        );
+    }
+    Value::object(all)
+}
+
+impl Generated {
+    /// By label. `None` is for one that is disabled, and so takes back that of an included file.
+    pub(super) fn all_in(reader: &Reader<'_>) -> Vec<(String, Option<Self>)> {
+        let root = reader.root();
+        let Some(first) = root.items().find(|item| item.name() == "generate") else {
+            return Vec::new();
+        };
+        let all = reader.ask(settings);
+        let unknown = BTreeMap::from([(UNKNOWN.to_string(), all.clone())]);
+        let mut found = Vec::new();
+        for (label, fields) in all.entries().unwrap_or(&unknown) {
+            let block = root
+                .blocks("generate")
+                .find(|block| block.label(0) == Some(label));
+            found.push((
+                label.clone(),
+                Self::of(fields, block.unwrap_or(first).heading()),
+            ));
+        }
+        found
+    }
+
+    fn of(fields: &Value, at: Location) -> Option<Self> {
+        let field = |name: &str| fields.entries()?.get(name);
+        let text = |name| field(name)?.as_str();
+        let is_disabled = field("disable").map_or(Some(false), |flag| {
+            flag.as_bool().or(flag.is_null().then_some(false))
+        });
+        if is_disabled == Some(true) {
+            return None;
+        }
+        // The end of a name tells its kind.
+        let path = text("path").filter(|path| !path.ends_with(UNKNOWN));
+        Some(Self {
+            at,
+            path: path.map(|path| path.trim_start_matches("./").to_owned()),
+            contents: text("contents").map_or(UNKNOWN.to_string(), str::to_owned),
+            skips_existing: text("if_exists") == Some("skip"),
+            may_be_disabled: is_disabled.is_none(),
+        })
+    }
+
+    /// Whether the engine may load it as a file of this kind.
+    pub fn may_be(&self, role: Role) -> bool {
+        self.path
+            .as_ref()
+            .is_none_or(|path| !path.contains('/') && Role::of(path) == role)
+    }
+
+    /// The file, with a name in place of each part that cannot be told. `None` if that does not parse.
+    pub fn code(&self) -> Option<Arc<SourceFile>> {
+        let path = self.path.as_ref()?;
+        let text = self
+            .contents
+            .replace(UNKNOWN, Self::PLACEHOLDER)
+            .replace(super::reader::CHECKOUT, Self::PLACEHOLDER);
+        let file = SourceFile::parse(path, text, Role::of(path).dialect(path));
+        file.error().is_none().then_some(file)
+    }
+
+    pub const PLACEHOLDER: &str = "tfrefit_cannot_tell";
+}

@@ -1,0 +1,61 @@
+//! The module sources in a file's text. Searching is far cheaper than parsing, and works on a broken file too.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::source_address::is_local;
+use super::spelling::UNKNOWN;
+
+static LOCAL_PATH: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#""\.\.?[/\\][^"\n]*""#).ok());
+static SOURCE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"(?-u)\bsource(?:\s*=|"\s*:)\s*(?:"([^"\n]*)"|\S)"#).ok());
+
+/// It may list strings that are no sources.
+#[derive(Default)]
+pub(super) struct WrittenSources {
+    /// Every quoted string that starts like a local path.
+    pub local: Vec<String>,
+    /// What else is given to a `source`. One that is computed is unknown.
+    pub others: Vec<String>,
+}
+
+impl WrittenSources {
+    /// Finds them in UTF-16 too.
+    pub fn in_bytes(bytes: &[u8]) -> Self {
+        let narrow: Option<Vec<u8>> = bytes
+            .contains(&0)
+            .then(|| bytes.iter().copied().filter(|&byte| byte != 0).collect());
+        let bytes = narrow.as_deref().unwrap_or(bytes);
+        let mut written = Self::default();
+        for quoted in LOCAL_PATH
+            .iter()
+            .flat_map(|pattern| pattern.find_iter(bytes))
+        {
+            written.local.push(
+                String::from_utf8_lossy(quoted.as_bytes())
+                    .trim_matches('"')
+                    .to_owned(),
+            );
+        }
+        for found in SOURCE
+            .iter()
+            .flat_map(|pattern| pattern.captures_iter(bytes))
+        {
+            match found
+                .get(1)
+                .map(|text| String::from_utf8_lossy(text.as_bytes()))
+            {
+                Some(text) if !text.contains('{') && is_local(&text) => {}
+                Some(text) if !text.contains('{') => written.others.push(text.into_owned()),
+                _ => written.others.push(UNKNOWN.to_string()),
+            }
+        }
+        written
+    }
+
+    pub fn has_computed(&self) -> bool {
+        self.others.iter().any(|source| source.contains(UNKNOWN))
+    }
+}
