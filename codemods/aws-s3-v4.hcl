@@ -21,10 +21,12 @@ doc = <<-MD
   them: an import fails in a deployment that has no such bucket yet.
 
   A setting is refused, and the others still move, if it is a `dynamic` block, if it is read or ignored
-  elsewhere, or if the files do not tell the bucket's name, as with `bucket_prefix`.
+  elsewhere, or if the files do not tell the bucket's name, as with `bucket_prefix`. Versioning stays where
+  replication needs it, and everything stays in a bucket that sets `region`. The provider must be 4.9 or later.
 
   | Assumption | You confirm that |
   |---|---|
+  | `acls-enabled` | A bucket whose ACL may be `private` has ACLs switched on, as a new bucket does not. |
   | `once-versioned` | A bucket whose versioning may be off had it on before, so that AWS reports it as suspended. |
   | `tags-not-empty` | A lifecycle rule's `tags`, which cannot be evaluated here, hold at least one tag. |
 MD
@@ -32,9 +34,14 @@ MD
 opt_in = true
 
 require {
-  condition     = provider_at_least("aws", "3.75")
-  error_message = "these resources need version 3.75 of the AWS provider, which its constraint rules out"
+  condition     = provider_at_least("aws", "4.9")
+  error_message = "before version 4.9 of the AWS provider, a bucket may plan to remove a setting that it no longer has; its constraint or lock file rules 4.9 out"
   code          = "old-version"
+}
+
+require {
+  condition     = !has(this, "region")
+  error_message = "the bucket has a region of its own, which the new resource and its import would not have"
 }
 
 rule "acl" {
@@ -43,6 +50,16 @@ rule "acl" {
     take      = "acl"
     import_id = "${_parent.bucket},${_parent.acl}"
     body { bucket = _parent.id }
+  }
+
+  also "private" {
+    match { acl = _acl }
+
+    require {
+      condition      = proven(value(_acl) != "private")
+      error_message  = "a new bucket has ACLs switched off, and then takes the inline acl \"private\" but no aws_s3_bucket_acl; deleting that line is enough"
+      unless_assumed = "acls-enabled"
+    }
   }
 }
 
@@ -145,6 +162,14 @@ rule "encryption" {
 
 rule "versioning" {
   inside = "resource.aws_s3_bucket"
+  require {
+    condition = !(
+      has(this, "replication_configuration") || is_used_in(this, "replication_configuration")
+      || is_used_in(this, "aws_s3_bucket_replication_configuration")
+    )
+    error_message = "replication needs versioning on both buckets first, and would not wait for the new resource"
+  }
+
   extract "aws_s3_bucket_versioning" {
     take      = "versioning"
     as        = "versioning_configuration"
@@ -283,7 +308,7 @@ example "acl-and-versioning" {
   before = <<-HCL
     resource "aws_s3_bucket" "logs" {
       bucket = "acme-logs"
-      acl    = "private"
+      acl    = "public-read"
 
       # Required by the auditors.
       versioning {
@@ -298,7 +323,7 @@ example "acl-and-versioning" {
 
     resource "aws_s3_bucket_acl" "logs" {
       bucket = aws_s3_bucket.logs.id
-      acl    = "private"
+      acl    = "public-read"
     }
 
     resource "aws_s3_bucket_versioning" "logs" {
@@ -312,7 +337,7 @@ example "acl-and-versioning" {
 
     import {
       to = aws_s3_bucket_acl.logs
-      id = "acme-logs,private"
+      id = "acme-logs,public-read"
     }
 
     import {
@@ -326,7 +351,7 @@ example "generated-name" {
   before  = <<-HCL
     resource "aws_s3_bucket" "logs" {
       bucket_prefix = "logs-"
-      acl           = "private"
+      acl           = "public-read"
     }
   HCL
   reports = ["import id"]

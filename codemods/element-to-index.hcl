@@ -11,19 +11,27 @@ doc = <<-MD
   - numbers that the module itself fixes, and `0`, for which both forms fail on an empty list.
 
   Any other call is no finding, even if today's var files keep it in bounds: it may be meant to wrap.
+  Neither is a number on a module call, which would then wait for one output instead of the whole module, nor a
+  splat in `try` or `can` that may fail for some of its elements.
 MD
 
 same_instances = true
 
 rule "of-a-splat" {
   match   = element(_list[*][_steps], _index)
-  when    = in_bounds(parent(_list), _index) && is_list(_list)
+  when = (
+    in_bounds(parent(_list), _index) && is_list(_list) && !may_hide_failure(parent(_list))
+    && !(is_module_call(_list) && kind(_index) == "number")
+  )
   replace = _list[_index][_steps]
 }
 
 rule "of-a-list" {
   match   = element(_list, _index)
-  when    = !contains(["splat", "legacy-splat"], kind(_list)) && in_bounds(_list, _index)
+  when = (
+    !contains(["splat", "legacy-splat"], kind(_list)) && in_bounds(_list, _index)
+    && !(is_module_call(_list) && kind(_index) == "number")
+  )
   replace = _list[_index]
 }
 

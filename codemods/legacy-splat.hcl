@@ -3,21 +3,26 @@ same_plan   = true
 
 doc = <<-MD
   The two differ in one way. An index after `[*].id` picks from each element, while an index after `.*.id`
-  picks from the result. There the fix indexes the list itself if it is sure to be one, and otherwise adds
-  parentheses.
+  picks from the result. There the fix indexes the list itself if that is sure to mean the same, and otherwise
+  adds parentheses.
 MD
 
 same_instances = true
 
 rule "then-index" {
   match   = (_list[*][_steps])[_index]
-  when    = kind(parent(_list)) == "legacy-splat" && is_list(_list)
+  when = (
+    kind(parent(_list)) == "legacy-splat" && is_list(_list)
+    && !is_module_call(_list) && !may_hide_failure(parent(_list))
+  )
   replace = _list[_index][_steps]
 }
 
 rule "with-steps" {
   match   = _list[*][_steps]
-  when    = kind(this) == "legacy-splat" && !(kind(parent(this)) == "index" && is_list(_list))
+  when = kind(this) == "legacy-splat" && (
+    kind(parent(this)) != "index" || !is_list(_list) || is_module_call(_list) || may_hide_failure(this)
+  )
   replace = _list[*][_steps]
 }
 

@@ -6,7 +6,8 @@ doc = <<-MD
   files count. A variable goes together with the arguments and var file lines that set it. Comments stay.
 
   Some declarations do their work without being read, and are no finding: a variable with a `validation`, a
-  data source with conditions or inside a `check`, and the `external` and `http` data sources.
+  data source with conditions or inside a `check`, and the `external` and `http` data sources. Neither is one
+  that a `# tflint-ignore: terraform_unused_declarations` comment marks as unused on purpose.
 
   Removing a variable breaks whoever still passes it. So one of a published module waits for
   `--assume callers`, and one of a root, which a pipeline may set with `-var`, for `--assume root-interface`.

@@ -176,6 +176,15 @@ impl<'a> Context<'a> {
                 values.instance = instance;
                 answers.push(question(&values));
             }
+            // A test can only speak against a claim, so what its values rest on does not matter.
+            for (_, instance) in self.evaluator.test_instances(module) {
+                let tested = Values {
+                    cx: self,
+                    instance,
+                    marks: RefCell::default(),
+                };
+                answers.extend(question(&tested).map(Some));
+            }
         }
         Proven::new(answers, values.marks.take())
     }

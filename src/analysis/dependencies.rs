@@ -3,8 +3,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Module, Project, Reference, Symbol, SymbolKind, Usage};
-use crate::syntax::Node;
+use crate::model::{
+    Module, Project, Reference, Repetition, Symbol, SymbolKind, Usage, free_variables,
+};
+use crate::syntax::{Kind, Node};
 
 pub struct Dependencies<'a> {
     project: &'a Project<'a>,
@@ -77,22 +79,61 @@ impl<'a> Dependencies<'a> {
             .any(|(used, reference)| *used == awaited && reference.usage != Usage::Value)
     }
 
-    /// Whether a symbol's value may be ephemeral, and so cannot pass everywhere.
-    pub fn is_ephemeral(&self, symbol: Symbol<'a>) -> bool {
-        let (mut pending, mut seen) = (vec![symbol], FxHashSet::default());
-        while let Some(symbol) = pending.pop() {
-            if !seen.insert(symbol) {
-                continue;
-            }
+    /// Whether what some code reads of a symbol may be ephemeral, and so cannot pass everywhere.
+    pub fn is_ephemeral(&self, symbol: Symbol<'a>, code: Node<'a>) -> bool {
+        let (mut pending, mut seen) = (vec![(symbol, code)], FxHashSet::default());
+        while let Some((symbol, code)) = pending.pop() {
             if symbol.kind == SymbolKind::Ephemeral || self.module.is_ephemeral(symbol) {
                 return true;
             }
-            if symbol.kind == SymbolKind::Local {
-                pending.extend(self.used_by(symbol));
+            if symbol.kind == SymbolKind::Local && seen.insert(symbol) {
+                pending.extend(
+                    self.uses(symbol)
+                        .iter()
+                        .map(|(used, reference)| (*used, reference.node)),
+                );
             }
             if let Some(callee) = self.project.callee(self.module, symbol) {
-                let mut outputs = callee.blocks("output").filter_map(Symbol::declared_by);
-                if outputs.any(|output| callee.is_ephemeral(output)) {
+                let read = self.output_read_by(symbol, code);
+                let outputs = callee.blocks("output").filter_map(Symbol::declared_by);
+                if outputs
+                    .filter(|output| read.is_none_or(|name| name == output.name))
+                    .any(|output| callee.is_ephemeral(output))
+                {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// The one output that a traversal takes from a call.
+    fn output_read_by(&self, call: Symbol<'a>, code: Node<'a>) -> Option<&'a str> {
+        let (_, reference) = Symbol::starting_at(code.traversal_root())?;
+        let step = reference.next_step()?;
+        let read = match (step.modern_kind(), self.module.repetition(call)) {
+            (Kind::Splat, _) => step.splat_attribute()?,
+            (_, Repetition::Single) => step,
+            _ => step.next_step()?,
+        };
+        (read.kind() == Kind::Attribute).then(|| read.name())
+    }
+
+    /// Whether a declaration has a say in a module's source or version, which `init` has to know.
+    pub fn is_needed_at_init(&self, symbol: Symbol<'a>) -> bool {
+        if self.module.is_constant(symbol) {
+            return true;
+        }
+        for call in self.module.blocks("module").filter_map(Symbol::declared_by) {
+            for (used, reference) in self.uses(call) {
+                if self.leads_to(*used, symbol)
+                    && is_read_at_init(
+                        self.project,
+                        self.module,
+                        call,
+                        reference.node.top_item_name(),
+                    )
+                {
                     return true;
                 }
             }
@@ -133,7 +174,10 @@ pub fn default_providers<'a>(
         (vec![(module, symbol)], FxHashSet::default(), Vec::new());
     while let Some((module, symbol)) = pending.pop() {
         match symbol.kind {
-            SymbolKind::Resource | SymbolKind::Data | SymbolKind::Ephemeral => {
+            SymbolKind::Resource
+            | SymbolKind::Data
+            | SymbolKind::Ephemeral
+            | SymbolKind::Action => {
                 let name = module.provider_of(symbol);
                 if name != "terraform" && !name.contains('.') {
                     names.push(name);
@@ -201,6 +245,68 @@ pub fn may_read_data<'a>(
                 pending.extend(callee.declarations().map(|(inner, _)| (callee, inner)));
             }
             _ => {}
+        }
+    }
+    false
+}
+
+/// Whether `init` evaluates an argument of a module call.
+pub fn is_read_at_init<'a>(
+    project: &'a Project<'a>,
+    module: &'a Module<'a>,
+    call: Symbol<'a>,
+    argument: &str,
+) -> bool {
+    if matches!(argument, "source" | "version") {
+        return true;
+    }
+    let Some(callee) = project.callee(module, call) else {
+        return false;
+    };
+    let is_circular = project
+        .descendants(callee)
+        .iter()
+        .any(|inner| inner.folder == module.folder);
+    !is_circular
+        && callee
+            .variable(argument)
+            .is_some_and(|variable| Dependencies::of(project, callee).is_needed_at_init(variable))
+}
+
+/// Whether reading a symbol makes code wait for a resource, in its module or in a caller.
+pub fn carries_a_wait<'a>(
+    project: &'a Project<'a>,
+    module: &'a Module<'a>,
+    symbol: Symbol<'a>,
+) -> bool {
+    let (mut pending, mut seen) = (vec![(module, symbol)], FxHashSet::default());
+    while let Some((module, start)) = pending.pop() {
+        if !seen.insert((module.folder, start)) {
+            continue;
+        }
+        for used in Dependencies::of(project, module)
+            .reach([start])
+            .into_iter()
+            .chain([start])
+        {
+            if used.kind.has_state() {
+                return true;
+            }
+            if used.kind != SymbolKind::Variable {
+                continue;
+            }
+            for call in &project.callers(module).calls {
+                let variables = call
+                    .caller
+                    .argument(call.symbol, used.name)
+                    .into_iter()
+                    .flat_map(free_variables);
+                pending.extend(
+                    variables
+                        .filter_map(Symbol::starting_at)
+                        .map(|(outer, _)| (call.caller, outer)),
+                );
+            }
         }
     }
     false

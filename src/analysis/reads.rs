@@ -57,6 +57,14 @@ impl<'a> Reads<'a> {
         for own in builtin_uses(module.definitions(symbol), "self") {
             starts.push(start(module, own, path));
         }
+        for action in module.actions_of(symbol) {
+            let callers = builtin_uses(module.definitions(action), "caller");
+            starts.extend(
+                callers
+                    .into_iter()
+                    .map(|caller| start(module, caller, path)),
+            );
+        }
         Self::find(cx, Search::new(field, starts))
     }
 

@@ -23,6 +23,8 @@ pub struct Vertex<'a> {
     symbol: Symbol<'a>,
     /// For a call: only its `count`, `for_each` and `depends_on`, which all inside it wait for.
     is_start: bool,
+    /// For a call of a module that is not in the workspace: only what some of its outputs wait for.
+    is_output: bool,
 }
 
 struct Frame<'a> {
@@ -43,11 +45,19 @@ pub struct Graph<'a> {
 }
 
 impl<'a> Vertex<'a> {
+    /// The same part of a call as another vertex is of its own.
+    pub fn like(self, other: Vertex<'_>) -> Self {
+        Self {
+            is_output: other.is_output && self.symbol.kind == SymbolKind::Module,
+            ..self
+        }
+    }
     fn new(frame: usize, symbol: Symbol<'a>) -> Self {
         Self {
             frame,
             symbol,
             is_start: false,
+            is_output: false,
         }
     }
 }
@@ -143,6 +153,7 @@ impl<'a> Graph<'a> {
             frame: *callers.last()?,
             symbol: calls.last()?.1,
             is_start: true,
+            is_output: false,
         })
     }
 
@@ -186,10 +197,14 @@ impl<'a> Graph<'a> {
         call: Symbol<'a>,
         reference: Node<'a>,
     ) -> Option<Vertex<'a>> {
-        let child = self.child(frame, call)?;
-        let output = self.frames[child]
-            .module
-            .output(single_output(reference)?)?;
+        let name = single_output(reference).filter(|_| call.kind == SymbolKind::Module)?;
+        let Some(child) = self.child(frame, call) else {
+            return Some(Vertex {
+                is_output: true,
+                ..Vertex::new(frame, call)
+            });
+        };
+        let output = self.frames[child].module.output(name)?;
         Some(Vertex::new(child, output))
     }
 
@@ -201,6 +216,7 @@ impl<'a> Graph<'a> {
             frame,
             symbol,
             is_start,
+            is_output,
         } = vertex;
         let mut edges = Vec::from_iter(self.call_of(frame));
         match self.child(frame, symbol) {
@@ -223,6 +239,10 @@ impl<'a> Graph<'a> {
                         .map(|inner| Vertex::new(child, inner)),
                 );
             }
+            None if symbol.kind == SymbolKind::Module && !is_output => edges.push(Vertex {
+                is_output: true,
+                ..vertex
+            }),
             None => edges.extend(self.used_by(frame, symbol, |_| true)),
         }
         if symbol.kind == SymbolKind::Variable
@@ -281,7 +301,11 @@ impl<'a> Graph<'a> {
 
     /// The resources and the remote calls that some declarations wait for with no other in between.
     pub fn nearest_objects(&mut self, starts: Vec<Vertex<'a>>) -> BTreeSet<Vertex<'a>> {
-        let mut found = self.search(starts, Self::has_objects);
+        let calls = starts.iter().map(|start| Vertex {
+            is_output: start.symbol.kind == SymbolKind::Module,
+            ..*start
+        });
+        let mut found = self.search(calls.collect(), Self::has_objects);
         found.retain(|vertex| self.has_objects(*vertex));
         found
     }

@@ -2,7 +2,7 @@
 
 use super::guard::Match;
 use crate::change::{Draft, Refusal, RefusalCode, names};
-use crate::model::{self, Symbol, block_name, decides_addresses};
+use crate::model::{self, block_name, decides_addresses};
 use crate::refactor::check_unread;
 use crate::syntax::{Dialect, Kind, Node, SourceFile};
 
@@ -198,11 +198,9 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
                 .at(inner, "not in the pattern"));
             }
         }
-        if let Some(symbol) = Symbol::declared_by(block) {
-            for item in old {
-                if new.iter().all(|kept| kept.name() != item.name()) {
-                    check_unread(self.cx, symbol, item.name())?;
-                }
+        for item in old {
+            if new.iter().all(|kept| kept.name() != item.name()) {
+                check_unread(self.cx, block, block_name(*item))?;
             }
         }
         Ok(())

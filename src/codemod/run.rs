@@ -1,5 +1,6 @@
 //! Runs one rule on one match, from its guards to its finding.
 
+use crate::analysis::nested_blocks::{counterparts, items_named};
 use std::sync::Arc;
 
 use super::guard::Match;
@@ -43,6 +44,28 @@ struct Run<'r, 'a> {
 }
 
 impl<'c> Rule<'c> {
+    /// The `from` of its `rename_argument`, if it also edits something else. A rule that relabels runs once, on all definitions.
+    fn renamed_with_other_edits(&self) -> Option<Node<'c>> {
+        let has_other_edits = !self.also.is_empty()
+            || self
+                .actions
+                .iter()
+                .any(|action| matches!(action, Action::ReplaceItems(_)));
+        if !has_other_edits
+            || self
+                .actions
+                .iter()
+                .any(|action| action.rewrites() == Rewrites::Labels)
+        {
+            return None;
+        }
+        self.actions.iter().find_map(|action| match action {
+            Action::Run(operation, block) if operation.name == "rename_argument" => {
+                block.get("from")
+            }
+            _ => None,
+        })
+    }
     /// The holes of a match at this node, on top of those of an outer rule.
     fn capture<'a>(
         &self,
@@ -118,7 +141,9 @@ impl<'c> ActiveRule<'c> {
             memo: &scan.memo,
             objection: None,
         };
-        let edited = found.act(&mut draft, &self.rule, &mut run);
+        let edited = found
+            .act(&mut draft, &self.rule, &mut run)
+            .and_then(|()| self.act_on_counterparts(&found, &mut draft, &mut run));
         let has_nothing_to_do = edited.is_ok() && draft.is_idle() && !self.rule.only_reports();
         if has_nothing_to_do || !(scan.wanted)(self.codemod, &draft.at) {
             return None;
@@ -146,6 +171,42 @@ impl<'c> ActiveRule<'c> {
                 None => self.finish(scan.cx, draft),
             },
         })
+    }
+
+    /// `rename_argument` changes all the blocks of one name, so the rule's other edits have to reach them too.
+    fn act_on_counterparts<'a>(
+        &self,
+        found: &Match<'_, 'c, 'a>,
+        draft: &mut Draft<'a>,
+        run: &mut Run<'_, 'a>,
+    ) -> Result<(), Refusal> {
+        let Some(renamed) = self.rule.renamed_with_other_edits() else {
+            return Ok(());
+        };
+        if draft.is_idle() {
+            return Ok(());
+        }
+        let name = found.fill(draft, renamed)?;
+        for block in counterparts(found.cx.module, found.this) {
+            let is_renamed = items_named(block, name.trim_matches('"')).first().copied();
+            let Some(item) = is_renamed.filter(|_| block != found.this) else {
+                continue;
+            };
+            let Some((other, _)) = self.admit(found.cx, block) else {
+                let reason = format!(
+                    "{name} would be renamed here too, where the rest of the rule does not apply"
+                );
+                return Err(Refusal::new(
+                    RefusalCode::NotEquivalent,
+                    reason,
+                    "make this change by hand",
+                )
+                .at(item, "not matched"));
+            };
+            other.require(draft, &self.rule.requirements)?;
+            other.act(draft, &self.rule, run)?;
+        }
+        Ok(())
     }
 
     fn finish<'a>(&self, cx: &Context<'a>, mut draft: Draft<'a>) -> Result<Arc<Fix>, Refusal> {
@@ -240,7 +301,7 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
     ) -> Result<(), Refusal> {
         let mut edited = Vec::new();
         for also in &rule.also {
-            for node in self.candidates(also) {
+            for node in self.candidates(rule, also) {
                 if let Some(captures) = also.capture(self.params, node, &self.captures) {
                     let found = Match {
                         this: node,
@@ -306,9 +367,11 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
     }
 
     /// Where an `also` rule may match, inner code ahead of the code around it.
-    fn candidates(&self, also: &Rule<'c>) -> Vec<Node<'a>> {
+    fn candidates(&self, rule: &Rule<'c>, also: &Rule<'c>) -> Vec<Node<'a>> {
         let mut blocks = Vec::new();
-        for &definition in definitions_led_by(self.cx, self.this).unwrap_or(&[self.this]) {
+        let definitions = definitions_led_by(self.cx, self.this)
+            .filter(|_| rule.renamed_with_other_edits().is_none());
+        for &definition in definitions.unwrap_or(&[self.this]) {
             if also.selector.is_everywhere() {
                 blocks.push(definition);
             }

@@ -6,13 +6,20 @@ use crate::syntax::{Kind, Location, SourceFile, Span, Token, TokenKind, lex};
 
 const MARKER: &str = "tfrefit-ignore";
 
+/// The rules of tflint whose comments say that code is meant to be as it is, each with its codemod here.
+const TFLINT_RULES: [(&str, &str); 2] = [
+    ("terraform_unused_declarations", "unused-declarations"),
+    ("terraform_naming_convention", "snake-case-names"),
+];
+const TFLINT_MARKER: &str = "tflint-ignore";
+
 /// The stretches of one file that are silenced, each for some codemods or, with no names, for all.
 #[derive(Default)]
 pub(super) struct Ignores(Vec<(Span, Vec<String>)>);
 
 impl Ignores {
     pub fn of(file: &Arc<SourceFile>) -> Self {
-        if !file.text().contains(MARKER) {
+        if !file.text().contains(MARKER) && !file.text().contains(TFLINT_MARKER) {
             return Self::default();
         }
         let tokens: Vec<Token<'_>> = lex(file.text(), file.dialect()).collect();
@@ -45,13 +52,17 @@ fn silenced_by(
     if !comment.is_comment() {
         return None;
     }
-    let directive = comment
-        .text
-        .trim_matches(['#', '/', '*'])
-        .trim()
-        .strip_prefix(MARKER)?;
-    if let Some(names) = directive.strip_prefix("-file") {
-        return Some((Span::new(0, file.text().len()), read_names(names)?));
+    let words = comment.text.trim_matches(['#', '/', '*']).trim();
+    let for_tflint = words
+        .split_once(TFLINT_MARKER)
+        .map(|(_, directive)| directive);
+    let directive = words.strip_prefix(MARKER).or(for_tflint)?;
+    let mut names = read_names(directive.strip_prefix("-file").unwrap_or(directive))?;
+    if !words.starts_with(MARKER) {
+        names = codemods_of_tflint_rules(&names)?;
+    }
+    if directive.starts_with("-file") {
+        return Some((Span::new(0, file.text().len()), names));
     }
     let line_start = tokens[..position]
         .iter()
@@ -60,7 +71,17 @@ fn silenced_by(
     let code = tokens[line_start..]
         .iter()
         .find(|token| !token.is_trivia())?;
-    Some((reach(file, code.start), read_names(directive)?))
+    Some((reach(file, code.start), names))
+}
+
+fn codemods_of_tflint_rules(rules: &[String]) -> Option<Vec<String>> {
+    let mut codemods = Vec::new();
+    for (rule, codemod) in TFLINT_RULES {
+        if rules.iter().any(|own| own == rule || own == "all") {
+            codemods.push(codemod.to_owned());
+        }
+    }
+    (!codemods.is_empty()).then_some(codemods)
 }
 
 /// The names after the colon. Words after a name are the author's reason.

@@ -76,8 +76,7 @@ impl Trial {
 
     pub fn refusal(&self) -> Option<Refusal> {
         let fault = self.faults.values().next()?;
-        let remedy =
-            "if the codemod is your own, correct it; otherwise please report this as a bug";
+        let remedy = "make this change by hand; if the codemod is your own, correct it, and otherwise please report this";
         Some(Refusal::new(
             RefusalCode::InvalidResult,
             format!("after this fix, {fault}"),

@@ -79,7 +79,14 @@ pub(super) fn get_index(value: &Value, key: &Value, scope: &dyn Scope<'_>) -> Ev
             .cloned()
             .ok_or_else(no_such_key)?,
     };
-    Ok(found.marked(&value.marks).marked(&key.marks))
+    // Indexing an object drops the key's sensitivity, and indexing anything else keeps it.
+    let is_attribute = family == Some(Family::Object) && key.as_str().is_some();
+    let key_marks = if is_attribute {
+        key.marks.provenance()
+    } else {
+        key.marks
+    };
+    Ok(found.marked(&value.marks).marked(&key_marks))
 }
 
 /// What holds for every element of a collection.

@@ -42,6 +42,7 @@ impl<'a> ExpressionEvaluator<'a, '_> {
         let outcome = self.value(node);
         let doubt = std::mem::replace(&mut self.doubt, outer).unwrap_or_default();
         origins.add(&doubt.marks);
+        origins.is_late |= outcome.as_ref().is_ok_and(waits_for_apply);
         (outcome, doubt.cause)
     }
 
@@ -80,5 +81,16 @@ impl<'a> ExpressionEvaluator<'a, '_> {
         Ok(Inputs::of(&candidates)
             .unknown(cause, shape)
             .marked(&origins))
+    }
+}
+
+/// `try` and `can` give an unknown result if any part of the value is unknown.
+fn waits_for_apply(value: &Value) -> bool {
+    match value.as_unknown() {
+        // An instance has that cause whatever it is of, and a data source is usually read while planning.
+        Some(unknown) => {
+            matches!(&unknown.cause, Cause::Apply(subject) if unknown.instance.is_none() || !subject.starts_with("data."))
+        }
+        None => value.marks.is_late || value.parts().any(waits_for_apply),
     }
 }

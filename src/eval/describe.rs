@@ -97,6 +97,9 @@ impl<'a, 's> ExpressionEvaluator<'a, 's> {
                 {
                     parts.remove(0);
                 }
+                if name == "abspath" {
+                    out.digester.text(&self.scope.directory());
+                }
                 if code.call::<2>("lookup").is_some() {
                     "entry".to_owned()
                 } else {

@@ -29,6 +29,8 @@ pub struct Origin {
 #[derive(Clone, Debug, Default)]
 pub struct Marks {
     pub sensitive: bool,
+    /// The engine does not know it while it plans a fresh deployment, although its final value can be told.
+    pub is_late: bool,
     /// Sorted, without repeats.
     origins: Option<Arc<[Origin]>>,
 }
@@ -36,6 +38,7 @@ pub struct Marks {
 impl Marks {
     pub const SENSITIVE: Self = Self {
         sensitive: true,
+        is_late: false,
         origins: None,
     };
 
@@ -45,6 +48,7 @@ impl Marks {
 
     pub fn add(&mut self, other: &Marks) {
         self.sensitive |= other.sensitive;
+        self.is_late |= other.is_late;
         let Some(theirs) = &other.origins else { return };
         match &self.origins {
             None => self.origins = Some(Arc::clone(theirs)),
@@ -65,8 +69,8 @@ impl Marks {
     /// These marks without their origins.
     pub(super) fn sensitivity(&self) -> Self {
         Self {
-            sensitive: self.sensitive,
             origins: None,
+            ..*self
         }
     }
 
@@ -74,7 +78,7 @@ impl Marks {
     pub fn provenance(&self) -> Self {
         Self {
             sensitive: false,
-            origins: self.origins.clone(),
+            ..self.clone()
         }
     }
 
@@ -109,8 +113,8 @@ impl Marks {
 impl From<Origin> for Marks {
     fn from(origin: Origin) -> Self {
         Self {
-            sensitive: false,
             origins: Some(Arc::new([origin])),
+            ..Self::default()
         }
     }
 }

@@ -51,6 +51,11 @@ pub trait Scope<'a> {
         None
     }
 
+    /// The directory that the engine runs in, as the workspace has it. Absolute paths change with it.
+    fn directory(&self) -> String {
+        String::new()
+    }
+
     /// The digest of the files that differ between two revisions, and whose path may start and end like this.
     fn changed_files(&self, _start: &str, _end: &str) -> Option<Digest> {
         None

@@ -86,7 +86,8 @@ impl Library {
             .filter_map(|block| block.label(0))
         {
             let sibling = file.with_file_name(format!("{used}.hcl"));
-            if sibling.is_file() {
+            // A label is a name. As a path, it could lead to any file of the machine.
+            if !used.contains(['/', '\\', ':']) && sibling.is_file() {
                 self.add_file(origin, &sibling)?;
             }
         }

@@ -9,7 +9,7 @@ use super::expansion::Expansion;
 use super::references::{Handle, InstanceScope};
 use super::{Member, Symbolic};
 use crate::eval::{self, Bindings, Budget, Cause, EvalResult, Marks, Value};
-use crate::model::{Address, Deployment, InstanceKey, Module, Project, Step, Symbol};
+use crate::model::{Address, Deployment, InstanceKey, Module, Project, Step, Symbol, TestRun};
 use crate::syntax::Node;
 
 /// One instance of a module in one deployment.
@@ -69,6 +69,7 @@ pub struct Evaluator<'a> {
     pub(super) handles: RefCell<Vec<Rc<Handle<'a>>>>,
     generic: RefCell<FxHashMap<&'a str, Instance>>,
     instances: RefCell<FxHashMap<&'a str, Option<Instances>>>,
+    pub(super) tested: RefCell<FxHashMap<&'a str, Vec<(TestRun<'a>, Instance)>>>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -83,6 +84,7 @@ impl<'a> Evaluator<'a> {
             handles: RefCell::default(),
             generic: RefCell::default(),
             instances: RefCell::default(),
+            tested: RefCell::default(),
         }
     }
 
@@ -282,8 +284,8 @@ impl<'a> Evaluator<'a> {
     /// The directory that Terraform runs in. For any inputs it is known only in a module that nothing calls.
     pub fn working_directory(&self, instance: Instance) -> Option<&'a str> {
         let frame = self.frame(instance);
-        if frame.deployment.is_some() {
-            return Some(frame.top);
+        if let Some(deployment) = frame.deployment {
+            return Some(deployment.root);
         }
         let top = self.project.module(frame.top)?;
         let callers = self.project.callers(top);

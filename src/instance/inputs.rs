@@ -124,6 +124,9 @@ impl<'a> Evaluator<'a> {
             }
             return Some(traced(given.value, given.place, Trust::Evidence));
         }
+        if deployment.kind == DeploymentKind::Test {
+            return default();
+        }
         let root = self.project.root(module)?;
         let is_given_elsewhere = root
             .deployments
@@ -203,6 +206,14 @@ pub fn given_value<'a>(
             })
         }
         Input::Terragrunt(unit) => unit_input(module, unit, variable),
+        Input::Test(block) => {
+            let node = block.get(name)?;
+            Some(Given {
+                value: eval::constant(node),
+                place: node.location().to_string(),
+                node: Some(node),
+            })
+        }
         // An input that cannot be told is far likelier to have a value than to be null.
         Input::NullInputs(unit) => unit_input(module, unit, variable)
             .filter(|given| given.value.as_ref().is_ok_and(Value::is_null)),

@@ -9,6 +9,7 @@ mod inputs;
 mod possible;
 mod references;
 mod symbolic;
+mod test_runs;
 
 pub use body::{Body, NAMED_FILES, ProviderUse, Setting};
 pub use evaluator::{CallKey, Evaluator, Instance};

@@ -94,6 +94,10 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
         self.evaluator.whole_instance(&handle)
     }
 
+    fn directory(&self) -> String {
+        self.evaluator.frame(self.instance).top.to_owned()
+    }
+
     fn changed_files(&self, start: &str, end: &str) -> Option<Digest> {
         let files = self.evaluator.changed_files_like(self.instance, start, end);
         self.evaluator.digest_of_files(self.instance, files)
@@ -226,7 +230,7 @@ impl<'a> Evaluator<'a> {
         match root.name() {
             "path" => {
                 let root = self.working_directory(instance);
-                let module = root.map(|root| path::relative(root, frame.module.folder));
+                let module = root.map(|root| self.module_path(instance, root));
                 object(&[
                     (
                         "module",
@@ -242,7 +246,11 @@ impl<'a> Evaluator<'a> {
                     ("root", ".".into()),
                     (
                         "cwd",
-                        text(None, Cause::Outside("path.cwd".to_owned()), "path.cwd"),
+                        text(
+                            None,
+                            Cause::Outside("path.cwd".to_owned()),
+                            &format!("path.cwd {}", frame.top),
+                        ),
                     ),
                 ])
             }
@@ -276,6 +284,28 @@ impl<'a> Evaluator<'a> {
                     |(_, value)| value,
                 )
             }
+        }
+    }
+
+    /// The engine joins the sources as they are written, which need not give the shortest way from the root.
+    fn module_path(&self, instance: Instance, root: &str) -> String {
+        let folder = self.module(instance).folder;
+        let mut sources = Vec::new();
+        for (caller, call, _) in
+            std::iter::successors(self.caller(instance), |(caller, ..)| self.caller(*caller))
+        {
+            sources.extend(
+                self.module(caller)
+                    .argument(call, "source")
+                    .and_then(Node::string),
+            );
+        }
+        sources.reverse();
+        let written = path::clean(&sources.join("/"));
+        if path::join(root, &written).as_deref() == Some(folder) {
+            written
+        } else {
+            path::relative(root, folder)
         }
     }
 
@@ -350,16 +380,18 @@ impl<'a> Evaluator<'a> {
 
     /// The instances of a call are a list or a map if each output of its module declares an exact type.
     fn as_typed_calls(&self, instance: Instance, call: Symbol<'a>, instances: Value) -> Value {
-        let Some(callee) = self.project.callee(self.module(instance), call) else {
+        let Some(callee) = self
+            .project
+            .callee(self.module(instance), call)
+            .filter(|callee| callee.has_typed_outputs())
+        else {
             return instances;
         };
         let outputs = callee.blocks("output").filter_map(Symbol::declared_by);
         let fields: Vec<(String, Type)> = outputs
             .map(|output| (output.name.to_owned(), callee.declared_type(output)))
             .collect();
-        if fields.is_empty() || fields.iter().any(|(_, ty)| ty.has_any()) {
-            return instances;
-        }
+
         match instances.data {
             Data::Tuple(items) => Data::List(Type::object(fields), items).into(),
             Data::Object(entries) => Data::Map(Type::object(fields), entries).into(),
@@ -414,6 +446,13 @@ impl<'a> Evaluator<'a> {
         })
     }
 
+    /// Whether a call on the way to an instance has `depends_on`, which all its data sources wait for.
+    fn is_below_depends_on(&self, instance: Instance) -> bool {
+        let mut calls =
+            std::iter::successors(self.caller(instance), |(caller, ..)| self.caller(*caller));
+        calls.any(|(caller, call, _)| self.module(caller).argument(call, "depends_on").is_some())
+    }
+
     /// A data source is read while planning, unless it has to wait for something that is applied.
     fn data_attribute(&self, handle: &Handle<'a>, name: &str) -> Value {
         let subject = format!("{}.{name}", handle.symbol);
@@ -422,24 +461,27 @@ impl<'a> Evaluator<'a> {
             .iter()
             .flat_map(|block| block.descendants())
             .filter(|it| it.kind() == Kind::Argument);
-        let waits = arguments.any(|argument| match argument.name() {
-            "depends_on" => true,
-            _ if model::is_static(argument.value())
-                || argument.ancestors().any(|it| it.is_block("lifecycle")) =>
-            {
-                false
-            }
-            _ => self
-                .evaluate(handle.instance, argument.value(), &handle.bindings)
-                .is_ok_and(|value| {
-                    matches!(value.cause(), Some(Cause::Apply(_)))
-                        || value
-                            .all_marks()
-                            .origins()
-                            .iter()
-                            .any(|origin| origin.trust == Trust::Argument)
-                }),
-        });
+        let waits = self.is_below_depends_on(handle.instance)
+            || arguments.any(|argument| match argument.name() {
+                "depends_on" => true,
+                // Naming a resource is as good as `depends_on`, even for an attribute that is known.
+                _ if names_a_resource(argument) => true,
+                _ if model::is_static(argument.value())
+                    || argument.ancestors().any(|it| it.is_block("lifecycle")) =>
+                {
+                    false
+                }
+                _ => self
+                    .evaluate(handle.instance, argument.value(), &handle.bindings)
+                    .is_ok_and(|value| {
+                        matches!(value.cause(), Some(Cause::Apply(_)))
+                            || value
+                                .all_marks()
+                                .origins()
+                                .iter()
+                                .any(|origin| origin.trust == Trust::Argument)
+                    }),
+            });
         let value = Value::unknown(if waits {
             Cause::Apply(subject)
         } else {
@@ -487,4 +529,14 @@ impl<'a> Evaluator<'a> {
             None => Value::unknown(Cause::Apply(subject)),
         }
     }
+}
+
+fn names_a_resource(argument: Node<'_>) -> bool {
+    let roots = argument
+        .descendants()
+        .filter(|root| model::binder_of(*root).is_none());
+    !model::is_static(argument.value())
+        && roots
+            .filter_map(Symbol::starting_at)
+            .any(|(symbol, _)| symbol.kind == SymbolKind::Resource)
 }

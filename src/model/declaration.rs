@@ -35,6 +35,19 @@ impl<'a> Module<'a> {
         self.may_be_set(symbol, "ephemeral")
     }
 
+    pub fn is_constant(&self, symbol: Symbol<'_>) -> bool {
+        self.may_be_set(symbol, "const")
+    }
+
+    /// Terraform makes a list or a map, and no tuple or object, of the instances of a module whose outputs all have types.
+    pub fn has_typed_outputs(&self) -> bool {
+        let mut outputs = self
+            .blocks("output")
+            .filter_map(Symbol::declared_by)
+            .peekable();
+        outputs.peek().is_some() && outputs.all(|output| !self.declared_type(output).has_any())
+    }
+
     /// Whether a variable or an output is sensitive or ephemeral. Neither may be shown or be a key.
     pub fn is_secret(&self, symbol: Symbol<'_>) -> bool {
         self.may_be_set(symbol, "sensitive") || self.is_ephemeral(symbol)
@@ -88,6 +101,22 @@ impl<'a> Module<'a> {
             }
         }
         paths
+    }
+
+    /// The actions that a resource triggers.
+    pub fn actions_of(&self, resource: Symbol<'_>) -> Vec<Symbol<'a>> {
+        let lifecycles = self
+            .definitions(resource)
+            .iter()
+            .flat_map(|block| block.blocks("lifecycle"));
+        let lists = lifecycles
+            .flat_map(|block| block.blocks("action_trigger"))
+            .filter_map(|trigger| trigger.get("actions"));
+        lists
+            .flat_map(Node::descendants)
+            .filter_map(Symbol::starting_at)
+            .map(|(action, _)| action)
+            .collect()
     }
 
     /// The first path in `ignore_changes` that starts with an argument's name, quoted or not.

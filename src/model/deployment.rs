@@ -14,6 +14,7 @@ use super::settings::VariableFlag;
 use super::state::State;
 use super::symbol::{Symbol, SymbolKind};
 use super::terragrunt::Unit;
+use crate::model::TestRun;
 use crate::syntax::{Node, SourceFile};
 
 const SAMPLE_WORDS: [&str; 5] = ["sample", "example", "template", "fixture", "tests/"];
@@ -27,6 +28,8 @@ pub enum DeploymentKind {
     VarFile,
     Terragrunt,
     Declared,
+    /// A `run` block, which has no lasting state.
+    Test,
 }
 
 /// One source of variable values.
@@ -36,6 +39,8 @@ pub enum Input<'a> {
     /// Those of a unit's inputs that are null, which rank as a var file.
     NullInputs(&'a Unit<'a>),
     Passed(&'a Passed),
+    /// A `variables` block of a test.
+    Test(Node<'a>),
     Environment,
     File(&'a Arc<SourceFile>),
     Flag {
@@ -56,6 +61,15 @@ pub struct Deployment<'a> {
     pub workspace: Option<String>,
 }
 
+impl<'a> Deployment<'a> {
+    pub fn unit(&self) -> Option<&'a Unit<'a>> {
+        self.inputs.iter().find_map(|input| match input {
+            Input::Terragrunt(unit) => Some(*unit),
+            _ => None,
+        })
+    }
+}
+
 pub struct Root<'a> {
     pub deployments: Vec<Deployment<'a>>,
     /// Var files that are there to be copied.
@@ -72,6 +86,43 @@ impl<'a> Project<'a> {
             (callers.calls.is_empty() || self.is_deployed(module)).then(|| self.discover(module))
         };
         self.entry(module).root.get_or_init(find).as_ref()
+    }
+
+    /// The values that each test run gives a module.
+    pub fn test_deployments(
+        &'a self,
+        module: &'a Module<'a>,
+    ) -> &'a [(TestRun<'a>, Deployment<'a>)] {
+        self.entry(module).test_deployments.get_or_init(|| {
+            let mut found = Vec::new();
+            for run in self.runs_of(module) {
+                let file = run.block.file();
+                let owner = self.module_of(file.path()).unwrap_or(module);
+                let mut files = self.auto_loaded(owner);
+                let beside_test = |own: &&Arc<SourceFile>| {
+                    path::folder(own.path()) == path::folder(file.path())
+                        && is_auto_loaded(own.path())
+                };
+                files.extend(self.own_var_files(owner).into_iter().filter(beside_test));
+                let blocks = file
+                    .root()
+                    .blocks("variables")
+                    .chain(run.block.blocks("variables"));
+                let deployment = Deployment {
+                    name: run.block.label(0).unwrap_or_default().to_owned(),
+                    root: owner.folder,
+                    kind: DeploymentKind::Test,
+                    inputs: files
+                        .into_iter()
+                        .map(Input::File)
+                        .chain(blocks.map(Input::Test))
+                        .collect(),
+                    workspace: None,
+                };
+                found.push((run, deployment));
+            }
+            found
+        })
     }
 
     /// Whether something shows that a module is a root, whoever calls it.
@@ -373,6 +424,7 @@ impl<'a> Project<'a> {
             Input::File(file) => file.root().argument(variable).is_some(),
             Input::Flag { name, .. } => *name == variable,
             Input::Passed(passed) => passed.sets(variable),
+            Input::Test(block) => block.argument(variable).is_some(),
             Input::Terragrunt(unit) | Input::NullInputs(unit) => unit
                 .input(variable)
                 .is_some_and(|input| input.node.is_some()),

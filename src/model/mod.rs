@@ -10,6 +10,7 @@ mod cli_arguments;
 mod companions;
 mod constants;
 mod data_files;
+mod data_paths;
 mod declaration;
 mod deployment;
 mod module;
@@ -54,12 +55,13 @@ pub use passed::{Passed, PassedValues};
 pub use plan::{Plan, PlannedMove};
 pub use project::Project;
 pub use providers::{ProviderConfig, ProviderName};
-pub use reference::{Reference, Usage, is_static};
+pub use reference::{Reference, Usage, is_static, trigger_around};
 pub use role::{Role, block_name, is_auto_loaded, is_override};
 pub use scope::{
     Binder, binder_of, builtin_uses, free_variables, is_builtin, is_builtin_field, lookup,
     may_fail, runs_on_destroy,
 };
+pub use secrets::is_secret;
 pub use settings::{DeclaredDeployment, Engine, MoveStyle, Repository, Settings, VariableFlag};
 pub use sources::{Sources, Storage};
 pub use state::{Instances, State, stored_attribute};
@@ -67,4 +69,4 @@ pub use symbol::{Symbol, SymbolKind};
 pub use terragrunt::Unit;
 pub use test_run::TestRun;
 pub use unseen_callers::UnseenCaller;
-pub use version::{Feature, Support, Version, allows, provider_allows};
+pub use version::{Feature, LOCK_FILE, Support, Version, allows, provider_allows};

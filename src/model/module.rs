@@ -3,9 +3,8 @@
 use super::companions::Companion;
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
-use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use super::block_name;
@@ -134,17 +133,6 @@ impl<'a> Module<'a> {
         self.files.iter().copied().filter(|file| {
             !self.is_read_by(Engine::Terraform, file) || !self.is_read_by(Engine::OpenTofu, file)
         })
-    }
-
-    /// Whether some code may read a configuration file as data, such as for its hash.
-    pub fn may_read_own_code(&self) -> bool {
-        static READ: LazyLock<Option<Regex>> = LazyLock::new(|| {
-            Regex::new(r#"\bfile\w*\(.*(\.tf|\.tofu|\.tf\.json)"|\bfileset\(path\.\w+, *"[*/]+""#)
-                .ok()
-        });
-        self.files
-            .iter()
-            .any(|file| READ.as_ref().is_some_and(|read| read.is_match(file.text())))
     }
 
     /// Every block and local that declares something, in loading order.

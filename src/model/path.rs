@@ -40,6 +40,23 @@ pub fn join(base: &str, relative: &str) -> Option<String> {
     Some(parts.join("/"))
 }
 
+/// A relative path without its needless steps. It may start by going up.
+pub fn clean(relative: &str) -> String {
+    let mut parts: Vec<&str> = Vec::new();
+    for part in relative.split(['/', '\\']) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    if parts.is_empty() {
+        ".".to_owned()
+    } else {
+        parts.join("/")
+    }
+}
+
 /// The way from the folder `base` to `path`, which is `.` if they are the same.
 pub fn relative(base: &str, path: &str) -> String {
     let shared = components(base)

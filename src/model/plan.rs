@@ -1,6 +1,6 @@
 //! A plan as `show -json` prints it, sorted into moves and everything else. No value leaves it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
@@ -61,6 +61,9 @@ impl Plan {
             let address = format!("output.{name}");
             plan.changes
                 .extend(PlannedChange::new(&address, "output", &address, change));
+        }
+        if is_partial(&json) {
+            return Err("is only part of a plan, as with -target or -refresh-only, and says nothing of the rest; plan everything".to_owned());
         }
         let invoked = serde_json::json!({ "actions": ["invoke"] });
         let actions = list("action_invocations").filter_map(|action| action["address"].as_str());
@@ -180,6 +183,33 @@ impl PlannedChange {
             values["after"], values["after_unknown"]
         )
     }
+}
+
+/// Terraform says so of a targeted plan. Of others, it shows in an object of the state that the plan passes over.
+fn is_partial(plan: &Json) -> bool {
+    let mut planned = BTreeSet::new();
+    for change in plan["resource_changes"].as_array().into_iter().flatten() {
+        planned.extend(
+            [&change["address"], &change["previous_address"]]
+                .into_iter()
+                .filter_map(Json::as_str),
+        );
+    }
+    let mut modules = vec![&plan["prior_state"]["values"]["root_module"]];
+    while let Some(module) = modules.pop() {
+        for resource in module["resources"].as_array().into_iter().flatten() {
+            if resource["mode"] == "managed"
+                && !planned.contains(resource["address"].as_str().unwrap_or_default())
+            {
+                return true;
+            }
+        }
+        modules.extend(module["child_modules"].as_array().into_iter().flatten());
+    }
+    plan["complete"] == false
+        && plan["deferred_changes"]
+            .as_array()
+            .is_none_or(Vec::is_empty)
 }
 
 fn sole<T>(mut items: impl Iterator<Item = T>) -> Option<T> {

@@ -1,5 +1,6 @@
 //! One frozen view of a workspace. Modules are parsed and indexed when something first asks for them.
 
+use super::data_paths::DataPath;
 use super::role::is_of_unknown_kind;
 use super::source_address::is_local;
 use super::spelling;
@@ -16,6 +17,7 @@ use super::settings::Settings;
 use super::sources::Sources;
 use super::symbol::{Symbol, SymbolKind};
 use super::terragrunt::Unit;
+use crate::model::{Deployment, TestRun};
 use crate::syntax::{Node, SourceFile};
 
 /// The files that belong to one module, and what has been worked out about it.
@@ -32,6 +34,7 @@ pub(super) struct Folder<'a> {
     pub callers: OnceLock<Callers<'a>>,
     pub unseen_caller: OnceLock<Option<UnseenCaller>>,
     pub root: OnceLock<Option<Root<'a>>>,
+    pub test_deployments: OnceLock<Vec<(TestRun<'a>, Deployment<'a>)>>,
 }
 
 pub struct Project<'a> {
@@ -41,6 +44,7 @@ pub struct Project<'a> {
     unit_paths: Vec<&'a str>,
     units: OnceLock<Vec<Unit<'a>>>,
     pub(super) mentions: OnceLock<Mentions<'a>>,
+    pub(super) data_paths: OnceLock<Vec<(&'a str, &'a DataPath)>>,
     pub(super) possible_calls: OnceLock<Vec<PossibleCall<'a>>>,
     earlier: OnceLock<Box<Project<'a>>>,
 }
@@ -81,6 +85,7 @@ impl<'a> Project<'a> {
             unit_paths,
             units: OnceLock::new(),
             mentions: OnceLock::new(),
+            data_paths: OnceLock::new(),
             possible_calls: OnceLock::new(),
             earlier: OnceLock::new(),
         }
@@ -151,7 +156,7 @@ impl<'a> Project<'a> {
     }
 
     /// The module that a call runs, if it is in the workspace.
-    pub fn callee(&self, caller: &Module<'a>, call: Symbol<'a>) -> Option<&Module<'a>> {
+    pub fn callee(&self, caller: &Module<'a>, call: Symbol<'_>) -> Option<&Module<'a>> {
         let source = caller
             .argument(call, "source")
             .filter(|_| call.kind == SymbolKind::Module)?;

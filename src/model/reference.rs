@@ -13,7 +13,7 @@ pub enum Usage {
     /// In an expression that is evaluated.
     Value,
     DependsOn,
-    /// In `replace_triggered_by`.
+    /// In `replace_triggered_by`, or the `actions` of an `action_trigger`. Both take only `count.index` or `each.key` as a key.
     ReplaceTrigger,
     /// In an `import` block's `to`, here or in a caller.
     ImportTarget,
@@ -81,7 +81,8 @@ fn place_of(argument: Node<'_>) -> Place {
         )
         | ("", "module" | "run", "providers")
         | ("terraform", "required_providers", _) => Usage::Provider,
-        ("resource", "lifecycle", "replace_triggered_by") => Usage::ReplaceTrigger,
+        ("resource", "lifecycle", "replace_triggered_by")
+        | ("lifecycle", "action_trigger", "actions") => Usage::ReplaceTrigger,
         ("", "import", "to") => Usage::ImportTarget,
         ("", "moved" | "removed", "from" | "to") => Usage::History,
         ("", "run", "expect_failures")
@@ -111,6 +112,12 @@ pub fn is_static(node: Node<'_>) -> bool {
         Place::As(Usage::ImportTarget | Usage::Provider) => !is_in_key(node),
         Place::As(_) | Place::NoReferences => true,
     }
+}
+
+/// The argument around some code, if it is a [`Usage::ReplaceTrigger`].
+pub fn trigger_around(code: Node<'_>) -> Option<&str> {
+    let argument = code.enclosing(Kind::Argument)?;
+    (place_of(argument) == Place::As(Usage::ReplaceTrigger)).then(|| argument.name())
 }
 
 /// The second argument of `convert` is a type.

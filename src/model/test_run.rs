@@ -38,6 +38,16 @@ impl<'a> TestRun<'a> {
         self.variables().any(|argument| argument.name() == variable)
     }
 
+    /// Whether it expects a validation to reject a variable, which ends its plan early.
+    pub fn expects_invalid_variable(self) -> bool {
+        let mut expected = self
+            .block
+            .get("expect_failures")
+            .into_iter()
+            .flat_map(Node::children);
+        expected.any(|target| target.traversal_root().name() == "var")
+    }
+
     /// Each `run.NAME` in its file, which holds the outputs of this run.
     pub fn results(self) -> Vec<Node<'a>> {
         let mut results = Vec::new();

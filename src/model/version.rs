@@ -1,5 +1,7 @@
 //! Version constraints, and whether the engines that they allow take a language feature.
 
+use super::is_override;
+use super::path;
 use std::fmt;
 
 use super::module::Module;
@@ -34,6 +36,8 @@ impl fmt::Display for Version {
         }
     }
 }
+
+pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 
 const OLDEST: Version = Version([0, 0, 0]);
 const FIRST_OPENTOFU: Version = Version([1, 6, 0]);
@@ -113,7 +117,11 @@ impl Feature {
         [1, 6, 0],
     );
     pub const IMPORT: Self = Self::since("`import` blocks", [1, 5, 0], [1, 6, 0]);
-    pub const REMOVED: Self = Self::since("`removed` blocks", [1, 7, 0], [1, 7, 0]);
+    pub const REMOVED: Self = Self::since(
+        "`removed` blocks with `destroy = false`",
+        [1, 7, 0],
+        [1, 10, 0],
+    );
     pub const ENABLED: Self = Self {
         name: "`enabled` arguments",
         terraform: None,
@@ -208,13 +216,62 @@ impl<'a> Project<'a> {
         }
         support
     }
+
+    /// The versions of a provider in the lock files of the roots that reach a module.
+    pub fn locked_versions(
+        &'a self,
+        module: &'a Module<'a>,
+        provider: &str,
+    ) -> impl Iterator<Item = Version> {
+        let source = format!("/{}", module.provider_source(provider));
+        let mut folders = Vec::new();
+        for outer in self
+            .ancestry(module)
+            .into_iter()
+            .map(|(caller, _)| caller)
+            .chain([module])
+        {
+            folders.extend(self.root(outer).map(|_| outer.folder));
+            folders.extend(self.units(outer).map(|unit| unit.folder));
+        }
+        let files = folders
+            .into_iter()
+            .filter_map(|folder| self.sources.hcl_file(&path::child(folder, LOCK_FILE)));
+        files
+            .flat_map(|file| file.root().blocks("provider"))
+            .filter(move |block| {
+                block
+                    .label(0)
+                    .is_some_and(|address| address.ends_with(&source))
+            })
+            .filter_map(|block| Version::parse(&block.get("version")?.string()?))
+    }
 }
 
-fn required_versions<'a>(module: &Module<'a>, engine: Engine) -> impl Iterator<Item = Node<'a>> {
-    let blocks = module
+/// The constraints in force. Those of an override file take the place of all the earlier ones.
+fn required_versions<'a>(module: &Module<'a>, engine: Engine) -> Vec<Node<'a>> {
+    let is_read = |block: &Node<'a>| module.is_read_by(engine, block.file());
+    let mut constraints: Vec<Node<'a>> = Vec::new();
+    for constraint in module
         .blocks("terraform")
-        .filter(move |block| module.is_read_by(engine, block.file()));
-    blocks.filter_map(|block| block.get("required_version"))
+        .filter(is_read)
+        .filter_map(|block| block.get("required_version"))
+    {
+        let file = constraint.file().path();
+        if is_override(file) {
+            constraints.retain(|earlier| earlier.file().path() == file);
+        }
+        constraints.push(constraint);
+    }
+    if engine == Engine::OpenTofu {
+        let languages = module.blocks("language").filter(is_read);
+        constraints.extend(
+            languages
+                .flat_map(|block| block.blocks("compatible_with"))
+                .filter_map(|block| block.get("opentofu")),
+        );
+    }
+    constraints
 }
 
 /// Whether a constraint takes a version.

@@ -1,5 +1,6 @@
-//! The module sources in a file's text. Searching is far cheaper than parsing, and works on a broken file too.
+//! The module sources and the paths in a file's text. Searching is far cheaper than parsing, and works on a broken file too.
 
+use super::data_paths::DataPath;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -19,6 +20,7 @@ pub(super) struct WrittenSources {
     pub local: Vec<String>,
     /// What else is given to a `source`. One that is computed is unknown.
     pub others: Vec<String>,
+    pub data: Vec<DataPath>,
 }
 
 impl WrittenSources {
@@ -28,7 +30,10 @@ impl WrittenSources {
             .contains(&0)
             .then(|| bytes.iter().copied().filter(|&byte| byte != 0).collect());
         let bytes = narrow.as_deref().unwrap_or(bytes);
-        let mut written = Self::default();
+        let mut written = Self {
+            data: DataPath::all_in(bytes),
+            ..Self::default()
+        };
         for quoted in LOCAL_PATH
             .iter()
             .flat_map(|pattern| pattern.find_iter(bytes))

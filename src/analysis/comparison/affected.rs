@@ -125,7 +125,6 @@ impl<'o, 'n> Search<'_, 'o, 'n> {
     ) -> Affected {
         if old.folder != new.folder
             || self.may_read_changed_var_file(new)
-            || reads_edited_code(old, new)
             || !are_same(old.provider_requirements(), new.provider_requirements())
         {
             return Affected::All;
@@ -263,15 +262,9 @@ fn edited_names(old: &Module<'_>, new: &Module<'_>) -> Vec<String> {
 
 /// Whether two revisions of a module differ only in layout, comments and older spellings.
 pub(super) fn has_same_code(old: &Module<'_>, new: &Module<'_>) -> bool {
-    !reads_edited_code(old, new)
-        && old.files.len() == new.files.len()
+    old.files.len() == new.files.len()
         && iter::zip(&old.files, &new.files)
             .all(|(old, new)| old.path() == new.path() && is_same_file(old, new))
-}
-
-fn reads_edited_code(old: &Module<'_>, new: &Module<'_>) -> bool {
-    let old_texts = old.files.iter().map(|file| file.text());
-    !old_texts.eq(new.files.iter().map(|file| file.text())) && new.may_read_own_code()
 }
 
 pub(super) fn is_same_file(old: &Arc<SourceFile>, new: &Arc<SourceFile>) -> bool {

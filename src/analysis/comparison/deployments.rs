@@ -55,8 +55,25 @@ pub(super) fn pairs<'o, 'n>(
         .map(|(_, old)| old)
         .collect();
     for old in olds {
-        if comes_or_goes(revisions.old, old, revisions.new) {
+        if let Some(at) = news
+            .iter()
+            .position(|new| is_same_root(revisions, &old, new) && has_renamed_inputs(&old, new))
+        {
+            pairs.push(Pair::new(Some(old), Some(news.remove(at))));
+        } else if comes_or_goes(revisions.old, old, revisions.new) {
             pairs.push(Pair::new(Some(old), None));
+        } else if let Some(module) = revisions.new.module(old.module.folder)
+            && revisions.new.root(module).is_some()
+        {
+            // The plain plan now lacks a value, which a pipeline may pass.
+            let new = Side {
+                module,
+                deployment: None,
+            };
+            pairs.push(Pair {
+                name: old.name().to_owned(),
+                ..Pair::new(Some(old), Some(new))
+            });
         }
     }
     for new in news {
@@ -129,6 +146,19 @@ fn has_same_inputs(old: &Side<'_>, new: &Side<'_>) -> bool {
     workspaces.is_none_or(|(old, new)| old == new) && named_files(old) == named_files(new)
 }
 
+/// The same values, in var files of other names.
+fn has_renamed_inputs(old: &Side<'_>, new: &Side<'_>) -> bool {
+    let workspaces = (
+        old.deployment.map(|own| &own.workspace),
+        new.deployment.map(|own| &own.workspace),
+    );
+    let (olds, news) = (old.input_files(), new.input_files());
+    workspaces.0 == workspaces.1
+        && !olds.is_empty()
+        && olds.len() == news.len()
+        && iter::zip(olds, news).all(|(old, new)| affected::is_same_file(old, new))
+}
+
 /// Whether a deployment that only one revision has is a real one. A module that only gains or loses its
 /// callers is not, and neither is the plain plan of a root that has others.
 fn comes_or_goes<'a, 'b>(project: &'a Project<'a>, side: Side<'a>, other: &'b Project<'b>) -> bool {
@@ -163,13 +193,7 @@ impl<'a> Side<'a> {
     }
 
     pub fn unit(&self) -> Option<&'a Unit<'a>> {
-        self.deployment?
-            .inputs
-            .iter()
-            .find_map(|input| match input {
-                Input::Terragrunt(unit) => Some(*unit),
-                _ => None,
-            })
+        self.deployment?.unit()
     }
 
     /// The var files and Terragrunt files that give its values.
@@ -186,7 +210,8 @@ impl<'a> Side<'a> {
                 Input::Environment
                 | Input::Flag { .. }
                 | Input::NullInputs(_)
-                | Input::Passed(_) => {}
+                | Input::Passed(_)
+                | Input::Test(_) => {}
             }
         }
         files

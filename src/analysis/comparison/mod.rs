@@ -18,6 +18,7 @@ mod values;
 mod walk;
 mod wording;
 
+use crate::model::LOCK_FILE;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -177,12 +178,11 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
         compared
     }
 
-    /// The changed files that are not Terraform's own, which code or a provider may read.
+    /// The changed files that code or a provider may read as data.
     fn changed_data_files(self) -> Vec<String> {
-        let is_data = |path: &&String| {
-            let role = self.new.sources.role(path);
-            role == Role::Other
-                && !matches!(path::file_name(path), settings::LOCK_FILE | ".tfrefit.hcl")
+        let is_data = |path: &&String| match self.new.sources.role(path) {
+            Role::Other => !matches!(path::file_name(path), LOCK_FILE | ".tfrefit.hcl"),
+            _ => self.new.readers_of_code(path).next().is_some(),
         };
         self.changed.iter().filter(is_data).cloned().collect()
     }

@@ -132,6 +132,7 @@ impl Order<'_, '_> {
             let nodes: Vec<_> = targets
                 .iter()
                 .filter_map(|target| self.new.find(target))
+                .map(|node| node.like(awaited))
                 .collect();
             if nodes.is_empty()
                 || nodes

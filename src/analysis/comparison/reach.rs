@@ -47,7 +47,13 @@ impl Reach {
             });
         }
         let by_code = &with_callers(old, &edited) | &with_callers(new, &edited);
-        let readers = &possible_readers(old, &others) | &possible_readers(new, &others);
+        let mut readers = &possible_readers(old, &others) | &possible_readers(new, &others);
+        readers.extend(
+            changed
+                .iter()
+                .flat_map(|file| new.readers_of_code(file))
+                .map(str::to_owned),
+        );
         let roots = &(&with_callers(old, &readers) | &with_callers(new, &readers)) | &by_code;
         edited.retain(|folder| {
             !old.module(folder)
@@ -87,10 +93,12 @@ fn possible_readers<'a>(project: &'a Project<'a>, files: &[&str]) -> BTreeSet<St
     let mut readers: BTreeSet<&str> = BTreeSet::new();
     let settings = project.settings;
     for &file in files {
-        readers.extend(
-            path::upwards(path::folder(file))
-                .filter(|folder| project.owner(folder) == Some(folder)),
-        );
+        let links = path::upwards(file).flat_map(|outer| project.sources.storage().aliases(outer));
+        for way in links.chain([file.to_owned()]) {
+            readers.extend(
+                path::upwards(path::folder(&way)).filter_map(|folder| project.owner(folder)),
+            );
+        }
         for declared in &settings.deployments {
             if declared.var_files.iter().any(|own| own == file) {
                 readers.insert(&declared.root);

@@ -1,14 +1,13 @@
 //! Changes in how a deployment is run: its backend, its providers' versions, and what Terragrunt does around it.
 
+use crate::model::LOCK_FILE;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::deployments::{Pair, Side};
 use super::{Action, Change, DeploymentComparison, Revisions, affected};
 use crate::eval::Cause;
 use crate::model::{self, Address, Module, Project, Role, Symbol, Unit, free_variables, path};
-use crate::syntax::{Kind, Location, Node, Span, quote};
-
-pub(super) const LOCK_FILE: &str = ".terraform.lock.hcl";
+use crate::syntax::{Kind, Location, Node, SourceFile, Span, quote};
 
 pub(super) fn changes<'o, 'n>(
     revisions: Revisions<'_, 'o, 'n>,
@@ -44,7 +43,7 @@ fn undecided(name: &str, at: Location, reason: impl Into<String>) -> Change {
     Change::new(Action::Undecided, Address::named(name), at, reason)
 }
 
-/// The calls whose source goes through a symbolic link that has changed.
+/// The data files and the calls that go through a symbolic link that has changed.
 fn changed_links<'n>(revisions: Revisions<'_, '_, 'n>, root: Side<'n>) -> Vec<Change> {
     let project = revisions.new;
     let links: Vec<&String> = revisions
@@ -53,6 +52,28 @@ fn changed_links<'n>(revisions: Revisions<'_, '_, 'n>, root: Side<'n>) -> Vec<Ch
         .filter(|path| !project.sources.contains(path))
         .collect();
     let mut changes = Vec::new();
+    for link in revisions
+        .changed
+        .iter()
+        .filter(|path| revisions.old.sources.contains(path))
+    {
+        if project.sources.role(link) == Role::Other
+            && project.sources.storage().resolve(link).as_ref() != Some(link)
+            && project
+                .descendants(root.module)
+                .iter()
+                .any(|module| project.owner(link) == Some(module.folder))
+            && revisions.old.sources.storage().read(link).ok()
+                != project.sources.storage().read(link).ok()
+        {
+            let at = SourceFile::unreadable(link, "it is a link").locate(Span::at(0));
+            changes.push(undecided(
+                "file",
+                at,
+                format!("the link {link} may lead to another file now"),
+            ));
+        }
+    }
     if links.is_empty() {
         return changes;
     }

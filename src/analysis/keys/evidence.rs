@@ -82,7 +82,7 @@ impl InstanceCollection {
             .collect()
     }
 
-    fn of<'a>(
+    pub fn of<'a>(
         cx: &Context<'a>,
         source: &Source<'a>,
         domain: Domain<'a>,
@@ -134,6 +134,11 @@ impl InstanceCollection {
         };
         if marks.sensitive {
             return Err(KeyProblem::SensitiveKey.into());
+        }
+        if marks.is_late {
+            return Err(unknown(Cause::Apply(
+                "a try() or can() of a value that is partly unknown".to_owned(),
+            )));
         }
         if let Err(cause @ (Cause::Apply(_) | Cause::Unreadable(_))) = keys {
             return Err(unknown(cause));

@@ -1,5 +1,8 @@
 //! Finds the attributes that spell out an instance's key, so that a state can tell it.
 
+use crate::eval::{Type, Value};
+use crate::model;
+use crate::model::attributes::{self, Typing};
 use rustc_hash::FxHashSet;
 use serde_json::Value as Json;
 
@@ -22,6 +25,15 @@ pub(super) struct Probe {
     path: Vec<String>,
     prefix: String,
     suffix: String,
+    /// The key is a string, so a number or a bool in the state may be spelled in another way than it.
+    is_text: bool,
+}
+
+/// What a state holds in the place of a probe.
+pub(super) enum Stored {
+    Key(String),
+    /// The key itself is sensitive.
+    Secret,
 }
 
 /// The probes of a block for a key that is its element or a field of that, the plainest first.
@@ -38,17 +50,22 @@ pub(super) fn find<'a>(
         Some(item) if item.text() == "_item" && key.step_name().is_some() => key.step_name(),
         _ => return Vec::new(),
     };
+    let field = field.as_deref();
     let mut finder = Finder {
         cx,
         instance,
         found: Vec::new(),
         seen: FxHashSet::default(),
+        field,
     };
-    let field = field.as_deref();
+    let start = Probe {
+        is_text: may_be_text(cx, instance, domain, field),
+        ..Probe::default()
+    };
     finder.follow(
         from_items(cx.module, block, domain, field.unwrap_or_default()),
         field,
-        &Probe::default(),
+        &start,
     );
     finder
         .found
@@ -56,11 +73,36 @@ pub(super) fn find<'a>(
     finder.found
 }
 
+/// Whether the element, or its field, is not known to be a number or a bool.
+fn may_be_text<'a>(
+    cx: &Context<'a>,
+    instance: Instance,
+    domain: Domain<'a>,
+    field: Option<&str>,
+) -> bool {
+    let collection = domain.elements_in(cx, instance);
+    let types: Vec<Type> = match (collection.ty().element(), collection.items()) {
+        (Some(element), _) => vec![element.clone()],
+        (None, Some(items)) => items.iter().map(Value::ty).collect(),
+        (None, None) => return true,
+    };
+    types.iter().any(|ty| {
+        let own = match (ty, field) {
+            (Type::Object(fields), Some(field)) => fields.get(field).map(|field| &field.ty),
+            (_, Some(_)) => ty.element(),
+            (_, None) => Some(ty),
+        };
+        !matches!(own, Some(Type::Number | Type::Bool))
+    })
+}
+
 struct Finder<'s, 'a> {
     cx: &'s Context<'a>,
     instance: Instance,
     found: Vec<Probe>,
     seen: FxHashSet<Node<'a>>,
+    /// The field of the element that is the key.
+    field: Option<&'s str>,
 }
 
 impl<'a> Finder<'_, 'a> {
@@ -127,6 +169,7 @@ impl<'a> Finder<'_, 'a> {
                     let owner = self.enter(user, &mut probe)?;
                     if !matches!(owner.kind, SymbolKind::Local | SymbolKind::Module)
                         || user.name() == "for_each"
+                        || probe.is_text && self.converts_text(owner, user)
                     {
                         return None;
                     }
@@ -135,6 +178,23 @@ impl<'a> Finder<'_, 'a> {
             }
         }
         Some(probe)
+    }
+
+    /// Whether an argument of a call goes to a variable that makes a number or a bool of a string in it.
+    fn converts_text(&self, call: Symbol<'a>, argument: Node<'a>) -> bool {
+        let project = self.cx.project;
+        let callee = project
+            .module_of(argument.file().path())
+            .and_then(|module| project.callee(module, call));
+        let ty =
+            callee.and_then(|callee| Some(callee.declared_type(callee.variable(argument.name())?)));
+        match (ty, self.field) {
+            (Some(Type::Object(fields)), Some(field)) => fields
+                .get(field)
+                .is_some_and(|own| matches!(own.ty, Type::Number | Type::Bool)),
+            (Some(ty), _) => matches!(ty.element().unwrap_or(&ty), Type::Number | Type::Bool),
+            (None, _) => false,
+        }
     }
 
     /// The declaration that an argument belongs to. Inside a called module, that is one more step of the address.
@@ -159,6 +219,7 @@ impl<'a> Finder<'_, 'a> {
         {
             probe.path.insert(0, argument.name().to_owned());
             probe.path.extend(field.map(str::to_owned));
+            probe.is_text &= attributes::typing(owner) != Typing::Exact;
             self.found.push(probe);
         }
     }
@@ -211,7 +272,7 @@ impl Probe {
         state: &State,
         block: &Address,
         old: &Option<InstanceKey>,
-    ) -> Option<String> {
+    ) -> Option<Stored> {
         let attributes = if self.inner.0.is_empty() {
             state.instances(block)?.get(old)?
         } else {
@@ -222,19 +283,25 @@ impl Probe {
         let (first, rest) = self.path.split_first()?;
         let mut found = stored_attribute(attributes, first)?;
         for step in rest {
+            if model::is_secret(found) {
+                break;
+            }
             found = found
                 .get(step)
                 .or_else(|| found.get(step.parse::<usize>().ok()?))?;
         }
         let text = match found {
             Json::String(text) => text.clone(),
-            Json::Number(_) | Json::Bool(_) => found.to_string(),
+            Json::Number(_) | Json::Bool(_) if !self.is_text => found.to_string(),
+            // A longer text may be sensitive for the sake of its other parts.
+            _ if model::is_secret(found) && self.prefix.is_empty() && self.suffix.is_empty() => {
+                return Some(Stored::Secret);
+            }
             _ => return None,
         };
-        Some(
-            text.strip_prefix(&self.prefix)?
-                .strip_suffix(&self.suffix)?
-                .to_owned(),
-        )
+        let key = text
+            .strip_prefix(&self.prefix)?
+            .strip_suffix(&self.suffix)?;
+        Some(Stored::Key(key.to_owned()))
     }
 }

@@ -13,6 +13,10 @@ pub enum KeyProblem<'a> {
     /// This condition of the count is sensitive.
     SensitiveCondition(Node<'a>),
     SensitiveKey,
+    /// This state marks an attribute that holds the key as sensitive.
+    SensitiveInState(String),
+    /// The problem arises with the values of this `run` block.
+    InTest(Node<'a>, Box<KeyProblem<'a>>),
     /// The count is more than `range` lists.
     CountTooLarge,
     /// The collection is a set in some instances of the module only.

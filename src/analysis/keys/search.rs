@@ -1,5 +1,6 @@
 //! The search for one block's keys: what its elements are like, and what a given key makes of them.
 
+use super::evidence::KeyMap;
 use std::collections::BTreeSet;
 
 use super::evidence::{InstanceCollection, KeyEvidence};
@@ -8,8 +9,8 @@ use super::{Domain, KeyProblem, Order, positions, states};
 use crate::analysis::Context;
 use crate::analysis::repetition::Source;
 use crate::eval::{Family, Marks, Type, Value};
-use crate::model::{InstanceKey, Symbol};
-use crate::syntax::SourceFile;
+use crate::model::{InstanceKey, Symbol, TestRun};
+use crate::syntax::{Node, SourceFile};
 
 pub struct KeySearch<'s, 'a> {
     cx: &'s Context<'a>,
@@ -20,6 +21,7 @@ pub struct KeySearch<'s, 'a> {
     collections: Vec<InstanceCollection>,
     /// The collection as it is for any inputs, where it is known that far.
     generic: InstanceCollection,
+    in_tests: Vec<(TestRun<'a>, InstanceCollection)>,
 }
 
 /// The new keys of a block. No fix can be made of them without [`Keys::placement`], which carries all that they rest on.
@@ -28,6 +30,10 @@ pub struct Keys<'a> {
     pub(super) domain: Domain<'a>,
     pub(super) domain_marks: Marks,
     pub(super) evidence: Vec<KeyEvidence>,
+    /// False if some instances of the module were left out, for want of their values.
+    has_all_instances: bool,
+    /// The keys in each instance that a test run has. `None` where they cannot be told.
+    in_tests: Vec<(TestRun<'a>, Option<KeyMap>)>,
 }
 
 impl<'s, 'a> KeySearch<'s, 'a> {
@@ -55,6 +61,14 @@ impl<'s, 'a> KeySearch<'s, 'a> {
             collection: domain.elements_in(cx, instance),
             is_empty_because: None,
         };
+        let mut in_tests = Vec::new();
+        for (run, instance) in cx.evaluator.test_instances(cx.module) {
+            in_tests.extend(
+                InstanceCollection::of(cx, source, domain, instance)
+                    .ok()
+                    .map(|found| (run, found)),
+            );
+        }
         Ok(Self {
             cx,
             block,
@@ -62,6 +76,7 @@ impl<'s, 'a> KeySearch<'s, 'a> {
             domain_marks,
             collections,
             generic,
+            in_tests,
         })
     }
 
@@ -162,6 +177,7 @@ impl<'s, 'a> KeySearch<'s, 'a> {
             }
         }
         // With no state to move, keys that are unique by nature need not be known.
+        let instances = evidence.len();
         if !self.block.kind.has_state() && self.is_unique_by_nature(key) {
             evidence.retain(|found| found.keys.is_ok() && !found.marks.is_assumed());
         }
@@ -180,8 +196,39 @@ impl<'s, 'a> KeySearch<'s, 'a> {
             block: self.block,
             domain: self.domain,
             domain_marks: self.domain_marks.clone(),
+            has_all_instances: evidence.len() == instances,
+            in_tests: self.keys_in_tests(parsed.root())?,
             evidence,
         })
+    }
+
+    /// A test that passes today must get usable keys too, unless it expects its values to be rejected.
+    fn keys_in_tests(
+        &self,
+        key: Node<'_>,
+    ) -> Result<Vec<(TestRun<'a>, Option<KeyMap>)>, Box<KeyProblem<'a>>> {
+        let mut all = Vec::new();
+        for (run, collection) in &self.in_tests {
+            let keys = match collection.evidence(self.cx, self.domain, key) {
+                _ if collection.is_empty_because.is_some() || run.expects_invalid_variable() => {
+                    continue;
+                }
+                Ok(found) => found.keys.ok(),
+                Err(problem)
+                    if matches!(
+                        *problem,
+                        KeyProblem::Duplicate { .. }
+                            | KeyProblem::Unusable { .. }
+                            | KeyProblem::SensitiveKey
+                    ) =>
+                {
+                    return Err(KeyProblem::InTest(run.block, problem).into());
+                }
+                Err(_) => None,
+            };
+            all.push((*run, keys));
+        }
+        Ok(all)
     }
 
     fn is_unique_by_nature(&self, key: &str) -> bool {
@@ -207,15 +254,38 @@ impl Keys<'_> {
         self.evidence.iter().flat_map(|found| &found.keys).flatten()
     }
 
-    /// The key that an old one gets in every deployment that has it.
+    /// The key that an old one gets in every deployment and every test that has it.
     pub fn literal_key(&self, old: &InstanceKey) -> Option<InstanceKey> {
-        let mut keys = self
-            .evidence
-            .iter()
-            .flat_map(|found| &found.keys)
-            .filter_map(|keys| keys.get(old));
-        let first = keys.next()?;
-        keys.all(|other| other == first)
-            .then(|| InstanceKey::Key(first.clone()))
+        let deployed = self.evidence.iter().flat_map(|found| &found.keys);
+        let tested = self.in_tests.iter().flat_map(|(_, keys)| keys);
+        agreed_key(deployed.chain(tested), old).filter(|_| self.has_all_instances)
     }
+
+    /// The same in the runs that some code of a test file applies to.
+    pub fn literal_key_in_test(&self, code: Node<'_>, old: &InstanceKey) -> Option<InstanceKey> {
+        let is_reached = |run: &TestRun<'_>| match TestRun::around(code) {
+            Some(own) => run.block.encloses(own.block),
+            None => {
+                run.block.file().root().encloses(code) || code.file().path().contains(".tfmock.")
+            }
+        };
+        let mut tested = Vec::new();
+        for (_, keys) in self.in_tests.iter().filter(|(run, _)| is_reached(run)) {
+            tested.push(keys.as_ref()?);
+        }
+        if tested.iter().all(|keys| !keys.contains_key(old)) {
+            return self.literal_key(old);
+        }
+        agreed_key(tested.into_iter(), old)
+    }
+}
+
+fn agreed_key<'k>(
+    maps: impl Iterator<Item = &'k KeyMap>,
+    old: &InstanceKey,
+) -> Option<InstanceKey> {
+    let mut keys = maps.filter_map(|keys| keys.get(old));
+    let first = keys.next()?;
+    keys.all(|other| other == first)
+        .then(|| InstanceKey::Key(first.clone()))
 }

@@ -1,5 +1,6 @@
 //! What one state holds of one block: its instances, and the key that each one's attributes tell.
 
+use super::probe::Stored;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::StateDifference;
@@ -14,6 +15,8 @@ pub(super) struct StateKeys<'s> {
     /// The new key of each instance, where an attribute tells it.
     pub keys: BTreeMap<InstanceKey, Option<String>>,
     predates_count: bool,
+    /// The state marks a key as sensitive.
+    pub has_secret: bool,
     /// The attributes of a resource's instances.
     pub instances: Option<&'s Instances>,
 }
@@ -31,15 +34,24 @@ impl<'s> StateKeys<'s> {
         let address = at.join(&Address(vec![Step { name, key: None }]));
         let olds = stored_keys(state, &address);
         let mut keys = BTreeMap::new();
+        let mut has_secret = false;
         for old in &olds {
-            let told = probes
+            let mut told = None;
+            for stored in probes
                 .iter()
-                .find_map(|probe| probe.read(state, &address, old));
+                .filter_map(|probe| probe.read(state, &address, old))
+            {
+                match stored {
+                    Stored::Key(key) => told = told.or(Some(key)),
+                    Stored::Secret => has_secret = true,
+                }
+            }
             keys.insert(old.clone().unwrap_or(InstanceKey::Index(0)), told);
         }
         Some(Self {
             state,
             keys,
+            has_secret,
             predates_count: olds.contains(&None),
             instances: state.instances(&address),
         })
@@ -59,6 +71,7 @@ impl<'s> StateKeys<'s> {
 
     /// Takes the keys that no attribute tells from another block that counts the same collection.
     pub fn learn_from(&mut self, other: &Self) {
+        self.has_secret |= other.has_secret;
         if !other.tells_all() || !self.keys.keys().eq(other.keys.keys()) {
             return;
         }

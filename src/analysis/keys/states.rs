@@ -99,6 +99,9 @@ impl<'a> StoredBlock<'_, 'a> {
                 Err(error) => return Err(KeyProblem::UnreadableState(error.clone()).into()),
             }
         }
+        if let Some(secret) = stored.iter().find(|state_keys| state_keys.has_secret) {
+            return Err(KeyProblem::SensitiveInState(secret.state.label.clone()).into());
+        }
         let without_values = evidence
             .iter()
             .filter_map(KeyEvidence::missing_keys)
@@ -125,14 +128,13 @@ impl<'a> StoredBlock<'_, 'a> {
     /// What a state tells of the block. Where its attributes do not, those of a block over the same elements may.
     fn read(&self, state: &'a State) -> Option<StateKeys<'a>> {
         let mut own = self.read_block(state, self.block)?;
-        if !own.tells_all() {
-            for (other, _) in self.cx.module.declarations() {
-                if other.kind.has_state()
-                    && self.has_same_elements(other)
-                    && let Some(theirs) = self.read_block(state, other)
-                {
-                    own.learn_from(&theirs);
-                }
+        for (other, _) in self.cx.module.declarations() {
+            if other != self.block
+                && other.kind.has_state()
+                && self.has_same_elements(other)
+                && let Some(theirs) = self.read_block(state, other)
+            {
+                own.learn_from(&theirs);
             }
         }
         Some(own)
@@ -218,14 +220,19 @@ impl<'a> StoredBlock<'_, 'a> {
     }
 
     fn could_have_written(&self, evidence: &KeyEvidence, state: &State) -> bool {
-        let workspace = self
-            .cx
-            .evaluator
-            .deployment(evidence.instance)
-            .and_then(|deployment| deployment.workspace.as_ref());
-        workspace
-            .zip(state.workspace.as_ref())
-            .is_none_or(|(ours, theirs)| ours == theirs)
+        let Some(deployment) = self.cx.evaluator.deployment(evidence.instance) else {
+            return true;
+        };
+        // A unit with a source runs in a copy of the module.
+        if state.is_local
+            && deployment
+                .unit()
+                .is_some_and(|unit| unit.folder != deployment.root)
+        {
+            return false;
+        }
+        let workspaces = deployment.workspace.as_ref().zip(state.workspace.as_ref());
+        workspaces.is_none_or(|(ours, theirs)| ours == theirs)
     }
 
     fn agrees(&self, stored: &StateKeys<'a>, instance: Instance, keys: &KeyMap) -> bool {

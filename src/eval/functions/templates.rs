@@ -139,4 +139,8 @@ impl<'t> Scope<'t> for TemplateScope<'_, '_> {
     fn changed_files(&self, start: &str, end: &str) -> Option<Digest> {
         self.outer.changed_files(start, end)
     }
+
+    fn directory(&self) -> String {
+        self.outer.directory()
+    }
 }

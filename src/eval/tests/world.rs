@@ -120,9 +120,9 @@ impl<'a> Scope<'a> for World {
             .collect())
     }
 
-fn may_lack_files(&self) -> bool {
-    false
-}
+    fn may_lack_files(&self) -> bool {
+        false
+    }
 
     fn budget(&self) -> &Budget {
         &self.budget

@@ -1,5 +1,6 @@
 //! The record of a change in progress, and the names of the files that it keeps beside each target.
 
+use crate::host::Git;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -53,6 +54,15 @@ impl Journal {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             result => result.map_err(Error::io("read", &file))?,
         };
+        // A journal is never committed, so one that came with a clone was written by someone else.
+        if Git::open(root, "")
+            .and_then(|git| git.tracked())
+            .is_ok_and(|tracked| tracked.iter().any(|path| path == name))
+        {
+            return Err(Error::new(format!(
+                "git tracks {name}, so it is not followed; remove it with `git rm {name}`"
+            )));
+        }
         match serde_json::from_slice::<Self>(&bytes) {
             Err(error) if error.is_eof() => Ok(Some(Self::new(Vec::new()))),
             Ok(it)
@@ -87,9 +97,15 @@ impl Entry {
             .ancestors()
             .skip(1)
             .find_map(|folder| folder.canonicalize().ok());
-        path::join("", &self.path)
-            .is_some_and(|_| !self.path.split(['/', '\\']).any(|part| part == ".."))
-            && folder.is_some_and(|folder| folder.starts_with(root))
+        let is_of_git = |path: &Path| path.iter().any(|part| part.eq_ignore_ascii_case(".git"));
+        path::join("", &self.path).is_some()
+            && !self.path.split(['/', '\\']).any(|part| part == "..")
+            && !is_of_git(Path::new(&self.path))
+            && folder.is_some_and(|folder| {
+                folder
+                    .strip_prefix(root)
+                    .is_ok_and(|inside| !is_of_git(inside))
+            })
     }
 }
 

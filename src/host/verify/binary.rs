@@ -22,6 +22,7 @@ impl Target {
                 self.label()
             )));
         }
+        check_environment()?;
         let binary = match binary {
             Some(name) if name.components().count() == 1 => name.to_owned(),
             Some(path) => std::path::absolute(path).map_err(Error::io("run", path))?,
@@ -101,6 +102,29 @@ impl Target {
                 ))
             })
     }
+}
+
+/// OpenTofu does not mark a partial plan, so the flags that ask for one are looked for.
+fn check_environment() -> Result<()> {
+    for name in ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"] {
+        for word in shlex::split(&env::var(name).unwrap_or_default()).unwrap_or_default() {
+            let flag = word
+                .trim_start_matches('-')
+                .split('=')
+                .next()
+                .unwrap_or_default();
+            if matches!(
+                flag,
+                "target" | "target-file" | "exclude" | "exclude-file" | "refresh-only"
+            ) && !word.ends_with("=false")
+            {
+                return Err(Error::new(format!(
+                    "{name} holds -{flag}, and such a plan says nothing of the rest; unset it, and run again"
+                )));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// A plan holds secrets, so it must not outlive the run.

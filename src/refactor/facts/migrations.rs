@@ -2,9 +2,12 @@
 
 use crate::analysis::Sensitivity;
 use crate::eval::Family;
-use crate::model::{first_word, implied_provider, provider_of_function};
+use crate::model;
+use crate::model::{
+    Repetition, Symbol, SymbolKind, block_name, first_word, implied_provider, provider_of_function,
+};
 use crate::refactor::{Fact, GuardValue, Question};
-use crate::syntax::Node;
+use crate::syntax::{Kind, Node};
 
 pub const FACTS: &[Fact] = &[
     Fact {
@@ -18,6 +21,24 @@ pub const FACTS: &[Fact] = &[
         parameters: &["x"],
         answer: "Whether `x`, or a part of it, is known to be sensitive in some deployment.",
         ask: is_sensitive,
+    },
+    Fact {
+        name: "is_module_call",
+        parameters: &["x"],
+        answer: "Whether `x` is a module call or one instance of it. Code that reads one output by name waits only for that.",
+        ask: is_module_call,
+    },
+    Fact {
+        name: "may_hide_failure",
+        parameters: &["splat"],
+        answer: "Whether a splat stands in `try` or `can`, and may fail for some of its elements only.",
+        ask: may_hide_failure,
+    },
+    Fact {
+        name: "is_used_in",
+        parameters: &["block", "name"],
+        answer: "Whether a resource of that type, or a nested block of that name, refers to the declaration, through locals too.",
+        ask: is_used_in,
     },
     Fact {
         name: "uses_provider",
@@ -35,6 +56,57 @@ fn is_list<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
 fn is_sensitive<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     let sensitivity = question.cx.sensitivity(question.code(0)?);
     Some((sensitivity == Sensitivity::Sensitive).into())
+}
+
+fn is_module_call<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
+    let (module, code) = (question.cx.module, question.code(0)?.unwrapped());
+    let of_instance = code
+        .target()
+        .and_then(Symbol::named_by)
+        .filter(|call| !matches!(module.repetition(*call), Repetition::Single));
+    let symbol = Symbol::named_by(code).or(of_instance);
+    Some(
+        symbol
+            .is_some_and(|symbol| symbol.kind == SymbolKind::Module)
+            .into(),
+    )
+}
+
+fn may_hide_failure<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
+    let splat = question.code(0)?.unwrapped();
+    let list = splat.splat_source();
+    // All the instances of a block have the same attributes, and none of them is null.
+    let is_attribute_of_block = splat.splat_attribute().is_some()
+        && Symbol::named_by(list).is_some_and(|symbol| {
+            symbol.kind.has_attributes() || symbol.kind == SymbolKind::Module
+        });
+    let never_fails = || question.cx.generic_value(splat).items().is_some();
+    Some((model::may_fail(splat) && !is_attribute_of_block && !never_fails()).into())
+}
+
+fn is_used_in<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
+    let (module, name) = (question.cx.module, question.text(1)?);
+    let mut symbols = vec![Symbol::declared_by(question.code(0)?)?];
+    let mut next = 0;
+    while let Some(&symbol) = symbols.get(next) {
+        for reference in module.own_references(symbol) {
+            let user = Symbol::enclosing(reference.node).map(|(user, _)| user);
+            let mut blocks = reference
+                .node
+                .ancestors()
+                .filter(|outer| outer.kind() == Kind::Block);
+            if user.is_some_and(|user| user.ty == name)
+                || blocks.any(|block| block_name(block) == name)
+            {
+                return Some(true.into());
+            }
+            symbols.extend(
+                user.filter(|user| user.kind == SymbolKind::Local && !symbols.contains(user)),
+            );
+        }
+        next += 1;
+    }
+    Some(false.into())
 }
 
 fn uses_provider<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {

@@ -117,6 +117,14 @@ fn is_of_family(value: &Value, wanted: Family) -> Option<bool> {
     if value.is_null() {
         return Some(false);
     }
+    // A tuple that only a declared type tells of may be null.
+    if wanted == Family::Tuple
+        && value
+            .as_unknown()
+            .is_some_and(|unknown| matches!(unknown.ty, Type::Tuple(_)))
+    {
+        return None;
+    }
     match value.family()? {
         Family::Sequence if wanted.is_sequence() => None,
         Family::Mapping if wanted.is_mapping() => None,

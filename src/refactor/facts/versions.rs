@@ -14,7 +14,7 @@ pub const FACTS: &[Fact] = &[
     Fact {
         name: "provider_at_least",
         parameters: &["provider", "version"],
-        answer: "Whether the module and its callers allow that version of a provider, or a later one.",
+        answer: "Whether the module, its callers and their lock files allow that version of a provider, or a later one.",
         ask: provider_at_least,
     },
 ];
@@ -51,5 +51,9 @@ fn provider_at_least<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'
     let is_allowed = callers
         .chain([cx.module])
         .all(|outer| provider_allows(&[cx.module, outer], &provider, floor));
-    Some(is_allowed.into())
+    let is_locked_below = cx
+        .project
+        .locked_versions(cx.module, &provider)
+        .any(|locked| locked < floor);
+    Some((is_allowed && !is_locked_below).into())
 }

@@ -4,8 +4,12 @@ use super::pairing::{Leftovers, Likeness, Placed, reads};
 use super::signature;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::replay::{self, Replay};
+use crate::analysis::comparison::values::How;
 use crate::analysis::comparison::{Revisions, changes};
-use crate::model::{Address, InstanceKey};
+use crate::analysis::dependencies::user_of;
+use crate::analysis::{Context, Values, Verdict};
+use crate::eval::{Cause, Value};
+use crate::model::{Address, InstanceKey, Project, implied_provider};
 
 pub(super) struct Judge<'j, 'o, 'n, 'i> {
     pub revisions: Revisions<'j, 'o, 'n>,
@@ -19,11 +23,19 @@ impl Judge<'_, '_, '_, '_> {
             return true;
         };
         match likeness {
-            Likeness::Name | Likeness::OnlyInstance => true,
-            Likeness::Code => !self.is_in_other_call(old, to) && !certainly_differ(old.object, new),
+            Likeness::OnlyInstance => true,
+            _ if must_be_replaced(old.object, new) => false,
+            Likeness::Name => true,
+            Likeness::Code => {
+                !self.is_in_other_call(old, to)
+                    && !certainly_differ(old.object, new)
+                    && !reads_other_inputs(old.object, new)
+            }
+            Likeness::Readers => !certainly_differ(old.object, new),
             Likeness::AllInstances | Likeness::Values if signature::of_name(new).is_some() => true,
             Likeness::AllInstances | Likeness::Values => {
                 !self.differs_only_by_key(old, new)
+                    && !self.serves_another_object(old.object, new)
                     && (!self.is_in_other_call(old, to) || self.is_call_alike(&old.address, to))
             }
         }
@@ -43,8 +55,53 @@ impl Judge<'_, '_, '_, '_> {
             (Some(InstanceKey::Key(before)), Some(InstanceKey::Key(after))) => {
                 before != after && !reads(self.revisions.new, new, "each")
             }
+            (Some(InstanceKey::Index(index)), Some(InstanceKey::Key(key))) => {
+                !reads(self.revisions.new, new, "each")
+                    && self.counted_another_element(old.object, *index, key)
+            }
             _ => false,
         }
+    }
+
+    /// Whether the list that an old block counted had a string at an index that has nothing to do with a key.
+    fn counted_another_element(&self, old: &Object, index: usize, key: &str) -> bool {
+        let project = self.revisions.old;
+        let Some(module) = project.module(&old.folder) else {
+            return false;
+        };
+        let Some([list]) = module
+            .repeater(old.symbol())
+            .and_then(|count| module.follow_locals(count).call("length"))
+        else {
+            return false;
+        };
+        let is_related = |values: &Values<'_, '_>| {
+            let element = values.of(list).items()?.get(index)?.as_str()?.to_owned();
+            Some(element.contains(key) || key.contains(&element))
+        };
+        matches!(
+            Context::new(project, module).holds(module, is_related),
+            Verdict::Refuted
+        )
+    }
+
+    /// Whether all that read the old block goes, and all that reads the new one has another name.
+    fn serves_another_object(&self, old: &Object, new: &Object) -> bool {
+        let (Some(olds), Some(news)) = (
+            readers_among(self.revisions.old, old, &self.leftovers.lost),
+            readers_among(self.revisions.new, new, &self.leftovers.created),
+        ) else {
+            return false;
+        };
+        let are_apart = |old: &&Object, new: &&Object| {
+            signature::of_name(old)
+                .zip(signature::of_name(new))
+                .is_some_and(|(old, new)| old != new)
+        };
+        old.symbol() != new.symbol()
+            && olds
+                .iter()
+                .all(|old| news.iter().all(|new| are_apart(old, new)))
     }
 
     /// Whether an address is that of an object's own block, in another call of its module. All calls share the code.
@@ -79,8 +136,59 @@ fn call_of(address: &Address) -> Address {
     Address(address.0[..address.0.len() - 1].to_vec())
 }
 
+/// Labels and descriptions change often, and tell no object from another.
 fn certainly_differ(old: &Object, new: &Object) -> bool {
+    let mut differences = changes::differences(old, new).into_iter();
+    differences.any(|(name, difference)| {
+        difference.is_certain() && !matches!(name.as_str(), "tags" | "labels" | "description")
+    })
+}
+
+/// Whether an argument differs that is known to replace the object, so that a move would not keep it.
+fn must_be_replaced(old: &Object, new: &Object) -> bool {
+    let provider = implied_provider(new.symbol().ty);
     changes::differences(old, new)
         .iter()
-        .any(|(_, difference)| difference.is_certain())
+        .any(|(name, difference)| {
+            let replaces = matches!(provider, "null" | "random")
+                || provider == "terraform" && name == "triggers_replace";
+            replaces
+                && matches!(difference.how, How::Value | How::Type)
+                && old.settings.contains_key(name)
+                && !name.starts_with("lifecycle")
+                && name != "provisioner"
+        })
+}
+
+/// In another module, the same code may read variables that are given other values.
+fn reads_other_inputs(old: &Object, new: &Object) -> bool {
+    let is_input = |value: &Option<Value>| {
+        value
+            .as_ref()
+            .is_some_and(|own| matches!(own.cause(), Some(Cause::NoValue(_))))
+    };
+    old.folder != new.folder
+        && changes::differences(old, new)
+            .iter()
+            .any(|(_, difference)| is_input(&difference.old) && is_input(&difference.new))
+}
+
+/// The objects whose blocks refer to that of another. `None` if there is none, or some other code does so too.
+fn readers_among<'a, 'i>(
+    project: &'a Project<'a>,
+    object: &Object,
+    among: &[Placed<'i>],
+) -> Option<Vec<&'i Object>> {
+    let module = project.module(&object.folder)?;
+    let mut readers = Vec::new();
+    for reference in module.own_references(object.symbol()) {
+        let user = user_of(reference.node)?;
+        readers.push(
+            among
+                .iter()
+                .find(|own| own.object.folder == object.folder && own.object.symbol() == user)?
+                .object,
+        );
+    }
+    (!readers.is_empty()).then_some(readers)
 }

@@ -4,6 +4,7 @@
 //! and last the deployments with their defaults. Each stage takes the moves of those before it as written.
 
 mod doubts;
+mod key_code;
 mod pairing;
 mod placement;
 mod signature;

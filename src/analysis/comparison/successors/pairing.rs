@@ -86,16 +86,19 @@ pub(super) enum Likeness {
     /// The name that the object has outside Terraform.
     Name,
     Code,
+    /// All the code that read one block now reads another in its place.
+    Readers,
     /// A block has one instance before and after.
     OnlyInstance,
 }
 
 impl Likeness {
-    const SUREST_FIRST: [Self; 5] = [
+    const SUREST_FIRST: [Self; 6] = [
         Self::AllInstances,
         Self::Values,
         Self::Name,
         Self::Code,
+        Self::Readers,
         Self::OnlyInstance,
     ];
 }
@@ -225,6 +228,24 @@ impl<'i> Leftovers<'i> {
             )
         };
 
+        let old_readers = |group: Group<'_, 'i>| {
+            let object = group[0].object;
+            let is_gone = revisions
+                .new
+                .module(&object.folder)?
+                .declaration(object.symbol())
+                .is_none();
+            with_sole_key(
+                group,
+                signature::of_readers(revisions.old, object, &renames).filter(|_| is_gone)?,
+            )
+        };
+        let new_readers = |group: Group<'_, 'i>| {
+            with_sole_key(
+                group,
+                signature::of_readers(revisions.new, group[0].object, &BTreeMap::new())?,
+            )
+        };
         for likeness in Likeness::SUREST_FIRST {
             let mut pairs = match likeness {
                 Likeness::AllInstances => {
@@ -233,6 +254,7 @@ impl<'i> Leftovers<'i> {
                 Likeness::Values => sole_matches(&lost, &created, by_values, by_values),
                 Likeness::Name => sole_matches(&lost, &created, by_name, by_name),
                 Likeness::Code => sole_matches(&olds, &news, old_code, new_code),
+                Likeness::Readers => sole_matches(&olds, &news, old_readers, new_readers),
                 Likeness::OnlyInstance => switched(revisions, &olds, &news),
             };
             let judge = Judge {

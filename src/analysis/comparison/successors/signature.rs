@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Declaration;
 use crate::analysis::comparison::inventory::{Object, ObjectKind, Setting, without_sensitivity};
 use crate::analysis::comparison::values;
+use crate::analysis::dependencies::user_of;
 use crate::eval::{Digest, Digester, Nothing, Value};
-use crate::model::{Project, Symbol, SymbolKind, attributes, merged_items};
+use crate::model::{Project, Symbol, SymbolKind, Usage, attributes, merged_items};
 
 /// The settings whose `name` entry names the whole object.
 const NAME_HOLDERS: [&str; 5] = ["metadata", "manifest", "tags", "input", "triggers_replace"];
@@ -114,6 +115,30 @@ pub(super) fn of_code<'a>(
     Some(Digest::of_bytes(
         format!("{} {items:?}", class(object)).as_bytes(),
     ))
+}
+
+/// Equal for blocks of one class in one module that the same arguments of the same declarations read.
+pub(super) fn of_readers<'a>(
+    project: &'a Project<'a>,
+    object: &Object,
+    renames: &BTreeMap<Declaration, String>,
+) -> Option<Digest> {
+    let module = project.module(&object.folder)?;
+    let mut readers = BTreeSet::new();
+    for reference in module
+        .own_references(object.symbol())
+        .iter()
+        .filter(|reference| reference.usage == Usage::Value)
+    {
+        let user = user_of(reference.node)?.to_string();
+        let user = renames
+            .get(&(object.folder.clone(), user.clone()))
+            .cloned()
+            .unwrap_or(user);
+        readers.insert((user, reference.node.top_item_name()));
+    }
+    let text = format!("{} {} {readers:?}", object.folder, class(object));
+    (!readers.is_empty()).then(|| Digest::of_bytes(text.as_bytes()))
 }
 
 /// From 0 to 2: how alike two objects are in their labels and in their arguments.

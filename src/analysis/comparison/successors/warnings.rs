@@ -1,9 +1,8 @@
 //! The objects that would be lost or mixed up, where no move is certain.
 
+use super::key_code::has_other_key_code;
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
-
-use rustc_hash::FxHashSet;
 
 use super::pairing::{Leftovers, Placed};
 use super::{Declaration, Inferred, View, declaration_of, placement, signature};
@@ -11,10 +10,8 @@ use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::changes::Matching;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::replay::Replay;
-use crate::analysis::sameness::spelling_with;
 use crate::eval::Digest;
-use crate::model::{Address, Binder, InstanceKey, Project, Symbol};
-use crate::syntax::{Expr, Kind};
+use crate::model::{Address, InstanceKey, Symbol};
 
 #[derive(Clone)]
 pub struct Warning {
@@ -149,7 +146,7 @@ fn score(old: &Placed<'_>, new: &Placed<'_>) -> Option<f64> {
 
 fn is_other_type_of(old: Symbol<'_>, new: Symbol<'_>) -> bool {
     let is_builtin_successor = (old.ty, new.ty) == ("null_resource", "terraform_data");
-    old.name == new.name && (is_builtin_successor || strsim::sorensen_dice(old.ty, new.ty) > 0.6)
+    is_builtin_successor || old.name == new.name && strsim::sorensen_dice(old.ty, new.ty) > 0.6
 }
 
 /// The objects that keep an address, while their arguments go to another: a shifted list, swapped labels, crossed moves.
@@ -199,59 +196,6 @@ fn misplaced(leftovers: &Leftovers<'_>, replay: &Replay) -> Vec<Warning> {
     kept.sort_by(|a, b| a.old.cmp(&b.old));
     kept.extend(warnings);
     kept
-}
-
-/// Whether a `for_each` whose keys are unknown has lost some of the code for its keys, and gained other code.
-fn has_other_key_code(revisions: Revisions<'_, '_, '_>, old: &Object, new: &Object) -> bool {
-    let (olds, news) = (key_code(revisions.old, old), key_code(revisions.new, new));
-    !olds.is_subset(&news) && !news.is_subset(&olds)
-}
-
-fn key_code<'a>(project: &'a Project<'a>, object: &Object) -> BTreeSet<String> {
-    let mut found = BTreeSet::new();
-    let Some(module) = project.module(&object.folder) else {
-        return found;
-    };
-    let mut pending = Vec::from_iter(module.repeater(object.symbol()));
-    let mut seen = FxHashSet::default();
-    while let Some(code) = pending.pop() {
-        let code = module.follow_locals(code);
-        match code.expr() {
-            _ if !seen.insert(code) => {}
-            Expr::Conditional { yes, no, .. } => pending.extend([yes, no]),
-            Expr::Call {
-                name:
-                    "toset" | "tomap" | "merge" | "compact" | "concat" | "distinct" | "coalesce" | "try",
-                arguments,
-                ..
-            } => pending.extend(arguments),
-            Expr::For(parts)
-                if let Some(key) = parts.key
-                    && key.unwrapped().kind() != Kind::Variable =>
-            {
-                found.insert(spelling_with(
-                    key,
-                    &[
-                        (Binder::of_key(code), "key"),
-                        (Binder::of_value(code), "value"),
-                    ],
-                ));
-            }
-            Expr::For(parts) if parts.key.is_some() => pending.push(parts.collection),
-            _ if code.kind() == Kind::Tuple => pending.extend(code.children()),
-            _ if code.kind() == Kind::Object => {
-                pending.extend(code.children().filter_map(|entry| entry.child(0)))
-            }
-            _ if code.kind() == Kind::Name => _ = found.insert(code.text().to_owned()),
-            _ => {
-                _ = found.insert(
-                    code.string()
-                        .map_or_else(|| code.spelling(&|_| None), String::from),
-                )
-            }
-        }
-    }
-    found
 }
 
 pub(super) fn of_conflict(view: &View, inferred: &Inferred) -> Option<Warning> {

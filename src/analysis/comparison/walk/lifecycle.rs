@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Place, Walk};
 use crate::analysis::comparison::inventory::{Check, Setting, SettingRole};
-use crate::eval::{self, Bindings, Cause, Digester, Invalid, Type, Value};
+use crate::eval::{self, Bindings, Cause, Digester, EvalResult, Invalid, Type, Value};
 use crate::instance;
 use crate::model::{self, block_name};
 use crate::syntax::{Kind, Node};
@@ -28,6 +28,7 @@ impl<'a> Walk<'_, 'a> {
             let value = match item.name() {
                 "enabled" | "precondition" | "postcondition" => continue,
                 "ignore_changes" => Ok(ignored_paths(item.value())),
+                "action_trigger" => self.action_trigger(place, item, bindings),
                 "replace_triggered_by" => self
                     .evaluator
                     .evaluate(place.instance, item.value(), bindings)
@@ -39,7 +40,16 @@ impl<'a> Walk<'_, 'a> {
                     .remove(name)
                     .map_or(Ok(Value::null()), |setting| setting.value),
             };
-            let name = format!("lifecycle.{}", item.name());
+            let mut name = format!("lifecycle.{}", item.name());
+            // Several triggers run in their order.
+            if item.is_block("action_trigger") {
+                name += &format!(
+                    "[{}]",
+                    body.keys()
+                        .filter(|earlier| earlier.starts_with(&name))
+                        .count()
+                );
+            }
             body.remove(&name);
             if !value.as_ref().is_ok_and(|value| {
                 value.as_bool() == Some(false) || value.items().is_some_and(<[Value]>::is_empty)
@@ -48,6 +58,26 @@ impl<'a> Walk<'_, 'a> {
             }
         }
         self.settings(place, body, Some(SettingRole::Behaviour))
+    }
+
+    /// An action counts by what it is given, whatever its name and its key.
+    fn action_trigger(
+        &self,
+        place: &Place<'a>,
+        block: Node<'a>,
+        bindings: &Bindings<'a>,
+    ) -> EvalResult {
+        let mut entries = Vec::new();
+        for argument in block.arguments() {
+            let value = match argument.name() {
+                "events" | "on_failure" => ignored_paths(argument.value()),
+                _ => self
+                    .evaluator
+                    .evaluate(place.instance, argument.value(), bindings)?,
+            };
+            entries.push((argument.name().to_owned(), value));
+        }
+        Ok(Value::object(entries))
     }
 
     /// One unknown for the objects and values in `replace_triggered_by`, whatever their order and their keys.

@@ -95,7 +95,11 @@ fn check_reads<'a>(cx: &Context<'a>, block: Node<'a>) -> Result<(), Refusal> {
         .items()
         .find(|item| item.encloses(block))
         .unwrap_or(block);
-    let Err(refusal) = check_unread(cx, owner, block_name(outermost)) else {
+    let Err(refusal) = check_unread(
+        cx,
+        cx.module.declaration(owner).unwrap_or(outermost),
+        block_name(outermost),
+    ) else {
         return Ok(());
     };
     let reads = Reads::of(cx, cx.module, owner, &[], block.name())?.possible;

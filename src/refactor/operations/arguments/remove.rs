@@ -4,9 +4,10 @@ use crate::analysis::Context;
 use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode, StateEffect};
 use crate::model::{
-    Address, Assumption, Role, Symbol, SymbolKind, UnseenCaller, Usage, decides_addresses,
+    Address, Assumption, Role, Symbol, SymbolKind, UnseenCaller, Usage, block_name,
+    decides_addresses,
 };
-use crate::refactor::{Operation, Request, Rewrites, Target};
+use crate::refactor::{Operation, Request, Rewrites, Target, check_unread};
 use crate::syntax::{Kind, Node};
 
 pub const OPERATION: Operation = Operation {
@@ -25,7 +26,7 @@ fn run<'a>(
     request: &Request<'_, 'a>,
 ) -> Result<(), Refusal> {
     let Some(symbol) = Symbol::declared_by(request.target) else {
-        return remove_plain(draft, request.target);
+        return remove_plain(cx, draft, request.target);
     };
     let Some(locals) = emptied_locals(cx, request) else {
         release(cx, draft, symbol)?;
@@ -42,7 +43,11 @@ fn run<'a>(
 }
 
 /// Removes a block that declares no name.
-fn remove_plain<'a>(draft: &mut Draft<'a>, target: Node<'a>) -> Result<(), Refusal> {
+fn remove_plain<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    target: Node<'a>,
+) -> Result<(), Refusal> {
     let dynamic = target
         .enclosing(Kind::Block)
         .filter(|outer| outer.name() == "dynamic");
@@ -57,6 +62,9 @@ fn remove_plain<'a>(draft: &mut Draft<'a>, target: Node<'a>) -> Result<(), Refus
             reason,
             "remove it by hand",
         ));
+    }
+    if let Some(holder) = block.enclosing(Kind::Block) {
+        check_unread(cx, holder, block_name(block))?;
     }
     draft.remove(block);
     Ok(())

@@ -1,12 +1,12 @@
 //! `rename_argument`: renames an argument or a nested block, together with everything that reads it.
 
+use crate::analysis::nested_blocks::{counterparts, is_meta, items_named, nesting, path_to};
 use std::iter::successors;
 
 use crate::analysis::Context;
-use crate::analysis::flow::Step;
 use crate::analysis::reads::{Read, Reads};
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
-use crate::model::{self, Binder, Symbol, block_name, decides_addresses, first_word};
+use crate::model::{self, Binder, Symbol, decides_addresses, first_word};
 use crate::refactor::parameter::{Parameter, ParameterKind};
 use crate::refactor::{Operation, Request, Rewrites, Target};
 use crate::syntax::{self, Kind, Node, Span};
@@ -51,15 +51,20 @@ fn run<'a>(
         return rename_items(draft, block, &from, &to).map(drop);
     };
     let nesting = nesting(block);
+    let blocks = counterparts(cx.module, block);
+    // All the blocks of one name change together, so the rule may have been here for another of them.
+    let mut names = blocks
+        .iter()
+        .flat_map(|block| items_named(*block, &from))
+        .filter_map(|item| item.labels().next().or(item.name_node()));
+    if names.any(|name| draft.code(name).trim_matches('"') == to) {
+        return Ok(());
+    }
     let mut renamed = 0;
-    for block in counterparts(cx.module.definitions(owner), &nesting) {
+    for block in blocks {
         renamed += rename_items(draft, block, &from, &to)?;
     }
-    let is_meta = matches!(
-        nesting.first(),
-        Some(&("lifecycle" | "provisioner" | "connection"))
-    );
-    if !owner.kind.has_attributes() || is_meta {
+    if !owner.kind.has_attributes() || is_meta(&nesting) {
         return Ok(());
     }
 
@@ -85,15 +90,6 @@ fn run<'a>(
     Ok(())
 }
 
-/// A nested block is read as a list of objects.
-fn path_to(nesting: &[&str]) -> Vec<Step> {
-    let mut path = Vec::new();
-    for name in nesting {
-        path.extend([Step::Attribute((*name).to_owned()), Step::Element]);
-    }
-    path
-}
-
 /// Refuses if whole objects are read, or if they are converted to one type and the attribute gets another.
 fn check_unobserved(reads: &Reads<'_>, from: &str, changes_type: bool) -> Result<(), Refusal> {
     let at = match (reads.escapes.first(), reads.conversions.first()) {
@@ -109,47 +105,6 @@ fn check_unobserved(reads: &Reads<'_>, from: &str, changes_type: bool) -> Result
         "read the attributes one by one there",
     )
     .at(at, "read whole"))
-}
-
-/// The names of the nested blocks that lead from a declaration to this block.
-fn nesting(block: Node<'_>) -> Vec<&str> {
-    let mut names = Vec::new();
-    for outer in std::iter::once(block).chain(block.ancestors()) {
-        if Symbol::declared_by(outer).is_some() {
-            break;
-        }
-        let is_content = outer
-            .enclosing(Kind::Block)
-            .is_some_and(|holder| holder.name() == "dynamic");
-        if outer.kind() == Kind::Block && !is_content {
-            names.insert(0, block_name(outer));
-        }
-    }
-    names
-}
-
-/// Reads cannot tell blocks of one name apart, so all of them change together.
-fn counterparts<'a>(definitions: &[Node<'a>], nesting: &[&str]) -> Vec<Node<'a>> {
-    let mut blocks = definitions.to_vec();
-    for name in nesting {
-        let mut nested = Vec::new();
-        for item in blocks.iter().flat_map(|block| items_named(*block, name)) {
-            if item.is_block("dynamic") {
-                nested.extend(item.blocks("content"));
-            } else if item.kind() == Kind::Block {
-                nested.push(item);
-            }
-        }
-        blocks = nested;
-    }
-    blocks
-}
-
-fn items_named<'a>(block: Node<'a>, name: &str) -> Vec<Node<'a>> {
-    block
-        .items()
-        .filter(|item| block_name(*item) == name)
-        .collect()
 }
 
 /// Returns how many items had the name.

@@ -126,9 +126,11 @@ impl<'a> Variable<'a> {
                     .get(self.symbol.name)
                     .map(String::as_str),
                 Input::Flag { text, .. } => Some(text),
-                Input::File(_) | Input::Terragrunt(_) | Input::NullInputs(_) | Input::Passed(_) => {
-                    None
-                }
+                Input::File(_)
+                | Input::Terragrunt(_)
+                | Input::NullInputs(_)
+                | Input::Passed(_)
+                | Input::Test(_) => None,
             };
             let problem = match (text, input) {
                 (Some(text), _) => self.in_text(text, &given),

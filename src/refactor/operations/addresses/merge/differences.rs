@@ -167,7 +167,9 @@ impl<'a> Walk<'_, 'a> {
     fn arguments(&mut self, blocks: &[Node<'a>], sample: Node<'a>) -> Result<(), Refusal> {
         let name = sample.name();
         let values: Vec<Option<Node<'a>>> = blocks.iter().map(|block| block.get(name)).collect();
-        if is_fixed(sample) {
+        let is_read_at_init = self.path.len() == 1
+            && dependencies::is_read_at_init(self.cx.project, self.cx.module, self.first, name);
+        if is_fixed(sample) || self.first.kind == SymbolKind::Module && is_read_at_init {
             let Some(odd) = values
                 .iter()
                 .position(|it| !it.is_some_and(|it| it.same_code(sample.value())))

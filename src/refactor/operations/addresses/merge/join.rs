@@ -5,6 +5,7 @@ use super::differences::{Comparison, Difference};
 use super::table::Table;
 use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
+use crate::model;
 use crate::model::{Symbol, Usage};
 use crate::syntax::{Kind, Node, SourceFile, quote};
 
@@ -66,6 +67,20 @@ fn check_room<'a>(cx: &Context<'a>, members: &[Member<'a>], rows: Node<'a>) -> R
             let remedy = "read its instances by key there, and run again";
             return Err(Refusal::new(RefusalCode::ValueEscapes, reason, remedy)
                 .at(reference.node, "used whole"));
+        }
+        if let Some(step) = reference.node.next_step()
+            && model::may_fail(step)
+            && step
+                .step_name()
+                .is_none_or(|key| members[1..].iter().any(|member| member.symbol.name == key))
+        {
+            let reason = format!(
+                "this asks whether {host} has a key, and a new instance could change the answer"
+            );
+            let remedy = "merge the others into a block of their own";
+            return Err(
+                Refusal::new(RefusalCode::ValueEscapes, reason, remedy).at(step, "may fail here")
+            );
         }
     }
     Ok(())

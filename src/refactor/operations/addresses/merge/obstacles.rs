@@ -234,7 +234,7 @@ fn check_difference<'a>(
         .filter_map(|cell| cell.node)
         .flat_map(model::free_variables);
     for (used, node) in variables.filter_map(Symbol::starting_at) {
-        if cx.dependencies().is_ephemeral(used) {
+        if cx.dependencies().is_ephemeral(used, node) {
             let reason = format!("{used} is ephemeral, and for_each cannot hold it");
             return Err(
                 Refusal::new(RefusalCode::NotEquivalent, reason, "merge only the others")

@@ -7,7 +7,7 @@ use super::differences::{Cell, Comparison, Site};
 use super::table::Table;
 use crate::analysis::{Context, repetition};
 use crate::change::{Draft, layout, names};
-use crate::model::{InstanceKey, Reference, Symbol, Usage, builtin_uses};
+use crate::model::{InstanceKey, Module, Reference, Symbol, Usage, builtin_uses};
 use crate::syntax::{Kind, Node, Precedence, SourceFile, Span, quote};
 
 /// A column of the conditions, unless all the blocks have the same one or none.
@@ -84,9 +84,9 @@ pub fn update<'a>(
         .next_step()
         .filter(|step| step.modern_kind() == Kind::Index);
     match (reference.usage, index) {
-        (Usage::Value, None) => as_list(draft, node, into, label),
+        (Usage::Value, None) => as_list(cx, draft, node, into, label),
         (Usage::Value, Some(index)) if !repetition::is_first_index(cx.module, index) => {
-            as_list(draft, node, into, label)
+            as_list(cx, draft, node, into, label)
         }
         (Usage::History, _) => {}
         (Usage::Quoted, _) | (_, None) => super::update(draft, reference, into, &key),
@@ -101,18 +101,33 @@ pub fn update<'a>(
     }
 }
 
-fn as_list<'a>(draft: &mut Draft<'a>, node: Node<'a>, into: Symbol<'_>, label: &str) {
+fn as_list<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    node: Node<'a>,
+    into: Symbol<'_>,
+    label: &str,
+) {
     let (mut whole, mut step) = (node, String::new());
     if let Some(splat) = node.next_step()
         && let Some(attribute) = splat.splat_attribute()
     {
         (whole, step) = (splat, format!(".{}", attribute.name()));
     }
-    draft.replace(
-        whole,
-        &format!(
-            "[for key, instance in {into} : instance{step} if key == {}]",
-            quote(label)
-        ),
+    let tuple = format!(
+        "[for key, instance in {into} : instance{step} if key == {}]",
+        quote(label)
     );
+    let callee = cx.project.callee(
+        cx.module,
+        Symbol {
+            name: label,
+            ..into
+        },
+    );
+    if callee.is_some_and(Module::has_typed_outputs) {
+        draft.replace(whole, &format!("tolist({tuple})"));
+    } else {
+        draft.replace(whole, &tuple);
+    }
 }

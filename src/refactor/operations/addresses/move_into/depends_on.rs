@@ -252,6 +252,24 @@ fn check_waiting_for_call<'a>(
         let (None, Some(user)) = (reference.node.next_step(), user_of(reference.node)) else {
             continue;
         };
+        if reference.usage != Usage::Value
+            && !blocks.has(user)
+            && !upstream.contains(&user)
+            && may_read_data(cx.project, cx.module, user)
+            && let Some(moved) = blocks
+                .symbols()
+                .find(|moved| moved.kind.has_state() && !cx.dependencies().lists(user, *moved))
+        {
+            let reason = format!(
+                "{user} waits for all of {call}, so it would read its data only after changes to {moved}"
+            );
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "move the blocks into a new module",
+            )
+            .at(reference.node, "here"));
+        }
         let is_in_loop = if blocks.has(user) {
             reference.usage == Usage::Value
         } else {

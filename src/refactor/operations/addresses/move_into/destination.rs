@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use crate::analysis::Context;
 use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::model::{self, Module, Symbol, SymbolKind, path};
+use crate::model::{self, Module, Symbol, SymbolKind, Usage, path};
 use crate::refactor::operations::addresses::checks;
-use crate::syntax::Node;
+use crate::syntax::{Kind, Node};
 
 pub struct Destination<'n, 'a> {
     pub call: Symbol<'n>,
@@ -205,6 +205,22 @@ impl<'a> Existing<'a> {
             return Err(refuse(format!(
                 "{folder} is also deployed by itself, and would get the blocks there too"
             )));
+        }
+        for reference in cx.references(symbol)? {
+            let is_whole_call = reference.node.next_step().is_none();
+            if reference.usage == Usage::TestTarget
+                && is_whole_call
+                && reference.node.is_in_argument("target")
+                && reference
+                    .node
+                    .enclosing(Kind::Block)
+                    .is_some_and(|outer| outer.name() == "override_module")
+            {
+                return Err(refuse(format!(
+                    "a test overrides all of {symbol}, and would lose the blocks"
+                ))
+                .at(reference.node, "overridden here"));
+            }
         }
         let broken = module
             .files

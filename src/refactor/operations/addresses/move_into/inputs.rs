@@ -200,7 +200,12 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
                 .unwrap_or_else(|| ("type", self.exact_type(boundary_value))),
         );
         settings.extend(self.copied_setting(draft, used, "sensitive"));
-        if self.transfer.cx.dependencies().is_ephemeral(used) {
+        if self
+            .transfer
+            .cx
+            .dependencies()
+            .is_ephemeral(used, boundary_value.node)
+        {
             settings.push(("ephemeral", "true".to_owned()));
         }
         settings
@@ -306,9 +311,14 @@ fn type_code(ty: &Type) -> Option<String> {
 }
 
 pub fn parted_trigger(user: Symbol<'_>, used: Symbol<'_>, place: Node<'_>) -> Refusal {
-    let reason = format!(
-        "{user} is replaced with {used}, and replace_triggered_by cannot reach into another module"
-    );
+    let reason = match used.kind {
+        SymbolKind::Action => {
+            format!("{user} triggers {used}, and action_trigger cannot reach into another module")
+        }
+        _ => format!(
+            "{user} is replaced with {used}, and replace_triggered_by cannot reach into another module"
+        ),
+    };
     Refusal::new(
         RefusalCode::NotEquivalent,
         reason,

@@ -2,8 +2,9 @@
 
 use super::destination::Destination;
 use crate::analysis::Context;
+use crate::analysis::dependencies::is_read_at_init;
 use crate::change::{Refusal, RefusalCode};
-use crate::model::{Address, Move, Symbol, SymbolKind};
+use crate::model::{Address, Move, Symbol, SymbolKind, free_variables};
 use crate::refactor::operations::addresses::checks;
 use crate::syntax::{Kind, Node};
 
@@ -115,6 +116,7 @@ fn admit<'a>(
     to: &Destination<'_, 'a>,
 ) -> Result<Node<'a>, Refusal> {
     let node = checks::sole_definition(cx.module, symbol)?;
+    check_constants(cx, symbol)?;
     let Some(module) = to.module() else {
         return Ok(node);
     };
@@ -140,4 +142,33 @@ fn admit<'a>(
         return Err(refusal);
     }
     Ok(node)
+}
+
+/// A new variable has no value during `init`, and a computed source would lead elsewhere from the new module.
+fn check_constants<'a>(cx: &Context<'a>, call: Symbol<'a>) -> Result<(), Refusal> {
+    if call.kind != SymbolKind::Module {
+        return Ok(());
+    }
+    for argument in cx
+        .module
+        .definitions(call)
+        .iter()
+        .flat_map(|block| block.arguments())
+    {
+        let is_computed = free_variables(argument).next().is_some()
+            || argument.name() == "source" && argument.value().string().is_none();
+        if is_computed && is_read_at_init(cx.project, cx.module, call, argument.name()) {
+            let reason = format!(
+                "`init` needs `{}` of {call}, and could not work it out inside another module",
+                argument.name()
+            );
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "write its value out, and run again",
+            )
+            .at(argument, "computed here"));
+        }
+    }
+    Ok(())
 }

@@ -144,7 +144,7 @@ impl<'a> Outputs<'_, '_, 'a> {
         self.declared.push(Output {
             name,
             value: boundary_value.code.clone(),
-            is_ephemeral: cx.dependencies().is_ephemeral(symbol),
+            is_ephemeral: cx.dependencies().is_ephemeral(symbol, boundary_value.node),
         });
         code
     }

@@ -6,6 +6,7 @@ use super::Transfer;
 use crate::analysis::dependencies::default_providers;
 use crate::change::{Draft, Refusal, RefusalCode, names};
 use crate::model::{self, Module, Symbol, SymbolKind};
+use crate::refactor::operations::addresses::move_into::Context;
 use crate::syntax::{Kind, Node, quote};
 
 /// One use of a configuration, which is written as `aws` or `aws.east`.
@@ -248,7 +249,8 @@ impl<'a> Wiring<'_, '_, 'a> {
         wanted.extend(self.used_inside());
         for name in wanted {
             let is_known = default_configurations(module).contains(&name)
-                || requirement(module, name).is_some();
+                || requirement(module, name).is_some()
+                    && is_given_default(self.transfer.cx, module, name);
             if is_known && !self.aliases_inside(name).contains("") {
                 self.required.entry(name.to_owned()).or_default();
                 self.passed.push((name.to_owned(), name.to_owned()));
@@ -315,6 +317,28 @@ impl<'a> Wiring<'_, '_, 'a> {
         }
         Ok(())
     }
+}
+
+/// Whether every caller hands a module a default configuration. An empty one that the engine implies cannot be passed on.
+fn is_given_default<'a>(cx: &Context<'a>, module: &'a Module<'a>, provider: &str) -> bool {
+    let mut pending = vec![module];
+    let mut seen = BTreeSet::new();
+    while let Some(inner) = pending.pop() {
+        for call in &cx.project.callers(inner).calls {
+            match call.caller.argument(call.symbol, "providers") {
+                Some(map)
+                    if map
+                        .children()
+                        .any(|entry| entry.child(0).map(written).as_deref() == Some(provider)) => {}
+                None if default_configurations(call.caller).contains(&provider) => {}
+                None if cx.project.root(call.caller).is_none() => {
+                    pending.extend(seen.insert(call.caller.folder).then_some(call.caller))
+                }
+                _ => return false,
+            }
+        }
+    }
+    true
 }
 
 fn requirement_blocks<'a>(module: &Module<'a>) -> impl Iterator<Item = Node<'a>> {

@@ -236,7 +236,7 @@ fn check_place(plan: &Plan<'_>, found: &IndexUse<'_>) -> Result<(), Refusal> {
         );
         return Err(refusal.at(found.node, "read at destroy time"));
     }
-    if found.node.is_in_argument("replace_triggered_by") {
+    if model::trigger_around(found.node).is_some() {
         return Err(refusals::unpaired_trigger(found.whole));
     }
     Ok(())

@@ -20,7 +20,7 @@ use crate::analysis::Context;
 use crate::analysis::keys::{Domain, Meaning, Order, index_uses};
 use crate::analysis::repetition::{Basis, Source};
 use crate::change::{Draft, Refusal, RefusalCode, and_list, layout};
-use crate::model::{InstanceKey, Repetition, Symbol, free_variables};
+use crate::model::{InstanceKey, Repetition, Symbol, SymbolKind, free_variables};
 use crate::refactor::parameter::{Parameter, ParameterKind};
 use crate::refactor::{Operation, Request, Rewrites, Target};
 use crate::syntax::SourceFile;
@@ -88,7 +88,9 @@ fn plan_partner<'a>(
     keys: &[String],
 ) -> Option<Plan<'a>> {
     let block = cx.module.argument(symbol, "count")?.top_block()?;
-    if !(request.also_matches)(block) || request.memo.is_covered(symbol) {
+    // An action has no state, and gets new keys only for the sake of the resource that triggers it.
+    let is_wanted = symbol.kind == SymbolKind::Action || (request.also_matches)(block);
+    if !is_wanted || request.memo.is_covered(symbol) {
         return None;
     }
     choice::plan(cx, symbol, keys).ok()
@@ -138,12 +140,7 @@ pub fn command<'a>(
         let key = layout::substitute(key.trim(), &[("item", "_item"), position]);
         check_key(&key, position.0)?;
         let plan = choice::plan(cx, symbol, &[key])?;
-        let is_done = plan.domain.is_for_each()
-            && plan
-                .keys
-                .pairs()
-                .all(|(old, new)| *old == InstanceKey::Key(new.clone()));
-        if !is_done && plans.iter().all(|other| other.symbol != symbol) {
+        if !is_done(cx, &plan) && plans.iter().all(|other| other.symbol != symbol) {
             plans.push(Rc::new(plan));
         }
     }
@@ -161,6 +158,18 @@ pub fn command<'a>(
         }
     }
     group::convert(cx, draft, &plans).map_err(|(_, refusal)| *refusal)
+}
+
+/// Whether the evidence shows that a block has these keys already.
+fn is_done<'a>(cx: &Context<'a>, plan: &Plan<'a>) -> bool {
+    let mut pairs = plan.keys.pairs().peekable();
+    plan.key == "_key"
+        || plan.domain.is_for_each()
+            && pairs.peek().is_some()
+            && pairs.all(|(old, new)| *old == InstanceKey::Key(new.clone()))
+            && plan
+                .placement(cx)
+                .is_ok_and(|placement| cx.is_granted(placement.marks()))
 }
 
 /// Refuses a key with a name that is neither one of its holes nor the start of a reference.

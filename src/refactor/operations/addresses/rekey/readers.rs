@@ -9,11 +9,13 @@ use super::group::Partners;
 use super::plan::{Guarding, Plan, elements_code, holds_only_strings};
 use super::read::Read;
 use super::refusals;
+use crate::analysis::dependencies::user_of;
 use crate::analysis::repetition::picked_from;
 use crate::analysis::{Context, Proven};
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{
-    self, Binder, InstanceKey, Reference, Symbol, Usage, free_variables, is_builtin_field,
+    self, Binder, InstanceKey, Module, Reference, Role, Symbol, SymbolKind, Usage, free_variables,
+    is_builtin_field,
 };
 use crate::syntax::{Expr, Kind, Node, SourceFile, quote};
 
@@ -125,10 +127,17 @@ impl<'a> Readers<'_, 'a> {
         } else {
             index.index_literal().map(InstanceKey::Index)
         };
-        if old.is_none() && node.is_in_argument("replace_triggered_by") {
+        if old.is_none() && model::trigger_around(node).is_some() {
             return Err(refusals::unpaired_trigger(step));
         }
-        let Some(key) = old.and_then(|old| self.plan.keys.literal_key(&old)) else {
+        let key = match old {
+            Some(old) if self.cx.project.sources.role(node.file().path()) == Role::Test => {
+                self.plan.keys.literal_key_in_test(node, &old)
+            }
+            Some(old) => self.plan.keys.literal_key(&old),
+            None => None,
+        };
+        let Some(key) = key else {
             let reason = format!(
                 "`{}` needs a literal key, and no one key is right for it everywhere",
                 step.code()
@@ -240,7 +249,7 @@ impl<'a> Readers<'_, 'a> {
             self.edits
                 .replace_later(whole, move |draft| read.instance(draft, "each.key"));
         } else if read.steps.is_none()
-            && self.is_inside(all)
+            && (self.is_inside(all) || self.feeds_own_call(all))
             && free_variables(index).next().is_none()
         {
             // In the block's own provisioner, only a literal key avoids a cycle.
@@ -272,17 +281,16 @@ impl<'a> Readers<'_, 'a> {
 
     /// Terraform makes a list, and no tuple, of the instances of a module whose outputs all have types.
     fn has_typed_outputs(&self) -> bool {
-        let Some(callee) = self.cx.project.callee(self.cx.module, self.plan.symbol) else {
-            return false;
-        };
-        let outputs: Vec<Symbol<'a>> = callee
-            .blocks("output")
-            .filter_map(Symbol::declared_by)
-            .collect();
-        !outputs.is_empty()
-            && outputs
-                .iter()
-                .all(|output| !callee.declared_type(*output).has_any())
+        let callee = self.cx.project.callee(self.cx.module, self.plan.symbol);
+        callee.is_some_and(Module::has_typed_outputs)
+    }
+
+    /// Whether a module call is given a value that comes from this code. A literal key waits for one output alone,
+    /// and any other for the whole call.
+    fn feeds_own_call(&self, node: Node<'a>) -> bool {
+        self.plan.symbol.kind == SymbolKind::Module
+            && user_of(node)
+                .is_some_and(|user| self.cx.dependencies().leads_to(self.plan.symbol, user))
     }
 
     /// Lets a `for` over the instances go through the elements instead, if that reads well.

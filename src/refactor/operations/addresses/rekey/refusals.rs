@@ -4,6 +4,7 @@ use super::plan::elements_code;
 use crate::analysis::keys::{Domain, KeyFault, KeyProblem, Party, StateDifference};
 use crate::change::{Refusal, RefusalCode, layout, or_list};
 use crate::eval::{Cause, MAX_RANGE};
+use crate::model;
 use crate::model::{DeploymentKind, InstanceKey, Symbol};
 use crate::syntax::{Node, quote};
 
@@ -12,15 +13,31 @@ pub fn of_problem<'a>(
     problem: KeyProblem<'a>,
     block: Symbol<'a>,
     domain: Domain<'a>,
-    key: &str,
+    written_key: &str,
 ) -> Refusal {
-    let key = describe(key);
+    let key = describe(written_key);
     match problem {
         KeyProblem::Unknown { cause, has_state } => unknown_keys(&cause, has_state),
         KeyProblem::SensitiveCondition(condition) => {
             sensitive("the condition of the count").at(condition, "sensitive")
         }
         KeyProblem::SensitiveKey => sensitive(&key),
+        KeyProblem::SensitiveInState(state) => Refusal::new(
+            RefusalCode::SensitiveKey,
+            format!(
+                "{state} marks {key} as sensitive, and keys appear in plans and in `moved` blocks"
+            ),
+            "",
+        ),
+        KeyProblem::InTest(run, problem) => {
+            let refusal = of_problem(*problem, block, domain, written_key);
+            let reason = format!(
+                "in the test run {}, {}",
+                quote(run.label(0).unwrap_or_default()),
+                refusal.reason
+            );
+            Refusal { reason, ..refusal }.at(run, "gives other values")
+        }
         KeyProblem::EditedList { index, key, places } => {
             let list = if places.is_empty() {
                 "the list".to_owned()
@@ -135,7 +152,10 @@ pub fn of_problem<'a>(
 }
 
 pub fn unpaired_trigger(reference: Node<'_>) -> Refusal {
-    let reason = "replace_triggered_by pairs two blocks by position, which works only while both have the same keys";
+    let argument = model::trigger_around(reference).unwrap_or_default();
+    let reason = format!(
+        "{argument} pairs two blocks by position, which works only while both have the same keys"
+    );
     let remedy = "let both count the same list, or give both the same key at once: tfrefit rekey ADDRESS ADDRESS --key EXPR";
     Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(reference, "paired here")
 }

@@ -136,7 +136,7 @@ impl<'a> FieldSearch<'_, 'a> {
             };
             let is_traced = match input {
                 Input::File(_) => true,
-                Input::NullInputs(_) => true,
+                Input::NullInputs(_) | Input::Test(_) => true,
                 Input::Environment | Input::Flag { .. } | Input::Passed(_) => false,
                 Input::Terragrunt(unit) => {
                     let is_collection = given.value.is_ok_and(|value| {

@@ -4,10 +4,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::field_search::FieldSearch;
 use crate::analysis::Context;
+use crate::analysis::dependencies::carries_a_wait;
 use crate::analysis::flow::{Key, Read, Uses, picked_key};
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::eval::{self, Type};
 use crate::model::{Binder, binder_of, free_variables, lookup};
+use crate::refactor::operations::arguments::drop_field::{Symbol, SymbolKind};
 use crate::syntax::{BinaryOp, Expr, ForExpr, Kind, Node, Span, quote};
 
 pub fn apply<'a>(
@@ -29,6 +31,7 @@ pub fn apply<'a>(
         reads: &reads,
         names: FxHashMap::default(),
         done: FxHashSet::default(),
+        waits: Vec::new(),
     };
     // Edits nest outwards, and the head of a loop may lie inside code that a read copies.
     for read in &reads {
@@ -36,6 +39,9 @@ pub fn apply<'a>(
     }
     for read in &reads {
         writer.replace(read)?;
+    }
+    for (block, awaited) in writer.waits {
+        draft.set_list(block, "depends_on", &awaited);
     }
     Ok(())
 }
@@ -83,6 +89,8 @@ struct Writer<'w, 's, 'a> {
     /// The first variable of each loop that has been given one.
     names: FxHashMap<Node<'a>, String>,
     done: FxHashSet<Node<'a>>,
+    /// The blocks that have to go on waiting for a map that they no longer read.
+    waits: Vec<(Node<'a>, Vec<String>)>,
 }
 
 impl<'a> Writer<'_, '_, 'a> {
@@ -277,9 +285,16 @@ impl<'a> Writer<'_, '_, 'a> {
         key: &str,
     ) -> Result<(), Refusal> {
         let is_caught = self.is_failure_caught(read, step);
+        if self.would_convert_other_branch(read, step) {
+            let reason = "this read fails for a missing key, and so has no type; a string in its place would convert the other branch";
+            let remedy = "make the other branch a string, and run again";
+            return Err(
+                Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(read.node, "read here")
+            );
+        }
         let needs_map = is_needed_reference(read.node, self.found.field)
             || self.found.is_secret
-            || self.would_convert_other_branch(read, step);
+            || !self.keep_wait(read);
         let call = read.node.consumer().unwrap_or(read.node);
         let (node, code) = match call.call("try") {
             _ if !is_caught && !needs_map => (self.with_fallbacks(read.node, key)?, key.to_owned()),
@@ -304,6 +319,53 @@ impl<'a> Writer<'_, '_, 'a> {
         };
         self.draft.replace(node, &code);
         Ok(())
+    }
+
+    /// Has a block go on waiting for what the map waits for. False if only a read of the map can do that.
+    fn keep_wait(&mut self, read: &Read<'a>) -> bool {
+        let (project, module) = (self.found.cx.project, read.module);
+        let root = read.node.descendants().find_map(Symbol::starting_at);
+        let (Some((map, _)), Some((user, block))) = (root, Symbol::enclosing(read.node)) else {
+            return true;
+        };
+        let stays = |code: Node<'a>| {
+            block.encloses(code) && !self.reads.iter().any(|own| own.node.encloses(code))
+        };
+        // Each input of a call has waits of its own.
+        let is_still_read = user.kind != SymbolKind::Module
+            && module
+                .own_references(map)
+                .iter()
+                .any(|reference| stays(reference.node));
+        if is_still_read
+            || module.declaration(map).is_none()
+            || !carries_a_wait(project, module, map)
+        {
+            return true;
+        }
+        if user.kind != SymbolKind::Resource
+            || block.is_json()
+            || module.definitions(user).len() > 1
+        {
+            return false;
+        }
+        let position = self
+            .waits
+            .iter()
+            .position(|(own, _)| *own == block)
+            .unwrap_or(self.waits.len());
+        if position == self.waits.len() {
+            let listed = block.get("depends_on").into_iter().flat_map(Node::children);
+            self.waits.push((
+                block,
+                listed.map(|element| element.text().to_owned()).collect(),
+            ));
+        }
+        let awaited = &mut self.waits[position].1;
+        if !awaited.contains(&map.to_string()) {
+            awaited.push(map.to_string());
+        }
+        true
     }
 
     /// Whether the step that picks an entry may fail inside the `try` or `can` around a read.

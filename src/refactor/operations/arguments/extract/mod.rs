@@ -49,7 +49,7 @@ fn run<'a>(
     let rename = request.text("as");
     draft.at = first.child(0).unwrap_or(*first).location();
     check_blocks(cx, parent, new, &items, rename.is_some())?;
-    check_unread(cx, parent, &take)?;
+    check_unread(cx, block, &take)?;
     check_not_ignored(block)?;
     imports::record(
         cx,

@@ -43,7 +43,7 @@ pub fn check(scan: &mut Scan<'_, '_>, trees: &[TokenTree<'_>], place: Place) {
                 .all(|pair| pair[0].span.end == pair[1].span.start)
             && matches!(place, Place::Object);
         if run.len() > 1 && (is_key || !after.is_some_and(|next| next.is("="))) {
-            join(scan, &run, place, after);
+            join(scan, &run, place, trees[..start].last(), after);
         } else if let [only] = &run[..] {
             unmark(scan, only, trees[..start].last(), after);
         }
@@ -115,7 +115,13 @@ fn reference_length(scan: &Scan<'_, '_>, trees: &[TokenTree<'_>]) -> Option<usiz
     .then_some(length)
 }
 
-fn join(scan: &mut Scan<'_, '_>, run: &[Operand], place: Place, after: Option<&TokenTree<'_>>) {
+fn join(
+    scan: &mut Scan<'_, '_>,
+    run: &[Operand],
+    place: Place,
+    before: Option<&TokenTree<'_>>,
+    after: Option<&TokenTree<'_>>,
+) {
     const MESSAGE: &str =
         "A string stands beside a reference, but only `${ }` inside the quotes joins them.";
     let quoted = run
@@ -140,6 +146,15 @@ fn join(scan: &mut Scan<'_, '_>, run: &[Operand], place: Place, after: Option<&T
             &[
                 ("for one string", joined),
                 ("for several", items.join(", ")),
+            ],
+        )
+    } else if is_spaced || is_in_condition(before, after) {
+        let items: Vec<String> = run.iter().map(|operand| scan.text(operand.span)).collect();
+        Choices::new(
+            "an operator may be missing",
+            &[
+                ("for one string", joined),
+                ("for a comparison", items.join(" == ")),
             ],
         )
     } else if run.windows(3).any(is_enclosed) {
@@ -167,6 +182,12 @@ fn join(scan: &mut Scan<'_, '_>, run: &[Operand], place: Place, after: Option<&T
         return scan.repair(KIND, span, MESSAGE, joined);
     };
     scan.explain(KIND, span, MESSAGE, choices);
+}
+
+/// Whether the operands stand where a bool is wanted, which no string is.
+fn is_in_condition(before: Option<&TokenTree<'_>>, after: Option<&TokenTree<'_>>) -> bool {
+    before.is_some_and(|tree| tree.is_any(&["&&", "||", "!", "if"]))
+        || after.is_some_and(|tree| tree.is_any(&["&&", "||", "?"]))
 }
 
 fn template(run: &[Operand]) -> String {
