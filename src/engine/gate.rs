@@ -1,5 +1,6 @@
 //! Holds the fixes that claim to keep the plan to the comparison of the code before and after them.
 
+use super::trial::Fault;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -26,7 +27,7 @@ pub(super) fn faults<'a, 'b>(
     after: &'b Project<'b>,
     files: &[Arc<SourceFile>],
     fixes: &[&Fix],
-) -> BTreeMap<String, String> {
+) -> BTreeMap<String, Fault> {
     let changed: BTreeSet<String> = files.iter().map(|file| file.path().to_owned()).collect();
     let revisions = Revisions {
         old: before,
@@ -57,6 +58,10 @@ pub(super) fn faults<'a, 'b>(
         if deployment.name != "default" {
             fault += &format!(", in the deployment {}", deployment.name);
         }
+        let fault = Fault {
+            text: fault,
+            is_of_order: cause.is_none(),
+        };
         for folder in changed.iter().filter_map(|path| after.owner(path)) {
             if deployment.modules.contains(folder) {
                 faults.entry(folder.to_owned()).or_insert(fault.clone());

@@ -25,14 +25,31 @@ pub(super) struct Trial {
     /// Those that differ from before.
     pub files: Vec<Arc<SourceFile>>,
     /// What went wrong, by the folder of the module whose change caused it.
-    faults: BTreeMap<String, String>,
+    faults: BTreeMap<String, Fault>,
+}
+#[derive(Clone)]
+pub(super) struct Fault {
+    pub text: String,
+    /// Only the order of operations changes, which no operation can foresee in other modules.
+    pub is_of_order: bool,
 }
 
 impl Trial {
     pub fn of<'a>(before: &'a Project<'a>, fixes: &[&Fix], extent: Extent) -> Self {
         let (sources, files) = applied(before, fixes);
         let after = Project::new(&sources, before.settings);
-        let mut faults = faults(before, &after, &files, extent);
+        let defects = faults(before, &after, &files, extent).into_iter();
+        let mut faults: BTreeMap<String, Fault> = defects
+            .map(|(folder, text)| {
+                (
+                    folder,
+                    Fault {
+                        text,
+                        is_of_order: false,
+                    },
+                )
+            })
+            .collect();
         let gated: Vec<&Fix> = fixes
             .iter()
             .copied()
@@ -76,10 +93,14 @@ impl Trial {
 
     pub fn refusal(&self) -> Option<Refusal> {
         let fault = self.faults.values().next()?;
-        let remedy = "make this change by hand; if the codemod is your own, correct it, and otherwise please report this";
+        let remedy = if fault.is_of_order {
+            "if the order does not matter there, make this change by hand"
+        } else {
+            "if the codemod is your own, correct it; otherwise please report this as a bug"
+        };
         Some(Refusal::new(
             RefusalCode::InvalidResult,
-            format!("after this fix, {fault}"),
+            format!("after this fix, {}", fault.text),
             remedy,
         ))
     }

@@ -34,12 +34,33 @@ impl<'a> ExpressionEvaluator<'a, '_> {
             chosen
         } else {
             self.budget().weigh([&chosen, &other])?;
-            convert_whether_or_not(&chosen, &other, skipped)
-                .map_err(|stop| self.soften(stop, skipped))?
+            let converted = convert_whether_or_not(&chosen, &other, skipped)
+                .map_err(|stop| self.soften(stop, skipped))?;
+            match self
+                .may_yet_fail(skipped, &other)
+                .filter(|_| converted.ty() != chosen.ty())
+            {
+                Some(cause) => Inputs::of([&chosen]).unknown(
+                    cause.for_type(),
+                    Shape::common([Shape::of(&chosen), Shape::of(&converted)]),
+                ),
+                None => converted,
+            }
         };
         Ok(result
             .marked(&condition.marks)
             .marked(&other.marks.sensitivity()))
+    }
+
+    /// `coalescelist` gives its first argument, but fails if a later one turns out to be no list.
+    fn may_yet_fail(&mut self, skipped: Node<'a>, value: &Value) -> Option<Cause> {
+        let mut calls = skipped
+            .descendants()
+            .filter(|node| node.kind() == Kind::Call);
+        if value.cause().is_some() || !calls.any(|call| call.name().starts_with("coalesce")) {
+            return None;
+        }
+        self.attempt(skipped, &mut Marks::default()).1
     }
 
     /// Branches that clash are no certain error while the skipped one may yet fail and lose its type.
@@ -57,6 +78,8 @@ impl<'a> ExpressionEvaluator<'a, '_> {
         let branches = [self.stand_in(yes), self.stand_in(no)];
         self.budget().weigh(&branches)?;
         let shape = match &branches {
+            // A sensitive null gets no type from the other branch.
+            [null, _] | [_, null] if is_bare_null(null) && null.marks.sensitive => Shape::default(),
             [null, other] | [other, null] if is_bare_null(null) => Shape::of(other),
             _ => shared_shape(&branches),
         };

@@ -10,6 +10,7 @@ mod language;
 mod layers;
 mod library;
 mod limits;
+mod mutations;
 #[cfg(target_os = "linux")]
 mod s3;
 #[cfg(unix)]

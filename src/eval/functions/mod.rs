@@ -196,7 +196,7 @@ fn fixed_pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 
-/// Calls a function on values. `try` and `can` take expressions, so only the evaluator has them.
+/// Calls a function on values. `try`, `can` and `convert` take expressions, so only the evaluator has them.
 pub fn call(name: &str, arguments: &[Value], scope: &dyn Scope<'_>) -> EvalResult {
     let name = name.strip_prefix("core::").unwrap_or(name);
     let Some(function) = BY_NAME.get(name) else {
@@ -259,5 +259,5 @@ pub fn function_names() -> impl Iterator<Item = &'static str> {
         .copied()
         .flatten()
         .map(|function| function.name)
-        .chain(["can", "try"])
+        .chain(["can", "convert", "try"])
 }

@@ -15,8 +15,16 @@ use crate::eval::{Type, function_names};
 
 const BATCH: usize = 3000;
 
+const BRANCHES_THAT_LOSE_THEIR_TYPE: [&str; 4] = [
+    r#"true ? ["b", "a"] : coalescelist([""], local.ports)"#,
+    r#"true ? 1 : coalescelist([""], local.ports)[0]"#,
+    "coalesce(local.flag ? sensitive(null) : local.flag, {})",
+    r#"coalesce(!local.flag ? "a" : sensitive(null), [])"#,
+];
+
 /// These depend on the machine or the moment, or are not worth computing.
-const NOT_COMPUTED: &str = "abspath base64gzip bcrypt convert ephemeralasnull pathexpand plantimestamp rsadecrypt timestamp uuid";
+const NOT_COMPUTED: &str =
+    "abspath base64gzip bcrypt ephemeralasnull pathexpand plantimestamp rsadecrypt timestamp uuid";
 
 /// What Terraform makes of an expression that does not fail.
 #[derive(Debug)]
@@ -192,7 +200,9 @@ fn compare(codes: &[String]) {
 #[test]
 #[ignore = "needs terraform"]
 fn the_tables_agree_with_terraform() {
-    compare(&cases().map(|(code, _)| code.to_owned()).collect::<Vec<_>>());
+    let mut codes: Vec<String> = cases().map(|(code, _)| code.to_owned()).collect();
+    codes.extend(BRANCHES_THAT_LOSE_THEIR_TYPE.map(str::to_owned));
+    compare(&codes);
 }
 
 /// Set `TFREFIT_SEED` to draw other expressions.
