@@ -30,6 +30,7 @@ rule "of-a-list" {
   match   = element(_list, _index)
   when = (
     !contains(["splat", "legacy-splat"], kind(_list)) && in_bounds(_list, _index)
+    && (!is_caught(this) || is_list(_list))
     && !(is_module_call(_list) && kind(_index) == "number")
   )
   replace = _list[_index]

@@ -8,7 +8,8 @@ doc = <<-MD
   list deploys, and fails on null, so it is refused as `not-equivalent`. Pass `--assume meant-empty` to repair
   it, and read the next plan.
 
-  A value whose type cannot be told is no finding.
+  A value whose type cannot be told is no finding. Neither is one with a sensitive part, which marks the result of `==`
+  and not that of `length`.
 MD
 
 same_instances = true
@@ -21,13 +22,13 @@ require {
 
 rule "equal" {
   match_any = [_x == [], [] == _x]
-  when      = proven(has_type(_x, "tuple") || has_type(_x, "list") || has_type(_x, "set"))
+  when      = proven(has_type(_x, "tuple") || has_type(_x, "list") || has_type(_x, "set")) && !is_sensitive(_x)
   replace   = length(_x) == 0
 }
 
 rule "not-equal" {
   match_any = [_x != [], [] != _x]
-  when      = proven(has_type(_x, "tuple") || has_type(_x, "list") || has_type(_x, "set"))
+  when      = proven(has_type(_x, "tuple") || has_type(_x, "list") || has_type(_x, "set")) && !is_sensitive(_x)
   replace   = length(_x) > 0
 }
 

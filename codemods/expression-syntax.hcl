@@ -5,7 +5,7 @@ doc = unescape(<<-DOC
 
   | Terraform says | The code | The answer |
   |---|---|---|
-  | Missing newline after argument; Missing attribute separator | `"rt-"each.key` | Becomes `"rt-$${each.key}"`. |
+  | Missing newline after argument; Missing attribute separator | `"rt-"each.key` | Becomes `"rt-$${each.key}"`. With a space between the two, or in a condition, an operator may be missing instead. |
   | Invalid character | `name = $${var.name}` | Becomes `name = var.name`. |
   | Key expression is required when building an object | `{ for k, v in m : k = v }` | The `=` becomes `=>`. |
   | Key expression is required when building an object | `{ for x in xs : { ... } }` | It needs a key, or square brackets. |

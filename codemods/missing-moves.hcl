@@ -10,7 +10,11 @@ doc = <<-MD
   - the same value for every argument. Two blocks that differ only in what they read are told apart by that.
   - or the same name outside Terraform, such as `name`, `bucket` or a `Name` tag.
   - or the same code, apart from layout and references to other renamed blocks.
+  - or the same readers, and no argument that certainly differs, tags and descriptions aside.
   - or the same block, which has one instance before and after.
+
+  It pairs nothing that the plan is known to replace, such as a `terraform_data` with other `triggers_replace`. Nor does it
+  pair objects that only their keys or their readers tell apart, such as the passwords of two users.
 
   It writes the fewest blocks, each in the innermost module where it holds for every caller. Otherwise it warns, and
   shows the likeliest block:

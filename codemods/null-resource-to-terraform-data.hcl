@@ -34,6 +34,11 @@ rule "retype" {
     condition     = !has(this, "provider")
     error_message = "terraform_data is built in, and takes no provider argument"
   }
+  require {
+    condition     = has(this, "triggers") || !is_read_whole(this, "triggers")
+    error_message = "the missing triggers would no longer be a map of strings where they are read"
+  }
+
   also "not-a-block" {
     inside = "triggers"
     require {
@@ -55,6 +60,11 @@ rule "retype" {
       error_message  = "a trigger is sensitive, so the plan would show an update in place as well as the move"
       unless_assumed = "update-in-place"
     }
+    require {
+      condition     = kind(_triggers) == "object" || !is_read_whole(this, "triggers") || length(value(_triggers)) > 0
+      error_message = "the triggers may be empty, and would then no longer be a map of strings where they are read"
+    }
+
     replace { triggers = eval(as_strings(_triggers)) }
   }
   rename { type = "terraform_data" }

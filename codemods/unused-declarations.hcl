@@ -6,7 +6,8 @@ doc = <<-MD
   files count. A variable goes together with the arguments and var file lines that set it. Comments stay.
 
   Some declarations do their work without being read, and are no finding: a variable with a `validation`, a
-  data source with conditions or inside a `check`, and the `external` and `http` data sources. Neither is one
+  data source with conditions or inside a `check`, and the `archive_file`, `external`, `http` and `local_command` data
+  sources. Neither is one
   that a `# tflint-ignore: terraform_unused_declarations` comment marks as unused on purpose.
 
   Removing a variable breaks whoever still passes it. So one of a published module waits for
@@ -33,7 +34,7 @@ rule "variable" {
 
 rule "data" {
   inside  = "data"
-  when    = !has(this, "lifecycle") && !contains(["external", "http"], type(this)) && uses(this) == 0
+  when    = !has(this, "lifecycle") && !contains(["archive_file", "external", "http", "local_command"], type(this)) && uses(this) == 0
   message = "Nothing refers to ${this}."
   remove {}
 }

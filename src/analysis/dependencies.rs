@@ -4,7 +4,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{
-    Module, Project, Reference, Repetition, Symbol, SymbolKind, Usage, free_variables,
+    Module, Project, Reference, Repetition, Symbol, SymbolKind, Usage, builtin_uses, free_variables,
 };
 use crate::syntax::{Kind, Node};
 
@@ -87,11 +87,20 @@ impl<'a> Dependencies<'a> {
                 return true;
             }
             if symbol.kind == SymbolKind::Local && seen.insert(symbol) {
-                pending.extend(
-                    self.uses(symbol)
-                        .iter()
-                        .map(|(used, reference)| (*used, reference.node)),
-                );
+                let phases = builtin_uses(self.module.definitions(symbol), "terraform")
+                    .into_iter()
+                    .filter_map(Node::next_step);
+                if phases
+                    .filter(|step| step.name() == "applying")
+                    .any(stays_ephemeral)
+                {
+                    return true;
+                }
+                let uses = self
+                    .uses(symbol)
+                    .iter()
+                    .map(|(used, reference)| (*used, reference.node));
+                pending.extend(uses.filter(|(_, code)| stays_ephemeral(*code)));
             }
             if let Some(callee) = self.project.callee(self.module, symbol) {
                 let read = self.output_read_by(symbol, code);
@@ -140,6 +149,11 @@ impl<'a> Dependencies<'a> {
         }
         false
     }
+}
+
+fn stays_ephemeral(code: Node<'_>) -> bool {
+    code.ancestors()
+        .all(|outer| outer.call::<1>("ephemeralasnull").is_none())
 }
 
 /// A provider's configuration without an alias.

@@ -11,6 +11,7 @@ pub mod flow;
 pub mod keyed_maps;
 pub mod keys;
 pub mod lengths;
+pub mod mocks;
 pub mod nested_blocks;
 pub mod origins;
 pub mod partners;

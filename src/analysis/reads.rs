@@ -36,6 +36,28 @@ pub struct Read<'a> {
     pub name: Node<'a>,
 }
 
+impl Read<'_> {
+    /// Whether only the elements of the value are used, so that its own type does not matter.
+    pub fn is_taken_apart(&self) -> bool {
+        let value = self.node;
+        let Some(user) = value.consumer() else {
+            return false;
+        };
+        if let Some(step) = value.next_step() {
+            // A splat wraps the whole value in a list.
+            return step.modern_kind() != Kind::Splat;
+        }
+        if user.name() == "lookup" && user.child(1) == Some(value.with_wrappers()) {
+            // A map converts the default to the type of its elements.
+            return user
+                .child(3)
+                .is_none_or(|default| default.string().is_some());
+        }
+        user.as_loop()
+            .is_some_and(|parts| parts.collection == value.with_wrappers())
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Escape<'a> {
     pub at: Node<'a>,

@@ -8,7 +8,7 @@ use super::context::Context;
 use super::visits::{self, Visit};
 use crate::eval::{Marks, Value};
 use crate::model::{Module, Role, free_variables, path};
-use crate::syntax::{Dialect, Location, Node, SourceFile};
+use crate::syntax::{Dialect, Kind, Location, Node, SourceFile};
 
 /// A `templatefile` call, and one occasion on which it renders a file.
 #[derive(Clone)]
@@ -123,4 +123,19 @@ pub fn calls_near<'a>(
         }
     }
     Ok(calls)
+}
+
+/// A call that takes a template's bytes as they are, so that editing the template changes its value.
+pub fn raw_reader<'a>(cx: &Context<'a>, template: &SourceFile) -> Option<Node<'a>> {
+    let name = path::file_name(template.path());
+    let mut nodes = cx
+        .module
+        .files
+        .iter()
+        .flat_map(|file| file.root().descendants());
+    nodes.find(|node| {
+        node.kind() == Kind::Call
+            && matches!(node.name(), "file" | "filebase64")
+            && node.text().contains(name)
+    })
 }

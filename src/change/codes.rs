@@ -38,7 +38,7 @@ refusal_codes! {
 | Assumption | You confirm that |
 |---|---|
 | `defaults` | A root variable's default, or a sample var file, is what was deployed. A `deployment` block or a state proves it instead. |
-| `callers` | A published module has no callers outside this workspace. |
+| `callers` | A module has no callers but those that are seen: none outside this workspace, and none with a source that cannot be followed. |
 | `arguments` | A provider reports a string argument back as it was written. |
 | `root-interface` | No pipeline sets, and no other state reads, a root's variable or output that is to be removed. |
 | `same-instances` | An edit that feeds `count` or `for_each` leaves its keys as they are. |
@@ -69,9 +69,8 @@ unique, such as `tfrefit rekey ADDRESS --key '\"${item}-${index}\"'`."
 
     SensitiveKey "sensitive-key" "The keys, or the condition that selects them, are sensitive."
 "Keys appear in plans and in `moved` blocks, so `for_each` and `enabled` reject sensitive values, although `count`
-accepts them. If the value is no secret, unmark it or wrap it in `nonsensitive()`, and run again."
-
-    NoKeyField "no-key-field" "The objects have no obvious key."
+accepts them. If the value is no secret, unmark it or wrap it in `nonsensitive()`, and run again. What a state marks as
+sensitive is never a key either." NoKeyField "no-key-field" "The objects have no obvious key."
 "The key is the first of `name`, `key`, `id` or a sole field ending in `_name` that is known, unique and not
 sensitive. These objects have none of them. The refusal lists the fields that would do; pick one with
 `tfrefit rekey ADDRESS --key item.FIELD`."
@@ -101,7 +100,10 @@ versions, the fix is applied with a note."
 
     UnreadableFile "unreadable-file" "A file that the fix may have to change cannot be parsed or edited."
 "A fix is whole or not made at all. Repair the file if it does not parse. Excluded files, var files that git
-ignores and files outside the workspace are read but never edited, and `fix -` edits nothing but its input."
+ignores, encrypted files, files that are not checked out and files outside the workspace are never edited, and `fix -`
+edits nothing but its input. Code that Terragrunt generates, and a block or a file of an unknown kind, cannot be followed.
+
+A file or a folder that cannot be read may call any module. If it calls none, pass `--assume callers`."
 
     NameTaken "name-taken" "The new name is in use."
 "Another declaration has the name, or an earlier `moved` or `removed` block still refers to it. Choose another
@@ -141,7 +143,8 @@ book's page on limits lists them. A state can still supply keys: pass it with `-
     InvalidResult "invalid-result" "The fix failed the checks that follow every change, and was dropped."
 "After each pass the changed files must parse, keep their comments, refer only to declared names and hold only
 valid moves. A fix that claims to keep the plan must also pass `compare`, and may not lose a wait, close a cycle or
-delay a data source. With your own codemod, correct its replacement. With a shipped one this is a bug: please report it."
+delay a data source. Where only that order changes and it does not matter, make the change by hand. Otherwise correct
+your own codemod, or report the fault in a shipped one."
 }
 
 impl RefusalCode {

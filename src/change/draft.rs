@@ -344,6 +344,20 @@ impl<'a> Draft<'a> {
             .paths()
             .into_iter()
             .try_for_each(|path| check_editable(self.project, path))?;
+        let added = self.fix.additions.iter().map(|(path, _)| path);
+        for path in added.chain(self.fix.state.iter().map(|change| &change.path)) {
+            if let Some(place) = self.project.replacement_of(path) {
+                let reason = format!(
+                    "the fix has to add to {path}, which Terragrunt replaces with a file of a unit"
+                );
+                let refusal = Refusal::new(
+                    RefusalCode::UnreadableFile,
+                    reason,
+                    "give that file another name, and run again",
+                );
+                return Err(refusal.located(place, "takes its place"));
+            }
+        }
         // One reason for each assumption is enough.
         let mut missing: BTreeMap<&str, &str> = BTreeMap::new();
         for Assumed { assumption, reason } in &self.fix.assumptions {

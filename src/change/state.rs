@@ -216,7 +216,7 @@ impl<'a> Draft<'a> {
             };
             let path = self
                 .inline_path(module)
-                .unwrap_or_else(|| path::child(module.folder, name));
+                .unwrap_or_else(|| self.file_for_blocks(module, name));
             if !checked.contains(&name) {
                 checked.push(name);
                 self.requires(module, &feature)
@@ -245,6 +245,15 @@ impl<'a> Draft<'a> {
             }
         }
         check_against_history(module, &effects)
+    }
+
+    /// A unit's own `moved.tf` is copied over its module's, so the module then needs another name.
+    fn file_for_blocks(&self, module: &Module<'_>, name: &str) -> String {
+        let usual = path::child(module.folder, name);
+        if self.project.replacement_of(&usual).is_none() {
+            return usual;
+        }
+        path::child(module.folder, &format!("module_{name}"))
     }
 
     /// The finding's own file, if state blocks are wanted there and both engines would read them.

@@ -2,7 +2,8 @@
 
 use super::guard::Match;
 use crate::change::{Draft, Refusal, RefusalCode, names};
-use crate::model::{self, block_name, decides_addresses};
+use crate::codemod::pattern::{Captures, Matcher};
+use crate::model::{self, Symbol, block_name, decides_addresses};
 use crate::refactor::check_unread;
 use crate::syntax::{Dialect, Kind, Node, SourceFile};
 
@@ -101,6 +102,7 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
         let mut old: Vec<Node<'a>> = matched.into_iter().map(|(_, own)| own).collect();
         old.sort_by_key(|item| item.span());
         self.check_swap(block, &old, &new)?;
+        self.check_overrides(block, pattern, &old, &new)?;
         let mut texts = Vec::new();
         for item in &new {
             texts.push(self.fill(draft, *item)?);
@@ -170,6 +172,44 @@ impl<'c, 'a> Match<'_, 'c, 'a> {
             ));
         }
         draft.replace(argument.value(), &code);
+        Ok(())
+    }
+
+    /// An argument that goes lets another definition's come back, and a new one may clash with that.
+    fn check_overrides(
+        &self,
+        block: Node<'a>,
+        pattern: Option<Node<'c>>,
+        old: &[Node<'a>],
+        new: &[Node<'c>],
+    ) -> Result<(), Refusal> {
+        let definitions =
+            Symbol::declared_by(block).map_or(&[][..], |symbol| self.cx.module.definitions(symbol));
+        let is_below = |other: &Node<'a>| {
+            definitions
+                .iter()
+                .take_while(|own| **own != block)
+                .any(|own| own == other)
+        };
+        for other in definitions
+            .iter()
+            .filter(|other| **other != block && (is_below(other) || !new.is_empty()))
+        {
+            let is_matched = pattern.is_some_and(|pattern| {
+                Matcher::new(self.params, &Captures::default()).items(pattern, *other)
+            });
+            if !is_matched
+                && let Some(item) = other
+                    .items()
+                    .find(|item| old.iter().any(|own| own.name() == item.name()))
+            {
+                let reason = format!(
+                    "another definition of the block sets `{}` too, and the rule does not match there",
+                    item.name()
+                );
+                return Err(refuse(reason).at(item, "also set here"));
+            }
+        }
         Ok(())
     }
 

@@ -116,9 +116,14 @@ impl Storage for Disk {
         if let Some(buffer) = self.buffer.as_ref().filter(|buffer| buffer.path == path) {
             return Ok(buffer.bytes.clone());
         }
-        if let Some(from_git) = self.sparse.as_ref().and_then(|sparse| sparse.read(path)) {
-            return from_git;
+        let mut path = path.to_owned();
+        if let Some(sparse) = self.sparse.as_ref().filter(|sparse| sparse.covers(&path)) {
+            path = self.resolve(&path).ok_or(io::ErrorKind::NotFound)?;
+            if let Some(from_git) = sparse.read(&path) {
+                return from_git;
+            }
         }
+        let path = path.as_str();
         let mut file = File::open(self.root.join(path))?;
         let metadata = file.metadata()?;
         let size = usize::try_from(metadata.len()).unwrap_or(usize::MAX);

@@ -213,14 +213,18 @@ impl Git {
         self.paths(&["ls-files", "-z"])
     }
 
-    /// The tracked files that git does not expect on disk.
-    pub(super) fn skipped(&self) -> Result<Vec<String>, String> {
-        let entries = self.paths(&["ls-files", "-z", "-t"])?;
-        Ok(entries
-            .iter()
-            .filter_map(|entry| entry.strip_prefix("S "))
-            .map(str::to_owned)
-            .collect())
+    /// The tracked files that git does not expect on disk, each with whether it is a symbolic link.
+    pub(super) fn skipped(&self) -> Result<Vec<(String, bool)>, String> {
+        let mut found = Vec::new();
+        for entry in self.paths(&["ls-files", "-z", "-t", "--stage"])? {
+            if let Some((details, path)) = entry
+                .strip_prefix("S ")
+                .and_then(|rest| rest.split_once('\t'))
+            {
+                found.push((path.to_owned(), details.starts_with("120000")));
+            }
+        }
+        Ok(found)
     }
 
     /// Ignored files are left out.
@@ -324,24 +328,36 @@ impl Git {
 
 /// Read from git's configuration file, since starting git for it would slow every run down.
 pub(super) fn repository(root: &Path) -> Repository {
-    let configuration = std::fs::read_to_string(root.join(".git/config")).unwrap_or_default();
-    let mut remotes = Vec::new();
-    let mut is_remote = false;
-    for line in configuration.lines().map(str::trim) {
-        match line.split_once('=') {
-            _ if line.starts_with('[') => is_remote = line.starts_with("[remote "),
-            Some((key, address)) if is_remote && key.trim() == "url" => {
-                remotes.push(address.trim().to_owned())
-            }
-            _ => {}
-        }
-    }
     Repository {
         folder_name: root
             .file_name()
             .unwrap_or_default()
             .to_string_lossy()
             .into_owned(),
-        remotes,
+        remotes: settings_in(&root.join(".git/config"), "remote", "url"),
     }
+}
+/// The folders that `.gitmodules` names, whether or not they are checked out.
+pub(super) fn submodule_paths(root: &Path) -> Vec<String> {
+    let mut paths = settings_in(&root.join(".gitmodules"), "submodule", "path");
+    // A submodule that was removed may have left its entry behind.
+    paths.retain(|path| root.join(path).is_dir());
+    paths
+}
+
+/// The values of a key in each section of one kind.
+fn settings_in(file: &Path, section: &str, name: &str) -> Vec<String> {
+    let text = std::fs::read_to_string(file).unwrap_or_default();
+    let mut values = Vec::new();
+    let mut is_in_section = false;
+    for line in text.lines().map(str::trim) {
+        match line.split_once('=') {
+            _ if line.starts_with('[') => is_in_section = line[1..].starts_with(section),
+            Some((key, value)) if is_in_section && key.trim() == name => {
+                values.push(value.trim().to_owned())
+            }
+            _ => {}
+        }
+    }
+    values
 }

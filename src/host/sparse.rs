@@ -1,5 +1,6 @@
 //! The files that git tracks and a sparse checkout leaves out. They are read from git, and never edited.
 
+use super::walk::Listing;
 use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
@@ -10,6 +11,8 @@ use crate::model::path;
 
 pub(super) struct Sparse {
     files: BTreeSet<String>,
+    /// Those of the files that are symbolic links.
+    links: BTreeSet<String>,
     /// The folders that have files in git and none on disk.
     folders: BTreeSet<String>,
     blobs: Blobs,
@@ -24,7 +27,13 @@ impl Sparse {
             return None;
         }
         let git = Git::open(root, "").ok()?;
-        let mut files = BTreeSet::from_iter(git.skipped().ok()?);
+        let skipped = git.skipped().ok()?;
+        let links = skipped
+            .iter()
+            .filter(|(_, is_link)| *is_link)
+            .map(|(file, _)| file.clone())
+            .collect();
+        let mut files: BTreeSet<String> = skipped.into_iter().map(|(file, _)| file).collect();
         let mut folders: BTreeSet<String> = files
             .iter()
             .map(|file| path::folder(file).to_owned())
@@ -35,13 +44,22 @@ impl Sparse {
         }
         (!files.is_empty()).then(|| Self {
             files,
+            links,
             folders,
             blobs: Blobs::of_index(git),
         })
     }
 
-    pub fn files(&self) -> &BTreeSet<String> {
-        &self.files
+    pub fn add_to(&self, listing: &mut Listing) {
+        listing.files.extend(self.files.iter().cloned());
+        for link in self.links.intersection(&self.files) {
+            if let Ok(target) = self.blobs.read(link) {
+                listing.links.push((
+                    link.clone(),
+                    path::join(path::folder(link), &String::from_utf8_lossy(&target)),
+                ));
+            }
+        }
     }
 
     /// Whether a file is left out, or would be if it were added.

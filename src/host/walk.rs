@@ -74,5 +74,6 @@ impl Listing {
 
 /// `TF_DATA_DIR` gives `.terraform` any other name. This list of the installed modules tells it all the same.
 fn is_data_dir(folder: &Path) -> bool {
-    folder.join("modules/modules.json").is_file()
+    let manifest = fs::read_to_string(folder.join("modules/modules.json"));
+    manifest.is_ok_and(|text| text.starts_with(r#"{"Modules":["#))
 }

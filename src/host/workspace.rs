@@ -76,9 +76,9 @@ impl Workspace {
         }
         let exclusions = Exclusions::new(std::mem::take(&mut config.exclude))?;
         let sparse = Sparse::find(&scope.root, &listing.files);
-        listing
-            .files
-            .extend(sparse.iter().flat_map(Sparse::files).cloned());
+        if let Some(sparse) = &sparse {
+            sparse.add_to(&mut listing);
+        }
         let gitignore = GitIgnore::new(&scope.root, &listing.files, &scope.paths);
         let mut unlisted = listing.unreadable_folders;
         let mut unreadable_folders: Vec<String> =
@@ -108,7 +108,12 @@ impl Workspace {
             settings: settings(&scope, options, &config)?,
             paths: scope.paths.clone(),
         };
-        job.settings.unreadable_folders = unreadable_folders;
+        job.sources.unlisted = unreadable_folders;
+        let submodules = git::submodule_paths(&scope.root).into_iter();
+        let missing: Vec<String> = submodules
+            .filter(|folder| job.sources.below(folder).next().is_none())
+            .collect();
+        job.sources.unlisted.extend(missing);
         declare_var_files(&mut job);
         job.settings.states = states::load(&scope, options, &job)?;
         job.settings.committed = Some(Arc::new(revision::committed(

@@ -1,5 +1,6 @@
 //! The instances of modules, each with the values worked out in it so far.
 
+use crate::model::Root;
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -182,11 +183,7 @@ impl<'a> Evaluator<'a> {
 
     fn find_instances(&self, module: &'a Module<'a>) -> Result<Rc<[Instance]>, Cause> {
         let callers = self.project.callers(module);
-        let deployments = self
-            .project
-            .root(module)
-            .into_iter()
-            .flat_map(|root| &root.deployments);
+        let deployments = self.project.root(module).into_iter().flat_map(Root::all);
         let mut found: Vec<Instance> = deployments.map(|it| self.root(module, it)).collect();
         if let Some(place) = callers.unreadable.first() {
             return Err(Cause::Unreadable(place.to_string()));

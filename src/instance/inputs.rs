@@ -1,12 +1,12 @@
 //! The value of a variable: from its caller, or from a deployment's inputs in Terraform's order.
 
-use crate::model::{PassedValues, Unit};
+use crate::model::{PassedValues, TestRun, Unit};
 use crate::syntax;
 use std::sync::Arc;
 
 use super::evaluator::{Evaluator, Instance, Parent};
 
-use crate::eval::{self, Cause, EvalResult, Invalid, Origin, Trust, Type, Value};
+use crate::eval::{self, Cause, EvalResult, Invalid, Marks, Origin, Trust, Type, Value};
 use crate::model::{Deployment, DeploymentKind, Input, Module, Project, Symbol};
 use crate::syntax::{Kind, Node, SourceFile};
 
@@ -208,8 +208,13 @@ pub fn given_value<'a>(
         Input::Terragrunt(unit) => unit_input(module, unit, variable),
         Input::Test(block) => {
             let node = block.get(name)?;
+            let marks = if reads_secret_result(project, node) {
+                Marks::SENSITIVE
+            } else {
+                Marks::default()
+            };
             Some(Given {
-                value: eval::constant(node),
+                value: eval::constant(node).map(|value| value.marked(&marks)),
                 place: node.location().to_string(),
                 node: Some(node),
             })
@@ -218,6 +223,25 @@ pub fn given_value<'a>(
         Input::NullInputs(unit) => unit_input(module, unit, variable)
             .filter(|given| given.value.as_ref().is_ok_and(Value::is_null)),
     }
+}
+
+/// Whether a test's value is a sensitive output of an earlier run.
+fn reads_secret_result<'a>(project: &Project<'a>, value: Node<'a>) -> bool {
+    TestRun::all_in(value.file()).any(|run| {
+        let mut outputs = run
+            .results()
+            .into_iter()
+            .filter(|result| value.encloses(*result))
+            .filter_map(Node::next_step);
+        let module = project.module_run_by(run);
+        outputs.any(|step| {
+            module.is_some_and(|module| {
+                module
+                    .output(step.name())
+                    .is_some_and(|output| module.is_secret(output))
+            })
+        })
+    })
 }
 
 /// Terragrunt passes each input as `TF_VAR_*` text, which only a typed variable decodes.

@@ -422,6 +422,9 @@ impl<'a> Evaluator<'a> {
                 }
             };
         };
+        if let Some(value) = self.overridden_output(handle, name) {
+            return value;
+        }
         let child = self.child(
             handle.instance,
             handle.symbol,

@@ -1,9 +1,12 @@
 //! The instances that a module has while the tests run.
 
+use super::references::Handle;
+use crate::eval;
+use crate::eval::{Cause, EvalResult, Value};
 use std::collections::BTreeSet;
 
 use super::{Evaluator, Instance};
-use crate::model::{Module, TestRun};
+use crate::model::{Address, Module, TestRun};
 
 /// Later ones are left out.
 const MAX_TEST_INSTANCES: usize = 1_000;
@@ -12,6 +15,23 @@ impl<'a> Evaluator<'a> {
     /// Each instance that is known to exist, with its run.
     pub fn test_instances(&self, module: &'a Module<'a>) -> Vec<(TestRun<'a>, Instance)> {
         self.test_instances_from(module, &mut BTreeSet::new())
+    }
+
+    /// What a test puts in the place of an output of a call.
+    pub(super) fn overridden_output(&self, call: &Handle<'a>, name: &str) -> Option<EvalResult> {
+        let run = self.deployment(call.instance)?.test_run?;
+        let address = self
+            .address(call.instance)
+            .ok()?
+            .join(&Address::of(call.symbol, None));
+        let entry = run
+            .override_of(&address.without_keys())?
+            .get("outputs")
+            .and_then(|outputs| outputs.entry(name));
+        Some(entry.map_or(
+            Ok(Value::unknown(Cause::Outside("an override".to_owned()))),
+            |entry| eval::constant(entry.value()),
+        ))
     }
 
     /// `on_the_way` has the modules below, so that a circle of calls ends.

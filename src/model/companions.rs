@@ -126,21 +126,38 @@ impl<'a> Project<'a> {
         found
     }
 
+    /// Where a unit has a file that takes the place of one of its module's, whether or not that exists yet.
+    pub fn replacement_of(&self, file: &str) -> Option<Location> {
+        let mut units = self
+            .all_units()
+            .iter()
+            .filter(|unit| unit.root.as_deref() == Some(path::folder(file)));
+        units.find_map(|unit| unit.own_version_of(path::file_name(file)))
+    }
+
     fn add_unit_code(&self, unit: &Unit<'a>, root: &str, found: &mut Vec<Companion>) {
         if unit.folder != root {
             found.extend(self.code_in(unit.folder));
         }
-        found.extend(unit.lost_include().cloned().map(Companion::Unknown));
+        found.extend(
+            unit.lost_include()
+                .cloned()
+                .or(unit.hook_that_handles(".tf"))
+                .map(Companion::Unknown),
+        );
         for generated in unit
             .generated
             .iter()
             .filter(|own| own.may_be(Role::Configuration))
         {
             let at = generated.at.clone();
-            found.push(match generated.code() {
-                Some(file) => Companion::Code { file, at: Some(at) },
-                None => Companion::Unknown(at),
-            });
+            match generated.code() {
+                Some(files) => found.extend(files.into_iter().map(|file| Companion::Code {
+                    file,
+                    at: Some(at.clone()),
+                })),
+                None => found.push(Companion::Unknown(at)),
+            }
         }
     }
 

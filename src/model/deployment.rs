@@ -17,7 +17,7 @@ use super::terragrunt::Unit;
 use crate::model::TestRun;
 use crate::syntax::{Node, SourceFile};
 
-const SAMPLE_WORDS: [&str; 5] = ["sample", "example", "template", "fixture", "tests/"];
+const SAMPLE_WORDS: [&str; 4] = ["sample", "example", "template", "fixture"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeploymentKind {
@@ -59,6 +59,7 @@ pub struct Deployment<'a> {
     /// A later one wins.
     pub inputs: Vec<Input<'a>>,
     pub workspace: Option<String>,
+    pub test_run: Option<TestRun<'a>>,
 }
 
 impl<'a> Deployment<'a> {
@@ -72,10 +73,19 @@ impl<'a> Deployment<'a> {
 
 pub struct Root<'a> {
     pub deployments: Vec<Deployment<'a>>,
+    /// With the var files that belong to no module and fit this one. They can only speak against a fix.
+    pub possible: Vec<Deployment<'a>>,
     /// Var files that are there to be copied.
     pub samples: Vec<&'a Arc<SourceFile>>,
     /// An error tells why a state cannot be read.
     pub states: Vec<Result<Arc<State>, String>>,
+}
+
+impl<'a> Root<'a> {
+    /// Its deployments, with those that are only possible.
+    pub fn all(&self) -> impl Iterator<Item = &Deployment<'a>> {
+        self.deployments.iter().chain(&self.possible)
+    }
 }
 
 impl<'a> Project<'a> {
@@ -118,6 +128,7 @@ impl<'a> Project<'a> {
                         .chain(blocks.map(Input::Test))
                         .collect(),
                     workspace: None,
+                    test_run: Some(run),
                 };
                 found.push((run, deployment));
             }
@@ -157,7 +168,7 @@ impl<'a> Project<'a> {
         let inputs = self
             .root(module)
             .into_iter()
-            .flat_map(|root| &root.deployments)
+            .flat_map(Root::all)
             .flat_map(|it| &it.inputs);
         let mut files = self.own_var_files(module);
         files.extend(inputs.filter_map(|input| {
@@ -197,8 +208,10 @@ impl<'a> Project<'a> {
         let (samples, var_files): (Vec<_>, Vec<_>) =
             others.partition(|file| is_sample(module, file));
         let mut deployments = self.declared(module);
+        let mut possible = Vec::new();
         if deployments.is_empty() {
             deployments = self.found(module, var_files);
+            possible = self.with_stray_files(module, &deployments);
         } else if !self.settings.variables.is_empty() {
             deployments.push(self.bare(module));
         }
@@ -219,6 +232,7 @@ impl<'a> Project<'a> {
         let states = State::distinct(given.chain(local));
         Root {
             deployments: self.in_workspaces(module, deployments),
+            possible: self.in_workspaces(module, possible),
             samples,
             states,
         }
@@ -244,6 +258,7 @@ impl<'a> Project<'a> {
             kind,
             inputs,
             workspace: None,
+            test_run: None,
         }
     }
 
@@ -285,6 +300,7 @@ impl<'a> Project<'a> {
             kind: DeploymentKind::Terragrunt,
             inputs,
             workspace: None,
+            test_run: None,
         }
     }
 
@@ -364,8 +380,8 @@ impl<'a> Project<'a> {
                 .root()
                 .arguments()
                 .partition(|it| is_variable(it.name()));
-            let is_all_backend =
-                declared.iter().all(|it| it.name() == "region") && file.path().contains("backend");
+            let is_all_backend = declared.iter().all(|it| it.name() == "region")
+                && path::relative(module.folder, file.path()).contains("backend");
             !foreign.is_empty() && (declared.is_empty() || is_all_backend)
         };
         let is_of_a_unit = |file: &Arc<SourceFile>| {
@@ -415,6 +431,62 @@ impl<'a> Project<'a> {
             .into_iter()
             .chain(others)
             .collect()
+    }
+
+    /// A pipeline may pass a var file from elsewhere, such as `../envs/prod.tfvars`, on top of the others.
+    fn with_stray_files(
+        &'a self,
+        module: &Module<'a>,
+        found: &[Deployment<'a>],
+    ) -> Vec<Deployment<'a>> {
+        let Some(base) = found.iter().find(|deployment| deployment.unit().is_none()) else {
+            return Vec::new();
+        };
+        let mut possible = Vec::new();
+        for file in self.stray_var_files() {
+            let (declared, foreign): (Vec<_>, Vec<_>) = file
+                .root()
+                .arguments()
+                .partition(|it| module.variable(it.name()).is_some());
+            if declared.len() > foreign.len() && !is_sample_path(file.path()) {
+                let inputs = [&base.inputs[..], &[Input::File(file)]].concat();
+                possible.push(Deployment {
+                    name: file.path().to_owned(),
+                    kind: DeploymentKind::VarFile,
+                    inputs,
+                    ..base.clone()
+                });
+            }
+        }
+        possible
+    }
+
+    /// The var files that no module, unit, flag or `deployment` block has a claim to.
+    fn stray_var_files(&'a self) -> Vec<&'a Arc<SourceFile>> {
+        let settings = self.settings;
+        let is_claimed = |file: &str| {
+            settings
+                .deployments
+                .iter()
+                .flat_map(|declared| &declared.var_files)
+                .any(|own| own == file)
+                || settings
+                    .variables
+                    .iter()
+                    .any(|flag| matches!(flag, VariableFlag::File(own) if own == file))
+                || self.all_units().iter().any(|unit| {
+                    unit.folder == path::folder(file)
+                        || unit.var_files().any(|own| own.path() == file)
+                })
+        };
+        let paths = self.stray_var_files.get_or_init(|| {
+            self.ownerless_var_files
+                .iter()
+                .copied()
+                .filter(|file| !is_claimed(file))
+                .collect()
+        });
+        self.load(paths)
     }
 
     /// Whether a deployment plainly sets a variable.
@@ -533,8 +605,17 @@ fn backend<'a>(module: &Module<'a>) -> Option<Node<'a>> {
 }
 
 fn is_sample(module: &Module<'_>, file: &SourceFile) -> bool {
-    let relative = path::relative(module.folder, file.path()).to_lowercase();
-    SAMPLE_WORDS.iter().any(|word| relative.contains(word))
+    is_sample_path(&path::relative(module.folder, file.path()))
+}
+
+fn is_sample_path(path: &str) -> bool {
+    let path = path.to_lowercase();
+    let is_domain = ["example.com", "example.org", "example.net"]
+        .iter()
+        .any(|domain| path.contains(domain));
+    let mut words = path.split(|letter: char| !letter.is_alphabetic());
+    path.split('/').any(|part| part == "tests")
+        || !is_domain && words.any(|word| SAMPLE_WORDS.contains(&word.trim_end_matches('s')))
 }
 
 fn stem(file: &str) -> &str {

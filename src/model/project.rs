@@ -42,6 +42,8 @@ pub struct Project<'a> {
     pub settings: &'a Settings,
     folders: BTreeMap<&'a str, Folder<'a>>,
     unit_paths: Vec<&'a str>,
+    pub(super) ownerless_var_files: Vec<&'a str>,
+    pub(super) stray_var_files: OnceLock<Vec<&'a str>>,
     units: OnceLock<Vec<Unit<'a>>>,
     pub(super) mentions: OnceLock<Mentions<'a>>,
     pub(super) data_paths: OnceLock<Vec<(&'a str, &'a DataPath)>>,
@@ -66,6 +68,7 @@ impl<'a> Project<'a> {
             }
         }
         let mut unit_paths = Vec::new();
+        let mut ownerless_var_files = Vec::new();
         for (file, role) in others {
             let owner =
                 path::upwards(path::folder(file)).find(|folder| folders.contains_key(folder));
@@ -73,6 +76,7 @@ impl<'a> Project<'a> {
                 (Role::Terragrunt, _) => unit_paths.push(file),
                 (Role::Test, Some(owner)) => owner.tests.push(file),
                 (Role::VarFile, Some(owner)) => owner.var_files.push(file),
+                (Role::VarFile, None) => ownerless_var_files.push(file),
                 (Role::State, Some(owner)) => owner.states.push(file),
                 (Role::Other, Some(owner)) => owner.others.push(file),
                 _ => {}
@@ -84,6 +88,8 @@ impl<'a> Project<'a> {
             folders,
             unit_paths,
             units: OnceLock::new(),
+            ownerless_var_files,
+            stray_var_files: OnceLock::new(),
             mentions: OnceLock::new(),
             data_paths: OnceLock::new(),
             possible_calls: OnceLock::new(),

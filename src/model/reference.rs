@@ -1,11 +1,13 @@
 //! The reference index: every use of a symbol in a module, classed by what its place allows.
 
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 use super::module::Module;
 use super::scope::binder_of;
 use super::symbol::{Symbol, SymbolKind};
-use crate::syntax::{Kind, Node, Span};
+use crate::model::TestRun;
+use crate::syntax::{Kind, Node, SourceFile, Span};
 
 /// Operations match on this without a wildcard, so that a new kind stops the build until each handles it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,8 +139,7 @@ fn is_in_key(node: Node<'_>) -> bool {
 
 pub(super) fn index<'a>(module: &Module<'a>) -> FxHashMap<Symbol<'a>, Vec<Reference<'a>>> {
     let mut index: FxHashMap<_, Vec<_>> = FxHashMap::default();
-    let tests = module.tests.iter().flat_map(|file| file.root().items());
-    let own_tests = tests.filter(|block| block.blocks("module").next().is_none());
+    let own_tests = module.tests.iter().flat_map(|file| own_parts(file));
     for block in module
         .files
         .iter()
@@ -150,6 +151,27 @@ pub(super) fn index<'a>(module: &Module<'a>) -> FxHashMap<Symbol<'a>, Vec<Refere
         });
     }
     index
+}
+
+/// The blocks of a test file that name things of the file's own module.
+fn own_parts(file: &Arc<SourceFile>) -> Vec<Node<'_>> {
+    let runs: Vec<TestRun<'_>> = TestRun::all_in(file).collect();
+    let runs_only_others = !runs.is_empty() && runs.iter().all(|run| !run.runs_own_module());
+    let mut parts = Vec::new();
+    for block in file.root().items() {
+        if block.blocks("module").next().is_some() {
+            // The values that it passes to another module are still read from the file's own variables.
+            parts.extend(block.blocks("variables"));
+        } else if !runs_only_others || !is_test_double(block) {
+            parts.push(block);
+        }
+    }
+    parts
+}
+
+/// Whether a block at the top of a test file stands in for something of each module that the file runs.
+pub(super) fn is_test_double(block: Node<'_>) -> bool {
+    block.name().starts_with("override_") || block.name() == "mock_provider"
 }
 
 /// Reports the references in one top-level block.

@@ -76,9 +76,10 @@ impl Role {
 
 /// The var file that an encrypted one, such as `prod.tfvars.gpg`, stands for.
 pub(super) fn decrypted_path(path: &str) -> Option<&str> {
+    let stem = path.trim_end_matches(".json").trim_end_matches(".yaml");
     let plain = ENCRYPTED_SUFFIXES
         .iter()
-        .find_map(|suffix| path.strip_suffix(suffix))?;
+        .find_map(|suffix| stem.strip_suffix(suffix))?;
     plain
         .trim_end_matches(".json")
         .ends_with(".tfvars")

@@ -121,8 +121,7 @@ pub struct Settings {
     pub deployments: Vec<DeclaredDeployment>,
     pub published: Vec<String>,
     pub repository: Repository,
-    /// The folders whose files could not be listed.
-    pub unreadable_folders: Vec<String>,
+
     /// What `--base` names.
     pub baseline: Option<Arc<Baseline>>,
     pub committed: Option<Arc<Committed>>,

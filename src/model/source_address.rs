@@ -35,7 +35,16 @@ impl Folders {
             });
         }
         let (scheme, rest) = address.split_once("://").unwrap_or(("", address));
-        let (package, folder) = rest.split_once("//").unwrap_or((rest, ""));
+        let (package, folder) = match rest.split_once("//") {
+            Some((package, folder)) => (package, folder.trim_start_matches('/')),
+            // On GitHub, whatever follows the repository is a subdirectory.
+            None if rest.starts_with("github.com/")
+                && let Some((at, _)) = rest.match_indices('/').nth(2) =>
+            {
+                (&rest[..at], &rest[at + 1..])
+            }
+            None => (rest, ""),
+        };
         if package.ends_with(UNKNOWN) && folder.is_empty() {
             let is_open = package.trim_end_matches(UNKNOWN).ends_with(['/', ':']);
             return is_open.then(|| Self::Like {
@@ -154,6 +163,11 @@ mod tests {
             ("git::file:///home/ci/infra//modules/app", true),
             ("/home/ci/infra/modules/app/", true),
             ("acme/app/aws//modules/app", false),
+            ("github.com/acme/infra/modules/app", true),
+            (
+                "git::https://example.com/acme/infra.git///modules/app",
+                true,
+            ),
             ("*", true),
             ("*/app", true),
             ("*//modules/app?ref=v1", true),

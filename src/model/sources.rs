@@ -63,6 +63,8 @@ impl Slot {
 pub struct Sources {
     storage: Arc<dyn Storage>,
     slots: BTreeMap<String, Arc<Slot>>,
+    /// The folders whose files are not known: those that cannot be read, and submodules that are not checked out.
+    pub unlisted: Vec<String>,
 }
 
 impl Sources {
@@ -73,6 +75,7 @@ impl Sources {
         Self {
             storage,
             slots: slots.map(|(slot, path)| (path, slot)).collect(),
+            unlisted: Vec::new(),
         }
     }
 
@@ -96,7 +99,11 @@ impl Sources {
         for path in own {
             slots.insert(path.clone(), Slot::new(self.role(path)));
         }
-        Self { storage, slots }
+        Self {
+            storage,
+            slots,
+            unlisted: self.unlisted.clone(),
+        }
     }
 
     pub fn storage(&self) -> &dyn Storage {
@@ -132,6 +139,13 @@ impl Sources {
 
     pub fn contains(&self, path: &str) -> bool {
         self.slots.contains_key(path)
+    }
+
+    /// Whether a file may be there although it is not listed.
+    pub fn is_unlisted(&self, path: &str) -> bool {
+        self.unlisted
+            .iter()
+            .any(|folder| path::is_within(path, folder))
     }
 
     pub fn file(&self, path: &str) -> Option<&Arc<SourceFile>> {

@@ -1,6 +1,8 @@
 //! The texts that an expression may give, where some of their parts cannot be told.
 
+use crate::eval::Nothing;
 use crate::eval::{self, Scope};
+use crate::syntax::{Dialect, SourceFile};
 use crate::syntax::{Expr, Kind, Node};
 
 /// Stands for any text. It is one of the characters that Unicode sets aside for a program's own use.
@@ -44,15 +46,23 @@ fn spell<'a>(code: Node<'a>, scope: &impl Locals<'a>, depth: usize) -> Vec<Strin
         (Kind::Template | Kind::Heredoc | Kind::Interpolation, _) => {
             joined(code.children().map(inner))
         }
-        // What a directive may write is kept, for the names in it.
+        (Kind::Parts, _) => joined(code.children().map(inner)),
+        // A loop counts as a condition, since one round has all the names that it can write.
         (Kind::IfDirective | Kind::ForDirective, _) => {
-            let texts = code.descendants().filter(|part| part.kind() == Kind::Text);
-            vec![
-                texts
-                    .map(|text| format!("{UNKNOWN}{}", text.template_text()))
-                    .collect::<String>()
-                    + &UNKNOWN.to_string(),
-            ]
+            let mut branches: Vec<Vec<String>> = code
+                .children()
+                .filter(|part| part.kind() == Kind::Parts)
+                .map(inner)
+                .collect();
+            branches.resize(2, vec![String::new()]);
+            if branches.iter().any(Vec::is_empty) {
+                Vec::new()
+            } else {
+                branches.concat()
+            }
+        }
+        (_, Expr::Call { .. }) if let Some([path, _]) = code.call("templatefile") => {
+            spell_template(&only(inner(path)), scope)
         }
         (_, Expr::Conditional { yes, no, .. }) => [inner(yes), inner(no)].concat(),
         (_, Expr::Attribute { target, name }) if target.text() == "local" => {
@@ -64,6 +74,24 @@ fn spell<'a>(code: Node<'a>, scope: &impl Locals<'a>, depth: usize) -> Vec<Strin
         return vec![UNKNOWN.to_string()];
     }
     found
+}
+
+/// A template file, whatever it is given.
+fn spell_template<'a>(path: &str, scope: &impl Locals<'a>) -> Vec<String> {
+    let Ok(Some((bytes, _))) = scope.read_file(path) else {
+        return Vec::new();
+    };
+    let template = SourceFile::decode(path, bytes, Dialect::Template);
+    if template.error().is_some() {
+        return Vec::new();
+    }
+    spellings(template.root(), &Nothing::default())
+}
+
+impl<'a> Locals<'a> for Nothing {
+    fn code_of_local(&self, _name: &str) -> Option<Node<'a>> {
+        None
+    }
 }
 
 /// Each way to take one spelling of every part. None if there are too many.

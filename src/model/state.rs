@@ -152,8 +152,17 @@ impl State {
         match (&self.lineage, &other.lineage) {
             _ if self.is_local && other.is_local => false,
             (Some((ours, _)), Some((theirs, _))) => ours == theirs,
-            _ => self.resources == other.resources,
+            _ => self.ids().eq(other.ids()),
         }
+    }
+
+    /// What tells its objects from those of another state, in whichever form it was read. Without an id, that is everything.
+    fn ids(&self) -> impl Iterator<Item = (&Address, &Option<InstanceKey>, &Json)> {
+        self.resources.iter().flat_map(|(address, instances)| {
+            instances.iter().map(move |(key, attributes)| {
+                (address, key, attributes.get("id").unwrap_or(attributes))
+            })
+        })
     }
 
     /// The same as [`parse`](Self::parse), for a state that lies beside its root.

@@ -1,14 +1,15 @@
 //! The `run` blocks of test files: which module each runs, and what it sets.
 
+use super::{Address, Usage};
 use std::sync::Arc;
 
 use super::module::Module;
 use super::project::Project;
 use super::scope::free_variables;
-use crate::syntax::{Node, SourceFile};
+use crate::syntax::{Kind, Node, SourceFile};
 
 /// One `run` block.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct TestRun<'a> {
     pub block: Node<'a>,
 }
@@ -36,6 +37,17 @@ impl<'a> TestRun<'a> {
 
     pub fn sets(self, variable: &str) -> bool {
         self.variables().any(|argument| argument.name() == variable)
+    }
+
+    /// The `override_module` block of it, or else of its file, for the calls at an address without keys.
+    pub fn override_of(self, call: &Address) -> Option<Node<'a>> {
+        let mut blocks = self
+            .block
+            .blocks("override_module")
+            .chain(self.block.file().root().blocks("override_module"));
+        let target =
+            |block: &Node<'a>| Some(Address::from_node(block.get("target")?)?.without_keys());
+        blocks.find(|block| target(block).as_ref() == Some(call))
     }
 
     /// Whether it expects a validation to reject a variable, which ends its plan early.
@@ -79,6 +91,36 @@ impl<'a> Project<'a> {
             .collect();
         runs.extend(&self.callers(module).test_runs);
         runs
+    }
+
+    /// The entries of `override_module` blocks that stand in for an output of a module.
+    pub fn overrides_of_output(&'a self, module: &Module<'a>, output: &str) -> Vec<Node<'a>> {
+        let mut found = Vec::new();
+        for call in &self.callers(module).calls {
+            for reference in self
+                .references(call.caller, call.symbol)
+                .unwrap_or_default()
+            {
+                if reference.usage == Usage::TestTarget
+                    && let Some(block) = reference
+                        .node
+                        .enclosing(Kind::Block)
+                        .filter(|block| block.name() == "override_module")
+                    && let Some((_, last_step, _)) = block
+                        .get("target")
+                        .and_then(Address::steps_of)
+                        .and_then(|mut steps| steps.pop())
+                    && last_step == reference.node
+                {
+                    found.extend(
+                        block
+                            .get("outputs")
+                            .and_then(|outputs| outputs.entry(output)),
+                    );
+                }
+            }
+        }
+        found
     }
 
     /// The test files whose own `variables` block reaches a module.

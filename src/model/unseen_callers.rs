@@ -1,11 +1,16 @@
 //! The callers that a module may have beside those whose calls can be followed.
 
+use super::Unit;
+use super::source_address::is_local;
+use super::terragrunt::Generated;
+use super::written_sources::WrittenSources;
 use std::fmt;
+use std::sync::Arc;
 
 use super::source_address::Folders;
 use super::spelling::UNKNOWN;
 use super::{Assumption, Module, Project, Role, Symbol, path};
-use crate::syntax::{Kind, Location, Node, Span};
+use crate::syntax::{Kind, Location, Node, SourceFile, Span};
 
 /// Callers in these folders show how a module is used, and are not its real users.
 const SHOWCASES: [&str; 4] = ["examples", "test", "tests", "wrappers"];
@@ -105,7 +110,7 @@ impl<'a> Project<'a> {
                 search.in_other_file(file);
             }
         }
-        for folder in &self.settings.unreadable_folders {
+        for folder in &self.sources.unlisted {
             search.add_unreadable(folder, None);
         }
         search.found
@@ -197,13 +202,73 @@ impl<'a> Search<'a> {
     }
 
     fn in_units(&mut self) {
-        for unit in self.project.all_units() {
-            if unit.root.is_some() || self.is_included(unit.own_file().path()) {
-                continue;
+        let project = self.project;
+        for unit in project.all_units() {
+            let own = unit.own_file();
+            self.in_code_of(unit);
+            // Through a link, the unit has other parent folders.
+            let is_linked = path::upwards(unit.folder)
+                .any(|outer| !project.sources.storage().aliases(outer).is_empty());
+            if is_linked {
+                self.add_unit(unit, own.locate(Span::at(0)));
             }
-            for source in &unit.sources {
-                self.add(source, unit.folder, unit.place_of_source(), None);
+            let is_scaffold =
+                own.error().is_some() && own.path().split('/').any(|part| part.starts_with('.'));
+            if unit.root.is_none() && !is_scaffold && !self.is_included(own.path()) {
+                for source in &unit.sources {
+                    self.add(source, unit.folder, unit.place_of_source(), None);
+                }
             }
+        }
+    }
+
+    /// The calls in what a unit generates or copies, whose paths start in its module.
+    fn in_code_of(&mut self, unit: &Unit<'a>) {
+        let base = unit.root.as_deref().unwrap_or(unit.folder);
+        for generated in unit
+            .generated
+            .iter()
+            .filter(|own| own.may_be(Role::Configuration))
+        {
+            for file in generated.code().unwrap_or_default() {
+                self.add_calls_in(&file, base, &generated.at);
+            }
+        }
+        if base != unit.folder {
+            let sources = self.project.sources;
+            for file in sources
+                .configuration_in(unit.folder)
+                .filter_map(|path| sources.file(path))
+            {
+                self.add_calls_in(file, base, &file.locate(Span::at(0)));
+            }
+        }
+    }
+
+    fn add_calls_in(&mut self, file: &Arc<SourceFile>, base: &str, at: &Location) {
+        for source in file
+            .root()
+            .blocks("module")
+            .filter_map(|call| call.get("source"))
+        {
+            let written = source.string().unwrap_or(Generated::PLACEHOLDER.into());
+            self.add(
+                &written.replace(Generated::PLACEHOLDER, &UNKNOWN.to_string()),
+                base,
+                at.clone(),
+                None,
+            );
+        }
+    }
+
+    /// The unit may also run in another place or with another file, and so with other values.
+    fn add_unit(&mut self, unit: &Unit<'a>, at: Location) {
+        if let Some(root) = &unit.root {
+            self.found.push(PossibleCall {
+                callees: Folders::Exactly(root.clone()),
+                caller: UnseenCaller::Source(at),
+                from: None,
+            });
         }
     }
 
@@ -214,9 +279,9 @@ impl<'a> Search<'a> {
             .any(|unit| unit.includes(path))
     }
 
-    /// A Stacks component, a Terragrunt stack, or whatever else names a module in the same way.
+    /// A Stacks component, a Terragrunt stack, a template, or whatever else names a module in the same way.
     fn in_other_file(&mut self, path: &'a str) {
-        let sources = self.project.sources;
+        let (sources, folder) = (self.project.sources, path::folder(path));
         let is_of_a_stack = [".tfcomponent.", ".tfstack.", ".stack."]
             .iter()
             .any(|part| path.contains(part));
@@ -226,34 +291,73 @@ impl<'a> Search<'a> {
             }
             return;
         };
-        if written.local.is_empty() && written.others.is_empty() || self.is_included(path) {
+        let unit = self.project.unit_in(folder);
+        if written.local.is_empty() && written.others.is_empty() && unit.is_none()
+            || self.is_included(path)
+        {
             return;
         }
         let Some(file) = sources.hcl_file(path) else {
             return;
         };
-        let folder = path::folder(path);
-        if file.error().is_some() || file.is_json() {
-            for source in written.local.iter().chain(&written.others) {
-                if is_of_a_stack || !source.contains(UNKNOWN) {
-                    self.add(source, folder, file.locate(Span::at(0)), None);
-                }
+        // `--config` runs another file in the place of `terragrunt.hcl`.
+        if let Some(unit) = unit
+            && file.root().get("inputs").is_some()
+            && !unit
+                .files()
+                .any(|own| own.text().contains(path::file_name(path)))
+        {
+            self.add_unit(unit, file.locate(Span::at(0)));
+        }
+        for (source, at) in self.sources_in(file, written) {
+            if !is_of_a_stack && source == UNKNOWN.to_string() {
+                continue;
             }
-            return;
+            // Generated code may be written to any folder.
+            if is_template(path) && is_local(&source) {
+                self.add(&format!("{UNKNOWN}/{source}"), folder, at, None);
+                continue;
+            }
+            let named = Folders::named_by(&source, folder, &self.project.settings.repository);
+            for unit in self
+                .project
+                .all_units()
+                .iter()
+                .filter(|unit| named.as_ref().is_some_and(|named| named.hold(unit.folder)))
+            {
+                self.add_unit(unit, at.clone());
+            }
+            self.add(&source, folder, at, None);
+        }
+    }
+
+    fn sources_in(
+        &self,
+        file: &'a Arc<SourceFile>,
+        written: &WrittenSources,
+    ) -> Vec<(String, Location)> {
+        if file.error().is_some() || file.is_json() {
+            let sources = written.local.iter().chain(&written.others);
+            return sources
+                .map(|source| (source.clone(), file.locate(Span::at(0))))
+                .collect();
         }
         let is_call = |node: &Node<'a>| node.kind() == Kind::Block && CALLS.contains(&node.name());
+        let mut found = Vec::new();
         for source in file
             .root()
             .descendants()
             .filter(is_call)
             .filter_map(|call| call.get("source"))
         {
-            for spelling in super::terragrunt::spellings_in(sources, source) {
-                if is_of_a_stack || spelling != UNKNOWN.to_string() {
-                    self.add(&spelling, folder, source.location(), None);
-                }
-            }
+            let spellings = super::terragrunt::spellings_in(self.project.sources, source);
+            found.extend(
+                spellings
+                    .into_iter()
+                    .map(|spelling| (spelling, source.location())),
+            );
         }
+        found
     }
 
     fn add(&mut self, source: &str, base: &str, at: Location, from: Option<&'a str>) {
@@ -280,16 +384,25 @@ impl<'a> Search<'a> {
 
 fn may_hold_calls(path: &str) -> bool {
     let name = path::file_name(path);
+    let endings = [".hcl", ".hcl.json", ".tfcomponent.json", ".tfstack.json"];
     !name.starts_with('.')
-        && [
-            ".hcl",
-            ".hcl.json",
-            ".tm",
-            ".tfcomponent.json",
-            ".tfstack.json",
-        ]
-        .iter()
-        .any(|ending| name.ends_with(ending))
+        && (is_template(name) || endings.iter().any(|ending| name.ends_with(ending)))
+}
+
+/// Whether a file is one from which Terramate or a template engine writes configuration.
+fn is_template(path: &str) -> bool {
+    let endings = [
+        ".tm",
+        ".tm.hcl",
+        ".tf.j2",
+        ".tf.jinja",
+        ".tf.jinja2",
+        ".tf.tpl",
+        ".tf.tmpl",
+        ".tf.tftpl",
+        ".tf.erb",
+    ];
+    endings.iter().any(|ending| path.ends_with(ending))
 }
 
 fn is_showcase_of(folder: &str, module: &str) -> bool {

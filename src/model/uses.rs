@@ -6,6 +6,7 @@ use super::module::Module;
 use super::project::Project;
 use super::reference::{self, Reference, Usage};
 use super::symbol::{Symbol, SymbolKind};
+use super::{TestRun, is_auto_loaded};
 use crate::model::Unit;
 use crate::syntax::{Expr, Kind, Location, Node};
 
@@ -21,10 +22,12 @@ impl<'a> Project<'a> {
             return Err(place);
         }
         let mut found = module.own_references(symbol).to_vec();
-        for &run in &self.callers(module).test_runs {
-            reference::collect(module.folder, run.block, &mut |used, reference| {
-                found.extend((used == symbol).then_some(reference));
-            });
+        found.extend(self.uses_in_other_tests(module, symbol));
+        if let Some(shared) = found
+            .iter()
+            .find(|reference| self.is_shared_target(module, symbol, reference))
+        {
+            return Err(shared.node.location());
         }
         match symbol.kind {
             SymbolKind::Local => return Ok(found),
@@ -51,6 +54,52 @@ impl<'a> Project<'a> {
                 .find_map(|at| Some(at.file.locate(at.file.mention(symbol.name)?)))
         };
         unreadable.or_else(suspect).map_or(Ok(found), Err)
+    }
+
+    /// The uses of a symbol in the tests of other modules that run this one.
+    fn uses_in_other_tests(
+        &'a self,
+        module: &'a Module<'a>,
+        symbol: Symbol<'_>,
+    ) -> Vec<Reference<'a>> {
+        let mut blocks: Vec<Node<'a>> = Vec::new();
+        for run in &self.callers(module).test_runs {
+            blocks.push(run.block);
+            let doubles = run
+                .block
+                .file()
+                .root()
+                .items()
+                .filter(|block| reference::is_test_double(*block));
+            blocks.extend(Vec::from_iter(
+                doubles.filter(|block| !blocks.contains(block)),
+            ));
+        }
+        let mut found = Vec::new();
+        for block in blocks {
+            reference::collect(module.folder, block, &mut |used, reference| {
+                let is_passed = used.kind == SymbolKind::Variable
+                    && reference.node.top_item_name() == "variables";
+                found.extend((used == symbol && !is_passed).then_some(reference));
+            });
+        }
+        found
+    }
+
+    /// Whether a test's override also applies to a block of the same name in another module that the file runs.
+    fn is_shared_target(
+        &'a self,
+        module: &Module<'a>,
+        symbol: Symbol<'_>,
+        reference: &Reference<'a>,
+    ) -> bool {
+        let mut modules =
+            TestRun::all_in(reference.node.file()).filter_map(|run| self.module_run_by(run));
+        reference.usage == Usage::TestTarget
+            && reference.folder == module.folder
+            && TestRun::around(reference.node).is_none()
+            && modules
+                .any(|other| other.folder != module.folder && other.declaration(symbol).is_some())
     }
 
     /// Each place that gives a variable a value.
@@ -89,6 +138,7 @@ impl<'a> Project<'a> {
         if let Some(place) = self
             .units(module)
             .find_map(|unit| unit.hidden_setting(name))
+            .or_else(|| self.read_of_input(module, name))
         {
             return Err(place);
         }
@@ -133,6 +183,16 @@ impl<'a> Project<'a> {
     ) -> Option<&'a Module<'a>> {
         if !setting.file().holds_values() {
             return None;
+        }
+        // The tests of a module load its var files for every module that they run.
+        if is_auto_loaded(setting.file().path()) {
+            let runs = module.test_runs().filter(|run| !run.sets(variable.name));
+            let mut others = runs.filter_map(|run| self.module_run_by(run));
+            if let Some(other) = others.find(|other| {
+                other.folder != module.folder && other.declaration(variable).is_some()
+            }) {
+                return Some(other);
+            }
         }
         for other in self
             .folders()

@@ -1,11 +1,13 @@
-//! What the operations that take an argument away share.
+//! Refuses to drop or to change what other code still reads.
 
 use crate::analysis::Context;
+use crate::analysis::mocks;
 use crate::analysis::nested_blocks::{is_meta, nesting, path_to};
 use crate::analysis::reads::Reads;
+use crate::analysis::templates;
 use crate::change::{Refusal, RefusalCode};
 use crate::model::Symbol;
-use crate::syntax::Node;
+use crate::syntax::{Node, SourceFile};
 
 /// Refuses to drop an item of a block that other code reads as an attribute, or lists in `ignore_changes`.
 pub fn check_unread<'a>(cx: &Context<'a>, block: Node<'a>, name: &str) -> Result<(), Refusal> {
@@ -38,4 +40,34 @@ pub fn check_unread<'a>(cx: &Context<'a>, block: Node<'a>, name: &str) -> Result
         );
     }
     Ok(())
+}
+
+/// Refuses to edit a template that other code reads without rendering it.
+pub fn check_only_rendered(cx: &Context<'_>, template: &SourceFile) -> Result<(), Refusal> {
+    let Some(call) = templates::raw_reader(cx, template) else {
+        return Ok(());
+    };
+    let reason = format!(
+        "{} is also read as it is, and that value would change",
+        template.path()
+    );
+    Err(Refusal::new(
+        RefusalCode::NeedsDecision,
+        reason,
+        "give each use a file of its own",
+    )
+    .at(call, "read here"))
+}
+
+/// Refuses to take a provider's last blocks from a module that does not require it, while a test mocks it.
+pub fn check_mocks_hold<'a>(cx: &Context<'a>, leaving: &[Symbol<'a>]) -> Result<(), Refusal> {
+    let Some(mock) = mocks::left_without_provider(cx.project, cx.module, leaving) else {
+        return Ok(());
+    };
+    let provider = mock.label(0).unwrap_or_default();
+    let reason = format!(
+        "this module would no longer use the provider {provider}, so a test's mock of it would not hold"
+    );
+    let remedy = format!("add {provider} to required_providers, and run again");
+    Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(mock, "mocked here"))
 }

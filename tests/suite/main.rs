@@ -3,6 +3,7 @@
 mod book_codemods;
 mod book_examples;
 mod commands;
+mod evidence;
 mod flow;
 mod generated;
 mod git;

@@ -213,6 +213,10 @@ impl<'a> Flow<'_, 'a> {
         {
             self.escape(*value, How::RootOutput);
         }
+        // What a test puts in the output's place meets the same readers.
+        for entry in project.overrides_of_output(module, output.name) {
+            self.escape(entry.value(), How::Whole);
+        }
         let instance = carrier.inside(Step::Attribute(output.name.to_owned()));
         for call in &project.callers(module).calls {
             let instances = match Step::to_instance(call.caller.repetition(call.symbol)) {

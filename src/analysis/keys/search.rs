@@ -10,7 +10,7 @@ use crate::analysis::Context;
 use crate::analysis::repetition::Source;
 use crate::eval::{Family, Marks, Type, Value};
 use crate::model::{InstanceKey, Symbol, TestRun};
-use crate::syntax::{Node, SourceFile};
+use crate::syntax::{Kind, Node, SourceFile};
 
 pub struct KeySearch<'s, 'a> {
     cx: &'s Context<'a>,
@@ -213,6 +213,12 @@ impl<'s, 'a> KeySearch<'s, 'a> {
                 _ if collection.is_empty_because.is_some() || run.expects_invalid_variable() => {
                     continue;
                 }
+                Ok(found)
+                    if found.keys.is_err()
+                        && let Some(problem) = repeated_code(*run) =>
+                {
+                    return Err(KeyProblem::InTest(run.block, problem).into());
+                }
                 Ok(found) => found.keys.ok(),
                 Err(problem)
                     if matches!(
@@ -288,4 +294,31 @@ fn agreed_key<'k>(
     let first = keys.next()?;
     keys.all(|other| other == first)
         .then(|| InstanceKey::Key(first.clone()))
+}
+
+/// Two elements of a run's list that are written alike are equal, even where their value is not known.
+fn repeated_code<'a>(run: TestRun<'a>) -> Option<Box<KeyProblem<'a>>> {
+    for list in run
+        .variables()
+        .map(Node::value)
+        .filter(|value| value.kind() == Kind::Tuple)
+    {
+        for (second, element) in list.children().enumerate() {
+            if let Some(first) = list
+                .children()
+                .take(second)
+                .position(|earlier| earlier.same_code(element))
+            {
+                let instances = [first, second].map(InstanceKey::Index);
+                return Some(
+                    KeyProblem::Duplicate {
+                        key: element.text().to_owned(),
+                        instances,
+                    }
+                    .into(),
+                );
+            }
+        }
+    }
+    None
 }

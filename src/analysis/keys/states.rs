@@ -107,8 +107,13 @@ impl<'a> StoredBlock<'_, 'a> {
             .filter_map(KeyEvidence::missing_keys)
             .count();
         let mut supplied = Vec::new();
+        // A local state beside those that are named may be an older one of the same deployment.
+        let has_named = stored.iter().any(|state_keys| !state_keys.state.is_local);
+        let mut covered = 0;
         for state_keys in &stored {
-            supplied.extend(self.check(state_keys, &mut evidence)?);
+            let own = self.check(state_keys, &mut evidence)?;
+            covered += usize::from(own.is_some() && !(has_named && state_keys.state.is_local));
+            supplied.extend(own);
         }
         for keys in supplied.iter().flat_map(|found| &found.keys) {
             check_unique(keys)?;
@@ -116,7 +121,7 @@ impl<'a> StoredBlock<'_, 'a> {
         // A state that holds instances and tells nothing of them leaves its deployment unexplained.
         let is_explained = stored.len() == states.len() && stored.iter().all(StateKeys::tells_all);
         if is_explained
-            && supplied.len() >= without_values
+            && covered >= without_values
             && stored.iter().any(|state_keys| !state_keys.keys.is_empty())
         {
             evidence.retain(|found| found.keys.is_ok());

@@ -1,10 +1,11 @@
-//! The reads of a unit's outputs by other units, through their `dependency` blocks.
+//! What Terragrunt files read of other units and files by name: outputs and inputs.
 
 use std::collections::BTreeSet;
 
 use super::Unit;
+use crate::model::terragrunt::Arc;
 use crate::model::{Module, Project, Role, path};
-use crate::syntax::{Kind, Node};
+use crate::syntax::{Kind, Location, Node, SourceFile};
 
 /// One `dependency.NAME.outputs`, or the `mock_outputs` that stand in for it.
 pub struct DependencyOutputs<'a> {
@@ -20,27 +21,58 @@ impl<'a> Project<'a> {
         if self.units(module).next().is_none() {
             return found;
         }
-        for (path, role) in self.sources.below("") {
-            if (role == Role::Terragrunt || role == Role::Other && path.ends_with(".hcl"))
-                && let Some(file) = self.sources.hcl_file(path)
-                && file.text().contains("dependency")
-            {
-                if file.error().is_some() {
-                    found.push(DependencyOutputs {
-                        code: file.root(),
-                        is_ambiguous: true,
-                    });
-                }
-                for (code, label) in file.root().descendants().filter_map(outputs_of_dependency) {
-                    let roots = self.roots_of_dependency(code, label);
-                    if roots.contains(&None) || roots.contains(&Some(module.folder)) {
-                        let is_ambiguous = roots.len() > 1 || roots.contains(&None);
-                        found.push(DependencyOutputs { code, is_ambiguous });
-                    }
+        for file in self.terragrunt_files_with("dependency") {
+            if file.error().is_some() {
+                found.push(DependencyOutputs {
+                    code: file.root(),
+                    is_ambiguous: true,
+                });
+            }
+
+            for (code, label) in file.root().descendants().filter_map(outputs_of_dependency) {
+                let roots = self.roots_of_dependency(code, label);
+                if roots.contains(&None) || roots.contains(&Some(module.folder)) {
+                    let is_ambiguous = roots.len() > 1 || roots.contains(&None);
+                    found.push(DependencyOutputs { code, is_ambiguous });
                 }
             }
         }
         found
+    }
+
+    /// Where some file reads an input of another by its name, as `include.root.inputs.NAME` does.
+    pub(in crate::model) fn read_of_input(
+        &self,
+        module: &Module<'a>,
+        name: &str,
+    ) -> Option<Location> {
+        self.units(module).next()?;
+        let mut nodes = self
+            .terragrunt_files_with(".inputs")
+            .flat_map(|file| file.root().descendants());
+        let is_read = |node: &Node<'a>| {
+            let user = node
+                .next_step()
+                .or(node.consumer().filter(|call| call.name() == "lookup"));
+            let key = user.and_then(|user| user.step_name().or_else(|| user.child(2)?.string()));
+            node.kind() == Kind::Attribute
+                && node.name() == "inputs"
+                && key.as_deref() == Some(name)
+        };
+        nodes.find(is_read).map(Node::location)
+    }
+
+    fn terragrunt_files_with(
+        &self,
+        text: &'static str,
+    ) -> impl Iterator<Item = &'a Arc<SourceFile>> {
+        let sources = self.sources;
+        let paths = sources.below("").filter(|(path, role)| {
+            *role == Role::Terragrunt || *role == Role::Other && path.ends_with(".hcl")
+        });
+        paths
+            .filter_map(|(path, _)| sources.hcl_file(path))
+            .filter(move |file| file.text().contains(text))
     }
 
     /// The module behind a label in each unit that holds some code. `None` is one that cannot be told.

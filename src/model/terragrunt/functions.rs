@@ -78,6 +78,7 @@ impl<'a> FileScope<'a> {
         {
             Some(file) if file.is_json() => None,
             Some(file) => Some(self.enter(file, None)?.configuration()),
+            None if self.sources.is_unlisted(&named) => None,
             None => arguments.get(1).cloned(),
         }
     }

@@ -1,5 +1,6 @@
 //! The files that Terragrunt writes beside a module's own.
 
+use super::reader::{CHECKOUT, texts};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -16,8 +17,8 @@ pub(in crate::model) struct Generated {
     pub at: Location,
     /// Relative to the module. `None` if it cannot be told.
     pub path: Option<String>,
-    /// It may hold [`UNKNOWN`].
-    contents: String,
+    /// The texts that it may have, each of which may hold [`UNKNOWN`].
+    contents: Vec<String>,
     /// A file of the same name stays as it is.
     pub skips_existing: bool,
     /// `disable` cannot be told.
@@ -39,9 +40,13 @@ pub(super) fn settings(scope: &FileScope<'_>) -> Value {
         let mut fields = Vec::new();
         for argument in block.arguments() {
             let value = match argument.name() {
-                "contents" | "path" => spelling::only(spelling::spellings(argument.value(), scope))
+                "path" => spelling::only(spelling::spellings(argument.value(), scope))
                     .as_str()
                     .into(),
+                "contents" => match &spelling::spellings(argument.value(), scope)[..] {
+                    [text] => text.as_str().into(),
+                    texts => Value::tuple(texts.iter().map(|text| text.as_str().into())),
+                },
                 _ => scope.value(argument.value()),
             };
             fields.push((argument.name().to_owned(), value));
@@ -90,7 +95,10 @@ impl Generated {
         Some(Self {
             at,
             path: path.map(|path| path.trim_start_matches("./").to_owned()),
-            contents: text("contents").map_or(UNKNOWN.to_string(), str::to_owned),
+            contents: text("contents").map_or_else(
+                || texts(field("contents").unwrap_or(fields)),
+                |text| vec![text.to_owned()],
+            ),
             skips_existing: text("if_exists") == Some("skip"),
             may_be_disabled: is_disabled.is_none(),
         })
@@ -103,15 +111,20 @@ impl Generated {
             .is_none_or(|path| !path.contains('/') && Role::of(path) == role)
     }
 
-    /// The file, with a name in place of each part that cannot be told. `None` if that does not parse.
-    pub fn code(&self) -> Option<Arc<SourceFile>> {
+    /// Each file that it may write, with a name in place of each part that cannot be told. `None` unless all parse.
+    pub fn code(&self) -> Option<Vec<Arc<SourceFile>>> {
         let path = self.path.as_ref()?;
-        let text = self
-            .contents
-            .replace(UNKNOWN, Self::PLACEHOLDER)
-            .replace(super::reader::CHECKOUT, Self::PLACEHOLDER);
-        let file = SourceFile::parse(path, text, Role::of(path).dialect(path));
-        file.error().is_none().then_some(file)
+        let mut files = Vec::new();
+        for contents in &self.contents {
+            let text = contents
+                .replace(UNKNOWN, Self::PLACEHOLDER)
+                .replace(CHECKOUT, Self::PLACEHOLDER);
+            files.push(SourceFile::parse(path, text, Role::of(path).dialect(path)));
+        }
+        files
+            .iter()
+            .all(|file| file.error().is_none())
+            .then_some(files)
     }
 
     pub const PLACEHOLDER: &str = "tfrefit_cannot_tell";

@@ -72,7 +72,7 @@ impl<'a> Unit<'a> {
         });
         unit.sources = unit.find_sources();
         unit.root = unit.find_root();
-        if unit.root.is_some() {
+        if !unit.has_other_source() {
             unit.generated = unit.find_generated();
         }
         unit
@@ -123,9 +123,13 @@ impl<'a> Unit<'a> {
                     .lines()
                     .find(|line| line.trim_start().starts_with("source"));
                 let quoted = line
-                    .and_then(|line| line.split('"').nth(1))
-                    .filter(|text| !text.contains('{'));
-                return vec![quoted.map_or(UNKNOWN.to_string(), str::to_owned)];
+                    .and_then(|line| line.split_once('"')?.1.rsplit_once('"'))
+                    .map(|(text, _)| text);
+                return vec![match quoted.map(|text| text.rsplit_once('}').ok_or(text)) {
+                    Some(Err(literal)) => literal.to_owned(),
+                    Some(Ok((_, end))) => format!("{UNKNOWN}{end}"),
+                    None => UNKNOWN.to_string(),
+                }];
             }
         }
         if self.lost_include.is_some() && !self.workspace.has_module(self.folder) {
@@ -195,6 +199,57 @@ impl<'a> Unit<'a> {
 
     pub(super) fn lost_include(&self) -> Option<&Location> {
         self.lost_include.as_ref()
+    }
+
+    /// A hook that runs ahead of a plan, and whose command names a file with this ending.
+    pub(super) fn hook_that_handles(&self, ending: &str) -> Option<Location> {
+        for file in self.files() {
+            for hook in file.root().blocks("terraform").flat_map(Node::items) {
+                let words = |name| {
+                    hook.get(name)
+                        .map(|code| self.reader(file).words(code))
+                        .unwrap_or_default()
+                };
+                let is_early = |command: &String| match command.as_str() {
+                    "plan" | "apply" => hook.name() == "before_hook",
+                    other => {
+                        other.starts_with("init")
+                            || other == "terragrunt-read-config"
+                            || other.contains(UNKNOWN)
+                    }
+                };
+                let names_file = |word: &String| {
+                    word.split([' ', ';', '"', '\''])
+                        .any(|part| part.trim_end_matches(".json").ends_with(ending))
+                };
+                if hook.name().ends_with("_hook")
+                    && words("execute").iter().any(names_file)
+                    && words("execute")
+                        .first()
+                        .is_some_and(|program| program != "tflint")
+                    && words("commands").iter().any(is_early)
+                {
+                    return Some(hook.heading());
+                }
+            }
+        }
+        None
+    }
+
+    /// Where it puts a file of this name beside its module's, in the place of the module's own.
+    pub(super) fn own_version_of(&self, name: &str) -> Option<Location> {
+        let generated = self
+            .generated
+            .iter()
+            .find(|own| own.path.as_deref() == Some(name));
+        let is_copied = self.root.as_deref() != Some(self.folder);
+        let copied = self
+            .workspace
+            .file(&path::child(self.folder, name))
+            .filter(|_| is_copied);
+        generated
+            .map(|own| own.at.clone())
+            .or(copied.map(|file| file.locate(Span::at(0))))
     }
 
     /// Whether it says where the state is kept.

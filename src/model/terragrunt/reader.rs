@@ -90,7 +90,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn texts(list: &Value) -> Vec<String> {
+pub(super) fn texts(list: &Value) -> Vec<String> {
     let Some(items) = list.items() else {
         return vec![UNKNOWN.to_string()];
     };

@@ -12,7 +12,6 @@ use crate::model::spelling::{Locals, UNKNOWN};
 use crate::model::{Sources, path};
 use crate::syntax::{Node, SourceFile};
 
-/// Files may read one another in a circle.
 const MAX_DEPTH: usize = 8;
 
 /// The parts of another file's configuration that are not worked out.
@@ -37,7 +36,8 @@ pub(super) struct FileScope<'a> {
     pub unit: &'a str,
     /// The folder of the file that includes this one, if one does.
     pub includer: Option<&'a str>,
-    depth: usize,
+    /// The files on the way to this one, which may read one another in a circle.
+    readers: Vec<&'a str>,
     budget: Rc<Budget>,
     /// A local is unknown while it is being worked out, which ends a cycle.
     locals: RefCell<FxHashMap<&'a str, EvalResult>>,
@@ -56,7 +56,7 @@ impl<'a> FileScope<'a> {
             checkout,
             unit: includer.unwrap_or(path::folder(file.path())),
             includer,
-            depth: 0,
+            readers: Vec::new(),
             budget: Rc::default(),
             locals: RefCell::default(),
         }
@@ -64,9 +64,9 @@ impl<'a> FileScope<'a> {
 
     /// The scope of a file that this one reads or includes.
     pub fn enter(&self, file: &'a Arc<SourceFile>, includer: Option<&'a str>) -> Option<Self> {
-        (self.depth < MAX_DEPTH && file.error().is_none()).then(|| Self {
+        (self.readers.len() < MAX_DEPTH && file.error().is_none()).then(|| Self {
             unit: self.unit,
-            depth: self.depth + 1,
+            readers: [&self.readers[..], &[self.file.path()]].concat(),
             budget: Rc::clone(&self.budget),
             ..Self::new(self.sources, file, includer, self.checkout)
         })
@@ -110,6 +110,9 @@ impl<'a> FileScope<'a> {
     pub fn configuration(&self) -> Value {
         let root = self.file.root();
         let unknown = || outside(self.file.path().to_owned());
+        if self.readers.contains(&self.file.path()) {
+            return unknown();
+        }
         let mut locals = Vec::new();
         for name in root
             .blocks("locals")

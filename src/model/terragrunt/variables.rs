@@ -84,17 +84,6 @@ impl<'a> Unit<'a> {
             .generated
             .iter()
             .find(|generated| generated.path.is_none());
-        let settings = self
-            .layers
-            .iter()
-            .flat_map(|layer| layer.file.root().blocks("terraform"));
-        let hook = settings
-            .flat_map(|block| block.blocks("before_hook"))
-            .find(|hook| {
-                hook.get("execute").is_some_and(|command| {
-                    command.text().contains(".tfvars") && !command.text().contains("tflint")
-                })
-            });
         let broken = self
             .layers
             .iter()
@@ -108,7 +97,7 @@ impl<'a> Unit<'a> {
         self.lost_include
             .clone()
             .or(generated.map(|own| own.at.clone()))
-            .or(hook.map(Node::heading))
+            .or(self.hook_that_handles(".tfvars"))
             .or(broken)
     }
 
@@ -214,10 +203,20 @@ impl<'a> Unit<'a> {
             .root
             .as_ref()
             .and_then(|root| path::join(root, written));
-        let file = [Some(beside_unit), beside_module]
+        let file = [Some(beside_unit.clone()), beside_module]
             .into_iter()
             .flatten()
             .find_map(|path| self.workspace.hcl_file(&path));
+        let is_encrypted = |(own, _): (&str, _)| decrypted_path(own) == Some(&beside_unit);
+        if file.is_none()
+            && (self.workspace.is_unlisted(&beside_unit)
+                || self
+                    .workspace
+                    .below(path::folder(&beside_unit))
+                    .any(is_encrypted))
+        {
+            return Some(Supply::unknown(at.clone()));
+        }
         file.map(Supply::File)
     }
 }
@@ -274,8 +273,8 @@ fn one_value<'a>(name: &str, text: &str, at: &Location) -> Supply<'a> {
 }
 
 fn generated_values<'a>(generated: &Generated) -> Supply<'a> {
-    let values = match generated.code() {
-        Some(file) if !generated.may_be_disabled => PassedValues::File(file),
+    let values = match generated.code().as_deref() {
+        Some([file]) if !generated.may_be_disabled => PassedValues::File(Arc::clone(file)),
         _ => PassedValues::Unknown,
     };
     Supply::Passed(Passed::at(generated.at.clone(), values))

@@ -1,6 +1,7 @@
 //! Facts about values and providers that migrations ask before they rewrite.
 
 use crate::analysis::Sensitivity;
+use crate::analysis::reads::{Read, Reads};
 use crate::eval::Family;
 use crate::model;
 use crate::model::{
@@ -33,6 +34,18 @@ pub const FACTS: &[Fact] = &[
         parameters: &["splat"],
         answer: "Whether a splat stands in `try` or `can`, and may fail for some of its elements only.",
         ask: may_hide_failure,
+    },
+    Fact {
+        name: "is_caught",
+        parameters: &["x"],
+        answer: "Whether `x` stands in `try` or `can`, where an error is an answer.",
+        ask: |question| Some(model::may_fail(question.code(0)?).into()),
+    },
+    Fact {
+        name: "is_read_whole",
+        parameters: &["block", "attribute"],
+        answer: "Whether some code outside a provisioner takes that attribute as one value, so that its type matters.",
+        ask: is_read_whole,
     },
     Fact {
         name: "is_used_in",
@@ -82,6 +95,18 @@ fn may_hide_failure<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a
         });
     let never_fails = || question.cx.generic_value(splat).items().is_some();
     Some((model::may_fail(splat) && !is_attribute_of_block && !never_fails()).into())
+}
+
+fn is_read_whole<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
+    let (cx, block) = (question.cx, Symbol::declared_by(question.code(0)?)?);
+    // The operation that follows reports a file that cannot be read.
+    let reads = Reads::of(cx, cx.module, block, &[], &question.text(1)?).unwrap_or_default();
+    let is_whole = |read: &Read<'a>| {
+        !read.is_taken_apart()
+            && read.node.top_item_name() != "provisioner"
+            && !model::is_static(read.node)
+    };
+    Some(reads.of_field.iter().any(is_whole).into())
 }
 
 fn is_used_in<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {

@@ -814,3 +814,100 @@ fn it_reads_like_a_short_plan() {
             .stdout
     );
 }
+
+#[test]
+fn terraforms_own_files_may_be_read_as_data() {
+    let reader = |code: &str| format!("resource 'terraform_data' 'a' {{; input = {code}; }}");
+    for (code, path) in [
+        (
+            "file('${path.module}/seed/backend.tf')",
+            "ci/seed/backend.tf",
+        ),
+        (
+            "filesha1('${path.module}/seed/terragrunt.hcl')",
+            "ci/seed/terragrunt.hcl",
+        ),
+        (
+            "[for name in fileset('../stacks', '*/main.tf') : file('../stacks/${name}')]",
+            "stacks/a/main.tf",
+        ),
+    ] {
+        compare(
+            &[("ci/main.tf", &reader(code)), (path, "# one")],
+            &[(path, "# two")],
+            "",
+        )
+        .exits(DIFFERS);
+    }
+}
+
+#[test]
+fn a_path_depends_on_where_the_root_is_and_how_a_source_is_spelled() {
+    for code in ["path.cwd", "abspath('out')"] {
+        let block = format!("resource 'terraform_data' 'a' {{ input = {code} }}");
+        let repository = repository(&[("stage/main.tf", &block)], &[("other.txt", "")]);
+        repository.git("mv stage staging");
+        repository.run("compare --base main").exits(UNDECIDED);
+    }
+    let inner = (
+        "live/m/main.tf",
+        "resource 'terraform_data' 'a' { input = path.module }",
+    );
+    let (long, short) = (
+        "module 'm' { source = '../live/m' }",
+        "module 'm' { source = './m' }",
+    );
+    compare(
+        &[inner, ("live/main.tf", long)],
+        &[("live/main.tf", short)],
+        "",
+    )
+    .exits(DIFFERS);
+}
+
+#[test]
+fn a_deployment_outlives_its_default_and_the_name_of_its_var_file() {
+    let old = "variable 'e' { default = 'dev' }; resource 'terraform_data' 'b' { count = var.e == 'dev' ? 1 : 0 }";
+    let base = [("main.tf", old), ("prod.tfvars", "e = 'prod'")];
+    assert_ne!(
+        compare(&base, &[("main.tf", "variable 'e' {}")], "").code,
+        Some(SAME)
+    );
+
+    let repository = repository(&base, &[("other.txt", "")]);
+    repository.git("mv prod.tfvars production.tfvars");
+    repository.run("compare --base main").exits(SAME);
+}
+
+#[cfg(unix)]
+#[test]
+fn data_is_followed_through_links() {
+    for (link, old, new) in [
+        ("files", "../one", "../one"),
+        ("files/x.txt", "../../one/x.txt", "../../two/x.txt"),
+    ] {
+        let reader = "resource 'terraform_data' 'a' { input = file('files/x.txt') }";
+        let repository = repository(
+            &[
+                ("prod/main.tf", reader),
+                ("one/x.txt", "a"),
+                ("two/x.txt", "b"),
+            ],
+            &[("other.txt", "")],
+        );
+        let link = repository.root.join("prod").join(link);
+        std::fs::create_dir_all(link.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(old, &link).unwrap();
+        repository.commit(&[]);
+        std::fs::remove_file(&link).unwrap();
+        std::os::unix::fs::symlink(new, &link).unwrap();
+        if old == new {
+            repository.write("one/x.txt", "changed");
+        }
+        assert_ne!(
+            repository.run("compare --base HEAD").code,
+            Some(SAME),
+            "{new}"
+        );
+    }
+}

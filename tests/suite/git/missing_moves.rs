@@ -517,3 +517,64 @@ fn each_warning_says_why_no_move_is_written() {
     )
     .says("the plan will change or replace the object, to make it the other instance");
 }
+
+#[test]
+fn other_code_for_unknown_keys_is_a_warning() {
+    let variable = "variable \"l\" { type = list(string) }\n";
+    let rows = |key: &str| {
+        format!("{variable}locals {{ rows = [for n in var.l : {{ key = \"${{n}}{key}\" }}] }}\n")
+    };
+    let by_field = block("a", "for_each = { for row in local.rows : row.key => row }");
+    let over =
+        |collection: &str| variable.to_owned() + &block("a", &format!("for_each = {collection}"));
+    let cases = [
+        (over("{ for i, n in var.l : i => n }"), over("toset(var.l)")),
+        (rows("-a") + &by_field, rows("/a") + &by_field),
+    ];
+    for (old, new) in cases {
+        assert_eq!(verdicts(&old, &new), ["needs-decision"], "{new}");
+    }
+}
+
+#[test]
+fn objects_that_would_be_replaced_or_serve_another_are_not_paired() {
+    let user = |name: &str, secret: &str| {
+        block(secret, "input = 16")
+            + &block(
+                name,
+                &format!("input = {{ name = \"{name}\", secret = terraform_data.{secret}.id }}"),
+            )
+    };
+    let cases = [
+        (
+            block("a", r#"count = length(["alice"]); input = 16"#),
+            block("a", r#"for_each = toset(["bob"]); input = 16"#),
+        ),
+        (user("db", "x"), user("api", "y")),
+        (
+            block("a", r#"triggers_replace = { name = "n", role = "ci" }"#),
+            block("b", r#"triggers_replace = { name = "n", role = "web" }"#),
+        ),
+        (
+            block("a", "triggers_replace = { port = 80 }"),
+            block("b", r#"triggers_replace = { port = "80" }"#),
+        ),
+    ];
+    for (old, new) in cases {
+        let found = verdicts(&old, &new);
+        assert!(
+            !found.is_empty() && found.iter().all(|verdict| !verdict.contains('>')),
+            "{found:?} for {new}"
+        );
+    }
+}
+
+#[test]
+fn a_block_that_takes_over_all_the_readers_of_another_is_its_successor() {
+    let code = |name: &str, input: &str| {
+        "variable \"v\" {}\nvariable \"w\" {}\n".to_owned()
+            + &block(name, &format!("input = {input}"))
+            + &block("reader", &format!("input = terraform_data.{name}.id"))
+    };
+    assert_eq!(verdicts(&code("a", "var.v"), &code("b", "var.w")), ["a>b"]);
+}

@@ -23,15 +23,18 @@ impl Judge<'_, '_, '_, '_> {
             return true;
         };
         match likeness {
-            Likeness::OnlyInstance => true,
+            Likeness::OnlyInstance => !self.differs_only_by_key(old, new),
             _ if must_be_replaced(old.object, new) => false,
             Likeness::Name => true,
             Likeness::Code => {
                 !self.is_in_other_call(old, to)
                     && !certainly_differ(old.object, new)
                     && !reads_other_inputs(old.object, new)
+                    && !self.serves_another_object(old.object, new)
             }
-            Likeness::Readers => !certainly_differ(old.object, new),
+            Likeness::Readers => {
+                !certainly_differ(old.object, new) && !self.serves_another_object(old.object, new)
+            }
             Likeness::AllInstances | Likeness::Values if signature::of_name(new).is_some() => true,
             Likeness::AllInstances | Likeness::Values => {
                 !self.differs_only_by_key(old, new)

@@ -172,12 +172,19 @@ fn unindex<'a>(
 }
 
 /// `BLOCK[0]` fails while the block is off, and `BLOCK` is null. `try` and `can` tell the two apart, and so
-/// does a splat, whose type a conditional then takes.
+/// does a conditional, which takes the type of a branch that does not fail.
 fn failure_is_caught(index: Node<'_>) -> bool {
     match index.next_step() {
         Some(step) => step.modern_kind() == Kind::Splat,
-        None => crate::model::may_fail(index),
+        None => crate::model::may_fail(index) || is_in_branch(index),
     }
+}
+
+fn is_in_branch(code: Node<'_>) -> bool {
+    let mut holders = code
+        .ancestors()
+        .take_while(|outer| outer.kind() != Kind::Call);
+    holders.any(|outer| matches!(outer.expr(), Expr::Conditional { condition, .. } if !condition.encloses(code)))
 }
 
 /// `a != b` for `!(a == b)`.

@@ -1,8 +1,8 @@
 //! `lift_defaults`: moves the fallback that every reader gives an optional attribute into its type.
 
-use crate::analysis::Context;
 use crate::analysis::flow::{Step, types};
 use crate::analysis::reads::Reads;
+use crate::analysis::{Context, Sensitivity};
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::eval::{self, Type};
 use crate::model::{Feature, Symbol, SymbolKind};
@@ -114,6 +114,11 @@ fn lift<'a>(
         return Ok(fallbacks);
     };
     optional.check(&reads, &fallbacks)?;
+    if cx.sensitivity(first.value) == Sensitivity::Sensitive {
+        return Err(optional
+            .refusal("would not be sensitive where the null that it replaces is")
+            .at(first.value, "sensitive"));
+    }
     let default = format!(", {}", first.default.unwrapped().code());
     draft.splice_in(optional.ty, Span::at(optional.ty.span().end), &default);
     draft.writes(cx.module, variable);

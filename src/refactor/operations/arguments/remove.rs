@@ -7,6 +7,7 @@ use crate::model::{
     Address, Assumption, Role, Symbol, SymbolKind, UnseenCaller, Usage, block_name,
     decides_addresses,
 };
+use crate::refactor::unread::check_mocks_hold;
 use crate::refactor::{Operation, Request, Rewrites, Target, check_unread};
 use crate::syntax::{Kind, Node};
 
@@ -124,6 +125,7 @@ fn release<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> R
             );
         }
     }
+    check_mocks_hold(cx, &[symbol])?;
     if symbol.kind.has_state() {
         draft.affects_state(
             cx.module,

@@ -162,7 +162,7 @@ fn rename_read<'a>(
     let Some(read_as) = read_as else {
         return Ok(());
     };
-    if is_taken_apart(read.node) || model::is_static(read.node) {
+    if read.is_taken_apart() || model::is_static(read.node) {
         return Ok(());
     }
     if read.node.traversal_root().kind() == Kind::SplatElement {
@@ -179,25 +179,6 @@ fn rename_read<'a>(
         &layout::substitute(read_as, &[("_value", &draft.code(read.node))]),
     );
     Ok(())
-}
-
-/// Whether only the elements of a value are used, so that its own type does not matter.
-fn is_taken_apart(value: Node<'_>) -> bool {
-    let Some(user) = value.consumer() else {
-        return false;
-    };
-    if let Some(step) = value.next_step() {
-        // A splat wraps the whole value in a list.
-        return step.modern_kind() != Kind::Splat;
-    }
-    if user.name() == "lookup" && user.child(1) == Some(value.with_wrappers()) {
-        // A map converts the default to the type of its elements.
-        return user
-            .child(3)
-            .is_none_or(|default| default.string().is_some());
-    }
-    user.as_loop()
-        .is_some_and(|parts| parts.collection == value.with_wrappers())
 }
 
 /// Renames the argument in one path of `ignore_changes`.

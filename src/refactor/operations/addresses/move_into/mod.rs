@@ -18,6 +18,7 @@ use crate::analysis::Context;
 use crate::change::{self, Draft, Refusal, RefusalCode, and_list, layout};
 use crate::model::{Address, Symbol, SymbolKind, path};
 use crate::refactor::parameter::{Parameter, ParameterKind};
+use crate::refactor::unread::check_mocks_hold;
 use crate::refactor::{Operation, Request, Rewrites, Target};
 use crate::syntax::{Kind, Node, quote};
 
@@ -111,6 +112,7 @@ fn move_into<'a>(
         blocks: MovedBlocks::gather(cx, symbols, &to)?,
         to,
     };
+    check_mocks_hold(cx, symbols)?;
     let mut waits = DependsOnEdits::new(&transfer)?;
     let dropped = redundant_inputs::remove(&transfer, draft);
     let inputs = Inputs::wire(&transfer, draft, &mut waits)?;

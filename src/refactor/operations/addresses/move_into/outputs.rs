@@ -5,6 +5,7 @@ use super::boundary::BoundaryValue;
 use super::depends_on::DependsOnEdits;
 use super::inputs::parted_trigger;
 use crate::analysis::dependencies::user_of;
+use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode, names};
 use crate::model::{Reference, Symbol, SymbolKind, Usage};
 use crate::syntax::{Node, Span, quote};
@@ -100,6 +101,18 @@ impl<'a> Outputs<'_, '_, 'a> {
                 )
                 .at(node, "named here"));
             }
+            Usage::TestTarget
+                if node.top_item_name() == "plan_options" && node.is_in_argument("target") =>
+            {
+                let reason =
+                    format!("a test plans only {symbol}, and would not get the outputs of {call}");
+                return Err(Refusal::new(
+                    RefusalCode::NotEquivalent,
+                    reason,
+                    "move that test by hand first",
+                )
+                .at(node, "named here"));
+            }
             Usage::ImportTarget | Usage::TestTarget => {
                 draft.splice_in(
                     node,
@@ -139,6 +152,13 @@ impl<'a> Outputs<'_, '_, 'a> {
         } else {
             symbol.ty
         };
+        // Code that reads an output which is not there has a fallback for it.
+        if let Some(module) = to.module()
+            && Reads::of_output(cx, module, &boundary_value.name)
+                .is_ok_and(|reads| !reads.of_field.is_empty())
+        {
+            taken.insert(boundary_value.name.clone());
+        }
         let name = names::free_label(&boundary_value.name, word, &taken);
         let code = format!("{}.{name}", to.call);
         self.declared.push(Output {

@@ -4,6 +4,7 @@ use super::destination::Existing;
 use super::{Transfer, boundary};
 use crate::analysis::dependencies::user_of;
 use crate::change::{Draft, layout, names};
+use crate::eval::Type;
 use crate::model::{self, Reference, Symbol, SymbolKind, Usage};
 use crate::refactor::operations::addresses::checks;
 use crate::syntax::{Kind, Node};
@@ -92,6 +93,13 @@ impl<'a> RedundantInput<'a> {
         let text = layout::without_indentation(value.text());
         let code = match declaration.get("type").map_or("any", Node::text) {
             "any" => text,
+            // `tostring` would lose what the engine knows of an unknown string, such as that it is not empty.
+            "string"
+                if transfer.cx.generic_value(value).ty() == Type::String
+                    && value.kind() == Kind::Call =>
+            {
+                text
+            }
             "string" if boundary::gives_string(value) || reads.iter().copied().all(is_in_text) => {
                 text
             }

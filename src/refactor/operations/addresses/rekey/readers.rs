@@ -162,9 +162,16 @@ impl<'a> Readers<'_, 'a> {
             _ => None,
         };
         let all = splat.unwrap_or(node);
-        if all
-            .consumer()
-            .is_some_and(|call| call.call::<1>("length").is_some())
+        // A splat fails if it does for any instance, which only a first attribute is sure not to.
+        let needs_all = splat.is_some_and(|splat| {
+            model::may_fail(splat)
+                && splat.splat_attribute().is_none()
+                && splat.child(1).is_some_and(|each| each.target().is_some())
+        });
+        if !needs_all
+            && all
+                .consumer()
+                .is_some_and(|call| call.call::<1>("length").is_some())
         {
             if let Some(splat) = splat {
                 self.edits.replace(splat, node.code().into_owned());
@@ -178,7 +185,7 @@ impl<'a> Readers<'_, 'a> {
             steps: splat.and_then(|splat| splat.child(1)),
         };
         let is_done = self.named_instance(&read, all)
-            || self.indexed_instance(&read, all)?
+            || !needs_all && self.indexed_instance(&read, all)?
             || splat.is_none() && self.through_loop(node);
         if !is_done {
             self.all_instances(read, all);

@@ -35,6 +35,9 @@ pub fn check<'a>(
             "whatever reads the output {from} must now read {to}: terraform_remote_state and other remote state readers, \
              Terragrunt dependencies outside this workspace and `terraform output`"
         ));
+        if !cx.project.dependency_outputs(cx.module).is_empty() {
+            draft.note("apply this module's units before those that depend on them, which read its outputs from the state");
+        }
         return Ok(());
     }
     draft.note(format!(
@@ -46,6 +49,7 @@ pub fn check<'a>(
         .filter(|it| it.usage == Usage::Setting)
         .collect();
     check_units(cx, old, &settings)?;
+    check_uncaptured(cx, new)?;
     for setting in settings {
         check_unshared(cx, old, setting)?;
     }
@@ -92,20 +96,47 @@ fn check_units<'a>(
     Ok(())
 }
 
+/// Terragrunt passes all its inputs, so one that no variable took so far would now arrive.
+fn check_uncaptured(cx: &Context<'_>, new: Symbol<'_>) -> Result<(), Refusal> {
+    let Some(input) = cx
+        .project
+        .units(cx.module)
+        .find_map(|unit| unit.input(new.name))
+    else {
+        return Ok(());
+    };
+
+    let reason = format!("Terragrunt may already pass an input named {}", new.name);
+    Err(
+        Refusal::new(RefusalCode::NameTaken, reason, "choose another name")
+            .located(input.at, "passed here"),
+    )
+}
+
 /// A var file or an included Terragrunt file may set the variable of another root too.
 fn check_unshared<'a>(
     cx: &Context<'a>,
     old: Symbol<'a>,
     setting: &Reference<'a>,
 ) -> Result<(), Refusal> {
-    let Some(other) = cx.project.also_set_by(cx.module, old, setting.node) else {
+    let elsewhere = cx
+        .project
+        .readers_of(setting.node.value())
+        .into_iter()
+        .find_map(Result::err)
+        .filter(|_| setting.node.file().holds_values());
+    let here = cx
+        .project
+        .also_set_by(cx.module, old, setting.node)
+        .map(|other| other.folder);
+    let Some(other) = here.or(elsewhere) else {
         return Ok(());
     };
     let file = setting.node.file();
     let reason = format!(
         "{} also sets {old} for {}",
         file.path(),
-        path::display(other.folder)
+        path::display(other)
     );
     let remedy = "set it for each of them apart, and run again";
     Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)

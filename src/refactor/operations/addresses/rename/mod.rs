@@ -5,6 +5,7 @@ mod test_files;
 
 use super::checks;
 use crate::analysis::Context;
+use crate::analysis::mocks;
 use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode, names};
 use crate::model::{Address, Feature, MoveStyle, Reference, Symbol, SymbolKind, Usage};
@@ -89,6 +90,19 @@ fn rename<'a>(
     checks::check_free(cx, cx.module, new, &[old])?;
     let references = cx.references(old)?;
     interface::check(cx, draft, old, new, &references)?;
+    if old.ty != new.ty
+        && let Some((_, mock)) = mocks::of_block(cx.project, cx.module, old).first()
+    {
+        let reason = format!(
+            "a test mocks {old} by its provider or its type, and that would no longer apply"
+        );
+        return Err(Refusal::new(
+            RefusalCode::NotEquivalent,
+            reason,
+            "take that mock out, and run again",
+        )
+        .at(*mock, "mocked here"));
+    }
     for &definition in cx.module.definitions(old) {
         relabel(draft, definition, old, new)?;
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::model::{Address, Symbol, SymbolKind, TestRun, Usage, free_variables};
+use crate::model::{Symbol, SymbolKind, TestRun, free_variables};
 use crate::syntax::{Kind, Node, SourceFile, Span};
 
 pub fn update<'a>(
@@ -72,29 +72,14 @@ fn rename_overridden_outputs<'a>(
     old: Symbol<'_>,
     new: Symbol<'_>,
 ) {
-    for call in &cx.project.callers(cx.module).calls {
-        for reference in cx
-            .project
-            .references(call.caller, call.symbol)
-            .unwrap_or_default()
-        {
-            if reference.usage == Usage::TestTarget
-                && let Some(key) = overridden_output(reference.node, old.name)
-            {
-                draft.rename(key, new.name);
-            }
-        }
+    for key in cx
+        .project
+        .overrides_of_output(cx.module, old.name)
+        .iter()
+        .filter_map(|entry| entry.child(0))
+    {
+        draft.rename(key, new.name);
     }
-}
-
-/// The key of an output in the `override_module` block whose target ends in `call`.
-fn overridden_output<'a>(call: Node<'a>, output: &str) -> Option<Node<'a>> {
-    let block = call.enclosing(Kind::Block)?;
-    let (_, last_step, _) = Address::steps_of(block.get("target")?)?.pop()?;
-    if block.name() != "override_module" || last_step != call {
-        return None;
-    }
-    block.get("outputs")?.entry(output)?.child(0)
 }
 
 /// A file's own `variables` reach every module that it runs.

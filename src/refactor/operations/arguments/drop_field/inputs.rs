@@ -32,6 +32,7 @@ impl<'a> FieldSearch<'_, 'a> {
             self.share(variable, value, carrier);
         }
         self.check_inputs(module, variable, &given);
+        self.check_test_types(module, variable);
 
         let definitions = module.definitions(variable);
         let mut is_enforced = false;
@@ -46,6 +47,32 @@ impl<'a> FieldSearch<'_, 'a> {
         }
         if !is_enforced || conversion == Conversion::None || definitions.len() > 1 {
             self.check_evidence(module, variable);
+        }
+    }
+
+    /// A test file may declare the variable again, with a type that asks for the field.
+    fn check_test_types(&mut self, module: &'a Module<'a>, variable: Symbol<'a>) {
+        for file in self.cx.project.test_files_of(module) {
+            let blocks = file
+                .root()
+                .blocks("variable")
+                .filter(|block| block.label(0) == Some(variable.name));
+            for ty in blocks.filter_map(|block| block.get("type")) {
+                if let Some(entry) = ty
+                    .descendants()
+                    .find(|node| node.key().as_deref() == Some(self.field))
+                {
+                    let reason = format!(
+                        "a test declares {variable} too, with `{}` in its type",
+                        self.field
+                    );
+                    let remedy = "give it the type `any` there, and run again";
+                    self.refusals.push(
+                        Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
+                            .at(entry, "declared here"),
+                    );
+                }
+            }
         }
     }
 

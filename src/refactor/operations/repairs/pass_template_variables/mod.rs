@@ -13,6 +13,7 @@ use crate::analysis::{Context, Proven, repetition, templates};
 use crate::change::{Draft, Refusal, RefusalCode, layout, or_list};
 use crate::eval::Value;
 use crate::model::{self, Project, Repetition, Symbol};
+use crate::refactor::unread::check_only_rendered;
 use crate::refactor::{Operation, Request, Rewrites, Target};
 use crate::syntax::{Expr, Kind, Node, SourceFile};
 
@@ -76,6 +77,7 @@ fn repair<'a>(
         .any(|variable| references::Read::at(module, *variable).is_some());
     let mut sites = vec![site];
     if has_references {
+        check_only_rendered(cx, sites[0].rendering.file)?;
         add_other_sites(cx, draft, &mut sites)?;
         references::pass(draft, &mut sites)?;
     }

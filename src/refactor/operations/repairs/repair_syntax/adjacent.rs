@@ -3,6 +3,7 @@
 use super::fault::{Choices, FaultKind};
 use super::scan::{Place, Scan};
 use crate::change::layout;
+use crate::eval::{self, Cause, Nothing, Value};
 use crate::model::is_builtin;
 use crate::syntax::{Precedence, Span, TokenKind, TokenTree};
 
@@ -139,7 +140,8 @@ fn join(
     let is_enclosed = |three: &[Operand]| {
         [three[0].form, three[1].form, three[2].form] == [Form::Quoted, Form::Marked, Form::Quoted]
     };
-    let choices = if is_spaced && matches!(place, Place::Tuple | Place::Arguments) {
+    let may_lack_comma = is_spaced || starts_call_of_several(scan, first, before, after);
+    let choices = if may_lack_comma && matches!(place, Place::Tuple | Place::Arguments) {
         let items: Vec<String> = run.iter().map(|operand| scan.text(operand.span)).collect();
         Choices::new(
             "a comma may be missing",
@@ -182,6 +184,32 @@ fn join(
         return scan.repair(KIND, span, MESSAGE, joined);
     };
     scan.explain(KIND, span, MESSAGE, choices);
+}
+
+/// Whether the operands are all that stands in a call which is of no use with one argument.
+fn starts_call_of_several(
+    scan: &Scan<'_, '_>,
+    first: &Operand,
+    before: Option<&TokenTree<'_>>,
+    after: Option<&TokenTree<'_>>,
+) -> bool {
+    let ahead = scan.text(Span::new(
+        scan.file.line_start(first.span.start),
+        first.span.start,
+    ));
+    let Some(call) = ahead
+        .strip_suffix('(')
+        .filter(|_| before.is_none() && after.is_none())
+    else {
+        return false;
+    };
+    let name = call
+        .rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_')
+        .next()
+        .unwrap_or_default();
+    let argument = [Value::unknown(Cause::NoValue(String::new()))];
+    matches!(name, "join" | "format" | "formatlist")
+        || eval::call(name, &argument, &Nothing::default()).is_err()
 }
 
 /// Whether the operands stand where a bool is wanted, which no string is.

@@ -17,6 +17,7 @@ use self::scan::Scan;
 use crate::analysis::{Context, templates};
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::Project;
+use crate::refactor::unread::check_only_rendered;
 use crate::refactor::{Operation, Parameter, ParameterKind, Request, Rewrites, Target};
 use crate::syntax::{Location, SourceFile, Span};
 
@@ -53,6 +54,9 @@ fn repair_templates<'a>(
 ) -> Result<(), Refusal> {
     for file in templates::broken_files(cx, request.target) {
         repair(cx, draft, request, file)?;
+        if !draft.is_idle() {
+            check_only_rendered(cx, file)?;
+        }
     }
     Ok(())
 }

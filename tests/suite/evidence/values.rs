@@ -1,0 +1,219 @@
+//! Values that are not the deployed ones.
+
+use super::{FIX, keys, refused, sandbox};
+use crate::samples::{BY_VARIABLE, COUNTED, WRAPPED};
+
+const SEALED: &str = "'ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:str]'";
+
+#[test]
+fn ciphertext_is_never_a_key() {
+    let cases = [
+        (
+            "prod.tfvars.json",
+            format!("{{'users': [{SEALED}], 'sops': {{}}}}"),
+        ),
+        ("prod.tfvars", format!("{{; 'data': {SEALED}; }}")),
+        ("secret.auto.tfvars", "\0GITCRYPT\0".to_owned()),
+        ("secret.auto.tfvars", "$ANSIBLE_VAULT;1.1;AES256".to_owned()),
+        ("prod.tfvars.gpg", "anything".to_owned()),
+    ];
+    for (path, text) in cases {
+        let sandbox = sandbox(&[("main.tf", BY_VARIABLE), (path, &text)]);
+        refused(&sandbox, FIX)
+            .exits(0)
+            .says(&format!("the encrypted file {path}"));
+        refused(&sandbox, "rename var.users people").says("encrypted");
+    }
+    let from_file = COUNTED.replace(r#"["ada", "bo"]"#, "yamldecode(file('users.yaml'))");
+    refused(
+        &sandbox(&[
+            ("main.tf", &from_file),
+            ("users.yaml", &format!("- {SEALED}")),
+        ]),
+        FIX,
+    )
+    .says("encrypted");
+}
+
+#[test]
+fn a_plain_value_beside_ciphertext_counts() {
+    let values = format!("{{'users': ['a'], 'token': {SEALED}}}");
+    let sandbox = sandbox(&[("main.tf", BY_VARIABLE), ("terraform.tfvars.json", &values)]);
+    sandbox.run(FIX).exits(0);
+    assert_eq!(keys(&sandbox, "moved.tf"), "a");
+}
+
+#[test]
+fn the_flags_in_the_environment_rank_as_in_a_plan() {
+    let cases: [(&[(&str, &str)], Option<&str>); 6] = [
+        (&[("TF_CLI_ARGS", "-no-color")], Some("auto")),
+        (&[("TF_CLI_ARGS_plan", "-var-file ci.values")], Some("file")),
+        (
+            &[
+                ("TF_CLI_ARGS_plan", "-var-file=ci.values"),
+                ("TF_CLI_ARGS", r#"-var 'users=["flag"]'"#),
+            ],
+            Some("flag"),
+        ),
+        (&[("TF_CLI_ARGS_plan", "-var-file=missing.tfvars")], None),
+        (
+            &[
+                ("TF_CLI_ARGS_plan", "-var-file=ci.values"),
+                ("TF_CLI_ARGS_apply", "-var users=[]"),
+            ],
+            None,
+        ),
+        (&[("TF_CLI_ARGS", "-var 'unclosed")], None),
+    ];
+    for (environment, expected) in cases {
+        let mut sandbox = sandbox(&[
+            ("main.tf", BY_VARIABLE),
+            ("terraform.tfvars", "users = ['auto']"),
+            ("ci.values", "users = ['file']"),
+        ]);
+        sandbox.env.extend(
+            environment
+                .iter()
+                .map(|(name, value)| ((*name).to_owned(), (*value).to_owned())),
+        );
+        let Some(expected) = expected else {
+            refused(&sandbox, FIX).says("TF_CLI_ARGS");
+            continue;
+        };
+        sandbox.run(FIX).exits(0);
+        assert_eq!(keys(&sandbox, "moved.tf"), expected);
+    }
+}
+
+#[test]
+fn installed_modules_are_not_the_users_code() {
+    let sandbox = sandbox(&[
+        ("main.tf", ""),
+        ("data/modules/modules.json", "{'Modules':[]}"),
+        ("data/modules/a/main.tf", WRAPPED),
+    ]);
+    sandbox.run("check").exits(0);
+}
+
+#[test]
+fn a_test_with_a_repeated_element_would_lose_an_instance() {
+    let test = "run 'twice' {; variables { users = ['a', 'a'] }; }";
+    let sandbox = sandbox(&[
+        ("main.tf", BY_VARIABLE),
+        ("terraform.tfvars", "users = ['a']"),
+        ("a.tftest.hcl", test),
+    ]);
+    refused(&sandbox, FIX)
+        .says("duplicate-key")
+        .says("in the test run \"twice\"");
+}
+
+#[test]
+fn the_constraints_in_force_decide_what_may_be_written() {
+    let old = "terraform { required_version = '~> 0.14.0' }";
+    let new = "terraform { required_version = '>= 1.5' }";
+    let lifted = sandbox(&[
+        ("main.tf", COUNTED),
+        ("versions.tf", old),
+        ("override.tf", new),
+    ]);
+    lifted.run(FIX).says("Fixed 1 finding");
+    refused(
+        &sandbox(&[
+            ("main.tf", COUNTED),
+            ("versions.tf", new),
+            ("override.tf", old),
+        ]),
+        FIX,
+    )
+    .says("old-version");
+
+    let drop = "description = 'Forget it.'; rule 'r' {; inside = 'resource'; remove {}; }";
+    for constraint in [
+        "terraform { required_version = '~> 1.9.0' }",
+        "language {; compatible_with { opentofu = '< 1.10' }; }",
+    ] {
+        let sandbox = sandbox(&[
+            ("main.tf", "resource 'terraform_data' 'a' {}"),
+            ("versions.tf", constraint),
+            ("drop.hcl", drop),
+        ]);
+        refused(
+            &sandbox,
+            "fix --engine opentofu --codemods drop.hcl --only drop",
+        )
+        .says("OpenTofu 1.10");
+    }
+}
+
+#[test]
+fn a_bucket_is_split_only_where_that_is_safe() {
+    let bucket = |body: &str| format!("resource 'aws_s3_bucket' 'a' {{; bucket = 'a'; {body}; }}");
+    let versioned = bucket("versioning { enabled = true }");
+    let lock = "provider 'registry.terraform.io/hashicorp/aws' { version = '3.76.1' }";
+    let replication =
+        "resource 'aws_s3_bucket_replication_configuration' 'r' { bucket = aws_s3_bucket.a.id }";
+    let cases = [
+        (bucket("acl = 'private'"), ("other.tf", ""), "acls-enabled"),
+        (
+            bucket("region = 'eu-west-1'; policy = '{}'"),
+            ("other.tf", ""),
+            "region",
+        ),
+        (
+            bucket("versioning { enabled = true }; replication_configuration {}"),
+            ("other.tf", ""),
+            "replication",
+        ),
+        (versioned.clone(), ("other.tf", replication), "replication"),
+        (versioned, (".terraform.lock.hcl", lock), "old-version"),
+    ];
+    for (code, other, words) in cases {
+        refused(
+            &sandbox(&[("main.tf", &code), other]),
+            "fix --only aws-s3-v4",
+        )
+        .says(words);
+    }
+}
+
+#[test]
+fn what_is_read_is_not_dropped_from_a_nested_block() {
+    let code = "resource 'acme_a' 'a' {; rule { port = 1 }; }; output 'o' { value = acme_a.a.rule[0].port }";
+    for action in ["match { port = _x }; replace {}", "remove {}"] {
+        let codemod = format!(
+            "description = 'Drop it.'; rule 'r' {{; inside = 'resource.acme_a.rule'; {action}; }}"
+        );
+        refused(
+            &sandbox(&[("main.tf", code), ("drop.hcl", &codemod)]),
+            "fix --codemods drop.hcl --only drop",
+        )
+        .says("is still read");
+    }
+}
+
+#[test]
+fn a_var_file_counts_wherever_it_lies_and_whatever_is_in_its_name() {
+    for path in [
+        "envs/prod.tfvars",
+        "app/loadtests/prod.tfvars",
+        "app/example.org.tfvars",
+    ] {
+        let sandbox = sandbox(&[
+            ("app/main.tf", BY_VARIABLE),
+            ("app/dev.tfvars", "users = ['a', 'b']"),
+            (path, "users = ['b', 'a']"),
+        ]);
+        refused(&sandbox, FIX)
+            .says("deployments-disagree")
+            .says(path);
+    }
+    refused(
+        &sandbox(&[
+            ("app/main.tf", BY_VARIABLE),
+            ("envs/prod.tfvars", "users = ['a']"),
+        ]),
+        FIX,
+    )
+    .says("no-values");
+}
