@@ -235,12 +235,12 @@ impl<'a> Reads<'a> {
                     if uses.is_certain(read)
                         && matches!(name.kind(), Kind::Name | Kind::String) =>
                 {
+                    let list = if is_field {
+                        &mut self.of_field
+                    } else {
+                        &mut self.of_others
+                    };
                     if seen.insert(read.node) {
-                        let list = if is_field {
-                            &mut self.of_field
-                        } else {
-                            &mut self.of_others
-                        };
                         list.push(Read {
                             node: read.node,
                             name,

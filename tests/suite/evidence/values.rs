@@ -45,7 +45,7 @@ fn a_plain_value_beside_ciphertext_counts() {
 
 #[test]
 fn the_flags_in_the_environment_rank_as_in_a_plan() {
-    let cases: [(&[(&str, &str)], Option<&str>); 6] = [
+    let cases: [(&[_], _); 6] = [
         (&[("TF_CLI_ARGS", "-no-color")], Some("auto")),
         (&[("TF_CLI_ARGS_plan", "-var-file ci.values")], Some("file")),
         (

@@ -149,23 +149,30 @@ fn is_other_type_of(old: Symbol<'_>, new: Symbol<'_>) -> bool {
     is_builtin_successor || old.name == new.name && strsim::sorensen_dice(old.ty, new.ty) > 0.6
 }
 
+/// The objects that had some values before the change, each with what is at its address now, and those that have them after it.
+#[derive(Default)]
+struct Holders<'o> {
+    before: Vec<(&'o Object, &'o Object)>,
+    after: Vec<&'o Object>,
+}
+
 /// The objects that keep an address, while their arguments go to another: a shifted list, swapped labels, crossed moves.
 fn misplaced(leftovers: &Leftovers<'_>, replay: &Replay) -> Vec<Warning> {
-    let mut by_values: BTreeMap<Digest, (Vec<(&Object, &Object)>, Vec<&Object>)> = BTreeMap::new();
+    let mut by_values: BTreeMap<Digest, Holders<'_>> = BTreeMap::new();
     for &(old, new) in &leftovers.kept {
         if let (Some(before), Some(after)) = (signature::of_values(old), signature::of_values(new))
             && before != after
             && signature::class(old) == signature::class(new)
         {
-            by_values.entry(before).or_default().0.push((old, new));
-            by_values.entry(after).or_default().1.push(new);
+            by_values.entry(before).or_default().before.push((old, new));
+            by_values.entry(after).or_default().after.push(new);
         }
     }
     let mut warnings = Vec::new();
     for Placed { object, address } in &leftovers.lost {
         if let Some(values) = signature::of_values(object)
-            && let Some((_, news)) = by_values.get(&values)
-            && let [new] = news[..]
+            && let Some(holders) = by_values.get(&values)
+            && let [new] = holders.after[..]
         {
             warnings.extend(Warning::new(
                 replay,
@@ -178,12 +185,12 @@ fn misplaced(leftovers: &Leftovers<'_>, replay: &Replay) -> Vec<Warning> {
     }
     for Placed { object, .. } in &leftovers.created {
         if let Some(values) = signature::of_values(object) {
-            by_values.entry(values).or_default().1.push(object);
+            by_values.entry(values).or_default().after.push(object);
         }
     }
     let mut kept = Vec::new();
-    for (olds, news) in by_values.into_values() {
-        if let ([(old, landing)], [new]) = (&olds[..], &news[..]) {
+    for holders in by_values.into_values() {
+        if let ([(old, landing)], [new]) = (&holders.before[..], &holders.after[..]) {
             kept.extend(Warning::new(
                 replay,
                 old,
