@@ -97,6 +97,9 @@ impl<'a, 's> ExpressionEvaluator<'a, 's> {
                 {
                     parts.remove(0);
                 }
+                if name.starts_with("provider::local::") {
+                    out.digester.digest(self.scope.changed_files("", ""));
+                }
                 if name == "abspath" {
                     out.digester.text(&self.scope.directory());
                 }

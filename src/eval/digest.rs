@@ -71,7 +71,12 @@ impl<'s, 'a> Digester<'s, 'a> {
 
     pub fn value(&mut self, value: &Value) -> &mut Self {
         if value.marks.sensitive {
-            self.text("sensitive");
+            let is_in_doubt = value.as_unknown().is_some() && !value.marks.is_wholly_sensitive;
+            self.text(if is_in_doubt {
+                "sensitive in part"
+            } else {
+                "sensitive"
+            });
         }
         match &value.data {
             _ if self.state.is_none() => self,

@@ -28,7 +28,10 @@ pub struct Origin {
 /// The marks on a collection apply to all that is taken out of it.
 #[derive(Clone, Debug, Default)]
 pub struct Marks {
+    /// It is sensitive or, if it is unknown, it may hold something that is.
     pub sensitive: bool,
+    /// The mark is on all of it for certain, and was not taken from a part.
+    pub is_wholly_sensitive: bool,
     /// The engine does not know it while it plans a fresh deployment, although its final value can be told.
     pub is_late: bool,
     /// Sorted, without repeats.
@@ -38,6 +41,7 @@ pub struct Marks {
 impl Marks {
     pub const SENSITIVE: Self = Self {
         sensitive: true,
+        is_wholly_sensitive: true,
         is_late: false,
         origins: None,
     };
@@ -48,6 +52,7 @@ impl Marks {
 
     pub fn add(&mut self, other: &Marks) {
         self.sensitive |= other.sensitive;
+        self.is_wholly_sensitive |= other.is_wholly_sensitive;
         self.is_late |= other.is_late;
         let Some(theirs) = &other.origins else { return };
         match &self.origins {
@@ -66,6 +71,13 @@ impl Marks {
         }
     }
 
+    /// Takes in the marks of a part of the value.
+    pub(super) fn add_of_part(&mut self, part: &Marks) {
+        let is_wholly_sensitive = self.is_wholly_sensitive;
+        self.add(part);
+        self.is_wholly_sensitive = is_wholly_sensitive;
+    }
+
     /// These marks without their origins.
     pub(super) fn sensitivity(&self) -> Self {
         Self {
@@ -78,6 +90,7 @@ impl Marks {
     pub fn provenance(&self) -> Self {
         Self {
             sensitive: false,
+            is_wholly_sensitive: false,
             ..self.clone()
         }
     }

@@ -128,10 +128,9 @@ impl Inputs {
     }
 
     pub fn add(&mut self, value: &Value) {
-        self.marks.add(&value.marks);
-        match value.as_unknown() {
-            Some(unknown) => self.add_cause(&unknown.cause),
-            None => value.parts().for_each(|part| self.add(part)),
+        self.marks.add(&value.all_marks());
+        if let Some(cause) = value.cause() {
+            self.add_cause(cause);
         }
     }
 

@@ -274,7 +274,8 @@ impl Value {
     /// The marks on this value and on all its parts.
     pub fn all_marks(&self) -> Marks {
         let mut marks = self.marks.clone();
-        self.parts().for_each(|part| marks.add(&part.all_marks()));
+        self.parts()
+            .for_each(|part| marks.add_of_part(&part.all_marks()));
         marks
     }
 

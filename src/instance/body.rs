@@ -88,16 +88,14 @@ impl<'a> Evaluator<'a> {
                 && !is_module_source
             {
                 self.changed_files_in(instance, value, &mut files);
-                if attributes::names_file(name)
-                    && value.cause().is_some()
-                    && value.pieces()[0].as_str().is_none()
-                {
+                if attributes::names_file(name) && value.cause().is_some() {
+                    let start = value.pieces()[0].to_text().unwrap_or_default();
                     let end = value
                         .pieces()
                         .last()
                         .and_then(Value::to_text)
                         .unwrap_or_default();
-                    files.extend(self.changed_files_like(instance, "", &end));
+                    files.extend(self.changed_files_like(instance, &start, &end));
                 }
             }
             if !files.is_empty() {

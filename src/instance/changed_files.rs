@@ -15,7 +15,11 @@ impl<'a> Evaluator<'a> {
         let (scope, sources) = (self.scope(instance), self.project.sources);
         let mut digester = Digester::new(&scope, "files");
         for path in paths {
-            if sources.contains(path) {
+            let real = sources
+                .storage()
+                .resolve(path)
+                .unwrap_or_else(|| path.clone());
+            if sources.contains(path) || sources.contains(&real) {
                 digester
                     .text(path)
                     .digest(sources.peek(path, Digest::of_bytes).ok());

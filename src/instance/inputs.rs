@@ -54,13 +54,16 @@ impl<'a> Evaluator<'a> {
         }?;
         let given = match default() {
             Some(default) if given.may_be_null() && !module.is_nullable(variable) => {
-                given.or_default(&default?)
+                let default = default?;
+                given.or_default(&eval::convert(&default, &ty).unwrap_or(default))
             }
             _ => given,
         };
         let mut value = eval::convert(&given, &ty)
             .map_err(|_| Invalid(format!("the value of {variable} does not fit its type")))?;
-        value.marks.sensitive |= module.is_secret(variable);
+        if module.is_secret(variable) {
+            value.marks.add(&Marks::SENSITIVE);
+        }
         if frame.deployment.is_some() && self.project.unseen_caller(module).is_some() {
             let place = module
                 .declaration(variable)

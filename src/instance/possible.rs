@@ -26,7 +26,7 @@ impl<'a> Evaluator<'a> {
         if value.as_unknown().is_none() || is_list {
             return Err(Invalid("its value gives no instances".to_owned()));
         }
-        if value.marks.sensitive && !matches!(repetition, Repetition::Count(_)) {
+        if value.marks.is_wholly_sensitive && !matches!(repetition, Repetition::Count(_)) {
             return Err(Invalid("its value is sensitive".to_owned()));
         }
         if let Repetition::Single = repetition {
@@ -36,7 +36,10 @@ impl<'a> Evaluator<'a> {
                 conditions: vec![value],
             }]);
         }
-        if let Some(members) = members_by_case(repetition, &value, &scope) {
+        let may_have_secret_keys =
+            value.marks.sensitive && matches!(repetition, Repetition::ForEach(_));
+        if !may_have_secret_keys && let Some(members) = members_by_case(repetition, &value, &scope)
+        {
             return Ok(members);
         }
 
@@ -138,6 +141,9 @@ fn members_by_case<'a>(
             let (yes, no) = (eval::convert(yes, ty).ok()?, eval::convert(no, ty).ok()?);
             either(condition, members_of(&yes)?, members_of(&no)?, scope)
         }
+        Some(Term::Picked { map, key }) if matches!(repetition, Repetition::ForEach(_)) => {
+            members_of_picked(value, map, key, scope)
+        }
         Some(Term::Filtered(candidates)) => {
             let mut members = Vec::new();
             for Candidate {
@@ -158,6 +164,64 @@ fn members_by_case<'a>(
         }
         Some(_) => None,
     }
+}
+
+/// The instances of `for_each = table[key]`: those of all its rows, each with what the rows say of it.
+fn members_of_picked<'a>(
+    picked: &Value,
+    table: &Value,
+    key: &Value,
+    scope: &dyn Scope<'_>,
+) -> Option<Vec<Member<'a>>> {
+    let (rows, cause) = (table.entries()?, picked.cause()?);
+    let mut columns: BTreeMap<InstanceKey, BTreeMap<String, Value>> = BTreeMap::new();
+    for (name, row) in rows {
+        let expansion = Expansion::of_for_each(row);
+        if expansion.unknown.is_some() || expansion.marks.sensitive {
+            return None;
+        }
+        for Member { key, bindings, .. } in expansion.members {
+            let value = bindings.first()?.1.entries()?.get("value")?.clone();
+            columns.entry(key?).or_default().insert(name.clone(), value);
+        }
+    }
+    let pick = |column: BTreeMap<String, Value>, ty: Type| {
+        let column = Value::object(column);
+        let entry = Value::unknown_of(cause.clone(), ty).marked(&column.all_marks());
+        eval::entry_with_term(&column, key, entry, scope)
+    };
+    let mut members = Vec::new();
+    for (own_key, column) in columns {
+        let InstanceKey::Key(name) = &own_key else {
+            return None;
+        };
+        let mut conditions = Vec::new();
+        if column.len() < rows.len() {
+            let is_present = rows
+                .keys()
+                .map(|row| (row.clone(), column.contains_key(row).into()));
+            conditions.push(pick(is_present.collect(), Type::Bool));
+        }
+        let first = column.values().next()?;
+        let is_shared = column
+            .values()
+            .all(|value| value == first && !value.all_marks().sensitive);
+        let value = if is_shared {
+            first.clone()
+        } else {
+            pick(column, Type::Any)
+        };
+        let each = Value::object([
+            ("key".to_owned(), name.as_str().into()),
+            ("value".to_owned(), value),
+        ]);
+        members.push(Member {
+            key: Some(own_key),
+            bindings: vec![("each", each.marked(&picked.marks))],
+            conditions,
+        });
+    }
+    Some(members)
 }
 
 /// The instances of both branches. One that both have must be the same in both.

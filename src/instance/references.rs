@@ -67,7 +67,9 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
             SymbolKind::Data => self.evaluator.data_attribute(&handle, name),
             _ => self.evaluator.resource_attribute(&handle, name),
         };
-        value.marks.sensitive |= attributes::is_sensitive(handle.symbol, name);
+        if attributes::is_sensitive(handle.symbol, name) {
+            value.marks.add(&Marks::SENSITIVE);
+        }
         Ok(value)
     }
 

@@ -12,8 +12,8 @@ use super::inputs::takes_text;
 use super::references::{Handle, InstanceScope};
 use super::{CallKey, Evaluator, Instance, Member};
 use crate::eval::{
-    self, Bindings, Candidate, Cause, Data, Digest, Digester, Digests, Invalid, Origin, Term,
-    Trust, Type, Value,
+    self, Bindings, Candidate, Cause, Data, Digest, Digester, Digests, Invalid, Marks, Origin,
+    Term, Trust, Type, Value,
 };
 use crate::model::attributes::Typing;
 use crate::model::{
@@ -83,7 +83,9 @@ impl<'a> Evaluator<'a> {
         }
         let mut value =
             Value::unknown_of(Cause::NoValue(variable.to_string()), ty.without_optional());
-        value.marks.sensitive = module.is_secret(variable);
+        if module.is_secret(variable) {
+            value.marks = Marks::SENSITIVE;
+        }
         value.identified_as(digester.finish())
     }
 
@@ -340,6 +342,8 @@ impl<'a> Evaluator<'a> {
             && let Some(Term::Opaque(digest)) = whole.term()
             && let Some(attributes) = symbolic.stored.borrow().get(digest)
             && let Some(value) = stored_attribute(attributes, name).and_then(stored_value)
+// The plan shows whether that of `terraform_data` is a list or a set.
+&& (symbol.ty != "terraform_data" || value.items().is_none())
         {
             return value.marked(
                 &Origin {

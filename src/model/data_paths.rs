@@ -7,8 +7,9 @@ use regex::bytes::Regex;
 use super::{Project, Role, path};
 
 /// The rest of a line that reads a file or a directory.
-static READ: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"(?-u)(file[a-z0-9]*\(|source_dir\s*=)([^\n]*)").ok());
+static READ: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"(?-u)(file[a-z0-9]*\(|(?:source_dir|source_file|filename)\s*=)([^\n]*)").ok()
+});
 
 const ENDINGS: [&str; 5] = [".tf", ".tofu", ".tfvars", ".hcl", ".json"];
 
@@ -23,7 +24,7 @@ impl DataPath {
     pub fn all_in(bytes: &[u8]) -> Vec<Self> {
         let mut found = Vec::new();
         for read in READ.iter().flat_map(|pattern| pattern.captures_iter(bytes)) {
-            let is_directory = matches!(&read[1], b"fileset(" | [b's', ..]);
+            let is_directory = &read[1] == b"fileset(" || read[1].starts_with(b"source_dir");
             found.extend(Self::of(&String::from_utf8_lossy(&read[2]), is_directory));
         }
         found

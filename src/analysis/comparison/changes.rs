@@ -1,5 +1,6 @@
 //! Matches the old objects with the new ones, and lists what is not the same.
 
+use super::blocked;
 use std::collections::BTreeSet;
 use std::iter;
 
@@ -24,6 +25,8 @@ pub(super) struct Matching<'i> {
     /// Each with the address that it has after the moves.
     pub lost: Vec<(&'i Object, Address)>,
     pub created: Vec<&'i Object>,
+    /// The old objects that are kept unless an object which may exist blocks their move.
+    pub may_be_blocked: Vec<&'i Object>,
 }
 
 impl<'i> Matching<'i> {
@@ -40,8 +43,19 @@ impl<'i> Matching<'i> {
             .collect();
         // An object cannot move to an address that another has kept.
         moved.sort_by_key(|(object, address)| object.address != *address);
+        let blockers = blocked::blockers(old, replay);
         let mut matching = Self::default();
         for (object, address) in moved {
+            match blockers.get(&object.address) {
+                Some(blocker)
+                    if blocker.existence.is_certain() && blocker.kind == ObjectKind::Resource =>
+                {
+                    matching.lost.push((object, address));
+                    continue;
+                }
+                Some(_) => matching.may_be_blocked.push(object),
+                None => {}
+            }
             match free.get(&address) {
                 Some(&successor)
                     if (object.kind == ObjectKind::RemoteCall)
@@ -110,6 +124,18 @@ pub(super) fn between<'i>(
         out.changes
             .extend(created(object, replay, &unlisted, &matching));
     }
+    for object in &matching.may_be_blocked {
+        let reason = "its move fails if the target has objects already";
+        out.changes.push(Change {
+            is_in_base: true,
+            ..Change::new(
+                Action::Undecided,
+                object.address.clone(),
+                object.at.clone(),
+                reason,
+            )
+        });
+    }
     failures(old, new, replay, out);
     new_checks(old, new, out);
     matching
@@ -176,6 +202,9 @@ fn kept(old: &Object, new: &Object, replay: &Replay) -> Vec<Change> {
             Action::Undecided,
             "the new code does not plan: a removed block names it, and it is still declared",
         ));
+    }
+    if new.kind == ObjectKind::RemoteCall && replay.has_implied_move(&old.address) {
+        changes.push(change(Action::Undecided, "OpenTofu moves a call unasked only if its module has resources of its own and no moves"));
     }
     if stands_for_others(old) && replay.splits(&old.address) {
         changes.push(change(Action::Undecided, wording::split(old)));
@@ -439,15 +468,27 @@ fn created(
 
 /// A failure that both revisions have is no change, though nothing plans.
 fn failures(old: &Inventory, new: &Inventory, replay: &Replay, out: &mut DeploymentComparison) {
-    let in_old: BTreeSet<(Address, &str)> = old
+    let in_old: BTreeSet<_> = old
         .failures
         .iter()
-        .map(|failure| (replay.final_address(&failure.address), &*failure.message))
+        .map(|failure| {
+            (
+                replay.final_address(&failure.address),
+                &failure.message,
+                &failure.hidden_code,
+            )
+        })
         .collect();
-    let in_new: BTreeSet<(Address, &str)> = new
+    let in_new: BTreeSet<_> = new
         .failures
         .iter()
-        .map(|failure| (failure.address.clone(), &*failure.message))
+        .map(|failure| {
+            (
+                failure.address.clone(),
+                &failure.message,
+                &failure.hidden_code,
+            )
+        })
         .collect();
     let mut reported = BTreeSet::new();
     let news = new
@@ -469,7 +510,7 @@ fn failures(old: &Inventory, new: &Inventory, replay: &Replay, out: &mut Deploym
             is_certain,
             ..
         } = failure;
-        let is_shared = in_other.contains(&(address, message));
+        let is_shared = in_other.contains(&(address, message, &failure.hidden_code));
         if !reported.insert((is_shared || is_in_base, is_shared, message)) {
             continue;
         }

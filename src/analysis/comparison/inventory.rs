@@ -63,6 +63,8 @@ pub(super) struct Failure {
     pub address: Address,
     pub at: Location,
     pub message: String,
+    /// The code that goes unseen because of it.
+    pub hidden_code: String,
     /// False if the code belongs to an object that may not exist.
     pub is_certain: bool,
 }
@@ -114,6 +116,6 @@ impl Existence {
 
 pub(super) fn without_sensitivity(value: &Value) -> Value {
     let mut plain = value.with_parts(without_sensitivity);
-    plain.marks.sensitive = false;
+    plain.marks = plain.marks.provenance();
     plain
 }

@@ -4,6 +4,7 @@
 //! replayed on the old objects, and what is left to differ is the change.
 
 mod affected;
+mod blocked;
 mod changes;
 mod deployments;
 mod inventory;
@@ -184,6 +185,15 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
             Role::Other => !matches!(path::file_name(path), LOCK_FILE | ".tfrefit.hcl"),
             _ => self.new.readers_of_code(path).next().is_some(),
         };
-        self.changed.iter().filter(is_data).cloned().collect()
+        let mut files = Vec::new();
+        for file in self.changed.iter().filter(is_data) {
+            files.push(file.clone());
+            for folder in path::upwards(path::folder(file)) {
+                for link in self.new.sources.storage().aliases(folder) {
+                    files.push(path::child(&link, &path::relative(folder, file)));
+                }
+            }
+        }
+        files
     }
 }

@@ -14,6 +14,9 @@ static UPWARDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"(?:\.\./)+((?:[\w.-]+/)*)([\w.-]+\x22)?|[/\x22]\.\.\x22|dirname\(").ok()
 });
 
+/// The data files and templates that may give the path of another file.
+const MAY_HOLD_PATHS: [&str; 6] = [".yaml", ".yml", ".json", ".tftpl", ".tpl", ".tmpl"];
+
 pub(super) struct Reach {
     /// The directories of all the roots that may be reached, in either revision.
     pub roots: BTreeSet<String>,
@@ -131,7 +134,9 @@ fn possible_readers<'a>(project: &'a Project<'a>, files: &[&str]) -> BTreeSet<St
         .collect();
     for (path, role) in project.sources.below("") {
         if !data.is_empty()
-            && matches!(role, Role::Configuration | Role::VarFile)
+            && (matches!(role, Role::Configuration | Role::VarFile)
+                || role == Role::Other
+                    && MAY_HOLD_PATHS.iter().any(|ending| path.ends_with(ending)))
             && project
                 .sources
                 .peek(path, |text| leads_up_to(text, &data))
@@ -155,7 +160,8 @@ fn leads_up_to(code: &[u8], files: &[&str]) -> bool {
                 .map(|part| String::from_utf8_lossy(part.as_bytes()))
                 .unwrap_or_default()
         };
-        let named = format!("/{}{}", part(1), part(2).replace('"', "/"));
+        // The last name may be only the start of one, or another step up.
+        let named = format!("/{}{}", part(1), part(2).trim_end_matches(['"', '.']));
         if files
             .iter()
             .any(|file| format!("/{file}/").contains(&named))

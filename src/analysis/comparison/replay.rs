@@ -29,6 +29,15 @@ pub(super) struct Replay {
     is_opentofu: bool,
 }
 
+/// What one move does to one object.
+pub(super) struct Hop {
+    pub to: Address,
+    /// How many steps of that address the move names.
+    pub depth: usize,
+    /// Whether it takes all the instances of a block.
+    pub is_whole: bool,
+}
+
 /// What one module says about the state.
 #[derive(Clone, Default)]
 struct Statements {
@@ -45,6 +54,8 @@ struct Statements {
     imports: Vec<Address>,
     repetitions: FxHashMap<String, Repeats>,
     calls: FxHashMap<String, Arc<Statements>>,
+    /// Whether the state lists the module, which it does only for resources of the module's own.
+    had_resources: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -100,6 +111,12 @@ impl<'n> Reader<'_, '_, 'n> {
         });
         let mut statements = Statements::of_moves(written.into_iter().chain(more.clone()));
         statements.folder = module.folder.to_owned();
+        statements.had_resources = old.is_some_and(|old| {
+            old.blocks("resource")
+                .chain(old.blocks("data"))
+                .next()
+                .is_some()
+        });
         statements.new_sources = new_moves(old, module)
             .into_iter()
             .chain(more)
@@ -195,8 +212,12 @@ impl Statements {
         follow(address, |address| self.next(address))
     }
 
-    /// The engine runs a move that lies inside another's source first.
     fn next(&self, address: &Address) -> Option<Address> {
+        Some(self.hop(address)?.to)
+    }
+
+    /// The engine runs a move that lies inside another's source first.
+    fn hop(&self, address: &Address) -> Option<Hop> {
         let steps = &address.0;
         let holders = self.along(address);
         for end in (1..=steps.len()).rev() {
@@ -205,16 +226,19 @@ impl Statements {
                     continue;
                 }
                 let source = Address(steps[depth..end].to_vec());
-                let target = if let Some(to) = holder.moves.get(&(source.clone(), false)) {
-                    to.clone()
-                } else if let Some(to) = holder.moves.get(&(source.without_last_key(), true)) {
-                    to.with_last_key(source.last_key().cloned())
-                } else {
-                    continue;
-                };
-                return Some(Address(
-                    [&steps[..depth], &target.0, &steps[end..]].concat(),
-                ));
+                let (target, is_whole) =
+                    if let Some(to) = holder.moves.get(&(source.clone(), false)) {
+                        (to.clone(), false)
+                    } else if let Some(to) = holder.moves.get(&(source.without_last_key(), true)) {
+                        (to.with_last_key(source.last_key().cloned()), true)
+                    } else {
+                        continue;
+                    };
+                return Some(Hop {
+                    to: Address([&steps[..depth], &target.0, &steps[end..]].concat()),
+                    depth: depth + target.0.len(),
+                    is_whole,
+                });
             }
         }
         None
@@ -280,6 +304,22 @@ impl Replay {
             .follow(self.with_implied_moves(self.script.follow(old.clone())))
     }
 
+    /// The written moves that an object makes in the plan, in order.
+    pub fn hops(&self, old: &Address) -> Vec<Hop> {
+        let mut hops: Vec<Hop> = Vec::new();
+        let start = self.with_implied_moves(self.script.follow(old.clone()));
+        while let Some(hop) = self.root.hop(hops.last().map_or(&start, |last| &last.to))
+            && hops.len() < MAX_DEPTH
+        {
+            hops.push(hop);
+        }
+        hops
+    }
+
+    pub fn has_implied_move(&self, old: &Address) -> bool {
+        self.with_implied_moves(old.clone()).last_key() != old.last_key()
+    }
+
     pub fn final_address(&self, old: &Address) -> Address {
         follow(self.written_address(old), |address| {
             self.inferred_step(address)
@@ -302,9 +342,11 @@ impl Replay {
                     .named
                     .contains(&Address(address.0[*start..=depth].to_vec()).without_last_key())
             });
-            if !is_named
-                && (!step.is_module() || self.is_opentofu || repeats == Some(Repeats::IfEnabled))
-            {
+            let may_be_opentofu = self.is_opentofu || repeats == Some(Repeats::IfEnabled);
+            let callee = holder.calls.get(&step.name);
+            let is_plain_call =
+                callee.is_none_or(|callee| callee.had_resources && callee.moves.is_empty());
+            if !is_named && (!step.is_module() || may_be_opentofu && is_plain_call) {
                 address.0[depth].key = key;
             }
         }

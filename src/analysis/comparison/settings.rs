@@ -16,7 +16,8 @@ pub(super) fn changes<'o, 'n>(
     let (Some(old), Some(new)) = (pair.old, pair.new) else {
         return Vec::new();
     };
-    let mut changes = Vec::from_iter(backend(old.module, new.module));
+    let mut changes = Vec::from_iter(backend(old.module, new.module, pair.has_new_inputs()));
+    changes.extend(changed_backend_file(revisions, new));
     changes.extend(provider_versions(revisions, old, new));
     changes.extend(new_required_variables(revisions, old, new));
     changes.extend(changed_links(revisions, new));
@@ -112,7 +113,7 @@ fn state_settings<'a>(module: &Module<'a>) -> Vec<Node<'a>> {
         .collect()
 }
 
-fn backend(old: &Module<'_>, new: &Module<'_>) -> Option<Change> {
+fn backend(old: &Module<'_>, new: &Module<'_>, has_new_inputs: bool) -> Option<Change> {
     let (olds, news) = (state_settings(old), state_settings(new));
     let reason = "the backend changes, so the next plan may read another state";
     if olds
@@ -138,13 +139,38 @@ fn backend(old: &Module<'_>, new: &Module<'_>) -> Option<Change> {
         old.blocks("locals").chain(old.blocks("variable")),
         new.blocks("locals").chain(new.blocks("variable")),
     );
-    (!is_unchanged).then(|| {
+    (has_new_inputs || !is_unchanged).then(|| {
         undecided(
             "backend",
             reference.location(),
             "the backend reads values that may have changed",
         )
     })
+}
+
+/// A file for `init -backend-config` that says something else now.
+fn changed_backend_file(revisions: Revisions<'_, '_, '_>, root: Side<'_>) -> Option<Change> {
+    state_settings(root.module).first()?;
+    for path in revisions.changed {
+        let is_for_backend = path.ends_with(".tfbackend")
+            || path.contains("backend")
+                && [".hcl", ".conf", ".config", ".tfvars"]
+                    .iter()
+                    .any(|ending| path.ends_with(ending));
+        if is_for_backend
+            && revisions.new.owner(path) == Some(root.module.folder)
+            && let Some(old) = revisions.old.sources.hcl_file(path)
+            && let Some(new) = revisions.new.sources.hcl_file(path)
+            && !affected::is_same_file(old, new)
+        {
+            return Some(undecided(
+                "backend",
+                new.locate(Span::at(0)),
+                "the backend's settings change, so the next plan may read another state",
+            ));
+        }
+    }
+    None
 }
 
 /// The same for blocks whose arguments are only in another order.

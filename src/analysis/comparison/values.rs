@@ -82,7 +82,9 @@ impl Walk {
         if self.found.len() > before {
             return;
         }
-        if old.marks.sensitive != new.marks.sensitive {
+        let differ_in_extent = old.as_unknown().is_some()
+            && old.marks.is_wholly_sensitive != new.marks.is_wholly_sensitive;
+        if old.marks.sensitive != new.marks.sensitive || differ_in_extent {
             let is_plain = |value: &Value| value.cause().is_none() && !value.all_marks().sensitive;
             let how = if is_plain(old) || is_plain(new) {
                 How::Sensitivity

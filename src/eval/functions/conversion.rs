@@ -76,7 +76,7 @@ fn nonsensitive(call: &Arguments<'_, '_>) -> Computed {
             ..unknown.clone()
         }));
     }
-    value.marks.sensitive = false;
+    value.marks = value.marks.provenance();
     Ok(value)
 }
 

@@ -65,6 +65,12 @@ impl<'a> Search<'a> {
             Expr::For(parts) if let Some(key) = parts.key => {
                 self.visit_loop(module, code, parts, key.unwrapped())
             }
+            _ if code.kind() == Kind::Index
+                && let Some(table) = code.target().map(|table| module.follow_locals(table))
+                && table.kind() == Kind::Object =>
+            {
+                self.follow(module, table.children().map(Node::value))
+            }
             _ if code.kind() == Kind::Tuple => self.follow(module, code.children()),
             _ if code.kind() == Kind::Object => {
                 self.follow(module, code.children().filter_map(|entry| entry.child(0)))

@@ -61,13 +61,9 @@ pub(super) fn fewest_moves(
     replay: &Replay,
 ) -> Vec<Inferred> {
     let staying: BTreeSet<&Address> = leftovers.kept.iter().map(|(_, new)| &new.address).collect();
-    let is_in_use = |start: &Address, is_whole| {
-        let Some(next) = staying.range::<&Address, _>(start..).next() else {
-            return false;
-        };
-        let own_start = Address(next.0.iter().take(start.0.len()).cloned().collect());
-        own_start == *start || is_whole && own_start.without_last_key() == *start
-    };
+    let mut taken = staying.clone();
+    taken.extend(leftovers.kept.iter().map(|(old, _)| &old.address));
+    taken.extend(leftovers.lost.iter().map(|lost| &lost.address));
     let mut moves: Vec<Inferred> = Vec::new();
     let mut rejected = BTreeSet::new();
     for (old, to, marks) in pairs {
@@ -92,8 +88,8 @@ pub(super) fn fewest_moves(
                     .iter()
                     .any(|earlier| covers_more && earlier.addresses.1 == form.1)
                 || is_whole && replay.declares(&form.0)
-                || is_in_use(&form.0, is_whole)
-                || is_in_use(&form.1, is_whole)
+                || has_any_in(&staying, &form.0, is_whole)
+                || has_any_in(&taken, &form.1, is_whole)
             {
                 rejected.insert(form);
                 continue;
@@ -117,6 +113,15 @@ pub(super) fn fewest_moves(
         }
     }
     moves
+}
+
+/// Whether one of some addresses lies in an instance or, if `is_whole`, in any instance of a block.
+fn has_any_in(addresses: &BTreeSet<&Address>, start: &Address, is_whole: bool) -> bool {
+    let Some(next) = addresses.range::<&Address, _>(start..).next() else {
+        return false;
+    };
+    let own_start = Address(next.0.iter().take(start.0.len()).cloned().collect());
+    own_start == *start || is_whole && own_start.without_last_key() == *start
 }
 
 /// Whether a move lies inside a call that runs the same module in both revisions.

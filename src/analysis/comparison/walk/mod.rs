@@ -183,7 +183,12 @@ impl<'a> Walk<'_, 'a> {
             (_, Some(cause @ Cause::Limit(_)), Some(at)) => {
                 self.found.cut_off = Some((cause.clone(), at.clone()))
             }
-            (Some(Invalid(message)), _, Some(at)) => self.fail(whole, at.clone(), message.clone()),
+            (Some(Invalid(message)), _, Some(at)) => {
+                let code = merged_items(definitions)
+                    .into_iter()
+                    .map(|item| item.spelling(&|_| None));
+                self.fail_with_code(whole, at.clone(), message.clone(), code.collect());
+            }
             _ => {}
         }
         if expansion.failure.is_some() || self.found.cut_off.is_some() {
@@ -455,10 +460,20 @@ impl<'a> Walk<'_, 'a> {
     }
 
     fn fail(&mut self, place: &Place<'a>, at: Location, message: String) {
+        self.fail_with_code(place, at, message, String::new());
+    }
+    fn fail_with_code(
+        &mut self,
+        place: &Place<'a>,
+        at: Location,
+        message: String,
+        hidden_code: String,
+    ) {
         self.found.failures.push(Failure {
             address: place.address.clone(),
             at,
             message,
+            hidden_code,
             is_certain: place.existence.is_certain(),
         });
     }
