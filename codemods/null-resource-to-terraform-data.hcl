@@ -57,7 +57,7 @@ rule "retype" {
     match { triggers = _triggers }
     require {
       condition      = !is_sensitive(_triggers)
-      error_message  = "a trigger is sensitive, so the plan would show an update in place as well as the move"
+      error_message  = "a trigger may be sensitive, so the plan would show an update in place as well as the move"
       unless_assumed = "update-in-place"
     }
     require {

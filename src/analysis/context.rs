@@ -8,6 +8,7 @@ use super::comparison::successors::MissingMoves;
 use super::dependencies::Dependencies;
 use crate::eval::{self, Cause, Marks, Origin, Trust, Value};
 use crate::instance::{Evaluator, Expansion, Instance};
+use crate::model::free_variables;
 use crate::model::{Assumption, InstanceKey, Module, Project, Reference, Role, Symbol};
 use crate::syntax::{Location, Node};
 
@@ -244,6 +245,7 @@ impl<'a> Context<'a> {
             .iter()
         {
             marks.add(&self.value_in(instance, code).all_marks());
+            marks.add(&self.marks_in_members(instance, code));
         }
         if marks.sensitive {
             return Sensitivity::Sensitive;
@@ -256,6 +258,22 @@ impl<'a> Context<'a> {
             Some(input) => Sensitivity::UpToCallers(input.subject.clone()),
             None => Sensitivity::Plain,
         }
+    }
+
+    /// The marks of code in each instance of its block. A key that is not known may hide those of what it picks.
+    fn marks_in_members(&self, instance: Instance, code: Node<'_>) -> Marks {
+        let mut marks = Marks::default();
+        let owner = Symbol::enclosing(code).and_then(|(owner, _)| self.module.resolve(owner));
+        if let Some(owner) = owner
+            && free_variables(code).any(|root| matches!(root.name(), "each" | "count"))
+        {
+            for member in &self.evaluator.expansion(instance, owner).members {
+                if let Ok(value) = self.evaluator.evaluate(instance, code, &member.bindings) {
+                    marks.add(&value.all_marks());
+                }
+            }
+        }
+        marks
     }
 
     /// The value of a root's variable in each deployment. `None` if the deployments cannot be worked out.

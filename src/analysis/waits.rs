@@ -311,21 +311,44 @@ impl<'a> Graph<'a> {
     }
 
     /// The resources whose pending changes put off the reading of a data source: those that it refers to itself,
-    /// and those behind its own `depends_on` or that of a call above it.
+    /// and those that its own `depends_on` or that of a call above it leads to. With a condition, all that it waits for.
     pub fn delaying(&mut self, data: Vertex<'a>) -> BTreeSet<Vertex<'a>> {
-        let mut direct = self.used_by(data.frame, data.symbol, |_| true);
-        direct.retain(|used| used.symbol.kind == SymbolKind::Resource);
+        let definitions = self.frames[data.frame].module.definitions(data.symbol);
+        let lifecycles = definitions
+            .iter()
+            .flat_map(|block| block.blocks("lifecycle"));
+        let has_condition = lifecycles
+            .flat_map(Node::items)
+            .any(|item| item.name().ends_with("condition"));
+        let mut found = if has_condition {
+            self.all_awaited(data)
+        } else {
+            self.behind_depends_on(data)
+        };
+        let direct = self.used_by(data.frame, data.symbol, |_| true);
+        found.extend(
+            direct
+                .into_iter()
+                .filter(|used| used.symbol.kind == SymbolKind::Resource),
+        );
+        found.retain(|vertex| self.has_objects(*vertex));
+        found
+    }
+
+    /// A resource in `depends_on` counts alone, and anything else with all that it waits for.
+    fn behind_depends_on(&mut self, data: Vertex<'a>) -> BTreeSet<Vertex<'a>> {
+        let owners: Vec<_> =
+            iter::successors(Some(data), |inner| self.call_of(inner.frame)).collect();
         let mut listed = Vec::new();
-        for owner in
-            iter::successors(Some(data), |inner| self.call_of(inner.frame)).collect::<Vec<_>>()
-        {
+        for owner in owners {
             listed.extend(self.used_by(owner.frame, owner.symbol, |reference| {
                 reference.usage != Usage::Value
             }));
         }
-        let mut found = self.search(listed.clone(), |_, _| false);
-        found.extend(direct.into_iter().chain(listed));
-        found.retain(|vertex| self.has_objects(*vertex));
+        let mut others = listed.clone();
+        others.retain(|vertex| vertex.symbol.kind != SymbolKind::Resource);
+        let mut found = self.search(others, |_, _| false);
+        found.extend(listed);
         found
     }
 

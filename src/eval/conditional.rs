@@ -81,7 +81,11 @@ impl<'a> ExpressionEvaluator<'a, '_> {
             // A sensitive null gets no type from the other branch.
             [null, _] | [_, null] if is_bare_null(null) && null.marks.sensitive => Shape::default(),
             [null, other] | [other, null] if is_bare_null(null) => Shape::of(other),
-            _ => shared_shape(&branches),
+            [first, second] => Shape::common([
+                shared_shape(&branches),
+                shape_beside(first, once_failed(no, second)),
+                shape_beside(second, once_failed(yes, first)),
+            ]),
         };
         Inputs::of(branches.iter().chain([condition]))
             .blocked(shape)
@@ -233,14 +237,32 @@ fn convert_whether_or_not(chosen: &Value, other: &Value, skipped: Node<'_>) -> C
     Ok(Inputs::of([chosen]).unknown(cause.for_type(), shape))
 }
 
+fn shape_beside(chosen: &Value, failed: Value) -> Shape {
+    if is_bare_null(&failed) {
+        Shape::of(chosen)
+    } else {
+        shared_shape(&[chosen.clone(), failed])
+    }
+}
+
+/// A name or an attribute of a block. A field of either fails where that is null.
+fn is_plain_reference(node: Node<'_>) -> bool {
+    let most_words = match node.traversal_root().name() {
+        "var" | "local" | "each" => 2,
+        "data" | "ephemeral" => 4,
+        _ => 3,
+    };
+    node.descendants()
+        .all(|part| matches!(part.kind(), Kind::Variable | Kind::Attribute | Kind::Name))
+        && node.text().split('.').count() <= most_words
+}
+
 /// What is left of a branch's value if all that can fail in it does.
 fn once_failed(node: Node<'_>, value: &Value) -> Value {
     let node = node.unwrapped();
-    let is_reference = node
-        .descendants()
-        .all(|part| matches!(part.kind(), Kind::Variable | Kind::Attribute | Kind::Name));
+
     match (node.kind(), &value.data) {
-        _ if is_reference || value.cause().is_none() => value.clone(),
+        _ if is_plain_reference(node) || value.cause().is_none() => value.clone(),
         (Kind::Template | Kind::Heredoc | Kind::Unary | Kind::Binary, _) => value.clone(),
         (Kind::Tuple, Data::Tuple(items)) => Value::tuple(
             node.children()

@@ -298,7 +298,14 @@ impl<'a, 's> ExpressionEvaluator<'a, 's> {
         match arguments.pop_if(|_| expands_last) {
             Some(last) => self.call_expanded(name, arguments, &last),
             None if let Some(result) = self.scope.function(name, &arguments) => Ok(result),
-            None => Ok(functions::call(name, &arguments, self.scope)?),
+            None => {
+                let mut result = functions::call(name, &arguments, self.scope)?;
+                // A provider may mark any attribute. A comparison leaves that to the terms.
+                result.marks.sensitive |= name.ends_with("encode")
+                    && self.scope.digests().is_none()
+                    && arguments.iter().any(Value::holds_instance);
+                Ok(result)
+            }
         }
     }
 

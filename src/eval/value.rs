@@ -279,6 +279,13 @@ impl Value {
         marks
     }
 
+    /// Whether it is, or has in it, a whole instance of a block.
+    pub fn holds_instance(&self) -> bool {
+        self.as_unknown()
+            .is_some_and(|unknown| unknown.instance.is_some())
+            || self.parts().any(Value::holds_instance)
+    }
+
     pub fn ty(&self) -> Type {
         match &self.data {
             Data::Unknown(unknown) => unknown.ty.clone(),

@@ -38,8 +38,8 @@ impl GitIgnore {
         }
     }
 
-    /// Whether a file is an ignored var file, or lies in an ignored folder. A lone ignored `override.tf` is
-    /// not protected: it has to follow its module.
+    /// Whether a file is an ignored var file, lies in an ignored folder, or would be new and never committed.
+    /// A lone ignored `override.tf` is not protected: it has to follow its module.
     pub fn protects(&self, file: &str) -> bool {
         let role = Role::of(file);
         let is_named = |folder: &str| {
@@ -47,7 +47,8 @@ impl GitIgnore {
                 .iter()
                 .any(|named| path::is_within(named, folder))
         };
-        let is_ignored = role == Role::VarFile && self.matches(file, false)
+        let is_ignored = self.matches(file, false)
+            && (role == Role::VarFile || self.is_new_beside_tracked(file))
             || path::upwards(path::folder(file))
                 .any(|folder| !is_named(folder) && self.matches(folder, true));
         role != Role::Script
@@ -56,6 +57,14 @@ impl GitIgnore {
                 .tracked
                 .get_or_init(|| self.list_tracked())
                 .contains(file)
+    }
+
+    fn is_new_beside_tracked(&self, file: &str) -> bool {
+        let mut tracked = self.tracked.get_or_init(|| self.list_tracked()).iter();
+        !self.root.join(file).exists()
+            && tracked.any(|other| {
+                path::folder(other) == path::folder(file) && Role::of(other) == Role::Configuration
+            })
     }
 
     pub fn ignores_folder(&self, folder: &str) -> bool {

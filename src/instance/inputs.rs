@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::evaluator::{Evaluator, Instance, Parent};
 
 use crate::eval::{self, Cause, EvalResult, Invalid, Marks, Origin, Trust, Type, Value};
+use crate::model::free_variables;
 use crate::model::{Deployment, DeploymentKind, Input, Module, Project, Symbol};
 use crate::syntax::{Kind, Node, SourceFile};
 
@@ -23,6 +24,9 @@ impl<'a> Evaluator<'a> {
     pub(super) fn variable(&self, instance: Instance, variable: Symbol<'a>) -> EvalResult {
         let frame = self.frame(instance);
         let module = frame.module;
+        if let Some(place) = module.unreadable_override(variable.name) {
+            return Ok(Value::unknown(Cause::Unreadable(place.to_string())));
+        }
         let ty = module.declared_type(variable);
         let missing = || Ok(Value::unknown(Cause::NoValue(variable.to_string())));
         let default = || self.argument(instance, variable, "default", &[]);
@@ -217,7 +221,7 @@ pub fn given_value<'a>(
                 Marks::default()
             };
             Some(Given {
-                value: eval::constant(node).map(|value| value.marked(&marks)),
+                value: test_value(node).map(|value| value.marked(&marks)),
                 place: node.location().to_string(),
                 node: Some(node),
             })
@@ -226,6 +230,31 @@ pub fn given_value<'a>(
         Input::NullInputs(unit) => unit_input(module, unit, variable)
             .filter(|given| given.value.as_ref().is_ok_and(Value::is_null)),
     }
+}
+
+/// In a run, `var` has the values of its file's `variables` block.
+fn test_value(code: Node<'_>) -> EvalResult {
+    if TestRun::around(code).is_none() {
+        return eval::constant(code);
+    }
+    let mut variables = Vec::new();
+    for (symbol, _) in free_variables(code).filter_map(Symbol::starting_at) {
+        let shared = code
+            .file()
+            .root()
+            .blocks("variables")
+            .find_map(|block| block.get(symbol.name));
+        let unknown = Ok(Value::unknown(Cause::NoValue(symbol.to_string())));
+        variables.push((
+            symbol.name.to_owned(),
+            shared.map_or(unknown, eval::constant)?,
+        ));
+    }
+    eval::evaluate(
+        code,
+        &eval::Nothing::default(),
+        &[("var", Value::object(variables))],
+    )
 }
 
 /// Whether a test's value is a sensitive output of an earlier run.

@@ -9,6 +9,7 @@ use crate::eval::{
     self, Bindings, Budget, Cause, Data, Digest, Digests, EvalResult, Family, Invalid, Marks,
     Origin, Scope, Trust, Type, Unknown, Value,
 };
+use crate::model::Unit;
 use crate::model::{
     self, Binder, InstanceKey, META_ARGUMENTS, Repetition, Symbol, SymbolKind, attributes, path,
 };
@@ -74,13 +75,19 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
     }
 
     fn read_file(&self, written: &str) -> Result<Option<(Vec<u8>, Marks)>, Cause> {
-        let file = self.locate(written, "a file")?;
+        let mut file = self.locate(written, "a file")?;
+        if let Some(unit) = self.unit()? {
+            file = unit.data_file(file)?;
+        }
         self.evaluator.project.sources.data_file(&file).map(Some)
     }
 
     fn list_files(&self, written: &str) -> Result<Vec<String>, Cause> {
         let folder = self.locate(written, "a folder")?;
-        Ok(self.evaluator.project.sources.data_folder(&folder))
+        match self.unit()? {
+            Some(unit) => unit.data_folder(&folder),
+            None => Ok(self.evaluator.project.sources.data_folder(&folder)),
+        }
     }
 
     fn budget(&self) -> &Budget {
@@ -106,7 +113,21 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
     }
 }
 
-impl InstanceScope<'_, '_> {
+impl<'a> InstanceScope<'_, 'a> {
+    /// The unit whose files lie over the module's. For any inputs it could be any of them.
+    fn unit(&self) -> Result<Option<&'a Unit<'a>>, Cause> {
+        let (project, frame) = (self.evaluator.project, self.evaluator.frame(self.instance));
+        match frame.deployment {
+            Some(deployment) => Ok(deployment.unit()),
+            None if project
+                .module(frame.top)
+                .is_some_and(|top| project.units(top).next().is_some()) =>
+            {
+                Err(Cause::NoValue("path.root".to_owned()))
+            }
+            None => Ok(None),
+        }
+    }
     /// A path as the workspace has it. Terraform follows a relative one from the directory that it runs in.
     fn locate(&self, written: &str, noun: &str) -> Result<String, Cause> {
         let Some(root) = self.evaluator.working_directory(self.instance) else {

@@ -59,6 +59,25 @@ impl Companion {
             .filter(|_| declaration(file, name).is_some())
     }
 
+    /// Where it may say that a provider is not HashiCorp's.
+    pub fn foreign_requirement(&self, provider: &str) -> Option<Location> {
+        let Self::Code { file, at } = self else {
+            return None;
+        };
+        let lists = file
+            .root()
+            .blocks("terraform")
+            .flat_map(|settings| settings.blocks("required_providers"));
+        let source = lists
+            .filter_map(|list| list.get(provider)?.entry("source"))
+            .last()?;
+        let is_foreign = !source
+            .value()
+            .text()
+            .contains(&format!("hashicorp/{provider}\""));
+        is_foreign.then(|| at.clone().unwrap_or(source.location()))
+    }
+
     /// The blocks of a file that are of no known kind.
     pub fn unknown_blocks(file: &Arc<SourceFile>) -> impl Iterator<Item = Self> {
         let items = file.root().items();
@@ -112,11 +131,17 @@ impl<'a> Project<'a> {
         for file in tests {
             found.extend(self.shared_mocks(folder, file));
         }
+        found.extend(self.tests_of_subfolder(folder));
         for unit in self.all_units() {
             match unit.root.as_deref() {
                 Some(root) if root == folder => self.add_unit_code(unit, root, &mut found),
                 // The unit's own files are not all of their module.
                 Some(root) if unit.folder == folder => found.extend(self.code_in(root)),
+                // The unit's subfolders are copied over the module's.
+                Some(root) if unit.folder != root && path::is_within(folder, root) => {
+                    let laid_over = path::child(unit.folder, &path::relative(root, folder));
+                    found.extend(self.code_in(&laid_over));
+                }
                 None if unit.folder == folder && unit.has_other_source() => {
                     found.push(Companion::Unknown(unit.place_of_source()))
                 }
@@ -139,6 +164,18 @@ impl<'a> Project<'a> {
         if unit.folder != root {
             found.extend(self.code_in(unit.folder));
         }
+        // What a replaced file declares is not there for this unit.
+        for own in self.sources.configuration_in(root) {
+            if let Some(at) = unit.own_version_of(path::file_name(own))
+                && let Some(file) = self.sources.file(own)
+            {
+                found.push(Companion::Code {
+                    file: Arc::clone(file),
+                    at: Some(at),
+                });
+            }
+        }
+        found.extend(unit.arguments_with_addresses().map(Companion::Words));
         found.extend(
             unit.lost_include()
                 .cloned()
@@ -172,6 +209,30 @@ impl<'a> Project<'a> {
                 at: None,
             })
             .collect()
+    }
+
+    /// The engine runs the tests in `tests` with the module above, even if that folder has configuration of its own.
+    fn tests_of_subfolder(&self, folder: &str) -> Vec<Companion> {
+        let subfolder = path::child(folder, "tests");
+        let configuration: Vec<&str> = self.sources.configuration_in(&subfolder).collect();
+        let calls_above = |file: &Arc<SourceFile>| {
+            ["\"..\"", "\"../\""]
+                .iter()
+                .any(|up| file.text().contains(up))
+        };
+        if configuration.is_empty() || self.load(&configuration).into_iter().any(calls_above) {
+            return Vec::new();
+        }
+        let mut found = Vec::new();
+        for (test, role) in self.sources.below(&subfolder) {
+            if role == Role::Test
+                && path::folder(test) == subfolder
+                && let Some(file) = self.sources.file(test)
+            {
+                found.push(Companion::Words(file.root().location()));
+            }
+        }
+        found
     }
 
     /// The mock files that a test takes from outside its module.

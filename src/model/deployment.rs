@@ -165,11 +165,16 @@ impl<'a> Project<'a> {
 
     /// Every var file that may set a module's variables, whether or not it is a deployment.
     pub fn var_files(&'a self, module: &'a Module<'a>) -> Vec<&'a Arc<SourceFile>> {
-        let inputs = self
+        let tested = self
+            .test_deployments(module)
+            .iter()
+            .map(|(_, deployment)| deployment);
+        let deployments = self
             .root(module)
             .into_iter()
             .flat_map(Root::all)
-            .flat_map(|it| &it.inputs);
+            .chain(tested);
+        let inputs = deployments.flat_map(|it| &it.inputs);
         let mut files = self.own_var_files(module);
         files.extend(inputs.filter_map(|input| {
             if let Input::File(file) = input {
@@ -462,7 +467,7 @@ impl<'a> Project<'a> {
     }
 
     /// The var files that no module, unit, flag or `deployment` block has a claim to.
-    fn stray_var_files(&'a self) -> Vec<&'a Arc<SourceFile>> {
+    pub(super) fn stray_var_files(&'a self) -> Vec<&'a Arc<SourceFile>> {
         let settings = self.settings;
         let is_claimed = |file: &str| {
             settings
@@ -480,13 +485,25 @@ impl<'a> Project<'a> {
                 })
         };
         let paths = self.stray_var_files.get_or_init(|| {
-            self.ownerless_var_files
-                .iter()
-                .copied()
-                .filter(|file| !is_claimed(file))
-                .collect()
+            let mut files = self.ownerless_var_files.clone();
+            files.extend(
+                self.var_files_in_subfolders()
+                    .filter(|file| self.is_foreign_to_owner(file)),
+            );
+            files.retain(|file| !is_claimed(file));
+            files
         });
         self.load(paths)
+    }
+
+    /// Whether the module above a var file declares none of its variables.
+    fn is_foreign_to_owner(&self, path: &str) -> bool {
+        let (Some(owner), Some(file)) = (self.module_of(path), self.sources.file(path)) else {
+            return false;
+        };
+        file.root()
+            .arguments()
+            .all(|argument| owner.variable(argument.name()).is_none())
     }
 
     /// Whether a deployment plainly sets a variable.

@@ -326,6 +326,13 @@ impl<'a> Module<'a> {
                 .find_map(|companion| companion.redefinition(name))
         })
     }
+
+    /// Where such code may give a provider its source.
+    pub fn unreadable_requirement(&self, provider: &str) -> Option<Location> {
+        self.companions
+            .iter()
+            .find_map(|companion| companion.foreign_requirement(provider))
+    }
 }
 
 /// The items of a block once its overrides are laid over it. Each `lifecycle` stays, since those merge by argument.

@@ -161,6 +161,14 @@ impl<'a> Project<'a> {
         })
     }
 
+    /// The var files that lie below a module's folder, and not in it.
+    pub(super) fn var_files_in_subfolders(&self) -> impl Iterator<Item = &'a str> {
+        let files = self.folders.values().flat_map(|entry| &entry.var_files);
+        files
+            .copied()
+            .filter(|file| !self.folders.contains_key(path::folder(file)))
+    }
+
     /// The module that a call runs, if it is in the workspace.
     pub fn callee(&self, caller: &Module<'a>, call: Symbol<'_>) -> Option<&Module<'a>> {
         let source = caller

@@ -1,14 +1,14 @@
 //! The uses of a symbol across the workspace: its module's own, and those in callers, var files and tests.
 
-use super::Role;
 use super::address::Address;
 use super::module::Module;
 use super::project::Project;
 use super::reference::{self, Reference, Usage};
 use super::symbol::{Symbol, SymbolKind};
+use super::terragrunt::{input_parts, private_local};
 use super::{TestRun, is_auto_loaded};
 use crate::model::Unit;
-use crate::syntax::{Expr, Kind, Location, Node};
+use crate::syntax::{Location, Node};
 
 impl<'a> Project<'a> {
     /// Every use of a symbol. The error is where a file that cannot be read may hold another.
@@ -43,10 +43,14 @@ impl<'a> Project<'a> {
             }
         }
         let callers = self.callers(module);
-        let unreadable = callers
-            .calls
+        // An address reaches down from any height.
+        let mut above: Vec<&Module<'a>> = callers.calls.iter().map(|call| call.caller).collect();
+        if symbol.kind.has_state() {
+            above.extend(self.ancestry(module).into_iter().map(|(caller, _)| caller));
+        }
+        let unreadable = above
             .iter()
-            .find_map(|call| call.caller.unreadable_mention(symbol.name));
+            .find_map(|caller| caller.unreadable_mention(symbol.name));
         let suspect = || {
             callers
                 .unreadable
@@ -114,6 +118,9 @@ impl<'a> Project<'a> {
         };
         let callers = self.callers(module);
         for call in &callers.calls {
+            if let Some(place) = call.caller.unreadable_override(call.symbol.name) {
+                return Err(place);
+            }
             for block in call.caller.definitions(call.symbol) {
                 add(call.caller.folder, block.argument(name));
             }
@@ -149,13 +156,14 @@ impl<'a> Project<'a> {
             if let Some(span) = file.error().and_then(|_| file.mention(name)) {
                 return Err(file.locate(span));
             }
-            file.root()
-                .get("inputs")
-                .into_iter()
-                .flat_map(|inputs| input_objects(inputs, 0))
-                .for_each(|inputs| add(module.folder, inputs.entry(name)));
+            for part in input_parts(file) {
+                add(module.folder, part.entry(name));
+            }
         }
-        Ok(found)
+        let second_reader = found
+            .iter()
+            .find_map(|setting| self.second_reader(setting.node));
+        second_reader.map_or(Ok(found), Err)
     }
 
     /// What callers, var files, tests and Terragrunt give a variable, each with the module that it stands in.
@@ -168,7 +176,7 @@ impl<'a> Project<'a> {
         for setting in self.settings_of(module, variable.name)? {
             let value = setting.node.value();
             if let Some(giver) = self.module(setting.folder) {
-                given.push((giver, unit_local(value).unwrap_or(value)));
+                given.push((giver, private_local(value).unwrap_or(value)));
             }
         }
         Ok(given)
@@ -194,14 +202,21 @@ impl<'a> Project<'a> {
                 return Some(other);
             }
         }
+        let is_stray = self
+            .stray_var_files()
+            .iter()
+            .any(|file| file.path() == setting.file().path());
+        let is_set_here = |other| {
+            self.settings_of(other, variable.name)
+                .is_ok_and(|settings| settings.iter().any(|own| own.node == setting))
+        };
         for other in self
             .folders()
             .filter(|folder| *folder != module.folder)
             .filter_map(|folder| self.module(folder))
         {
             if other.declaration(variable).is_some()
-                && let Ok(settings) = self.settings_of(other, variable.name)
-                && settings.iter().any(|own| own.node == setting)
+                && (is_stray && self.root(other).is_some() || is_set_here(other))
             {
                 return Some(other);
             }
@@ -235,7 +250,8 @@ impl<'a> Project<'a> {
     fn outer_addresses(&'a self, module: &'a Module<'a>, symbol: Symbol<'_>) -> Vec<Reference<'a>> {
         let mut found = Vec::new();
         for (outer, call) in self.ancestry(module) {
-            let uses = outer.own_references(call).iter();
+            let in_other_tests = self.uses_in_other_tests(outer, call);
+            let uses = outer.own_references(call).iter().chain(&in_other_tests);
             for reference in uses.filter(|it| {
                 matches!(
                     it.usage,
@@ -261,50 +277,4 @@ impl<'a> Project<'a> {
         }
         found
     }
-}
-
-/// The object literals that make up Terragrunt's `inputs`.
-fn input_objects(inputs: Node<'_>, depth: usize) -> Vec<Node<'_>> {
-    match inputs.unwrapped().expr() {
-        Expr::Call {
-            name: "merge",
-            arguments,
-            ..
-        } => arguments
-            .flat_map(|part| input_objects(part, depth))
-            .collect(),
-        Expr::Attribute { target, name } if target.text() == "local" && depth < 16 => {
-            let local = inputs
-                .file()
-                .root()
-                .blocks("locals")
-                .find_map(|block| block.get(name));
-            // Another reader of the local would lose track of an entry that is renamed.
-            let readers = inputs
-                .file()
-                .root()
-                .descendants()
-                .filter(|other| other.kind() == Kind::Attribute && other.same_code(inputs));
-            local
-                .filter(|_| readers.count() == 1)
-                .map(|local| input_objects(local, depth + 1))
-                .unwrap_or_default()
-        }
-        _ => Vec::from_iter(Some(inputs.unwrapped()).filter(|node| node.kind() == Kind::Object)),
-    }
-}
-
-/// The code behind an input of Terragrunt that is a local which nothing else in its file reads.
-fn unit_local(input: Node<'_>) -> Option<Node<'_>> {
-    let local = Symbol::named_by(input)?;
-    if local.kind != SymbolKind::Local || Role::of(input.file().path()) != Role::Terragrunt {
-        return None;
-    }
-    let root = input.file().root();
-    let reads = root.descendants().filter_map(Symbol::starting_at);
-    if reads.filter(|(read, _)| *read == local).count() != 1 {
-        return None;
-    }
-    root.blocks("locals")
-        .find_map(|block| block.get(local.name))
 }

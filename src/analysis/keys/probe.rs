@@ -216,6 +216,9 @@ impl<'a> Finder<'_, 'a> {
     fn add(&mut self, argument: Node<'a>, field: Option<&str>, mut probe: Probe) {
         if let Some(owner) = self.enter(argument, &mut probe)
             && matches!(owner.kind, SymbolKind::Resource | SymbolKind::Data)
+// The state keeps the first value of an argument whose changes are ignored.
+&& let Some(module) = self.cx.project.module_of(argument.file().path())
+&& !module.ignores(owner, argument.name())
         {
             probe.path.insert(0, argument.name().to_owned());
             probe.path.extend(field.map(str::to_owned));

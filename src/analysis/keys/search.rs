@@ -8,6 +8,7 @@ use super::index_uses::from_items;
 use super::{Domain, KeyProblem, Order, positions, states};
 use crate::analysis::Context;
 use crate::analysis::repetition::Source;
+use crate::eval::Cause;
 use crate::eval::{Family, Marks, Type, Value};
 use crate::model::{InstanceKey, Symbol, TestRun};
 use crate::syntax::{Kind, Node, SourceFile};
@@ -135,10 +136,12 @@ impl<'s, 'a> KeySearch<'s, 'a> {
         self.generic.collection.items().is_some()
     }
 
-    /// Whether the collection is there even in the instances of the module where the block is off.
+    /// Whether the collection is there even in the instances of the module, and of its tests, where the block is off.
     pub fn is_there_when_off(&self) -> bool {
+        let tested = self.in_tests.iter().map(|(_, found)| found);
         self.collections
             .iter()
+            .chain(tested)
             .all(|found| found.is_empty_because.is_none() || found.collection.items().is_some())
     }
 
@@ -226,6 +229,10 @@ impl<'s, 'a> KeySearch<'s, 'a> {
                         KeyProblem::Duplicate { .. }
                             | KeyProblem::Unusable { .. }
                             | KeyProblem::SensitiveKey
+                            | KeyProblem::Unknown {
+                                cause: Cause::Apply(_),
+                                ..
+                            }
                     ) =>
                 {
                     return Err(KeyProblem::InTest(run.block, problem).into());

@@ -1,11 +1,11 @@
-//! What Terragrunt files read of other units and files by name: outputs and inputs.
+//! What Terragrunt files read of the outputs of other units.
 
 use std::collections::BTreeSet;
 
 use super::Unit;
 use crate::model::terragrunt::Arc;
 use crate::model::{Module, Project, Role, path};
-use crate::syntax::{Kind, Location, Node, SourceFile};
+use crate::syntax::{Kind, Node, SourceFile};
 
 /// One `dependency.NAME.outputs`, or the `mock_outputs` that stand in for it.
 pub struct DependencyOutputs<'a> {
@@ -40,29 +40,7 @@ impl<'a> Project<'a> {
         found
     }
 
-    /// Where some file reads an input of another by its name, as `include.root.inputs.NAME` does.
-    pub(in crate::model) fn read_of_input(
-        &self,
-        module: &Module<'a>,
-        name: &str,
-    ) -> Option<Location> {
-        self.units(module).next()?;
-        let mut nodes = self
-            .terragrunt_files_with(".inputs")
-            .flat_map(|file| file.root().descendants());
-        let is_read = |node: &Node<'a>| {
-            let user = node
-                .next_step()
-                .or(node.consumer().filter(|call| call.name() == "lookup"));
-            let key = user.and_then(|user| user.step_name().or_else(|| user.child(2)?.string()));
-            node.kind() == Kind::Attribute
-                && node.name() == "inputs"
-                && key.as_deref() == Some(name)
-        };
-        nodes.find(is_read).map(Node::location)
-    }
-
-    fn terragrunt_files_with(
+    pub(super) fn terragrunt_files_with(
         &self,
         text: &'static str,
     ) -> impl Iterator<Item = &'a Arc<SourceFile>> {

@@ -6,7 +6,12 @@ use std::sync::Arc;
 use super::reader::Reader;
 use super::{Merge, Unit};
 use crate::eval::{Cause, Value};
+use crate::model::{Symbol, SymbolKind};
+use crate::syntax::Expr;
 use crate::syntax::{Kind, Location, Node, SourceFile};
+
+/// The longest chain of locals that is followed.
+const MAX_LOCALS: usize = 16;
 
 /// What a unit passes for one variable.
 #[derive(Clone, Debug)]
@@ -49,6 +54,67 @@ impl<'a> Unit<'a> {
         }
         found
     }
+
+    /// A part of `inputs` that may give a variable a value, and has no entry of its name to edit.
+    pub fn unwritten_input(&self, name: &str) -> Option<Location> {
+        for file in self.files() {
+            for part in input_parts(file) {
+                // The file behind it has its own turn.
+                let is_of_merged_file = part.traversal_root().name() == "include"
+                    && part.name() == "inputs"
+                    && self.unmerged.is_empty();
+                let is_written_out = part.kind() == Kind::Object
+                    && part.children().all(|entry| entry.key().is_some());
+                if !is_of_merged_file
+                    && !is_written_out
+                    && self.reader(file).value(part).has_key(name) != Some(false)
+                {
+                    return Some(part.location());
+                }
+            }
+        }
+        None
+    }
+}
+
+/// The code that makes up a file's `inputs`, through `merge` and the locals that nothing else reads.
+pub(in crate::model) fn input_parts(file: &Arc<SourceFile>) -> Vec<Node<'_>> {
+    file.root()
+        .get("inputs")
+        .map(|inputs| parts_of(inputs, 0))
+        .unwrap_or_default()
+}
+
+fn parts_of(code: Node<'_>, depth: usize) -> Vec<Node<'_>> {
+    let code = code.unwrapped();
+    match code.expr() {
+        Expr::Call {
+            name: "merge",
+            arguments,
+            ..
+        } => arguments.flat_map(|part| parts_of(part, depth)).collect(),
+        _ if depth < MAX_LOCALS
+            && let Some(local) = private_local(code) =>
+        {
+            parts_of(local, depth + 1)
+        }
+        _ => vec![code],
+    }
+}
+
+/// The code behind a local of a Terragrunt file that nothing else in that file reads.
+pub(in crate::model) fn private_local(code: Node<'_>) -> Option<Node<'_>> {
+    let local = Symbol::named_by(code)?;
+    if local.kind != SymbolKind::Local || !code.file().holds_values() {
+        return None;
+    }
+    let root = code.file().root();
+    let reads = root.descendants().filter_map(Symbol::starting_at);
+    if reads.filter(|(read, _)| *read == local).count() != 1 {
+        return None;
+    }
+    root.blocks("locals")
+        .find_map(|block| block.get(local.name))
 }
 
 fn parts_in<'a>(reader: &Reader<'a>) -> Vec<InputPart<'a>> {

@@ -1,11 +1,13 @@
 //! Terragrunt units: which module each deploys, and which files make up its configuration.
 
+mod copy;
 mod dependencies;
 mod functions;
 mod generate;
 mod inputs;
 mod reader;
 mod scope;
+mod second_readers;
 mod variables;
 
 use std::collections::BTreeMap;
@@ -14,6 +16,7 @@ use std::sync::{Arc, OnceLock};
 
 pub(super) use generate::Generated;
 use inputs::InputPart;
+pub(super) use inputs::{input_parts, private_local};
 use reader::Reader;
 use variables::Supplies;
 
@@ -234,22 +237,6 @@ impl<'a> Unit<'a> {
             }
         }
         None
-    }
-
-    /// Where it puts a file of this name beside its module's, in the place of the module's own.
-    pub(super) fn own_version_of(&self, name: &str) -> Option<Location> {
-        let generated = self
-            .generated
-            .iter()
-            .find(|own| own.path.as_deref() == Some(name));
-        let is_copied = self.root.as_deref() != Some(self.folder);
-        let copied = self
-            .workspace
-            .file(&path::child(self.folder, name))
-            .filter(|_| is_copied);
-        generated
-            .map(|own| own.at.clone())
-            .or(copied.map(|file| file.locate(Span::at(0))))
     }
 
     /// Whether it says where the state is kept.

@@ -15,16 +15,24 @@ use crate::syntax::{Node, SourceFile};
 const MAX_DEPTH: usize = 8;
 
 /// The parts of another file's configuration that are not worked out.
-const OTHER_PARTS: [&str; 9] = [
+const OTHER_PARTS: [&str; 17] = [
+    "catalog",
     "dependencies",
     "dependency",
     "download_dir",
+    "engine",
     "errors",
     "exclude",
     "feature",
+    "iam_assume_role_duration",
+    "iam_assume_role_session_name",
     "iam_role",
+    "iam_web_identity_token",
+    "prevent_destroy",
     "remote_state",
     "terraform_binary",
+    "terraform_version_constraint",
+    "terragrunt_version_constraint",
 ];
 
 pub(super) struct FileScope<'a> {

@@ -48,6 +48,18 @@ impl<'a> Unit<'a> {
         })
     }
 
+    /// The `extra_arguments` that name blocks of its module.
+    pub(in crate::model) fn arguments_with_addresses(&self) -> impl Iterator<Item = Location> {
+        let blocks = self.extra_arguments().into_iter().map(|(_, block)| block);
+        blocks
+            .filter(|block| {
+                ["-target", "-replace", "-exclude"]
+                    .iter()
+                    .any(|flag| block.text().contains(flag))
+            })
+            .map(Node::location)
+    }
+
     /// The unit's files are copied over the module's, and what it generates comes last.
     fn auto_loaded(&self) -> Vec<Supply<'a>> {
         let mut by_name = BTreeMap::from([(NULL_FILE.to_owned(), Supply::NullInputs)]);
@@ -58,6 +70,7 @@ impl<'a> Unit<'a> {
                 if path::folder(file) == folder
                     && is_auto_loaded(file)
                     && !is_decrypted
+                    && !self.skips(path::file_name(file))
                     && let Some(own) = self.workspace.file(file)
                 {
                     by_name.insert(path::file_name(file).to_owned(), Supply::File(own));

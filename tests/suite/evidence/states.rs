@@ -133,3 +133,14 @@ fn one_state_in_two_forms_does_not_stand_for_two_deployments() {
     )
     .says("no-values");
 }
+
+#[test]
+fn an_argument_whose_changes_are_ignored_does_not_tell_a_key() {
+    let module = BY_VARIABLE.replace(
+        "index]\n",
+        "index]\nlifecycle { ignore_changes = [input] }\n",
+    );
+    let sandbox = sandbox(&[("main.tf", &module)]);
+    sandbox.write("terraform.tfstate", state(1, &holding("first")));
+    refused(&sandbox, FIX);
+}

@@ -328,3 +328,141 @@ fn an_input_is_not_renamed_while_something_else_needs_its_name() {
         refused(&with(&files), "rename var.users people --chdir app");
     }
 }
+
+/// A module that takes its list from the files in `users`, or from the lines of `users.txt`.
+fn reading_files(list: &str, files: &[(&str, &str)]) -> Sandbox {
+    let module = format!(
+        "variable 'env' {{}}; locals {{ users = {list} }}; resource 'terraform_data' 'user' {{; count = length(local.users); input = local.users[count.index]; }}"
+    );
+    let base = [
+        ("app/main.tf", module.as_str()),
+        ("app/users/b", ""),
+        ("app/users.txt", "b"),
+        ("live/prod/terragrunt.hcl", SOURCE),
+    ];
+    sandbox(&[&base, files].concat())
+}
+
+#[test]
+fn data_files_are_read_from_the_copy_that_terragrunt_makes() {
+    let (listed, read) = ("sort(fileset('users', '*'))", "[chomp(file('users.txt'))]");
+    for (list, path, expected) in [
+        (listed, "live/prod/users/a", "a b"),
+        (listed, "app/users/.keep", "b"),
+        (read, "live/prod/users.txt", "a"),
+    ] {
+        let sandbox = reading_files(list, &[(path, "a")]);
+        sandbox.run(FIX).exits(0);
+        assert_eq!(keys(&sandbox, "app/moved.tf"), expected, "{path}");
+    }
+    for (list, own) in [
+        (read, format!("{SOURCE}; {}", generate("users.txt", "'a'"))),
+        (
+            listed,
+            "terraform {; source = '../../app'; exclude_from_copy = ['users/b']; }".to_owned(),
+        ),
+    ] {
+        refused(
+            &reading_files(list, &[("live/prod/terragrunt.hcl", &own)]),
+            FIX,
+        )
+        .says("what Terragrunt makes of");
+    }
+}
+
+#[test]
+fn a_hidden_var_file_is_not_copied() {
+    let sandbox = with(&vec![
+        unit(&format!("{SOURCE}; inputs = {{ users = ['a'] }}")),
+        file("live/prod/.own.auto.tfvars", "users = ['b']"),
+    ]);
+    sandbox.run(FIX).exits(0);
+    assert_eq!(keys(&sandbox, "app/moved.tf"), "a");
+}
+
+#[test]
+fn a_setting_with_a_second_reader_is_not_renamed() {
+    let own = unit(&format!("{SOURCE}; inputs = {{ users = ['a'] }}"));
+    let other = |text: &str| file("live/db/terragrunt.hcl", text);
+    let cases = [
+        vec![
+            own,
+            other("inputs = read_terragrunt_config('../prod/terragrunt.hcl').inputs"),
+        ],
+        vec![
+            file(
+                "live/root.hcl",
+                "locals {; common = { users = ['a'] }; }; inputs = local.common",
+            ),
+            unit(&format!(
+                "include 'root' {{; path = '../root.hcl'; expose = true; }}; {SOURCE}; inputs = {{ first = include.root.locals.common.users[0] }}"
+            )),
+        ],
+        vec![
+            unit(SOURCE),
+            file("live/prod/terraform.tfvars", "users = ['a']"),
+            other("inputs = jsondecode(read_tfvars_file('../prod/terraform.tfvars'))"),
+        ],
+        vec![
+            file("live/root.hcl", "inputs = { users = ['a'] }"),
+            file("live/prod/own.yaml", "users: [b]"),
+            unit(&format!(
+                "{INCLUDE}; {SOURCE}; inputs = yamldecode(file('own.yaml'))"
+            )),
+        ],
+    ];
+    for files in cases {
+        refused(&with(&files), "rename var.users people --chdir app");
+    }
+}
+
+#[test]
+fn what_a_unit_lays_over_its_module_or_names_in_it_stops_a_fix() {
+    let plain = unit(&format!("{SOURCE}; inputs = {{ users = ['a'] }}"));
+    let cases = [
+        vec![plain.clone(), file("live/prod/main.tf", "")],
+        vec![
+            plain.clone(),
+            file(
+                "live/prod/types_override.tf",
+                "variable 'users' { type = set(string) }",
+            ),
+        ],
+        vec![unit(&extra(
+            "arguments = ['-target=terraform_data.user[0]']",
+        ))],
+    ];
+    for files in cases {
+        refused(&with(&files), FIX);
+    }
+    let inner = vec![
+        plain,
+        file("app/call.tf", "module 'm' { source = './m' }"),
+        file("app/m/main.tf", "resource 'terraform_data' 'a' {}"),
+        file(
+            "live/prod/m/more.tf",
+            "output 'id' { value = terraform_data.a.id }",
+        ),
+    ];
+    refused(&with(&inner), "rename terraform_data.a b --chdir app/m").says("live/prod/m/more.tf");
+}
+
+#[test]
+fn blocks_move_only_where_a_unit_can_follow() {
+    let moving = "move terraform_data.user --to module.m --chdir app --source ../shared";
+    refused(&with(&vec![unit(SOURCE)]), moving).says("would not copy shared");
+    with(&vec![unit("terraform { source = '../..//app' }")])
+        .run(moving)
+        .exits(0);
+
+    let requirement =
+        "<<EOF; terraform {; required_providers {; acme = { source = 'acme/acme' }; }; }; EOF";
+    let files = vec![
+        unit(&format!(
+            "{SOURCE}; {}",
+            generate("versions.tf", requirement)
+        )),
+        file("app/more.tf", "resource 'acme_thing' 'a' {}"),
+    ];
+    refused(&with(&files), "move acme_thing.a --to module.m --chdir app").says("terragrunt.hcl");
+}

@@ -217,3 +217,35 @@ fn a_var_file_counts_wherever_it_lies_and_whatever_is_in_its_name() {
     )
     .says("no-values");
 }
+
+#[test]
+fn a_var_file_that_its_owner_has_no_use_for_may_be_another_roots() {
+    let sandbox = sandbox(&[
+        ("main.tf", "locals {}"),
+        ("stacks/app/main.tf", BY_VARIABLE),
+        ("stacks/app/terraform.tfvars", "users = ['a', 'b']"),
+        ("envs/prod.tfvars", "users = ['b', 'a']"),
+    ]);
+    refused(&sandbox, FIX).says("envs/prod.tfvars");
+}
+
+#[test]
+fn a_stray_var_file_is_not_edited_for_one_of_its_roots() {
+    let sandbox = sandbox(&[
+        ("app/main.tf", "variable 'users' {}; variable 'size' {}"),
+        ("db/main.tf", "variable 'users' {}"),
+        ("envs/prod.tfvars", "users = ['a']; size = 1"),
+    ]);
+    refused(&sandbox, "rename var.users people --chdir app").says("also sets var.users for db");
+}
+
+#[test]
+fn moves_are_not_written_where_git_would_leave_them_out() {
+    let sandbox = sandbox(&[
+        ("main.tf", crate::samples::COUNTED),
+        (".gitignore", "moved.tf"),
+    ]);
+    sandbox.git("init -q");
+    sandbox.git("add .");
+    refused(&sandbox, FIX).says("git ignores it");
+}

@@ -911,3 +911,82 @@ fn data_is_followed_through_links() {
         );
     }
 }
+
+#[test]
+fn a_move_to_an_address_that_has_objects_is_not_made() {
+    let keyed =
+        |name, key| format!("resource 'terraform_data' '{name}' {{ for_each = toset([{key}]) }}");
+    let old = format!("{}; {}", keyed("a", "'x'"), keyed("b", "'y'"));
+    let moves = |from, to| {
+        format!(
+            "{}; moved {{; from = terraform_data.{from}; to = terraform_data.{to}; }}",
+            keyed("b", "'x', 'y'")
+        )
+    };
+    expect_blocks(DIFFERS, &[(&old, &moves("a", "b"), "destroy")]);
+    expect_blocks(SAME, &[(&old, &moves("a['x']", "b['x']"), "1 move")]);
+}
+
+#[test]
+fn a_table_of_instances_is_compared_row_by_row() {
+    let block = |table, name| {
+        format!(
+            "resource 'terraform_data' '{name}' {{; for_each = {table}[var.env]; input = each.value; }}"
+        )
+    };
+    let old = block("{ dev = { a = 1 }, prod = { a = 2, b = 3 } }", "r");
+    expect_blocks(
+        SAME,
+        &[(
+            &old,
+            &block("{ prod = { b = 3, a = 2 }, dev = { a = 1 } }", "r"),
+            "same",
+        )],
+    );
+    expect_blocks(
+        UNDECIDED,
+        &[(
+            &old,
+            &block("{ dev = { a = 1 }, prod = { a = 2 } }", "r"),
+            "r[\"b\"]",
+        )],
+    );
+}
+
+#[test]
+fn a_mark_on_a_part_is_not_one_on_the_whole() {
+    expect_values(
+        UNDECIDED,
+        "terraform_data",
+        &[(
+            "merge(var.any, { a = sensitive(1) })",
+            "sensitive(merge(var.any, { a = sensitive(1) }))",
+        )],
+    );
+}
+
+#[test]
+fn a_file_for_the_backend_counts_as_its_settings() {
+    let root = ("main.tf", "terraform {; backend 's3' {}; }");
+    compare(
+        &[root, ("prod.tfbackend", "key = 'a'")],
+        &[("prod.tfbackend", "key = 'b'")],
+        "",
+    )
+    .exits(UNDECIDED)
+    .says("another state");
+}
+
+#[test]
+fn a_data_file_is_reached_through_the_start_of_its_name() {
+    let reader = (
+        "live/main.tf",
+        "variable 'env' {}; resource 'terraform_data' 'a' { input = file('../data/users-${var.env}.txt') }",
+    );
+    compare(
+        &[reader, ("data/users-prod.txt", "a")],
+        &[("data/users-prod.txt", "b")],
+        "",
+    )
+    .exits(UNDECIDED);
+}

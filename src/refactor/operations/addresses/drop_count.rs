@@ -181,10 +181,7 @@ fn failure_is_caught(index: Node<'_>) -> bool {
 }
 
 fn is_in_branch(code: Node<'_>) -> bool {
-    let mut holders = code
-        .ancestors()
-        .take_while(|outer| outer.kind() != Kind::Call);
-    holders.any(|outer| matches!(outer.expr(), Expr::Conditional { condition, .. } if !condition.encloses(code)))
+    code.ancestors().any(|outer| matches!(outer.expr(), Expr::Conditional { condition, .. } if !condition.encloses(code)))
 }
 
 /// `a != b` for `!(a == b)`.

@@ -359,7 +359,10 @@ fn can_leave(code: Node<'_>) -> bool {
     let has_count = code
         .top_block()
         .is_some_and(|block| block.get("count").is_some());
-    let may_be_skipped = has_count || is_inside(code, "content");
+    let may_be_skipped = has_count
+        || ["content", "precondition", "postcondition"]
+            .iter()
+            .any(|block| is_inside(code, block));
     !may_be_skipped || cannot_fail(code)
 }
 
@@ -374,7 +377,8 @@ fn reads_file(node: Node<'_>) -> bool {
 fn cannot_fail(code: Node<'_>) -> bool {
     match code.kind() {
         Kind::Null | Kind::Bool | Kind::Number | Kind::String | Kind::Name => true,
-        Kind::Tuple | Kind::Object | Kind::Entry => code.children().all(cannot_fail),
+        Kind::Tuple | Kind::Object => code.children().all(cannot_fail),
+        Kind::Entry => code.key().is_some() && cannot_fail(code.value()),
         _ => Symbol::named_by(code).is_some(),
     }
 }

@@ -68,6 +68,16 @@ fn check_room<'a>(cx: &Context<'a>, members: &[Member<'a>], rows: Node<'a>) -> R
             return Err(Refusal::new(RefusalCode::ValueEscapes, reason, remedy)
                 .at(reference.node, "used whole"));
         }
+        if is_whole
+            && reference.usage == Usage::TestTarget
+            && !reference.node.is_in_argument("expect_failures")
+        {
+            let reason =
+                format!("a test names all of {host}, and would reach its new instances too");
+            let remedy = "merge the others into a block of their own";
+            return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
+                .at(reference.node, "named here"));
+        }
         if let Some(step) = reference.node.next_step()
             && model::may_fail(step)
             && step

@@ -40,6 +40,7 @@ impl<'n, 'a> Destination<'n, 'a> {
             checks::check_free(cx, cx.module, call, &[])?;
             let folder = locate(cx, source.unwrap_or(&format!("modules/{}", call.name)))?;
             check_vacant(cx, &folder)?;
+            check_copied(cx, &folder)?;
             return Ok(Self {
                 call,
                 folder,
@@ -273,6 +274,26 @@ fn check_vacant(cx: &Context<'_>, folder: &str) -> Result<(), Refusal> {
         reason,
         "give --source a new folder, or name that module's call with --to",
     ))
+}
+
+/// Terragrunt runs the engine in a copy of a part of the workspace.
+fn check_copied(cx: &Context<'_>, folder: &str) -> Result<(), Refusal> {
+    let callers = cx
+        .project
+        .ancestry(cx.module)
+        .into_iter()
+        .map(|(caller, _)| caller);
+    for module in callers.chain([cx.module]) {
+        if let Some(unit) = cx.project.units(module).find(|unit| !unit.copies(folder)) {
+            let reason = format!(
+                "Terragrunt would not copy {folder} for {}",
+                unit.own_file().path()
+            );
+            let remedy = "give --source a folder below this module";
+            return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy));
+        }
+    }
+    Ok(())
 }
 
 /// The `source` that leads from one module to another.

@@ -117,6 +117,7 @@ fn admit<'a>(
 ) -> Result<Node<'a>, Refusal> {
     let node = checks::sole_definition(cx.module, symbol)?;
     check_constants(cx, symbol)?;
+    check_unread_at_init(cx, symbol)?;
     let Some(module) = to.module() else {
         return Ok(node);
     };
@@ -171,4 +172,17 @@ fn check_constants<'a>(cx: &Context<'a>, call: Symbol<'a>) -> Result<(), Refusal
         }
     }
     Ok(())
+}
+
+/// An output has no value during `init`.
+fn check_unread_at_init<'a>(cx: &Context<'a>, local: Symbol<'a>) -> Result<(), Refusal> {
+    if local.kind != SymbolKind::Local || !cx.dependencies().is_needed_at_init(local) {
+        return Ok(());
+    }
+    let reason = format!("`init` needs {local}, and could not read it from another module");
+    Err(Refusal::new(
+        RefusalCode::NotEquivalent,
+        reason,
+        "leave it out",
+    ))
 }

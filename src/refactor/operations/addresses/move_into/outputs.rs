@@ -4,9 +4,11 @@ use super::Transfer;
 use super::boundary::BoundaryValue;
 use super::depends_on::DependsOnEdits;
 use super::inputs::parted_trigger;
+use crate::analysis::Sensitivity;
 use crate::analysis::dependencies::user_of;
 use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode, names};
+use crate::model::TestRun;
 use crate::model::{Reference, Symbol, SymbolKind, Usage};
 use crate::syntax::{Node, Span, quote};
 
@@ -70,8 +72,9 @@ impl<'a> Outputs<'_, '_, 'a> {
         let user = user_of(node);
         match reference.usage {
             Usage::Value => {
+                check_untargeted(node, symbol, call)?;
                 let boundary_value = BoundaryValue::of(self.transfer.cx, symbol, node);
-                let output = self.output(&boundary_value, symbol);
+                let output = self.output(&boundary_value, symbol)?;
                 boundary_value.replace(draft, &output)?;
                 if user == Some(call) {
                     draft.note(format!(
@@ -87,7 +90,7 @@ impl<'a> Outputs<'_, '_, 'a> {
                 let instead = if takes_all {
                     call.to_string()
                 } else {
-                    self.output(&BoundaryValue::whole(symbol, node), symbol)
+                    self.output(&BoundaryValue::whole(symbol, node), symbol)?
                 };
                 waits.replace(node, vec![instead]);
             }
@@ -136,15 +139,20 @@ impl<'a> Outputs<'_, '_, 'a> {
     }
 
     /// The code that reads what crosses, from an output that is declared if need be.
-    fn output(&mut self, boundary_value: &BoundaryValue<'a>, symbol: Symbol<'a>) -> String {
+    fn output(
+        &mut self,
+        boundary_value: &BoundaryValue<'a>,
+        symbol: Symbol<'a>,
+    ) -> Result<String, Refusal> {
         let Transfer { cx, to, .. } = self.transfer;
         if let Some(known) = self
             .declared
             .iter()
             .find(|output| output.value == boundary_value.code)
         {
-            return format!("{}.{}", to.call, known.name);
+            return Ok(format!("{}.{}", to.call, known.name));
         }
+        self.check_plain_if_tested(boundary_value, symbol)?;
         let mut taken = to.names_of(SymbolKind::Output);
         taken.extend(self.declared.iter().map(|output| output.name.clone()));
         let word = if symbol.ty.is_empty() {
@@ -166,8 +174,60 @@ impl<'a> Outputs<'_, '_, 'a> {
             value: boundary_value.code.clone(),
             is_ephemeral: cx.dependencies().is_ephemeral(symbol, boundary_value.node),
         });
-        code
+        Ok(code)
     }
+
+    /// A test makes a root of the module, whose outputs must say whether they are sensitive.
+    fn check_plain_if_tested(
+        &self,
+        boundary_value: &BoundaryValue<'a>,
+        symbol: Symbol<'a>,
+    ) -> Result<(), Refusal> {
+        let Transfer { cx, to, .. } = self.transfer;
+        let runs = to
+            .module()
+            .map(|module| cx.project.runs_of(module))
+            .unwrap_or_default();
+        let is_whole_block =
+            symbol.kind != SymbolKind::Local && boundary_value.code == symbol.to_string();
+        if let Some(run) = runs.first()
+            && (is_whole_block
+                || cx.generic_value(boundary_value.node).holds_instance()
+                || cx.sensitivity(boundary_value.node) == Sensitivity::Sensitive)
+        {
+            let reason = format!(
+                "a test runs {} by itself, where an output of {symbol} may be sensitive",
+                to.folder
+            );
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "move the blocks into a new module",
+            )
+            .at(run.block, "runs it"));
+        }
+        Ok(())
+    }
+}
+
+/// A run that plans only some targets does not get the outputs of a module.
+fn check_untargeted(read: Node<'_>, symbol: Symbol<'_>, call: Symbol<'_>) -> Result<(), Refusal> {
+    if let Some(run) = TestRun::around(read)
+        && run
+            .block
+            .blocks("plan_options")
+            .any(|options| options.get("target").is_some())
+    {
+        let reason =
+            format!("a test with targets reads {symbol}, and would not get the outputs of {call}");
+        return Err(Refusal::new(
+            RefusalCode::NotEquivalent,
+            reason,
+            "move that test by hand first",
+        )
+        .at(read, "read here"));
+    }
+    Ok(())
 }
 
 /// Where a symbol starts in an address, which a caller writes with module calls before it.

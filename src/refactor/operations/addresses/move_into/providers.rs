@@ -264,6 +264,9 @@ impl<'a> Wiring<'_, '_, 'a> {
         let used = self.used_inside();
         let mut entries = Vec::new();
         for (name, aliases) in &self.required {
+            if let Some(place) = cx.module.unreadable_requirement(name) {
+                return Err(place.into());
+            }
             let source = source_of(cx.module, name);
             let theirs = to.module().and_then(|module| requirement(module, name));
             let is_used = used.contains(&name.as_str());

@@ -9,6 +9,7 @@ use super::group::Partners;
 use super::plan::{Guarding, Plan, elements_code, holds_only_strings};
 use super::read::Read;
 use super::refusals;
+use crate::analysis::Sensitivity;
 use crate::analysis::dependencies::user_of;
 use crate::analysis::repetition::picked_from;
 use crate::analysis::{Context, Proven};
@@ -261,6 +262,9 @@ impl<'a> Readers<'_, 'a> {
         {
             // In the block's own provisioner, only a literal key avoids a cycle.
             self.fixed_key(read.block)?;
+        } else if self.cx.sensitivity(index) == Sensitivity::Sensitive {
+            // A tuple passes the mark of its index on, and an object does not.
+            return Ok(false);
         } else if !model::may_fail(whole) || self.fails_as_before(whole, index) {
             self.edits
                 .replace_later(whole, move |draft| read.picked(draft, whole, index));

@@ -25,6 +25,13 @@ pub fn check<'a>(
     if is_interface {
         draft.assume_callers(cx.module, format!("{old} belongs to"));
     }
+    let settings: Vec<_> = references
+        .iter()
+        .filter(|it| it.usage == Usage::Setting)
+        .collect();
+    for setting in &settings {
+        check_unshared(cx, old, setting)?;
+    }
     if !is_of_root(cx, old) {
         return Ok(());
     }
@@ -44,16 +51,9 @@ pub fn check<'a>(
         "whatever sets {from} from outside must now set {to}: TF_VAR_{from} becomes TF_VAR_{to}, and -var flags and \
          workspace variables change too"
     ));
-    let settings: Vec<_> = references
-        .iter()
-        .filter(|it| it.usage == Usage::Setting)
-        .collect();
+
     check_units(cx, old, &settings)?;
-    check_uncaptured(cx, new)?;
-    for setting in settings {
-        check_unshared(cx, old, setting)?;
-    }
-    Ok(())
+    check_uncaptured(cx, new)
 }
 
 /// Whether a provider's alias is one that callers pass, in `configuration_aliases`.
@@ -74,7 +74,7 @@ fn check_units<'a>(
         let given = unit.input(old.name).and_then(|input| input.node);
         let is_followed = settings.iter().any(|setting| match given {
             Some(code) => setting.node.encloses(code),
-            None => unit.holds(setting.node),
+            None => unit.holds(setting.node) && unit.unwritten_input(old.name).is_none(),
         });
         if is_followed || given_value(cx.project, cx.module, Input::Terragrunt(unit), old).is_none()
         {
@@ -83,7 +83,11 @@ fn check_units<'a>(
         let mention = unit
             .files()
             .find_map(|file| Some(file.locate(file.mention(old.name)?)));
-        if let Some(place) = mention.or(unit.input(old.name).map(|input| input.at)) {
+        if let Some(place) = unit
+            .unwritten_input(old.name)
+            .or(mention)
+            .or(unit.input(old.name).map(|input| input.at))
+        {
             let reason = format!(
                 "{} may set {old} in a way that cannot be followed",
                 place.path()

@@ -1,0 +1,117 @@
+//! The folder that Terragrunt runs the engine in: a copy of the source, with the unit's own and generated files over it.
+
+use std::collections::BTreeSet;
+
+use super::Unit;
+use crate::eval::Cause;
+use crate::model::path;
+use crate::syntax::{Location, Span};
+
+impl Unit<'_> {
+    /// Whether a folder of the workspace is in the copy. That starts at the `//` of the source, or else at the module.
+    pub fn copies(&self, folder: &str) -> bool {
+        let Some(source) = self.sources.first() else {
+            return true;
+        };
+        let start = source
+            .split_once("//")
+            .map_or(self.root.clone(), |(start, _)| {
+                path::join(self.folder, start)
+            });
+        start.is_none_or(|start| {
+            path::is_within(folder, &start) && !is_hidden(&path::relative(&start, folder))
+        })
+    }
+
+    /// Where it puts a file of this name beside its module's, in the place of the module's own.
+    pub(in crate::model) fn own_version_of(&self, name: &str) -> Option<Location> {
+        let generated = self
+            .generated
+            .iter()
+            .find(|own| own.path.as_deref() == Some(name));
+        let is_copied = self.root.as_deref() != Some(self.folder);
+        let copied = self
+            .workspace
+            .file(&path::child(self.folder, name))
+            .filter(|_| is_copied);
+        generated
+            .map(|own| own.at.clone())
+            .or(copied.map(|file| file.locate(Span::at(0))))
+    }
+
+    /// The file that the engine finds where its module names one.
+    pub fn data_file(&self, file: String) -> Result<String, Cause> {
+        let Some(name) = self.inside_module(&file) else {
+            return Ok(file);
+        };
+        if is_hidden(&name)
+            || self
+                .generated
+                .iter()
+                .any(|own| own.path.as_ref().is_none_or(|path| *path == name))
+        {
+            return Err(left_to_terragrunt(&file));
+        }
+        let own = path::child(self.folder, &name);
+        Ok(if self.workspace.contains(&own) {
+            own
+        } else {
+            file
+        })
+    }
+
+    /// Every file that the engine finds below a folder, relative to it.
+    pub fn data_folder(&self, folder: &str) -> Result<Vec<String>, Cause> {
+        let mut files = BTreeSet::from_iter(self.workspace.data_folder(folder));
+        let inside = self.inside_module(folder);
+        if let Some(inside) = &inside {
+            files.extend(
+                self.workspace
+                    .data_folder(&path::join(self.folder, inside).unwrap_or_default()),
+            );
+        }
+        // A unit with no source runs in place or in a copy, by the version of Terragrunt.
+        let may_copy_hidden = self.sources.is_empty() || self.mentions("include_in_copy");
+        let is_in_doubt = |file: &String| {
+            is_hidden(file) && !file.starts_with(".git") && !file.starts_with(".terra")
+        };
+        if self.mentions("exclude_from_copy") || may_copy_hidden && files.iter().any(is_in_doubt) {
+            return Err(left_to_terragrunt(folder));
+        }
+        files.retain(|file| !is_hidden(file));
+        if let Some(inside) = inside.and_then(|inside| path::join("", &inside)) {
+            for generated in &self.generated {
+                match &generated.path {
+                    Some(file) if !path::is_within(file, &inside) => {}
+                    Some(file) if !generated.may_be_disabled => {
+                        _ = files.insert(path::relative(&inside, file))
+                    }
+                    _ => return Err(left_to_terragrunt(folder)),
+                }
+            }
+        }
+        Ok(files.into_iter().collect())
+    }
+
+    /// Whether it leaves a file out of the copy for its name.
+    pub(super) fn skips(&self, name: &str) -> bool {
+        is_hidden(name) && !self.sources.is_empty() && !self.mentions("include_in_copy")
+    }
+
+    fn inside_module(&self, file: &str) -> Option<String> {
+        let root = self.root.as_deref()?;
+        path::is_within(file, root).then(|| path::relative(root, file))
+    }
+
+    fn mentions(&self, word: &str) -> bool {
+        self.files().any(|file| file.mention(word).is_some())
+    }
+}
+
+fn is_hidden(relative: &str) -> bool {
+    relative != "." && relative.split('/').any(|name| name.starts_with('.'))
+}
+
+fn left_to_terragrunt(path: &str) -> Cause {
+    Cause::Outside(format!("what Terragrunt makes of {}", path::display(path)))
+}
