@@ -24,6 +24,7 @@ doc = <<-MD
   | Replaces a block by a similar one, or by a remote module | Destroy the old object |
   | Gives a block keys that cannot be told, or that differ between deployments | Destroy its instances |
   | Removes an element from the middle of a counted list, swaps two labels, or crosses two `moved` blocks | Give an object the arguments of another |
+    | Imports a similar object in the place of one that goes | Destroy the old object, which may be the imported one |
   | Takes a resource to another root | Destroy it in one state, and create it in the other |
 
   A block that is only deleted is no finding. Nor is one that a new `moved` or `removed` block names, or a

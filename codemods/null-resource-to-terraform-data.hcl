@@ -12,6 +12,8 @@ doc = <<-MD
   The move forgets which triggers were sensitive, so the next plan updates such a resource in place. No
   provisioner runs. Accept that with `--assume update-in-place`.
 
+  A new `terraform_data` has a UUID as its `id`, where a `null_resource` had digits.
+
   Keep `null` in `required_providers` until every state has applied the move.
 MD
 

@@ -237,15 +237,17 @@ impl<'a> Context<'a> {
     }
 
     pub fn sensitivity(&self, code: Node<'_>) -> Sensitivity {
-        let mut marks = self.generic_value(code).all_marks();
-        for &instance in self
-            .evaluator
-            .instances(self.module)
-            .unwrap_or_default()
-            .iter()
-        {
-            marks.add(&self.value_in(instance, code).all_marks());
-            marks.add(&self.marks_in_members(instance, code));
+        self.sensitivity_in(self.module, code)
+    }
+
+    /// The same for code in another module.
+    pub fn sensitivity_in(&self, module: &'a Module<'a>, code: Node<'_>) -> Sensitivity {
+        let mut marks = self.generic_value_in(module, code).all_marks();
+        for &instance in self.evaluator.instances(module).unwrap_or_default().iter() {
+            marks.add(&self.marks_in(instance, code));
+        }
+        for (_, instance) in self.evaluator.test_instances(module) {
+            marks.sensitive |= self.marks_in(instance, code).sensitive;
         }
         if marks.sensitive {
             return Sensitivity::Sensitive;
@@ -261,9 +263,10 @@ impl<'a> Context<'a> {
     }
 
     /// The marks of code in each instance of its block. A key that is not known may hide those of what it picks.
-    fn marks_in_members(&self, instance: Instance, code: Node<'_>) -> Marks {
-        let mut marks = Marks::default();
-        let owner = Symbol::enclosing(code).and_then(|(owner, _)| self.module.resolve(owner));
+    fn marks_in(&self, instance: Instance, code: Node<'_>) -> Marks {
+        let mut marks = self.value_in(instance, code).all_marks();
+        let owner = Symbol::enclosing(code)
+            .and_then(|(owner, _)| self.evaluator.module(instance).resolve(owner));
         if let Some(owner) = owner
             && free_variables(code).any(|root| matches!(root.name(), "each" | "count"))
         {

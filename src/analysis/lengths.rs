@@ -74,7 +74,23 @@ fn count_of<'a>(module: &Module<'a>, block: Symbol<'a>) -> Option<Node<'a>> {
 /// Whether an index is a position in a list, unless the list is empty.
 pub fn is_in_bounds<'a>(cx: &Context<'a>, list: Node<'a>, index: Node<'a>) -> bool {
     let (module, index) = (cx.module, index.unwrapped());
-    let known_length = || cx.generic_value(list).items().map(<[Value]>::len);
+    let known_length = || {
+        // A test may override the output that gives the list.
+        let tested = cx
+            .evaluator
+            .test_instances(module)
+            .into_iter()
+            .map(|(_, instance)| cx.value_in(instance, list));
+        let shortest = tested
+            .filter_map(|list| list.items().map(<[Value]>::len))
+            .min();
+        Some(
+            cx.generic_value(list)
+                .items()?
+                .len()
+                .min(shortest.unwrap_or(usize::MAX)),
+        )
+    };
     if index.kind() == Kind::Number {
         return index
             .index_literal()

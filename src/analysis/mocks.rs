@@ -1,62 +1,88 @@
-//! The tests that mock a provider, and so depend on which providers a module uses.
+//! The tests that mock or configure a provider, and so depend on which providers a module uses.
 
-use crate::model::{Module, Project, ProviderName, Symbol};
+use crate::model::{Module, Project, Symbol};
 use crate::syntax::Node;
 
-/// The `mock_provider` blocks that stand in for a block's provider, each with the module of its test.
+/// A test's block for the provider of a resource, which would not hold if that got another type.
 pub fn of_block<'a>(
     project: &'a Project<'a>,
     module: &'a Module<'a>,
     block: Symbol<'a>,
-) -> Vec<(&'a Module<'a>, Node<'a>)> {
-    let provider = module.provider_name(block);
-    let mut found = Vec::new();
-    for outer in project
-        .ancestry(module)
+) -> Option<Node<'a>> {
+    let name = module.provider_name(block);
+    let provider = name.local_name();
+    let mut found = in_tests(project, module, provider)
         .into_iter()
-        .map(|(caller, _)| caller)
-        .chain([module])
-    {
-        let mocks = outer
-            .tests
-            .iter()
-            .flat_map(|file| file.root().blocks("mock_provider"));
-        found.extend(
-            mocks
-                .filter(|mock| mock.label(0) == Some(provider.local_name()))
-                .map(|mock| (outer, mock)),
-        );
-    }
-    found
+        .map(|(_, found)| found);
+    found.find(|found| found.name() == "mock_provider" || !declares(module, provider))
 }
 
-/// A mock that holds only while a module uses its provider, which it no longer does without some blocks.
+/// A test's block that holds only while some code uses its provider, which none does without some blocks.
 pub fn left_without_provider<'a>(
     project: &'a Project<'a>,
     module: &'a Module<'a>,
     leaving: &[Symbol<'a>],
 ) -> Option<Node<'a>> {
     for &block in leaving.iter().filter(|block| block.kind.has_attributes()) {
-        let provider = module.provider_name(block);
-        let is_same = |other: ProviderName<'_>| other.local_name() == provider.local_name();
-        let mut staying = module
-            .declarations()
-            .map(|(symbol, _)| symbol)
-            .filter(|symbol| symbol.kind.has_attributes() && !leaving.contains(symbol));
-        let is_kept = staying.any(|symbol| is_same(module.provider_name(symbol)))
-            || module
-                .provider_requirements()
-                .any(|entry| entry.name() == provider.local_name())
-            || module
-                .blocks("provider")
-                .any(|own| own.label(0) == Some(provider.local_name()));
-        if !is_kept
-            && let Some((_, mock)) = of_block(project, module, block)
+        let name = module.provider_name(block);
+        let provider = name.local_name();
+        if uses(module, provider, leaving) {
+            continue;
+        }
+        for (tested, found) in in_tests(project, module, provider) {
+            let mut others = project
+                .descendants(tested)
                 .into_iter()
-                .find(|(own, _)| own.folder == module.folder)
-        {
-            return Some(mock);
+                .filter(|other| other.folder != module.folder);
+            if tested.folder == module.folder || !others.any(|other| uses(other, provider, &[])) {
+                return Some(found);
+            }
         }
     }
     None
+}
+
+/// The `mock_provider` and `provider` blocks in the tests that reach a module, each with the module that is tested.
+fn in_tests<'a>(
+    project: &'a Project<'a>,
+    module: &'a Module<'a>,
+    provider: &str,
+) -> Vec<(&'a Module<'a>, Node<'a>)> {
+    let callers = project
+        .ancestry(module)
+        .into_iter()
+        .map(|(caller, _)| caller);
+    let mut found = Vec::new();
+    for tested in callers.chain([module]) {
+        for block in project
+            .test_files_of(tested)
+            .into_iter()
+            .flat_map(|file| file.root().items())
+        {
+            if matches!(block.name(), "mock_provider" | "provider")
+                && block.label(0) == Some(provider)
+            {
+                found.push((tested, block));
+            }
+        }
+    }
+    found
+}
+
+fn uses<'a>(module: &Module<'a>, provider: &str, leaving: &[Symbol<'a>]) -> bool {
+    let mut staying = module
+        .symbols()
+        .into_iter()
+        .filter(|symbol| symbol.kind.has_attributes() && !leaving.contains(symbol));
+    declares(module, provider)
+        || staying.any(|symbol| module.provider_name(symbol).local_name() == provider)
+}
+
+fn declares(module: &Module<'_>, provider: &str) -> bool {
+    module
+        .provider_requirements()
+        .any(|entry| entry.name() == provider)
+        || module
+            .blocks("provider")
+            .any(|own| own.label(0) == Some(provider))
 }

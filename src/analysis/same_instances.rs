@@ -9,6 +9,7 @@ use serde_json::Value as Json;
 use super::{Context, DeployedModule, Proven, Verdict};
 use crate::eval::{Marks, Value};
 use crate::instance::{Expansion, Instance, Member};
+use crate::model::attributes;
 use crate::model::{Address, InstanceKey, Instances, Module, Symbol, stored_attribute};
 use crate::syntax::{Node, SourceFile};
 
@@ -69,9 +70,9 @@ fn in_both<T>(
     }
 }
 
-/// Whether an instance in a state holds in some attribute what the source now gives to another instance.
-/// That shows a reordered list even where no attribute spells out the key.
-pub(super) fn is_reordered<'a>(
+/// Whether an instance in a state holds in some attribute what the source now gives to another instance, or what it
+/// gives to none although the attribute tells them apart. That shows another list even where nothing spells out the key.
+pub(super) fn contradicts<'a>(
     cx: &Context<'a>,
     instance: Instance,
     block: Symbol<'a>,
@@ -100,11 +101,15 @@ pub(super) fn is_reordered<'a>(
             .map(|member| side.json_of(member, argument.value()))
             .collect();
         let all: FxHashSet<&Json> = written.iter().flatten().collect();
+        let tells_apart = attributes::stores_as_written(block)
+            && !cx.module.ignores(block, argument.name())
+            && all.len() > 1
+            && all.iter().all(|own| own.is_string());
         for (member, own) in expansion.members.iter().zip(&written) {
             if let (Some(attributes), Some(own)) = (stored.get(&member.key), own)
                 && let Some(held) = stored_attribute(attributes, argument.name())
                 && held != own
-                && all.contains(held)
+                && (all.contains(held) || tells_apart && held.is_string())
             {
                 return true;
             }

@@ -67,7 +67,7 @@ impl<'a> Evaluator<'a> {
         }
         let mut body = self.body(instance, &items, bindings);
         if symbol.kind != SymbolKind::Module && symbol.ty != "terraform_data" {
-            body.retain(|_, setting| !setting.value.as_ref().is_ok_and(Value::is_null));
+            body.retain(|_, setting| !setting.value.as_ref().is_ok_and(is_left_out));
         }
         if symbol.ty != "terraform_data" {
             self.add_named_files(instance, &mut body);
@@ -255,7 +255,7 @@ impl<'a> Evaluator<'a> {
         }
         for (name, setting) in self.body(instance, &Vec::from_iter(content.items()), bindings) {
             let value = setting.value?;
-            if !value.is_null() {
+            if !is_left_out(&value) {
                 attributes.insert(name, value);
             }
         }
@@ -359,4 +359,9 @@ impl<'a> Evaluator<'a> {
             .insert(config.name.clone(), value.clone());
         value
     }
+}
+
+/// A null is as good as no argument, but a plan still shows its mark.
+fn is_left_out(value: &Value) -> bool {
+    value.is_null() && !value.marks.sensitive
 }

@@ -52,10 +52,19 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
                 &name,
             ))
         };
-        (
-            node,
-            declared.map_or_else(undeclared, |symbol| evaluator.value_of(instance, symbol)),
-        )
+        let mut result =
+            declared.map_or_else(undeclared, |symbol| evaluator.value_of(instance, symbol));
+        // Instances that cannot be told have no attributes to carry the mark.
+        if let Ok(value) = &mut result
+            && value
+                .as_unknown()
+                .is_some_and(|unknown| unknown.instance.is_none())
+            && attribute_of_instances(node)
+                .is_some_and(|name| attributes::is_sensitive(written, name))
+        {
+            value.marks.add(&Marks::SENSITIVE);
+        }
+        (node, result)
     }
 
     fn attribute(&self, handle: usize, name: &str) -> EvalResult {
@@ -513,7 +522,12 @@ impl<'a> Evaluator<'a> {
         } else {
             Cause::Outside(subject)
         });
-        if attributes::may_hold_secrets(handle.symbol) {
+        let written = self
+            .argument(handle.instance, handle.symbol, name, &handle.bindings)
+            .and_then(Result::ok);
+        if attributes::may_hold_secrets(handle.symbol)
+            || written.is_some_and(|value| value.all_marks().sensitive)
+        {
             value.marked(&Marks::SENSITIVE)
         } else {
             value
@@ -555,6 +569,13 @@ impl<'a> Evaluator<'a> {
             None => Value::unknown(Cause::Apply(subject)),
         }
     }
+}
+
+/// The name in `BLOCK[key].NAME` or `BLOCK[*].NAME`.
+fn attribute_of_instances(block: Node<'_>) -> Option<&str> {
+    let step = block.next_step()?;
+    let read = step.splat_attribute().or_else(|| step.next_step())?;
+    (read.kind() == Kind::Attribute).then(|| read.name())
 }
 
 fn names_a_resource(argument: Node<'_>) -> bool {

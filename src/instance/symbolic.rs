@@ -334,7 +334,15 @@ impl<'a> Evaluator<'a> {
         } else {
             Type::Any
         };
-        let unknown = Value::unknown_of(cause_of_attribute(symbol, format!("{symbol}.{name}")), ty);
+        let mut unknown =
+            Value::unknown_of(cause_of_attribute(symbol, format!("{symbol}.{name}")), ty);
+        if symbol.kind != SymbolKind::Module
+            && !META_ARGUMENTS.contains(&name)
+            && let Some(Ok(written)) =
+                self.argument(handle.instance, symbol, name, &handle.bindings)
+        {
+            unknown.marks.sensitive = written.all_marks().sensitive;
+        }
         let Some(whole) = self.whole_instance(handle) else {
             return unknown;
         };

@@ -127,6 +127,14 @@ pub enum Typing {
     Unknown,
 }
 
+/// Whether the state holds a block's strings as the code gives them.
+pub fn stores_as_written(block: Symbol<'_>) -> bool {
+    matches!(
+        implied_provider(block.ty),
+        "terraform" | "null" | "random" | "local"
+    )
+}
+
 pub fn typing(block: Symbol<'_>) -> Typing {
     match block.kind {
         SymbolKind::Output => Typing::Exact,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::terragrunt::Generated;
 use super::{Project, Role, Symbol, Unit, path, reference};
 use crate::syntax::{Kind, Location, Node, SourceFile, Span};
 
@@ -78,6 +79,20 @@ impl Companion {
         is_foreign.then(|| at.clone().unwrap_or(source.location()))
     }
 
+    fn generated(generated: &Generated) -> Vec<Self> {
+        let at = &generated.at;
+        match generated.code() {
+            Some(files) => files
+                .into_iter()
+                .map(|file| Self::Code {
+                    file,
+                    at: Some(at.clone()),
+                })
+                .collect(),
+            None => vec![Self::Unknown(at.clone())],
+        }
+    }
+
     /// The blocks of a file that are of no known kind.
     pub fn unknown_blocks(file: &Arc<SourceFile>) -> impl Iterator<Item = Self> {
         let items = file.root().items();
@@ -138,9 +153,22 @@ impl<'a> Project<'a> {
                 // The unit's own files are not all of their module.
                 Some(root) if unit.folder == folder => found.extend(self.code_in(root)),
                 // The unit's subfolders are copied over the module's.
-                Some(root) if unit.folder != root && path::is_within(folder, root) => {
-                    let laid_over = path::child(unit.folder, &path::relative(root, folder));
-                    found.extend(self.code_in(&laid_over));
+                Some(root) if path::is_within(folder, root) => {
+                    let inside = path::relative(root, folder);
+                    if unit.folder != root {
+                        found.extend(self.code_in(&path::child(unit.folder, &inside)));
+                    }
+                    let is_inside = |own: &&Generated| {
+                        own.path.as_ref().is_some_and(|file| {
+                            path::folder(file) == inside && Role::of(file) == Role::Configuration
+                        })
+                    };
+                    found.extend(
+                        unit.generated
+                            .iter()
+                            .filter(is_inside)
+                            .flat_map(Companion::generated),
+                    );
                 }
                 None if unit.folder == folder && unit.has_other_source() => {
                     found.push(Companion::Unknown(unit.place_of_source()))
@@ -182,20 +210,11 @@ impl<'a> Project<'a> {
                 .or(unit.hook_that_handles(".tf"))
                 .map(Companion::Unknown),
         );
-        for generated in unit
+        let configuration = unit
             .generated
             .iter()
-            .filter(|own| own.may_be(Role::Configuration))
-        {
-            let at = generated.at.clone();
-            match generated.code() {
-                Some(files) => found.extend(files.into_iter().map(|file| Companion::Code {
-                    file,
-                    at: Some(at.clone()),
-                })),
-                None => found.push(Companion::Unknown(at)),
-            }
-        }
+            .filter(|own| own.may_be(Role::Configuration));
+        found.extend(configuration.flat_map(Companion::generated));
     }
 
     fn code_in(&self, folder: &str) -> Vec<Companion> {

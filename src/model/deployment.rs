@@ -127,7 +127,7 @@ impl<'a> Project<'a> {
                         .map(Input::File)
                         .chain(blocks.map(Input::Test))
                         .collect(),
-                    workspace: None,
+                    workspace: Some("default".to_owned()),
                     test_run: Some(run),
                 };
                 found.push((run, deployment));
@@ -145,11 +145,24 @@ impl<'a> Project<'a> {
         backend(module).is_some()
             || self.local_states(module).next().is_some()
             || !self.auto_loaded(module).is_empty()
+            || self.has_named_var_file(module)
             || self
                 .settings
                 .deployments
                 .iter()
                 .any(|declared| declared.root == module.folder)
+    }
+
+    fn has_named_var_file(&self, module: &Module<'a>) -> bool {
+        let mut files = self
+            .own_var_files(module)
+            .into_iter()
+            .filter(|file| !is_sample(module, file));
+        files.any(|file| {
+            file.root()
+                .arguments()
+                .any(|argument| module.variable(argument.name()).is_some())
+        })
     }
 
     /// Whether a module is deployed from its own folder, which a module for others to call is not.
@@ -444,23 +457,40 @@ impl<'a> Project<'a> {
         module: &Module<'a>,
         found: &[Deployment<'a>],
     ) -> Vec<Deployment<'a>> {
-        let Some(base) = found.iter().find(|deployment| deployment.unit().is_none()) else {
-            return Vec::new();
-        };
         let mut possible = Vec::new();
+        let mut add = |base: &Deployment<'a>, file: &'a Arc<SourceFile>| {
+            if !is_sample_path(file.path()) {
+                possible.push(Deployment {
+                    name: file.path().to_owned(),
+                    kind: DeploymentKind::VarFile,
+                    inputs: [&base.inputs[..], &[Input::File(file)]].concat(),
+                    ..base.clone()
+                });
+            }
+        };
+        let plain = found.iter().find(|deployment| deployment.unit().is_none());
         for file in self.stray_var_files() {
             let (declared, foreign): (Vec<_>, Vec<_>) = file
                 .root()
                 .arguments()
                 .partition(|it| module.variable(it.name()).is_some());
-            if declared.len() > foreign.len() && !is_sample_path(file.path()) {
-                let inputs = [&base.inputs[..], &[Input::File(file)]].concat();
-                possible.push(Deployment {
-                    name: file.path().to_owned(),
-                    kind: DeploymentKind::VarFile,
-                    inputs,
-                    ..base.clone()
-                });
+            let mut links = path::upwards(path::folder(file.path()))
+                .flat_map(|folder| self.sources.storage().aliases(folder));
+            if (declared.len() > foreign.len()
+                || links.any(|link| self.owner(&link) == Some(module.folder)))
+                && let Some(base) = plain.or(found.first())
+            {
+                add(base, file);
+            }
+        }
+        for deployment in found {
+            if let Some(unit) = deployment
+                .unit()
+                .filter(|unit| unit.folder != module.folder)
+            {
+                for file in unit.unused_var_files() {
+                    add(deployment, file);
+                }
             }
         }
         possible

@@ -71,7 +71,11 @@ impl Folders {
 
     fn under(base: &str, relative: &str) -> Option<Self> {
         let Some((head, _)) = relative.split_once(UNKNOWN) else {
-            return Some(Self::Exactly(path::join(base, relative)?));
+            // A path that leaves the workspace may come back into it.
+            return Some(
+                path::join(base, relative)
+                    .map_or_else(|| Self::AtEndOf(ending(relative)), Self::Exactly),
+            );
         };
         let (folder, name) = head.rsplit_once('/').unwrap_or(("", head));
         let start = match path::join(base, folder) {

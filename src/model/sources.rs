@@ -146,6 +146,14 @@ impl Sources {
         self.unlisted
             .iter()
             .any(|folder| path::is_within(path, folder))
+            || self.is_behind_link(path)
+    }
+
+    /// Whether a link on the way leads to a file that is listed under another path.
+    pub fn is_behind_link(&self, path: &str) -> bool {
+        self.storage()
+            .resolve(path)
+            .is_some_and(|real| real != path && self.contains(&real))
     }
 
     pub fn file(&self, path: &str) -> Option<&Arc<SourceFile>> {

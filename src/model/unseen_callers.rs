@@ -169,7 +169,16 @@ impl<'a> Search<'a> {
         let may_lead_here = |source: &&String| {
             Folders::named_by(source, folder, &project.settings.repository).is_some()
         };
-        let sources: Vec<&String> = written.others.iter().filter(may_lead_here).collect();
+        let leaving = written
+            .local
+            .iter()
+            .filter(|source| path::join(folder, source).is_none());
+        let sources: Vec<&String> = written
+            .others
+            .iter()
+            .chain(leaving)
+            .filter(may_lead_here)
+            .collect();
         if sources.is_empty() {
             return;
         }

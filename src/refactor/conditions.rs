@@ -18,10 +18,11 @@ pub fn of_switch(switch: Switch<'_>) -> String {
 pub fn of_all(switches: &[Switch<'_>]) -> Option<String> {
     let (innermost, outer) = switches.split_last()?;
     let mut condition = of_switch(*innermost);
+    let mut may_fail = innermost.may_fail();
     for &switch in outer.iter().rev() {
         let own = of_switch(switch);
         // Older engines evaluate both sides of `&&`.
-        condition = if switch.protects() {
+        condition = if switch.protects() || may_fail {
             format!(
                 "{} ? {condition} : false",
                 layout::fit(&own, Precedence::Or)
@@ -33,6 +34,7 @@ pub fn of_all(switches: &[Switch<'_>]) -> Option<String> {
                 layout::fit(&condition, Precedence::And)
             )
         };
+        may_fail |= switch.may_fail();
     }
     Some(condition)
 }

@@ -13,7 +13,7 @@ use super::replay::Replay;
 use super::result::{IS_MOVED, IS_NEW};
 use super::values::{Difference, How};
 use super::{Action, Change, DeploymentComparison, Note, NoteKind, values, wording};
-use crate::eval::{Cause, Digest, PathStep, Type, Value};
+use crate::eval::{Digest, PathStep, Value};
 use crate::instance::ProviderUse;
 use crate::model::attributes::Typing;
 use crate::model::{Address, InstanceKey, attributes};
@@ -318,14 +318,11 @@ fn doubt_without_schema(
     }
 }
 
-/// An output that is null does not exist.
 fn may_be_null_output(object: &Object) -> bool {
-    let mut values = object.settings.values().map(|setting| &setting.value);
-    object.kind == ObjectKind::Output
-        && values.any(|value| {
-            value.may_be_null()
-                && !(value.ty() == Type::String && matches!(value.cause(), Some(Cause::Apply(_))))
-        })
+    object
+        .settings
+        .values()
+        .any(|setting| setting.role == SettingRole::NullableOutput)
 }
 
 /// A change within one configuration is that configuration's own, and is not repeated for each user.

@@ -44,6 +44,8 @@ pub(super) struct Setting {
 pub(super) enum SettingRole {
     Argument,
     Blocks,
+    /// The value of an output that may be null, and then does not exist.
+    NullableOutput,
     /// A provisioner, a connection or a part of `lifecycle`, which no plan shows.
     Behaviour,
 }

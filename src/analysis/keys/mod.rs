@@ -13,6 +13,7 @@ mod problem;
 mod search;
 mod state_keys;
 mod states;
+mod stored_address;
 
 pub use domain::{Domain, Order};
 pub use index_uses::{IndexUse, Meaning, index_uses};

@@ -9,7 +9,8 @@ use crate::analysis::Context;
 use crate::analysis::repetition::Source;
 use crate::eval::Marks;
 use crate::instance::Instance;
-use crate::model::{Address, Baseline, Module, Move, Symbol};
+use crate::model::Project;
+use crate::model::{Address, Module, Move, Symbol};
 use crate::syntax::Node;
 
 /// Names a module instance in both revisions. It is `None` for any inputs.
@@ -33,10 +34,27 @@ pub(super) fn follow_edits<'a>(
     let Some(earlier) = earlier_keys(cx, block, domain, key) else {
         return Ok(());
     };
+    // An instance may have got another address since, or its deployment another name.
+    let present: BTreeSet<Whereabouts> = evidence
+        .iter()
+        .map(|found| whereabouts(cx, found.instance))
+        .collect();
+    let gone: Vec<&(KeyMap, Marks)> = earlier
+        .iter()
+        .filter(|(place, _)| !present.contains(place))
+        .map(|(_, old)| old)
+        .collect();
     for found in evidence.iter_mut().filter(|found| needs_positions(found)) {
-        let (Ok(keys), Some((old_keys, marks))) =
-            (&found.keys, earlier.get(&whereabouts(cx, found.instance)))
-        else {
+        let Ok(keys) = &found.keys else {
+            continue;
+        };
+        let unshifted = gone
+            .iter()
+            .find(|(old_keys, _)| old_keys == keys)
+            .or(gone.first());
+        let partner = earlier.get(&whereabouts(cx, found.instance));
+        let is_clear = partner.is_some() || gone.len() == 1;
+        let Some((old_keys, marks)) = partner.or(unshifted.copied()) else {
             continue;
         };
         // A value that was only a default says nothing against one that is given now.
@@ -50,7 +68,7 @@ pub(super) fn follow_edits<'a>(
         else {
             continue;
         };
-        if cx.project.settings.baseline.is_none() {
+        if cx.project.settings.baseline.is_none() || !is_clear {
             return Err(KeyProblem::EditedList {
                 index: index.clone(),
                 key: key.clone(),
@@ -69,20 +87,13 @@ fn earlier_keys<'a>(
     domain: Domain<'a>,
     key: Node<'_>,
 ) -> Option<BTreeMap<Whereabouts, (KeyMap, Marks)>> {
-    let Baseline {
-        changed, renamed, ..
-    } = cx.project.settings.deployed()?;
-    if changed.is_empty() {
+    if cx.project.settings.deployed()?.changed.is_empty() {
         return None;
     }
     let project = cx.project.earlier()?;
-    let module = project.module(
-        renamed
-            .get(cx.module.folder)
-            .map_or(cx.module.folder, String::as_str),
-    )?;
+    let (module, block) = earlier_block(cx, project, block)?;
     let old = Context::new(project, module);
-    let source = Source::of(module, old_name(cx.module, module, block)?)?;
+    let source = Source::of(module, block)?;
     let old_domain =
         Domain::of(&old, source.basis, domain.order == Order::Keys).add_to(&mut Marks::default());
     let mut all = BTreeMap::new();
@@ -98,20 +109,36 @@ fn earlier_keys<'a>(
     Some(all)
 }
 
-/// The block in the earlier module, which a `moved` block may have renamed since.
-fn old_name<'a>(
-    module: &Module<'a>,
-    earlier: &Module<'a>,
+/// The block in the earlier workspace. A `moved` block may have renamed it since, or brought it from a caller.
+fn earlier_block<'a>(
+    cx: &Context<'a>,
+    earlier: &'a Project<'a>,
     block: Symbol<'a>,
-) -> Option<Symbol<'a>> {
-    let sources = Move::all_in(module)
-        .into_iter()
-        .filter(|found| found.to == Address::of(block, None));
-    earlier.resolve(block).or_else(|| {
-        sources
-            .filter_map(|found| earlier.resolve(found.from.0[0].symbol()?))
-            .next()
-    })
+) -> Option<(&'a Module<'a>, Symbol<'a>)> {
+    let renamed = &cx.project.settings.deployed()?.renamed;
+    let find = |folder: &str, symbol: Symbol<'_>| {
+        let module = earlier.module(renamed.get(folder).map_or(folder, String::as_str))?;
+        Some((module, module.resolve(symbol)?))
+    };
+
+    let own = Address::of(block, None);
+    let mut holders = vec![(cx.module, own.clone())];
+    for call in &cx.project.callers(cx.module).calls {
+        holders.push((call.caller, Address::of(call.symbol, None).join(&own)));
+    }
+    for (module, address) in holders {
+        for found in Move::all_in(module)
+            .iter()
+            .filter(|found| found.to == address)
+        {
+            if let [from] = &found.from.0[..]
+                && let Some(old) = find(module.folder, from.symbol()?)
+            {
+                return Some(old);
+            }
+        }
+    }
+    find(cx.module.folder, block)
 }
 
 fn whereabouts(cx: &Context<'_>, instance: Instance) -> Whereabouts {

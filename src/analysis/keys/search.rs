@@ -48,10 +48,20 @@ impl<'s, 'a> KeySearch<'s, 'a> {
         let mut domain_marks = Marks::default();
         let domain = Domain::of(cx, source.basis, keeps_map_keys).add_to(&mut domain_marks);
         let collections = InstanceCollection::all(cx, source, domain)?;
+        let mut in_tests = Vec::new();
+        for (run, instance) in cx.evaluator.test_instances(cx.module) {
+            if !run.expects_invalid_variable()
+                && let Ok(found) = InstanceCollection::of(cx, source, domain, instance)
+            {
+                in_tests.push((run, found));
+            }
+        }
+
         // A list and a set need different code, and a variable without a type may be given both.
-        let families = collections
+        let all = collections
             .iter()
-            .filter_map(|found| cx.value_in(found.instance, domain.node).family());
+            .chain(in_tests.iter().map(|(_, found)| found));
+        let families = all.filter_map(|found| cx.value_in(found.instance, domain.node).family());
         let kinds: BTreeSet<bool> = families.map(|family| family == Family::Set).collect();
         if kinds.len() > 1 {
             return Err(KeyProblem::SometimesSet.into());
@@ -62,14 +72,6 @@ impl<'s, 'a> KeySearch<'s, 'a> {
             collection: domain.elements_in(cx, instance),
             is_empty_because: None,
         };
-        let mut in_tests = Vec::new();
-        for (run, instance) in cx.evaluator.test_instances(cx.module) {
-            in_tests.extend(
-                InstanceCollection::of(cx, source, domain, instance)
-                    .ok()
-                    .map(|found| (run, found)),
-            );
-        }
         Ok(Self {
             cx,
             block,
@@ -81,9 +83,14 @@ impl<'s, 'a> KeySearch<'s, 'a> {
         })
     }
 
-    fn values(&self) -> impl Iterator<Item = &Value> {
+    fn deployed_and_tested(&self) -> impl Iterator<Item = &InstanceCollection> {
         self.collections
             .iter()
+            .chain(self.in_tests.iter().map(|(_, found)| found))
+    }
+
+    fn values(&self) -> impl Iterator<Item = &Value> {
+        self.deployed_and_tested()
             .chain([&self.generic])
             .map(|found| &found.collection)
     }
@@ -138,18 +145,14 @@ impl<'s, 'a> KeySearch<'s, 'a> {
 
     /// Whether the collection is there even in the instances of the module, and of its tests, where the block is off.
     pub fn is_there_when_off(&self) -> bool {
-        let tested = self.in_tests.iter().map(|(_, found)| found);
-        self.collections
-            .iter()
-            .chain(tested)
+        self.deployed_and_tested()
             .all(|found| found.is_empty_because.is_none() || found.collection.items().is_some())
     }
 
     /// Whether all the elements have one type, so that a conditional around the collection converts none.
     pub fn is_uniform(&self) -> bool {
         let mut seen = self
-            .collections
-            .iter()
+            .deployed_and_tested()
             .filter(|found| found.is_empty_because.is_none() || found.collection.items().is_some());
         seen.all(|found| has_one_type(&found.collection))
     }
@@ -213,7 +216,7 @@ impl<'s, 'a> KeySearch<'s, 'a> {
         let mut all = Vec::new();
         for (run, collection) in &self.in_tests {
             let keys = match collection.evidence(self.cx, self.domain, key) {
-                _ if collection.is_empty_because.is_some() || run.expects_invalid_variable() => {
+                _ if collection.is_empty_because.is_some() => {
                     continue;
                 }
                 Ok(found)

@@ -1,20 +1,23 @@
 //! What one state holds of one block: its instances, and the key that each one's attributes tell.
 
 use super::probe::Stored;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::StateDifference;
 use super::evidence::{KeyEvidence, KeyMap};
 use super::probe::Probe;
+use super::stored_address::stored_keys;
 use crate::eval::{Marks, Trust};
 use crate::instance::Instance;
-use crate::model::{Address, InstanceKey, Instances, Module, Move, State, Step, Symbol};
+use crate::model::attributes;
+use crate::model::{Address, InstanceKey, Instances, State, Symbol};
 
 pub(super) struct StateKeys<'s> {
     pub state: &'s State,
     /// The new key of each instance, where an attribute tells it.
     pub keys: BTreeMap<InstanceKey, Option<String>>,
     predates_count: bool,
+    keeps_case: bool,
     /// The state marks a key as sensitive.
     pub has_secret: bool,
     /// The attributes of a resource's instances.
@@ -22,24 +25,16 @@ pub(super) struct StateKeys<'s> {
 }
 
 impl<'s> StateKeys<'s> {
-    /// `at` is the module instance. `None` if earlier moves have yet to bring single instances to the block.
-    pub fn of(
-        module: &Module<'_>,
-        state: &'s State,
-        at: &Address,
-        block: Symbol<'_>,
-        probes: &[Probe],
-    ) -> Option<Self> {
-        let name = stored_name(module, state, at, block.to_string())?;
-        let address = at.join(&Address(vec![Step { name, key: None }]));
-        let olds = stored_keys(state, &address);
+    /// `address` is where the state has the block.
+    pub fn of(state: &'s State, address: &Address, block: Symbol<'_>, probes: &[Probe]) -> Self {
+        let olds = stored_keys(state, address);
         let mut keys = BTreeMap::new();
         let mut has_secret = false;
         for old in &olds {
             let mut told = None;
             for stored in probes
                 .iter()
-                .filter_map(|probe| probe.read(state, &address, old))
+                .filter_map(|probe| probe.read(state, address, old))
             {
                 match stored {
                     Stored::Key(key) => told = told.or(Some(key)),
@@ -48,13 +43,14 @@ impl<'s> StateKeys<'s> {
             }
             keys.insert(old.clone().unwrap_or(InstanceKey::Index(0)), told);
         }
-        Some(Self {
+        Self {
             state,
             keys,
             has_secret,
             predates_count: olds.contains(&None),
-            instances: state.instances(&address),
-        })
+            keeps_case: attributes::stores_as_written(block),
+            instances: state.instances(address),
+        }
     }
 
     pub fn tells_all(&self) -> bool {
@@ -86,7 +82,9 @@ impl<'s> StateKeys<'s> {
     pub fn difference(&self, keys: &KeyMap) -> Option<StateDifference> {
         for (old, held) in &self.keys {
             match (held, keys.get(old)) {
-                (Some(held), Some(given)) if !is_spelling_of(held, given, keys) => {
+                (Some(held), Some(given))
+                    if held != given && (self.keeps_case || !is_spelling_of(held, given, keys)) =>
+                {
                     return Some(StateDifference::Key {
                         old: old.clone(),
                         held: held.clone(),
@@ -153,55 +151,5 @@ pub(super) fn confirmed_by_state(marks: &Marks) -> Marks {
 
 /// A provider may change the case of a name.
 fn is_spelling_of(held: &str, given: &str, keys: &KeyMap) -> bool {
-    held == given || held.eq_ignore_ascii_case(given) && keys.values().all(|other| other != held)
-}
-
-/// The keys that a state has for a resource or a module call.
-fn stored_keys(state: &State, block: &Address) -> BTreeSet<Option<InstanceKey>> {
-    let mut keys = BTreeSet::new();
-    let Some((own, at)) = block.0.split_last() else {
-        return keys;
-    };
-    for (address, instances) in state.resources() {
-        match address.0.strip_prefix(at) {
-            Some([step, ..]) if step.name == own.name && step.is_module() => {
-                keys.insert(step.key.clone());
-            }
-            Some([step, ..]) if step.name == own.name => keys.extend(instances.keys().cloned()),
-            _ => {}
-        }
-    }
-    keys
-}
-
-/// The name that a state has for a block, which is an older one while a rename waits to be applied.
-fn stored_name(module: &Module<'_>, state: &State, at: &Address, name: String) -> Option<String> {
-    let mut pending = Move::all_in(module);
-    pending.retain(|found| {
-        found.to.0[0].name == name && found.from.0[0].name != name && holds(state, at, &found.from)
-    });
-    match &pending[..] {
-        [] => Some(name),
-        [only] => match (&only.from.0[..], &only.to.0[..]) {
-            ([from], [to]) if from.key.is_none() && to.key.is_none() => Some(from.name.clone()),
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
-/// Whether a state holds anything at an address of a module instance.
-fn holds(state: &State, at: &Address, address: &Address) -> bool {
-    let mut whole = at.join(address);
-    if address.0[0].is_module()
-        && state
-            .resources()
-            .any(|(own, _)| own.0.starts_with(&whole.0))
-    {
-        return true;
-    }
-    let key = whole.0.last_mut().and_then(|step| step.key.take());
-    state
-        .instances(&whole)
-        .is_some_and(|instances| key.is_none() || instances.contains_key(&key))
+    held.eq_ignore_ascii_case(given) && keys.values().all(|other| other != held)
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::evidence::{KeyEvidence, KeyMap, check_unique};
 use super::problem::Keyed;
 use super::state_keys::StateKeys;
+use super::stored_address;
 use super::{Domain, KeyProblem, StateDifference, probe};
 use crate::analysis::repetition::Source;
 use crate::analysis::{Context, same_instances};
@@ -20,6 +21,7 @@ struct StoredBlock<'s, 'a> {
     block: Symbol<'a>,
     domain: Domain<'a>,
     key: Node<'s>,
+    root: &'s str,
     /// The module instance, from the root.
     address: &'s Address,
     /// Where the text around a key is evaluated.
@@ -60,6 +62,7 @@ pub(super) fn consult<'a>(
             block,
             domain,
             key,
+            root,
             address: &address,
             instance,
         };
@@ -147,7 +150,9 @@ impl<'a> StoredBlock<'_, 'a> {
 
     fn read_block(&self, state: &'a State, block: Symbol<'a>) -> Option<StateKeys<'a>> {
         let probes = probe::find(self.cx, self.instance, block, self.domain, self.key);
-        StateKeys::of(self.cx.module, state, self.address, block, &probes)
+        let address = self.address.join(&Address::of(block, None));
+        let stored = stored_address::find(self.cx.project, self.root, state, address)?;
+        Some(StateKeys::of(state, &stored, block, &probes))
     }
 
     fn has_same_elements(&self, other: Symbol<'a>) -> bool {
@@ -246,7 +251,7 @@ impl<'a> StoredBlock<'_, 'a> {
         }
         stored.tells_all()
             || !stored.instances.is_some_and(|instances| {
-                same_instances::is_reordered(self.cx, instance, self.block, instances)
+                same_instances::contradicts(self.cx, instance, self.block, instances)
             })
     }
 }

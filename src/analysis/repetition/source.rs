@@ -56,11 +56,17 @@ impl<'a> Source<'a> {
         }
         .read(count)?;
         let collection = source.basis.code();
-        source.switches = source
-            .switches
-            .iter()
-            .filter_map(|switch| switch.without_test_of(module, collection))
-            .collect();
+        let mut switches: Vec<Switch<'a>> = Vec::new();
+        for switch in source.switches.into_iter().rev() {
+            // The test may be what keeps an inner switch from failing.
+            if switches.iter().any(|inner| inner.may_fail()) {
+                switches.push(switch);
+            } else {
+                switches.extend(switch.without_test_of(module, collection));
+            }
+        }
+        switches.reverse();
+        source.switches = switches;
         Some(source)
     }
 

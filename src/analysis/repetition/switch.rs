@@ -70,6 +70,20 @@ impl<'a> Switch<'a> {
             || mentions(self.condition, &["can", "try", "contains", "length"])
     }
 
+    /// Whether its own code may fail. A local that it names is evaluated in any case.
+    pub fn may_fail(self) -> bool {
+        self.condition
+            .descendants()
+            .any(|node| match node.modern_kind() {
+                Kind::Index => true,
+                Kind::Call => node.name() != "length",
+                Kind::Attribute => node
+                    .target()
+                    .is_some_and(|object| object.target().is_some()),
+                _ => false,
+            })
+    }
+
     /// Whether it asks if a value is there at all, through locals.
     pub fn tests_presence(self, module: &Module<'a>) -> bool {
         self.on_when == OnWhen::Evaluates
@@ -97,9 +111,9 @@ impl<'a> Switch<'a> {
                 right.asks_for_any(module, collection),
             ) {
                 (true, true) => return None,
-                (true, false) => return Some(right),
+                (true, false) if !right.may_fail() => return Some(right),
                 (false, true) => return Some(left),
-                (false, false) => {}
+                (_, false) => {}
             }
         }
         Some(self)

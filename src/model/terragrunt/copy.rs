@@ -5,7 +5,11 @@ use std::collections::BTreeSet;
 use super::Unit;
 use crate::eval::Cause;
 use crate::model::path;
+use crate::model::spelling::UNKNOWN;
+use crate::syntax::Node;
 use crate::syntax::{Location, Span};
+use globset::Glob;
+use std::iter;
 
 impl Unit<'_> {
     /// Whether a folder of the workspace is in the copy. That starts at the `//` of the source, or else at the module.
@@ -23,7 +27,7 @@ impl Unit<'_> {
         })
     }
 
-    /// Where it puts a file of this name beside its module's, in the place of the module's own.
+    /// Where it puts a file of this name beside its module's, in the place of the module's own, or leaves that out.
     pub(in crate::model) fn own_version_of(&self, name: &str) -> Option<Location> {
         let generated = self
             .generated
@@ -37,6 +41,12 @@ impl Unit<'_> {
         generated
             .map(|own| own.at.clone())
             .or(copied.map(|file| file.locate(Span::at(0))))
+            .or_else(|| {
+                self.filter_of(
+                    "exclude_from_copy",
+                    &path::child(self.root.as_deref()?, name),
+                )
+            })
     }
 
     /// The file that the engine finds where its module names one.
@@ -45,6 +55,7 @@ impl Unit<'_> {
             return Ok(file);
         };
         if is_hidden(&name)
+            || self.is_in_copy(&file).is_none()
             || self
                 .generated
                 .iter()
@@ -93,9 +104,33 @@ impl Unit<'_> {
         Ok(files.into_iter().collect())
     }
 
-    /// Whether it leaves a file out of the copy for its name.
-    pub(super) fn skips(&self, name: &str) -> bool {
-        is_hidden(name) && !self.sources.is_empty() && !self.mentions("include_in_copy")
+    /// Whether a file of it or of its module is copied. `None` if a filter may have a say.
+    pub(super) fn is_in_copy(&self, file: &str) -> Option<bool> {
+        if is_hidden(path::file_name(file)) && !self.sources.is_empty() {
+            return self
+                .filter_of("include_in_copy", file)
+                .is_none()
+                .then_some(false);
+        }
+        self.filter_of("exclude_from_copy", file)
+            .is_none()
+            .then_some(true)
+    }
+
+    /// The list of patterns with this name, if one of them may match some end of a path.
+    fn filter_of(&self, list: &str, file: &str) -> Option<Location> {
+        let ends = || iter::successors(Some(file), |rest| Some(rest.split_once('/')?.1));
+        let may_match = |pattern: &String| {
+            pattern.contains(UNKNOWN)
+                || Glob::new(pattern).map_or(true, |glob| {
+                    ends().any(|end| glob.compile_matcher().is_match(end))
+                })
+        };
+        let settings = self.files().flat_map(|own| own.root().blocks("terraform"));
+        let mut lists = settings.filter_map(|block| block.get(list));
+        lists
+            .find(|code| self.reader(code.file()).words(*code).iter().any(may_match))
+            .map(Node::location)
     }
 
     fn inside_module(&self, file: &str) -> Option<String> {

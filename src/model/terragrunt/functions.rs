@@ -64,6 +64,9 @@ impl<'a> FileScope<'a> {
             {
                 return Some(self.absolute(&candidate));
             }
+            if self.sources.is_behind_link(&candidate) {
+                return None;
+            }
         }
         arguments.get(1).cloned()
     }

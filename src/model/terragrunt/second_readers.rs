@@ -69,8 +69,10 @@ impl<'a> Project<'a> {
             };
             let is_merged = units().any(|unit| unit.holds(setting));
             let is_included = units().any(|unit| unit.includes(own.path()));
-            let is_read = file.text().contains("read_terragrunt_config")
-                && file.text().contains(path::file_name(own.path()));
+            let is_read = file
+                .root()
+                .descendants()
+                .any(|call| may_read_configuration(call, own.path()));
             for node in file.root().descendants().filter(|_| is_included || is_read) {
                 let key = key_read_from(node);
                 let takes_inputs = is_step(node, "inputs") && key.is_none() && !is_merged;
@@ -84,6 +86,19 @@ impl<'a> Project<'a> {
         }
         None
     }
+}
+
+/// Whether code is a call of `read_terragrunt_config` that may name a file, or the unit that it belongs to.
+fn may_read_configuration(call: Node<'_>, file: &str) -> bool {
+    let Some(argument) = call
+        .child(1)
+        .filter(|_| call.kind() == Kind::Call && call.name() == "read_terragrunt_config")
+    else {
+        return false;
+    };
+    let text = argument.text();
+    let names_other_file = text.contains(".hcl") && !text.contains("}.hcl");
+    text.contains(path::file_name(file)) || !names_other_file
 }
 
 fn is_step(node: Node<'_>, name: &str) -> bool {

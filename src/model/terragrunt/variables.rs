@@ -11,6 +11,7 @@ use crate::model::role::decrypted_path;
 use crate::model::spelling::UNKNOWN;
 use crate::model::terragrunt::Arc;
 use crate::model::{Role, VariableFlag, is_auto_loaded, path};
+use crate::syntax::Span;
 use crate::syntax::{Location, Node, SourceFile};
 
 /// Terragrunt cannot pass a null in the environment, so it writes this file.
@@ -38,6 +39,20 @@ impl<'a> Unit<'a> {
             Supply::File(file) => Some(*file),
             Supply::Passed(_) | Supply::NullInputs => None,
         })
+    }
+
+    /// The var files below it that only a `-var-file` flag would load.
+    pub(in crate::model) fn unused_var_files(&self) -> Vec<&'a Arc<SourceFile>> {
+        let mut files = Vec::new();
+        for (file, role) in self.workspace.below(self.folder) {
+            if role == Role::VarFile
+                && !is_auto_loaded(file)
+                && self.var_files().all(|own| own.path() != file)
+            {
+                files.extend(self.workspace.file(file));
+            }
+        }
+        files
     }
 
     /// Where it may set a variable in a way that cannot be edited.
@@ -70,10 +85,14 @@ impl<'a> Unit<'a> {
                 if path::folder(file) == folder
                     && is_auto_loaded(file)
                     && !is_decrypted
-                    && !self.skips(path::file_name(file))
                     && let Some(own) = self.workspace.file(file)
                 {
-                    by_name.insert(path::file_name(file).to_owned(), Supply::File(own));
+                    let supply = match self.is_in_copy(file) {
+                        Some(true) => Supply::File(own),
+                        Some(false) => continue,
+                        None => Supply::unknown(own.locate(Span::at(0))),
+                    };
+                    by_name.insert(path::file_name(file).to_owned(), supply);
                 }
             }
         }
@@ -168,11 +187,21 @@ impl<'a> Unit<'a> {
                     .unwrap_or(Supply::unknown(at.clone())),
             );
         }
-        flags.extend(
-            words("optional_var_files")
-                .iter()
-                .filter_map(|file| self.var_file(reader, file, &at)),
-        );
+        for file in words("optional_var_files") {
+            // Terragrunt looks for it beside the unit, and the engine in the copy.
+            let is_beside_unit = reader
+                .scope
+                .locate(self.folder, &file)
+                .is_some_and(|own| self.workspace.contains(&own));
+            let supply = self.var_file(reader, &file, &at);
+            flags.extend(supply.map(|supply| {
+                if is_beside_unit {
+                    supply
+                } else {
+                    Supply::unknown(at.clone())
+                }
+            }));
+        }
         let environment = block
             .get("env_vars")
             .map(|code| environment(reader, code))

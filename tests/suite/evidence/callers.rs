@@ -211,3 +211,12 @@ fn a_submodule_that_is_not_checked_out_may_hold_a_caller() {
     std::fs::create_dir(sandbox.path("prod")).unwrap();
     refused(&sandbox, FIX).says("unreadable-file").says("prod");
 }
+
+#[test]
+fn a_path_that_leaves_the_workspace_may_come_back() {
+    refused(
+        &with("prod/main.tf", &call("'../../checkout/modules/app'")),
+        FIX,
+    )
+    .says("prod/main.tf");
+}

@@ -144,3 +144,45 @@ fn an_argument_whose_changes_are_ignored_does_not_tell_a_key() {
     sandbox.write("terraform.tfstate", state(1, &holding("first")));
     refused(&sandbox, FIX);
 }
+
+#[test]
+fn a_state_is_read_through_the_moves_that_it_has_not_applied() {
+    let call = "module 'app' {; source = './app'; users = ['a']; }";
+    let moved = |from, to| format!("moved {{; from = {from}; to = {to}; }}");
+    let into_call = moved("terraform_data.user", "module.app.terraform_data.user");
+    let through_two = format!(
+        "{}; {}",
+        moved("terraform_data.user", "module.old.terraform_data.user"),
+        moved("module.old", "module.app")
+    );
+    for moves in [into_call, through_two] {
+        let sandbox = sandbox(&[
+            ("main.tf", call),
+            ("moved.tf", &moves),
+            ("app/main.tf", BY_VARIABLE),
+        ]);
+        sandbox.write("terraform.tfstate", state(1, &holding("other")));
+        refused(&sandbox, FIX).says("state-disagrees");
+    }
+}
+
+#[test]
+fn a_state_that_keeps_the_case_of_a_key_disagrees_on_it() {
+    let sandbox = sandbox(&[
+        ("main.tf", BY_VARIABLE),
+        ("terraform.tfvars", "users = ['a']"),
+    ]);
+    sandbox.write("terraform.tfstate", state(1, &holding("A")));
+    refused(&sandbox, FIX).says("state-disagrees");
+}
+
+#[test]
+fn a_state_with_other_values_disagrees_though_it_tells_no_key() {
+    let module = BY_VARIABLE.replace("var.users[count.index]", "upper(var.users[count.index])");
+    let sandbox = sandbox(&[
+        ("main.tf", &module),
+        ("terraform.tfvars", "users = ['a', 'b']"),
+    ]);
+    sandbox.write("terraform.tfstate", state(1, &holding("X")));
+    refused(&sandbox, FIX).says("state-disagrees");
+}

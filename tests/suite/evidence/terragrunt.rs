@@ -466,3 +466,32 @@ fn blocks_move_only_where_a_unit_can_follow() {
     ];
     refused(&with(&files), "move acme_thing.a --to module.m --chdir app").says("terragrunt.hcl");
 }
+
+#[test]
+fn a_var_file_that_may_not_be_loaded_is_unknown() {
+    let other = "users = ['b']";
+    let excluding = "terraform {; source = '../../app'; exclude_from_copy = ['*.tfvars']; }";
+    let cases = [
+        vec![unit(excluding), file("app/terraform.tfvars", other)],
+        vec![
+            unit(&extra("optional_var_files = ['own.tfvars']")),
+            file("app/own.tfvars", other),
+        ],
+        vec![
+            unit(&format!("{SOURCE}; inputs = {{ users = ['a'] }}")),
+            file("live/prod/eu.tfvars", other),
+        ],
+    ];
+    for files in cases {
+        refused(&with(&files), FIX);
+    }
+}
+
+#[test]
+fn moves_go_to_a_file_that_is_copied() {
+    let sandbox = with(&vec![unit(
+        "terraform {; source = '../../app'; exclude_from_copy = ['moved.tf']; }; inputs = { users = ['a'] }",
+    )]);
+    sandbox.run(FIX).exits(0);
+    assert_eq!(keys(&sandbox, "app/module_moved.tf"), "a");
+}

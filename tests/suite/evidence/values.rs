@@ -249,3 +249,16 @@ fn moves_are_not_written_where_git_would_leave_them_out() {
     sandbox.git("add .");
     refused(&sandbox, FIX).says("git ignores it");
 }
+
+#[test]
+fn a_module_that_is_called_keeps_its_own_var_files() {
+    let sandbox = sandbox(&[
+        ("app/main.tf", BY_VARIABLE),
+        ("app/prod.tfvars", "users = ['b', 'a']"),
+        (
+            "all/main.tf",
+            "module 'app' {; source = '../app'; users = ['a', 'b']; }",
+        ),
+    ]);
+    refused(&sandbox, FIX).says("app/prod.tfvars");
+}

@@ -990,3 +990,36 @@ fn a_data_file_is_reached_through_the_start_of_its_name() {
     )
     .exits(UNDECIDED);
 }
+
+#[test]
+fn a_mark_counts_on_a_null_and_in_a_branch_that_is_skipped() {
+    let block = |value| {
+        format!(
+            "resource 'random_password' 'p' {{ count = length(var.names) }}; resource 'random_pet' 'n' {{ prefix = sensitive('x') }}; resource 'random_id' 'r' {{ prefix = {value} }}"
+        )
+    };
+    for (old, new) in [
+        ("null", "sensitive(null)"),
+        ("'a'", "true ? 'a' : random_password.p[0].result"),
+        ("'a'", "true ? 'a' : '${random_pet.n.prefix}-'"),
+    ] {
+        let run = compare(
+            &[("shared.tf", SHARED), ("main.tf", &block(old))],
+            &[("main.tf", &block(new))],
+            "",
+        );
+        assert_ne!(run.code, Some(SAME), "{new}");
+    }
+}
+
+#[test]
+fn an_output_that_may_be_null_is_not_certain_to_come() {
+    expect_blocks(
+        UNDECIDED,
+        &[(
+            "",
+            "output 'o' { value = var.on ? aws_vpc.a.id : null }",
+            "output.o",
+        )],
+    );
+}

@@ -350,7 +350,7 @@ fn objects_that_only_look_alike_are_not_paired() {
     let import = "import {\n  to = terraform_data.b\n  id = \"x\"\n}\n";
     assert_eq!(
         verdicts(&block("a", ""), &(block("b", "") + import)),
-        [""; 0]
+        ["needs-decision"]
     );
 }
 
@@ -577,4 +577,31 @@ fn a_block_that_takes_over_all_the_readers_of_another_is_its_successor() {
             + &block("reader", &format!("input = terraform_data.{name}.id"))
     };
     assert_eq!(verdicts(&code("a", "var.v"), &code("b", "var.w")), ["a>b"]);
+}
+
+#[test]
+fn a_password_is_not_handed_to_another_owner() {
+    let password = "resource \"random_password\" \"NAME\" {\nlength = 8\n}\n";
+    let output = "output \"NAME\" {\nvalue = random_password.NAME.result\nsensitive = true\n}\n";
+    let user = block(
+        "NAME",
+        "input = { name = \"NAME\", secret = random_password.NAME.result }",
+    );
+    let through_local = block("NAME", "input = { name = \"NAME\", secret = local.NAME }")
+        + "locals {\nNAME = random_password.NAME.result\n}\n";
+    let file = "resource \"local_file\" \"NAME\" {\nfilename = \"NAME.txt\"\ncontent = random_password.NAME.result\n}\n";
+    let mut changes = Vec::new();
+    for readers in [output, &(user + output), &through_local, file] {
+        changes
+            .push(["ada", "bo"].map(|name| format!("{password}{readers}").replace("NAME", name)));
+    }
+    changes.push(["bo", "cy"].map(|name| format!("resource \"random_password\" \"all\" {{\nfor_each = {{ ada = 8, {name} = 8 }}\nlength = each.value\n}}\n")));
+    changes.push([("a", r#"["ada", "bo"]"#), ("b", r#"["bo", "ada"]"#)].map(|(name, list)| format!("resource \"random_password\" \"{name}\" {{\ncount = length({list})\nlength = 8\n}}\n")));
+    for [base, change] in changes {
+        let verdicts = verdicts(&base, &change);
+        assert!(
+            verdicts.iter().all(|verdict| !verdict.contains('>')),
+            "{change}{verdicts:?}"
+        );
+    }
 }

@@ -76,3 +76,14 @@ fn an_editors_buffer_is_held_against_the_last_commit() {
         .says("refused[state-disagrees]");
     assert!(!run.stdout.contains("moved"));
 }
+
+#[test]
+fn an_edit_is_still_seen_after_the_block_has_moved() {
+    let repository = edited("a b", "b a");
+    repository
+        .run("move terraform_data.a --to module.m")
+        .exits(0);
+    repository
+        .run("fix --only count-to-for-each")
+        .says("refused[state-disagrees]");
+}

@@ -165,7 +165,7 @@ impl<'i> Leftovers<'i> {
                 address: object.address.clone(),
             })
             .collect();
-        created.retain(|new| !overlapped.contains(&new.address) && !replay.imports(&new.address));
+        created.retain(|new| !overlapped.contains(&new.address));
         lost.sort_by(|a, b| a.address.cmp(&b.address));
         created.sort_by(|a, b| a.address.cmp(&b.address));
         Self {

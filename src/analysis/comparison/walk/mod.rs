@@ -10,6 +10,7 @@ use crate::analysis::comparison::inventory::{
     Existence, Failure, Inventory, Object, ObjectKind, Setting, SettingRole, without_sensitivity,
 };
 use crate::eval::{self, Cause, EvalResult, Invalid, Scope, Value};
+use crate::eval::{Term, Type};
 use crate::instance::{self, Body, Evaluator, Instance, Member, ProviderUse};
 use crate::model::{
     Address, Module, ProviderConfig, ProviderName, Symbol, SymbolKind, block_name, is_override,
@@ -132,6 +133,18 @@ impl<'a> Walk<'_, 'a> {
         }
 
         let value = eval::convert(&value, &place.module.declared_type(symbol)).unwrap_or(value);
+        let is_string_attribute = value.ty() == Type::String
+            && matches!(value.cause(), Some(Cause::Apply(_)))
+            && !matches!(value.term(), Some(Term::Choice { .. }))
+            && place
+                .module
+                .argument(symbol, "value")
+                .is_some_and(|code| place.module.follow_locals(code).kind() != Kind::Conditional);
+        let role = if value.may_be_null() && !is_string_attribute {
+            SettingRole::NullableOutput
+        } else {
+            SettingRole::Argument
+        };
         let value = eval::detached(&value, &self.evaluator.scope(place.instance));
         if value.is_null() {
             return;
@@ -150,14 +163,7 @@ impl<'a> Walk<'_, 'a> {
         }
         let mut value = without_sensitivity(&value);
         value.marks.sensitive = is_sensitive;
-        let settings = BTreeMap::from([(
-            "value".to_owned(),
-            Setting {
-                value,
-                at,
-                role: SettingRole::Argument,
-            },
-        )]);
+        let settings = BTreeMap::from([("value".to_owned(), Setting { value, at, role })]);
         self.add(
             ObjectKind::Output,
             place,

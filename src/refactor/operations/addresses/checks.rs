@@ -134,6 +134,16 @@ pub fn check_free<'a>(
     if let Some(declaration) = module.declaration(new) {
         return Err(taken(new, "is already declared").at(declaration, "declared here"));
     }
+    let mut in_tests = cx
+        .project
+        .test_files_of(module)
+        .into_iter()
+        .flat_map(|file| file.root().blocks("variable"));
+    if new.kind == SymbolKind::Variable
+        && let Some(own) = in_tests.find(|block| block.label(0) == Some(new.name))
+    {
+        return Err(taken(new, "is already declared by a test").at(own, "declared here"));
+    }
     for reference in cx.project.references(module, new)? {
         match reference.usage {
             Usage::History => check_history(module, new, coming, reference.node)?,

@@ -4,6 +4,7 @@ use crate::analysis::flow::{Step, types};
 use crate::analysis::reads::Reads;
 use crate::analysis::{Context, Sensitivity};
 use crate::change::{Draft, Refusal, RefusalCode};
+use crate::eval::Family;
 use crate::eval::{self, Type};
 use crate::model::{Feature, Symbol, SymbolKind};
 use crate::refactor::{Operation, Request, Rewrites, Target};
@@ -118,6 +119,18 @@ fn lift<'a>(
         return Err(optional
             .refusal("would not be sensitive where the null that it replaces is")
             .at(first.value, "sensitive"));
+    }
+    // A default joins the elements of a map that is given for the object, and they then take one type.
+    if cx.module.declared_type(variable).has_any() {
+        for (giver, given) in cx.project.given_values(cx.module, variable)? {
+            if cx.generic_value_in(giver, given).family() == Some(Family::Map)
+                && optional.path.is_empty()
+            {
+                return Err(optional
+                    .refusal("could convert the other elements of a map")
+                    .at(given, "a map"));
+            }
+        }
     }
     let default = format!(", {}", first.default.unwrapped().code());
     draft.splice_in(optional.ty, Span::at(optional.ty.span().end), &default);

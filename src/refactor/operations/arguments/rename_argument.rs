@@ -4,6 +4,7 @@ use crate::analysis::nested_blocks::{counterparts, is_meta, items_named, nesting
 use std::iter::successors;
 
 use crate::analysis::Context;
+use crate::analysis::Sensitivity;
 use crate::analysis::reads::{Read, Reads};
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
 use crate::model::{self, Binder, Symbol, decides_addresses, first_word};
@@ -79,7 +80,7 @@ fn run<'a>(
         check_unobserved(&reads, &from, is_retyped || read_as.is_some())?;
     }
     for read in reads.of_field.iter().rev() {
-        rename_read(draft, *read, &to, read_as)?;
+        rename_read(cx, draft, *read, &to, read_as)?;
     }
     for ignored in cx.module.ignored_changes(owner) {
         rename_ignored(draft, ignored, &nesting, &from, &to);
@@ -150,6 +151,7 @@ fn rename_dynamic<'a>(draft: &mut Draft<'a>, block: Node<'a>, from: &str, to: &s
 }
 
 fn rename_read<'a>(
+    cx: &Context<'a>,
     draft: &mut Draft<'a>,
     read: Read<'a>,
     to: &str,
@@ -162,7 +164,16 @@ fn rename_read<'a>(
     let Some(read_as) = read_as else {
         return Ok(());
     };
-    if read.is_taken_apart() || model::is_static(read.node) {
+    // A sensitive key marks what it picks from a map, and not from an object.
+    let key = read
+        .node
+        .next_step()
+        .filter(|step| step.kind() == Kind::Index)
+        .and_then(|index| index.child(1));
+    let has_secret_key = key
+        .zip(cx.project.module_of(read.node.file().path()))
+        .is_some_and(|(key, module)| cx.sensitivity_in(module, key) == Sensitivity::Sensitive);
+    if read.is_taken_apart() && !has_secret_key || model::is_static(read.node) {
         return Ok(());
     }
     if read.node.traversal_root().kind() == Kind::SplatElement {

@@ -371,7 +371,8 @@ fn is_inside(code: Node<'_>, block_type: &str) -> bool {
 }
 
 fn reads_file(node: Node<'_>) -> bool {
-    node.kind() == Kind::Call && node.name().contains("file")
+    node.kind() == Kind::Call
+        && (node.name().contains("file") || node.name().starts_with("provider::"))
 }
 
 fn cannot_fail(code: Node<'_>) -> bool {
@@ -401,7 +402,7 @@ fn lines_up(first: Node<'_>, other: Node<'_>, must_stay: bool) -> bool {
         Kind::Call => {
             let is_same_call = matches!(other.expr(), Expr::Call { name, expands_last: false, .. } if name == first.name());
             is_same_call
-                && !matches!(first.name(), "try" | "can")
+                && !matches!(first.name(), "try" | "can" | "convert" | "core::convert")
                 && (must_stay || holds_object(first))
         }
         Kind::Template | Kind::Heredoc => must_stay && have_same_parts(first, other),

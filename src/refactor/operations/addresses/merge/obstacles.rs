@@ -128,6 +128,7 @@ fn check_uses<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> Result<(), Refusal> {
 pub fn compare<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<Comparison<'a>, Refusal> {
     check_independent(cx, members)?;
     check_same_waits(cx, members)?;
+    check_partial_runs(cx, members)?;
     let comparison = differences::find(cx, members)?;
     for difference in &comparison.differences {
         check_difference(cx, members, difference)?;
@@ -200,6 +201,57 @@ fn resources_named_by<'a>(cx: &Context<'a>, user: Symbol<'a>) -> BTreeSet<Symbol
         .used_by(user)
         .filter(|used| used.kind == SymbolKind::Resource)
         .collect()
+}
+
+/// A run with targets or an expected failure leaves out some blocks, and would treat all the instances of one alike.
+fn check_partial_runs<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<(), Refusal> {
+    let graph = cx.dependencies();
+    let named = |list: Option<Node<'a>>| -> Vec<Symbol<'a>> {
+        let roots = list.into_iter().flat_map(model::free_variables);
+        roots
+            .filter_map(Symbol::starting_at)
+            .map(|(symbol, _)| symbol)
+            .collect()
+    };
+    let is_split = |holds: &dyn Fn(Symbol<'a>) -> bool| {
+        members
+            .iter()
+            .any(|member| holds(member.symbol) != holds(members[0].symbol))
+    };
+    for run in cx.project.runs_of(cx.module) {
+        let targets = named(
+            run.block
+                .blocks("plan_options")
+                .find_map(|options| options.get("target")),
+        );
+        let failing = named(run.block.get("expect_failures"));
+        let goes_on = failing.len() > 1 || run.block.blocks("assert").next().is_some();
+        let needs_more = |member| {
+            graph.used_by(member).any(|used| {
+                used.kind.has_state() && targets.iter().all(|target| !graph.leads_to(*target, used))
+            })
+        };
+        let is_targeted = members.iter().any(|member| {
+            targets
+                .iter()
+                .any(|target| graph.leads_to(*target, member.symbol))
+        });
+        if is_targeted && is_split(&needs_more)
+            || goes_on
+                && failing
+                    .iter()
+                    .any(|failed| is_split(&|member| graph.leads_to(member, *failed)))
+        {
+            let reason = "a test plans only a part of the module, and these blocks would no longer be apart in it";
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "merge them by hand, with that test",
+            )
+            .at(run.block, "this run"));
+        }
+    }
+    Ok(())
 }
 
 fn check_difference<'a>(

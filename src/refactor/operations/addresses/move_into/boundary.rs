@@ -1,6 +1,7 @@
 //! The part of a reference that is passed over a module's boundary, and a name for it.
 
 use crate::analysis::Context;
+use crate::analysis::Sensitivity;
 use crate::change::layout::snake_case;
 use crate::change::{Draft, Refusal, names};
 use crate::model::{self, Address, Repetition, Symbol, SymbolKind, attributes};
@@ -97,8 +98,14 @@ impl<'a> BoundaryValue<'a> {
                 "map(string)",
             ),
         };
-        let all =
-            Self::plain(plural(noun, attribute), code, reference).typed(symbol, attribute, ty);
+        let mut all = Self::plain(plural(noun, attribute), code, reference);
+        // A sensitive key marks what it picks from a map, and not from an object.
+        if index
+            .child(1)
+            .is_none_or(|key| cx.sensitivity(key) != Sensitivity::Sensitive)
+        {
+            all = all.typed(symbol, attribute, ty);
+        }
         Some(Self {
             picked: Some(read),
             ..all

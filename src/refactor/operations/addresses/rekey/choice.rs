@@ -4,6 +4,7 @@ use super::plan::{Guarding, Plan};
 use super::refusals;
 use crate::analysis::Context;
 use crate::analysis::keys::{Domain, KeySearch, Keys, Order};
+use crate::analysis::origins;
 use crate::analysis::repetition::Source;
 use crate::change::{Refusal, RefusalCode, layout, or_list};
 use crate::eval::Family;
@@ -183,6 +184,7 @@ impl<'a> Choice<'_, 'a> {
                 .switches
                 .iter()
                 .any(|switch| switch.tests_presence(module))
+            && !origins::may_pick_null(self.cx, self.search.domain.node)
             && self.search.is_there_when_off()
     }
 

@@ -91,7 +91,7 @@ fn rename<'a>(
     let references = cx.references(old)?;
     interface::check(cx, draft, old, new, &references)?;
     if old.ty != new.ty
-        && let Some((_, mock)) = mocks::of_block(cx.project, cx.module, old).first()
+        && let Some(mock) = mocks::of_block(cx.project, cx.module, old)
     {
         let reason = format!(
             "a test mocks {old} by its provider or its type, and that would no longer apply"
@@ -101,7 +101,7 @@ fn rename<'a>(
             reason,
             "take that mock out, and run again",
         )
-        .at(*mock, "mocked here"));
+        .at(mock, "mocked here"));
     }
     for &definition in cx.module.definitions(old) {
         relabel(draft, definition, old, new)?;

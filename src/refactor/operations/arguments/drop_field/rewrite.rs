@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::field_search::FieldSearch;
 use crate::analysis::Context;
+use crate::analysis::Sensitivity;
 use crate::analysis::dependencies::carries_a_wait;
 use crate::analysis::flow::{Key, Read, Uses, picked_key};
 use crate::change::{Draft, Refusal, RefusalCode};
@@ -293,7 +294,7 @@ impl<'a> Writer<'_, '_, 'a> {
             );
         }
         let needs_map = is_needed_reference(read.node, self.found.field)
-            || self.found.is_secret
+            || self.needs_mark_of_map(read, step)?
             || !self.keep_wait(read);
         let call = read.node.consumer().unwrap_or(read.node);
         let (node, code) = match call.call("try") {
@@ -319,6 +320,28 @@ impl<'a> Writer<'_, '_, 'a> {
         };
         self.draft.replace(node, &code);
         Ok(())
+    }
+
+    /// Whether a read gets a sensitive mark from its map. A sensitive key marks what it picks from a map, and
+    /// not what it picks from an object.
+    fn needs_mark_of_map(&self, read: &Read<'a>, step: Node<'a>) -> Result<bool, Refusal> {
+        let is_sensitive =
+            |code| self.found.cx.sensitivity_in(read.module, code) == Sensitivity::Sensitive;
+        let is_unmarked = read
+            .node
+            .descendants()
+            .any(|node| node.call::<1>("nonsensitive").is_some());
+        if is_unmarked || !self.found.is_secret && picked_key(step).is_some_and(is_sensitive) {
+            let reason =
+                "the key in the place of this read may not be as sensitive as the field is";
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "change that read by hand, and run again",
+            )
+            .at(read.node, "read here"));
+        }
+        Ok(self.found.is_secret || is_sensitive(read.node))
     }
 
     /// Has a block go on waiting for what the map waits for. False if only a read of the map can do that.
