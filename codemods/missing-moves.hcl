@@ -13,7 +13,8 @@ doc = <<-MD
   - or the same readers, and no argument that certainly differs, tags and descriptions aside.
   - or the same block, which has one instance before and after.
 
-  It pairs nothing that the plan is known to replace, such as a `terraform_data` with other `triggers_replace`. Nor does it
+  It pairs nothing that the plan is known to replace, such as a `terraform_data` with other `triggers_replace`, nor
+  two whose provisioners run other commands. Nor does it
   pair objects that only their keys or their readers tell apart, such as the passwords of two users.
 
   It writes the fewest blocks, each in the innermost module where it holds for every caller. Otherwise it warns, and

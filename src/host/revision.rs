@@ -177,7 +177,9 @@ pub(super) fn committed(root: &Path, now: &Sources, buffer: Option<String>) -> C
         {
             diff.deleted.push(path);
         }
-        baseline_at(&git, "HEAD", &diff, BTreeSet::new(), &now).ok()
+        let mut new = BTreeSet::from_iter(git.untracked().ok()?);
+        new.retain(|file| matches!(now.role(file), Role::Configuration | Role::VarFile));
+        baseline_at(&git, "HEAD", &diff, new, &now).ok()
     })
 }
 

@@ -151,7 +151,9 @@ impl<'a> Project<'a> {
             match unit.root.as_deref() {
                 Some(root) if root == folder => self.add_unit_code(unit, root, &mut found),
                 // The unit's own files are not all of their module.
-                Some(root) if unit.folder == folder => found.extend(self.code_in(root)),
+                Some(_) if unit.folder == folder => {
+                    found.push(Companion::Unknown(unit.place_of_source()))
+                }
                 // The unit's subfolders are copied over the module's.
                 Some(root) if path::is_within(folder, root) => {
                     let inside = path::relative(root, folder);
@@ -203,7 +205,11 @@ impl<'a> Project<'a> {
                 });
             }
         }
-        found.extend(unit.arguments_with_addresses().map(Companion::Words));
+        found.extend(
+            unit.arguments_with_addresses()
+                .into_iter()
+                .map(Companion::Words),
+        );
         found.extend(
             unit.lost_include()
                 .cloned()

@@ -600,20 +600,30 @@ impl<'a> Project<'a> {
             return deployments;
         }
         let is_alone = deployments.len() == 1;
+        // `prod.tfvars` goes with the workspace `prod`, and with those that nothing else goes with.
+        let is_paired = |deployment: &Deployment<'a>| {
+            deployment.kind == DeploymentKind::VarFile && workspaces.contains(&*deployment.name)
+        };
+        let mut unclaimed = BTreeSet::new();
+        if deployments.iter().all(is_paired) {
+            unclaimed.clone_from(&workspaces);
+            unclaimed.retain(|workspace| {
+                deployments
+                    .iter()
+                    .all(|deployment| deployment.name != *workspace)
+            });
+        }
         let mut repeated = Vec::new();
         for deployment in deployments {
             if deployment.workspace.is_some() {
                 repeated.push(deployment);
                 continue;
             }
-            // `prod.tfvars` goes with the workspace `prod` and with no other.
-            let is_paired = deployment.kind == DeploymentKind::VarFile
-                && workspaces.contains(&*deployment.name);
-            for workspace in workspaces
-                .iter()
-                .filter(|workspace| !is_paired || **workspace == deployment.name)
-            {
-                let name = if is_alone || is_paired {
+            let is_paired = is_paired(&deployment);
+            for workspace in workspaces.iter().filter(|workspace| {
+                !is_paired || **workspace == deployment.name || unclaimed.contains(*workspace)
+            }) {
+                let name = if is_alone || is_paired && **workspace == deployment.name {
                     (*workspace).to_owned()
                 } else {
                     format!("{}-{workspace}", deployment.name)

@@ -113,7 +113,10 @@ impl<'a> Module<'a> {
                 format!("hashicorp/{source}")
             };
         }
-        format!("hashicorp/{local_name}")
+        match local_name {
+            "terraform" => "terraform.io/builtin/terraform".to_owned(),
+            _ => format!("hashicorp/{local_name}"),
+        }
     }
 
     /// The name that this module has for a provider, if it declares one.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Address, InstanceKey, Module, Project, State, Step, Symbol};
+use super::{Address, InstanceKey, Module, Project, State, Symbol};
 
 impl<'a> Project<'a> {
     /// The keys that states hold for a resource or a call, in any instance of its module.
@@ -11,6 +11,18 @@ impl<'a> Project<'a> {
         module: &'a Module<'a>,
         block: Symbol<'_>,
     ) -> Vec<(&'a State, Option<InstanceKey>)> {
+        let stored = self.stored_instances(module, block).into_iter();
+        stored
+            .map(|(_, state, address)| (state, address.last_key().cloned()))
+            .collect()
+    }
+
+    /// The same with their whole addresses, each after the folder of its root.
+    pub fn stored_instances(
+        &'a self,
+        module: &'a Module<'a>,
+        block: Symbol<'_>,
+    ) -> Vec<(&'a str, &'a State, Address)> {
         let mut above = BTreeMap::from([(module.folder, module)]);
         above.extend(
             self.ancestry(module)
@@ -24,11 +36,15 @@ impl<'a> Project<'a> {
             };
             for state in root.states.iter().flatten() {
                 for (address, instances) in state.resources() {
-                    match self.step_of(outer, address, module, block) {
-                        Some(call) if call.is_module() => found.push((&**state, call.key.clone())),
-                        Some(_) => {
-                            found.extend(instances.keys().map(|key| (&**state, key.clone())))
-                        }
+                    match self.depth_of(outer, address, module, block) {
+                        Some(depth) if address.0[depth].is_module() => found.push((
+                            outer.folder,
+                            &**state,
+                            Address(address.0[..=depth].to_vec()),
+                        )),
+                        Some(_) => found.extend(instances.keys().map(|key| {
+                            (outer.folder, &**state, address.with_last_key(key.clone()))
+                        })),
                         None => {}
                     }
                 }
@@ -38,18 +54,18 @@ impl<'a> Project<'a> {
     }
 
     /// The step of an address from a root that names a block of a module.
-    fn step_of<'s>(
+    fn depth_of(
         &'a self,
         root: &'a Module<'a>,
-        address: &'s Address,
+        address: &Address,
         module: &Module<'a>,
         block: Symbol<'_>,
-    ) -> Option<&'s Step> {
+    ) -> Option<usize> {
         let mut holder = root;
-        for step in &address.0 {
+        for (depth, step) in address.0.iter().enumerate() {
             let symbol = step.symbol()?;
             if holder.folder == module.folder && symbol == block {
-                return Some(step);
+                return Some(depth);
             }
             holder = self.callee(holder, holder.resolve(symbol)?)?;
         }

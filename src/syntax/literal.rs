@@ -16,6 +16,15 @@ impl<'a> Node<'a> {
         let inner = |quoted: &'a str| &quoted[1..quoted.len() - 1];
         Some(match node.file().dialect() {
             Dialect::JsonValues => unescape_json(inner(node.text())),
+            // The engine takes a default as plain text.
+            _ if node.is_json()
+                && node.is_in_argument("default")
+                && node
+                    .top_block()
+                    .is_some_and(|block| block.is_block("variable")) =>
+            {
+                unescape_json(inner(node.text()))
+            }
             _ if node.is_json() => unescape(&unescape_json(inner(node.text())), false)
                 .into_owned()
                 .into(),

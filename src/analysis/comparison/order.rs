@@ -94,7 +94,12 @@ pub(super) fn compare<'o, 'n>(
         }
         let delays: Option<Vec<Note>> = earlier
             .into_iter()
-            .map(|earlier| order.delay(earlier, address))
+            .map(|earlier| {
+                order
+                    .delay(earlier, address)
+                    .or_else(|| order.lost_delay(earlier, address))
+                    .or_else(|| order.lost_wait(earlier, address))
+            })
             .collect();
         out.notes.extend(delays.unwrap_or_default().pop());
     }
@@ -184,6 +189,29 @@ impl Order<'_, '_> {
                     format!("{address} is now read only after changes to {awaited} are applied"),
                     self.new.place(new),
                 ));
+            }
+        }
+        None
+    }
+
+    /// A data source that is no longer put off is read before what it reads is there.
+    fn lost_delay(&mut self, earlier: &Address, address: &Address) -> Option<Note> {
+        let (old, new) = (self.old.find(earlier)?, self.new.find(address)?);
+        let delaying: BTreeSet<Address> = self
+            .new
+            .delaying(new)
+            .into_iter()
+            .map(|node| self.new.address(node))
+            .collect();
+        for node in self.old.delaying(old) {
+            let targets = self.successors_of(&self.old.address(node));
+            if let Some(target) = targets.first()
+                && targets.is_disjoint(&delaying)
+                && self.new.find(target).is_some()
+            {
+                let text =
+                    format!("{address} is no longer read after changes to {target} are applied");
+                return Some(Note::new(NoteKind::Order, text, self.new.place(new)));
             }
         }
         None

@@ -11,11 +11,13 @@ use crate::model::{Project, Role, VariableFlag, path};
 
 /// A step up in a path, with the directories that follow it.
 static UPWARDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?:\.\./)+((?:[\w.-]+/)*)([\w.-]+\x22)?|[/\x22]\.\.\x22|dirname\(").ok()
+    Regex::new(r"(?:\.\./)+((?:[\w.-]+/)*)([\w.-]+\x22)?|[/\x22]\.\.[\x22$]|dirname\(|abspath\(path\.(?:root|module)\),|path\.cwd,").ok()
 });
 
 /// The data files and templates that may give the path of another file.
-const MAY_HOLD_PATHS: [&str; 6] = [".yaml", ".yml", ".json", ".tftpl", ".tpl", ".tmpl"];
+const MAY_HOLD_PATHS: [&str; 10] = [
+    ".sh", ".cfg", ".conf", ".csv", ".yaml", ".yml", ".json", ".tftpl", ".tpl", ".tmpl",
+];
 
 pub(super) struct Reach {
     /// The directories of all the roots that may be reached, in either revision.
@@ -127,23 +129,31 @@ fn possible_readers<'a>(project: &'a Project<'a>, files: &[&str]) -> BTreeSet<St
             }
         }
     }
-    let data: Vec<&str> = files
+    let mut seen = BTreeSet::new();
+    let mut data: Vec<&str> = files
         .iter()
         .copied()
         .filter(|file| project.sources.role(file) == Role::Other)
         .collect();
-    for (path, role) in project.sources.below("") {
-        if !data.is_empty()
-            && (matches!(role, Role::Configuration | Role::VarFile)
-                || role == Role::Other
-                    && MAY_HOLD_PATHS.iter().any(|ending| path.ends_with(ending)))
-            && project
-                .sources
-                .peek(path, |text| leads_up_to(text, &data))
-                .unwrap_or(true)
-        {
-            readers.extend(project.owner(path));
+    // A file that leads to one of them is as good as changed.
+    while !data.is_empty() {
+        let mut leading = Vec::new();
+        for (path, role) in project.sources.below("") {
+            let is_data =
+                role == Role::Other && MAY_HOLD_PATHS.iter().any(|ending| path.ends_with(ending));
+            if (is_data || matches!(role, Role::Configuration | Role::VarFile))
+                && project
+                    .sources
+                    .peek(path, |text| leads_up_to(text, &data))
+                    .unwrap_or(true)
+            {
+                readers.extend(project.owner(path));
+                if is_data && seen.insert(path) {
+                    leading.push(path);
+                }
+            }
         }
+        data = leading;
     }
     readers.into_iter().map(str::to_owned).collect()
 }
@@ -161,7 +171,15 @@ fn leads_up_to(code: &[u8], files: &[&str]) -> bool {
                 .unwrap_or_default()
         };
         // The last name may be only the start of one, or another step up.
-        let named = format!("/{}{}", part(1), part(2).trim_end_matches(['"', '.']));
+        let written = path::clean(&format!(
+            "{}{}",
+            part(1),
+            part(2).trim_end_matches(['"', '.'])
+        ));
+        let named = format!(
+            "/{}",
+            written.trim_start_matches("../").trim_end_matches('.')
+        );
         if files
             .iter()
             .any(|file| format!("/{file}/").contains(&named))

@@ -222,7 +222,13 @@ impl<'a> Flow<'_, 'a> {
     fn follow_merge(&mut self, object: Node<'a>, call: Node<'a>, carrier: &Carrier<'a>) {
         self.escape(object, How::Merged);
         let field = &self.search.field;
-        let mut is_intact = true;
+        // The result, and so the field, takes the mark of any argument.
+        let mut others = call
+            .children()
+            .skip(1)
+            .filter(|other| !other.encloses(object));
+        let mut is_intact =
+            !others.any(|other| self.cx.generic_value_in(self.module, other).marks.sensitive);
         for later in object.later_siblings() {
             if later.unwrapped().kind() == Kind::Object && later.unwrapped().entry(field).is_some()
             {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::evidence::KeyEvidence;
 use super::problem::{Keyed, unknown};
 use super::state_keys::confirmed_by_state;
+use super::stored_address;
 use super::{KeyProblem, Keys, Party};
 use crate::analysis::{Context, Proven};
 use crate::eval::Marks;
@@ -171,9 +172,29 @@ impl<'a> Placer<'_, 'a> {
         }
         for (deployment, views) in deployments.into_values() {
             let moves = self.merge(&views)?;
+            let first = self.placement.moves.len();
             self.add(MoveHolder::Script(deployment), &moves)?;
+            self.add_under_earlier_addresses(deployment, first);
         }
         Ok(())
+    }
+
+    /// A script runs before the plan, so the state may not have applied the `moved` blocks that lead to the block.
+    fn add_under_earlier_addresses(&mut self, deployment: &Deployment<'a>, first: usize) {
+        let mut known = BTreeMap::new();
+        for (holder, from, to) in self.placement.moves[first..].to_vec() {
+            let earlier = known
+                .entry(from.without_last_key())
+                .or_insert_with_key(|block| {
+                    stored_address::earlier(self.cx.project, deployment.root, block)
+                });
+            for block in earlier {
+                let keyed = |address: &Address| block.with_last_key(address.last_key().cloned());
+                self.placement
+                    .moves
+                    .push((holder, keyed(&from), keyed(&to)));
+            }
+        }
     }
 
     /// The same evidence from its caller, unless the call has no instance for it.

@@ -4,17 +4,31 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::evidence::{InstanceCollection, KeyEvidence, KeyMap};
 use super::problem::Keyed;
+use super::stored_address;
 use super::{Domain, KeyProblem, Order};
 use crate::analysis::Context;
+use crate::analysis::repetition::Basis;
 use crate::analysis::repetition::Source;
+use crate::analysis::repetition::lists_picked_from;
 use crate::eval::Marks;
 use crate::instance::Instance;
+use crate::model::InstanceKey;
 use crate::model::Project;
-use crate::model::{Address, Module, Move, Symbol};
+use crate::model::{Address, Module, Symbol};
 use crate::syntax::Node;
 
-/// Names a module instance in both revisions. It is `None` for any inputs.
+/// Names a module instance in the earlier revision: its root, its deployment and its address. `None` is for any inputs.
 type Whereabouts = Option<(String, String, Address)>;
+
+/// The keys by position in each instance of a module, with what they rest on.
+type EarlierKeys = BTreeMap<Whereabouts, (KeyMap, Marks)>;
+
+/// What an instance of a block was in the earlier revision.
+struct Predecessor<'a> {
+    module: &'a Module<'a>,
+    block: Symbol<'a>,
+    whereabouts: Whereabouts,
+}
 
 /// With a base, the moves start from its positions. Without one, a list whose positions differ from the last
 /// commit's may be deployed in either order.
@@ -31,71 +45,120 @@ pub(super) fn follow_edits<'a>(
     if domain.is_for_each() || !block.kind.has_state() || !evidence.iter().any(needs_positions) {
         return Ok(());
     }
-    let Some(earlier) = earlier_keys(cx, block, domain, key) else {
+    let has_changes = cx
+        .project
+        .settings
+        .deployed()
+        .is_some_and(|baseline| !baseline.changed.is_empty());
+    let Some(project) = cx.project.earlier().filter(|_| has_changes) else {
         return Ok(());
     };
-    // An instance may have got another address since, or its deployment another name.
-    let present: BTreeSet<Whereabouts> = evidence
+    let predecessors: Vec<_> = evidence
         .iter()
-        .map(|found| whereabouts(cx, found.instance))
+        .map(|found| predecessor(cx, project, found.instance, block))
         .collect();
-    let gone: Vec<&(KeyMap, Marks)> = earlier
+    let present: BTreeSet<&Whereabouts> = predecessors
         .iter()
-        .filter(|(place, _)| !present.contains(place))
-        .map(|(_, old)| old)
+        .flatten()
+        .map(|old| &old.whereabouts)
         .collect();
-    for found in evidence.iter_mut().filter(|found| needs_positions(found)) {
-        let Ok(keys) = &found.keys else {
+    let mut known = BTreeMap::new();
+    for (found, old) in evidence
+        .iter_mut()
+        .zip(&predecessors)
+        .filter(|(found, _)| needs_positions(found))
+    {
+        let (Ok(keys), Some(old)) = (&found.keys, old) else {
             continue;
         };
-        let unshifted = gone
-            .iter()
-            .find(|(old_keys, _)| old_keys == keys)
-            .or(gone.first());
-        let partner = earlier.get(&whereabouts(cx, found.instance));
-        let is_clear = partner.is_some() || gone.len() == 1;
-        let Some((old_keys, marks)) = partner.or(unshifted.copied()) else {
-            continue;
-        };
-        // A value that was only a default says nothing against one that is given now.
-        if marks.is_assumed() && !found.marks.is_assumed() {
-            continue;
-        }
-        let deployed = deployed_keys(old_keys, keys);
-        let Some((index, key)) = keys
-            .iter()
-            .find(|(index, key)| deployed.get(index) != Some(key))
-        else {
-            continue;
-        };
-        if cx.project.settings.baseline.is_none() || !is_clear {
-            return Err(KeyProblem::EditedList {
-                index: index.clone(),
-                key: key.clone(),
-                places: found.places(),
+        found.predates_count |= old.module.repeater(old.block).is_none();
+        let earlier: &EarlierKeys = known
+            .entry((old.module.folder, old.block))
+            .or_insert_with(|| earlier_keys(project, old, domain, key).unwrap_or_default());
+        if let Some(edit) = edit_of(earlier, old, &present, keys, &found.marks) {
+            if cx.project.settings.baseline.is_none() || !edit.is_clear {
+                return Err(KeyProblem::EditedList {
+                    index: edit.index,
+                    key: edit.key,
+                    places: found.places(),
+                }
+                .into());
             }
-            .into());
+            found.deployed_keys = Some(edit.deployed);
         }
-        found.deployed_keys = Some(deployed);
     }
     Ok(())
 }
 
-fn earlier_keys<'a>(
-    cx: &Context<'a>,
-    block: Symbol<'a>,
-    domain: Domain<'a>,
-    key: Node<'_>,
-) -> Option<BTreeMap<Whereabouts, (KeyMap, Marks)>> {
-    if cx.project.settings.deployed()?.changed.is_empty() {
+/// A list whose elements are not where they were.
+struct Edit {
+    deployed: KeyMap,
+    /// The first element that has moved.
+    index: InstanceKey,
+    key: String,
+    /// False if the list may be one of several.
+    is_clear: bool,
+}
+
+fn edit_of(
+    earlier: &EarlierKeys,
+    old: &Predecessor<'_>,
+    present: &BTreeSet<&Whereabouts>,
+    keys: &KeyMap,
+    marks: &Marks,
+) -> Option<Edit> {
+    let ((old_keys, old_marks), is_clear) = match earlier.get(&old.whereabouts) {
+        Some(partner) => (partner, true),
+        None => {
+            // Its deployment may have got another name since.
+            let gone: Vec<_> = earlier
+                .iter()
+                .filter(|(place, _)| !present.contains(place))
+                .map(|(_, old)| old)
+                .collect();
+            (
+                *gone
+                    .iter()
+                    .find(|(old_keys, _)| old_keys == keys)
+                    .or(gone.first())?,
+                gone.len() == 1,
+            )
+        }
+    };
+    // A value that was only a default says nothing against one that is given now.
+    if old_marks.is_assumed() && !marks.is_assumed() {
         return None;
     }
-    let project = cx.project.earlier()?;
-    let (module, block) = earlier_block(cx, project, block)?;
+    let deployed = deployed_keys(old_keys, keys);
+    let (index, key) = keys
+        .iter()
+        .find(|(index, key)| deployed.get(index) != Some(key))?;
+    Some(Edit {
+        deployed,
+        index: index.clone(),
+        key: key.clone(),
+        is_clear,
+    })
+}
+
+fn earlier_keys<'a>(
+    project: &'a Project<'a>,
+    &Predecessor { module, block, .. }: &Predecessor<'a>,
+    domain: Domain<'a>,
+    key: Node<'_>,
+) -> Option<EarlierKeys> {
     let old = Context::new(project, module);
     let source = Source::of(module, block)?;
+    let basis = match (
+        source.basis,
+        &lists_picked_from(module.definitions(block))[..],
+    ) {
+        // A count that was a plain number still picked from a list.
+        (Basis::Number(_), [list, ..]) if domain.order != Order::Range => Basis::Length(*list),
+        (basis, _) => basis,
+    };
     let old_domain =
-        Domain::of(&old, source.basis, domain.order == Order::Keys).add_to(&mut Marks::default());
+        Domain::of(&old, basis, domain.order == Order::Keys).add_to(&mut Marks::default());
     let mut all = BTreeMap::new();
     for collection in InstanceCollection::all(&old, &source, old_domain).ok()? {
         let mut marks = collection.collection.marks.clone();
@@ -109,36 +172,54 @@ fn earlier_keys<'a>(
     Some(all)
 }
 
-/// The block in the earlier workspace. A `moved` block may have renamed it since, or brought it from a caller.
-fn earlier_block<'a>(
+/// A `moved` block may have given it another address since, and its call another source.
+fn predecessor<'a>(
     cx: &Context<'a>,
     earlier: &'a Project<'a>,
+    instance: Instance,
     block: Symbol<'a>,
-) -> Option<(&'a Module<'a>, Symbol<'a>)> {
+) -> Option<Predecessor<'a>> {
     let renamed = &cx.project.settings.deployed()?.renamed;
-    let find = |folder: &str, symbol: Symbol<'_>| {
-        let module = earlier.module(renamed.get(folder).map_or(folder, String::as_str))?;
-        Some((module, module.resolve(symbol)?))
+    let old_module =
+        |folder: &str| earlier.module(renamed.get(folder).map_or(folder, String::as_str));
+    let find = |start: &str, address: &Address| {
+        let (own, calls) = address.0.split_last()?;
+        let mut module = old_module(start)?;
+        for call in calls {
+            module = earlier.callee(module, call.symbol()?)?;
+        }
+        Some((
+            module,
+            module.resolve(own.symbol()?)?,
+            Address(calls.to_vec()),
+        ))
+    };
+    let search = |start: &str, at: &Address| {
+        let now = at.join(&Address::of(block, None));
+        let addresses = stored_address::earlier(cx.project, start, &now);
+        addresses
+            .iter()
+            .chain([&now])
+            .find_map(|address| find(start, address))
     };
 
-    let own = Address::of(block, None);
-    let mut holders = vec![(cx.module, own.clone())];
-    for call in &cx.project.callers(cx.module).calls {
-        holders.push((call.caller, Address::of(call.symbol, None).join(&own)));
+    let place = whereabouts(cx, instance);
+    if let Some((root, name, at)) = &place
+        && let Some((module, block, at)) = search(root, at)
+    {
+        let whereabouts = Some((old_module(root)?.folder.to_owned(), name.clone(), at));
+        return Some(Predecessor {
+            module,
+            block,
+            whereabouts,
+        });
     }
-    for (module, address) in holders {
-        for found in Move::all_in(module)
-            .iter()
-            .filter(|found| found.to == address)
-        {
-            if let [from] = &found.from.0[..]
-                && let Some(old) = find(module.folder, from.symbol()?)
-            {
-                return Some(old);
-            }
-        }
-    }
-    find(cx.module.folder, block)
+    let (module, block, _) = search(cx.module.folder, &Address::default())?;
+    Some(Predecessor {
+        module,
+        block,
+        whereabouts: place,
+    })
 }
 
 fn whereabouts(cx: &Context<'_>, instance: Instance) -> Whereabouts {

@@ -46,6 +46,11 @@ pub enum KeyProblem<'a> {
         places: Vec<String>,
         difference: StateDifference,
     },
+    /// A state holds an instance in a call that the source does not make.
+    OnlyInState {
+        state: String,
+        address: Address,
+    },
     /// Since the last commit, another element has come to this index. The places are those of the list.
     EditedList {
         index: InstanceKey,

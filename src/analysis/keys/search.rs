@@ -175,6 +175,9 @@ impl<'s, 'a> KeySearch<'s, 'a> {
             }
             evidence.push(own);
         }
+        if universal.is_none() {
+            states::check_all_covered(cx, self.block, &evidence)?;
+        }
         evidence = states::consult(cx, self.block, self.domain, parsed.root(), evidence)?;
         if let Some(KeyEvidence { keys: Ok(all), .. }) = &universal {
             // No deployment can declare the instances that a state has beyond these.

@@ -11,9 +11,11 @@ use super::{Domain, KeyProblem, StateDifference, probe};
 use crate::analysis::repetition::Source;
 use crate::analysis::{Context, same_instances};
 use crate::eval::Marks;
+use crate::instance::CallKey;
 use crate::instance::Instance;
 use crate::model::{Address, InstanceKey, MoveStyle, State, Symbol};
 use crate::syntax::Node;
+use std::collections::BTreeSet;
 
 /// A block in one place of a root, which that root's states may hold.
 struct StoredBlock<'s, 'a> {
@@ -69,6 +71,45 @@ pub(super) fn consult<'a>(
         settled.extend(stored.consult(states_of(cx, root), evidence)?);
     }
     Ok(settled)
+}
+
+/// Refuses if a state holds the block in an instance of its module that the source does not have.
+pub(super) fn check_all_covered<'a>(
+    cx: &Context<'a>,
+    block: Symbol<'a>,
+    evidence: &[KeyEvidence],
+) -> Keyed<'a, ()> {
+    let stored = cx.project.stored_instances(cx.module, block);
+    let (mut covered, mut open_roots) = (BTreeSet::new(), BTreeSet::new());
+    for found in evidence.iter().filter(|_| !stored.is_empty()) {
+        let Some(deployment) = cx.evaluator.deployment(found.instance) else {
+            return Ok(());
+        };
+        match cx.evaluator.address(found.instance) {
+            Ok(at) => {
+                let own = at.join(&Address::of(block, None));
+                let earlier = stored_address::earlier(cx.project, deployment.root, &own);
+                covered.extend(
+                    earlier
+                        .into_iter()
+                        .chain([own])
+                        .map(|address| (deployment.root, address)),
+                );
+            }
+            Err(CallKey::Unknown(_)) => _ = open_roots.insert(deployment.root),
+            Err(_) => {}
+        }
+    }
+    for (root, state, address) in stored {
+        if !open_roots.contains(root) && !covered.contains(&(root, address.without_last_key())) {
+            return Err(KeyProblem::OnlyInState {
+                state: state.label.clone(),
+                address,
+            }
+            .into());
+        }
+    }
+    Ok(())
 }
 
 /// Whether the root that some evidence belongs to has a state.

@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::model::{Address, InstanceKey, Module, Move, Project, State};
 
+/// Ends a circle of moves that makes an address ever longer.
+const MAX_ADDRESSES: usize = 1_000;
+
 /// The address that a state has for a block. `None` if moves have yet to bring it instances from several places,
 /// or single ones.
 pub(super) fn find<'a>(
@@ -12,36 +15,38 @@ pub(super) fn find<'a>(
     state: &State,
     block: Address,
 ) -> Option<Address> {
-    let mut addresses = vec![block];
-    let mut next = 0;
-    while let Some(address) = addresses.get(next).cloned() {
-        next += 1;
-        for (from, to) in moves_along(project, root, &address) {
-            let is_whole = from.last_key().is_none() && to.last_key().is_none();
-            if let Some(earlier) = undo(&from, &to, is_whole, &address) {
-                if !addresses.contains(&earlier) && addresses.len() < MAX_ADDRESSES {
-                    addresses.push(earlier);
-                }
-            } else if is_in_block(&to, &address)
-                && !is_in_block(&from, &address)
-                && holds(state, &from)
-            {
+    let mut earlier = earlier(project, root, &block);
+    for address in earlier.iter().chain([&block]) {
+        for (from, to) in moves_along(project, root, address) {
+            let brings_a_part = is_in_block(&to, address)
+                && !is_in_block(&from, address)
+                && undo(&from, &to, address).is_none();
+            if brings_a_part && holds(state, &from) {
                 return None;
             }
         }
     }
-
-    let mut earlier = addresses.split_off(1);
     earlier.retain(|address| holds(state, address));
-    if earlier.len() > 1 {
-        None
-    } else {
-        earlier.pop().or(addresses.pop())
-    }
+    (earlier.len() <= 1).then(|| earlier.pop().unwrap_or(block))
 }
 
-/// Ends a circle of moves that makes an address ever longer.
-const MAX_ADDRESSES: usize = 1_000;
+/// The addresses that all of a block had before the moves, the latest first.
+pub(super) fn earlier<'a>(project: &'a Project<'a>, root: &str, block: &Address) -> Vec<Address> {
+    let mut addresses = vec![block.clone()];
+    let mut next = 0;
+    while let Some(address) = addresses.get(next).cloned() {
+        next += 1;
+        for (from, to) in moves_along(project, root, &address) {
+            if let Some(before) = undo(&from, &to, &address)
+                && !addresses.contains(&before)
+                && addresses.len() < MAX_ADDRESSES
+            {
+                addresses.push(before);
+            }
+        }
+    }
+    addresses.split_off(1)
+}
 
 /// The moves of each module on the way to an address, from the root.
 fn moves_along<'a>(
@@ -67,7 +72,8 @@ fn moves_along<'a>(
 }
 
 /// Where a block was before a move of all of it, or of a call above it.
-fn undo(from: &Address, to: &Address, is_whole: bool, block: &Address) -> Option<Address> {
+fn undo(from: &Address, to: &Address, block: &Address) -> Option<Address> {
+    let is_whole = from.last_key().is_none() && to.last_key().is_none();
     let (start, rest) = block.0.split_at_checked(to.0.len())?;
     let (start, rest) = (Address(start.to_vec()), Address(rest.to_vec()));
     if is_whole && start.without_last_key() == *to {

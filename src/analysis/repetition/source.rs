@@ -221,7 +221,7 @@ impl<'a> Reader<'_, 'a> {
 }
 
 /// The lists that some blocks index with `count.index`.
-fn lists_picked_from<'a>(blocks: &[Node<'a>]) -> Vec<Node<'a>> {
+pub fn lists_picked_from<'a>(blocks: &[Node<'a>]) -> Vec<Node<'a>> {
     let mut lists = Vec::new();
     for index in builtin_uses(blocks, "count")
         .into_iter()

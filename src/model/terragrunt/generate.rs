@@ -21,7 +21,7 @@ pub(in crate::model) struct Generated {
     contents: Vec<String>,
     /// A file of the same name stays as it is.
     pub skips_existing: bool,
-    /// `disable` cannot be told.
+    /// `disable` cannot be told, or it removes a file of the same name.
     pub may_be_disabled: bool,
 }
 
@@ -87,7 +87,8 @@ impl Generated {
         let is_disabled = field("disable").map_or(Some(false), |flag| {
             flag.as_bool().or(flag.is_null().then_some(false))
         });
-        if is_disabled == Some(true) {
+        let removes = text("if_disabled").is_some_and(|action| action.starts_with("remove"));
+        if is_disabled == Some(true) && !removes {
             return None;
         }
         // The end of a name tells its kind.
@@ -100,7 +101,7 @@ impl Generated {
                 |text| vec![text.to_owned()],
             ),
             skips_existing: text("if_exists") == Some("skip"),
-            may_be_disabled: is_disabled.is_none(),
+            may_be_disabled: is_disabled != Some(false),
         })
     }
 

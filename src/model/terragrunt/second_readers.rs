@@ -29,9 +29,18 @@ impl<'a> Project<'a> {
                 Some(setting.location())
             }
             Role::VarFile => self.reader_of_var_file(file),
-            _ if file.holds_values() => self.reader_of_holder(setting),
+            _ if file.holds_values() => self
+                .reader_of_holder(setting)
+                .or_else(|| self.reader_beside_unit(setting)),
             _ => None,
         }
+    }
+
+    /// The code that a unit with this input copies or generates, and that may declare the variable.
+    fn reader_beside_unit(&self, input: Node<'a>) -> Option<Location> {
+        let name = input.key()?;
+        let mut units = self.all_units().iter().filter(|unit| unit.holds(input));
+        units.find_map(|unit| self.module(unit.root.as_ref()?)?.unreadable_override(&name))
     }
 
     fn reader_of_var_file(&self, var_file: &SourceFile) -> Option<Location> {

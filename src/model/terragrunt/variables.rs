@@ -63,16 +63,25 @@ impl<'a> Unit<'a> {
         })
     }
 
-    /// The `extra_arguments` that name blocks of its module.
-    pub(in crate::model) fn arguments_with_addresses(&self) -> impl Iterator<Item = Location> {
-        let blocks = self.extra_arguments().into_iter().map(|(_, block)| block);
-        blocks
-            .filter(|block| {
-                ["-target", "-replace", "-exclude"]
-                    .iter()
-                    .any(|flag| block.text().contains(flag))
-            })
-            .map(Node::location)
+    /// The code that may name blocks of its module in `extra_arguments`.
+    pub(in crate::model) fn arguments_with_addresses(&self) -> Vec<Location> {
+        let has_flag = |text: &str| {
+            ["-target", "-replace", "-exclude"]
+                .iter()
+                .any(|flag| text.contains(flag))
+        };
+        let mut found = Vec::new();
+        for (reader, block) in self.extra_arguments() {
+            let words = block
+                .get("arguments")
+                .map(|code| reader.words(code))
+                .unwrap_or_default();
+            if has_flag(block.text()) || words.iter().any(|word| has_flag(word)) {
+                found.push(block.location());
+                found.extend(reader.root().blocks("locals").map(Node::location));
+            }
+        }
+        found
     }
 
     /// The unit's files are copied over the module's, and what it generates comes last.
@@ -144,10 +153,9 @@ impl<'a> Unit<'a> {
                 .flat_map(|settings| settings.blocks("extra_arguments"))
             {
                 let own = (self.reader(layer.file), block);
-                match found
-                    .iter_mut()
-                    .find(|(_, earlier)| earlier.label(0) == block.label(0))
-                {
+                match found.iter_mut().find(|(_, earlier)| {
+                    earlier.label(0) == block.label(0) && !Arc::ptr_eq(earlier.file(), layer.file)
+                }) {
                     Some(earlier) => *earlier = own,
                     None => found.push(own),
                 }

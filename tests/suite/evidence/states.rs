@@ -186,3 +186,29 @@ fn a_state_with_other_values_disagrees_though_it_tells_no_key() {
     sandbox.write("terraform.tfstate", state(1, &holding("X")));
     refused(&sandbox, FIX).says("state-disagrees");
 }
+
+#[test]
+fn an_instance_in_a_call_that_the_source_does_not_make_disagrees() {
+    let call = "module 'app' {; source = './app'; count = 1; users = ['a']; }";
+    let sandbox = sandbox(&[("main.tf", call), ("app/main.tf", BY_VARIABLE)]);
+    let mut stored: Json = serde_json::from_str(&state(1, &holding("b"))).unwrap();
+    stored["resources"][0]["module"] = "module.app[1]".into();
+    sandbox.write("terraform.tfstate", stored.to_string());
+    refused(&sandbox, FIX).says("module.app[1].terraform_data.user[0]");
+}
+
+#[test]
+fn a_script_also_moves_what_waits_for_a_rename() {
+    let moved = "moved {; from = terraform_data.old; to = terraform_data.user; }";
+    let sandbox = sandbox(&[
+        ("main.tf", BY_VARIABLE),
+        ("moved.tf", moved),
+        ("prod.tfvars", "users = ['a']"),
+    ]);
+    sandbox.run(&format!("{FIX} --moves script")).exits(0);
+    assert!(
+        sandbox
+            .read("tfrefit-moves/prod.sh")
+            .contains("terraform_data.old[\"a\"]")
+    );
+}

@@ -495,3 +495,31 @@ fn moves_go_to_a_file_that_is_copied() {
     sandbox.run(FIX).exits(0);
     assert_eq!(keys(&sandbox, "app/module_moved.tf"), "a");
 }
+
+#[test]
+fn the_files_of_a_unit_are_only_a_part_of_its_module() {
+    let own = BY_VARIABLE
+        .replace("users", "people")
+        .replace("\"user\"", "\"person\"")
+        .replace("list(string)", "list(string)\ndefault = ['a']");
+    let files = vec![
+        unit(&format!("{SOURCE}; inputs = {{ people = ['b'] }}")),
+        file("live/prod/own.tf", &own),
+    ];
+    refused(&with(&files), &format!("{FIX} --assume defaults live/prod"));
+}
+
+#[test]
+fn an_input_that_generated_code_takes_is_not_renamed() {
+    let generated = generate("own.tf", "'variable \\'users\\' {}'");
+    let files = vec![
+        file("live/root.hcl", "inputs = { users = ['a'] }"),
+        unit(&format!("{INCLUDE}; {SOURCE}")),
+        file("db/main.tf", ""),
+        file(
+            "live/db/terragrunt.hcl",
+            &format!("{INCLUDE}; terraform {{ source = '../../db' }}; {generated}"),
+        ),
+    ];
+    refused(&with(&files), "rename var.users people --chdir app").says("live/db/terragrunt.hcl");
+}

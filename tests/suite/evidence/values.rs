@@ -262,3 +262,29 @@ fn a_module_that_is_called_keeps_its_own_var_files() {
     ]);
     refused(&sandbox, FIX).says("app/prod.tfvars");
 }
+
+#[test]
+fn a_workspace_without_a_var_file_may_have_any() {
+    let module = BY_VARIABLE.replace("var.users", "local.users")
+        + "locals { users = terraform.workspace == 'dev' ? var.users : reverse(var.users) }";
+    let sandbox = sandbox(&[("main.tf", &module), ("dev.tfvars", "users = ['a', 'b']")]);
+    refused(
+        &sandbox,
+        &format!("{FIX} --workspace dev --workspace preview"),
+    )
+    .says("deployments-disagree");
+}
+
+#[test]
+fn a_default_in_json_is_plain_text() {
+    let module = BY_VARIABLE.split_once("}\n").unwrap().1;
+    let sandbox = sandbox(&[
+        ("main.tf", module),
+        (
+            "v.tf.json",
+            "{'variable': {'users': {'default': ['$${a}']}}}",
+        ),
+    ]);
+    sandbox.run(&format!("{FIX} --assume defaults")).exits(0);
+    assert_eq!(keys(&sandbox, "moved.tf"), "$$${a}");
+}

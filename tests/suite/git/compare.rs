@@ -1023,3 +1023,16 @@ fn an_output_that_may_be_null_is_not_certain_to_come() {
         )],
     );
 }
+
+#[test]
+fn a_data_file_is_reached_through_a_template_that_no_module_owns() {
+    let base = [
+        (
+            "live/main.tf",
+            "resource 'terraform_data' 'a' { input = templatefile('../scripts/start.sh', {}) }",
+        ),
+        ("scripts/start.sh", "${file('../data/a.txt')}"),
+        ("data/a.txt", "a"),
+    ];
+    assert_ne!(compare(&base, &[("data/a.txt", "b")], "").code, Some(SAME));
+}

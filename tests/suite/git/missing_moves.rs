@@ -605,3 +605,50 @@ fn a_password_is_not_handed_to_another_owner() {
         );
     }
 }
+
+#[test]
+fn a_resource_that_runs_other_commands_is_not_the_old_one() {
+    let running = |name, command| {
+        block(
+            name,
+            &format!("provisioner \"local-exec\" {{ command = \"{command}\" }}"),
+        )
+    };
+    assert_eq!(
+        verdicts(&running("a", "migrate"), &running("b", "migrate")),
+        ["a>b"]
+    );
+    assert_eq!(
+        verdicts(&running("a", "migrate"), &running("b", "warm")),
+        ["needs-decision"]
+    );
+}
+
+#[test]
+fn a_password_under_another_key_of_a_map_is_another() {
+    let secret = |name| {
+        format!("resource \"random_password\" \"{name}\" {{\nlength = 8\n}}\n")
+            + &block(
+                "app",
+                &format!("input = {{ {name} = random_password.{name}.result }}"),
+            )
+    };
+    assert_eq!(
+        verdicts(&secret("cache"), &secret("session")),
+        ["needs-decision"]
+    );
+}
+
+#[test]
+fn unknown_keys_that_come_from_other_code_are_warned_about() {
+    let keyed = |entry| {
+        format!(
+            "variable \"m\" {{}}\n{}",
+            block(
+                "a",
+                &format!("for_each = {{ for k, v in var.m : {entry} }}")
+            )
+        )
+    };
+    assert_eq!(verdicts(&keyed("k => v"), &keyed("v => k")).len(), 1);
+}

@@ -87,3 +87,49 @@ fn an_edit_is_still_seen_after_the_block_has_moved() {
         .run("fix --only count-to-for-each")
         .says("refused[state-disagrees]");
 }
+
+#[test]
+fn a_block_that_has_just_got_its_count_keeps_its_object() {
+    let single = "resource \"terraform_data\" \"a\" {\n  input = \"a\"\n}\n";
+    let repository = Repository::with_change(
+        &[
+            ("main.tf", single),
+            ("locals.tf", "locals {\n  names = [\"a\"]\n}\n"),
+        ],
+        &[],
+    );
+    repository.write("main.tf", BLOCK);
+    repository.run("fix --only count-to-for-each").exits(0);
+    assert!(
+        repository
+            .read("moved.tf")
+            .contains("from = terraform_data.a\n")
+    );
+}
+
+#[test]
+fn an_edit_is_still_seen_after_several_renames_and_in_a_new_file() {
+    let repository = edited("a b", "b a");
+    repository.run("rename terraform_data.a b").exits(0);
+    repository.run("rename terraform_data.b c").exits(0);
+    repository
+        .run("fix --only count-to-for-each")
+        .says("refused[state-disagrees]");
+
+    let repository = edited("a b", "a b");
+    repository.write("override.tf", "locals {\n  names = [\"b\", \"a\"]\n}\n");
+    repository
+        .run("fix --only count-to-for-each")
+        .says("refused[state-disagrees]");
+}
+
+#[test]
+fn a_count_that_was_a_number_had_the_positions_of_its_list() {
+    let repository = edited("a b", "a b");
+    repository.commit(&[("main.tf", &BLOCK.replace("length(local.names)", "2"))]);
+    repository.write("main.tf", BLOCK);
+    repository.write("locals.tf", "locals {\n  names = [\"b\", \"a\"]\n}\n");
+    repository
+        .run("fix --only count-to-for-each")
+        .says("refused[state-disagrees]");
+}

@@ -1,25 +1,39 @@
 //! Turns down the pairs whose likeness says too little: they may be two different things that only look alike.
 
+use super::counted_lists::CountedLists;
 use super::pairing::{Leftovers, Likeness, Placed, reads};
+use super::readers;
 use super::signature;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::replay::{self, Replay};
 use crate::analysis::comparison::values::How;
 use crate::analysis::comparison::{Revisions, changes};
-use crate::analysis::dependencies::user_of;
-use crate::analysis::{Context, Values};
-use crate::eval::Marks;
 use crate::eval::{Cause, Value};
 use crate::model::{Address, InstanceKey, Project, implied_provider};
-use crate::model::{Symbol, SymbolKind};
+use crate::syntax::{Kind, Node};
 
 pub(super) struct Judge<'j, 'o, 'n, 'i> {
-    pub revisions: Revisions<'j, 'o, 'n>,
-    pub leftovers: &'j Leftovers<'i>,
-    pub replay: &'j Replay,
+    revisions: Revisions<'j, 'o, 'n>,
+    leftovers: &'j Leftovers<'i>,
+    replay: &'j Replay,
+    old_lists: CountedLists,
+    new_lists: CountedLists,
 }
 
-impl Judge<'_, '_, '_, '_> {
+impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
+    pub fn new(
+        revisions: Revisions<'j, 'o, 'n>,
+        leftovers: &'j Leftovers<'i>,
+        replay: &'j Replay,
+    ) -> Self {
+        Self {
+            revisions,
+            leftovers,
+            replay,
+            old_lists: CountedLists::default(),
+            new_lists: CountedLists::default(),
+        }
+    }
     pub fn believes(&self, likeness: Likeness, old: &Placed<'_>, to: &Address) -> bool {
         let Some(new) = self.created_at(to) else {
             return true;
@@ -27,7 +41,11 @@ impl Judge<'_, '_, '_, '_> {
         match likeness {
             // The import may be of another object, so this is left to a warning.
             _ if self.replay.imports(to) => false,
-            Likeness::OnlyInstance => !self.differs_only_by_key(old, new),
+            Likeness::OnlyInstance => {
+                !self.differs_only_by_key(old, new)
+                    && !(is_made_up(new) && self.has_other_readers(old.object, new))
+            }
+            _ if self.runs_other_commands(old.object, new) => false,
             _ if must_be_replaced(old.object, new) => false,
             Likeness::Name => true,
             Likeness::Code => {
@@ -67,12 +85,14 @@ impl Judge<'_, '_, '_, '_> {
                     && (!reads(self.revisions.new, new, "each") || self.has_equal_sibling(new))
             }
             (Some(InstanceKey::Index(index)), Some(InstanceKey::Index(_))) => {
-                let before = counted_element(self.revisions.old, old.object, *index);
-                let after = counted_element(self.revisions.new, new, *index);
+                let before = self
+                    .old_lists
+                    .element(self.revisions.old, old.object, *index);
+                let after = self.new_lists.element(self.revisions.new, new, *index);
                 !reads(self.revisions.new, new, "count")
-                    && before
-                        .zip(after)
-                        .is_some_and(|(before, after)| before != after)
+                    && !before.is_empty()
+                    && !after.is_empty()
+                    && before != after
             }
             (Some(InstanceKey::Index(index)), Some(InstanceKey::Key(key))) => {
                 !reads(self.revisions.new, new, "each")
@@ -93,38 +113,56 @@ impl Judge<'_, '_, '_, '_> {
 
     /// Whether the list that an old block counted had a string at an index that has nothing to do with a key.
     fn counted_another_element(&self, old: &Object, index: usize, key: &str) -> bool {
-        let elements = counted_element(self.revisions.old, old, index).unwrap_or_default();
+        let elements = self.old_lists.element(self.revisions.old, old, index);
         elements
             .iter()
             .any(|element| !element.contains(key) && !key.contains(element))
     }
 
-    /// Whether all that read the old block goes, and all that reads the new one is something else.
     fn serves_another_object(&self, old: &Object, new: &Object) -> bool {
+        let is_single = old.address.last_key().is_none() || new.address.last_key().is_none();
+        let is_other_block = (&old.folder, old.symbol()) != (&new.folder, new.symbol());
+        (is_other_block || is_single && is_made_up(new)) && self.has_other_readers(old, new)
+    }
+
+    /// Whether all that read the old block goes, and all that reads the new one is something else.
+    fn has_other_readers(&self, old: &Object, new: &Object) -> bool {
         let Revisions {
             old: before,
             new: after,
             ..
         } = self.revisions;
+        if is_made_up(new) && readers::fill_other_entries(self.revisions, old, new) {
+            return true;
+        }
         let (Some(olds), Some(news)) = (
-            readers_among(before, after, old, &self.leftovers.lost),
-            readers_among(after, before, new, &self.leftovers.created),
+            readers::among(before, old, after.module(&new.folder), &self.leftovers.lost),
+            readers::among(
+                after,
+                new,
+                before.module(&old.folder),
+                &self.leftovers.created,
+            ),
         ) else {
             return false;
         };
-        // Its arguments say nothing of what it is for.
-        let is_made_up = matches!(implied_provider(new.symbol().ty), "random" | "tls");
-        let are_apart = |old: &&Object, new: &&Object| match signature::of_name(old)
-            .zip(signature::of_name(new))
+        let are_apart = |first: &&Object, second: &&Object| match signature::of_name(first)
+            .zip(signature::of_name(second))
         {
-            Some((old, new)) => old != new,
-            None => is_made_up && certainly_differ(old, new),
+            Some((first, second)) => first != second,
+            None => is_made_up(new) && certainly_differ(first, second),
         };
-        (&old.folder, old.symbol()) != (&new.folder, new.symbol())
-            && (is_made_up || !olds.is_empty() && !news.is_empty())
+        (is_made_up(new) || !olds.is_empty() && !news.is_empty())
             && olds
                 .iter()
                 .all(|old| news.iter().all(|new| are_apart(old, new)))
+    }
+
+    /// A resource that is only there for its provisioners would not run the new ones after a move.
+    fn runs_other_commands(&self, old: &Object, new: &Object) -> bool {
+        matches!(new.symbol().ty, "null_resource" | "terraform_data")
+            && provisioner_text(self.revisions.old, old)
+                != provisioner_text(self.revisions.new, new)
     }
 
     /// Whether an address is that of an object's own block, in another call of its module. All calls share the code.
@@ -153,6 +191,26 @@ impl Judge<'_, '_, '_, '_> {
                 twin.is_none_or(|twin| !certainly_differ(lost.object, twin))
             })
     }
+}
+
+/// Whether an object's arguments say nothing of what it is for.
+fn is_made_up(object: &Object) -> bool {
+    matches!(implied_provider(object.symbol().ty), "random" | "tls")
+}
+
+/// The words that a block's provisioners spell out.
+fn provisioner_text<'a>(project: &'a Project<'a>, object: &Object) -> Vec<&'a str> {
+    let blocks = project
+        .module(&object.folder)
+        .map_or(&[][..], |module| module.definitions(object.symbol()));
+    let nodes = blocks
+        .iter()
+        .flat_map(|block| block.blocks("provisioner"))
+        .flat_map(Node::descendants);
+    let texts = nodes.filter(|node| matches!(node.kind(), Kind::String | Kind::Text));
+    texts
+        .flat_map(|node| node.text().trim_matches('"').split_whitespace())
+        .collect()
 }
 
 fn call_of(address: &Address) -> Address {
@@ -194,64 +252,4 @@ fn reads_other_inputs(old: &Object, new: &Object) -> bool {
         && changes::differences(old, new)
             .iter()
             .any(|(_, difference)| is_input(&difference.old) && is_input(&difference.new))
-}
-
-/// The objects whose blocks read that of another, also through locals. `None` if nothing reads it, or some code
-/// does that the other revision has too.
-fn readers_among<'a, 'i>(
-    project: &'a Project<'a>,
-    other: &Project<'_>,
-    object: &Object,
-    among: &[Placed<'i>],
-) -> Option<Vec<&'i Object>> {
-    let module = project.module(&object.folder)?;
-    let mut users: Vec<Symbol<'a>> = vec![module.resolve(object.symbol())?];
-    let (mut readers, mut next) = (Vec::new(), 0);
-    while let Some(&used) = users.get(next) {
-        next += 1;
-        for reference in module.own_references(used) {
-            match user_of(reference.node)? {
-                user if users.contains(&user) => {}
-                user if user.kind == SymbolKind::Local => users.push(user),
-                user if user.kind == SymbolKind::Output => {
-                    if other
-                        .module(&object.folder)
-                        .is_none_or(|module| module.declaration(user).is_some())
-                    {
-                        return None;
-                    }
-                }
-                user => readers.push(
-                    among
-                        .iter()
-                        .find(|own| {
-                            own.object.folder == object.folder && own.object.symbol() == user
-                        })?
-                        .object,
-                ),
-            }
-        }
-    }
-    (!module.own_references(object.symbol()).is_empty()).then_some(readers)
-}
-
-/// The string at an index of the list that an object's block counts, in each instance of its module that has one.
-fn counted_element<'a>(
-    project: &'a Project<'a>,
-    object: &Object,
-    index: usize,
-) -> Option<Vec<String>> {
-    let module = project.module(&object.folder)?;
-    let [list] = module
-        .follow_locals(module.repeater(object.symbol())?)
-        .call("length")?;
-    let element = |values: &Values<'_, '_>| {
-        let items = values.of(list).items()?.to_vec();
-        Some(items.get(index).and_then(Value::as_str).map(str::to_owned))
-    };
-    // It only speaks against a move, so what it rests on does not matter.
-    let elements = Context::new(project, module)
-        .answers(module, element)?
-        .add_to(&mut Marks::default());
-    Some(elements.into_iter().flatten().collect())
 }

@@ -113,6 +113,9 @@ impl<'a> Search<'a> {
         if is_list && Binder::of_key(owner).is_some_and(|binder| binder.is_named_by(key)) {
             self.found.insert("position".to_owned());
         } else if key.kind() == Kind::Variable {
+            let is_value = Binder::of_value(owner).is_some_and(|binder| binder.is_named_by(key));
+            self.found
+                .insert(if is_value { "its values" } else { "its keys" }.to_owned());
             self.follow(module, [parts.collection]);
         } else if let Some(field) = key.step_name()
             && let entries @ [_, ..] = &entries_named(module, parts.collection, &field)[..]
@@ -121,6 +124,11 @@ impl<'a> Search<'a> {
                 .extend(entries.iter().map(|entry| spelling_in_loops(entry.value())));
         } else {
             self.found.insert(spelling_in_loops(key));
+            let locals = free_variables(key)
+                .filter_map(Symbol::starting_at)
+                .filter_map(|(symbol, _)| module.local(symbol));
+            self.found
+                .extend(locals.map(|code| code.spelling(&|_| None)));
         }
     }
 }

@@ -3,10 +3,12 @@
 //! Each changed module is looked at for any inputs first, from the innermost out. Then come the deployments,
 //! and last the deployments with their defaults. Each stage takes the moves of those before it as written.
 
+mod counted_lists;
 mod doubts;
 mod key_code;
 mod pairing;
 mod placement;
+mod readers;
 mod signature;
 mod warnings;
 

@@ -134,6 +134,9 @@ impl<'i> Leftovers<'i> {
             let is_moved = address != object.address;
             let is_covered = unlisted.iter().any(|cover| {
                 changes::may_overlap(&address, &cover.address)
+                    && (cover.kind != ObjectKind::LocalCall
+                        || is_moved
+                        || cover.address.0.len() >= address.0.len())
                     && (is_moved
                         || cover.kind != ObjectKind::RemoteCall
                         || cover.address.0.len() == address.0.len() && object.kind == cover.kind)
@@ -257,11 +260,7 @@ impl<'i> Leftovers<'i> {
                 Likeness::Readers => sole_matches(&olds, &news, old_readers, new_readers),
                 Likeness::OnlyInstance => switched(revisions, &olds, &news),
             };
-            let judge = Judge {
-                revisions,
-                leftovers: self,
-                replay,
-            };
+            let judge = Judge::new(revisions, self, replay);
             pairs.retain(|(old, to, _)| {
                 !placement::forms(&old.address, to).is_empty() && judge.believes(likeness, old, to)
             });

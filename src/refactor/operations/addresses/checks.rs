@@ -235,6 +235,26 @@ fn leads_to(module: &Module<'_>, start: Symbol<'_>, end: Symbol<'_>) -> bool {
     reached.contains(&end.to_string())
 }
 
+/// Refuses to move a call out of the reach of a `removed` block, since what that keeps would then be destroyed.
+pub fn check_no_removal_inside<'a>(cx: &Context<'a>, call: Symbol<'a>) -> Result<(), Refusal> {
+    for reference in cx.references(call)? {
+        if let Some(block) = reference
+            .node
+            .top_block()
+            .filter(|block| block.is_block("removed"))
+            && reference.usage == Usage::History
+            && reference.node.next_step().is_some()
+        {
+            let reason =
+                format!("a `removed` block names something inside {call}, and would not follow it");
+            let remedy = "delete that block once every state has applied it";
+            return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
+                .at(block, "earlier `removed` block"));
+        }
+    }
+    Ok(())
+}
+
 /// Terraform follows an added or dropped `count` unasked, but only while no `moved` block names the
 /// resource. So where a state still waits for that step, it is written out.
 pub fn spell_out_implied_move<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) {

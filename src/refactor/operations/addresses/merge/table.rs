@@ -114,7 +114,7 @@ impl<'a> Table<'a> {
         }
         for column in columns {
             let mut field = Field {
-                code: layout::without_indentation(&column[0].cells[at].code),
+                code: field_code(&column[0].cells[at]),
                 ..Field::default()
             };
             copied.extend(column[0].cells[at].node.map(Node::span));
@@ -226,6 +226,24 @@ impl Field<'_> {
     }
 }
 
+/// Outside brackets, a line break would end an operation.
+fn field_code(cell: &Cell<'_>) -> String {
+    let code = layout::without_indentation(&cell.code);
+    if code.contains('\n') && cell.node.is_some_and(breaks_between_operands) {
+        format!("({code})")
+    } else {
+        code
+    }
+}
+
+fn breaks_between_operands(code: Node<'_>) -> bool {
+    let text = code.file().text();
+    let mut gaps = code.children().zip(code.children().skip(1));
+    matches!(code.kind(), Kind::Conditional | Kind::Binary)
+        && (gaps.any(|(left, right)| text[left.span().end..right.span().start].contains('\n'))
+            || code.children().any(breaks_between_operands))
+}
+
 fn lines(comments: &[&str]) -> String {
     comments
         .iter()
@@ -244,7 +262,10 @@ fn codes<'d>(difference: &'d Difference<'_>) -> Vec<&'d str> {
 fn share_column(a: &Difference<'_>, b: &Difference<'_>) -> bool {
     // Numbers and flags are often equal by chance, and sharing would tie them together.
     let may_be_chance = codes(b).into_iter().all(is_number_or_flag);
-    codes(a) == codes(b) && (!may_be_chance || last_word(a) == last_word(b))
+    let is_random = codes(a)
+        .iter()
+        .any(|code| code.contains("uuid(") || code.contains("bcrypt("));
+    codes(a) == codes(b) && !is_random && (!may_be_chance || last_word(a) == last_word(b))
 }
 
 fn is_number_or_flag(code: &str) -> bool {

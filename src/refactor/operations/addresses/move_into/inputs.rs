@@ -160,17 +160,17 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
         boundary_value: &BoundaryValue<'a>,
         used: Option<Symbol<'a>>,
     ) -> String {
-        if let Some(known) = self
-            .variables
-            .iter()
-            .find(|variable| variable.code == boundary_value.code)
-        {
-            return format!("var.{}", known.name);
-        }
         let settings = match used {
             Some(used) => self.settings(draft, boundary_value, used),
             None => vec![("type", "string".to_owned())],
         };
+        // One read may allow a type that would convert the value for another.
+        let is_alike = |variable: &&Variable| {
+            variable.code == boundary_value.code && variable.settings == settings
+        };
+        if let Some(known) = self.variables.iter().find(is_alike) {
+            return format!("var.{}", known.name);
+        }
         if let Some(name) = self.passed_already(&boundary_value.code, &settings) {
             return format!("var.{name}");
         }

@@ -314,7 +314,12 @@ impl<'a> Readers<'_, 'a> {
             return false;
         };
         let item = element.name.name();
-        if parts.collection.unwrapped() != node || plan.keeps_order() || item == "each" {
+        // Without a use of the element, nothing would wait for the block.
+        if parts.collection.unwrapped() != node
+            || plan.keeps_order()
+            || item == "each"
+            || element.uses().next().is_none()
+        {
             return false;
         }
         let position = match Binder::of_key(owner) {

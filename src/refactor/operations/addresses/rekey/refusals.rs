@@ -51,6 +51,16 @@ pub fn of_problem<'a>(
             let remedy = "if the last commit is what is deployed, run again with --base HEAD. If the edit is applied, commit it first";
             Refusal::new(RefusalCode::StateDisagrees, reason, remedy)
         }
+        KeyProblem::OnlyInState { state, address } => {
+            let reason = format!(
+                "{state} holds {address}, and the source has no such instance of its module"
+            );
+            Refusal::new(
+                RefusalCode::StateDisagrees,
+                reason,
+                "give the values that it is deployed with, or apply the pending changes first",
+            )
+        }
         KeyProblem::CountTooLarge => {
             let reason = format!("range() stops at {MAX_RANGE} numbers, and the count is larger");
             Refusal::new(

@@ -7,7 +7,9 @@ use crate::analysis::Context;
 use crate::analysis::Sensitivity;
 use crate::analysis::dependencies::carries_a_wait;
 use crate::analysis::flow::{Key, Read, Uses, picked_key};
+use crate::analysis::{Values, Verdict};
 use crate::change::{Draft, Refusal, RefusalCode};
+use crate::eval::Cause;
 use crate::eval::{self, Type};
 use crate::model::{Binder, binder_of, free_variables, lookup};
 use crate::refactor::operations::arguments::drop_field::{Symbol, SymbolKind};
@@ -297,9 +299,10 @@ impl<'a> Writer<'_, '_, 'a> {
             || self.needs_mark_of_map(read, step)?
             || !self.keep_wait(read);
         let call = read.node.consumer().unwrap_or(read.node);
+        let is_known = !self.has_unknown_entries(read, step);
         let (node, code) = match call.call("try") {
             _ if !is_caught && !needs_map => (self.with_fallbacks(read.node, key)?, key.to_owned()),
-            Some([_, other]) if !needs_map && other.kind() == Kind::String => (
+            Some([_, other]) if !needs_map && is_known && other.kind() == Kind::String => (
                 call,
                 format!(
                     "can({}) ? {key} : {}",
@@ -307,7 +310,9 @@ impl<'a> Writer<'_, '_, 'a> {
                     self.draft.code(other)
                 ),
             ),
-            _ if is_caught && call.call::<1>("can").is_some() => (read.node, self.draft.code(step)),
+            _ if is_caught && is_known && call.call::<1>("can").is_some() => {
+                (read.node, self.draft.code(step))
+            }
             _ => {
                 let map = if step.kind() == Kind::Call {
                     step.child(1)
@@ -342,6 +347,21 @@ impl<'a> Writer<'_, '_, 'a> {
             .at(read.node, "read here"));
         }
         Ok(self.found.is_secret || is_sensitive(read.node))
+    }
+
+    /// `can` of an entry has no answer while any of its fields waits for apply.
+    fn has_unknown_entries(&self, read: &Read<'a>, step: Node<'a>) -> bool {
+        let map = if step.kind() == Kind::Call {
+            step.child(1)
+        } else {
+            step.target()
+        };
+        let is_known = |values: &Values<'_, 'a>| match values.of(map?).cause() {
+            Some(Cause::Apply(_)) => Some(false),
+            Some(_) => None,
+            None => Some(true),
+        };
+        matches!(self.found.cx.holds(read.module, is_known), Verdict::Refuted)
     }
 
     /// Has a block go on waiting for what the map waits for. False if only a read of the map can do that.

@@ -1,0 +1,65 @@
+//! What reads an object, which may be all that tells whose it is.
+
+use std::collections::BTreeSet;
+
+use super::pairing::Placed;
+use crate::analysis::comparison::Revisions;
+use crate::analysis::comparison::inventory::Object;
+use crate::analysis::dependencies::user_of;
+use crate::model::{Module, Project, Symbol, SymbolKind};
+use crate::syntax::Kind;
+
+/// The objects whose blocks read that of another, also through locals. `None` if nothing reads it, or some code
+/// does that stays. `other` is the module of its counterpart in the other revision.
+pub(super) fn among<'a, 'i>(
+    project: &'a Project<'a>,
+    object: &Object,
+    other: Option<&Module<'_>>,
+    objects: &[Placed<'i>],
+) -> Option<Vec<&'i Object>> {
+    let module = project.module(&object.folder)?;
+    let mut users: Vec<Symbol<'a>> = vec![module.resolve(object.symbol())?];
+    let (mut readers, mut next) = (Vec::new(), 0);
+    let mut has_shared_output = false;
+    while let Some(&used) = users.get(next) {
+        next += 1;
+        for reference in module.own_references(used) {
+            match user_of(reference.node)? {
+                user if users.contains(&user) => {}
+                user if user.kind == SymbolKind::Local => users.push(user),
+                user if user.kind == SymbolKind::Output => {
+                    has_shared_output |= other?.declaration(user).is_some()
+                }
+                user => {
+                    let is_user = |own: &&Placed<'i>| {
+                        own.object.folder == object.folder && own.object.symbol() == user
+                    };
+                    readers.push(objects.iter().find(is_user)?.object);
+                }
+            }
+        }
+    }
+    // Two modules may both call an output `password`.
+    let output_stays = has_shared_output && (readers.is_empty() || other?.folder == module.folder);
+    (!output_stays && !module.own_references(object.symbol()).is_empty()).then_some(readers)
+}
+
+/// Whether two objects are read only in entries of maps, and under other keys.
+pub(super) fn fill_other_entries(
+    revisions: Revisions<'_, '_, '_>,
+    old: &Object,
+    new: &Object,
+) -> bool {
+    let keys = entry_keys(revisions.old, old).zip(entry_keys(revisions.new, new));
+    keys.is_some_and(|(olds, news)| !olds.is_empty() && !news.is_empty() && olds.is_disjoint(&news))
+}
+
+fn entry_keys<'a>(project: &'a Project<'a>, object: &Object) -> Option<BTreeSet<String>> {
+    let references = project
+        .module(&object.folder)?
+        .own_references(object.symbol());
+    references
+        .iter()
+        .map(|reference| Some(reference.node.enclosing(Kind::Entry)?.key()?.into_owned()))
+        .collect()
+}
