@@ -9,6 +9,7 @@ use super::project::Project;
 use super::symbol::Symbol;
 use super::test_run::TestRun;
 use crate::syntax::{Location, Span};
+use rayon::prelude::*;
 
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
@@ -76,6 +77,28 @@ impl<'a> Project<'a> {
         })
     }
 
+    /// Parses the modules that may call some others, all at once, where `callers` would take them one by one.
+    pub fn load_callers<'f>(&'a self, folders: impl Iterator<Item = &'f str>) {
+        let mut callers = BTreeSet::new();
+        for folder in folders {
+            let mentions = self.mentions.get_or_init(|| self.scan_for_paths());
+            callers.extend(
+                mentions
+                    .get(folder)
+                    .into_iter()
+                    .flatten()
+                    .map(|(caller, _)| *caller),
+            );
+        }
+        let files: Vec<&str> = callers
+            .into_iter()
+            .flat_map(|caller| self.sources.configuration_in(caller))
+            .collect();
+        files
+            .par_iter()
+            .for_each(|file| _ = self.sources.file(file));
+    }
+
     /// Searching text is far cheaper than parsing, so a fix in one file need not parse the workspace.
     fn scan_for_paths(&self) -> Mentions<'a> {
         let files: Vec<(&str, &str)> = self.module_files().collect();
@@ -117,14 +140,19 @@ impl<'a> Project<'a> {
             .filter_map(|source| self.source_folder(folder, source))
             .collect();
         if written.has_computed()
-            && let Some(module) = self.module(folder)
+            && written.may_have_calls
             && let Some(file) = self.sources.file(path)
         {
             let sources = file
                 .root()
                 .blocks("module")
                 .filter_map(|call| call.get("source"));
-            named.extend(sources.filter_map(|source| Some(self.module_at(module, source)?.folder)));
+            let computed = sources.filter(|source| source.string().is_none());
+            named.extend(
+                computed.filter_map(|source| {
+                    Some(self.module_at(self.module(folder)?, source)?.folder)
+                }),
+            );
         }
         named
     }

@@ -179,11 +179,10 @@ impl<'a> Search<'a> {
             .chain(leaving)
             .filter(may_lead_here)
             .collect();
-        if sources.is_empty() {
+        if sources.is_empty() || !written.may_have_calls {
             return;
         }
-        let (Some(module), Some(file)) = (project.module(folder), project.sources.file(path))
-        else {
+        let Some(file) = project.sources.file(path) else {
             return;
         };
         if let Some(error) = file.error() {
@@ -199,8 +198,12 @@ impl<'a> Search<'a> {
                 );
             }
         }
-        for call in file.root().blocks("module").filter_map(Symbol::declared_by) {
-            if project.callee(module, call).is_none()
+        for block in file.root().blocks("module") {
+            let literal = block.get("source").and_then(Node::string);
+            if literal.is_none_or(|source| may_lead_here(&&source.into_owned()))
+                && let Some(call) = Symbol::declared_by(block)
+                && let Some(module) = project.module(folder)
+                && project.callee(module, call).is_none()
                 && let Some(source) = module.argument(call, "source")
             {
                 for spelling in module.spellings(source) {

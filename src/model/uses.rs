@@ -210,18 +210,12 @@ impl<'a> Project<'a> {
             self.settings_of(other, variable.name)
                 .is_ok_and(|settings| settings.iter().any(|own| own.node == setting))
         };
-        for other in self
-            .folders()
-            .filter(|folder| *folder != module.folder)
-            .filter_map(|folder| self.module(folder))
-        {
-            if other.declaration(variable).is_some()
-                && (is_stray && self.root(other).is_some() || is_set_here(other))
-            {
-                return Some(other);
-            }
-        }
-        None
+        let folders = self.folders().filter(|folder| *folder != module.folder);
+        let mut others = folders.filter_map(|folder| self.module(folder));
+        others.find(|other| {
+            other.declaration(variable).is_some()
+                && (is_stray && self.root(other).is_some() || is_set_here(*other))
+        })
     }
 
     fn passed_providers(&'a self, module: &'a Module<'a>, alias: Symbol<'_>) -> Vec<Reference<'a>> {

@@ -13,6 +13,9 @@ static LOCAL_PATH: LazyLock<Option<Regex>> =
 static SOURCE: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"(?-u)\bsource(?:\s*=|"\s*:)\s*(?:"([^"\n]*)"|\S)"#).ok());
 
+static CALL: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"(?-u)\bmodule(?:\s+["\w/]|")"#).ok());
+
 /// It may list strings that are no sources.
 #[derive(Default)]
 pub(super) struct WrittenSources {
@@ -21,6 +24,8 @@ pub(super) struct WrittenSources {
     /// What else is given to a `source`. One that is computed is unknown.
     pub others: Vec<String>,
     pub data: Vec<DataPath>,
+    /// False if it has no `module` block.
+    pub may_have_calls: bool,
 }
 
 impl WrittenSources {
@@ -32,6 +37,7 @@ impl WrittenSources {
         let bytes = narrow.as_deref().unwrap_or(bytes);
         let mut written = Self {
             data: DataPath::all_in(bytes),
+            may_have_calls: CALL.as_ref().is_none_or(|pattern| pattern.is_match(bytes)),
             ..Self::default()
         };
         for quoted in LOCAL_PATH

@@ -78,6 +78,7 @@ pub(super) fn with_callers<'a>(
     project: &'a Project<'a>,
     folders: &BTreeSet<String>,
 ) -> BTreeSet<String> {
+    project.load_callers(folders.iter().map(String::as_str));
     let mut found = folders.clone();
     for module in folders.iter().filter_map(|folder| project.module(folder)) {
         found.extend(

@@ -182,7 +182,8 @@ impl<'a> Placer<'_, 'a> {
     /// A script runs before the plan, so the state may not have applied the `moved` blocks that lead to the block.
     fn add_under_earlier_addresses(&mut self, deployment: &Deployment<'a>, first: usize) {
         let mut known = BTreeMap::new();
-        for (holder, from, to) in self.placement.moves[first..].to_vec() {
+        let own = self.placement.moves[first..].to_vec();
+        for (holder, from, to) in own {
             let earlier = known
                 .entry(from.without_last_key())
                 .or_insert_with_key(|block| {

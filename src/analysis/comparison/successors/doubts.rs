@@ -41,10 +41,12 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         match likeness {
             // The import may be of another object, so this is left to a warning.
             _ if self.replay.imports(to) => false,
-            Likeness::OnlyInstance => {
-                !self.differs_only_by_key(old, new)
-                    && !(is_made_up(new) && self.has_other_readers(old.object, new))
+            Likeness::OnlyInstance
+                if is_made_up(new) && self.has_other_readers(old.object, new) =>
+            {
+                false
             }
+            Likeness::OnlyInstance => !self.differs_only_by_key(old, new),
             _ if self.runs_other_commands(old.object, new) => false,
             _ if must_be_replaced(old.object, new) => false,
             Likeness::Name => true,
