@@ -28,6 +28,9 @@ doc = <<-MD
     | Imports a similar object in the place of one that goes | Destroy the old object, which may be the imported one |
   | Takes a resource to another root | Destroy it in one state, and create it in the other |
 
+  Where the keys are unknown, it warns only if the code that gives them has plainly changed. `compare` says `undecided`
+  in any case.
+
   A block that is only deleted is no finding. Nor is one that a new `moved` or `removed` block names, or a
   resource that only gains or loses `count`, which Terraform moves by itself.
 

@@ -236,6 +236,22 @@ impl<'a> Context<'a> {
         Some(Proven::new(answers.pop()?, marks))
     }
 
+    /// Whether some deployment or test cannot tell a condition while it plans: it fails, is null or waits for apply.
+    pub fn may_be_undecided(&self, condition: Node<'_>) -> bool {
+        let deployed = self.evaluator.instances(self.module).unwrap_or_default();
+        let tested = self
+            .evaluator
+            .test_instances(self.module)
+            .into_iter()
+            .map(|(_, instance)| instance);
+        deployed.iter().copied().chain(tested).any(|instance| {
+            match self.evaluator.evaluate(instance, condition, &[]) {
+                Ok(value) => value.is_null() || matches!(value.cause(), Some(Cause::Apply(_))),
+                Err(_) => true,
+            }
+        })
+    }
+
     pub fn sensitivity(&self, code: Node<'_>) -> Sensitivity {
         self.sensitivity_in(self.module, code)
     }

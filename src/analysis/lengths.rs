@@ -103,13 +103,9 @@ pub fn is_in_bounds<'a>(cx: &Context<'a>, list: Node<'a>, index: Node<'a>) -> bo
         right,
     } = index.expr()
     {
+        // A smaller divisor may be 0, which leaves the index as it is.
         return limit_of(cx, left.unwrapped()).is_some()
-            && is_at_most(
-                module,
-                Length::of_number(module, right),
-                length,
-                &search_budget(),
-            );
+            && Length::of_number(module, right).equals(length);
     }
     let Some(limit) = limit_of(cx, index) else {
         return false;

@@ -138,6 +138,7 @@ fn defects<'a>(project: &'a Project<'a>, module: &'a Module<'a>, extent: Extent)
                 defects.extend(misfits(module, call, callee));
             }
         }
+        defects.extend(computed_templates(module));
         defects.sort_by(|a, b| a.message.cmp(&b.message));
     }
     let (moves, faults) = move_faults(project, module);
@@ -147,6 +148,28 @@ fn defects<'a>(project: &'a Project<'a>, module: &'a Module<'a>, extent: Extent)
                 .block
                 .map(|block| Defect::at(block, fault.message)),
         );
+    }
+    defects
+}
+
+/// Terraform's `templatestring` takes only a reference.
+fn computed_templates(module: &Module<'_>) -> Vec<Defect> {
+    let mut defects = Vec::new();
+    for file in module
+        .files
+        .iter()
+        .filter(|file| file.text().contains("templatestring"))
+    {
+        for call in file.root().descendants() {
+            if let Some([template, _]) = call.call("templatestring")
+                && template.traversal_root().kind() != Kind::Variable
+            {
+                defects.push(Defect::at(
+                    template,
+                    "templatestring would not be given a reference".to_owned(),
+                ));
+            }
+        }
     }
     defects
 }

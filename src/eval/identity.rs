@@ -125,7 +125,9 @@ impl<'a> ExpressionEvaluator<'a, '_> {
             Expr::Call { .. } => {
                 let [map, key] = node.call("lookup")?;
                 let (map, key) = (self.operand(map).ok()?, self.operand(key).ok()?);
-                Some(self.identify_entry(&map, &key, result.clone()))
+                // The conditions of an entry would not count as ways to fail here.
+                let is_filtered = matches!(map.term(), Some(Term::Filtered(_)));
+                (!is_filtered).then(|| self.identify_entry(&map, &key, result.clone()))
             }
             _ if matches!(node.kind(), Kind::Template | Kind::Heredoc)
                 && node.wrapped().is_none() =>

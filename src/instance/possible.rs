@@ -203,9 +203,9 @@ fn members_of_picked<'a>(
             conditions.push(pick(is_present.collect(), Type::Bool));
         }
         let first = column.values().next()?;
-        let is_shared = column
-            .values()
-            .all(|value| value == first && !value.all_marks().sensitive);
+        let is_shared = column.values().all(|value| {
+            value == first && value.ty() == first.ty() && !value.all_marks().sensitive
+        });
         let value = if is_shared {
             first.clone()
         } else {

@@ -5,11 +5,13 @@ use std::rc::Rc;
 
 use super::evaluator::{CallKey, Evaluator, Instance};
 use super::expansion::{Member, any_element};
+use crate::eval::Term;
 use crate::eval::{
     self, Bindings, Budget, Cause, Data, Digest, Digests, EvalResult, Family, Invalid, Marks,
     Origin, Scope, Trust, Type, Unknown, Value,
 };
 use crate::model::Unit;
+use crate::model::Usage;
 use crate::model::{
     self, Binder, InstanceKey, META_ARGUMENTS, Repetition, Symbol, SymbolKind, attributes, path,
 };
@@ -380,7 +382,11 @@ impl<'a> Evaluator<'a> {
         };
         let value = match (&self.symbolic, &expansion.unknown) {
             (None, _) => value,
-            (Some(_), Some(_)) => self.possible_instances(instance, symbol, value),
+            (Some(_), Some(_)) => self.as_typed_calls(
+                instance,
+                symbol,
+                self.possible_instances(instance, symbol, value),
+            ),
             (Some(_), None) => self.as_typed_calls(instance, symbol, value),
         };
         value.marked(&expansion.marks.provenance())
@@ -427,6 +433,13 @@ impl<'a> Evaluator<'a> {
         match instances.data {
             Data::Tuple(items) => Data::List(Type::object(fields), items).into(),
             Data::Object(entries) => Data::Map(Type::object(fields), entries).into(),
+            Data::Unknown(_)
+                if !matches!(self.module(instance).repetition(call), Repetition::Single) =>
+            {
+                instances
+                    .clone()
+                    .with_term(Term::Converted(instances, Type::list(Type::object(fields))))
+            }
             _ => instances,
         }
     }
@@ -456,6 +469,17 @@ impl<'a> Evaluator<'a> {
         };
         if let Some(value) = self.overridden_output(handle, name) {
             return value;
+        }
+        let mut uses = self
+            .module(handle.instance)
+            .own_references(handle.symbol)
+            .iter();
+        if self.symbolic.is_none()
+            && self.deployment(handle.instance).is_none()
+            && uses.any(|reference| reference.usage == Usage::TestTarget)
+            && !self.project.overrides_of_output(callee, name).is_empty()
+        {
+            return Ok(Value::unknown(Cause::Outside("an override".to_owned())));
         }
         let child = self.child(
             handle.instance,

@@ -167,7 +167,8 @@ impl<'a> Search<'a> {
             return;
         };
         let may_lead_here = |source: &&String| {
-            Folders::named_by(source, folder, &project.settings.repository).is_some()
+            let named = Folders::named_by(source, folder, &project.settings.repository);
+            named.is_some_and(|named| project.folders().any(|own| named.hold(own)))
         };
         let leaving = written
             .local

@@ -89,6 +89,7 @@ impl InstanceCollection {
         instance: Instance,
     ) -> Keyed<'a, Self> {
         let mut is_empty_because = None;
+        let mut late_switch = None;
         if cx.evaluator.is_hypothetical(instance) {
             is_empty_because = Some(cx.evaluator.existence(instance));
         }
@@ -103,6 +104,9 @@ impl InstanceCollection {
             let truth = eval::convert(&value, &Type::Bool)
                 .ok()
                 .and_then(|value| value.as_bool());
+            if let Some(cause @ Cause::Apply(_)) = value.cause() {
+                late_switch = Some(cause.clone());
+            }
             let is_off = truth == Some(switch.on_when == OnWhen::False);
             if is_off {
                 is_empty_because.get_or_insert(value.marks);
@@ -113,9 +117,17 @@ impl InstanceCollection {
         {
             return Err(KeyProblem::CountTooLarge.into());
         }
+        // A count is known while both of its branches are 0, and a `for_each` is not.
+        let collection = domain.elements_in(cx, instance);
+        if let Some(cause) = late_switch
+            && is_empty_because.is_none()
+            && collection.items().is_some_and(<[Value]>::is_empty)
+        {
+            return Err(unknown(cause));
+        }
         Ok(Self {
             instance,
-            collection: domain.elements_in(cx, instance),
+            collection,
             is_empty_because,
         })
     }

@@ -13,6 +13,8 @@ pub struct Source<'a> {
     pub basis: Basis<'a>,
     /// All must be on for there to be any instance, outermost first.
     pub switches: Vec<Switch<'a>>,
+    /// The same with their tests for whether the collection has elements.
+    pub written_switches: Vec<Switch<'a>>,
     pub leader: Option<Leader<'a>>,
 }
 
@@ -57,6 +59,7 @@ impl<'a> Source<'a> {
         .read(count)?;
         let collection = source.basis.code();
         let mut switches: Vec<Switch<'a>> = Vec::new();
+        source.written_switches.clone_from(&source.switches);
         for switch in source.switches.into_iter().rev() {
             // The test may be what keeps an inner switch from failing.
             if switches.iter().any(|inner| inner.may_fail()) {
@@ -82,6 +85,7 @@ impl<'a> Source<'a> {
         Self {
             basis,
             switches: Vec::new(),
+            written_switches: Vec::new(),
             leader: None,
         }
     }

@@ -1036,3 +1036,27 @@ fn a_data_file_is_reached_through_a_template_that_no_module_owns() {
     ];
     assert_ne!(compare(&base, &[("data/a.txt", "b")], "").code, Some(SAME));
 }
+
+#[test]
+fn a_caught_lookup_counts_the_condition_of_its_entry() {
+    let block = |condition| {
+        format!(
+            "locals {{ kept = {{ for k, v in {{ a = 'x' }} : k => v if {condition} }} }}; resource 'terraform_data' 'r' {{ input = try(lookup(local.kept, 'a'), 'd') }}"
+        )
+    };
+    expect_blocks(UNDECIDED, &[(&block("var.on"), &block("!var.on"), "input")]);
+}
+
+#[test]
+fn typed_outputs_change_the_instances_of_a_call_that_may_exist() {
+    let root = (
+        "main.tf",
+        "variable 'on' { type = bool }; module 'm' {; source = './m'; count = var.on ? 1 : 0; }; resource 'terraform_data' 'r' { input = module.m[*].o }",
+    );
+    compare(
+        &[root, ("m/main.tf", "output 'o' { value = 'x' }")],
+        &[("m/main.tf", "output 'o' {; type = string; value = 'x'; }")],
+        "",
+    )
+    .exits(UNDECIDED);
+}

@@ -652,3 +652,41 @@ fn unknown_keys_that_come_from_other_code_are_warned_about() {
     };
     assert_eq!(verdicts(&keyed("k => v"), &keyed("v => k")).len(), 1);
 }
+
+#[test]
+fn one_look_alike_does_not_take_its_call_along() {
+    let module = "variable \"user\" {}\n".to_owned()
+        + &block("policy", "input = { name = \"default\" }")
+        + &block("user", "input = { name = var.user }");
+    let call = |name| format!("module \"{name}\" {{\nsource = \"./m\"\nuser = \"{name}\"\n}}\n");
+    let verdicts = verdicts_in(
+        &[("m/main.tf", &module), ("main.tf", &call("ada"))],
+        &[("main.tf", &call("bo"))],
+    );
+    assert_eq!(verdicts, ["needs-decision"]);
+}
+
+#[test]
+fn a_null_name_and_a_command_behind_a_local_tell_nothing_alike() {
+    let unnamed = |name| {
+        block(
+            name,
+            &format!("input = {{ name = null, prefix = \"{name}\" }}"),
+        )
+    };
+    let running = |name| {
+        format!("locals {{\n{name} = \"{name}\"\n}}\n")
+            + &block(
+                name,
+                &format!("provisioner \"local-exec\" {{ command = local.{name} }}"),
+            )
+    };
+    for [base, change] in [["a", "b"].map(unnamed), ["a", "b"].map(running)] {
+        assert!(
+            verdicts(&base, &change)
+                .iter()
+                .all(|verdict| !verdict.contains('>')),
+            "{change}"
+        );
+    }
+}

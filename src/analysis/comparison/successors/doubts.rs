@@ -42,13 +42,14 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             // The import may be of another object, so this is left to a warning.
             _ if self.replay.imports(to) => false,
             Likeness::OnlyInstance
-                if is_made_up(new) && self.has_other_readers(old.object, new) =>
+                if self.is_made_up(new) && self.has_other_readers(old.object, new) =>
             {
                 false
             }
             Likeness::OnlyInstance => !self.differs_only_by_key(old, new),
             _ if self.runs_other_commands(old.object, new) => false,
             _ if must_be_replaced(old.object, new) => false,
+            _ if self.is_in_other_call(old, to) && self.calls_differ(&old.address, to) => false,
             Likeness::Name => true,
             Likeness::Code => {
                 !self.is_in_other_call(old, to)
@@ -84,7 +85,9 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         match (old.address.last_key(), new.address.last_key()) {
             (Some(InstanceKey::Key(before)), Some(InstanceKey::Key(after))) => {
                 before != after
-                    && (!reads(self.revisions.new, new, "each") || self.has_equal_sibling(new))
+                    && (self.is_made_up(new)
+                        || !reads(self.revisions.new, new, "each")
+                        || self.has_equal_sibling(new))
             }
             (Some(InstanceKey::Index(index)), Some(InstanceKey::Index(_))) => {
                 let before = self
@@ -124,7 +127,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
     fn serves_another_object(&self, old: &Object, new: &Object) -> bool {
         let is_single = old.address.last_key().is_none() || new.address.last_key().is_none();
         let is_other_block = (&old.folder, old.symbol()) != (&new.folder, new.symbol());
-        (is_other_block || is_single && is_made_up(new)) && self.has_other_readers(old, new)
+        (is_other_block || is_single && self.is_made_up(new)) && self.has_other_readers(old, new)
     }
 
     /// Whether all that read the old block goes, and all that reads the new one is something else.
@@ -134,7 +137,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             new: after,
             ..
         } = self.revisions;
-        if is_made_up(new) && readers::fill_other_entries(self.revisions, old, new) {
+        if self.is_made_up(new) && readers::fill_other_entries(self.revisions, old, new) {
             return true;
         }
         let (Some(olds), Some(news)) = (
@@ -152,9 +155,9 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             .zip(signature::of_name(second))
         {
             Some((first, second)) => first != second,
-            None => is_made_up(new) && certainly_differ(first, second),
+            None => self.is_made_up(new) && certainly_differ(first, second),
         };
-        (is_made_up(new) || !olds.is_empty() && !news.is_empty())
+        (self.is_made_up(new) || !olds.is_empty() && !news.is_empty())
             && olds
                 .iter()
                 .all(|old| news.iter().all(|new| are_apart(old, new)))
@@ -172,6 +175,34 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         call_of(&old.address) != call_of(to)
             && self.replay.folders_along(to).last() == Some(&old.object.folder.as_str())
             && old.address.0.last().map(|step| &step.name) == to.0.last().map(|step| &step.name)
+    }
+
+    /// Whether an object's arguments say nothing of what it is for, or a call holds such an object.
+    fn is_made_up(&self, object: &Object) -> bool {
+        let is_random =
+            |object: &Object| matches!(implied_provider(object.symbol().ty), "random" | "tls");
+        let mut inside = self
+            .leftovers
+            .created
+            .iter()
+            .filter(|new| new.address.0.starts_with(&object.address.0));
+        is_random(object)
+            || object.kind == ObjectKind::LocalCall
+                && object.settings.len() <= 1
+                && inside.any(|new| is_random(new.object))
+    }
+
+    /// Whether two calls are given other values, or serve other objects. What they hold may still look alike.
+    fn calls_differ(&self, from: &Address, to: &Address) -> bool {
+        let old = self
+            .leftovers
+            .lost
+            .iter()
+            .find(|lost| lost.address == call_of(from));
+        let Some((old, new)) = old.zip(self.created_at(&call_of(to))) else {
+            return false;
+        };
+        certainly_differ(old.object, new) || self.serves_another_object(old.object, new)
     }
 
     /// Whether the call that holds one address goes, the other comes, and no object in them differs.
@@ -193,11 +224,6 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                 twin.is_none_or(|twin| !certainly_differ(lost.object, twin))
             })
     }
-}
-
-/// Whether an object's arguments say nothing of what it is for.
-fn is_made_up(object: &Object) -> bool {
-    matches!(implied_provider(object.symbol().ty), "random" | "tls")
 }
 
 /// The words that a block's provisioners spell out.
@@ -237,7 +263,7 @@ fn must_be_replaced(old: &Object, new: &Object) -> bool {
                 || provider == "terraform" && name == "triggers_replace";
             replaces
                 && matches!(difference.how, How::Value | How::Type)
-                && old.settings.contains_key(name)
+                && (old.settings.contains_key(name) || name == "triggers_replace")
                 && !name.starts_with("lifecycle")
                 && name != "provisioner"
         })

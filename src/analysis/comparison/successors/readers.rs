@@ -44,7 +44,7 @@ pub(super) fn among<'a, 'i>(
     (!output_stays && !module.own_references(object.symbol()).is_empty()).then_some(readers)
 }
 
-/// Whether two objects are read only in entries of maps, and under other keys.
+/// Whether two objects are read only in entries of maps, and under other keys or beside another `name`.
 pub(super) fn fill_other_entries(
     revisions: Revisions<'_, '_, '_>,
     old: &Object,
@@ -60,6 +60,13 @@ fn entry_keys<'a>(project: &'a Project<'a>, object: &Object) -> Option<BTreeSet<
         .own_references(object.symbol());
     references
         .iter()
-        .map(|reference| Some(reference.node.enclosing(Kind::Entry)?.key()?.into_owned()))
+        .map(|reference| {
+            let entry = reference.node.enclosing(Kind::Entry)?;
+            let owner = entry
+                .parent()?
+                .entry("name")
+                .and_then(|name| name.value().string());
+            Some(format!("{} {}", owner.unwrap_or_default(), entry.key()?))
+        })
         .collect()
 }

@@ -54,7 +54,7 @@ pub(super) fn of_values(object: &Object) -> Option<Digest> {
 pub(super) fn of_name(object: &Object) -> Option<Digest> {
     let mut names: Vec<(&str, &Value)> = Vec::new();
     for (name, setting) in arguments(object) {
-        if attributes::names_object(object.symbol(), name) {
+        if attributes::names_object(object.symbol(), name) && is_given(&setting.value) {
             names.push((name, &setting.value));
         }
     }
@@ -72,6 +72,10 @@ pub(super) fn of_name(object: &Object) -> Option<Digest> {
     digester.finish()
 }
 
+fn is_given(name: &Value) -> bool {
+    !name.is_null() && name.as_str() != Some("")
+}
+
 fn name_inside(value: &Value) -> Option<&Value> {
     if let Some([block]) = value.items() {
         return name_inside(block);
@@ -80,6 +84,7 @@ fn name_inside(value: &Value) -> Option<&Value> {
     entries
         .get("name")
         .or(entries.get("Name"))
+        .filter(|name| is_given(name))
         .or_else(|| name_inside(entries.get("metadata")?))
 }
 

@@ -297,6 +297,9 @@ impl<'a> Walk<'_, 'a> {
         if !self.is_for_pairing {
             self.checks(place, &lifecycle, &bindings);
             settings.extend(self.behaviour(place, &items, &lifecycle, &bindings));
+        } else if matches!(symbol.ty, "null_resource" | "terraform_data") {
+            // These may be there for their commands alone.
+            settings.extend(self.behaviour(place, &items, &[], &bindings));
         }
         let (kind, names) = match symbol.kind {
             SymbolKind::Resource => (

@@ -123,7 +123,15 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
         let is_plain = output
             .items()
             .all(|item| matches!(item.name(), "value" | "description"));
-        if !is_plain || value.text().contains('\n') || user.kind == SymbolKind::Data {
+        let is_template = step
+            .consumer()
+            .is_some_and(|call| call.name() == "templatestring");
+        if !is_plain
+            || is_template
+            || value.descendants().any(depends_on_when_it_runs)
+            || value.text().contains('\n')
+            || user.kind == SymbolKind::Data
+        {
             return None;
         }
         Some((step, draft.copy(value, step).ok()?))
@@ -275,6 +283,15 @@ impl Variable {
             .collect();
         format!("variable {} {{\n{lines}}}", quote(&self.name))
     }
+}
+
+/// Whether a copy of a call may give something else than the call does.
+fn depends_on_when_it_runs(code: Node<'_>) -> bool {
+    let name = code.name();
+    code.kind() == Kind::Call
+        && (matches!(name, "uuid" | "bcrypt" | "timestamp")
+            || name.contains("file")
+            || name.starts_with("provider::"))
 }
 
 /// Whether a variable does nothing to its value that one with these settings would not.

@@ -20,7 +20,7 @@ pub fn plan<'a>(
     symbol: Symbol<'a>,
     keys: &[String],
 ) -> Result<Plan<'a>, Refusal> {
-    let Some(source) = Source::of(cx.module, symbol) else {
+    let Some(mut source) = Source::of(cx.module, symbol) else {
         return Err(Refusal::new(
             RefusalCode::NotEquivalent,
             format!("{symbol} has neither count nor for_each"),
@@ -34,6 +34,14 @@ pub fn plan<'a>(
             reason,
             "name the engine with --engine",
         ));
+    }
+    // An empty collection may be all that keeps the rest of the condition from being asked.
+    if source
+        .switches
+        .iter()
+        .any(|switch| cx.may_be_undecided(switch.condition))
+    {
+        source.switches = source.written_switches.clone();
     }
     let search = match KeySearch::new(cx, symbol, &source, keys.is_empty()) {
         Ok(search) => search,

@@ -29,7 +29,13 @@ impl<'a> Read<'a> {
     }
 
     /// `block[index]` or `element(block, index)`, which wraps around.
-    pub fn picked(&self, draft: &Draft<'a>, whole: Node<'a>, index: Node<'a>) -> String {
+    pub fn picked(
+        &self,
+        draft: &Draft<'a>,
+        whole: Node<'a>,
+        index: Node<'a>,
+        conversion: Option<&str>,
+    ) -> String {
         let domain = self.plan.domain;
         // Looking an element up by its own position only gives that element again.
         if let Some([list, element]) = index.unwrapped().call("index")
@@ -42,6 +48,7 @@ impl<'a> Read<'a> {
         }
         let may_be_negative = may_be_negative(index);
         let index = draft.code(index.unwrapped());
+        let index = conversion.map_or(index.clone(), |function| format!("{function}({index})"));
         let key = match whole.kind() {
             Kind::Call => {
                 let elements = elements_code(domain);

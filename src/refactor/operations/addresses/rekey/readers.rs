@@ -14,6 +14,7 @@ use crate::analysis::dependencies::user_of;
 use crate::analysis::repetition::picked_from;
 use crate::analysis::{Context, Proven};
 use crate::change::{Draft, Refusal, RefusalCode};
+use crate::eval::Type;
 use crate::model::{
     self, Binder, InstanceKey, Module, Reference, Role, Symbol, SymbolKind, Usage, free_variables,
     is_builtin_field,
@@ -266,12 +267,27 @@ impl<'a> Readers<'_, 'a> {
             // A tuple passes the mark of its index on, and an object does not.
             return Ok(false);
         } else if !model::may_fail(whole) || self.fails_as_before(whole, index) {
-            self.edits
-                .replace_later(whole, move |draft| read.picked(draft, whole, index));
+            let conversion = self.conversion_of(whole, index);
+            self.edits.replace_later(whole, move |draft| {
+                read.picked(draft, whole, index, conversion)
+            });
         } else {
             return Ok(false);
         }
         Ok(true)
+    }
+
+    /// Indexing converts its index, and a key that is computed from the old position has to do so itself.
+    fn conversion_of(&self, whole: Node<'a>, index: Node<'a>) -> Option<&'static str> {
+        let plan = &self.plan;
+        let (ty, function) = if plan.domain.is_for_each() {
+            (Type::String, "tostring")
+        } else {
+            (Type::Number, "tonumber")
+        };
+        let uses_position = plan.is_own_position() || plan.key_uses(&["_index", "_key"]);
+        (whole.kind() != Kind::Call && uses_position && self.cx.generic_value(index).ty() != ty)
+            .then_some(function)
     }
 
     /// An old key that does not exist must still fail, even if a new one is spelled the same.
