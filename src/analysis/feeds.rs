@@ -34,6 +34,14 @@ pub fn repetitions_fed_by<'a>(cx: &Context<'a>, changed: Vec<Node<'a>>) -> Vec<B
         }
         if is_switch || matches!(item, "count" | "for_each") && symbol.kind != SymbolKind::Local {
             fed.push((module, symbol));
+            // The keys may stay as they are while the values change.
+            let is_key =
+                |each: &Node<'a>| each.next_step().is_some_and(|step| step.name() == "key");
+            pending.extend(
+                model::builtin_uses(module.definitions(symbol), "each")
+                    .into_iter()
+                    .filter(|each| !is_key(each)),
+            );
         } else {
             pending.extend(readers(cx, module, symbol, item));
         }

@@ -288,3 +288,22 @@ fn a_default_in_json_is_plain_text() {
     sandbox.run(&format!("{FIX} --assume defaults")).exits(0);
     assert_eq!(keys(&sandbox, "moved.tf"), "$$${a}");
 }
+
+#[test]
+fn a_change_reaches_keys_through_the_value_of_another_for_each() {
+    let sandbox = sandbox(&[
+        (
+            "main.tf",
+            "locals { envs = { prod = ['old'] } }; module 'm' {; source = './m'; for_each = local.envs; zones = each.value; }",
+        ),
+        (
+            "m/main.tf",
+            "variable 'zones' {}; resource 'terraform_data' 'z' { for_each = toset(var.zones) }",
+        ),
+        (
+            "zone.hcl",
+            "description = 'Renames a zone.'; rule 'r' {; match = 'old'; replace = 'new'; }",
+        ),
+    ]);
+    refused(&sandbox, "fix --codemods zone.hcl --only zone").says("not-equivalent");
+}
