@@ -14,7 +14,8 @@ doc = <<-MD
 
   A new `terraform_data` has a UUID as its `id`, where a `null_resource` had digits.
 
-  Keep `null` in `required_providers` until every state has applied the move.
+  Keep `null` in `required_providers` until every state has applied the move. Terraform cannot move
+  such a resource on in the same plan, so `rename`, `move` and `merge` wait until that `moved` block is deleted.
 MD
 
 opt_in = true

@@ -341,9 +341,12 @@ impl<'a> Graph<'a> {
             iter::successors(Some(data), |inner| self.call_of(inner.frame)).collect();
         let mut listed = Vec::new();
         for owner in owners {
-            listed.extend(self.used_by(owner.frame, owner.symbol, |reference| {
+            let mut own = self.used_by(owner.frame, owner.symbol, |reference| {
                 reference.usage != Usage::Value
-            }));
+            });
+            // Another data source counts only in the list of a call.
+            own.retain(|listed| owner != data || listed.symbol.kind != SymbolKind::Data);
+            listed.extend(own);
         }
         let mut others = listed.clone();
         others.retain(|vertex| vertex.symbol.kind != SymbolKind::Resource);

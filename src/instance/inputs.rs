@@ -29,7 +29,17 @@ impl<'a> Evaluator<'a> {
         }
         let ty = module.declared_type(variable);
         let missing = || Ok(Value::unknown(Cause::NoValue(variable.to_string())));
-        let default = || self.argument(instance, variable, "default", &[]);
+        let default = || {
+            let mut value = self.argument(instance, variable, "default", &[])?;
+            // Each override converts what the declaration has made of it.
+            if let [first, _, ..] = module.definitions(variable)
+                && first.get("default") == module.argument(variable, "default")
+                && let Some(Ok(ty)) = first.get("type").map(eval::parse_type)
+            {
+                value = value.map(|value| eval::convert(&value, &ty).unwrap_or(value));
+            }
+            Some(value)
+        };
         let given = match &frame.parent {
             Parent::Generic if self.symbolic.is_some() => {
                 return Ok(self.open_variable(instance, variable));

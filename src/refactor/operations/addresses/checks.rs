@@ -3,6 +3,7 @@
 use crate::analysis::Context;
 use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode};
+use crate::model::Step;
 use crate::model::{
     Address, Engine, InstanceKey, META_ARGUMENTS, Module, Move, Repetition, Symbol, SymbolKind,
     Usage,
@@ -235,8 +236,37 @@ fn leads_to(module: &Module<'_>, start: Symbol<'_>, end: Symbol<'_>) -> bool {
     reached.contains(&end.to_string())
 }
 
+/// Refuses to move a block that an earlier `moved` or `removed` block could not follow.
+pub fn check_history_follows<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> Result<(), Refusal> {
+    check_no_removal_inside(cx, symbol)?;
+    check_no_change_of_type(cx, symbol)
+}
+
+/// Terraform cannot plan a move that goes on from a change of type.
+fn check_no_change_of_type(cx: &Context<'_>, symbol: Symbol<'_>) -> Result<(), Refusal> {
+    if cx.project.settings.engine == Some(Engine::OpenTofu) {
+        return Ok(());
+    }
+    for earlier in Move::all_in(cx.module) {
+        let old = earlier.from.0.last().and_then(Step::symbol);
+        if earlier.to.0.len() == 1
+            && earlier.to.starts_at(symbol)
+            && old.is_some_and(|old| old.ty != symbol.ty)
+            && let Some(block) = earlier.block
+        {
+            let reason = format!(
+                "{symbol} had another type, and Terraform cannot move it on in the same plan"
+            );
+            let remedy = "delete that `moved` block once every state has applied it";
+            return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
+                .at(block, "earlier `moved` block"));
+        }
+    }
+    Ok(())
+}
+
 /// Refuses to move a call out of the reach of a `removed` block, since what that keeps would then be destroyed.
-pub fn check_no_removal_inside<'a>(cx: &Context<'a>, call: Symbol<'a>) -> Result<(), Refusal> {
+fn check_no_removal_inside<'a>(cx: &Context<'a>, call: Symbol<'a>) -> Result<(), Refusal> {
     for reference in cx.references(call)? {
         if let Some(block) = reference
             .node

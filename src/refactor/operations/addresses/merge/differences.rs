@@ -237,7 +237,12 @@ impl<'a> Walk<'_, 'a> {
     fn default_of(&self, name: &'a str) -> Option<String> {
         let callee = self.cx.project.callee(self.cx.module, self.first)?;
         let variable = callee.resolve(Symbol::untyped(SymbolKind::Variable, name))?;
-        if callee.is_contested(variable, "default") {
+        // A default is converted to each type that an override gives.
+        let types = callee
+            .definitions(variable)
+            .iter()
+            .filter_map(|block| block.get("type"));
+        if callee.is_contested(variable, "default") || types.count() > 1 {
             return None;
         }
         eval::to_code(&eval::constant(callee.argument(variable, "default")?).ok()?)

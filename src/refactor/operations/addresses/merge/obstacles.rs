@@ -52,7 +52,7 @@ pub fn members<'a>(
         }
         check_single(cx, member)?;
         check_uses(cx, symbol)?;
-        checks::check_no_removal_inside(cx, symbol)?;
+        checks::check_history_follows(cx, symbol)?;
         members.push(member);
     }
     let is_joined = members.first().and_then(Member::rows).is_some();

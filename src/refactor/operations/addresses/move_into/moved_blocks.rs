@@ -118,7 +118,7 @@ fn admit<'a>(
     let node = checks::sole_definition(cx.module, symbol)?;
     check_constants(cx, symbol)?;
     check_unread_at_init(cx, symbol)?;
-    checks::check_no_removal_inside(cx, symbol)?;
+    checks::check_history_follows(cx, symbol)?;
     let Some(module) = to.module() else {
         return Ok(node);
     };

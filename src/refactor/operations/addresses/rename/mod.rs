@@ -88,7 +88,7 @@ fn rename<'a>(
     }
     check_kind(old, new)?;
     checks::check_free(cx, cx.module, new, &[old])?;
-    checks::check_no_removal_inside(cx, old)?;
+    checks::check_history_follows(cx, old)?;
     let references = cx.references(old)?;
     interface::check(cx, draft, old, new, &references)?;
     if old.ty != new.ty
