@@ -32,7 +32,7 @@ doc = <<-MD
   in any case.
 
   A block that is only deleted is no finding. Nor is one that a new `moved` or `removed` block names, or a
-  resource that only gains or loses `count`, which Terraform moves by itself.
+  resource that gains or loses `count`, which Terraform moves by itself.
 
   If the replacement is meant, put `# tfrefit-ignore: missing-moves` above the new block.
 MD

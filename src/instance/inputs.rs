@@ -200,7 +200,15 @@ pub fn given_value<'a>(
         Input::File(file) => unreadable(file, name).or_else(|| {
             let node = file.root().get(name)?;
             Some(Given {
-                value: eval::constant(node).map(|value| without_ciphertext(&value, file.path())),
+                // A name in a var file may be a secret that has lost its quotes.
+                value: match free_variables(node).next() {
+                    Some(_) => Err(Invalid(format!(
+                        "the value of {variable} is not a constant"
+                    ))),
+                    None => {
+                        eval::constant(node).map(|value| without_ciphertext(&value, file.path()))
+                    }
+                },
                 place: node.location().to_string(),
                 node: Some(node),
             })

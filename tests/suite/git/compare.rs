@@ -1060,3 +1060,21 @@ fn typed_outputs_change_the_instances_of_a_call_that_may_exist() {
     )
     .exits(UNDECIDED);
 }
+
+#[test]
+fn a_secret_without_its_quotes_is_not_shown() {
+    let root = (
+        "main.tf",
+        "variable 'q' { sensitive = true }; resource 'terraform_data' 'r' { input = var.q }",
+    );
+    let run = compare(
+        &[root, ("terraform.tfvars", "q = 'a'")],
+        &[("terraform.tfvars", "q = hunter3")],
+        "",
+    );
+    assert!(
+        run.code == Some(UNDECIDED) && !run.all().contains("hunter3"),
+        "{}",
+        run.all()
+    );
+}

@@ -690,3 +690,63 @@ fn a_null_name_and_a_command_behind_a_local_tell_nothing_alike() {
         );
     }
 }
+
+#[test]
+fn a_block_that_is_split_by_an_unknown_flag_is_not_moved() {
+    let flag = "variable \"large\" {\ntype = bool\n}\n";
+    let split = block("large", "count = var.large ? 1 : 0; input = 1")
+        + &block("small", "count = var.large ? 0 : 1; input = 2");
+    let verdicts = verdicts(&(block("db", "input = 1") + flag), &(split + flag));
+    assert_eq!(verdicts, ["needs-decision"]);
+}
+
+#[test]
+fn a_shifted_list_is_seen_where_arguments_depend_on_the_position() {
+    let unnamed = |list| block("a", &format!("count = length({list}); input = count.index"));
+    assert_eq!(
+        verdicts(&unnamed(r#"["a", "b", "c"]"#), &unnamed(r#"["a", "c"]"#)).len(),
+        1
+    );
+    let counted = |list| {
+        block(
+            "a",
+            &format!(
+                "count = length({list}); input = {{ name = {list}[count.index], number = count.index }}"
+            ),
+        )
+    };
+    assert_eq!(
+        verdicts(&counted(r#"["a", "b", "c"]"#), &counted(r#"["a", "c"]"#)).len(),
+        1
+    );
+}
+
+#[test]
+fn a_password_keeps_to_its_element_and_to_its_argument() {
+    let password = |name, body| {
+        format!("resource \"random_password\" \"{name}\" {{\nlength = 8\n{body}\n}}\n")
+    };
+    let app = |argument, name| {
+        block(
+            "app",
+            &format!("{argument} = random_password.{name}.result"),
+        )
+    };
+    for (base, change) in [
+        (
+            password("p", r#"count = length([{ name = "admin" }])"#),
+            password("p", r#"for_each = toset(["admin_ro"])"#),
+        ),
+        (
+            password("db", "") + &app("input", "db"),
+            password("cache", "") + &app("triggers_replace", "cache"),
+        ),
+    ] {
+        assert!(
+            verdicts(&base, &change)
+                .iter()
+                .all(|verdict| !verdict.contains('>')),
+            "{change}"
+        );
+    }
+}

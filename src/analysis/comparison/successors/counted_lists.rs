@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 
 use super::{Declaration, declaration_of};
 use crate::analysis::comparison::inventory::Object;
+use crate::analysis::repetition::{Basis, Source};
 use crate::analysis::{Context, Values};
+use crate::eval::Digest;
 use crate::eval::{Marks, Value};
+use crate::model::InstanceKey;
 use crate::model::Project;
 
 /// For each block of one revision, its list in each instance of its module.
@@ -14,7 +17,7 @@ use crate::model::Project;
 pub(super) struct CountedLists(RefCell<BTreeMap<Declaration, Vec<Vec<Value>>>>);
 
 impl CountedLists {
-    /// The string at an index, in each list that is known to have one.
+    /// The string at an index, or the strings of the object there, in each list that is known.
     pub fn element<'a>(
         &self,
         project: &'a Project<'a>,
@@ -25,18 +28,29 @@ impl CountedLists {
         let lists = known
             .entry(declaration_of(object))
             .or_insert_with(|| lists_of(project, object).unwrap_or_default());
-        lists
-            .iter()
-            .filter_map(|list| Some(list.get(index)?.as_str()?.to_owned()))
+        let elements = lists.iter().filter_map(|list| list.get(index));
+        let parts = elements.flat_map(|element| element.parts().chain([element]));
+        parts
+            .filter_map(|part| Some(part.as_str()?.to_owned()))
             .collect()
+    }
+
+    /// Equal for the instances of one block that stand for the same element.
+    pub fn signature<'a>(&self, project: &'a Project<'a>, object: &Object) -> Option<Digest> {
+        let Some(InstanceKey::Index(index)) = object.address.last_key() else {
+            return None;
+        };
+        let strings = self.element(project, object, *index);
+        let text = format!("{} {strings:?}", object.address.without_last_key());
+        (!strings.is_empty()).then(|| Digest::of_bytes(text.as_bytes()))
     }
 }
 
 fn lists_of<'a>(project: &'a Project<'a>, object: &Object) -> Option<Vec<Vec<Value>>> {
     let module = project.module(&object.folder)?;
-    let [list] = module
-        .follow_locals(module.repeater(object.symbol())?)
-        .call("length")?;
+    let Basis::Length(list) = Source::of(module, module.resolve(object.symbol())?)?.basis else {
+        return None;
+    };
     let items = |values: &Values<'_, '_>| Some(values.of(list).items()?.to_vec());
     // They only speak against a move, so what they rest on does not matter.
     Some(

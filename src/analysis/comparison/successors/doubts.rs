@@ -1,11 +1,13 @@
 //! Turns down the pairs whose likeness says too little: they may be two different things that only look alike.
 
 use super::counted_lists::CountedLists;
+use super::pairing::is_another_object;
 use super::pairing::{Leftovers, Likeness, Placed, reads};
 use super::readers;
 use super::signature;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::replay::{self, Replay};
+use crate::analysis::comparison::values::Difference;
 use crate::analysis::comparison::values::How;
 use crate::analysis::comparison::{Revisions, changes};
 use crate::eval::{Cause, Value};
@@ -41,6 +43,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         match likeness {
             // The import may be of another object, so this is left to a warning.
             _ if self.replay.imports(to) => false,
+            _ if self.may_be_other_variant(old.object, new) => false,
             Likeness::OnlyInstance
                 if self.is_made_up(new) && self.has_other_readers(old.object, new) =>
             {
@@ -101,7 +104,21 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             }
             (Some(InstanceKey::Index(index)), Some(InstanceKey::Key(key))) => {
                 !reads(self.revisions.new, new, "each")
-                    && self.counted_another_element(old.object, *index, key)
+                    && self.is_unrelated(
+                        new,
+                        &self
+                            .old_lists
+                            .element(self.revisions.old, old.object, *index),
+                        key,
+                    )
+            }
+            (Some(InstanceKey::Key(key)), Some(InstanceKey::Index(index))) => {
+                !reads(self.revisions.new, new, "count")
+                    && self.is_unrelated(
+                        new,
+                        &self.new_lists.element(self.revisions.new, new, *index),
+                        key,
+                    )
             }
             _ => false,
         }
@@ -116,12 +133,28 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         })
     }
 
-    /// Whether the list that an old block counted had a string at an index that has nothing to do with a key.
-    fn counted_another_element(&self, old: &Object, index: usize, key: &str) -> bool {
-        let elements = self.old_lists.element(self.revisions.old, old, index);
-        elements
-            .iter()
-            .any(|element| !element.contains(key) && !key.contains(element))
+    /// Whether the strings of a counted element have nothing to do with a key. For a password they must spell it.
+    fn is_unrelated(&self, new: &Object, strings: &[String], key: &str) -> bool {
+        let is_exact = self.is_made_up(new);
+        let is_related =
+            |text: &String| text == key || !is_exact && (text.contains(key) || key.contains(text));
+        !strings.is_empty() && !strings.iter().any(is_related)
+    }
+
+    /// Whether a block has become one of several that unknown conditions choose between.
+    fn may_be_other_variant(&self, old: &Object, new: &Object) -> bool {
+        let mut others = self.leftovers.created.iter().map(|other| other.object);
+        !new.existence
+            .conditions
+            .is_subset(&old.existence.conditions)
+            && others.any(|other| {
+                other.folder == new.folder
+                    && other.symbol() != new.symbol()
+                    && signature::class(other) == signature::class(new)
+                    && !other.existence.is_certain()
+                    && !other.existence.is_same(&new.existence)
+                    && !is_another_object(old, other)
+            })
     }
 
     fn serves_another_object(&self, old: &Object, new: &Object) -> bool {
@@ -137,7 +170,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             new: after,
             ..
         } = self.revisions;
-        if self.is_made_up(new) && readers::fill_other_entries(self.revisions, old, new) {
+        if self.is_made_up(new) && readers::fill_other_places(self.revisions, old, new) {
             return true;
         }
         let (Some(olds), Some(news)) = (
@@ -166,8 +199,14 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
     /// A resource that is only there for its provisioners would not run the new ones after a move.
     fn runs_other_commands(&self, old: &Object, new: &Object) -> bool {
         matches!(new.symbol().ty, "null_resource" | "terraform_data")
-            && provisioner_text(self.revisions.old, old)
+            && (provisioner_text(self.revisions.old, old)
                 != provisioner_text(self.revisions.new, new)
+                || changes::differences(old, new)
+                    .iter()
+                    .any(|(name, difference)| {
+                        name == "provisioner"
+                            && (difference.is_certain() || is_between_inputs(difference))
+                    }))
     }
 
     /// Whether an address is that of an object's own block, in another call of its module. All calls share the code.
@@ -271,13 +310,17 @@ fn must_be_replaced(old: &Object, new: &Object) -> bool {
 
 /// In another module, the same code may read variables that are given other values.
 fn reads_other_inputs(old: &Object, new: &Object) -> bool {
+    old.folder != new.folder
+        && changes::differences(old, new)
+            .iter()
+            .any(|(_, difference)| is_between_inputs(difference))
+}
+
+fn is_between_inputs(difference: &Difference) -> bool {
     let is_input = |value: &Option<Value>| {
         value
             .as_ref()
             .is_some_and(|own| matches!(own.cause(), Some(Cause::NoValue(_))))
     };
-    old.folder != new.folder
-        && changes::differences(old, new)
-            .iter()
-            .any(|(_, difference)| is_input(&difference.old) && is_input(&difference.new))
+    is_input(&difference.old) && is_input(&difference.new)
 }

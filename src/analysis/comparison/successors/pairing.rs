@@ -372,7 +372,7 @@ fn instance_pairs<'g, 'i>(olds: Group<'g, 'i>, news: Group<'g, 'i>) -> Pairs<'g,
 }
 
 /// Whether its name or its provider is certainly not the same.
-fn is_another_object(old: &Object, new: &Object) -> bool {
+pub(super) fn is_another_object(old: &Object, new: &Object) -> bool {
     let mut differences = changes::differences(old, new).into_iter();
     differences.any(|(name, difference)| {
         difference.how == How::Value

@@ -4,6 +4,7 @@ use super::key_code::has_other_key_code;
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 
+use super::counted_lists::CountedLists;
 use super::pairing::{Leftovers, Placed};
 use super::{Declaration, Inferred, View, declaration_of, placement, signature};
 use crate::analysis::comparison::Revisions;
@@ -75,7 +76,7 @@ pub(super) fn of(
     leftovers: &Leftovers<'_>,
     replay: &Replay,
 ) -> Vec<Warning> {
-    let mut warnings = misplaced(leftovers, replay);
+    let mut warnings = misplaced(revisions, leftovers, replay);
     let explained: BTreeSet<Declaration> = warnings
         .iter()
         .map(|warning| warning.declaration.clone())
@@ -157,10 +158,43 @@ struct Holders<'o> {
 }
 
 /// The objects that keep an address, while their arguments go to another: a shifted list, swapped labels, crossed moves.
-fn misplaced(leftovers: &Leftovers<'_>, replay: &Replay) -> Vec<Warning> {
+fn misplaced(
+    revisions: Revisions<'_, '_, '_>,
+    leftovers: &Leftovers<'_>,
+    replay: &Replay,
+) -> Vec<Warning> {
+    let (old_lists, new_lists) = (CountedLists::default(), CountedLists::default());
+    let old_element = |object: &Object| old_lists.signature(revisions.old, object);
+    let new_element = |object: &Object| new_lists.signature(revisions.new, object);
+    // A name or an element still tells an object where an argument depends on the position.
+    let signatures: [(Signature<'_>, Signature<'_>); 3] = [
+        (&signature::of_values, &signature::of_values),
+        (&signature::of_name, &signature::of_name),
+        (&old_element, &new_element),
+    ];
+    let mut warnings: Vec<Warning> = Vec::new();
+    for (of_old, of_new) in signatures {
+        let known: BTreeSet<Address> = warnings
+            .iter()
+            .map(|warning| warning.old.without_keys())
+            .collect();
+        let found = misplaced_by(of_old, of_new, leftovers, replay).into_iter();
+        warnings.extend(found.filter(|warning| !known.contains(&warning.old.without_keys())));
+    }
+    warnings
+}
+
+type Signature<'s> = &'s dyn Fn(&Object) -> Option<Digest>;
+
+fn misplaced_by(
+    of_old: Signature<'_>,
+    of_new: Signature<'_>,
+    leftovers: &Leftovers<'_>,
+    replay: &Replay,
+) -> Vec<Warning> {
     let mut by_values: BTreeMap<Digest, Holders<'_>> = BTreeMap::new();
     for &(old, new) in &leftovers.kept {
-        if let (Some(before), Some(after)) = (signature::of_values(old), signature::of_values(new))
+        if let (Some(before), Some(after)) = (of_old(old), of_new(new))
             && before != after
             && signature::class(old) == signature::class(new)
         {
@@ -170,7 +204,7 @@ fn misplaced(leftovers: &Leftovers<'_>, replay: &Replay) -> Vec<Warning> {
     }
     let mut warnings = Vec::new();
     for Placed { object, address } in &leftovers.lost {
-        if let Some(values) = signature::of_values(object)
+        if let Some(values) = of_old(object)
             && let Some(holders) = by_values.get(&values)
             && let [new] = holders.after[..]
         {
@@ -184,7 +218,7 @@ fn misplaced(leftovers: &Leftovers<'_>, replay: &Replay) -> Vec<Warning> {
         }
     }
     for Placed { object, .. } in &leftovers.created {
-        if let Some(values) = signature::of_values(object) {
+        if let Some(values) = of_new(object) {
             by_values.entry(values).or_default().after.push(object);
         }
     }

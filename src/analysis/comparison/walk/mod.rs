@@ -135,7 +135,10 @@ impl<'a> Walk<'_, 'a> {
         let value = eval::convert(&value, &place.module.declared_type(symbol)).unwrap_or(value);
         let is_string_attribute = value.ty() == Type::String
             && matches!(value.cause(), Some(Cause::Apply(_)))
-            && !matches!(value.term(), Some(Term::Choice { .. }))
+            && !matches!(
+                value.term(),
+                Some(Term::Choice { .. } | Term::Converted(..))
+            )
             && place
                 .module
                 .argument(symbol, "value")

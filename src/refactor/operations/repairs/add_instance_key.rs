@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::analysis::origins::WrittenKeys;
 use crate::analysis::partners::Partner;
 use crate::analysis::{Context, Proven, partners, repetition, visits};
 use crate::change::{Draft, Refusal, RefusalCode, or_list};
@@ -82,7 +83,10 @@ impl<'a> Read<'a> {
             return true;
         }
         let keys = self.keys(cx);
-        if keys.rules_out(|keys| keys.contains(self.step.name())) {
+        let written = WrittenKeys::of(cx.project, cx.module, self.repeater);
+        if keys.rules_out(|keys| keys.contains(self.step.name()))
+            || written.contains(self.step.name()) == Some(true)
+        {
             return false;
         }
         let is_output = self.is_output(cx, self.step)
@@ -136,10 +140,15 @@ impl<'a> Read<'a> {
             return Err(self.own_attribute());
         }
 
+        // A call's attribute is a lookup, so only its keys show that the code is faulty.
+        let is_lookup = symbol.kind == SymbolKind::Module && !self.is_counted;
+        if is_lookup {
+            draft.rely_on(self.keys(cx));
+        }
         let is_ambiguous = is_key
             || name == "count"
             || self.is_used_as_collection()
-            || keys.rules_out(BTreeSet::is_empty) && self.may_be_key(cx);
+            || keys.rules_out(BTreeSet::is_empty) && (is_lookup || self.may_be_key(cx));
         let has_one_instance = self.is_counted && self.repeater.index_literal() == Some(1);
         let key = match &partners[..] {
             [only] if !is_ambiguous => {
