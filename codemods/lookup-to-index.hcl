@@ -12,7 +12,7 @@ same_instances = true
 rule "no-default" {
   match   = lookup(_map, _key)
   when = (
-    !(is_module_call(_map) && kind(_key) == "string")
+    !(is_module_call(_map) && contains(["string", "number"], kind(_key)))
     && (!is_sensitive(_key) || proven(has_type(_map, "map")))
     && (!is_caught(this) || proven(has_type(_key, "string") || has_type(_map, "map") || has_type(_map, "object")))
   )

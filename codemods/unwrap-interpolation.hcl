@@ -6,14 +6,19 @@ doc = <<-MD
   convert to a string.
 
   `terraform fmt` unwraps only the whole value of an argument. This also reaches elements, operands, function
-  arguments and object keys, and adds the parentheses that the place needs. JSON files are left alone.
+  arguments and object keys, and adds the parentheses that the place needs. JSON files are left alone. So is a wrapper that
+  makes code wait for all of a module, as in `"$${module.a}".id`.
 MD
 
 same_instances = true
 
 # The parentheses stop terraform fmt from unwrapping the pattern itself.
 rule "lone-interpolation" {
-  match   = ("${_x}")
+  match = ("${_x}")
+  when = (
+    !(is_module_call(_x) && contains(["attribute", "index"], kind(parent(this))))
+    && !(contains(["string", "number"], kind(_x)) && is_module_call(parent(this)) && kind(parent(this)) == "index")
+  )
   replace = _x
 }
 

@@ -241,7 +241,13 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         let Some((old, new)) = old.zip(self.created_at(&call_of(to))) else {
             return false;
         };
-        certainly_differ(old.object, new) || self.serves_another_object(old.object, new)
+        // An argument that only one of them has may spell out a default.
+        let mut differences = changes::differences(old.object, new).into_iter();
+        let is_in_both = |name: &String| {
+            old.object.settings.contains_key(name) && new.settings.contains_key(name)
+        };
+        differences.any(|(name, difference)| is_in_both(&name) && tells_apart(&name, &difference))
+            || self.serves_another_object(old.object, new)
     }
 
     /// Whether the call that holds one address goes, the other comes, and no object in them differs.
@@ -284,12 +290,15 @@ fn call_of(address: &Address) -> Address {
     Address(address.0[..address.0.len() - 1].to_vec())
 }
 
-/// Labels and descriptions change often, and tell no object from another.
 fn certainly_differ(old: &Object, new: &Object) -> bool {
-    let mut differences = changes::differences(old, new).into_iter();
-    differences.any(|(name, difference)| {
-        difference.is_certain() && !matches!(name.as_str(), "tags" | "labels" | "description")
-    })
+    changes::differences(old, new)
+        .iter()
+        .any(|(name, difference)| tells_apart(name, difference))
+}
+
+/// Labels and descriptions change often, and tell no object from another.
+fn tells_apart(name: &str, difference: &Difference) -> bool {
+    difference.is_certain() && !matches!(name, "tags" | "labels" | "description")
 }
 
 /// Whether an argument differs that is known to replace the object, so that a move would not keep it.
