@@ -449,8 +449,8 @@ fn what_a_unit_lays_over_its_module_or_names_in_it_stops_a_fix() {
 
 #[test]
 fn blocks_move_only_where_a_unit_can_follow() {
-    let moving = "move terraform_data.user --to module.m --chdir app --source ../shared";
-    refused(&with(&vec![unit(SOURCE)]), moving).says("would not copy shared");
+    let moving = "move terraform_data.user --to module.m --chdir app --source ../common";
+    refused(&with(&vec![unit(SOURCE)]), moving).says("would not copy common");
     with(&vec![unit("terraform { source = '../..//app' }")])
         .run(moving)
         .exits(0);
