@@ -60,11 +60,13 @@ impl GitIgnore {
     }
 
     fn is_new_beside_tracked(&self, file: &str) -> bool {
+        if self.root.join(file).exists() {
+            return false;
+        }
         let mut tracked = self.tracked.get_or_init(|| self.list_tracked()).iter();
-        !self.root.join(file).exists()
-            && tracked.any(|other| {
-                path::folder(other) == path::folder(file) && Role::of(other) == Role::Configuration
-            })
+        tracked.any(|other| {
+            path::folder(other) == path::folder(file) && Role::of(other) == Role::Configuration
+        })
     }
 
     pub fn ignores_folder(&self, folder: &str) -> bool {

@@ -451,91 +451,6 @@ impl<'a> Project<'a> {
             .collect()
     }
 
-    /// A pipeline may pass a var file from elsewhere, such as `../envs/prod.tfvars`, on top of the others.
-    fn with_stray_files(
-        &'a self,
-        module: &Module<'a>,
-        found: &[Deployment<'a>],
-    ) -> Vec<Deployment<'a>> {
-        let mut possible = Vec::new();
-        let mut add = |base: &Deployment<'a>, file: &'a Arc<SourceFile>| {
-            if !is_sample_path(file.path()) {
-                possible.push(Deployment {
-                    name: file.path().to_owned(),
-                    kind: DeploymentKind::VarFile,
-                    inputs: [&base.inputs[..], &[Input::File(file)]].concat(),
-                    ..base.clone()
-                });
-            }
-        };
-        let plain = found.iter().find(|deployment| deployment.unit().is_none());
-        for file in self.stray_var_files() {
-            let (declared, foreign): (Vec<_>, Vec<_>) = file
-                .root()
-                .arguments()
-                .partition(|it| module.variable(it.name()).is_some());
-            let mut links = path::upwards(path::folder(file.path()))
-                .flat_map(|folder| self.sources.storage().aliases(folder));
-            if (declared.len() > foreign.len()
-                || links.any(|link| self.owner(&link) == Some(module.folder)))
-                && let Some(base) = plain.or(found.first())
-            {
-                add(base, file);
-            }
-        }
-        for deployment in found {
-            if let Some(unit) = deployment
-                .unit()
-                .filter(|unit| unit.folder != module.folder)
-            {
-                for file in unit.unused_var_files() {
-                    add(deployment, file);
-                }
-            }
-        }
-        possible
-    }
-
-    /// The var files that no module, unit, flag or `deployment` block has a claim to.
-    pub(super) fn stray_var_files(&'a self) -> Vec<&'a Arc<SourceFile>> {
-        let settings = self.settings;
-        let is_claimed = |file: &str| {
-            settings
-                .deployments
-                .iter()
-                .flat_map(|declared| &declared.var_files)
-                .any(|own| own == file)
-                || settings
-                    .variables
-                    .iter()
-                    .any(|flag| matches!(flag, VariableFlag::File(own) if own == file))
-                || self.all_units().iter().any(|unit| {
-                    unit.folder == path::folder(file)
-                        || unit.var_files().any(|own| own.path() == file)
-                })
-        };
-        let paths = self.stray_var_files.get_or_init(|| {
-            let mut files = self.ownerless_var_files.clone();
-            files.extend(
-                self.var_files_in_subfolders()
-                    .filter(|file| self.is_foreign_to_owner(file)),
-            );
-            files.retain(|file| !is_claimed(file));
-            files
-        });
-        self.load(paths)
-    }
-
-    /// Whether the module above a var file declares none of its variables.
-    fn is_foreign_to_owner(&self, path: &str) -> bool {
-        let (Some(owner), Some(file)) = (self.module_of(path), self.sources.file(path)) else {
-            return false;
-        };
-        file.root()
-            .arguments()
-            .all(|argument| owner.variable(argument.name()).is_none())
-    }
-
     /// Whether a deployment plainly sets a variable.
     pub fn gives(&self, deployment: &Deployment<'a>, variable: &str) -> bool {
         deployment.inputs.iter().any(|input| match input {
@@ -665,7 +580,7 @@ fn is_sample(module: &Module<'_>, file: &SourceFile) -> bool {
     is_sample_path(&path::relative(module.folder, file.path()))
 }
 
-fn is_sample_path(path: &str) -> bool {
+pub(super) fn is_sample_path(path: &str) -> bool {
     let path = path.to_lowercase();
     let is_domain = ["example.com", "example.org", "example.net"]
         .iter()

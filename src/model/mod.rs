@@ -35,6 +35,7 @@ mod sharing;
 mod sources;
 mod state;
 mod stored;
+mod stray_var_files;
 mod symbol;
 mod terragrunt;
 mod test_run;

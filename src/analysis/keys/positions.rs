@@ -50,7 +50,10 @@ pub(super) fn follow_edits<'a>(
         .settings
         .deployed()
         .is_some_and(|baseline| !baseline.changed.is_empty());
-    let Some(project) = cx.project.earlier().filter(|_| has_changes) else {
+    if !has_changes {
+        return Ok(());
+    }
+    let Some(project) = cx.project.earlier() else {
         return Ok(());
     };
     let predecessors: Vec<_> = evidence

@@ -120,11 +120,12 @@ impl Unit<'_> {
     /// The list of patterns with this name, if one of them may match some end of a path.
     fn filter_of(&self, list: &str, file: &str) -> Option<Location> {
         let ends = || iter::successors(Some(file), |rest| Some(rest.split_once('/')?.1));
-        let may_match = |pattern: &String| {
-            pattern.contains(UNKNOWN)
-                || Glob::new(pattern).map_or(true, |glob| {
-                    ends().any(|end| glob.compile_matcher().is_match(end))
-                })
+        let may_match = |pattern: &String| match Glob::new(pattern) {
+            Ok(glob) if !pattern.contains(UNKNOWN) => {
+                let matcher = glob.compile_matcher();
+                ends().any(|end| matcher.is_match(end))
+            }
+            _ => true,
         };
         let settings = self.files().flat_map(|own| own.root().blocks("terraform"));
         let mut lists = settings.filter_map(|block| block.get(list));

@@ -82,7 +82,10 @@ impl<'a> Project<'a> {
                 .root()
                 .descendants()
                 .any(|call| may_read_configuration(call, own.path()));
-            for node in file.root().descendants().filter(|_| is_included || is_read) {
+            if !is_included && !is_read {
+                continue;
+            }
+            for node in file.root().descendants() {
                 let key = key_read_from(node);
                 let takes_inputs = is_step(node, "inputs") && key.is_none() && !is_merged;
                 let takes_local = local.is_some_and(|local| {
