@@ -6,9 +6,9 @@ doc = <<-MD
   files count. A variable goes together with the arguments and var file lines that set it. Comments stay.
 
   Some declarations do their work without being read, and are no finding: a variable with a `validation`, a
-  data source with conditions or inside a `check`, and the `archive_file`, `external`, `http` and `local_command` data
-  sources. Neither is one
-  that a `# tflint-ignore: terraform_unused_declarations` comment marks as unused on purpose.
+  local that is there to stop a plan, a data source with conditions or inside a `check`, and the `archive_file`,
+  `external`, `http` and `local_command` data sources. Neither is one that a
+  `# tflint-ignore: terraform_unused_declarations` comment marks as unused on purpose.
 
   Removing a variable breaks whoever still passes it. So one of a published module waits for
   `--assume callers`, and one of a root, which a pipeline may set with `-var`, for `--assume root-interface`.
@@ -20,7 +20,7 @@ opt_in = true
 
 rule "local" {
   inside  = "local"
-  when    = uses(this) == 0
+  when    = !is_assertion(this) && uses(this) == 0
   message = "Nothing refers to ${this}."
   remove {}
 }
@@ -81,4 +81,13 @@ example "root-variable" {
     variable "region" {}
   HCL
   reports = ["may depend on var.region"]
+}
+
+example "assertions" {
+  before = <<-HCL
+    locals {
+      guard           = terraform.workspace == "default" ? file("ERROR: select a workspace") : null
+      validate_region = index(["eu", "us"], terraform.workspace)
+    }
+  HCL
 }

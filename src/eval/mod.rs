@@ -32,7 +32,7 @@ pub use constraint::parse_type;
 pub use convert::{Mismatch, PathStep, convert};
 pub use digest::{Digest, Digester, Digests, detached, digest_of};
 pub use expression::{Bindings, Nothing, constant, evaluate};
-pub use functions::{MAX_RANGE, call, function_names};
+pub use functions::{MAX_RANGE, call, differs_on_each_call, function_names};
 pub use identity::entry_with_term;
 pub use marks::{Marks, Origin, Trust};
 pub use operators::{binary, unary};

@@ -13,6 +13,7 @@ use super::workspace::Workspace;
 use crate::change::suggest;
 use crate::codemod::{Catalogue, Choice, LoadError, RuleSet};
 use crate::model::{Assumption, Role};
+use crate::syntax::Node;
 use crate::syntax::{Dialect, SourceFile};
 
 impl From<LoadError> for Error {
@@ -99,11 +100,17 @@ impl Library {
         let Assumption::Named(name) = assumption else {
             return Ok(());
         };
-        let quoted = format!("\"{name}\"");
-        let is_known = self
+        let mut code = self
             .catalogue
             .all()
-            .any(|codemod| codemod.file.text().contains(&quoted));
+            .flat_map(|codemod| codemod.file.root().descendants());
+        let is_known = code.any(|node| {
+            node.is_block("require")
+                && node
+                    .get("unless_assumed")
+                    .and_then(Node::string)
+                    .is_some_and(|own| own == *name)
+        });
         let hint = suggest(name, Assumption::BUILT_IN.iter().map(Assumption::name));
         if is_known || hint.is_empty() {
             Ok(())

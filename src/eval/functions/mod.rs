@@ -221,7 +221,7 @@ pub fn call(name: &str, arguments: &[Value], scope: &dyn Scope<'_>) -> EvalResul
 fn not_computed(name: &str, arguments: &[Value], scope: &dyn Scope<'_>) -> Value {
     let other = || Cause::Unsupported(format!("the function {name}"));
     let (cause, ty) = match name {
-        "timestamp" | "uuid" | "bcrypt" => (Cause::Apply(format!("{name}()")), Type::String),
+        _ if differs_on_each_call(name) => (Cause::Apply(format!("{name}()")), Type::String),
         "plantimestamp" | "abspath" | "pathexpand" => {
             (Cause::Outside(format!("{name}()")), Type::String)
         }
@@ -260,4 +260,8 @@ pub fn function_names() -> impl Iterator<Item = &'static str> {
         .flatten()
         .map(|function| function.name)
         .chain(["can", "convert", "try"])
+}
+
+pub fn differs_on_each_call(function: &str) -> bool {
+    matches!(function, "timestamp" | "uuid" | "bcrypt")
 }

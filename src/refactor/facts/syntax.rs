@@ -48,6 +48,13 @@ pub const FACTS: &[Fact] = &[
         ask: uses,
     },
     Fact {
+        name: "is_assertion",
+        parameters: &["local"],
+        answer: "Whether a local looks written to stop a plan: a conditional in it hands a sentence to `file`, `tobool` \
+                 or `tonumber`, or it can fail and a word of its name starts with `assert`, `check` or `valid`.",
+        ask: |question| Some(is_assertion(question.code(0)?).into()),
+    },
+    Fact {
         name: "pairs",
         parameters: &["xs"],
         answer: "An object from alternating keys and values. An odd count is refused.",
@@ -141,6 +148,26 @@ fn uses<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
             .len();
     }
     Some(count.into())
+}
+
+fn is_assertion(local: Node<'_>) -> bool {
+    let is_named_so = local.name().split(['_', '-']).any(|word| {
+        ["assert", "check", "valid"]
+            .iter()
+            .any(|start| word.starts_with(start))
+    });
+    let raises_error = |code: Node<'_>| {
+        code.kind() == Kind::Call
+            && matches!(code.name(), "file" | "tobool" | "tonumber")
+            && code.enclosing(Kind::Conditional).is_some()
+            && code.descendants().any(|part| {
+                matches!(part.kind(), Kind::String | Kind::Text) && part.text().contains(' ')
+            })
+    };
+    let can_fail = local
+        .descendants()
+        .any(|code| matches!(code.kind(), Kind::Call | Kind::Index));
+    is_named_so && can_fail || local.descendants().any(raises_error)
 }
 
 fn pairs<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {

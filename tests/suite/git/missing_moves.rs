@@ -750,3 +750,52 @@ fn a_password_keeps_to_its_element_and_to_its_argument() {
         );
     }
 }
+
+#[test]
+fn a_password_moves_only_if_a_reader_keeps_its_value() {
+    let password = "resource \"random_password\" \"NAME\" {\nlength = 8\n}\n";
+    let readers = [
+        block("app", "input = \"OWNER:${random_password.NAME.result}\""),
+        block("app", "input = { OWNER = local.secret }")
+            + "locals {\nsecret = random_password.NAME.result\n}\n",
+        call("app", "./m", "OWNER = random_password.NAME.result"),
+    ];
+    let module = "variable \"ada\" {\ndefault = 1\n}\nvariable \"bo\" {\ndefault = 1\n}\n"
+        .to_owned()
+        + &block("user", "input = [var.ada, var.bo]");
+    for reader in readers {
+        let code = |name, owner| {
+            format!("{password}{reader}")
+                .replace("NAME", name)
+                .replace("OWNER", owner)
+        };
+        let base = code("a", "ada");
+        let verdicts = |owner| {
+            verdicts_in(
+                &[("m/main.tf", &module), ("main.tf", &base)],
+                &[("main.tf", &code("b", owner))],
+            )
+        };
+        assert_eq!(
+            verdicts("ada"),
+            ["random_password.a>random_password.b"],
+            "{base}"
+        );
+        assert_eq!(verdicts("bo"), ["needs-decision"], "{base}");
+    }
+}
+
+#[test]
+fn a_name_that_all_instances_share_pairs_none_of_them() {
+    let records = |zones| {
+        block(
+            "a",
+            &format!("for_each = toset({zones}); input = {{ name = \"www\", zone = each.key }}"),
+        )
+    };
+    let verdicts = verdicts(&records(r#"["a", "b"]"#), &records(r#"["a", "c"]"#));
+    assert!(
+        verdicts.iter().all(|verdict| !verdict.contains('>')),
+        "{verdicts:?}"
+    );
+}

@@ -4,6 +4,7 @@ use super::counted_lists::CountedLists;
 use super::pairing::is_another_object;
 use super::pairing::{Leftovers, Likeness, Placed, reads};
 use super::readers;
+use super::secrets::is_generated;
 use super::signature;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::replay::{self, Replay};
@@ -44,16 +45,12 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             // The import may be of another object, so this is left to a warning.
             _ if self.replay.imports(to) => false,
             _ if self.may_be_other_variant(old.object, new) => false,
-            Likeness::OnlyInstance
-                if self.is_made_up(new) && self.has_other_readers(old.object, new) =>
-            {
-                false
-            }
+
             Likeness::OnlyInstance => !self.differs_only_by_key(old, new),
             _ if self.runs_other_commands(old.object, new) => false,
             _ if must_be_replaced(old.object, new) => false,
             _ if self.is_in_other_call(old, to) && self.calls_differ(&old.address, to) => false,
-            Likeness::Name => true,
+            Likeness::Name => !self.is_name_shared(old, new),
             Likeness::Code => {
                 !self.is_in_other_call(old, to)
                     && !self.differs_only_by_key(old, new)
@@ -66,7 +63,11 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                     && !certainly_differ(old.object, new)
                     && !self.serves_another_object(old.object, new)
             }
-            Likeness::AllInstances | Likeness::Values if signature::of_name(new).is_some() => true,
+            Likeness::AllInstances | Likeness::Values
+                if signature::of_name(new).is_some() && !self.is_name_shared(old, new) =>
+            {
+                true
+            }
             Likeness::AllInstances | Likeness::Values => {
                 !self.differs_only_by_key(old, new)
                     && !self.serves_another_object(old.object, new)
@@ -133,6 +134,20 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         })
     }
 
+    /// A name that another instance of the block has too does not tell which one this is.
+    fn is_name_shared(&self, old: &Placed<'_>, new: &Object) -> bool {
+        let name = signature::of_name(new);
+        let is_namesake = |one: &Object, other: &Object| {
+            one.address != other.address
+                && one.address.without_last_key() == other.address.without_last_key()
+                && signature::of_name(other) == name
+        };
+        self.leftovers
+            .kept
+            .iter()
+            .any(|(before, after)| is_namesake(old.object, before) || is_namesake(new, after))
+    }
+
     /// Whether the strings of a counted element have nothing to do with a key. For a password they must spell it.
     fn is_unrelated(&self, new: &Object, strings: &[String], key: &str) -> bool {
         let is_exact = self.is_made_up(new);
@@ -157,22 +172,16 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             })
     }
 
+    /// Whether all that read the old block goes, and all that reads the new one has other names.
     fn serves_another_object(&self, old: &Object, new: &Object) -> bool {
-        let is_single = old.address.last_key().is_none() || new.address.last_key().is_none();
-        let is_other_block = (&old.folder, old.symbol()) != (&new.folder, new.symbol());
-        (is_other_block || is_single && self.is_made_up(new)) && self.has_other_readers(old, new)
-    }
-
-    /// Whether all that read the old block goes, and all that reads the new one is something else.
-    fn has_other_readers(&self, old: &Object, new: &Object) -> bool {
+        if (&old.folder, old.symbol()) == (&new.folder, new.symbol()) {
+            return false;
+        }
         let Revisions {
             old: before,
             new: after,
             ..
         } = self.revisions;
-        if self.is_made_up(new) && readers::fill_other_places(self.revisions, old, new) {
-            return true;
-        }
         let (Some(olds), Some(news)) = (
             readers::among(before, old, after.module(&new.folder), &self.leftovers.lost),
             readers::among(
@@ -184,13 +193,12 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         ) else {
             return false;
         };
-        let are_apart = |first: &&Object, second: &&Object| match signature::of_name(first)
-            .zip(signature::of_name(second))
-        {
-            Some((first, second)) => first != second,
-            None => self.is_made_up(new) && certainly_differ(first, second),
+        let are_apart = |first: &Object, second: &Object| {
+            let names = signature::of_name(first).zip(signature::of_name(second));
+            names.is_some_and(|(first, second)| first != second)
         };
-        (self.is_made_up(new) || !olds.is_empty() && !news.is_empty())
+        !olds.is_empty()
+            && !news.is_empty()
             && olds
                 .iter()
                 .all(|old| news.iter().all(|new| are_apart(old, new)))
@@ -218,17 +226,15 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
 
     /// Whether an object's arguments say nothing of what it is for, or a call holds such an object.
     fn is_made_up(&self, object: &Object) -> bool {
-        let is_random =
-            |object: &Object| matches!(implied_provider(object.symbol().ty), "random" | "tls");
         let mut inside = self
             .leftovers
             .created
             .iter()
             .filter(|new| new.address.0.starts_with(&object.address.0));
-        is_random(object)
+        is_generated(object)
             || object.kind == ObjectKind::LocalCall
                 && object.settings.len() <= 1
-                && inside.any(|new| is_random(new.object))
+                && inside.any(|new| is_generated(new.object))
     }
 
     /// Whether two calls are given other values, or serve other objects. What they hold may still look alike.

@@ -9,6 +9,7 @@ mod key_code;
 mod pairing;
 mod placement;
 mod readers;
+mod secrets;
 mod signature;
 mod warnings;
 
@@ -56,6 +57,9 @@ struct View {
 
 struct Inferred {
     addresses: (Address, Address),
+    /// The block that was paired.
+    block: Declaration,
+    holds_secret: bool,
     /// The blocks whose objects it moves.
     keeps: BTreeSet<Declaration>,
     marks: Marks,

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::doubts::Judge;
+use super::secrets;
 use super::{Declaration, Inferred, View, declaration_of, placement, signature, warnings};
 use crate::analysis::comparison::affected::Affected;
 use crate::analysis::comparison::changes::Matching;
@@ -37,7 +38,26 @@ pub(super) fn view<'o, 'n>(
         is_for_pairing: true,
         ..Lister::new(revisions, pair, &affected)
     };
-    let mut replay = Replay::of(revisions, pair, placed);
+    let written = Replay::of(revisions, pair, placed);
+    let mut barred = BTreeSet::new();
+    loop {
+        let view = pair_up(&lister, written.clone(), handled, &barred)?;
+        let mistaken = secrets::handed_to_others(&lister, &written, &view);
+        if mistaken.is_empty() {
+            return Some(view);
+        }
+        barred.extend(mistaken);
+    }
+}
+
+/// The objects of the `barred` blocks get no move.
+fn pair_up(
+    lister: &Lister<'_, '_, '_>,
+    mut replay: Replay,
+    handled: &BTreeSet<Declaration>,
+    barred: &BTreeSet<Declaration>,
+) -> Option<View> {
+    let revisions = lister.revisions;
     let new = lister.new_objects();
     let mut inferred = Vec::new();
     for round in 1.. {
@@ -47,14 +67,14 @@ pub(super) fn view<'o, 'n>(
         }
         let leftovers = Leftovers::of(Matching::of(&old, &new, &replay), &replay, &new, handled);
         let found = if round < MAX_ROUNDS {
-            leftovers.next_moves(revisions, &replay)
+            leftovers.next_moves(revisions, &replay, barred)
         } else {
             Vec::new()
         };
         if found.is_empty() {
             let warnings = warnings::of(revisions, &leftovers, &replay);
             return Some(View {
-                root: pair.root.clone(),
+                root: lister.pair.root.clone(),
                 old,
                 new,
                 replay,
@@ -190,7 +210,12 @@ impl<'i> Leftovers<'i> {
     }
 
     /// The moves for the surest kind of evidence that pairs anything. Calls go first, since their objects go along.
-    fn next_moves(&self, revisions: Revisions<'_, '_, '_>, replay: &Replay) -> Vec<Inferred> {
+    fn next_moves(
+        &self,
+        revisions: Revisions<'_, '_, '_>,
+        replay: &Replay,
+        barred: &BTreeSet<Declaration>,
+    ) -> Vec<Inferred> {
         if self.lost.is_empty() || self.created.is_empty() {
             return Vec::new();
         }
@@ -262,7 +287,9 @@ impl<'i> Leftovers<'i> {
             };
             let judge = Judge::new(revisions, self, replay);
             pairs.retain(|(old, to, _)| {
-                !placement::forms(&old.address, to).is_empty() && judge.believes(likeness, old, to)
+                !barred.contains(&declaration_of(old.object))
+                    && !placement::forms(&old.address, to).is_empty()
+                    && judge.believes(likeness, old, to)
             });
             let outermost_call = pairs
                 .iter()

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 
 use super::pairing::{Leftovers, Pairs};
+use super::secrets;
 use super::{Declaration, Inferred, View, declaration_of};
 use crate::analysis::comparison::inventory::ObjectKind;
 use crate::analysis::comparison::replay::{Moves, Replay};
@@ -94,19 +95,19 @@ pub(super) fn fewest_moves(
                 rejected.insert(form);
                 continue;
             }
-            let mut keeps = BTreeSet::from([declaration_of(old.object)]);
+            let mut objects = vec![old.object];
             if covers_more || old.object.kind == ObjectKind::LocalCall {
-                keeps.extend(
-                    leftovers
-                        .lost
-                        .iter()
-                        .filter(|lost| replay::apply(&form, &lost.address).is_some())
-                        .map(|lost| declaration_of(lost.object)),
-                );
+                let covered = leftovers
+                    .lost
+                    .iter()
+                    .filter(|lost| replay::apply(&form, &lost.address).is_some());
+                objects.extend(covered.map(|lost| lost.object));
             }
             moves.push(Inferred {
                 addresses: form,
-                keeps,
+                block: declaration_of(old.object),
+                holds_secret: objects.iter().copied().any(secrets::is_generated),
+                keeps: objects.into_iter().map(declaration_of).collect(),
                 marks: marks.clone(),
             });
             break;

@@ -7,6 +7,7 @@ use super::destination::Existing;
 use crate::analysis::Proven;
 use crate::change::layout::snake_case;
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
+use crate::eval;
 use crate::eval::Type;
 use crate::model::{self, Module, Reference, Symbol, SymbolKind, Usage, builtin_uses, path};
 use crate::refactor::operations::addresses::checks;
@@ -289,7 +290,7 @@ impl Variable {
 fn depends_on_when_it_runs(code: Node<'_>) -> bool {
     let name = code.name();
     code.kind() == Kind::Call
-        && (matches!(name, "uuid" | "bcrypt" | "timestamp")
+        && (eval::differs_on_each_call(name)
             || name.contains("file")
             || name.starts_with("provider::"))
 }

@@ -6,6 +6,7 @@ use super::refusals;
 use crate::analysis::keys::{Domain, Keys, Order, Placement};
 use crate::analysis::repetition::Source;
 use crate::analysis::{Context, Proven, repetition};
+use crate::change::RefusalCode;
 use crate::change::layout::code_of;
 use crate::change::{Refusal, layout, names};
 use crate::eval;
@@ -107,10 +108,23 @@ impl<'a> Plan<'a> {
         )
     }
 
-    /// Refuses a place where a loop variable hides a name of the code that is copied there.
+    /// Refuses a place where a copy of the collection's code would mean something else.
     pub fn check_copy_to(&self, at: Node<'a>) -> Result<(), Refusal> {
         for variable in self.source.nodes().flat_map(free_variables) {
             names::check_name(variable.name(), at)?;
+        }
+        let mut code = self.source.nodes().flat_map(Node::descendants);
+        if let Some(call) =
+            code.find(|code| code.kind() == Kind::Call && eval::differs_on_each_call(code.name()))
+        {
+            let reason = format!(
+                "the collection would be copied, and each {}() gives another value",
+                call.name()
+            );
+            let remedy = "put the collection in a local, and run again";
+            return Err(
+                Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(call, "called here")
+            );
         }
         names::check_code(&self.key, at)
     }
