@@ -1,7 +1,7 @@
 //! What each declaration of a module depends on. A module call counts as one node, so a loop seen
 //! here may be none to Terraform, but no loop is missed.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::model::{
     Module, Project, Reference, Repetition, Symbol, SymbolKind, Usage, builtin_uses, free_variables,
@@ -11,38 +11,16 @@ use crate::syntax::{Kind, Node};
 pub struct Dependencies<'a> {
     project: &'a Project<'a>,
     module: &'a Module<'a>,
-    uses: FxHashMap<Symbol<'a>, Vec<(Symbol<'a>, Reference<'a>)>>,
 }
 
 impl<'a> Dependencies<'a> {
     pub fn of(project: &'a Project<'a>, module: &'a Module<'a>) -> Self {
-        let mut uses: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        for (&used, references) in module.reference_index() {
-            for reference in references {
-                let is_test = module
-                    .tests
-                    .iter()
-                    .any(|file| file.root().encloses(reference.node));
-                if !is_test && let Some(user) = user_of(reference.node) {
-                    uses.entry(user).or_default().push((used, *reference));
-                }
-            }
-        }
-        for list in uses.values_mut() {
-            list.sort_by_key(|(_, reference)| {
-                (reference.node.file().path(), reference.node.span())
-            });
-        }
-        Self {
-            project,
-            module,
-            uses,
-        }
+        Self { project, module }
     }
 
     /// The references written in a declaration, in order.
     pub fn uses(&self, user: Symbol<'a>) -> &[(Symbol<'a>, Reference<'a>)] {
-        self.uses.get(&user).map_or(&[], Vec::as_slice)
+        self.module.references_in(user)
     }
 
     /// All that some declarations depend on, at any distance. It holds one of them only if that is depended on.
@@ -52,7 +30,7 @@ impl<'a> Dependencies<'a> {
         while let Some(user) = pending.pop() {
             let implied = default_providers(self.project, self.module, user)
                 .into_iter()
-                .map(default_provider);
+                .map(Symbol::default_provider);
             for used in self.used_by(user).chain(implied) {
                 if reached.insert(used) {
                     pending.push(used);
@@ -154,27 +132,6 @@ impl<'a> Dependencies<'a> {
 fn stays_ephemeral(code: Node<'_>) -> bool {
     code.ancestors()
         .all(|outer| outer.call::<1>("ephemeralasnull").is_none())
-}
-
-/// A provider's configuration without an alias.
-fn default_provider(name: &str) -> Symbol<'_> {
-    Symbol {
-        kind: SymbolKind::Provider,
-        ty: name,
-        name: "",
-    }
-}
-
-/// The declaration or the provider configuration in which some code stands.
-pub fn user_of(code: Node<'_>) -> Option<Symbol<'_>> {
-    if let Some((symbol, _)) = Symbol::enclosing(code) {
-        return Some(symbol);
-    }
-    let block = code.top_block()?;
-    if !block.is_block("provider") {
-        return None;
-    }
-    Some(default_provider(block.label(0)?))
 }
 
 /// The providers whose default configuration a block uses, or hands down. Those that a remote module

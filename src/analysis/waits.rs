@@ -8,8 +8,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::dependencies::Dependencies;
-use super::{dependencies, visits};
+use super::visits;
 use crate::model::{
     Address, Engine, Module, Project, ProviderConfig, ProviderName, Reference, Step, Symbol,
     SymbolKind, Usage,
@@ -40,7 +39,7 @@ pub struct Graph<'a> {
     project: &'a Project<'a>,
     frames: Vec<Frame<'a>>,
     children: FxHashMap<(usize, Symbol<'a>), usize>,
-    dependencies: FxHashMap<&'a str, Rc<Dependencies<'a>>>,
+
     edges: FxHashMap<Vertex<'a>, Rc<[Vertex<'a>]>>,
 }
 
@@ -64,7 +63,7 @@ impl<'a> Vertex<'a> {
 
 impl<'a> Graph<'a> {
     pub fn new(project: &'a Project<'a>, root: &'a Module<'a>) -> Self {
-        let (children, dependencies, edges) = Default::default();
+        let (children, edges) = Default::default();
         Self {
             project,
             frames: vec![Frame {
@@ -73,7 +72,6 @@ impl<'a> Graph<'a> {
                 callers: Vec::new(),
             }],
             children,
-            dependencies,
             edges,
         }
     }
@@ -164,14 +162,9 @@ impl<'a> Graph<'a> {
         user: Symbol<'a>,
         is_wanted: impl Fn(&Reference<'a>) -> bool,
     ) -> Vec<Vertex<'a>> {
-        let (project, module) = (self.project, self.frames[frame].module);
-        let dependencies = Rc::clone(
-            self.dependencies
-                .entry(module.folder)
-                .or_insert_with(|| Rc::new(Dependencies::of(project, module))),
-        );
+        let module = self.frames[frame].module;
         let mut used = Vec::new();
-        for (symbol, reference) in dependencies.uses(user) {
+        for (symbol, reference) in module.references_in(user) {
             // A block's own provisioners and validations may name it.
             let is_itself = *symbol == user
                 && user.kind != SymbolKind::Local
@@ -271,7 +264,7 @@ impl<'a> Graph<'a> {
         let symbol = config
             .blocks
             .first()
-            .and_then(|block| dependencies::user_of(*block));
+            .and_then(|block| Symbol::user_of(*block));
         Vertex::new(
             frame,
             symbol.unwrap_or(Symbol::untyped(SymbolKind::Provider, "")),
@@ -420,7 +413,7 @@ fn edge_descriptions(module: &Module<'_>) -> BTreeSet<String> {
     }
     for (used, references) in module.reference_index() {
         for Reference { node, usage, .. } in references {
-            let user = dependencies::user_of(*node);
+            let user = Symbol::user_of(*node);
             let input = user
                 .filter(|user| user.kind == SymbolKind::Module)
                 .map(|_| node.top_item_name());

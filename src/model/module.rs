@@ -48,6 +48,7 @@ pub struct Module<'a> {
     blocks: OnceLock<FxHashMap<&'a str, Vec<Node<'a>>>>,
     definitions: OnceLock<Definitions<'a>>,
     references: OnceLock<FxHashMap<Symbol<'a>, Vec<Reference<'a>>>>,
+    by_user: OnceLock<reference::ByUser<'a>>,
 }
 
 impl<'a> Module<'a> {
@@ -86,6 +87,7 @@ impl<'a> Module<'a> {
             blocks: OnceLock::new(),
             definitions: OnceLock::new(),
             references: OnceLock::new(),
+            by_user: OnceLock::new(),
         }
     }
 
@@ -301,6 +303,12 @@ impl<'a> Module<'a> {
 
     pub fn reference_index(&self) -> &FxHashMap<Symbol<'a>, Vec<Reference<'a>>> {
         self.references.get_or_init(|| reference::index(self))
+    }
+
+    /// The references written in a declaration, in order, each with what it names.
+    pub fn references_in(&self, user: Symbol<'a>) -> &[(Symbol<'a>, Reference<'a>)] {
+        let by_user = self.by_user.get_or_init(|| reference::by_user(self));
+        by_user.get(&user).map_or(&[], Vec::as_slice)
     }
 
     /// Where a file that does not parse, or code that cannot be followed, may use a name.

@@ -255,3 +255,24 @@ fn provider_use(node: Node<'_>) -> Option<(Symbol<'_>, Node<'_>, Usage)> {
         .filter(|step| step.kind() == Kind::Attribute)?;
     Some((alias(node.name(), step.name()), step, Usage::Provider))
 }
+
+pub(super) type ByUser<'a> = FxHashMap<Symbol<'a>, Vec<(Symbol<'a>, Reference<'a>)>>;
+
+pub(super) fn by_user<'a>(module: &Module<'a>) -> ByUser<'a> {
+    let mut uses = ByUser::default();
+    for (&used, references) in module.reference_index() {
+        for reference in references {
+            let is_test = module
+                .tests
+                .iter()
+                .any(|file| file.root().encloses(reference.node));
+            if !is_test && let Some(user) = Symbol::user_of(reference.node) {
+                uses.entry(user).or_default().push((used, *reference));
+            }
+        }
+    }
+    for list in uses.values_mut() {
+        list.sort_by_key(|(_, reference)| (reference.node.file().path(), reference.node.span()));
+    }
+    uses
+}

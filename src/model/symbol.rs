@@ -167,6 +167,27 @@ impl<'a> Symbol<'a> {
             .chain(node.ancestors())
             .find_map(|outer| Some((Self::declared_by(outer)?, outer)))
     }
+
+    /// The declaration or the provider configuration in which some code stands.
+    pub fn user_of(code: Node<'a>) -> Option<Self> {
+        if let Some((symbol, _)) = Self::enclosing(code) {
+            return Some(symbol);
+        }
+        let block = code.top_block()?;
+        if !block.is_block("provider") {
+            return None;
+        }
+        Some(Self::default_provider(block.label(0)?))
+    }
+
+    /// A provider's configuration without an alias.
+    pub fn default_provider(name: &'a str) -> Self {
+        Self {
+            kind: SymbolKind::Provider,
+            ty: name,
+            name: "",
+        }
+    }
 }
 
 impl fmt::Display for Symbol<'_> {

@@ -7,6 +7,7 @@ use crate::cli::flags::{Format, WorkspaceFlags};
 use crate::cli::session::{Exit, Session, leave};
 use crate::engine;
 use crate::host::{Git, Result, Selection, Untracked};
+use crate::model::Assumption;
 use crate::report::{comparison, json};
 
 /// Say what the change since a commit does to each deployment, with no plan, state or account
@@ -37,8 +38,11 @@ impl Compare {
         let scope = session.origin.scope(&self.paths)?;
         let git = Git::open(&scope.root, "compare")?;
         let mut workspace = session.read(scope, &self.workspace.options())?;
-        // Loading the codemods checks the names of the assumptions.
-        workspace.rules(&Selection::default())?;
+        // Only the codemods know the names of their own assumptions.
+        let mut assumptions = workspace.job.settings.assumptions.iter();
+        if assumptions.any(|assumption| matches!(assumption, Assumption::Named(_))) {
+            workspace.rules(&Selection::default())?;
+        }
         workspace.set_base(&git, &self.base, Untracked::AreNew)?;
         let comparison = engine::compare(&workspace.job);
         session.console.print(match self.format {

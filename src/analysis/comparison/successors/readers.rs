@@ -2,7 +2,6 @@
 
 use super::pairing::Placed;
 use crate::analysis::comparison::inventory::Object;
-use crate::analysis::dependencies::user_of;
 use crate::model::{Module, Project, Symbol, SymbolKind};
 
 /// The objects whose blocks read that of another, also through locals. `None` if nothing reads it, or some code
@@ -20,7 +19,7 @@ pub(super) fn among<'a, 'i>(
     while let Some(&used) = users.get(next) {
         next += 1;
         for reference in module.own_references(used) {
-            match user_of(reference.node)? {
+            match Symbol::user_of(reference.node)? {
                 user if users.contains(&user) => {}
                 user if user.kind == SymbolKind::Local => users.push(user),
                 user if user.kind == SymbolKind::Output => {

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Declaration;
 use crate::analysis::comparison::inventory::{Object, ObjectKind, Setting, without_sensitivity};
 use crate::analysis::comparison::values;
-use crate::analysis::dependencies::user_of;
 use crate::eval::{Digest, Digester, Nothing, Value};
 use crate::model::{Project, Symbol, SymbolKind, Usage, attributes, merged_items};
 
@@ -135,7 +134,7 @@ pub(super) fn of_readers<'a>(
         .iter()
         .filter(|reference| reference.usage == Usage::Value)
     {
-        let user = user_of(reference.node)?.to_string();
+        let user = Symbol::user_of(reference.node)?.to_string();
         let user = renames
             .get(&(object.folder.clone(), user.clone()))
             .cloned()

@@ -6,7 +6,7 @@ use std::iter;
 use super::differences::{self, Comparison};
 use super::table::{self, Table};
 use super::{Member, obstacles};
-use crate::analysis::{Context, dependencies};
+use crate::analysis::Context;
 use crate::change::layout::snake_case;
 use crate::model::{Symbol, SymbolKind, path};
 use crate::refactor::Request;
@@ -170,7 +170,7 @@ fn works_with_its_file<'a>(cx: &Context<'a>, block: Node<'a>) -> bool {
         partners.push(*used);
     }
     for reference in cx.module.own_references(symbol) {
-        partners.extend(dependencies::user_of(reference.node));
+        partners.extend(Symbol::user_of(reference.node));
     }
     for partner in partners {
         if partner.kind.has_state()

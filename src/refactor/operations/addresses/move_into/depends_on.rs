@@ -4,7 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Transfer;
-use crate::analysis::dependencies::{may_read_data, own_provider, user_of};
+use crate::analysis::dependencies::{may_read_data, own_provider};
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{Symbol, SymbolKind, Usage};
 use crate::syntax::{Kind, Node};
@@ -249,7 +249,8 @@ fn check_waiting_for_call<'a>(
     let Transfer { cx, blocks, .. } = transfer;
     let upstream = cx.dependencies().reach(blocks.symbols());
     for reference in cx.module.own_references(call) {
-        let (None, Some(user)) = (reference.node.next_step(), user_of(reference.node)) else {
+        let (None, Some(user)) = (reference.node.next_step(), Symbol::user_of(reference.node))
+        else {
             continue;
         };
         if reference.usage != Usage::Value

@@ -5,7 +5,6 @@ use super::boundary::BoundaryValue;
 use super::depends_on::DependsOnEdits;
 use super::inputs::parted_trigger;
 use crate::analysis::Sensitivity;
-use crate::analysis::dependencies::user_of;
 use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode, names};
 use crate::model::TestRun;
@@ -69,7 +68,7 @@ impl<'a> Outputs<'_, '_, 'a> {
         reference: &Reference<'a>,
     ) -> Result<(), Refusal> {
         let (node, call) = (reference.node, self.transfer.to.call);
-        let user = user_of(node);
+        let user = Symbol::user_of(node);
         match reference.usage {
             Usage::Value => {
                 check_untargeted(node, symbol, call)?;

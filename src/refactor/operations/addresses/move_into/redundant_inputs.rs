@@ -2,7 +2,6 @@
 
 use super::destination::Existing;
 use super::{Transfer, boundary};
-use crate::analysis::dependencies::user_of;
 use crate::change::{Draft, layout, names};
 use crate::eval::Type;
 use crate::model::{self, Reference, Symbol, SymbolKind, Usage};
@@ -120,7 +119,7 @@ impl<'a> RedundantInput<'a> {
     /// A longer value gets a local. So does one that a data source reads, which would otherwise wait for it.
     fn can_stand_in_place(&self) -> bool {
         let value = self.argument.value();
-        let mut users = self.reads.iter().copied().filter_map(user_of);
+        let mut users = self.reads.iter().copied().filter_map(Symbol::user_of);
         value.traversal_root().kind() == Kind::Variable
             && (self.code == value.text() || self.reads.len() == 1)
             && !users.any(|user| user.kind == SymbolKind::Data)
@@ -141,7 +140,7 @@ fn is_in_text(read: Node<'_>) -> bool {
 fn can_read_directly(reference: &Reference<'_>, value: Node<'_>) -> bool {
     let at = reference.node;
     reference.usage == Usage::Value
-        && user_of(at).is_some_and(|user| user.kind != SymbolKind::Variable)
+        && Symbol::user_of(at).is_some_and(|user| user.kind != SymbolKind::Variable)
         && names::check_code(value.text(), at).is_ok()
         && names::check_name("local", at).is_ok()
 }

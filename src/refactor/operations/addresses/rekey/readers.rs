@@ -10,7 +10,6 @@ use super::plan::{Guarding, Plan, elements_code, holds_only_strings};
 use super::read::Read;
 use super::refusals;
 use crate::analysis::Sensitivity;
-use crate::analysis::dependencies::user_of;
 use crate::analysis::repetition::picked_from;
 use crate::analysis::{Context, Proven};
 use crate::change::{Draft, Refusal, RefusalCode};
@@ -316,7 +315,7 @@ impl<'a> Readers<'_, 'a> {
     /// and any other for the whole call.
     fn feeds_own_call(&self, node: Node<'a>) -> bool {
         self.plan.symbol.kind == SymbolKind::Module
-            && user_of(node)
+            && Symbol::user_of(node)
                 .is_some_and(|user| self.cx.dependencies().leads_to(self.plan.symbol, user))
     }
 

@@ -6,7 +6,7 @@ mod references;
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use crate::analysis::dependencies::{Dependencies, user_of};
+use crate::analysis::dependencies::Dependencies;
 use crate::analysis::origins::WrittenKeys;
 use crate::analysis::templates::Rendering;
 use crate::analysis::{Context, Proven, repetition, templates};
@@ -206,7 +206,7 @@ impl<'a> Site<'a> {
         let dependencies = self
             .dependencies
             .get_or_init(|| Dependencies::of(self.project, self.rendering.module));
-        user_of(self.rendering.call).is_some_and(|user| dependencies.leads_to(symbol, user))
+        Symbol::user_of(self.rendering.call).is_some_and(|user| dependencies.leads_to(symbol, user))
     }
 
     fn write(&self, draft: &mut Draft<'a>) {
