@@ -43,7 +43,9 @@ impl DefectSearch<'_, '_> {
             return Some(defect);
         }
         let (old, new) = (self.before.module(folder)?, self.after.module(folder)?);
-        if outline(old) == outline(new) {
+        if outline(old) == outline(new)
+            && old.blocks("moved").count() == new.blocks("moved").count()
+        {
             return None;
         }
         let callers: BTreeSet<&str> = self

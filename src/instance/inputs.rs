@@ -25,7 +25,8 @@ impl<'a> Evaluator<'a> {
         let frame = self.frame(instance);
         let module = frame.module;
         if let Some(place) = module.unreadable_override(variable.name) {
-            return Ok(Value::unknown(Cause::Unreadable(place.to_string())));
+            return Ok(Value::unknown(Cause::Unreadable(place.to_string()))
+                .marked(&marks_set_elsewhere(module, variable)));
         }
         let ty = module.declared_type(variable);
         let missing = || Ok(Value::unknown(Cause::NoValue(variable.to_string())));
@@ -303,6 +304,10 @@ fn unit_input<'a>(module: &Module<'a>, unit: &Unit<'a>, variable: Symbol<'a>) ->
         None if is_collection && takes_text(module, variable) => {
             eval::call("jsonencode", &[input.value], &eval::Nothing::default())
         }
+        // Terragrunt escapes `${` for the engine, but leaves a `$${` as it is.
+        None if has_escaped_marker(&input.value) => Ok(Value::unknown(Cause::Unsupported(
+            "`$${` inside an input".to_owned(),
+        ))),
         None => Ok(input.value),
     };
     Some(Given {
@@ -310,6 +315,10 @@ fn unit_input<'a>(module: &Module<'a>, unit: &Unit<'a>, variable: Symbol<'a>) ->
         place: input.at.to_string(),
         node: input.node,
     })
+}
+
+fn has_escaped_marker(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.contains("$${")) || value.parts().any(has_escaped_marker)
 }
 
 fn unreadable<'a>(file: &Arc<SourceFile>, name: &str) -> Option<Given<'a>> {
@@ -364,4 +373,12 @@ fn read_text<'a>(module: &Module<'a>, variable: Symbol<'a>, text: &str) -> EvalR
         )));
     }
     eval::constant(parsed.root())
+}
+
+/// Code that cannot be followed may declare a variable sensitive.
+pub(super) fn marks_set_elsewhere(module: &Module<'_>, symbol: Symbol<'_>) -> Marks {
+    match module.unreadable_override(symbol.name) {
+        Some(place) if place.file.mention("sensitive").is_some() => Marks::SENSITIVE,
+        _ => Marks::default(),
+    }
 }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::evaluator::{CallKey, Evaluator, Instance};
 use super::expansion::{Member, any_element};
+use super::inputs;
 use crate::eval::Term;
 use crate::eval::{
     self, Bindings, Budget, Cause, Data, Digest, Digests, EvalResult, Family, Invalid, Marks,
@@ -50,7 +51,10 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
             let name = written.to_string();
             Ok(evaluator.named(
                 instance,
-                Value::unknown(Cause::NoValue(name.clone())),
+                Value::unknown(Cause::NoValue(name.clone())).marked(&inputs::marks_set_elsewhere(
+                    evaluator.module(instance),
+                    written,
+                )),
                 &name,
             ))
         };

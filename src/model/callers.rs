@@ -24,7 +24,7 @@ pub struct Callers<'a> {
     pub test_runs: Vec<TestRun<'a>>,
     /// Files that do not parse, and seem to call this module.
     pub unreadable: Vec<Location>,
-    /// The `source` of a call that names this module for one engine only.
+    /// A call that names this module for one engine only, or that gives its inputs in a `_` block.
     pub(super) contested: Option<Location>,
 }
 
@@ -57,6 +57,9 @@ impl<'a> Project<'a> {
                         continue;
                     };
                     if is_this(self.callee(caller, symbol)) {
+                        if let Some(escaped) = block.blocks("_").next() {
+                            callers.contested = Some(escaped.heading());
+                        }
                         if seen.insert((folder, symbol)) {
                             callers.calls.push(Call { caller, symbol });
                         }

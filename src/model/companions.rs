@@ -143,9 +143,12 @@ impl<'a> Project<'a> {
         for file in others.iter().filter_map(|path| self.sources.hcl_file(path)) {
             found.push(Companion::Words(file.root().location()));
         }
-        for file in tests {
-            found.extend(self.shared_mocks(folder, file));
+        for file in tests.iter().flat_map(|test| self.mock_files(folder, test)) {
+            if self.owner(file.path()) != Some(folder) {
+                found.push(Companion::Words(file.root().location()));
+            }
         }
+        found.extend(self.tests_from_elsewhere(folder));
         found.extend(self.tests_of_subfolder(folder));
         for unit in self.all_units() {
             match unit.root.as_deref() {
@@ -237,52 +240,29 @@ impl<'a> Project<'a> {
     }
 
     /// The engine runs the tests in `tests` with the module above, even if that folder has configuration of its own.
+    /// `-test-directory` does the same for a folder below it.
     fn tests_of_subfolder(&self, folder: &str) -> Vec<Companion> {
         let subfolder = path::child(folder, "tests");
-        let configuration: Vec<&str> = self.sources.configuration_in(&subfolder).collect();
-        let calls_above = |file: &Arc<SourceFile>| {
-            ["\"..\"", "\"../\""]
-                .iter()
-                .any(|up| file.text().contains(up))
-        };
-        if configuration.is_empty() || self.load(&configuration).into_iter().any(calls_above) {
-            return Vec::new();
-        }
         let mut found = Vec::new();
-        for (test, role) in self.sources.below(&subfolder) {
-            if role == Role::Test
-                && path::folder(test) == subfolder
+        for (test, _) in self
+            .sources
+            .below(&subfolder)
+            .filter(|(_, role)| *role == Role::Test)
+        {
+            let own = path::folder(test);
+            let written = self
+                .sources
+                .configuration_in(own)
+                .filter_map(|file| self.sources.written_sources(file));
+            let mut callees = written
+                .flat_map(|written| &written.local)
+                .filter_map(|source| self.source_folder(own, source));
+            let is_harness = callees.any(|callee| callee == folder || own != subfolder);
+            if self.sources.has_module(own)
+                && !is_harness
                 && let Some(file) = self.sources.file(test)
             {
                 found.push(Companion::Words(file.root().location()));
-            }
-        }
-        found
-    }
-
-    /// The mock files that a test takes from outside its module.
-    fn shared_mocks(&self, folder: &str, test: &Arc<SourceFile>) -> Vec<Companion> {
-        let mut found = Vec::new();
-        for source in test
-            .root()
-            .blocks("mock_provider")
-            .filter_map(|block| block.get("source")?.string())
-        {
-            let Some(named) = path::join(folder, &source) else {
-                continue;
-            };
-            for path in self
-                .sources
-                .below(&named)
-                .map(|(path, _)| path)
-                .chain([named.as_str()])
-            {
-                if path.contains(".tfmock.")
-                    && self.owner(path) != Some(folder)
-                    && let Some(file) = self.sources.file(path)
-                {
-                    found.push(Companion::Words(file.root().location()));
-                }
             }
         }
         found

@@ -489,6 +489,7 @@ impl<'a> Project<'a> {
         let is_default = |backend: Node<'_>| {
             let path = backend.get("path").and_then(Node::string);
             backend.label(0) == Some("local")
+                && backend.get("workspace_dir").is_none()
                 && path.is_some_and(|path| path.trim_start_matches("./") == "terraform.tfstate")
         };
         backend(module).is_some_and(|backend| !is_default(backend))

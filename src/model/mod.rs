@@ -38,6 +38,7 @@ mod stored;
 mod stray_var_files;
 mod symbol;
 mod terragrunt;
+mod test_mentions;
 mod test_run;
 mod uses;
 mod version;

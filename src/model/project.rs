@@ -48,6 +48,8 @@ pub struct Project<'a> {
     pub(super) mentions: OnceLock<Mentions<'a>>,
     pub(super) data_paths: OnceLock<Vec<(&'a str, &'a DataPath)>>,
     pub(super) possible_calls: OnceLock<Vec<PossibleCall<'a>>>,
+    /// Each module's folder with a test file.
+    pub(super) tests_from_elsewhere: OnceLock<Vec<(&'a str, &'a str)>>,
     earlier: OnceLock<Box<Project<'a>>>,
 }
 
@@ -93,6 +95,7 @@ impl<'a> Project<'a> {
             mentions: OnceLock::new(),
             data_paths: OnceLock::new(),
             possible_calls: OnceLock::new(),
+            tests_from_elsewhere: OnceLock::new(),
             earlier: OnceLock::new(),
         }
     }

@@ -172,7 +172,8 @@ fn json_labels(block: &str, name: &str) -> Option<usize> {
         | ("lifecycle" | "output", "precondition" | "postcondition")
         | ("terraform", "required_providers" | "cloud")
         | ("check" | "run", "assert")
-        | ("run", "module")
+        | ("run", "module" | "plan_options")
+        | ("mock_provider", "override_resource" | "override_data")
         | ("variable", "validation")
         | ("dynamic", "content") => Some(0),
         _ => None,
@@ -193,6 +194,7 @@ fn json_strings(block: &str, name: &str) -> Option<Dialect> {
         | ("provisioner", "when" | "on_failure")
         | ("override_resource" | "override_data" | "override_module", "target")
         | ("run", "expect_failures")
+        | ("plan_options", "target" | "replace")
         | ("dynamic", "iterator")
         | ("variable" | "output", "type") => Some(Dialect::Expression),
         _ => Some(Dialect::Template),

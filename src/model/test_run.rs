@@ -95,6 +95,12 @@ impl<'a> Project<'a> {
 
     /// The entries of `override_module` blocks that stand in for an output of a module.
     pub fn overrides_of_output(&'a self, module: &Module<'a>, output: &str) -> Vec<Node<'a>> {
+        let all = self.overridden_outputs(module).into_iter();
+        all.filter_map(|outputs| outputs.entry(output)).collect()
+    }
+
+    /// The `outputs` of each `override_module` block for a call of a module.
+    pub(super) fn overridden_outputs(&'a self, module: &Module<'a>) -> Vec<Node<'a>> {
         let mut found = Vec::new();
         for call in &self.callers(module).calls {
             for reference in self
@@ -112,11 +118,7 @@ impl<'a> Project<'a> {
                         .and_then(|mut steps| steps.pop())
                     && last_step == reference.node
                 {
-                    found.extend(
-                        block
-                            .get("outputs")
-                            .and_then(|outputs| outputs.entry(output)),
-                    );
+                    found.extend(block.get("outputs"));
                 }
             }
         }

@@ -7,10 +7,14 @@ use super::written_sources::WrittenSources;
 use std::fmt;
 use std::sync::Arc;
 
+use super::SymbolKind;
+use super::Usage;
 use super::source_address::Folders;
 use super::spelling::UNKNOWN;
+use super::test_mentions::has_step;
 use super::{Assumption, Module, Project, Role, Symbol, path};
 use crate::syntax::{Kind, Location, Node, SourceFile, Span};
+use std::iter;
 
 /// Callers in these folders show how a module is used, and are not its real users.
 const SHOWCASES: [&str; 4] = ["examples", "test", "tests", "wrappers"];
@@ -59,6 +63,50 @@ impl<'a> Project<'a> {
             Some(_) => !self.settings.assumptions.contains(&Assumption::Callers),
             None => false,
         }
+    }
+
+    /// An `import` or a test above a call that cannot be followed, whose address may lead to one of a module's blocks.
+    pub(super) fn address_in_possible_caller(
+        &'a self,
+        module: &'a Module<'a>,
+        symbol: Symbol<'_>,
+    ) -> Option<Location> {
+        if !symbol.kind.has_state() || self.settings.assumptions.contains(&Assumption::Callers) {
+            return None;
+        }
+        let with_ancestry = |inner: &'a Module<'a>| {
+            self.ancestry(inner)
+                .into_iter()
+                .map(|(caller, _)| caller)
+                .chain([inner])
+        };
+        let calls = self
+            .possible_calls
+            .get_or_init(|| self.find_possible_calls());
+        for call in calls
+            .iter()
+            .filter(|call| with_ancestry(module).any(|callee| self.may_reach(call, callee)))
+        {
+            for caller in call
+                .from
+                .and_then(|folder| self.module(folder))
+                .into_iter()
+                .flat_map(with_ancestry)
+            {
+                for reference in caller.reference_index().values().flatten() {
+                    if matches!(reference.usage, Usage::ImportTarget | Usage::TestTarget)
+                        && let Some(address) =
+                            iter::successors(Some(reference.node), |node| node.next_step()).last()
+                        && Symbol::named_by(reference.node)
+                            .is_some_and(|first| first.kind == SymbolKind::Module)
+                        && has_step(address, symbol)
+                    {
+                        return Some(address.location());
+                    }
+                }
+            }
+        }
+        None
     }
 
     fn may_reach(&'a self, call: &PossibleCall<'a>, module: &Module<'a>) -> bool {

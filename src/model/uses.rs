@@ -1,12 +1,12 @@
 //! The uses of a symbol across the workspace: its module's own, and those in callers, var files and tests.
 
 use super::address::Address;
+use super::is_auto_loaded;
 use super::module::Module;
 use super::project::Project;
 use super::reference::{self, Reference, Usage};
 use super::symbol::{Symbol, SymbolKind};
 use super::terragrunt::{input_parts, private_local};
-use super::{TestRun, is_auto_loaded};
 use crate::model::Unit;
 use crate::syntax::{Location, Node};
 
@@ -23,12 +23,6 @@ impl<'a> Project<'a> {
         }
         let mut found = module.own_references(symbol).to_vec();
         found.extend(self.uses_in_other_tests(module, symbol));
-        if let Some(shared) = found
-            .iter()
-            .find(|reference| self.is_shared_target(module, symbol, reference))
-        {
-            return Err(shared.node.location());
-        }
         match symbol.kind {
             SymbolKind::Local => return Ok(found),
             SymbolKind::Variable => found.extend(self.settings_of(module, symbol.name)?),
@@ -41,6 +35,16 @@ impl<'a> Project<'a> {
             | SymbolKind::Module => {
                 found.extend(self.outer_addresses(module, symbol));
             }
+        }
+        let shared = found
+            .iter()
+            .find(|reference| self.is_shared_target(reference));
+        if let Some(place) = shared
+            .map(|shared| shared.node.location())
+            .or_else(|| self.mention_in_tests(module, symbol))
+            .or_else(|| self.address_in_possible_caller(module, symbol))
+        {
+            return Err(place);
         }
         let callers = self.callers(module);
         // An address reaches down from any height.
@@ -88,22 +92,6 @@ impl<'a> Project<'a> {
             });
         }
         found
-    }
-
-    /// Whether a test's override also applies to a block of the same name in another module that the file runs.
-    fn is_shared_target(
-        &'a self,
-        module: &Module<'a>,
-        symbol: Symbol<'_>,
-        reference: &Reference<'a>,
-    ) -> bool {
-        let mut modules =
-            TestRun::all_in(reference.node.file()).filter_map(|run| self.module_run_by(run));
-        reference.usage == Usage::TestTarget
-            && reference.folder == module.folder
-            && TestRun::around(reference.node).is_none()
-            && modules
-                .any(|other| other.folder != module.folder && other.declaration(symbol).is_some())
     }
 
     /// Each place that gives a variable a value.
@@ -160,9 +148,10 @@ impl<'a> Project<'a> {
                 add(module.folder, part.entry(name));
             }
         }
-        let second_reader = found
-            .iter()
-            .find_map(|setting| self.second_reader(setting.node));
+        let second_reader = found.iter().find_map(|setting| {
+            self.second_reader(setting.node)
+                .or_else(|| self.read_by_other_run(module, setting.node))
+        });
         second_reader.map_or(Ok(found), Err)
     }
 

@@ -108,10 +108,11 @@ fn sensitive_defaults(file: &Arc<SourceFile>) -> impl Iterator<Item = Node<'_>> 
 }
 
 fn sensitive_default(item: Node<'_>) -> Option<Node<'_>> {
-    let is_sensitive = item.is_block("variable")
-        && item
-            .get("sensitive")
-            .is_some_and(|flag| flag.text().contains("true"));
+    let is_set = |name| {
+        item.get(name)
+            .is_some_and(|flag| flag.text().contains("true"))
+    };
+    let is_sensitive = item.is_block("variable") && (is_set("sensitive") || is_set("ephemeral"));
     is_sensitive.then(|| item.argument("default"))?
 }
 

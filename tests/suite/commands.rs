@@ -154,9 +154,15 @@ fn a_closed_pipe_is_no_panic() {
 
 #[test]
 fn lines_of_var_files_and_sensitive_defaults_are_not_shown() {
-    let secret = "variable \"token\" {\n  sensitive = true\n  default   = \"${\"hunter2\"}\"\n}\n";
+    let secret = ["sensitive", "ephemeral"]
+        .map(|mark| {
+            format!(
+                "variable \"{mark}\" {{\n  {mark} = true\n  default   = \"${{\"hunter2\"}}\"\n}}\n"
+            )
+        })
+        .concat();
     let sandbox = Sandbox::new([
-        ("main.tf", secret),
+        ("main.tf", secret.as_str()),
         ("terraform.tfvars", "token = \"hunter2\" oops\n"),
     ]);
     for line in ["check", "check --format json", "fix"] {

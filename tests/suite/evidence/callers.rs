@@ -220,3 +220,9 @@ fn a_path_that_leaves_the_workspace_may_come_back() {
     )
     .says("prod/main.tf");
 }
+
+#[test]
+fn inputs_in_an_escaping_block_are_not_absent() {
+    let call = "module 'm' {; source = '../modules/app'; users = ['a', 'b']; _ { size = 1 }; }";
+    refused(&with("prod/main.tf", call), FIX).says("prod/main.tf");
+}

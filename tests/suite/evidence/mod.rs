@@ -3,6 +3,7 @@
 mod callers;
 mod states;
 mod terragrunt;
+mod tests;
 mod untrusted;
 mod values;
 

@@ -212,3 +212,15 @@ fn a_script_also_moves_what_waits_for_a_rename() {
             .contains("terraform_data.old[\"a\"]")
     );
 }
+
+#[test]
+fn a_backend_may_keep_its_other_workspaces_elsewhere() {
+    let code = "terraform {; backend 'local' {; path = 'terraform.tfstate'; workspace_dir = 'states'; }; }; \
+                locals { users = [terraform.workspace] }; \
+                resource 'terraform_data' 'user' {; count = length(local.users); input = local.users[count.index]; }";
+    let sandbox = sandbox(&[
+        ("main.tf", code),
+        ("terraform.tfstate", "{'version': 4, 'resources': []}"),
+    ]);
+    refused(&sandbox, FIX).says("terraform.workspace");
+}

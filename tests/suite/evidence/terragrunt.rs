@@ -523,3 +523,44 @@ fn an_input_that_generated_code_takes_is_not_renamed() {
     ];
     refused(&with(&files), "rename var.users people --chdir app").says("live/db/terragrunt.hcl");
 }
+
+#[test]
+fn generated_declarations_have_marks_and_dependencies() {
+    let generating = |code| {
+        unit(&format!(
+            "{SOURCE}; {}",
+            generate("g.tf", &format!("<<E; {code}; E; "))
+        ))
+    };
+    let secret = with(&vec![
+        generating("variable 'key' { sensitive = true }"),
+        file(
+            "app/null.tf",
+            "resource 'null_resource' 'n' { triggers = { key = var.key } }",
+        ),
+    ]);
+    refused(&secret, "fix --only null-resource-to-terraform-data").says("sensitive");
+    let bridged = with(&vec![
+        generating("locals { bridge = local.first }"),
+        file(
+            "app/pair.tf",
+            "locals { first = terraform_data.a.id }; resource 'terraform_data' 'a' { input = 1 }; resource 'terraform_data' 'b' { input = local.bridge }",
+        ),
+    ]);
+    refused(
+        &bridged,
+        "merge terraform_data.a terraform_data.b --into terraform_data.c --chdir app",
+    )
+    .says("terragrunt.hcl");
+}
+
+#[test]
+fn an_escape_inside_a_collection_is_not_guessed() {
+    refused(
+        &with(&vec![unit(&format!(
+            "{SOURCE}; inputs = {{ users = ['a$$${{b}}'] }}"
+        ))]),
+        FIX,
+    )
+    .says("no-values");
+}

@@ -799,3 +799,94 @@ fn a_name_that_all_instances_share_pairs_none_of_them() {
         "{verdicts:?}"
     );
 }
+
+#[test]
+fn values_that_pass_to_a_neighbour_do_not_take_the_object_along() {
+    let pool = block("pool", &keyed("api = 2, web = 3"));
+    let sized = |name, size| call(name, "./m", &format!("size = {size}"));
+    let module = "variable \"size\" {}\n".to_owned() + &block("vm", "input = var.size");
+    for (base, change) in [
+        (block("p", &keyed("api = 1, web = 2")), pool.clone()),
+        (block("api", "input = 1") + &block("web", "input = 2"), pool),
+        (
+            sized("api", 1) + &sized("web", 2),
+            sized("api_server", 2) + &sized("web_server", 3),
+        ),
+    ] {
+        let verdicts = verdicts_in(
+            &[("m/main.tf", &module), ("main.tf", &base)],
+            &[("main.tf", &change)],
+        );
+        let crosses = |moved: &str| {
+            moved
+                .split_once('>')
+                .is_some_and(|(from, to)| from.contains("web") != to.contains("web"))
+        };
+        assert!(
+            !verdicts.is_empty() && !verdicts.join(" ").split(' ').any(crosses),
+            "{change}{verdicts:?}"
+        );
+    }
+}
+
+#[test]
+fn a_move_of_a_whole_block_does_not_shift_its_elements() {
+    let disks = |name, list| block(name, &format!("count = length({list}); input = 10"));
+    let verdicts = verdicts(
+        &disks("a", r#"["x", "y", "z"]"#),
+        &disks("b", r#"["x", "z"]"#),
+    );
+    assert!(verdicts.contains(&"a[0]>b[0]".to_owned()), "{verdicts:?}");
+}
+
+#[test]
+fn twins_that_other_blocks_read_are_not_one_another() {
+    let token = |name| block(name, "input = 1");
+    let base =
+        token("a") + &block("db", "input = terraform_data.a.id") + &block("cache", "input = 0");
+    let change =
+        token("b") + &block("db", "input = 0") + &block("cache", "input = terraform_data.b.id");
+    assert!(
+        verdicts(&base, &change)
+            .iter()
+            .all(|verdict| verdict == "needs-decision")
+    );
+}
+
+#[test]
+fn a_secret_and_its_helper_do_not_vouch_for_each_other() {
+    let password = "resource \"random_password\" \"NAME\" {\nlength = 8\n}\n";
+    let helper = block(
+        "NAME_rotation",
+        "triggers_replace = random_password.NAME.result",
+    );
+    let [base, change] =
+        ["ada", "bo"].map(|name| format!("{password}{helper}").replace("NAME", name));
+    assert!(
+        verdicts(&base, &change)
+            .iter()
+            .all(|verdict| !verdict.contains('>'))
+    );
+
+    let output = "output \"secret\" {\nvalue = random_password.NAME.result\nsensitive = true\n}\n";
+    let [base, change] = ["a", "b"].map(|name| format!("{password}{output}").replace("NAME", name));
+    assert_eq!(
+        verdicts(&base, &change),
+        ["random_password.a>random_password.b"]
+    );
+}
+
+#[test]
+fn a_module_gets_no_move_to_where_a_caller_moves_another_object() {
+    let extracted = call("p", "./m", "")
+        + "moved {\nfrom = terraform_data.old\nto = module.p.terraform_data.this\n}\n";
+    let verdicts = verdicts_in(
+        &[
+            ("main.tf", &block("old", "")),
+            ("m/main.tf", &block("a", "")),
+            ("other/main.tf", &call("q", "../m", "")),
+        ],
+        &[("main.tf", &extracted), ("m/main.tf", &block("this", ""))],
+    );
+    assert_eq!(verdicts, ["module.q.a>module.q.this"]);
+}

@@ -3,6 +3,7 @@
 use super::counted_lists::CountedLists;
 use super::pairing::is_another_object;
 use super::pairing::{Leftovers, Likeness, Placed, reads};
+use super::placement;
 use super::readers;
 use super::secrets::is_generated;
 use super::signature;
@@ -12,8 +13,10 @@ use crate::analysis::comparison::values::Difference;
 use crate::analysis::comparison::values::How;
 use crate::analysis::comparison::{Revisions, changes};
 use crate::eval::{Cause, Value};
+use crate::model::Step;
 use crate::model::{Address, InstanceKey, Project, implied_provider};
 use crate::syntax::{Kind, Node};
+use std::collections::BTreeSet;
 
 pub(super) struct Judge<'j, 'o, 'n, 'i> {
     revisions: Revisions<'j, 'o, 'n>,
@@ -52,7 +55,8 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             _ if self.is_in_other_call(old, to) && self.calls_differ(&old.address, to) => false,
             Likeness::Name => !self.is_name_shared(old, new),
             Likeness::Code => {
-                !self.is_in_other_call(old, to)
+                !self.has_namesake(old, to)
+                    && !self.is_in_other_call(old, to)
                     && !self.differs_only_by_key(old, new)
                     && !certainly_differ(old.object, new)
                     && !reads_other_inputs(old.object, new)
@@ -71,9 +75,36 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             Likeness::AllInstances | Likeness::Values => {
                 !self.differs_only_by_key(old, new)
                     && !self.serves_another_object(old.object, new)
+                    && !self.has_namesake(old, to)
                     && (!self.is_in_other_call(old, to) || self.is_call_alike(&old.address, to))
             }
         }
+    }
+
+    /// Whether the old object and the one at an address are for different elements of what their blocks repeat over.
+    pub fn stands_for_another_element(&self, old: &Placed<'_>, to: &Address) -> bool {
+        self.created_at(to)
+            .is_some_and(|new| self.differs_only_by_key(old, new))
+    }
+
+    /// Values may pass from one block or key to the next, so they do not outweigh another object that keeps the old word.
+    fn has_namesake(&self, old: &Placed<'_>, to: &Address) -> bool {
+        let at = placement::shared_calls(&old.address, to);
+        let own = words(&old.address.0[at]);
+        let keeps_words = |address: &Address| {
+            address.0.starts_with(&to.0[..at])
+                && address
+                    .0
+                    .get(at)
+                    .is_some_and(|step| words(step).is_superset(&own))
+        };
+        let mut others = self.leftovers.created.iter();
+        !matches!(old.address.0[at].key, Some(InstanceKey::Index(_)))
+            && !keeps_words(to)
+            && others.any(|other| {
+                keeps_words(&other.address)
+                    && signature::class(other.object) == signature::class(old.object)
+            })
     }
 
     fn created_at(&self, address: &Address) -> Option<&Object> {
@@ -172,10 +203,13 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             })
     }
 
-    /// Whether all that read the old block goes, and all that reads the new one has other names.
+    /// Whether what read the old block is something else than what reads the new one.
     fn serves_another_object(&self, old: &Object, new: &Object) -> bool {
         if (&old.folder, old.symbol()) == (&new.folder, new.symbol()) {
             return false;
+        }
+        if readers::stay_apart(self.revisions, old, new) {
+            return true;
         }
         let Revisions {
             old: before,
@@ -294,6 +328,15 @@ fn provisioner_text<'a>(project: &'a Project<'a>, object: &Object) -> Vec<&'a st
 
 fn call_of(address: &Address) -> Address {
     Address(address.0[..address.0.len() - 1].to_vec())
+}
+
+/// The words of a step's key or, if it has none, of its label.
+fn words(step: &Step) -> BTreeSet<&str> {
+    let text = match &step.key {
+        Some(InstanceKey::Key(key)) => key,
+        _ => step.symbol().map_or("", |symbol| symbol.name),
+    };
+    text.split(['_', '-']).collect()
 }
 
 fn certainly_differ(old: &Object, new: &Object) -> bool {

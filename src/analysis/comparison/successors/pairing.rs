@@ -274,8 +274,9 @@ impl<'i> Leftovers<'i> {
                 signature::of_readers(revisions.new, group[0].object, &BTreeMap::new())?,
             )
         };
+        let judge = Judge::new(revisions, self, replay);
         for likeness in Likeness::SUREST_FIRST {
-            let mut pairs = match likeness {
+            let pairs = match likeness {
                 Likeness::AllInstances => {
                     sole_matches(&olds, &news, by_keys_and_values, by_keys_and_values)
                 }
@@ -285,12 +286,14 @@ impl<'i> Leftovers<'i> {
                 Likeness::Readers => sole_matches(&olds, &news, old_readers, new_readers),
                 Likeness::OnlyInstance => switched(revisions, &olds, &news),
             };
-            let judge = Judge::new(revisions, self, replay);
-            pairs.retain(|(old, to, _)| {
-                !barred.contains(&declaration_of(old.object))
-                    && !placement::forms(&old.address, to).is_empty()
-                    && judge.believes(likeness, old, to)
-            });
+
+            let (mut pairs, mut doubted): (Pairs<'_, '_>, Pairs<'_, '_>) =
+                pairs.into_iter().partition(|(old, to, _)| {
+                    !barred.contains(&declaration_of(old.object))
+                        && !placement::forms(&old.address, to).is_empty()
+                        && judge.believes(likeness, old, to)
+                });
+            doubted.retain(|(old, to, _)| judge.stands_for_another_element(old, to));
             let outermost_call = pairs
                 .iter()
                 .filter(|(old, ..)| old.object.kind == ObjectKind::LocalCall)
@@ -299,7 +302,7 @@ impl<'i> Leftovers<'i> {
             pairs.retain(|(old, ..)| {
                 outermost_call.is_none_or(|depth| old.address.0.len() <= depth)
             });
-            let moves = placement::fewest_moves(&pairs, self, replay);
+            let moves = placement::fewest_moves(&pairs, &doubted, self, replay);
             if !moves.is_empty() {
                 return moves;
             }

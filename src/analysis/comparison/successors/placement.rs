@@ -10,6 +10,7 @@ use crate::analysis::comparison::inventory::ObjectKind;
 use crate::analysis::comparison::replay::{Moves, Replay};
 use crate::analysis::comparison::{Revisions, replay};
 use crate::model::{Address, InstanceKey};
+use crate::model::{Move, Project};
 
 /// Faulty moves may go on for ever.
 const MAX_STEPS: usize = 100;
@@ -56,8 +57,10 @@ pub(super) fn shared_calls(from: &Address, to: &Address) -> usize {
     shared.min(from.0.len().min(to.0.len()) - 1)
 }
 
+/// No move brings about one of the `doubted` pairs.
 pub(super) fn fewest_moves(
     pairs: &Pairs<'_, '_>,
+    doubted: &Pairs<'_, '_>,
     leftovers: &Leftovers<'_>,
     replay: &Replay,
 ) -> Vec<Inferred> {
@@ -84,7 +87,12 @@ pub(super) fn fewest_moves(
                 && pairs.iter().any(|(other, to, _)| {
                     replay::apply(&form, &other.address).is_some_and(|moved| moved != *to)
                 });
+            let implies_doubted = covers_more
+                && doubted.iter().any(|(other, to, _)| {
+                    replay::apply(&form, &other.address).is_some_and(|moved| moved == *to)
+                });
             if contradicts
+                || implies_doubted
                 || moves
                     .iter()
                     .any(|earlier| covers_more && earlier.addresses.1 == form.1)
@@ -235,6 +243,7 @@ impl Outcomes {
                 && inner.0.has_known_keys()
                 && inner.1.has_known_keys()
                 && self.agree_with(&folder, &inner)
+                && !is_target_of_a_caller(revisions.new, &folder, &inner)
             {
                 return Some((folder, inner));
             }
@@ -292,4 +301,31 @@ impl Outcomes {
                         .any(|outcome| matches!(outcome, Outcome::MovesTo(_)))
             })
     }
+}
+
+/// Whether a caller moves another object to where a module's own move would lead, which the engine calls ambiguous.
+fn is_target_of_a_caller<'a>(
+    project: &'a Project<'a>,
+    folder: &str,
+    (from, to): &(Address, Address),
+) -> bool {
+    let Some(module) = project.module(folder) else {
+        return false;
+    };
+    for (caller, _) in project.ancestry(module) {
+        for written in Move::all_in(caller) {
+            let Some(calls) = written.to.0.strip_suffix(&to.0[..]) else {
+                continue;
+            };
+            let holder = calls.iter().try_fold(caller, |outer, call| {
+                project.callee(outer, outer.resolve(call.symbol()?)?)
+            });
+            if holder.is_some_and(|holder| holder.folder == folder)
+                && written.from != Address(calls.to_vec()).join(from)
+            {
+                return true;
+            }
+        }
+    }
+    false
 }

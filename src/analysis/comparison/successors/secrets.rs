@@ -3,40 +3,64 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::signature;
 use super::{Declaration, Inferred, View};
 use crate::analysis::comparison::changes::{self, Matching};
-use crate::analysis::comparison::inventory::{Inventory, Object, ObjectKind};
+use crate::analysis::comparison::inventory::{Inventory, Object};
 use crate::analysis::comparison::lister::Lister;
 use crate::analysis::comparison::replay::Replay;
 use crate::model::{Address, InstanceKey, Project, Symbol, Usage, implied_provider};
+use std::collections::BTreeSet;
 
 /// Whether an object's arguments say nothing of what it is for.
 pub(super) fn is_generated(object: &Object) -> bool {
     matches!(implied_provider(object.symbol().ty), "random" | "tls")
 }
 
-/// The blocks of secrets whose inferred move gives no reader the value that it had. `written` holds no inferred move.
+/// The blocks of secrets whose inferred moves give no reader the value that it had. `written` holds no inferred move.
 pub(super) fn handed_to_others(
     lister: &Lister<'_, '_, '_>,
     written: &Replay,
     view: &View,
 ) -> Vec<Declaration> {
-    let mut blocks = Vec::new();
-    for (position, tested) in view.inferred.iter().enumerate() {
-        if !is_other_owner_possible(tested) || !is_read(lister.revisions.old, &tested.block) {
-            continue;
-        }
-        let mut without = written.clone();
-        for (other, inferred) in view.inferred.iter().enumerate() {
-            if other != position {
-                without.infer(inferred.addresses.0.clone(), inferred.addresses.1.clone());
-            }
-        }
-        if moves_only_secrets(view, &without) && !serves_a_reader(lister, view, without) {
-            blocks.push(tested.block.clone());
-        }
+    let doubtful = view
+        .inferred
+        .iter()
+        .filter(|inferred| is_other_owner_possible(inferred));
+    let mut blocks = BTreeSet::from_iter(doubtful.map(|inferred| &inferred.block));
+    blocks.retain(|block| is_read(lister.revisions.old, block));
+    if blocks.is_empty() {
+        return Vec::new();
     }
-    blocks
+    // Outputs and provisioners read secrets too, and only a proof lists those.
+    let lister = Lister {
+        takes_defaults: lister.takes_defaults,
+        ..Lister::new(lister.revisions, lister.pair, lister.affected)
+    };
+    let (old, new) = (
+        lister.old(&Arc::new(view.replay.clone())),
+        lister.new_objects(),
+    );
+    let with_moves = difference_counts(&old, &new, &view.replay, written);
+    blocks.retain(|block| {
+        let mut without = written.clone();
+        for inferred in view
+            .inferred
+            .iter()
+            .filter(|inferred| inferred.block != **block)
+        {
+            without.infer(inferred.addresses.0.clone(), inferred.addresses.1.clone());
+        }
+        if moves_a_named_object(view, &without) {
+            return false;
+        }
+        let without = Arc::new(without);
+        let counts = difference_counts(&lister.old(&without), &new, &without, written);
+        counts
+            .iter()
+            .all(|(reader, count)| with_moves.get(reader).is_none_or(|now| now >= count))
+    });
+    blocks.into_iter().cloned().collect()
 }
 
 /// A block that only gains or loses `count` is still the same secret.
@@ -57,31 +81,32 @@ fn is_read<'a>(project: &'a Project<'a>, (folder, name): &Declaration) -> bool {
         .any(|reference| reference.usage == Usage::Value)
 }
 
-fn moves_only_secrets(view: &View, without: &Replay) -> bool {
-    view.old.objects.iter().all(|object| {
-        object.kind == ObjectKind::LocalCall
-            || is_generated(object)
-            || view.replay.final_address(&object.address) == without.final_address(&object.address)
+/// The name of another object in a call tells whose the call is.
+fn moves_a_named_object(view: &View, without: &Replay) -> bool {
+    view.old.objects.iter().any(|object| {
+        signature::of_name(object).is_some()
+            && view.replay.final_address(&object.address) != without.final_address(&object.address)
     })
 }
 
-/// Whether some object that stays would differ more without the move.
-fn serves_a_reader(lister: &Lister<'_, '_, '_>, view: &View, without: Replay) -> bool {
-    let without = Arc::new(without);
-    let before = difference_counts(&lister.old(&without), &view.new, &without);
-    let after = difference_counts(&view.old, &view.new, &view.replay);
-    before
-        .iter()
-        .any(|(address, count)| after.get(address).is_some_and(|now| now < count))
-}
-
+/// How many differences each object has that is the same one in both revisions, whatever becomes of the secrets.
 fn difference_counts(
     old: &Inventory,
     new: &Inventory,
     replay: &Replay,
+    written: &Replay,
 ) -> BTreeMap<Address, usize> {
-    let kept = Matching::of(old, new, replay).kept;
-    kept.into_iter()
-        .map(|(old, new)| (new.address.clone(), changes::differences(old, new).len()))
-        .collect()
+    let mut counts = BTreeMap::new();
+    for (old, new) in Matching::of(old, new, replay).kept {
+        let is_same = match signature::of_name(old).zip(signature::of_name(new)) {
+            Some((before, after)) => before == after,
+            None => {
+                written.final_address(&old.address) == new.address || old.symbol() == new.symbol()
+            }
+        };
+        if is_same {
+            counts.insert(new.address.clone(), changes::differences(old, new).len());
+        }
+    }
+    counts
 }

@@ -140,6 +140,14 @@ pub fn compare<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<Compariso
 fn check_independent<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<(), Refusal> {
     let graph = cx.dependencies();
     let reached = graph.reach(members.iter().map(|member| member.symbol));
+    let undeclared = reached
+        .iter()
+        .filter(|used| cx.module.declaration(**used).is_none());
+    let mut generated =
+        undeclared.filter(|used| !matches!(used.kind, SymbolKind::Variable | SymbolKind::Provider));
+    if let Some(place) = generated.find_map(|used| cx.module.unreadable_override(used.name)) {
+        return Err(place.into());
+    }
     let Some(&Member {
         symbol: needed,
         block,

@@ -2,8 +2,10 @@
 
 use crate::analysis::Context;
 use crate::analysis::Sensitivity;
+use crate::change::RefusalCode;
 use crate::change::layout::snake_case;
 use crate::change::{Draft, Refusal, names};
+use crate::model::Module;
 use crate::model::{self, Address, Repetition, Symbol, SymbolKind, attributes};
 use crate::syntax::{Kind, Node};
 
@@ -175,4 +177,29 @@ pub fn gives_string(code: Node<'_>) -> bool {
     let is_text =
         matches!(code.kind(), Kind::Template | Kind::Heredoc) && code.children().count() > 1;
     is_text || attributes::reads_string(code)
+}
+
+/// A variable or an output makes all of a value ephemeral, and `ephemeralasnull` would then drop its plain parts too.
+pub fn check_not_partly_ephemeral<'a>(
+    cx: &Context<'a>,
+    used: Symbol<'a>,
+    read: Node<'a>,
+) -> Result<(), Refusal> {
+    let drops_parts = |module: &&Module<'a>| {
+        module
+            .files
+            .iter()
+            .any(|file| file.mention("ephemeralasnull").is_some())
+    };
+    if used.kind == SymbolKind::Local
+        && cx.dependencies().is_ephemeral(used, read)
+        && cx.project.descendants(cx.module).iter().any(drops_parts)
+    {
+        let reason = format!(
+            "only a part of {used} may be ephemeral, and all of it would be in another module"
+        );
+        let remedy = "give its ephemeral part a local of its own, and run again";
+        return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(read, "read here"));
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! What the moved code reads from the module that it leaves, as variables of the one that it joins.
 
 use super::Transfer;
+use super::boundary;
 use super::boundary::BoundaryValue;
 use super::depends_on::DependsOnEdits;
 use super::destination::Existing;
@@ -86,6 +87,7 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
                 draft.replace(step, &code)
             }
             Usage::Value => {
+                boundary::check_not_partly_ephemeral(cx, used, node)?;
                 let boundary_value = BoundaryValue::of(cx, used, node);
                 let variable = self.variable(draft, &boundary_value, Some(used));
                 boundary_value.replace(draft, &variable)?;

@@ -1,6 +1,7 @@
 //! What the code that stays reads from the moved blocks, as outputs of their new module.
 
 use super::Transfer;
+use super::boundary;
 use super::boundary::BoundaryValue;
 use super::depends_on::DependsOnEdits;
 use super::inputs::parted_trigger;
@@ -144,6 +145,7 @@ impl<'a> Outputs<'_, '_, 'a> {
         symbol: Symbol<'a>,
     ) -> Result<String, Refusal> {
         let Transfer { cx, to, .. } = self.transfer;
+        boundary::check_not_partly_ephemeral(cx, symbol, boundary_value.node)?;
         if let Some(known) = self
             .declared
             .iter()

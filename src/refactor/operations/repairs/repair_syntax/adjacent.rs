@@ -137,9 +137,6 @@ fn join(
     let is_spaced = run
         .windows(2)
         .any(|pair| pair[0].span.end != pair[1].span.start);
-    let is_enclosed = |three: &[Operand]| {
-        [three[0].form, three[1].form, three[2].form] == [Form::Quoted, Form::Marked, Form::Quoted]
-    };
     let may_lack_comma = is_spaced || starts_call_of_several(scan, first, before, after);
     let choices = if may_lack_comma && matches!(place, Place::Tuple | Place::Arguments) {
         let items: Vec<String> = run.iter().map(|operand| scan.text(operand.span)).collect();
@@ -159,7 +156,7 @@ fn join(
                 ("for a comparison", items.join(" == ")),
             ],
         )
-    } else if run.windows(3).any(is_enclosed) {
+    } else if may_be_inner_quotes(run) {
         let escaped = scan
             .text(Span::new(span.start + 1, span.end - 1))
             .replace('"', "\\\"");
@@ -184,6 +181,23 @@ fn join(
         return scan.repair(KIND, span, MESSAGE, joined);
     };
     scan.explain(KIND, span, MESSAGE, choices);
+}
+
+/// Whether what stands between two strings may be text in quotes that were not escaped, as in a shell command.
+fn may_be_inner_quotes(run: &[Operand]) -> bool {
+    let quoted = (0..run.len())
+        .filter(|at| run[*at].form == Form::Quoted)
+        .collect::<Vec<_>>();
+    quoted.windows(2).any(|pair| {
+        let (before, after) = (&run[pair[0]].content, &run[pair[1]].content);
+        let is_word =
+            before.ends_with([' ', '=']) && (after.is_empty() || after.starts_with([' ', ';']));
+        run[pair[0] + 1..pair[1]].iter().any(|inner| {
+            let root = inner.content.split('.').next().unwrap_or_default();
+            inner.form == Form::Marked
+                || is_word && !matches!(root, "var" | "each" | "count" | "self")
+        })
+    })
 }
 
 /// Whether the operands are all that stands in a call which is of no use with one argument.

@@ -4,6 +4,7 @@
 use super::parts::{Item, Part};
 use super::scan::Scan;
 use crate::change::layout;
+use crate::change::names;
 use crate::syntax::{self, Dialect, Kind, Precedence, SourceFile, TokenKind, TokenTree};
 
 /// The longest run of items that shares a line.
@@ -249,8 +250,12 @@ impl Writer<'_> {
         let choose = |piece: &mut Piece, condition: &str, other: &str| {
             let condition = layout::fit(condition, Precedence::Or);
             if piece.may_be_mixed {
+                let unused = names::first_free(
+                    &["_"],
+                    &names::used_in(SourceFile::expression(&piece.code).root()),
+                );
                 piece.code = self.all_rounds(&format!(
-                    "for _ in range({condition} ? 1 : 0) : {}",
+                    "for {unused} in range({condition} ? 1 : 0) : {}",
                     piece.code
                 ));
                 return;

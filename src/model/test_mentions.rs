@@ -1,0 +1,181 @@
+//! The places in test files that may name a module's symbol, where no fix can follow it.
+
+use std::sync::Arc;
+
+use super::companions::Companion;
+use super::reference::{Reference, Usage};
+use super::role::is_auto_loaded;
+use super::{Address, Module, Project, Role, Symbol, SymbolKind, TestRun, free_variables, path};
+use crate::syntax::{Kind, Location, Node, SourceFile};
+
+impl<'a> Project<'a> {
+    pub(super) fn mention_in_tests(
+        &'a self,
+        module: &'a Module<'a>,
+        symbol: Symbol<'_>,
+    ) -> Option<Location> {
+        if symbol.kind == SymbolKind::Output {
+            return self.computed_override(module, symbol.name);
+        }
+        if !symbol.kind.has_attributes() && symbol.kind != SymbolKind::Module {
+            return None;
+        }
+        let callers = self.ancestry(module).into_iter().map(|(caller, _)| caller);
+        let mut tests = callers
+            .chain([module])
+            .flat_map(|tested| self.test_files_of(tested));
+        tests.find_map(|test| self.target_in_mock_files(test, symbol))
+    }
+
+    /// A mock file applies to every module that a test runs, and only follows a fix of the one that owns it.
+    fn target_in_mock_files(
+        &self,
+        test: &'a Arc<SourceFile>,
+        symbol: Symbol<'_>,
+    ) -> Option<Location> {
+        if TestRun::all_in(test).all(TestRun::runs_own_module) {
+            return None;
+        }
+        let mocks = self.mock_files(self.owner(test.path())?, test);
+        let mut targets = mocks
+            .iter()
+            .flat_map(|file| file.root().items())
+            .filter_map(|block| block.get("target"));
+        targets
+            .find(|target| has_step(*target, symbol))
+            .map(Node::location)
+    }
+
+    /// The mock files that a test takes, when it runs in a folder.
+    pub(super) fn mock_files(
+        &self,
+        folder: &str,
+        test: &Arc<SourceFile>,
+    ) -> Vec<&'a Arc<SourceFile>> {
+        let mut found = Vec::new();
+        for source in test
+            .root()
+            .blocks("mock_provider")
+            .filter_map(|block| block.get("source")?.string())
+        {
+            let Some(named) = path::join(folder, &source) else {
+                continue;
+            };
+            let paths = self
+                .sources
+                .below(&named)
+                .map(|(path, _)| path)
+                .chain([named.as_str()]);
+            found.extend(
+                paths
+                    .filter(|path| path.contains(".tfmock."))
+                    .filter_map(|path| self.sources.file(path)),
+            );
+        }
+        found
+    }
+
+    /// The `outputs` of an `override_module` that are not written out, and may hold this one.
+    fn computed_override(&'a self, module: &Module<'a>, output: &str) -> Option<Location> {
+        let mut all = self.overridden_outputs(module).into_iter();
+        all.find(|outputs| {
+            outputs.unwrapped().kind() != Kind::Object && outputs.file().mention(output).is_some()
+        })
+        .map(Node::location)
+    }
+
+    /// Whether an override at the top of a test also applies to another block, in another module that the file runs.
+    pub(super) fn is_shared_target(&'a self, reference: &Reference<'a>) -> bool {
+        if reference.usage != Usage::TestTarget || TestRun::around(reference.node).is_some() {
+            return false;
+        }
+        let steps = Address::steps_of(reference.node).unwrap_or_default();
+        let declaration_from = |start: &'a Module<'a>| {
+            let ((last, ..), calls) = steps.split_last()?;
+            let holder = calls
+                .iter()
+                .try_fold(start, |outer, (call, ..)| self.callee(outer, *call))?;
+            holder.declaration(*last)
+        };
+        let own = self.module(reference.folder).and_then(declaration_from);
+        let modules =
+            TestRun::all_in(reference.node.file()).filter_map(|run| self.module_run_by(run));
+        modules
+            .filter_map(declaration_from)
+            .any(|theirs| Some(theirs) != own)
+    }
+
+    /// Where a run of another module reads a value straight from a var file.
+    pub(super) fn read_by_other_run(
+        &self,
+        module: &Module<'a>,
+        setting: Node<'a>,
+    ) -> Option<Location> {
+        if !is_auto_loaded(setting.file().path()) {
+            return None;
+        }
+        let owner = self.module_of(setting.file().path())?;
+        let variable = Symbol::untyped(SymbolKind::Variable, setting.name());
+        for run in owner.test_runs().filter(|run| !run.runs_own_module()) {
+            let mut shared = run.block.file().root().blocks("variables");
+            if shared.any(|block| block.argument(variable.name).is_some()) {
+                continue;
+            }
+            let is_theirs = self
+                .module_run_by(run)
+                .is_some_and(|other| other.declaration(variable).is_some());
+            for (symbol, read) in free_variables(run.block).filter_map(Symbol::starting_at) {
+                let is_passed = run.variables().any(|argument| argument.encloses(read));
+                let is_followed = if is_passed {
+                    owner.folder == module.folder
+                } else {
+                    is_theirs
+                };
+                if symbol == variable && !is_followed {
+                    return Some(read.location());
+                }
+            }
+        }
+        None
+    }
+
+    /// The tests that run a module, but only when they are started in another folder than that of their own module.
+    pub(super) fn tests_from_elsewhere(&self, folder: &str) -> Vec<Companion> {
+        let found =
+            self.tests_from_elsewhere.get_or_init(|| {
+                let mut found = Vec::new();
+                for (test, _) in self
+                    .sources
+                    .below("")
+                    .filter(|(_, role)| *role == Role::Test)
+                {
+                    for source in self
+                        .sources
+                        .written_sources(test)
+                        .iter()
+                        .flat_map(|written| &written.local)
+                    {
+                        if self
+                            .owner(test)
+                            .is_none_or(|owner| self.source_folder(owner, source).is_none())
+                        {
+                            let starts = path::upwards(path::folder(test));
+                            found.extend(starts.filter_map(|start| {
+                                Some((self.source_folder(start, source)?, test))
+                            }));
+                        }
+                    }
+                }
+                found
+            });
+        let own = found.iter().filter(|(tested, _)| *tested == folder);
+        own.filter_map(|(_, test)| {
+            Some(Companion::Words(self.sources.file(test)?.root().location()))
+        })
+        .collect()
+    }
+}
+
+pub(super) fn has_step(address: Node<'_>, symbol: Symbol<'_>) -> bool {
+    Address::steps_of(address).is_some_and(|steps| steps.iter().any(|(step, ..)| *step == symbol))
+}
