@@ -80,7 +80,11 @@ impl<'a> Dependencies<'a> {
                     .map(|(used, reference)| (*used, reference.node));
                 pending.extend(uses.filter(|(_, code)| stays_ephemeral(*code)));
             }
-            if let Some(callee) = self.project.callee(self.module, symbol) {
+            let callees = match self.project.callee(self.module, symbol) {
+                Some(callee) => vec![callee],
+                None => self.project.possible_callees(self.module, symbol),
+            };
+            for callee in callees {
                 let read = self.output_read_by(symbol, code);
                 let outputs = callee.blocks("output").filter_map(Symbol::declared_by);
                 if outputs

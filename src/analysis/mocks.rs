@@ -1,6 +1,8 @@
 //! The tests that mock or configure a provider, and so depend on which providers a module uses.
 
 use crate::model::{Module, Project, Symbol};
+use crate::model::{SymbolKind, Usage};
+use crate::syntax::Kind;
 use crate::syntax::Node;
 
 /// A test's block for the provider of a resource, which would not hold if that got another type.
@@ -40,6 +42,41 @@ pub fn left_without_provider<'a>(
         }
     }
     None
+}
+
+/// The values that tests give the attributes of a block: the `defaults` for its type, and the `values` of its overrides.
+pub fn values_for<'a>(
+    project: &'a Project<'a>,
+    module: &'a Module<'a>,
+    block: Symbol<'a>,
+) -> Vec<Node<'a>> {
+    let kind = if block.kind == SymbolKind::Data {
+        "mock_data"
+    } else {
+        "mock_resource"
+    };
+    let callers = project
+        .ancestry(module)
+        .into_iter()
+        .map(|(caller, _)| caller);
+    let tests = callers
+        .chain([module])
+        .flat_map(|tested| project.test_files_of(tested));
+    let mocks = tests
+        .flat_map(|file| file.root().descendants())
+        .filter(|node| node.is_block(kind) && node.label(0) == Some(block.ty));
+    let mut found: Vec<Node<'a>> = mocks.filter_map(|mock| mock.get("defaults")).collect();
+    for reference in project.references(module, block).unwrap_or_default() {
+        if reference.usage == Usage::TestTarget {
+            found.extend(
+                reference
+                    .node
+                    .enclosing(Kind::Block)
+                    .and_then(|holder| holder.get("values")),
+            );
+        }
+    }
+    found
 }
 
 /// The `mock_provider` and `provider` blocks in the tests that reach a module, each with the module that is tested.

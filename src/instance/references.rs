@@ -460,12 +460,26 @@ impl<'a> Evaluator<'a> {
         });
         // Nothing tells whether a remote module's output is known before apply.
         let Some((callee, output)) = output else {
+            let mut possible = self
+                .project
+                .possible_callees(self.module(handle.instance), handle.symbol)
+                .into_iter();
+            let is_secret = possible.any(|callee| {
+                callee
+                    .output(name)
+                    .is_some_and(|output| callee.is_secret(output))
+            });
+            let marks = if is_secret {
+                Marks::SENSITIVE
+            } else {
+                Marks::default()
+            };
             return match (&self.symbolic, callee) {
-                (None, _) => Ok(Value::unknown(Cause::Apply(format!(
-                    "{}.{name}",
-                    handle.symbol
-                )))),
-                (Some(_), None) => Ok(self.symbolic_attribute(handle, name)),
+                (None, _) => Ok(
+                    Value::unknown(Cause::Apply(format!("{}.{name}", handle.symbol)))
+                        .marked(&marks),
+                ),
+                (Some(_), None) => Ok(self.symbolic_attribute(handle, name).marked(&marks)),
                 (Some(_), Some(_)) => {
                     Err(Invalid(format!("{} has no output `{name}`", handle.symbol)))
                 }

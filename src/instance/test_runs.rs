@@ -5,6 +5,7 @@ use crate::eval;
 use crate::eval::{Cause, EvalResult, Value};
 use std::collections::BTreeSet;
 
+use super::CallKey;
 use super::{Evaluator, Instance};
 use crate::model::{Address, Module, TestRun};
 
@@ -20,12 +21,16 @@ impl<'a> Evaluator<'a> {
     /// What a test puts in the place of an output of a call.
     pub(super) fn overridden_output(&self, call: &Handle<'a>, name: &str) -> Option<EvalResult> {
         let run = self.deployment(call.instance)?.test_run?;
+        let key = match &call.key {
+            CallKey::Known(key) => key.clone(),
+            CallKey::Unknown(_) | CallKey::Possible => None,
+        };
         let address = self
             .address(call.instance)
             .ok()?
-            .join(&Address::of(call.symbol, None));
+            .join(&Address::of(call.symbol, key));
         let entry = run
-            .override_of(&address.without_keys())?
+            .override_of(&address)?
             .get("outputs")
             .and_then(|outputs| outputs.entry(name));
         Some(entry.map_or(

@@ -11,6 +11,10 @@ static READ: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"(?-u)(file[a-z0-9]*\(|(?:source_dir|source_file|filename)\s*=)([^\n]*)").ok()
 });
 
+/// A path to a var file, which code may put together in one place and read in another.
+static VAR_FILE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"(?-u)[\w./-]*\.tfvars(?:\.json)?""#).ok());
+
 const ENDINGS: [&str; 5] = [".tf", ".tofu", ".tfvars", ".hcl", ".json"];
 
 pub(super) struct DataPath {
@@ -26,6 +30,15 @@ impl DataPath {
         for read in READ.iter().flat_map(|pattern| pattern.captures_iter(bytes)) {
             let is_directory = &read[1] == b"fileset(" || read[1].starts_with(b"source_dir");
             found.extend(Self::of(&String::from_utf8_lossy(&read[2]), is_directory));
+        }
+        for path in VAR_FILE.iter().flat_map(|pattern| pattern.find_iter(bytes)) {
+            let text = String::from_utf8_lossy(path.as_bytes());
+            match bytes[..path.start()].last() {
+                Some(b'"' | b'}') => found.extend(Self::of(&format!("\"{text}"), false)),
+                // The letter after `%` stands for any text.
+                Some(b'%') => found.extend(Self::of(&format!("\"{}", &text[1..]), false)),
+                _ => {}
+            }
         }
         found
     }

@@ -570,7 +570,7 @@ impl<'a> Project<'a> {
 }
 
 /// The block that says where a module keeps its state. An override comes last.
-fn backend<'a>(module: &Module<'a>) -> Option<Node<'a>> {
+pub(super) fn backend<'a>(module: &Module<'a>) -> Option<Node<'a>> {
     let items = module.blocks("terraform").flat_map(Node::items);
     items
         .filter(|item| matches!(item.name(), "backend" | "cloud" | "state_store"))

@@ -105,6 +105,11 @@ impl Folders {
     pub fn is_vague(&self) -> bool {
         matches!(self, Self::Like { end, .. } if end.is_empty())
     }
+
+    /// Whether it says nothing of the folder at all.
+    pub fn is_anywhere(&self) -> bool {
+        matches!(self, Self::Like { start, end } if start.is_empty() && end.is_empty())
+    }
 }
 
 pub(super) fn is_local(source: &str) -> bool {

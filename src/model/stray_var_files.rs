@@ -6,6 +6,9 @@ use super::deployment::is_sample_path;
 use super::{Deployment, DeploymentKind, Input, Module, Project, VariableFlag, path};
 use crate::syntax::SourceFile;
 
+/// The var files that are often passed ahead of an environment's own.
+const SHARED_NAMES: [&str; 5] = ["base", "common", "defaults", "global", "shared"];
+
 impl<'a> Project<'a> {
     /// A pipeline may pass a var file from elsewhere, such as `../envs/prod.tfvars`, on top of the others.
     pub(super) fn with_stray_files(
@@ -37,6 +40,19 @@ impl<'a> Project<'a> {
                 && let Some(base) = plain.or(found.first())
             {
                 add(base, file);
+            }
+        }
+        for base in found
+            .iter()
+            .filter(|deployment| SHARED_NAMES.contains(&&*deployment.name))
+        {
+            for other in found
+                .iter()
+                .filter(|other| other.kind == DeploymentKind::VarFile && other.name != base.name)
+            {
+                if let Some(Input::File(file)) = other.inputs.last() {
+                    add(base, file);
+                }
             }
         }
         for deployment in found {

@@ -105,31 +105,30 @@ impl<'a> Project<'a> {
             .any(|theirs| Some(theirs) != own)
     }
 
-    /// Where a run of another module reads a value straight from a var file.
-    pub(super) fn read_by_other_run(
-        &self,
-        module: &Module<'a>,
-        setting: Node<'a>,
-    ) -> Option<Location> {
+    /// Where a test reads a value straight from a var file, and not as a variable of the module.
+    pub(super) fn read_by_test(&self, module: &Module<'a>, setting: Node<'a>) -> Option<Location> {
         if !is_auto_loaded(setting.file().path()) {
             return None;
         }
         let owner = self.module_of(setting.file().path())?;
         let variable = Symbol::untyped(SymbolKind::Variable, setting.name());
-        for run in owner.test_runs().filter(|run| !run.runs_own_module()) {
-            let mut shared = run.block.file().root().blocks("variables");
-            if shared.any(|block| block.argument(variable.name).is_some()) {
+        let is_own = owner.folder == module.folder;
+        for file in &owner.tests {
+            if file
+                .root()
+                .blocks("variables")
+                .any(|block| block.argument(variable.name).is_some())
+            {
                 continue;
             }
-            let is_theirs = self
-                .module_run_by(run)
-                .is_some_and(|other| other.declaration(variable).is_some());
-            for (symbol, read) in free_variables(run.block).filter_map(Symbol::starting_at) {
-                let is_passed = run.variables().any(|argument| argument.encloses(read));
-                let is_followed = if is_passed {
-                    owner.folder == module.folder
-                } else {
-                    is_theirs
+            for (symbol, read) in free_variables(file.root()).filter_map(Symbol::starting_at) {
+                let run = TestRun::around(read)
+                    .filter(|run| run.variables().all(|argument| !argument.encloses(read)));
+                let is_followed = match run {
+                    Some(run) => self
+                        .module_run_by(run)
+                        .is_some_and(|run| run.declaration(variable).is_some()),
+                    None => is_own,
                 };
                 if symbol == variable && !is_followed {
                     return Some(read.location());

@@ -39,15 +39,28 @@ impl<'a> TestRun<'a> {
         self.variables().any(|argument| argument.name() == variable)
     }
 
-    /// The `override_module` block of it, or else of its file, for the calls at an address without keys.
+    /// The `override_module` block of it, or else of its file, for one instance of a call.
     pub fn override_of(self, call: &Address) -> Option<Node<'a>> {
-        let mut blocks = self
+        let blocks = self
             .block
             .blocks("override_module")
             .chain(self.block.file().root().blocks("override_module"));
-        let target =
-            |block: &Node<'a>| Some(Address::from_node(block.get("target")?)?.without_keys());
-        blocks.find(|block| target(block).as_ref() == Some(call))
+        let mut matching = Vec::new();
+        for block in blocks {
+            if let Some(target) = block.get("target").and_then(Address::from_node)
+                && target.0.len() == call.0.len()
+                && target.0.iter().zip(&call.0).all(|(own, step)| {
+                    own.name == step.name && (own.key.is_none() || own.key == step.key)
+                })
+            {
+                matching.push((target == *call, block));
+            }
+        }
+        matching
+            .iter()
+            .find(|(is_exact, _)| *is_exact)
+            .or(matching.first())
+            .map(|(_, block)| *block)
     }
 
     /// Whether it expects a validation to reject a variable, which ends its plan early.

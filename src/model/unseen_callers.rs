@@ -9,6 +9,8 @@ use std::sync::Arc;
 
 use super::SymbolKind;
 use super::Usage;
+use super::deployment::backend;
+use super::free_variables;
 use super::source_address::Folders;
 use super::spelling::UNKNOWN;
 use super::test_mentions::has_step;
@@ -109,6 +111,62 @@ impl<'a> Project<'a> {
         None
     }
 
+    /// The modules of the workspace that a call may run, if its `source` is computed.
+    pub fn possible_callees(
+        &'a self,
+        caller: &'a Module<'a>,
+        call: Symbol<'_>,
+    ) -> Vec<&'a Module<'a>> {
+        let Some(source) = caller
+            .argument(call, "source")
+            .filter(|source| source.string().is_none())
+        else {
+            return Vec::new();
+        };
+        let sources = self.possible_sources(caller, source);
+        let named: Vec<Folders> = sources
+            .iter()
+            .filter_map(|source| {
+                Folders::named_by(source, caller.folder, &self.settings.repository)
+            })
+            .collect();
+        let folders = self
+            .folders()
+            .filter(|folder| named.iter().any(|named| named.hold(folder)));
+        folders.filter_map(|folder| self.module(folder)).collect()
+    }
+
+    /// An unknown part is taken to lead down, unless a value that is written for one of its variables does not.
+    fn possible_sources(&self, module: &Module<'a>, source: Node<'a>) -> Vec<String> {
+        let (mut pending, mut seen, mut texts) = (vec![source], Vec::new(), Vec::new());
+        while let Some(code) = pending.pop() {
+            for (symbol, _) in free_variables(code).filter_map(Symbol::starting_at) {
+                if seen.contains(&symbol) {
+                    continue;
+                }
+                seen.push(symbol);
+                pending.extend(module.local(symbol));
+                let given = self
+                    .own_var_files(module)
+                    .into_iter()
+                    .filter_map(|file| file.root().get(symbol.name));
+                texts.extend(
+                    given
+                        .chain(module.argument(symbol, "default"))
+                        .filter_map(Node::string),
+                );
+            }
+        }
+        let mut sources = module.spellings(source);
+        for spelling in sources.clone() {
+            let others = texts
+                .iter()
+                .filter(|text| text.is_empty() || text.contains(".."));
+            sources.extend(others.map(|text| spelling.replace(UNKNOWN, text)));
+        }
+        sources
+    }
+
     fn may_reach(&'a self, call: &PossibleCall<'a>, module: &Module<'a>) -> bool {
         if !call.callees.hold(module.folder) || call.from == Some(module.folder) {
             return false;
@@ -123,7 +181,12 @@ impl<'a> Project<'a> {
         {
             return true;
         }
-        !self.is_plainly_a_root(module) && !self.is_above(module, call.from)
+        let is_root = if call.callees.is_anywhere() {
+            self.is_plainly_a_root(module)
+        } else {
+            backend(module).is_some()
+        };
+        !is_root && !self.is_above(module, call.from)
     }
 
     /// Whether a module leads to another by its calls, and so cannot be called from there.
@@ -255,7 +318,7 @@ impl<'a> Search<'a> {
                 && project.callee(module, call).is_none()
                 && let Some(source) = module.argument(call, "source")
             {
-                for spelling in module.spellings(source) {
+                for spelling in project.possible_sources(module, source) {
                     self.add(&spelling, folder, source.location(), Some(folder));
                 }
             }

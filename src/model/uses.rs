@@ -150,7 +150,7 @@ impl<'a> Project<'a> {
         }
         let second_reader = found.iter().find_map(|setting| {
             self.second_reader(setting.node)
-                .or_else(|| self.read_by_other_run(module, setting.node))
+                .or_else(|| self.read_by_test(module, setting.node))
         });
         second_reader.map_or(Ok(found), Err)
     }

@@ -10,8 +10,9 @@ use super::spelling::UNKNOWN;
 
 static LOCAL_PATH: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#""\.\.?[/\\][^"\n]*""#).ok());
-static SOURCE: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"(?-u)\bsource(?:\s*=|"\s*:)\s*(?:"([^"\n]*)"|\S)"#).ok());
+static SOURCE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r#"(?-u)\bsource(?:\s*(?:/\*.*?\*/\s*)?=|"\s*:)\s*(?:"([^"\n]*)"|\S)"#).ok()
+});
 
 static CALL: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"(?-u)\bmodule(?:\s+["\w/]|")"#).ok());

@@ -7,6 +7,7 @@ use crate::analysis::reads::Reads;
 use crate::analysis::templates;
 use crate::change::{Refusal, RefusalCode};
 use crate::model::Symbol;
+use crate::syntax::Kind;
 use crate::syntax::{Node, SourceFile};
 
 /// Refuses to drop an item of a block that other code reads as an attribute, or lists in `ignore_changes`.
@@ -18,6 +19,7 @@ pub fn check_unread<'a>(cx: &Context<'a>, block: Node<'a>, name: &str) -> Result
     if !symbol.kind.has_attributes() || is_meta(&[&nesting[..], &[name]].concat()) {
         return Ok(());
     }
+    check_not_mocked(cx, symbol, name)?;
     if nesting.is_empty()
         && let Some(path) = cx.module.ignored_change(symbol, name)
     {
@@ -70,4 +72,25 @@ pub fn check_mocks_hold<'a>(cx: &Context<'a>, leaving: &[Symbol<'a>]) -> Result<
     );
     let remedy = format!("add {provider} to required_providers, and run again");
     Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(mock, "mocked here"))
+}
+
+/// Refuses to rename or drop an attribute to which a test gives a value.
+pub fn check_not_mocked<'a>(
+    cx: &Context<'a>,
+    block: Symbol<'a>,
+    attribute: &str,
+) -> Result<(), Refusal> {
+    let mut code = mocks::values_for(cx.project, cx.module, block)
+        .into_iter()
+        .flat_map(Node::descendants);
+    let Some(entry) =
+        code.find(|node| node.kind() == Kind::Entry && node.key().as_deref() == Some(attribute))
+    else {
+        return Ok(());
+    };
+    let reason = format!("a test gives `{attribute}` of {block} a value");
+    Err(
+        Refusal::new(RefusalCode::NotEquivalent, reason, "change that test first")
+            .at(entry, "mocked here"),
+    )
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::Palette;
+use crate::model::{Role, is_override};
 use crate::syntax::{Kind, Location, Node, SourceFile};
 
 pub(super) struct Message<'a> {
@@ -78,7 +79,7 @@ pub(super) fn can_show(at: &Location) -> bool {
     !at.file.text().is_empty() && !may_hold_secret(at)
 }
 
-/// A line of a var file, or of a sensitive variable's default.
+/// A line of a var file, of a test's `variables`, or of a sensitive variable's default.
 pub(super) fn may_hold_secret(at: &Location) -> bool {
     let file = &at.file;
     let line = file.line_start(at.span.start)..file.line_end(at.span.start);
@@ -86,6 +87,9 @@ pub(super) fn may_hold_secret(at: &Location) -> bool {
         |default: Node<'_>| default.span().start < line.end && line.start < default.span().end;
     match file.item_at(line.end) {
         _ if file.holds_values() => true,
+        Some(item) if Role::of(file.path()) == Role::Test => item
+            .descendants()
+            .any(|node| node.is_block("variables") && is_on_line(node)),
         Some(item) => sensitive_default(item).is_some_and(is_on_line),
         None => sensitive_defaults(file).any(is_on_line),
     }
@@ -112,7 +116,9 @@ fn sensitive_default(item: Node<'_>) -> Option<Node<'_>> {
         item.get(name)
             .is_some_and(|flag| flag.text().contains("true"))
     };
-    let is_sensitive = item.is_block("variable") && (is_set("sensitive") || is_set("ephemeral"));
+    // In an override, the declaration that says so is in another file.
+    let is_sensitive = item.is_block("variable")
+        && (is_set("sensitive") || is_set("ephemeral") || is_override(item.file().path()));
     is_sensitive.then(|| item.argument("default"))?
 }
 

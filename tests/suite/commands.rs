@@ -164,6 +164,10 @@ fn lines_of_var_files_and_sensitive_defaults_are_not_shown() {
     let sandbox = Sandbox::new([
         ("main.tf", secret.as_str()),
         ("terraform.tfvars", "token = \"hunter2\" oops\n"),
+        (
+            "a_override.tf",
+            "variable \"sensitive\" {\n  default = \"${\"hunter2\"}\"\n}\n",
+        ),
     ]);
     for line in ["check", "check --format json", "fix"] {
         sandbox

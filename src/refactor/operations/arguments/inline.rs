@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use crate::analysis::Context;
+use crate::analysis::Sensitivity;
 use crate::analysis::reads::{Read, Reads};
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
 use crate::model::{Reference, Repetition, Role, Symbol, SymbolKind, Usage, is_builtin_field};
 use crate::refactor::parameter::{Parameter, ParameterKind};
+use crate::refactor::unread::{check_mocks_hold, check_not_mocked};
 use crate::refactor::{Argument, Operation, Request, Rewrites, Target};
 use crate::syntax::{self, Node, SourceFile};
 
@@ -29,6 +31,10 @@ fn run<'a>(
     check_block(cx, symbol, block)?;
     let references = value_references(cx, symbol)?;
     let reads = attribute_reads(cx, symbol, request)?;
+    check_mocks_hold(cx, &[symbol])?;
+    for name in reads.iter().filter_map(|read| read.node.step_name()) {
+        check_not_mocked(cx, symbol, &name)?;
+    }
     draft.writes(cx.module, symbol);
     if references.is_empty() {
         draft.remove(block);
@@ -63,7 +69,7 @@ fn run<'a>(
     draft.writes(cx.module, Symbol::untyped(SymbolKind::Local, &local));
     if given.len() == 1 {
         for read in &reads {
-            drop_step(draft, read.node);
+            drop_step(draft, read.node, cx.module.repeater(symbol).is_some());
         }
     }
     for Reference { node, .. } in references {
@@ -126,6 +132,15 @@ fn check_block<'a>(cx: &Context<'a>, symbol: Symbol<'a>, block: Node<'a>) -> Res
             format!("a local cannot take the place of {symbol} here"),
             block,
             "in JSON or a check",
+        );
+    }
+    if let Repetition::Count(count) = cx.module.repetition(symbol)
+        && cx.sensitivity(count) == Sensitivity::Sensitive
+    {
+        return obstacle(
+            format!("the count of {symbol} is sensitive, and would make its values so"),
+            count,
+            "sensitive",
         );
     }
     match block
@@ -236,12 +251,12 @@ fn local_name<'a>(cx: &Context<'a>, symbol: Symbol<'a>, attribute: &str) -> Stri
 }
 
 /// The local holds the attribute itself, so the step that picked it goes, and a splat that has no other.
-fn drop_step<'a>(draft: &mut Draft<'a>, step: Node<'a>) {
+fn drop_step<'a>(draft: &mut Draft<'a>, step: Node<'a>, is_repeated: bool) {
     // A splat also wraps a lone value in a list, and only a counted block is sure to be one already.
     if let Some(splat) = step.parent()
         && splat.splat_attribute() == Some(step)
         && let source = splat.splat_source()
-        && (Symbol::named_by(source).is_some() || source.name() == "values")
+        && (is_repeated && Symbol::named_by(source).is_some() || source.name() == "values")
     {
         draft.remove_step(splat);
     } else {

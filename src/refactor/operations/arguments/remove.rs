@@ -64,6 +64,25 @@ fn remove_plain<'a>(
             "remove it by hand",
         ));
     }
+    if let Some(expected) = expectation_of(cx, block) {
+        let reason = "a test expects this check to fail";
+        return Err(
+            Refusal::new(RefusalCode::NotEquivalent, reason, "change that test first")
+                .at(expected, "named here"),
+        );
+    }
+
+    /// Where a test's `expect_failures` names the `check` that some code is, or stands in.
+    fn expectation_of<'a>(cx: &Context<'a>, code: Node<'a>) -> Option<Node<'a>> {
+        let check = code.top_block().filter(|block| block.is_block("check"))?;
+        let runs = cx.project.runs_of(cx.module).into_iter();
+        let mut expected = runs
+            .filter_map(|run| run.block.get("expect_failures"))
+            .flat_map(Node::children);
+        expected.find(|target| {
+            target.traversal_root().name() == "check" && Some(target.name()) == check.label(0)
+        })
+    }
     if let Some(holder) = block.enclosing(Kind::Block) {
         check_unread(cx, holder, block_name(block))?;
     }
@@ -97,6 +116,8 @@ fn release<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> R
                     .project
                     .also_set_by(cx.module, symbol, reference.node)
                     .is_some() => {}
+            Usage::Setting
+                if is_declared_by_a_test(cx, symbol) && reference.node.file().holds_values() => {}
             Usage::Setting => remove_setting(cx, draft, reference.node),
             Usage::Value
             | Usage::DependsOn
@@ -136,6 +157,15 @@ fn release<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> R
     }
     draft.writes(cx.module, symbol);
     Ok(())
+}
+
+fn is_declared_by_a_test(cx: &Context<'_>, variable: Symbol<'_>) -> bool {
+    let mut declared = cx
+        .module
+        .tests
+        .iter()
+        .flat_map(|file| file.root().blocks("variable"));
+    declared.any(|block| block.label(0) == Some(variable.name))
 }
 
 fn still_referenced(symbol: Symbol<'_>, at: Node<'_>) -> Refusal {

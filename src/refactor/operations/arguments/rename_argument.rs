@@ -9,6 +9,7 @@ use crate::analysis::reads::{Read, Reads};
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
 use crate::model::{self, Binder, Symbol, decides_addresses, first_word};
 use crate::refactor::parameter::{Parameter, ParameterKind};
+use crate::refactor::unread::check_not_mocked;
 use crate::refactor::{Operation, Request, Rewrites, Target};
 use crate::syntax::{self, Kind, Node, Span};
 
@@ -69,6 +70,7 @@ fn run<'a>(
         return Ok(());
     }
 
+    check_not_mocked(cx, owner, &from)?;
     let reads = Reads::of(cx, cx.module, owner, &path_to(&nesting), &from)?;
     // Under a new type the object has the new attribute, whether or not the argument is set.
     let is_retyped = block

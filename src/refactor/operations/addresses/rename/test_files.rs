@@ -120,13 +120,18 @@ fn check_uncaptured<'a>(
         is_auto_loaded(holder.path())
             || holder.path() == file.path() && TestRun::around(setting.node).is_none()
     };
+    let is_declared = file
+        .root()
+        .blocks("variable")
+        .any(|block| block.label(0) == Some(old.name));
     for run in TestRun::all_in(file).filter(|run| !run.sets(new.name)) {
         if let Some(declaration) = other_module(cx, run).and_then(|other| other.declaration(new))
-            && cx
-                .project
-                .settings_of(cx.module, old.name)?
-                .iter()
-                .any(is_for_all_runs)
+            && (is_declared
+                || cx
+                    .project
+                    .settings_of(cx.module, old.name)?
+                    .iter()
+                    .any(is_for_all_runs))
         {
             let reason = format!("a test would give its value to {new} of another module too");
             return Err(
@@ -183,7 +188,14 @@ fn rename_file_variable<'a>(
     };
 
     for run in TestRun::all_in(file) {
-        if !run.sets(old.name) && runs_another_with(cx, run, old) {
+        let passes_it_on = run
+            .variables()
+            .flat_map(free_variables)
+            .filter_map(Symbol::starting_at)
+            .any(|(read, _)| read == old);
+        if (!run.sets(old.name) || passes_it_on && run.runs_own_module())
+            && runs_another_with(cx, run, old)
+        {
             let reason = format!("a test sets {old} for another module too");
             let remedy = "set it in each `run` block, and run again";
             return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
