@@ -41,7 +41,7 @@ impl Blobs {
         let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
         let mut own = match reader.take() {
             Some(own) => own,
-            None => Reader::start(&self.git)?,
+            None => Reader::start(&self.git, !self.commit.is_empty())?,
         };
         // After an error, the process may be in the middle of an answer, so it is not used again.
         let bytes = own.read(&format!("{}:{path}", self.commit))?;
@@ -51,11 +51,11 @@ impl Blobs {
 }
 
 impl Reader {
-    fn start(git: &Git) -> io::Result<Self> {
-        let mut child = git
-            .command(&["cat-file", "--batch"])
-            .stderr(Stdio::null())
-            .spawn()?;
+    /// Git follows links only in a commit.
+    fn start(git: &Git, follows_links: bool) -> io::Result<Self> {
+        let mut arguments = vec!["cat-file", "--batch"];
+        arguments.extend(follows_links.then_some("--follow-symlinks"));
+        let mut child = git.command(&arguments).stderr(Stdio::null()).spawn()?;
         let answers = BufReader::new(child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
         Ok(Self { child, answers })
     }
@@ -87,7 +87,8 @@ impl Reader {
         let mut bytes = vec![0; size + 1];
         self.answers.read_exact(&mut bytes)?;
         bytes.pop();
-        Ok(Some(bytes))
+        // A link that leads nowhere, or out of the repository, has no `ID`.
+        Ok((header.split(' ').count() == 3).then_some(bytes))
     }
 }
 

@@ -1078,3 +1078,20 @@ fn a_secret_without_its_quotes_is_not_shown() {
         run.all()
     );
 }
+
+#[test]
+#[cfg(unix)]
+fn a_link_in_the_base_is_read_as_its_file() {
+    let code = "resource \"terraform_data\" \"a\" {}\n";
+    let repository = Repository::with_change(&[("shared/a.txt", code), ("live/main.tf", "")], &[]);
+    let link = repository.root.join("live/a.tf");
+    std::os::unix::fs::symlink("../shared/a.txt", &link).unwrap();
+    repository.commit(&[]);
+    std::fs::remove_file(&link).unwrap();
+    repository
+        .run("compare --base HEAD")
+        .exits(DIFFERS)
+        .says("destroy");
+    repository.write("live/a.tf", code);
+    repository.run("compare --base HEAD").exits(SAME);
+}

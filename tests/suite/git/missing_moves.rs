@@ -890,3 +890,36 @@ fn a_module_gets_no_move_to_where_a_caller_moves_another_object() {
     );
     assert_eq!(verdicts, ["module.q.a>module.q.this"]);
 }
+
+#[test]
+fn a_new_key_in_one_deployment_is_no_move_for_the_others() {
+    let code = "variable \"on\" {}\nvariable \"sites\" {}\n".to_owned()
+        + &block(
+            "a",
+            "for_each = var.on ? var.sites : {}; input = each.value",
+        );
+    for prod in ["sites = { web = 1 }", "on = true\nsites = { web = 1 }"] {
+        let verdicts = verdicts_in(
+            &[
+                ("main.tf", &code),
+                ("prod.tfvars", prod),
+                ("dev.tfvars", "on = true\nsites = { web = 1 }"),
+            ],
+            &[("dev.tfvars", "on = true\nsites = { www = 1 }")],
+        );
+        assert_eq!(verdicts, ["needs-decision"], "{prod}");
+    }
+}
+
+#[test]
+fn a_caller_gets_no_move_to_where_its_module_moves_another_object() {
+    let module = block("this", "input = 1") + &moved("old", "this");
+    let verdicts = verdicts_in(
+        &[
+            ("main.tf", &block("a", "input = 1")),
+            ("m/main.tf", &module),
+        ],
+        &[("main.tf", &call("m", "./m", ""))],
+    );
+    assert_eq!(verdicts, ["needs-decision"]);
+}

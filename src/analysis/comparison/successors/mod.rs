@@ -17,6 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
+use super::affected::Affected;
 use super::deployments::{ANY_CALLER, Pair};
 use super::inventory::{Inventory, Object};
 use super::reach::Reach;
@@ -134,7 +135,10 @@ impl<'o, 'n> Search<'_, 'o, 'n> {
         for pairs in levels.into_values() {
             let views: Vec<View> = pairs
                 .par_iter()
-                .filter_map(|pair| pairing::view(revisions, pair, &self.placed, &handled, false))
+                .filter_map(|pair| {
+                    let affected = Affected::in_deployment(revisions, pair);
+                    pairing::view(revisions, pair, &affected, &self.placed, &handled, false)
+                })
                 .collect();
             for mut view in views {
                 let own_blocks = view
@@ -202,18 +206,7 @@ impl<'o, 'n> Search<'_, 'o, 'n> {
             .assumptions
             .contains(&Assumption::Defaults);
         for takes_defaults in [is_granted, true] {
-            let views: Vec<View> = pairs
-                .par_iter()
-                .filter_map(|pair| {
-                    pairing::view(
-                        revisions,
-                        pair,
-                        &self.placed,
-                        &BTreeSet::new(),
-                        takes_defaults,
-                    )
-                })
-                .collect();
+            let views = self.deployment_views(&pairs, takes_defaults);
             let has_doubts = views.iter().any(View::has_unknown_keys);
             let elsewhere = warnings::between_roots(&views);
             self.place(views);
@@ -222,6 +215,42 @@ impl<'o, 'n> Search<'_, 'o, 'n> {
                 break;
             }
         }
+    }
+
+    /// A move out of a block that stays holds for each deployment of its root, so those are then listed whole.
+    fn deployment_views(&self, pairs: &[&Pair<'o, 'n>], takes_defaults: bool) -> Vec<View> {
+        let view = |pair: &Pair<'o, 'n>, affected: &Affected| {
+            pairing::view(
+                self.revisions,
+                pair,
+                affected,
+                &self.placed,
+                &BTreeSet::new(),
+                takes_defaults,
+            )
+        };
+        let mut views: Vec<View> = pairs
+            .par_iter()
+            .filter_map(|pair| view(pair, &Affected::in_deployment(self.revisions, pair)))
+            .collect();
+        let mut shared = BTreeSet::new();
+        for View {
+            root,
+            inferred,
+            replay,
+            ..
+        } in &views
+        {
+            if inferred.iter().any(|own| replay.declares(&own.addresses.0))
+                && pairs.iter().filter(|pair| pair.root == *root).count() > 1
+            {
+                shared.insert(root.clone());
+            }
+        }
+        views.retain(|view| !shared.contains(&view.root));
+        let whole = pairs.par_iter().filter(|pair| shared.contains(&pair.root));
+        views.par_extend(whole.filter_map(|pair| view(pair, &Affected::All)));
+        views
     }
 
     /// A move that is placed answers the warnings of the earlier stages about the same block.

@@ -25,18 +25,18 @@ const MAX_ROUNDS: usize = 64;
 pub(super) fn view<'o, 'n>(
     revisions: Revisions<'_, 'o, 'n>,
     pair: &Pair<'o, 'n>,
+    affected: &Affected,
     placed: &BTreeMap<String, Moves>,
     handled: &BTreeSet<Declaration>,
     takes_defaults: bool,
 ) -> Option<View> {
-    let affected = Affected::in_deployment(revisions, pair);
     if affected.is_nothing() || !pair.unreadable_files(revisions).is_empty() {
         return None;
     }
     let lister = Lister {
         takes_defaults,
         is_for_pairing: true,
-        ..Lister::new(revisions, pair, &affected)
+        ..Lister::new(revisions, pair, affected)
     };
     let written = Replay::of(revisions, pair, placed);
     let mut barred = BTreeSet::new();

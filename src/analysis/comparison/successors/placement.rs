@@ -244,6 +244,11 @@ impl Outcomes {
                 && inner.1.has_known_keys()
                 && self.agree_with(&folder, &inner)
                 && !is_target_of_a_caller(revisions.new, &folder, &inner)
+                && !is_target_of_a_callee(
+                    revisions.new,
+                    &view.replay.folders_along(to)[depth..],
+                    &inner.1,
+                )
             {
                 return Some((folder, inner));
             }
@@ -328,4 +333,14 @@ fn is_target_of_a_caller<'a>(
         }
     }
     false
+}
+
+/// The same for a module on the way down. `holders` has the directory that each step of the address lies in.
+fn is_target_of_a_callee(project: &Project<'_>, holders: &[&str], to: &Address) -> bool {
+    holders.iter().enumerate().skip(1).any(|(depth, folder)| {
+        let moves = project.module(folder).map(Move::all_in).unwrap_or_default();
+        moves
+            .iter()
+            .any(|written| Some(&written.to.0[..]) == to.0.get(depth..))
+    })
 }
