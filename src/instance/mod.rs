@@ -1,6 +1,7 @@
 //! Values in deployed module instances: follows an expression through locals, variables, callers and
 //! outputs, in each deployment. Knows nothing of edits.
 
+mod blocks;
 mod body;
 mod changed_files;
 mod evaluator;

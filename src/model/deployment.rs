@@ -2,10 +2,9 @@
 
 use super::Passed;
 use super::passed::Supply;
-use super::role::decrypted_path;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::backend::backend;
 use super::module::Module;
 use super::path;
 use super::project::Project;
@@ -14,10 +13,9 @@ use super::settings::VariableFlag;
 use super::state::State;
 use super::symbol::{Symbol, SymbolKind};
 use super::terragrunt::Unit;
+use super::var_files::{is_sample, stem};
 use crate::model::TestRun;
 use crate::syntax::{Node, SourceFile};
-
-const SAMPLE_WORDS: [&str; 4] = ["sample", "example", "template", "fixture"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeploymentKind {
@@ -176,45 +174,6 @@ impl<'a> Project<'a> {
                 || self.unit_in(module.folder).is_some())
     }
 
-    /// Every var file that may set a module's variables, whether or not it is a deployment.
-    pub fn var_files(&'a self, module: &'a Module<'a>) -> Vec<&'a Arc<SourceFile>> {
-        let tested = self
-            .test_deployments(module)
-            .iter()
-            .map(|(_, deployment)| deployment);
-        let deployments = self
-            .root(module)
-            .into_iter()
-            .flat_map(Root::all)
-            .chain(tested);
-        let inputs = deployments.flat_map(|it| &it.inputs);
-        let mut files = self.own_var_files(module);
-        files.extend(inputs.filter_map(|input| {
-            if let Input::File(file) = input {
-                Some(*file)
-            } else {
-                None
-            }
-        }));
-        files.sort_by_key(|file| file.path());
-        files.dedup_by_key(|file| file.path());
-        files
-    }
-
-    /// The var files in a module's folder, and in its subfolders that hold neither a module nor a unit.
-    pub fn own_var_files(&self, module: &Module<'a>) -> Vec<&'a Arc<SourceFile>> {
-        let in_a_unit = |file: &str| {
-            let mut folders =
-                path::upwards(path::folder(file)).take_while(|folder| *folder != module.folder);
-            folders.any(|folder| self.unit_in(folder).is_some())
-        };
-        let is_decrypted =
-            |file: &str| decrypted_path(file).is_some_and(|plain| self.sources.contains(plain));
-        let mut paths = self.entry(module).var_files.clone();
-        paths.retain(|file| !in_a_unit(file) && !is_decrypted(file));
-        self.load(&paths)
-    }
-
     fn discover(&'a self, module: &'a Module<'a>) -> Root<'a> {
         let is_auto = |file: &SourceFile| {
             path::folder(file.path()) == module.folder && is_auto_loaded(file.path())
@@ -278,16 +237,6 @@ impl<'a> Project<'a> {
             workspace: None,
             test_run: None,
         }
-    }
-
-    /// `terraform.tfvars`, its JSON form, then `*.auto.tfvars[.json]` by name.
-    fn auto_loaded(&self, module: &Module<'a>) -> Vec<&'a Arc<SourceFile>> {
-        let mut files = self.own_var_files(module);
-        files.retain(|file| {
-            path::folder(file.path()) == module.folder && is_auto_loaded(file.path())
-        });
-        files.sort_by_key(|file| file.path().contains(".auto.tfvars"));
-        files
     }
 
     fn of_unit(&'a self, module: &Module<'a>, unit: &'a Unit<'a>) -> Deployment<'a> {
@@ -464,134 +413,4 @@ impl<'a> Project<'a> {
                 .is_some_and(|input| input.node.is_some()),
         })
     }
-
-    /// Each local state file with its workspace. One that is left over from before a backend tells nothing.
-    fn local_states(&self, module: &Module<'a>) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let states = &self.entry(module).states;
-        let is_stale = !states.is_empty() && self.keeps_state_elsewhere(module);
-        states
-            .iter()
-            .filter(move |_| !is_stale)
-            .filter_map(|&file| {
-                let folder = path::folder(file);
-                let is_named =
-                    path::folder(folder) == path::child(module.folder, "terraform.tfstate.d");
-                let workspace = if is_named {
-                    path::file_name(folder)
-                } else {
-                    "default"
-                };
-                (is_named || folder == module.folder).then_some((file, workspace))
-            })
-    }
-
-    fn keeps_state_elsewhere(&self, module: &Module<'a>) -> bool {
-        let is_default = |backend: Node<'_>| {
-            let path = backend.get("path").and_then(Node::string);
-            backend.label(0) == Some("local")
-                && backend.get("workspace_dir").is_none()
-                && path.is_some_and(|path| path.trim_start_matches("./") == "terraform.tfstate")
-        };
-        backend(module).is_some_and(|backend| !is_default(backend))
-            || self
-                .unit_in(module.folder)
-                .is_some_and(|unit| unit.sets_backend() || !unit.sources.is_empty())
-    }
-
-    /// Repeats the deployments for each named workspace, if the code looks at the workspace.
-    fn in_workspaces(
-        &'a self,
-        module: &'a Module<'a>,
-        deployments: Vec<Deployment<'a>>,
-    ) -> Vec<Deployment<'a>> {
-        let local = self.local_states(module).map(|(_, workspace)| workspace);
-        let workspaces: BTreeSet<&str> = self
-            .settings
-            .workspaces
-            .iter()
-            .map(String::as_str)
-            .chain(local)
-            .collect();
-        if workspaces.is_empty() || !self.reads_workspace(module, &mut BTreeSet::new()) {
-            return deployments;
-        }
-        let is_alone = deployments.len() == 1;
-        // `prod.tfvars` goes with the workspace `prod`, and with those that nothing else goes with.
-        let is_paired = |deployment: &Deployment<'a>| {
-            deployment.kind == DeploymentKind::VarFile && workspaces.contains(&*deployment.name)
-        };
-        let mut unclaimed = BTreeSet::new();
-        if deployments.iter().all(is_paired) {
-            unclaimed.clone_from(&workspaces);
-            unclaimed.retain(|workspace| {
-                deployments
-                    .iter()
-                    .all(|deployment| deployment.name != *workspace)
-            });
-        }
-        let mut repeated = Vec::new();
-        for deployment in deployments {
-            if deployment.workspace.is_some() {
-                repeated.push(deployment);
-                continue;
-            }
-            let is_paired = is_paired(&deployment);
-            for workspace in workspaces.iter().filter(|workspace| {
-                !is_paired || **workspace == deployment.name || unclaimed.contains(*workspace)
-            }) {
-                let name = if is_alone || is_paired && **workspace == deployment.name {
-                    (*workspace).to_owned()
-                } else {
-                    format!("{}-{workspace}", deployment.name)
-                };
-                repeated.push(Deployment {
-                    name,
-                    workspace: Some((*workspace).to_owned()),
-                    ..deployment.clone()
-                });
-            }
-        }
-        repeated
-    }
-
-    fn reads_workspace(&'a self, module: &'a Module<'a>, seen: &mut BTreeSet<&'a str>) -> bool {
-        let reads = |file: &&Arc<SourceFile>| {
-            ["terraform.workspace", "tofu.workspace"]
-                .iter()
-                .any(|it| file.text().contains(it))
-        };
-        let mut callees = module
-            .blocks("module")
-            .filter_map(|block| self.callee(module, Symbol::declared_by(block)?));
-        seen.insert(module.folder)
-            && (module.files.iter().any(reads)
-                || callees.any(|callee| self.reads_workspace(callee, seen)))
-    }
-}
-
-/// The block that says where a module keeps its state. An override comes last.
-pub(super) fn backend<'a>(module: &Module<'a>) -> Option<Node<'a>> {
-    let items = module.blocks("terraform").flat_map(Node::items);
-    items
-        .filter(|item| matches!(item.name(), "backend" | "cloud" | "state_store"))
-        .last()
-}
-
-fn is_sample(module: &Module<'_>, file: &SourceFile) -> bool {
-    is_sample_path(&path::relative(module.folder, file.path()))
-}
-
-pub(super) fn is_sample_path(path: &str) -> bool {
-    let path = path.to_lowercase();
-    let is_domain = ["example.com", "example.org", "example.net"]
-        .iter()
-        .any(|domain| path.contains(domain));
-    let mut words = path.split(|letter: char| !letter.is_alphabetic());
-    path.split('/').any(|part| part == "tests")
-        || !is_domain && words.any(|word| SAMPLE_WORDS.contains(&word.trim_end_matches('s')))
-}
-
-fn stem(file: &str) -> &str {
-    let name = path::file_name(decrypted_path(file).unwrap_or(file)).trim_end_matches(".json");
-    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }

@@ -4,6 +4,7 @@
 mod address;
 mod assumption;
 pub mod attributes;
+mod backend;
 mod baseline;
 mod callers;
 mod cli_arguments;
@@ -19,6 +20,7 @@ mod passed;
 mod source_address;
 mod spelling;
 mod unseen_callers;
+mod var_files;
 mod written_sources;
 
 pub mod path;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::deployment::is_sample_path;
+use super::var_files::is_sample_path;
 use super::{Deployment, DeploymentKind, Input, Module, Project, VariableFlag, path};
 use crate::syntax::SourceFile;
 

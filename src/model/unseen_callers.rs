@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::SymbolKind;
 use super::Usage;
-use super::deployment::backend;
+use super::backend::backend;
 use super::free_variables;
 use super::source_address::Folders;
 use super::spelling::UNKNOWN;
