@@ -48,7 +48,7 @@ impl Affected {
             return Self::All;
         }
         let mut inputs = Inputs::new();
-        if pair.has_new_inputs() {
+        if pair.has_new_inputs(revisions) {
             inputs.extend(
                 new.module
                     .blocks("variable")

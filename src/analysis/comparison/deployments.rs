@@ -292,13 +292,16 @@ impl<'o, 'n> Pair<'o, 'n> {
     }
 
     /// Whether the files that give its values have changed in more than layout.
-    pub fn has_new_inputs(&self) -> bool {
+    pub fn has_new_inputs(&self, revisions: Revisions<'_, '_, '_>) -> bool {
         let (Some(old), Some(new)) = (self.old, self.new) else {
             return true;
         };
         let (olds, news) = (old.input_files(), new.input_files());
         olds.len() != news.len()
             || iter::zip(olds, news).any(|(old, new)| !affected::is_same_file(old, new))
+            || new
+                .unit()
+                .is_some_and(|unit| revisions.has_changed_var_file_of(unit))
     }
 
     /// Whether Terraform and OpenTofu may see different changes. Settings that did not change make no difference.

@@ -10,6 +10,7 @@ use super::replay::Replay;
 use super::{Revisions, walk};
 use crate::eval::Digests;
 use crate::instance::{Evaluator, StoredObjects, Symbolic};
+use crate::model::Role;
 use crate::model::{Address, Assumption, Project, State};
 
 /// Lists one deployment in both revisions.
@@ -67,7 +68,7 @@ impl<'l, 'o, 'n> Lister<'l, 'o, 'n> {
             changed_files: if self.is_for_pairing {
                 Vec::new()
             } else {
-                self.revisions.changed_data_files()
+                self.changed_files()
             },
             takes_defaults: self.takes_defaults,
             names_suffice: self.is_for_pairing,
@@ -75,6 +76,19 @@ impl<'l, 'o, 'n> Lister<'l, 'o, 'n> {
             stored: Rc::clone(&self.stored),
             digests: Digests::default(),
         }
+    }
+
+    fn changed_files(&self) -> Vec<String> {
+        let mut files = self.revisions.changed_data_files();
+        if let Some(unit) = self.pair.new.and_then(|side| side.unit()) {
+            let var_files = self
+                .revisions
+                .changed
+                .iter()
+                .filter(|file| Role::of(file) == Role::VarFile);
+            files.extend(var_files.filter(|file| unit.may_read(file)).cloned());
+        }
+        files
     }
 
     fn list<'a>(

@@ -15,6 +15,7 @@ mod replay;
 mod result;
 mod settings;
 pub mod successors;
+mod unit_code;
 mod values;
 mod walk;
 mod wording;
@@ -24,6 +25,7 @@ use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use crate::model::Unit;
 use crate::model::{Baseline, Engine, Project, Role, Settings, State, path};
 use affected::Affected;
 use deployments::Pair;
@@ -96,7 +98,7 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
             None if pair.depends_on_the_engine(self) => self.compare_for_both_engines(pair, reach),
             _ => self.compare_pair(pair, reach),
         };
-        let is_certainly_reached = reach.by_code.contains(&pair.root) || pair.has_new_inputs();
+        let is_certainly_reached = reach.by_code.contains(&pair.root) || pair.has_new_inputs(self);
         (is_certainly_reached || !compared.changes.is_empty()).then_some(compared)
     }
 
@@ -155,6 +157,9 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
         compared.changes = settings::changes(self, pair);
 
         let affected = Affected::in_deployment(self, pair);
+        compared
+            .changes
+            .extend(unit_code::change(self, pair, &affected));
         if !affected.is_nothing() {
             let replay = Arc::new(Replay::of(self, pair, &BTreeMap::new()));
             let lister = Lister {
@@ -177,6 +182,13 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
         wording::add_remedies(pair, &mut compared.changes);
         compared.changes.sort_by_key(|change| change.action);
         compared
+    }
+
+    /// Whether a unit may read a changed var file with a function.
+    fn has_changed_var_file_of(self, unit: &Unit<'_>) -> bool {
+        self.changed
+            .iter()
+            .any(|file| Role::of(file) == Role::VarFile && unit.may_read(file))
     }
 
     /// The changed files that code or a provider may read as data.

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::unit_code;
 use super::{Listing, Revisions, affected};
 use crate::analysis::waits;
 use crate::model::{Project, Role, VariableFlag, path};
@@ -59,6 +60,13 @@ impl Reach {
                 .flat_map(|file| new.readers_of_code(file))
                 .map(str::to_owned),
         );
+        if !edited.is_empty() {
+            let units = new
+                .all_units()
+                .iter()
+                .filter(|unit| changed.iter().any(|file| unit_code::is_copied(unit, file)));
+            readers.extend(units.filter_map(|unit| unit.root.clone()));
+        }
         let roots = &(&with_callers(old, &readers) | &with_callers(new, &readers)) | &by_code;
         edited.retain(|folder| {
             !old.module(folder)

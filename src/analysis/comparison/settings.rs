@@ -16,7 +16,11 @@ pub(super) fn changes<'o, 'n>(
     let (Some(old), Some(new)) = (pair.old, pair.new) else {
         return Vec::new();
     };
-    let mut changes = Vec::from_iter(backend(old.module, new.module, pair.has_new_inputs()));
+    let mut changes = Vec::from_iter(backend(
+        old.module,
+        new.module,
+        pair.has_new_inputs(revisions),
+    ));
     changes.extend(changed_backend_file(revisions, new));
     changes.extend(provider_versions(revisions, old, new));
     changes.extend(new_required_variables(revisions, old, new));
@@ -351,7 +355,8 @@ fn unit_settings<'o, 'n>(
     ) || revisions
         .changed_data_files()
         .iter()
-        .any(|file| new.may_read(file));
+        .any(|file| new.may_read(file))
+        || revisions.has_changed_var_file_of(new);
     let reader = news
         .iter()
         .find(|item| !item.is_block("include") && item.descendants().any(reads_values))?;

@@ -20,6 +20,7 @@ pub(super) use inputs::{input_parts, private_local};
 use reader::Reader;
 use variables::Supplies;
 
+use super::Role;
 use super::spelling::UNKNOWN;
 use super::{Sources, path};
 use crate::syntax::{Location, Node, SourceFile, Span};
@@ -237,6 +238,35 @@ impl<'a> Unit<'a> {
             }
         }
         None
+    }
+
+    /// The configuration that it copies or generates beside its module, each file with its place. `None` cannot be told.
+    pub fn added_code(&self) -> Vec<(Option<Arc<SourceFile>>, Location)> {
+        let mut found = Vec::new();
+        for generated in self
+            .generated
+            .iter()
+            .filter(|own| own.may_be(Role::Configuration))
+        {
+            match generated.code() {
+                Some(files) => found.extend(
+                    files
+                        .into_iter()
+                        .map(|file| (Some(file), generated.at.clone())),
+                ),
+                None => found.push((None, generated.at.clone())),
+            }
+        }
+        if self.root.as_deref() != Some(self.folder) {
+            for file in self
+                .workspace
+                .configuration_in(self.folder)
+                .filter_map(|path| self.workspace.file(path))
+            {
+                found.push((Some(Arc::clone(file)), file.locate(Span::at(0))));
+            }
+        }
+        found
     }
 
     /// Whether it says where the state is kept.

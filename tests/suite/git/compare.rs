@@ -1095,3 +1095,55 @@ fn a_link_in_the_base_is_read_as_its_file() {
     repository.write("live/a.tf", code);
     repository.run("compare --base HEAD").exits(SAME);
 }
+
+#[test]
+fn what_a_unit_reads_or_adds_to_its_module_is_not_left_out() {
+    let module = "variable \"v\" {\ndefault = 0\n}\nlocals {\na = 1\n}\nresource \"terraform_data\" \"a\" {}\n";
+    let unit = |rest: &str| format!("terraform {{\nsource = \"../app\"\n}}\n{rest}\n");
+    let reader = "output \"o\" {\nvalue = [var.v, local.a]\n}\n";
+    let generating = format!(
+        "generate \"g\" {{\npath = \"g.tf\"\nif_exists = \"overwrite\"\ncontents = <<E\n{reader}E\n}}\n"
+    );
+    let [one, two] = ["inputs = { v = 1 }", "inputs = { v = 2 }"];
+    let reading = "inputs = jsondecode(read_tfvars_file(\"../values/common.tfvars\"))";
+    let unit_path = "live/terragrunt.hcl";
+    for (base, change) in [
+        (
+            vec![(unit_path, unit(&(generating.clone() + one)))],
+            (unit_path, unit(&(generating.clone() + two))),
+        ),
+        (
+            vec![(unit_path, unit(&generating))],
+            ("app/main.tf", module.replace("a = 1", "a = 2")),
+        ),
+        (
+            vec![(unit_path, unit(one)), ("live/own.tf", reader.to_owned())],
+            (unit_path, unit(two)),
+        ),
+        (
+            vec![
+                (unit_path, unit(one)),
+                ("live/own.tf", "variable \"w\" {}\n".to_owned() + reader),
+            ],
+            ("live/own.tf", String::new()),
+        ),
+        (
+            vec![
+                (unit_path, unit(reading)),
+                ("app/o.tf", reader.to_owned()),
+                ("values/common.tfvars", "v = 1".to_owned()),
+            ],
+            ("values/common.tfvars", "v = 2".to_owned()),
+        ),
+    ] {
+        let mut files = vec![("app/main.tf", module)];
+        files.extend(base.iter().map(|(path, text)| (*path, text.as_str())));
+        let run =
+            Repository::with_change(&files, &[(change.0, &change.1)]).run("compare --base main");
+        assert!(
+            matches!(run.code, Some(DIFFERS | UNDECIDED)),
+            "{base:?}\n{}",
+            run.all()
+        );
+    }
+}
