@@ -65,9 +65,9 @@ impl<'a> Dependencies<'a> {
                 return true;
             }
             if symbol.kind == SymbolKind::Local && seen.insert(symbol) {
-                let phases = builtin_uses(self.module.definitions(symbol), "terraform")
-                    .into_iter()
-                    .filter_map(Node::next_step);
+                let engines = ["terraform", "tofu"]
+                    .map(|name| builtin_uses(self.module.definitions(symbol), name));
+                let phases = engines.into_iter().flatten().filter_map(Node::next_step);
                 if phases
                     .filter(|step| step.name() == "applying")
                     .any(stays_ephemeral)

@@ -3,16 +3,26 @@
 use crate::analysis::same_instances::{Revision, has_same_instances};
 use crate::analysis::{Context, Verdict, feeds};
 use crate::change::{self, Draft, Edit, Refusal, RefusalCode};
+use crate::model::SymbolKind;
 use crate::model::{Assumption, Module, Project, Symbol};
 use crate::syntax::{Kind, Node};
 
 pub(super) fn compare<'a>(cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(), Refusal> {
     let preview = draft.preview();
-    let edited = preview
+    let edited: Vec<Node<'a>> = preview
         .edits
         .iter()
         .filter_map(|edit| item_around(cx, edit))
         .collect();
+    if let Some(local) = edited.iter().find(|item| feeds_a_source(cx, **item)) {
+        let reason = "the edit feeds the `source` or the `version` of a module call";
+        return Err(Refusal::new(
+            RefusalCode::NotEquivalent,
+            reason,
+            "make this change by hand",
+        )
+        .at(*local, "read by init"));
+    }
     let fed = feeds::repetitions_fed_by(cx, edited);
     if fed.is_empty() {
         return Ok(());
@@ -50,6 +60,13 @@ pub(super) fn compare<'a>(cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(),
         }
     }
     Ok(())
+}
+
+fn feeds_a_source<'a>(cx: &Context<'a>, item: Node<'a>) -> bool {
+    Symbol::enclosing(item).is_some_and(|(symbol, _)| {
+        (symbol.kind == SymbolKind::Local || item.name() == "default")
+            && cx.dependencies().is_needed_at_init(symbol)
+    })
 }
 
 fn changed_instances(module: &Module<'_>, block: Symbol<'_>) -> Refusal {

@@ -5,8 +5,7 @@ use super::expansion::Member;
 use super::references::Handle;
 use crate::eval::Term;
 use crate::eval::{
-    self, Cause, Data, EvalResult, Family, Invalid, Marks, Origin, Scope, Trust, Type, Unknown,
-    Value,
+    self, Cause, Data, EvalResult, Family, Invalid, Marks, Origin, Trust, Type, Unknown, Value,
 };
 use crate::model::Usage;
 use crate::model::{self, InstanceKey, META_ARGUMENTS, Repetition, Symbol, SymbolKind, attributes};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::var_files::is_sample_path;
 use super::{Deployment, DeploymentKind, Input, Module, Project, VariableFlag, path};
+use crate::syntax::Node;
 use crate::syntax::SourceFile;
 
 /// The var files that are often passed ahead of an environment's own.
@@ -27,7 +28,13 @@ impl<'a> Project<'a> {
                 });
             }
         };
-        let plain = found.iter().find(|deployment| deployment.unit().is_none());
+        let mut bases: Vec<&Deployment<'a>> = found
+            .iter()
+            .filter(|deployment| deployment.unit().is_none())
+            .collect();
+        if bases.is_empty() {
+            bases.extend(found.first());
+        }
         for file in self.stray_var_files() {
             let (declared, foreign): (Vec<_>, Vec<_>) = file
                 .root()
@@ -35,11 +42,22 @@ impl<'a> Project<'a> {
                 .partition(|it| module.variable(it.name()).is_some());
             let mut links = path::upwards(path::folder(file.path()))
                 .flat_map(|folder| self.sources.storage().aliases(folder));
-            if (declared.len() > foreign.len()
-                || links.any(|link| self.owner(&link) == Some(module.folder)))
-                && let Some(base) = plain.or(found.first())
+            if declared.len() > foreign.len()
+                || links.any(|link| self.owner(&link) == Some(module.folder))
             {
-                add(base, file);
+                // It is laid over an environment's own file only if it leaves some of that one's variables alone.
+                let replaces = |own: &Arc<SourceFile>| {
+                    own.root()
+                        .arguments()
+                        .all(|it| file.root().argument(it.name()).is_some())
+                };
+                for (position, base) in bases.iter().enumerate() {
+                    if position == 0
+                        || matches!(base.inputs.last(), Some(Input::File(own)) if !replaces(own))
+                    {
+                        add(base, file);
+                    }
+                }
             }
         }
         for base in found
@@ -66,6 +84,18 @@ impl<'a> Project<'a> {
             }
         }
         possible
+    }
+
+    /// Where a stray var file that sets some variable of a root also sets another name.
+    pub fn stray_setting(&'a self, module: &'a Module<'a>, name: &str) -> Option<Node<'a>> {
+        self.root(module)?;
+        let mut files = self.stray_var_files();
+        files.retain(|file| {
+            file.root()
+                .arguments()
+                .any(|it| module.variable(it.name()).is_some())
+        });
+        files.iter().find_map(|file| file.root().argument(name))
     }
 
     /// The var files that no module, unit, flag or `deployment` block has a claim to.

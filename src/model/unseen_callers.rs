@@ -137,7 +137,7 @@ impl<'a> Project<'a> {
     }
 
     /// An unknown part is taken to lead down, unless a value that is written for one of its variables does not.
-    fn possible_sources(&self, module: &Module<'a>, source: Node<'a>) -> Vec<String> {
+    fn possible_sources(&'a self, module: &Module<'a>, source: Node<'a>) -> Vec<String> {
         let (mut pending, mut seen, mut texts) = (vec![source], Vec::new(), Vec::new());
         while let Some(code) = pending.pop() {
             for (symbol, _) in free_variables(code).filter_map(Symbol::starting_at) {
@@ -150,11 +150,15 @@ impl<'a> Project<'a> {
                     .own_var_files(module)
                     .into_iter()
                     .filter_map(|file| file.root().get(symbol.name));
-                texts.extend(
-                    given
-                        .chain(module.argument(symbol, "default"))
-                        .filter_map(Node::string),
-                );
+                let passed = self
+                    .callers(module)
+                    .calls
+                    .iter()
+                    .filter_map(|call| call.caller.argument(call.symbol, symbol.name));
+                let values = given
+                    .chain(passed)
+                    .chain(module.argument(symbol, "default"));
+                texts.extend(values.flat_map(Node::descendants).filter_map(Node::string));
             }
         }
         let mut sources = module.spellings(source);
@@ -184,7 +188,8 @@ impl<'a> Project<'a> {
         let is_root = if call.callees.is_anywhere() {
             self.is_plainly_a_root(module)
         } else {
-            backend(module).is_some()
+            backend(module).is_some_and(|backend| backend.items().next().is_some())
+                && self.callers(module).calls.is_empty()
         };
         !is_root && !self.is_above(module, call.from)
     }

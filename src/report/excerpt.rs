@@ -87,10 +87,16 @@ pub(super) fn may_hold_secret(at: &Location) -> bool {
         |default: Node<'_>| default.span().start < line.end && line.start < default.span().end;
     match file.item_at(line.end) {
         _ if file.holds_values() => true,
-        Some(item) if Role::of(file.path()) == Role::Test => item
-            .descendants()
-            .any(|node| node.is_block("variables") && is_on_line(node)),
-        Some(item) => sensitive_default(item).is_some_and(is_on_line),
+        _ if file.error().is_some()
+            && file.mention("sensitive").is_some()
+            && file.text()[line.clone()].contains("default") =>
+        {
+            true
+        }
+        Some(item) if Role::of(file.path()) == Role::Test => item.descendants().any(|node| {
+            (node.is_block("variables") || node.is_block("variable")) && is_on_line(node)
+        }),
+        Some(item) => sensitive_default(item).into_iter().any(is_on_line),
         None => sensitive_defaults(file).any(is_on_line),
     }
 }
@@ -108,10 +114,11 @@ fn sensitive_defaults(file: &Arc<SourceFile>) -> impl Iterator<Item = Node<'_>> 
     let body = Some(file.root()).filter(|root| root.kind() == Kind::Body);
     body.into_iter()
         .flat_map(Node::items)
-        .filter_map(sensitive_default)
+        .flat_map(sensitive_default)
 }
 
-fn sensitive_default(item: Node<'_>) -> Option<Node<'_>> {
+/// The `default` of a sensitive variable, and its `type` if that gives a string to an optional attribute.
+fn sensitive_default(item: Node<'_>) -> Vec<Node<'_>> {
     let is_set = |name| {
         item.get(name)
             .is_some_and(|flag| flag.text().contains("true"))
@@ -119,7 +126,13 @@ fn sensitive_default(item: Node<'_>) -> Option<Node<'_>> {
     // In an override, the declaration that says so is in another file.
     let is_sensitive = item.is_block("variable")
         && (is_set("sensitive") || is_set("ephemeral") || is_override(item.file().path()));
-    is_sensitive.then(|| item.argument("default"))?
+    if !is_sensitive {
+        return Vec::new();
+    }
+    let ty = item
+        .argument("type")
+        .filter(|ty| ty.text().contains("optional") && ty.text().contains('"'));
+    item.argument("default").into_iter().chain(ty).collect()
 }
 
 /// The places are in one file. Each is marked on its first line only.

@@ -178,6 +178,20 @@ fn lines_of_var_files_and_sensitive_defaults_are_not_shown() {
 }
 
 #[test]
+fn defaults_in_a_type_or_in_a_broken_file_are_not_shown() {
+    for line in [
+        "type = object({ key = optional(string, \"${\"hunter2\"}\") })",
+        "default = \"a\\qhunter2\"",
+    ] {
+        let sandbox = Sandbox::new([(
+            "main.tf",
+            format!("variable \"db\" {{\n  sensitive = true\n  {line}\n}}\n"),
+        )]);
+        sandbox.run("check").never_says("hunter2");
+    }
+}
+
+#[test]
 fn standard_input_gets_the_fixes_that_fit_in_it() {
     let sandbox = Sandbox::new([("a/main.tf", "# stale\n"), ("b/outputs.tf", READER)]);
     let before = sandbox.tree();

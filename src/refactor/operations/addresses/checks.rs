@@ -155,13 +155,27 @@ pub fn check_free<'a>(
             Usage::Provider => {
                 return Err(taken(new, "is already in use").at(reference.node, "used here"));
             }
+            Usage::TestTarget => {
+                return Err(
+                    taken(new, "is already the target of a test").at(reference.node, "named here")
+                );
+            }
             Usage::Value
             | Usage::DependsOn
             | Usage::ReplaceTrigger
             | Usage::ImportTarget
-            | Usage::TestTarget
             | Usage::Quoted => {}
         }
+    }
+    if new.kind == SymbolKind::Output
+        && let Some(entry) = cx.project.overrides_of_output(module, new.name).first()
+    {
+        return Err(taken(new, "is already given a value by a test").at(*entry, "set here"));
+    }
+    if new.kind == SymbolKind::Variable
+        && let Some(setting) = cx.project.stray_setting(module, new.name)
+    {
+        return Err(taken(new, "may already be given a value").at(setting, "set here"));
     }
     // A caller that reads an output which is not there has a fallback for it, and would now get a value.
     if new.kind == SymbolKind::Output

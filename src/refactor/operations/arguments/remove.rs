@@ -65,22 +65,33 @@ fn remove_plain<'a>(
         ));
     }
     if let Some(expected) = expectation_of(cx, block) {
-        let reason = "a test expects this check to fail";
+        let reason = "a test expects this condition to fail";
         return Err(
             Refusal::new(RefusalCode::NotEquivalent, reason, "change that test first")
                 .at(expected, "named here"),
         );
     }
 
-    /// Where a test's `expect_failures` names the `check` that some code is, or stands in.
+    /// Where a test's `expect_failures` names the block that some code is a condition of.
     fn expectation_of<'a>(cx: &Context<'a>, code: Node<'a>) -> Option<Node<'a>> {
-        let check = code.top_block().filter(|block| block.is_block("check"))?;
+        let holder = code.top_block()?;
+        let is_condition = |node: Node<'_>| {
+            matches!(
+                node.name(),
+                "assert" | "validation" | "precondition" | "postcondition"
+            )
+        };
+        if !code.descendants().any(is_condition) {
+            return None;
+        }
         let runs = cx.project.runs_of(cx.module).into_iter();
-        let mut expected = runs
-            .filter_map(|run| run.block.get("expect_failures"))
-            .flat_map(Node::children);
-        expected.find(|target| {
-            target.traversal_root().name() == "check" && Some(target.name()) == check.label(0)
+        let lists = runs.filter_map(|run| run.block.get("expect_failures"));
+        lists.flat_map(Node::descendants).find(|name| {
+            name.kind() == Kind::Name
+                && holder
+                    .labels()
+                    .last()
+                    .is_some_and(|label| label.name() == name.text())
         })
     }
     if let Some(holder) = block.enclosing(Kind::Block) {

@@ -245,7 +245,12 @@ impl<'a> Walk<'_, 'a> {
         if callee.is_contested(variable, "default") || types.count() > 1 {
             return None;
         }
-        eval::to_code(&eval::constant(callee.argument(variable, "default")?).ok()?)
+        let default = eval::constant(callee.argument(variable, "default")?).ok()?;
+        // A secret is not copied.
+        if callee.is_secret(variable) && !default.is_null() && default.as_str() != Some("") {
+            return None;
+        }
+        eval::to_code(&default)
     }
 
     fn values(&mut self, values: &[Node<'a>]) -> Result<(), Refusal> {

@@ -191,14 +191,14 @@ pub fn check_not_partly_ephemeral<'a>(
             .iter()
             .any(|file| file.mention("ephemeralasnull").is_some())
     };
-    if used.kind == SymbolKind::Local
+    if matches!(used.kind, SymbolKind::Local | SymbolKind::Module)
         && cx.dependencies().is_ephemeral(used, read)
         && cx.project.descendants(cx.module).iter().any(drops_parts)
     {
         let reason = format!(
             "only a part of {used} may be ephemeral, and all of it would be in another module"
         );
-        let remedy = "give its ephemeral part a local of its own, and run again";
+        let remedy = "read its ephemeral part on its own, and run again";
         return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(read, "read here"));
     }
     Ok(())

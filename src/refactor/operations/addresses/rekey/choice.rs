@@ -4,6 +4,7 @@ use super::plan::{Guarding, Plan};
 use super::refusals;
 use crate::analysis::Context;
 use crate::analysis::keys::{Domain, KeySearch, Keys, Order};
+use crate::analysis::keys::{Meaning, index_uses};
 use crate::analysis::origins;
 use crate::analysis::repetition::Source;
 use crate::change::{Refusal, RefusalCode, layout, or_list};
@@ -93,9 +94,33 @@ struct Choice<'c, 'a> {
 
 impl<'a> Choice<'_, 'a> {
     fn try_key(&self, key: &str) -> Result<Keys<'a>, Refusal> {
+        if let Some(input) = self.secret_input(key) {
+            let reason = format!(
+                "the key would be the value of {input}, which its module marks as sensitive"
+            );
+            return Err(Refusal::new(RefusalCode::SensitiveKey, reason, ""));
+        }
+
         self.search
             .keys(key)
             .map_err(|problem| refusals::of_problem(*problem, self.symbol, self.search.domain, key))
+    }
+
+    /// The sensitive variable of a called module that is given a key as it is.
+    fn secret_input(&self, key: &str) -> Option<Symbol<'a>> {
+        let callee = self.cx.project.callee(self.cx.module, self.symbol)?;
+        for found in index_uses(self.cx.module, self.symbol, self.search.domain) {
+            let field = found.whole.next_step().and_then(Node::step_name);
+            let passed = field.map_or("_item".to_owned(), |field| field_key(&field));
+            if found.meaning == Meaning::Item
+                && passed == key
+                && let Some(variable) = callee.variable(found.whole.top_item_name())
+                && callee.is_secret(variable)
+            {
+                return Some(variable);
+            }
+        }
+        None
     }
 
     /// The keys that the elements have by nature, the best first.
