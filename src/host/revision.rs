@@ -91,18 +91,17 @@ impl Workspace {
 
     /// Makes the merge base of `base` and HEAD the job's baseline.
     pub fn set_base(&mut self, git: &Git, base: &str, untracked: Untracked) -> Result<SinceBase> {
-        let (revisions, now) = (git.revisions(base)?, &self.job.sources);
-        let (diff, new) = rayon::join(
-            || git.diff_since(&revisions.merge_base),
-            || {
-                if untracked == Untracked::AreNew {
-                    git.untracked()
-                } else {
-                    Ok(Vec::new())
-                }
-            },
-        );
-        let mut diff = diff?;
+        let now = &self.job.sources;
+        let untracked = || match untracked {
+            Untracked::AreNew => git.untracked(),
+            Untracked::AreLeftOut => Ok(Vec::new()),
+        };
+        let changes = || {
+            let revisions = git.revisions(base)?;
+            Ok::<_, String>((git.diff_since(&revisions.merge_base)?, revisions))
+        };
+        let (changes, new) = now.search_during(|| rayon::join(changes, untracked));
+        let (mut diff, revisions) = changes?;
         let mut unlisted = BTreeSet::new();
         let is_named = |file: &str| {
             self.job

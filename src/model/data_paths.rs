@@ -11,9 +11,9 @@ static READ: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"(?-u)(file[a-z0-9]*\(|(?:source_dir|source_file|filename)\s*=)([^\n]*)").ok()
 });
 
-/// A path to a var file, which code may put together in one place and read in another.
+/// The end of a path to a var file, which code may put together in one place and read in another.
 static VAR_FILE: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"(?-u)[\w./-]*\.tfvars(?:\.json)?""#).ok());
+    LazyLock::new(|| Regex::new(r#"\.tfvars(?:\.json)?""#).ok());
 
 const ENDINGS: [&str; 5] = [".tf", ".tofu", ".tfvars", ".hcl", ".json"];
 
@@ -31,9 +31,16 @@ impl DataPath {
             let is_directory = &read[1] == b"fileset(" || read[1].starts_with(b"source_dir");
             found.extend(Self::of(&String::from_utf8_lossy(&read[2]), is_directory));
         }
-        for path in VAR_FILE.iter().flat_map(|pattern| pattern.find_iter(bytes)) {
-            let text = String::from_utf8_lossy(path.as_bytes());
-            match bytes[..path.start()].last() {
+        for ending in VAR_FILE.iter().flat_map(|pattern| pattern.find_iter(bytes)) {
+            let is_of_path = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_./-".contains(byte);
+            let start = ending.start()
+                - bytes[..ending.start()]
+                    .iter()
+                    .rev()
+                    .take_while(is_of_path)
+                    .count();
+            let text = String::from_utf8_lossy(&bytes[start..ending.end()]);
+            match bytes[..start].last() {
                 Some(b'"' | b'}') => found.extend(Self::of(&format!("\"{text}"), false)),
                 // The letter after `%` stands for any text.
                 Some(b'%') => found.extend(Self::of(&format!("\"{}", &text[1..]), false)),

@@ -10,6 +10,8 @@ use std::sync::{Arc, OnceLock};
 use super::path;
 use super::role::Role;
 use crate::syntax::{Dialect, SourceFile};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 
 /// Where a workspace's bytes come from.
 pub trait Storage: Send + Sync {
@@ -200,6 +202,25 @@ impl Sources {
         slot.written_sources
             .get_or_init(|| self.peek(path, search).ok()?)
             .as_ref()
+    }
+
+    /// Searches the configuration for module sources ahead of need, while some other work waits for a program.
+    pub fn search_during<T>(&self, work: impl FnOnce() -> T) -> T {
+        let is_done = AtomicBool::new(false);
+        let search = || {
+            let files = self
+                .below("")
+                .filter(|(_, role)| *role == Role::Configuration);
+            for (file, _) in files.take_while(|_| !is_done.load(Ordering::Relaxed)) {
+                self.written_sources(file);
+            }
+        };
+        thread::scope(|scope| {
+            let _ = thread::Builder::new().spawn_scoped(scope, search);
+            let result = work();
+            is_done.store(true, Ordering::Relaxed);
+            result
+        })
     }
 
     /// Whether a folder has configuration files of its own.

@@ -39,7 +39,7 @@ pub(super) fn compare<'o, 'n>(
                 .insert(new.address.without_keys());
         }
     }
-    if let Some(cycle) = order.new.cycle(&new.declarations)
+    if let Some(cycle) = order.new.cycle(&innermost(&new.declarations))
         && order.old.cycle(&old.declarations).is_none()
     {
         let names = Vec::from_iter(
@@ -103,6 +103,15 @@ pub(super) fn compare<'o, 'n>(
             .collect();
         out.notes.extend(delays.unwrap_or_default().pop());
     }
+}
+
+/// A new cycle through a call also goes through something affected inside it, so the rest of its module need not be searched.
+fn innermost(declarations: &BTreeSet<Address>) -> BTreeSet<Address> {
+    let mut innermost = declarations.clone();
+    for address in declarations {
+        innermost.remove(&Address(address.0[..address.0.len() - 1].to_vec()));
+    }
+    innermost
 }
 
 fn is_data_source(address: &Address) -> bool {
