@@ -4,7 +4,7 @@ use super::data_paths::DataPath;
 use super::role::is_of_unknown_kind;
 use super::source_address::is_local;
 use super::spelling;
-use super::unseen_callers::{PossibleCall, UnseenCaller};
+use super::unseen_callers::{PossibleCalls, UnseenCaller};
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
@@ -47,7 +47,7 @@ pub struct Project<'a> {
     units: OnceLock<Vec<Unit<'a>>>,
     pub(super) mentions: OnceLock<Mentions<'a>>,
     pub(super) data_paths: OnceLock<Vec<(&'a str, &'a DataPath)>>,
-    pub(super) possible_calls: OnceLock<Vec<PossibleCall<'a>>>,
+    pub(super) possible_calls: OnceLock<PossibleCalls<'a>>,
     /// Each module's folder with a test file.
     pub(super) tests_from_elsewhere: OnceLock<Vec<(&'a str, &'a str)>>,
     earlier: OnceLock<Box<Project<'a>>>,

@@ -17,6 +17,7 @@ use super::test_mentions::has_step;
 use super::{Assumption, Module, Project, Role, Symbol, path};
 use crate::syntax::{Kind, Location, Node, SourceFile, Span};
 use std::iter;
+use std::sync::OnceLock;
 
 /// Callers in these folders show how a module is used, and are not its real users.
 const SHOWCASES: [&str; 4] = ["examples", "test", "tests", "wrappers"];
@@ -34,11 +35,25 @@ pub enum UnseenCaller {
     Unreadable(String),
 }
 
-pub(super) struct PossibleCall<'a> {
+struct PossibleCall<'a> {
     callees: Folders,
     caller: UnseenCaller,
     /// The folder of the module that makes the call, if one does.
     from: Option<&'a str>,
+}
+
+/// What the workspace has of calls that cannot be followed.
+pub(super) struct PossibleCalls<'a> {
+    leads: Vec<Lead<'a>>,
+    found: Vec<PossibleCall<'a>>,
+}
+
+/// A file whose text has a source that may name some folders. It is parsed once one of those is asked about.
+struct Lead<'a> {
+    folder: &'a str,
+    path: &'a str,
+    named: Vec<Folders>,
+    calls: OnceLock<Vec<PossibleCall<'a>>>,
 }
 
 impl<'a> Project<'a> {
@@ -48,10 +63,7 @@ impl<'a> Project<'a> {
             if self.is_published(module) {
                 return Some(UnseenCaller::Published);
             }
-            let calls = self
-                .possible_calls
-                .get_or_init(|| self.find_possible_calls());
-            let call = calls.iter().find(|call| self.may_reach(call, module));
+            let call = self.possible_calls_of(module).next();
             call.map(|call| call.caller.clone())
                 .or_else(|| self.contested_call(module))
         };
@@ -82,13 +94,7 @@ impl<'a> Project<'a> {
                 .map(|(caller, _)| caller)
                 .chain([inner])
         };
-        let calls = self
-            .possible_calls
-            .get_or_init(|| self.find_possible_calls());
-        for call in calls
-            .iter()
-            .filter(|call| with_ancestry(module).any(|callee| self.may_reach(call, callee)))
-        {
+        for call in with_ancestry(module).flat_map(|callee| self.possible_calls_of(callee)) {
             for caller in call
                 .from
                 .and_then(|folder| self.module(folder))
@@ -171,6 +177,29 @@ impl<'a> Project<'a> {
         sources
     }
 
+    fn possible_calls_of<'m>(
+        &'a self,
+        module: &'m Module<'a>,
+    ) -> impl Iterator<Item = &'a PossibleCall<'a>> + use<'a, 'm> {
+        let all = self
+            .possible_calls
+            .get_or_init(|| self.find_possible_calls());
+        let leads = all
+            .leads
+            .iter()
+            .filter(|lead| lead.named.iter().any(|named| named.hold(module.folder)));
+        let followed = leads.flat_map(|lead| {
+            lead.calls.get_or_init(|| {
+                let mut search = Search::new(self);
+                search.follow(lead);
+                search.found
+            })
+        });
+        followed
+            .chain(&all.found)
+            .filter(|call| self.may_reach(call, module))
+    }
+
     fn may_reach(&'a self, call: &PossibleCall<'a>, module: &Module<'a>) -> bool {
         if !call.callees.hold(module.folder) || call.from == Some(module.folder) {
             return false;
@@ -212,14 +241,12 @@ impl<'a> Project<'a> {
             .map(UnseenCaller::Source)
     }
 
-    fn find_possible_calls(&'a self) -> Vec<PossibleCall<'a>> {
-        let mut search = Search {
-            project: self,
-            found: Vec::new(),
-        };
-        for (folder, file) in self.module_files() {
-            search.in_module_file(folder, file);
-        }
+    fn find_possible_calls(&'a self) -> PossibleCalls<'a> {
+        let mut search = Search::new(self);
+        let leads = self
+            .module_files()
+            .filter_map(|(folder, file)| search.lead_in(folder, file))
+            .collect();
         search.in_units();
         for (file, role) in self.sources.below("") {
             if role == Role::Other && may_hold_calls(file) {
@@ -229,7 +256,10 @@ impl<'a> Project<'a> {
         for folder in &self.sources.unlisted {
             search.add_unreadable(folder, None);
         }
-        search.found
+        PossibleCalls {
+            leads,
+            found: search.found,
+        }
     }
 
     /// Whether a module is meant for callers outside the workspace.
@@ -273,40 +303,51 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    /// The file is parsed only if its text has a source that is computed, or that may lead here.
-    fn in_module_file(&mut self, folder: &'a str, path: &'a str) {
+    fn new(project: &'a Project<'a>) -> Self {
+        Self {
+            project,
+            found: Vec::new(),
+        }
+    }
+
+    /// Looks in a file's text for a source that is computed, or that may lead here.
+    fn lead_in(&mut self, folder: &'a str, path: &'a str) -> Option<Lead<'a>> {
         let project = self.project;
         let Some(written) = project.sources.written_sources(path) else {
             if project.sources.role(path) == Role::Configuration {
                 self.add_unreadable(path, Some(folder));
             }
-            return;
+            return None;
         };
-        let may_lead_here = |source: &&String| {
-            let named = Folders::named_by(source, folder, &project.settings.repository);
-            named.is_some_and(|named| project.folders().any(|own| named.hold(own)))
-        };
-        let leaving = written
-            .local
-            .iter()
-            .filter(|source| path::join(folder, source).is_none());
-        let sources: Vec<&String> = written
-            .others
-            .iter()
-            .chain(leaving)
-            .filter(may_lead_here)
+        let named: Vec<Folders> = written
+            .unfollowed(folder)
+            .filter_map(|source| self.named_by(source, folder))
             .collect();
-        if sources.is_empty() || !written.may_have_calls {
-            return;
-        }
-        let Some(file) = project.sources.file(path) else {
+        (written.may_have_calls && !named.is_empty()).then(|| Lead {
+            folder,
+            path,
+            named,
+            calls: OnceLock::new(),
+        })
+    }
+
+    fn named_by(&self, source: &str, base: &str) -> Option<Folders> {
+        Folders::named_by(source, base, &self.project.settings.repository)
+    }
+
+    fn follow(&mut self, &Lead { folder, path, .. }: &Lead<'a>) {
+        let project = self.project;
+        let Some((file, written)) = project
+            .sources
+            .file(path)
+            .zip(project.sources.written_sources(path))
+        else {
             return;
         };
-        if let Some(error) = file.error() {
-            for source in sources
-                .into_iter()
-                .filter(|_| file.mention("module").is_some())
-            {
+        if let Some(error) = file.error()
+            && file.mention("module").is_some()
+        {
+            for source in written.unfollowed(folder) {
                 self.add(
                     source,
                     folder,
@@ -315,11 +356,8 @@ impl<'a> Search<'a> {
                 );
             }
         }
-        for block in file.root().blocks("module") {
-            let literal = block.get("source").and_then(Node::string);
-            if literal.is_none_or(|source| may_lead_here(&&source.into_owned()))
-                && let Some(call) = Symbol::declared_by(block)
-                && let Some(module) = project.module(folder)
+        for call in file.root().blocks("module").filter_map(Symbol::declared_by) {
+            if let Some(module) = project.module(folder)
                 && project.callee(module, call).is_none()
                 && let Some(source) = module.argument(call, "source")
             {
@@ -490,7 +528,7 @@ impl<'a> Search<'a> {
     }
 
     fn add(&mut self, source: &str, base: &str, at: Location, from: Option<&'a str>) {
-        if let Some(callees) = Folders::named_by(source, base, &self.project.settings.repository) {
+        if let Some(callees) = self.named_by(source, base) {
             self.found.push(PossibleCall {
                 callees,
                 caller: UnseenCaller::Source(at),

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::path;
 use super::source_address::is_local;
 use super::spelling::UNKNOWN;
 
@@ -65,6 +66,15 @@ impl WrittenSources {
             }
         }
         written
+    }
+
+    /// The sources that are no paths inside the workspace, for a file in some folder.
+    pub fn unfollowed(&self, folder: &str) -> impl Iterator<Item = &String> {
+        let leaving = self
+            .local
+            .iter()
+            .filter(move |source| path::join(folder, source).is_none());
+        self.others.iter().chain(leaving)
     }
 
     pub fn has_computed(&self) -> bool {
