@@ -15,9 +15,9 @@ static UPWARDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"(?:\.\./)+((?:[\w.-]+/)*)([\w.-]+\x22)?|[/\x22]\.\.[\x22$]|dirname\(|abspath\(path\.(?:root|module)\),|path\.cwd,").ok()
 });
 
-/// The data files and templates that may give the path of another file.
-const MAY_HOLD_PATHS: [&str; 10] = [
-    ".sh", ".cfg", ".conf", ".csv", ".yaml", ".yml", ".json", ".tftpl", ".tpl", ".tmpl",
+/// The kinds of file that give no path to code that reads them.
+const WITHOUT_PATHS: [&str; 10] = [
+    ".gz", ".jar", ".jpg", ".js", ".md", ".pdf", ".png", ".py", ".svg", ".zip",
 ];
 
 pub(super) struct Reach {
@@ -149,7 +149,7 @@ fn possible_readers<'a>(project: &'a Project<'a>, files: &[&str]) -> BTreeSet<St
         let mut leading = Vec::new();
         for (path, role) in project.sources.below("") {
             let is_data =
-                role == Role::Other && MAY_HOLD_PATHS.iter().any(|ending| path.ends_with(ending));
+                role == Role::Other && !WITHOUT_PATHS.iter().any(|ending| path.ends_with(ending));
             if (is_data || matches!(role, Role::Configuration | Role::VarFile))
                 && project
                     .sources

@@ -1147,3 +1147,16 @@ fn what_a_unit_reads_or_adds_to_its_module_is_not_left_out() {
         );
     }
 }
+
+#[test]
+fn a_template_of_any_name_may_lead_to_a_changed_file() {
+    let base = [
+        (
+            "app/main.tf",
+            "resource 'terraform_data' 'a' { input = templatefile('job.nomad', {}) }",
+        ),
+        ("app/job.nomad", "${file('../shared/key.pub')}"),
+        ("shared/key.pub", "old"),
+    ];
+    compare(&base, &[("shared/key.pub", "new")], "").exits(DIFFERS);
+}

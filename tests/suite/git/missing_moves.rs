@@ -923,3 +923,40 @@ fn a_caller_gets_no_move_to_where_its_module_moves_another_object() {
     );
     assert_eq!(verdicts, ["needs-decision"]);
 }
+
+#[test]
+fn a_call_is_not_moved_if_that_puts_one_object_in_the_place_of_another() {
+    let named = |label, name| block(label, &format!("input = {{ name = \"{name}\" }}"));
+    let verdicts = verdicts_in(
+        &[
+            ("app/main.tf", &named("this", "data")),
+            ("logs/main.tf", &named("this", "logs")),
+            (
+                "main.tf",
+                &(call("app", "./app", "") + &call("logs", "./logs", "")),
+            ),
+        ],
+        &[
+            (
+                "app/main.tf",
+                &(named("data", "data") + &named("this", "logs")),
+            ),
+            ("main.tf", &call("service", "./app", "")),
+        ],
+    );
+    let moves = verdicts.join(" ");
+    assert!(
+        moves.contains("module.app.this>module.service.data"),
+        "{moves}"
+    );
+    assert!(!moves.contains("module.app>"), "{moves}");
+}
+
+#[test]
+fn a_move_from_a_switched_off_block_spells_out_the_implied_one() {
+    let verdicts = verdicts(
+        &block("a", "input = 1"),
+        &(block("a", "count = 0; input = 1") + &block("b", "input = 1")),
+    );
+    assert_eq!(verdicts, ["a>a[0]", "a[0]>b"]);
+}

@@ -41,7 +41,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         }
     }
     pub fn believes(&self, likeness: Likeness, old: &Placed<'_>, to: &Address) -> bool {
-        let Some(new) = self.created_at(to) else {
+        let Some(new) = self.leftovers.created_at(to) else {
             return true;
         };
         match likeness {
@@ -83,7 +83,8 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
 
     /// Whether the old object and the one at an address are for different elements of what their blocks repeat over.
     pub fn stands_for_another_element(&self, old: &Placed<'_>, to: &Address) -> bool {
-        self.created_at(to)
+        self.leftovers
+            .created_at(to)
             .is_some_and(|new| self.differs_only_by_key(old, new))
     }
 
@@ -105,14 +106,6 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                 keeps_words(&other.address)
                     && signature::class(other.object) == signature::class(old.object)
             })
-    }
-
-    fn created_at(&self, address: &Address) -> Option<&Object> {
-        let created = &self.leftovers.created;
-        let position = created
-            .binary_search_by(|new| new.address.cmp(address))
-            .ok()?;
-        Some(created[position].object)
     }
 
     /// With one password for each user, nothing but the key tells whose it is.
@@ -278,7 +271,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             .lost
             .iter()
             .find(|lost| lost.address == call_of(from));
-        let Some((old, new)) = old.zip(self.created_at(&call_of(to))) else {
+        let Some((old, new)) = old.zip(self.leftovers.created_at(&call_of(to))) else {
             return false;
         };
         // An argument that only one of them has may spell out a default.
@@ -302,10 +295,10 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             .lost
             .iter()
             .any(|lost| lost.address == calls.0)
-            && self.created_at(&calls.1).is_some()
+            && self.leftovers.created_at(&calls.1).is_some()
             && inside.all(|lost| {
-                let twin =
-                    replay::apply(&calls, &lost.address).and_then(|moved| self.created_at(&moved));
+                let twin = replay::apply(&calls, &lost.address)
+                    .and_then(|moved| self.leftovers.created_at(&moved));
                 twin.is_none_or(|twin| !certainly_differ(lost.object, twin))
             })
     }

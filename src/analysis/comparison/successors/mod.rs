@@ -5,6 +5,7 @@
 
 mod counted_lists;
 mod doubts;
+mod homes;
 mod key_code;
 mod pairing;
 mod placement;

@@ -198,6 +198,14 @@ impl<'i> Leftovers<'i> {
         }
     }
 
+    pub fn created_at(&self, address: &Address) -> Option<&'i Object> {
+        let position = self
+            .created
+            .binary_search_by(|new| new.address.cmp(address))
+            .ok()?;
+        Some(self.created[position].object)
+    }
+
     pub fn groups(objects: &[Placed<'i>]) -> Vec<Vec<Placed<'i>>> {
         let mut groups: BTreeMap<Address, Vec<Placed<'i>>> = BTreeMap::new();
         for placed in objects {

@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 
+use super::homes::Homes;
+use super::pairing::Placed;
 use super::pairing::{Leftovers, Pairs};
 use super::secrets;
 use super::{Declaration, Inferred, View, declaration_of};
 use crate::analysis::comparison::inventory::ObjectKind;
 use crate::analysis::comparison::replay::{Moves, Replay};
 use crate::analysis::comparison::{Revisions, replay};
+use crate::eval::Marks;
 use crate::model::{Address, InstanceKey};
 use crate::model::{Move, Project};
 
@@ -70,6 +73,7 @@ pub(super) fn fewest_moves(
     taken.extend(leftovers.lost.iter().map(|lost| &lost.address));
     let mut moves: Vec<Inferred> = Vec::new();
     let mut rejected = BTreeSet::new();
+    let homes = Homes::of(leftovers);
     for (old, to, marks) in pairs {
         if moves
             .last()
@@ -93,6 +97,7 @@ pub(super) fn fewest_moves(
                 });
             if contradicts
                 || implies_doubted
+                || homes.misplaces(&form, leftovers)
                 || moves
                     .iter()
                     .any(|earlier| covers_more && earlier.addresses.1 == form.1)
@@ -102,6 +107,23 @@ pub(super) fn fewest_moves(
             {
                 rejected.insert(form);
                 continue;
+            }
+            if form.0 == old.address && replay.has_implied_move(&old.object.address) {
+                moves.push(implied_move(old, marks));
+            }
+
+            /// A move that names a block turns off the one that the engine would imply for it, so that is written too.
+            fn implied_move(old: &Placed<'_>, marks: &Marks) -> Inferred {
+                let from = old
+                    .address
+                    .with_last_key(old.object.address.last_key().cloned());
+                Inferred {
+                    addresses: (from, old.address.clone()),
+                    block: declaration_of(old.object),
+                    holds_secret: false,
+                    keeps: BTreeSet::from([declaration_of(old.object)]),
+                    marks: marks.clone(),
+                }
             }
             let mut objects = vec![old.object];
             if covers_more || old.object.kind == ObjectKind::LocalCall {
