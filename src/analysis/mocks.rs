@@ -1,5 +1,6 @@
 //! The tests that mock or configure a provider, and so depend on which providers a module uses.
 
+use crate::model::implied_provider;
 use crate::model::{Module, Project, Symbol};
 use crate::model::{SymbolKind, Usage};
 use crate::syntax::Kind;
@@ -17,6 +18,14 @@ pub fn of_block<'a>(
         .into_iter()
         .map(|(_, found)| found);
     found.find(|found| found.name() == "mock_provider" || !declares(module, provider))
+}
+
+/// A test's mock of the provider that a type belongs to.
+pub fn of_type<'a>(project: &'a Project<'a>, module: &'a Module<'a>, ty: &str) -> Option<Node<'a>> {
+    let mut found = in_tests(project, module, implied_provider(ty))
+        .into_iter()
+        .map(|(_, found)| found);
+    found.find(|found| found.name() == "mock_provider")
 }
 
 /// A test's block that holds only while some code uses its provider, which none does without some blocks.

@@ -150,9 +150,8 @@ impl<'a> Project<'a> {
                 .root()
                 .blocks("module")
                 .filter_map(|call| call.get("source"));
-            let computed = sources.filter(|source| source.string().is_none());
             named.extend(
-                computed.filter_map(|source| {
+                sources.filter_map(|source| {
                     Some(self.module_at(self.module(folder)?, source)?.folder)
                 }),
             );

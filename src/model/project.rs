@@ -164,12 +164,12 @@ impl<'a> Project<'a> {
         })
     }
 
-    /// The var files that lie below a module's folder, and not in it.
-    pub(super) fn var_files_in_subfolders(&self) -> impl Iterator<Item = &'a str> {
-        let files = self.folders.values().flat_map(|entry| &entry.var_files);
-        files
+    /// The var files that a module's folder holds, or a folder below it.
+    pub(super) fn owned_var_files(&self) -> impl Iterator<Item = &'a str> {
+        self.folders
+            .values()
+            .flat_map(|entry| &entry.var_files)
             .copied()
-            .filter(|file| !self.folders.contains_key(path::folder(file)))
     }
 
     /// The module that a call runs, if it is in the workspace.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::role::is_auto_loaded;
 use super::var_files::is_sample_path;
 use super::{Deployment, DeploymentKind, Input, Module, Project, VariableFlag, path};
 use crate::syntax::Node;
@@ -119,7 +120,7 @@ impl<'a> Project<'a> {
         let paths = self.stray_var_files.get_or_init(|| {
             let mut files = self.ownerless_var_files.clone();
             files.extend(
-                self.var_files_in_subfolders()
+                self.owned_var_files()
                     .filter(|file| self.is_foreign_to_owner(file)),
             );
             files.retain(|file| !is_claimed(file));
@@ -128,11 +129,19 @@ impl<'a> Project<'a> {
         self.load(paths)
     }
 
-    /// Whether the module above a var file declares none of its variables.
+    /// Whether the module of a var file declares none of its variables. Beside the file, it must declare none at all.
     fn is_foreign_to_owner(&self, path: &str) -> bool {
+        let mut beside = self.sources.configuration_in(path::folder(path)).peekable();
+        if beside.peek().is_some() {
+            // Searching the text spares parsing every module that has a var file.
+            let may_declare = |text: &[u8]| text.windows(8).any(|word| word == b"variable");
+            return !is_auto_loaded(path)
+                && !beside.any(|file| self.sources.peek(file, may_declare).unwrap_or(true));
+        }
         let (Some(owner), Some(file)) = (self.module_of(path), self.sources.file(path)) else {
             return false;
         };
+
         file.root()
             .arguments()
             .all(|argument| owner.variable(argument.name()).is_none())

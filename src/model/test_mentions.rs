@@ -20,11 +20,39 @@ impl<'a> Project<'a> {
         if !symbol.kind.has_attributes() && symbol.kind != SymbolKind::Module {
             return None;
         }
+        if symbol.kind.has_state()
+            && let Some(key) = self.shared_state_key(module, symbol)
+        {
+            return Some(key.location());
+        }
         let callers = self.ancestry(module).into_iter().map(|(caller, _)| caller);
         let mut tests = callers
             .chain([module])
             .flat_map(|tested| self.test_files_of(tested));
         tests.find_map(|test| self.target_in_mock_files(test, symbol))
+    }
+
+    /// The `state_key` by which a run of another module, with a block of the same name, works on a module's state.
+    fn shared_state_key(&'a self, module: &Module<'a>, symbol: Symbol<'_>) -> Option<Node<'a>> {
+        for key in self
+            .runs_of(module)
+            .iter()
+            .filter_map(|run| run.block.get("state_key"))
+        {
+            for run in TestRun::all_in(key.file()) {
+                if run
+                    .block
+                    .get("state_key")
+                    .is_some_and(|other| other.same_code(key))
+                    && self.module_run_by(run).is_some_and(|other| {
+                        other.folder != module.folder && other.declaration(symbol).is_some()
+                    })
+                {
+                    return Some(key);
+                }
+            }
+        }
+        None
     }
 
     /// A mock file applies to every module that a test runs, and only follows a fix of the one that owns it.

@@ -60,6 +60,9 @@ impl WrittenSources {
                 .get(1)
                 .map(|text| String::from_utf8_lossy(text.as_bytes()))
             {
+                Some(text) if text.contains("\\u") || text.contains("\\U") => {
+                    written.others.push(UNKNOWN.to_string())
+                }
                 Some(text) if !text.contains('{') && is_local(&text) => {}
                 Some(text) if !text.contains('{') => written.others.push(text.into_owned()),
                 _ => written.others.push(UNKNOWN.to_string()),

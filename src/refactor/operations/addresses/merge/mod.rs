@@ -19,6 +19,7 @@ use crate::model::{
 };
 use crate::refactor::parameter::{Parameter, ParameterKind};
 use crate::refactor::{Argument, Operation, Request, Rewrites, Target, conditions};
+use crate::syntax::Kind;
 use crate::syntax::{Node, Span};
 
 pub const OPERATION: Operation = Operation {
@@ -291,7 +292,14 @@ fn update<'a>(
     let Reference {
         node, name, usage, ..
     } = *reference;
+    let is_indexed = node
+        .next_step()
+        .is_some_and(|step| step.kind() == Kind::Index);
     match usage {
+        // The engine would read a second literal index of a call as a second key.
+        Usage::Value if into.kind == SymbolKind::Module && is_indexed => {
+            draft.replace(node, &format!("({into}{key})"))
+        }
         Usage::Value
         | Usage::DependsOn
         | Usage::ReplaceTrigger

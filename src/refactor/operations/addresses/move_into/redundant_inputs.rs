@@ -121,7 +121,8 @@ impl<'a> RedundantInput<'a> {
         let value = self.argument.value();
         let mut users = self.reads.iter().copied().filter_map(Symbol::user_of);
         value.traversal_root().kind() == Kind::Variable
-            && (self.code == value.text() || self.reads.len() == 1)
+            && (self.code == value.text()
+                || matches!(self.reads[..], [read] if read.consumer().is_none_or(|call| call.name() != "templatestring")))
             && !users.any(|user| user.kind == SymbolKind::Data)
     }
 }

@@ -93,9 +93,10 @@ fn rename<'a>(
     interface::check(cx, draft, old, new, &references)?;
     if old.ty != new.ty
         && let Some(mock) = mocks::of_block(cx.project, cx.module, old)
+            .or_else(|| mocks::of_type(cx.project, cx.module, new.ty))
     {
         let reason = format!(
-            "a test mocks {old} by its provider or its type, and that would no longer apply"
+            "a test mocks a provider, and {old} would leave or enter the reach of that mock"
         );
         return Err(Refusal::new(
             RefusalCode::NotEquivalent,
