@@ -10,6 +10,7 @@ use crate::analysis::comparison::{
 use crate::change::{Fix, StateEffect};
 use crate::model::{Assumption, Project, Symbol};
 use crate::syntax::SourceFile;
+use crate::syntax::{Kind, Location, Node};
 
 /// A fix that removes a root's variable or output has been allowed to change that much.
 pub(super) fn applies_to(fix: &Fix) -> bool {
@@ -44,6 +45,11 @@ pub(super) fn faults<'a, 'b>(
         {
             harmful = added;
         }
+        let mut readers = changed.iter().flat_map(|file| after.readers_of_code(file));
+        let has_reader = readers.any(|folder| deployment.modules.contains(folder));
+        if has_reader {
+            harmful.extend(undecided_reads(&deployment));
+        }
         let note = deployment
             .notes
             .iter()
@@ -60,7 +66,11 @@ pub(super) fn faults<'a, 'b>(
         }
         let fault = Fault {
             text: fault,
-            is_of_order: cause.is_none(),
+            remedy: match cause {
+                None => Fault::OF_ORDER,
+                Some(_) if has_reader => Fault::OF_A_READER,
+                Some(_) => Fault::OF_THE_FIX,
+            },
         };
         for folder in changed.iter().filter_map(|path| after.owner(path)) {
             if deployment.modules.contains(folder) {
@@ -123,6 +133,26 @@ fn harmful_changes(deployment: &DeploymentComparison, exempt: &BTreeSet<String>)
     harmful
 }
 
+/// No operation's proof covers what a function reads from a file that the fix edits.
+fn undecided_reads(deployment: &DeploymentComparison) -> Vec<Change> {
+    let reads_a_file = |at: &Location| {
+        let mut code = at
+            .file
+            .item_at(at.span.start)
+            .into_iter()
+            .flat_map(Node::descendants);
+        code.any(|node| node.kind() == Kind::Call && node.name().starts_with("file"))
+    };
+    let undecided = deployment
+        .changes
+        .iter()
+        .filter(|change| change.action == Action::Undecided && change.argument.is_some());
+    undecided
+        .filter(|change| reads_a_file(&change.at))
+        .cloned()
+        .collect()
+}
+
 /// The states hold the base, if there is one. Then only an object that the change alone would have left as it is counts.
 fn added_since_base<'a, 'b>(
     before: &'a Project<'a>,
@@ -181,6 +211,9 @@ fn added_since_base<'a, 'b>(
 fn describe(change: &Change) -> String {
     let address = &change.address;
     match (change.action, &change.argument) {
+        (Action::Undecided, Some(argument)) if !change.breaks_the_plan => {
+            format!("`{argument}` of {address} may change")
+        }
         (Action::Undecided, _) => format!("{address} would fail; {}", change.reason),
         (Action::Update, Some(argument)) => format!("`{argument}` of {address} would change"),
         (action, _) => format!("the plan would {} {address}", action.name()),

@@ -30,8 +30,16 @@ pub(super) struct Trial {
 #[derive(Clone)]
 pub(super) struct Fault {
     pub text: String,
-    /// Only the order of operations changes, which no operation can foresee in other modules.
-    pub is_of_order: bool,
+    pub remedy: &'static str,
+}
+
+impl Fault {
+    pub const OF_THE_FIX: &str =
+        "if the codemod is your own, correct it; otherwise please report this as a bug";
+    /// No operation can foresee these two in other modules.
+    pub const OF_ORDER: &str = "if the order does not matter there, make this change by hand";
+    pub const OF_A_READER: &str =
+        "that code reads the edited file as data; if it may change, make this edit by hand";
 }
 
 impl Trial {
@@ -45,7 +53,7 @@ impl Trial {
                     folder,
                     Fault {
                         text,
-                        is_of_order: false,
+                        remedy: Fault::OF_THE_FIX,
                     },
                 )
             })
@@ -93,15 +101,10 @@ impl Trial {
 
     pub fn refusal(&self) -> Option<Refusal> {
         let fault = self.faults.values().next()?;
-        let remedy = if fault.is_of_order {
-            "if the order does not matter there, make this change by hand"
-        } else {
-            "if the codemod is your own, correct it; otherwise please report this as a bug"
-        };
         Some(Refusal::new(
             RefusalCode::InvalidResult,
             format!("after this fix, {}", fault.text),
-            remedy,
+            fault.remedy,
         ))
     }
 }

@@ -162,7 +162,7 @@ impl<'a> Evaluator<'a> {
         if self.symbolic.is_none()
             && self.deployment(handle.instance).is_none()
             && uses.any(|reference| reference.usage == Usage::TestTarget)
-            && !self.project.overrides_of_output(callee, name).is_empty()
+            && !self.project.overridden_outputs(callee).is_empty()
         {
             return Ok(Value::unknown(Cause::Outside("an override".to_owned())));
         }

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use super::CallKey;
 use super::{Evaluator, Instance};
 use crate::model::{Address, Module, TestRun};
+use crate::syntax::Kind;
 
 /// Later ones are left out.
 const MAX_TEST_INSTANCES: usize = 1_000;
@@ -29,14 +30,13 @@ impl<'a> Evaluator<'a> {
             .address(call.instance)
             .ok()?
             .join(&Address::of(call.symbol, key));
-        let entry = run
-            .override_of(&address)?
-            .get("outputs")
-            .and_then(|outputs| outputs.entry(name));
-        Some(entry.map_or(
-            Ok(Value::unknown(Cause::Outside("an override".to_owned()))),
-            |entry| eval::constant(entry.value()),
-        ))
+        let outputs = run.override_of(&address)?.get("outputs");
+        if outputs.is_some_and(|outputs| outputs.unwrapped().kind() != Kind::Object) {
+            return Some(Ok(Value::unknown(Cause::Outside("an override".to_owned()))));
+        }
+        // An output that it leaves out is null.
+        let entry = outputs.and_then(|outputs| outputs.entry(name));
+        Some(entry.map_or(Ok(Value::null()), |entry| eval::constant(entry.value())))
     }
 
     /// `on_the_way` has the modules below, so that a circle of calls ends.

@@ -8,12 +8,12 @@ use super::{Project, Role, path};
 
 /// The rest of a line that reads a file or a directory.
 static READ: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?-u)(file[a-z0-9]*\(|(?:source_dir|source_file|filename)\s*=)([^\n]*)").ok()
+    Regex::new(r"(?-u)(file[a-z0-9]*\(|(?:source_dir|source_file|filename)\s*=)\s*([^\n]*)").ok()
 });
 
-/// The end of a path to a var file, which code may put together in one place and read in another.
-static VAR_FILE: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"\.tfvars(?:\.json)?""#).ok());
+/// The end of a path to configuration or a var file, which code may put together in one place and read in another.
+static OWN_KIND: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"\.(?:tfvars|tf|tofu)(?:\.json)?""#).ok());
 
 const ENDINGS: [&str; 5] = [".tf", ".tofu", ".tfvars", ".hcl", ".json"];
 
@@ -31,7 +31,7 @@ impl DataPath {
             let is_directory = &read[1] == b"fileset(" || read[1].starts_with(b"source_dir");
             found.extend(Self::of(&String::from_utf8_lossy(&read[2]), is_directory));
         }
-        for ending in VAR_FILE.iter().flat_map(|pattern| pattern.find_iter(bytes)) {
+        for ending in OWN_KIND.iter().flat_map(|pattern| pattern.find_iter(bytes)) {
             let is_of_path = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_./-".contains(byte);
             let start = ending.start()
                 - bytes[..ending.start()]
@@ -41,7 +41,7 @@ impl DataPath {
                     .count();
             let text = String::from_utf8_lossy(&bytes[start..ending.end()]);
             match bytes[..start].last() {
-                Some(b'"' | b'}') => found.extend(Self::of(&format!("\"{text}"), false)),
+                Some(b'"' | b'}' | b'*') => found.extend(Self::of(&format!("\"{text}"), false)),
                 // The letter after `%` stands for any text.
                 Some(b'%') => found.extend(Self::of(&format!("\"{}", &text[1..]), false)),
                 _ => {}
@@ -61,16 +61,13 @@ impl DataPath {
             .flat_map(|text| text.split(['/', '*']))
             .filter(|word| !matches!(*word, "" | "." | ".."))
             .collect();
-        let stays_inside = arguments.contains("path.module") && !arguments.contains("..");
+        let is_own_directory = is_directory && words.is_empty() && arguments.contains("local.");
+        let stays_inside =
+            (arguments.contains("path.module") || is_own_directory) && !arguments.contains("..");
         let may_be_code = match words.last() {
             Some(last) if last.contains('.') => ENDINGS.iter().any(|ending| last.ends_with(ending)),
             Some(_) => is_directory,
-            None => {
-                is_directory
-                    && stays_inside
-                    && !arguments.contains("var.")
-                    && !arguments.contains("local.")
-            }
+            None => is_directory && stays_inside && !arguments.contains("var."),
         };
         may_be_code.then(|| Self {
             words: words.into_iter().map(str::to_owned).collect(),

@@ -111,7 +111,15 @@ impl<'a> Project<'a> {
                     path::folder(own.path()) == path::folder(file.path())
                         && is_auto_loaded(own.path())
                 };
-                files.extend(self.own_var_files(owner).into_iter().filter(beside_test));
+                if path::folder(file.path()) != owner.folder {
+                    let mut own: Vec<_> = self
+                        .own_var_files(owner)
+                        .into_iter()
+                        .filter(beside_test)
+                        .collect();
+                    own.sort_by_key(|file| file.path().contains(".auto.tfvars"));
+                    files.extend(own);
+                }
                 let blocks = file
                     .root()
                     .blocks("variables")

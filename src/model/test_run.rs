@@ -113,7 +113,7 @@ impl<'a> Project<'a> {
     }
 
     /// The `outputs` of each `override_module` block for a call of a module.
-    pub(super) fn overridden_outputs(&'a self, module: &Module<'a>) -> Vec<Node<'a>> {
+    pub fn overridden_outputs(&'a self, module: &Module<'a>) -> Vec<Node<'a>> {
         let mut found = Vec::new();
         for call in &self.callers(module).calls {
             for reference in self

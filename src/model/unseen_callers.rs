@@ -142,39 +142,63 @@ impl<'a> Project<'a> {
         folders.filter_map(|folder| self.module(folder)).collect()
     }
 
-    /// An unknown part is taken to lead down, unless a value that is written for one of its variables does not.
-    fn possible_sources(&'a self, module: &Module<'a>, source: Node<'a>) -> Vec<String> {
-        let (mut pending, mut seen, mut texts) = (vec![source], Vec::new(), Vec::new());
-        while let Some(code) = pending.pop() {
+    /// An unknown part is taken to lead down, unless some code that it comes from may not.
+    fn possible_sources(&'a self, module: &'a Module<'a>, source: Node<'a>) -> Vec<String> {
+        let mut sources = module.spellings(source);
+        let open: Vec<String> = sources
+            .iter()
+            .filter(|spelling| spelling.contains(UNKNOWN))
+            .cloned()
+            .collect();
+        if open.is_empty() {
+            return sources;
+        }
+        let behind = self.code_behind(module, source);
+        let may_go_up = behind.iter().any(|code| {
+            code.string().is_some_and(|text| text.contains(".."))
+                || code.call::<1>("file").is_some()
+        });
+        let may_be_empty = behind
+            .iter()
+            .any(|code| code.string().is_some_and(|text| text.is_empty()));
+        for spelling in open {
+            if may_go_up && let Some(last) = spelling.rfind(UNKNOWN) {
+                sources.push(spelling[last..].to_owned());
+            }
+            if may_be_empty {
+                sources.push(spelling.replace(UNKNOWN, ""));
+            }
+        }
+        sources
+    }
+
+    /// All that is written for the locals and the variables that some code reads, in its module and in the callers.
+    fn code_behind(&'a self, module: &'a Module<'a>, code: Node<'a>) -> Vec<Node<'a>> {
+        let (mut pending, mut seen, mut found) = (vec![(module, code)], Vec::new(), Vec::new());
+        while let Some((module, code)) = pending.pop() {
             for (symbol, _) in free_variables(code).filter_map(Symbol::starting_at) {
-                if seen.contains(&symbol) {
+                if seen.contains(&(module.folder, symbol)) {
                     continue;
                 }
-                seen.push(symbol);
-                pending.extend(module.local(symbol));
+                seen.push((module.folder, symbol));
                 let given = self
                     .own_var_files(module)
                     .into_iter()
                     .filter_map(|file| file.root().get(symbol.name));
-                let passed = self
-                    .callers(module)
-                    .calls
-                    .iter()
-                    .filter_map(|call| call.caller.argument(call.symbol, symbol.name));
-                let values = given
-                    .chain(passed)
+                let own = given
+                    .chain(module.local(symbol))
                     .chain(module.argument(symbol, "default"));
-                texts.extend(values.flat_map(Node::descendants).filter_map(Node::string));
+                let calls = self.callers(module).calls.iter();
+                let passed = calls.filter_map(|call| {
+                    Some((call.caller, call.caller.argument(call.symbol, symbol.name)?))
+                });
+                for (holder, value) in own.map(|value| (module, value)).chain(passed) {
+                    found.extend(value.descendants());
+                    pending.push((holder, value));
+                }
             }
         }
-        let mut sources = module.spellings(source);
-        for spelling in sources.clone() {
-            let others = texts
-                .iter()
-                .filter(|text| text.is_empty() || text.contains(".."));
-            sources.extend(others.map(|text| spelling.replace(UNKNOWN, text)));
-        }
-        sources
+        found
     }
 
     fn possible_calls_of<'m>(

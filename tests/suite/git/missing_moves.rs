@@ -807,7 +807,14 @@ fn values_that_pass_to_a_neighbour_do_not_take_the_object_along() {
     let module = "variable \"size\" {}\n".to_owned() + &block("vm", "input = var.size");
     for (base, change) in [
         (block("p", &keyed("api = 1, web = 2")), pool.clone()),
-        (block("api", "input = 1") + &block("web", "input = 2"), pool),
+        (
+            block("api", "input = 1") + &block("web", "input = 2"),
+            pool.clone(),
+        ),
+        (
+            block("api_vm", "input = 1") + &block("web_vm", "input = 2"),
+            pool,
+        ),
         (
             sized("api", 1) + &sized("web", 2),
             sized("api_server", 2) + &sized("web_server", 3),
@@ -959,4 +966,45 @@ fn a_move_from_a_switched_off_block_spells_out_the_implied_one() {
         &(block("a", "count = 0; input = 1") + &block("b", "input = 1")),
     );
     assert_eq!(verdicts, ["a>a[0]", "a[0]>b"]);
+}
+
+#[test]
+fn the_values_of_a_deployment_outweigh_code_that_looks_alike() {
+    let variables = "variable \"name\" {}\nvariable \"old_name\" {\ndefault = \"\"\n}\n";
+    let named = |label, variable| block(label, &format!("input = {{ name = var.{variable} }}"));
+    let verdicts = verdicts_in(
+        &[
+            ("main.tf", &(named("db", "name") + variables)),
+            ("terraform.tfvars", "name = \"a\""),
+        ],
+        &[
+            (
+                "main.tf",
+                &(named("legacy", "old_name") + &named("next", "name") + variables),
+            ),
+            ("terraform.tfvars", "name = \"b\"\nold_name = \"a\""),
+        ],
+    );
+    assert_eq!(verdicts, ["db>legacy"]);
+}
+
+#[test]
+fn a_call_that_runs_other_commands_is_not_the_old_one() {
+    let module = "variable \"name\" {}\nvariable \"command\" {}\n".to_owned()
+        + &block(
+            "run",
+            "provisioner \"local-exec\" { command = var.command }",
+        );
+    let running = |label| {
+        call(
+            label,
+            "./m",
+            &format!("name = \"orders\"\ncommand = \"{label}\""),
+        )
+    };
+    let verdicts = verdicts_in(
+        &[("m/main.tf", &module), ("main.tf", &running("migrate"))],
+        &[("main.tf", &running("seed"))],
+    );
+    assert_eq!(verdicts, ["needs-decision"]);
 }

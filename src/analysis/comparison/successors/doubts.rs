@@ -3,7 +3,6 @@
 use super::counted_lists::CountedLists;
 use super::pairing::is_another_object;
 use super::pairing::{Leftovers, Likeness, Placed, reads};
-use super::placement;
 use super::readers;
 use super::secrets::is_generated;
 use super::signature;
@@ -12,8 +11,8 @@ use crate::analysis::comparison::replay::{self, Replay};
 use crate::analysis::comparison::values::Difference;
 use crate::analysis::comparison::values::How;
 use crate::analysis::comparison::{Revisions, changes};
+use crate::eval::Digest;
 use crate::eval::{Cause, Value};
-use crate::model::Step;
 use crate::model::{Address, InstanceKey, Project, implied_provider};
 use crate::syntax::{Kind, Node};
 use std::collections::BTreeSet;
@@ -24,6 +23,7 @@ pub(super) struct Judge<'j, 'o, 'n, 'i> {
     replay: &'j Replay,
     old_lists: CountedLists,
     new_lists: CountedLists,
+    lost_values: BTreeSet<Option<Digest>>,
 }
 
 impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
@@ -38,6 +38,11 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             replay,
             old_lists: CountedLists::default(),
             new_lists: CountedLists::default(),
+            lost_values: leftovers
+                .lost
+                .iter()
+                .map(|lost| signature::of_values(lost.object))
+                .collect(),
         }
     }
     pub fn believes(&self, likeness: Likeness, old: &Placed<'_>, to: &Address) -> bool {
@@ -50,7 +55,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             _ if self.may_be_other_variant(old.object, new) => false,
 
             Likeness::OnlyInstance => !self.differs_only_by_key(old, new),
-            _ if self.runs_other_commands(old.object, new) => false,
+            _ if runs_other_commands(self.revisions, old.object, new) => false,
             _ if must_be_replaced(old.object, new) => false,
             _ if self.is_in_other_call(old, to) && self.calls_differ(&old.address, to) => false,
             Likeness::Name => !self.is_name_shared(old, new),
@@ -88,24 +93,30 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             .is_some_and(|new| self.differs_only_by_key(old, new))
     }
 
-    /// Values may pass from one block or key to the next, so they do not outweigh another object that keeps the old word.
+    /// Values may pass from one block or key to the next, so they do not outweigh another object with more of the old words.
     fn has_namesake(&self, old: &Placed<'_>, to: &Address) -> bool {
-        let at = placement::shared_calls(&old.address, to);
-        let own = words(&old.address.0[at]);
-        let keeps_words = |address: &Address| {
-            address.0.starts_with(&to.0[..at])
-                && address
-                    .0
-                    .get(at)
-                    .is_some_and(|step| words(step).is_superset(&own))
-        };
+        let mut own = words_of(&old.address);
+        if let Some(InstanceKey::Index(index)) = old.address.last_key() {
+            let element = self
+                .old_lists
+                .element(self.revisions.old, old.object, *index);
+            own.extend(element.iter().flat_map(|text| words(text)));
+        }
+        let shared = |address: &Address| words_of(address).intersection(&own).count();
+        let (class, by_target) = (signature::class(old.object), shared(to));
         let mut others = self.leftovers.created.iter();
-        !matches!(old.address.0[at].key, Some(InstanceKey::Index(_)))
-            && !keeps_words(to)
+        by_target < own.len()
             && others.any(|other| {
-                keeps_words(&other.address)
-                    && signature::class(other.object) == signature::class(old.object)
+                signature::class(other.object) == class
+                    && shared(&other.address) > by_target
+                    && !self.is_spoken_for(other.object, old.object)
             })
+    }
+
+    /// Whether a new object has the values of some other old one.
+    fn is_spoken_for(&self, new: &Object, old: &Object) -> bool {
+        let values = signature::of_values(new);
+        values != signature::of_values(old) && self.lost_values.contains(&values)
     }
 
     /// With one password for each user, nothing but the key tells whose it is.
@@ -231,19 +242,6 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                 .all(|old| news.iter().all(|new| are_apart(old, new)))
     }
 
-    /// A resource that is only there for its provisioners would not run the new ones after a move.
-    fn runs_other_commands(&self, old: &Object, new: &Object) -> bool {
-        matches!(new.symbol().ty, "null_resource" | "terraform_data")
-            && (provisioner_text(self.revisions.old, old)
-                != provisioner_text(self.revisions.new, new)
-                || changes::differences(old, new)
-                    .iter()
-                    .any(|(name, difference)| {
-                        name == "provisioner"
-                            && (difference.is_certain() || is_between_inputs(difference))
-                    }))
-    }
-
     /// Whether an address is that of an object's own block, in another call of its module. All calls share the code.
     fn is_in_other_call(&self, old: &Placed<'_>, to: &Address) -> bool {
         call_of(&old.address) != call_of(to)
@@ -304,6 +302,22 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
     }
 }
 
+/// A resource that is only there for its provisioners would not run the new ones after a move.
+pub(super) fn runs_other_commands(
+    revisions: Revisions<'_, '_, '_>,
+    old: &Object,
+    new: &Object,
+) -> bool {
+    matches!(new.symbol().ty, "null_resource" | "terraform_data")
+        && (provisioner_text(revisions.old, old) != provisioner_text(revisions.new, new)
+            || changes::differences(old, new)
+                .iter()
+                .any(|(name, difference)| {
+                    name == "provisioner"
+                        && (difference.is_certain() || is_between_inputs(difference))
+                }))
+}
+
 /// The words that a block's provisioners spell out.
 fn provisioner_text<'a>(project: &'a Project<'a>, object: &Object) -> Vec<&'a str> {
     let blocks = project
@@ -323,16 +337,29 @@ fn call_of(address: &Address) -> Address {
     Address(address.0[..address.0.len() - 1].to_vec())
 }
 
-/// The words of a step's key or, if it has none, of its label.
-fn words(step: &Step) -> BTreeSet<&str> {
-    let text = match &step.key {
-        Some(InstanceKey::Key(key)) => key,
-        _ => step.symbol().map_or("", |symbol| symbol.name),
-    };
-    text.split(['_', '-']).collect()
+/// The words of the labels and the keys in an address.
+fn words_of(address: &Address) -> BTreeSet<String> {
+    let mut all = BTreeSet::new();
+    for step in &address.0 {
+        all.extend(
+            step.symbol()
+                .into_iter()
+                .flat_map(|symbol| words(symbol.name)),
+        );
+        if let Some(InstanceKey::Key(key)) = &step.key {
+            all.extend(words(key));
+        }
+    }
+    all
 }
 
-fn certainly_differ(old: &Object, new: &Object) -> bool {
+fn words(text: &str) -> impl Iterator<Item = String> {
+    text.split(|letter: char| !letter.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+}
+
+pub(super) fn certainly_differ(old: &Object, new: &Object) -> bool {
     changes::differences(old, new)
         .iter()
         .any(|(name, difference)| tells_apart(name, difference))
@@ -344,7 +371,7 @@ fn tells_apart(name: &str, difference: &Difference) -> bool {
 }
 
 /// Whether an argument differs that is known to replace the object, so that a move would not keep it.
-fn must_be_replaced(old: &Object, new: &Object) -> bool {
+pub(super) fn must_be_replaced(old: &Object, new: &Object) -> bool {
     let provider = implied_provider(new.symbol().ty);
     changes::differences(old, new)
         .iter()

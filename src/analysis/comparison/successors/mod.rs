@@ -19,6 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use super::affected::Affected;
+use super::changes::Matching;
 use super::deployments::{ANY_CALLER, Pair};
 use super::inventory::{Inventory, Object};
 use super::reach::Reach;
@@ -73,6 +74,10 @@ struct Search<'r, 'o, 'n> {
     placed: BTreeMap<String, Moves>,
     /// The blocks that a module's own change affects, whoever calls it.
     changed_blocks: BTreeSet<Declaration>,
+    /// The blocks that each move for any inputs keeps.
+    kept_for_any_inputs: Vec<BTreeSet<Declaration>>,
+    /// Those whose moves the values of a deployment speak against. Only the deployments, with their defaults, may pair them.
+    contradicted: BTreeSet<Declaration>,
     found: MissingMoves,
     warnings: Vec<Warning>,
 }
@@ -81,15 +86,10 @@ impl MissingMoves {
     pub fn of(revisions: Revisions<'_, '_, '_>) -> Self {
         let reach = Reach::of(revisions, Listing::Affected);
         let deployments = deployments::pairs(revisions, &reach.roots);
-        let mut search = Search {
-            revisions,
-            placed: BTreeMap::new(),
-            changed_blocks: BTreeSet::new(),
-            found: Self::default(),
-            warnings: Vec::new(),
-        };
-        search.in_modules(&reach.by_code, &deployments);
-        search.in_deployments(&deployments);
+        let mut search = Search::run(revisions, &reach.by_code, &deployments, BTreeSet::new());
+        if !search.contradicted.is_empty() {
+            search = Search::run(revisions, &reach.by_code, &deployments, search.contradicted);
+        }
         for warning in search.warnings {
             let own = search.found.0.entry(warning.block.clone()).or_default();
             if own.warnings.iter().all(|known| {
@@ -117,7 +117,26 @@ impl MissingMoves {
     }
 }
 
-impl<'o, 'n> Search<'_, 'o, 'n> {
+impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
+    fn run(
+        revisions: Revisions<'r, 'o, 'n>,
+        folders: &BTreeSet<String>,
+        deployments: &[Pair<'o, 'n>],
+        contradicted: BTreeSet<Declaration>,
+    ) -> Self {
+        let mut search = Self {
+            revisions,
+            placed: BTreeMap::new(),
+            changed_blocks: BTreeSet::new(),
+            kept_for_any_inputs: Vec::new(),
+            contradicted,
+            found: MissingMoves::default(),
+            warnings: Vec::new(),
+        };
+        search.in_modules(folders, deployments);
+        search.in_deployments(deployments);
+        search
+    }
     fn in_modules(&mut self, folders: &BTreeSet<String>, deployments: &[Pair<'o, 'n>]) {
         let revisions = self.revisions;
         let modules: Vec<Pair<'o, 'n>> = folders
@@ -138,7 +157,15 @@ impl<'o, 'n> Search<'_, 'o, 'n> {
                 .par_iter()
                 .filter_map(|pair| {
                     let affected = Affected::in_deployment(revisions, pair);
-                    pairing::view(revisions, pair, &affected, &self.placed, &handled, false)
+                    pairing::view(
+                        revisions,
+                        pair,
+                        &affected,
+                        &self.placed,
+                        &handled,
+                        self.contradicted.clone(),
+                        false,
+                    )
                 })
                 .collect();
             for mut view in views {
@@ -158,6 +185,8 @@ impl<'o, 'n> Search<'_, 'o, 'n> {
                     )
                 });
                 view.warnings.retain(|warning| warning.block.0 == view.root);
+                self.kept_for_any_inputs
+                    .extend(view.inferred.iter().map(|inferred| inferred.keeps.clone()));
                 self.place(vec![view]);
             }
         }
@@ -208,18 +237,54 @@ impl<'o, 'n> Search<'_, 'o, 'n> {
             .contains(&Assumption::Defaults);
         for takes_defaults in [is_granted, true] {
             let views = self.deployment_views(&pairs, takes_defaults);
+            for misplaced in views.iter().flat_map(View::misplaced_blocks) {
+                let moves = self
+                    .kept_for_any_inputs
+                    .iter()
+                    .filter(|keeps| keeps.contains(&misplaced));
+                self.contradicted.extend(moves.flatten().cloned());
+            }
+            if takes_defaults == is_granted {
+                self.drop_answered_warnings(&views);
+            }
             let has_doubts = views.iter().any(View::has_unknown_keys);
             let elsewhere = warnings::between_roots(&views);
             self.place(views);
             self.warnings.extend(elsewhere);
-            if is_granted || !has_doubts {
+            // Defaults may speak against a move too.
+            if is_granted
+                || !has_doubts
+                    && self.kept_for_any_inputs.is_empty()
+                    && self.contradicted.is_empty()
+            {
                 break;
             }
         }
     }
 
+    /// An object that seems misplaced for any inputs is not, if it has its own values in every deployment.
+    fn drop_answered_warnings(&mut self, views: &[View]) {
+        let mut answered = BTreeSet::new();
+        for view in views {
+            let kept = Matching::of(&view.old, &view.new, &view.replay).kept;
+            answered.extend(kept.iter().map(|(old, _)| declaration_of(old)));
+        }
+        for warning in views.iter().flat_map(|view| &view.warnings) {
+            answered.remove(&warning.declaration);
+        }
+        self.warnings.retain(|warning| {
+            !matches!(warning.kind, WarningKind::Misplaced(_))
+                || !answered.contains(&warning.declaration)
+        });
+    }
+
     /// A move out of a block that stays holds for each deployment of its root, so those are then listed whole.
     fn deployment_views(&self, pairs: &[&Pair<'o, 'n>], takes_defaults: bool) -> Vec<View> {
+        let barred = if takes_defaults {
+            BTreeSet::new()
+        } else {
+            self.contradicted.clone()
+        };
         let view = |pair: &Pair<'o, 'n>, affected: &Affected| {
             pairing::view(
                 self.revisions,
@@ -227,6 +292,7 @@ impl<'o, 'n> Search<'_, 'o, 'n> {
                 affected,
                 &self.placed,
                 &BTreeSet::new(),
+                barred.clone(),
                 takes_defaults,
             )
         };
@@ -299,6 +365,25 @@ impl<'o, 'n> Search<'_, 'o, 'n> {
 }
 
 impl View {
+    /// The blocks of which a move takes an object to the place of another.
+    fn misplaced_blocks(&self) -> BTreeSet<Declaration> {
+        let misplaced = self
+            .warnings
+            .iter()
+            .filter(|warning| matches!(warning.kind, WarningKind::Misplaced(_)));
+        let mut blocks: BTreeSet<Declaration> = misplaced
+            .map(|warning| warning.declaration.clone())
+            .collect();
+        for (old, new) in Matching::of(&self.old, &self.new, &self.replay).kept {
+            if old.address != new.address
+                && (doubts::certainly_differ(old, new) || doubts::must_be_replaced(old, new))
+            {
+                blocks.insert(declaration_of(old));
+            }
+        }
+        blocks
+    }
+
     fn has_unknown_keys(&self) -> bool {
         self.old
             .objects

@@ -28,6 +28,7 @@ pub(super) fn view<'o, 'n>(
     affected: &Affected,
     placed: &BTreeMap<String, Moves>,
     handled: &BTreeSet<Declaration>,
+    mut barred: BTreeSet<Declaration>,
     takes_defaults: bool,
 ) -> Option<View> {
     if affected.is_nothing() || !pair.unreadable_files(revisions).is_empty() {
@@ -39,7 +40,7 @@ pub(super) fn view<'o, 'n>(
         ..Lister::new(revisions, pair, affected)
     };
     let written = Replay::of(revisions, pair, placed);
-    let mut barred = BTreeSet::new();
+
     loop {
         let view = pair_up(&lister, written.clone(), handled, &barred)?;
         let mistaken = secrets::handed_to_others(&lister, &written, &view);
@@ -310,7 +311,7 @@ impl<'i> Leftovers<'i> {
             pairs.retain(|(old, ..)| {
                 outermost_call.is_none_or(|depth| old.address.0.len() <= depth)
             });
-            let moves = placement::fewest_moves(&pairs, &doubted, self, replay);
+            let moves = placement::fewest_moves(revisions, &pairs, &doubted, self, replay);
             if !moves.is_empty() {
                 return moves;
             }

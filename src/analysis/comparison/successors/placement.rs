@@ -62,6 +62,7 @@ pub(super) fn shared_calls(from: &Address, to: &Address) -> usize {
 
 /// No move brings about one of the `doubted` pairs.
 pub(super) fn fewest_moves(
+    revisions: Revisions<'_, '_, '_>,
     pairs: &Pairs<'_, '_>,
     doubted: &Pairs<'_, '_>,
     leftovers: &Leftovers<'_>,
@@ -73,7 +74,7 @@ pub(super) fn fewest_moves(
     taken.extend(leftovers.lost.iter().map(|lost| &lost.address));
     let mut moves: Vec<Inferred> = Vec::new();
     let mut rejected = BTreeSet::new();
-    let homes = Homes::of(leftovers);
+    let homes = Homes::of(revisions, leftovers);
     for (old, to, marks) in pairs {
         if moves
             .last()

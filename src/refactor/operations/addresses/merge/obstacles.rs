@@ -205,11 +205,22 @@ fn check_same_waits<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<(), 
     Ok(())
 }
 
+/// With a condition, a data source also waits for what it reads through other declarations.
 fn resources_named_by<'a>(cx: &Context<'a>, user: Symbol<'a>) -> BTreeSet<Symbol<'a>> {
-    cx.dependencies()
-        .used_by(user)
-        .filter(|used| used.kind == SymbolKind::Resource)
-        .collect()
+    let lifecycles = cx
+        .module
+        .definitions(user)
+        .iter()
+        .flat_map(|block| block.blocks("lifecycle"));
+    let mut used: BTreeSet<Symbol<'a>> = cx.dependencies().used_by(user).collect();
+    if lifecycles
+        .flat_map(Node::items)
+        .any(|item| item.name().ends_with("condition"))
+    {
+        used.extend(cx.dependencies().reach([user]));
+    }
+    used.retain(|used| used.kind == SymbolKind::Resource);
+    used
 }
 
 /// A run with targets or an expected failure leaves out some blocks, and would treat all the instances of one alike.
