@@ -8,6 +8,7 @@ use crate::analysis::comparison::{
     Action, Change, Comparison, DeploymentComparison, Listing, NoteKind, Revisions,
 };
 use crate::change::{Fix, StateEffect};
+use crate::model::path;
 use crate::model::{Assumption, Project, Symbol};
 use crate::syntax::SourceFile;
 use crate::syntax::{Kind, Location, Node};
@@ -45,10 +46,13 @@ pub(super) fn faults<'a, 'b>(
         {
             harmful = added;
         }
-        let mut readers = changed.iter().flat_map(|file| after.readers_of_code(file));
-        let has_reader = readers.any(|folder| deployment.modules.contains(folder));
+        let has_reader = changed.iter().any(|file| {
+            let mut readers = after.readers_of_code(file);
+            readers
+                .any(|folder| deployment.modules.contains(folder) && path::is_within(file, folder))
+        });
         if has_reader {
-            harmful.extend(undecided_reads(&deployment));
+            harmful.extend(undecided_reads(&deployment, &changed));
         }
         let note = deployment
             .notes
@@ -133,15 +137,21 @@ fn harmful_changes(deployment: &DeploymentComparison, exempt: &BTreeSet<String>)
     harmful
 }
 
-/// No operation's proof covers what a function reads from a file that the fix edits.
-fn undecided_reads(deployment: &DeploymentComparison) -> Vec<Change> {
+/// No operation's proof covers what a function reads from an edited file that it names.
+fn undecided_reads(deployment: &DeploymentComparison, edited: &BTreeSet<String>) -> Vec<Change> {
     let reads_a_file = |at: &Location| {
         let mut code = at
             .file
             .item_at(at.span.start)
             .into_iter()
             .flat_map(Node::descendants);
-        code.any(|node| node.kind() == Kind::Call && node.name().starts_with("file"))
+        code.any(|node| {
+            node.kind() == Kind::Call
+                && node.name().starts_with("file")
+                && edited
+                    .iter()
+                    .any(|file| node.text().contains(path::file_name(file)))
+        })
     };
     let undecided = deployment
         .changes

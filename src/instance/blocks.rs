@@ -18,7 +18,13 @@ impl<'a> Evaluator<'a> {
         let expansion = self.expansion(instance, symbol);
         let repetition = self.module(instance).repetition(symbol);
         let handle = |member: &Member<'a>| self.instance_value(instance, symbol, member);
+        let is_typed = self
+            .project
+            .callee(self.module(instance), symbol)
+            .is_some_and(|callee| callee.has_typed_outputs());
         let family = match repetition {
+            Repetition::Count(_) if is_typed => Some(Family::List),
+            Repetition::ForEach(_) if is_typed => Some(Family::Map),
             Repetition::Count(_) => Some(Family::Tuple),
             Repetition::ForEach(_) => Some(Family::Object),
             // It is null while `enabled` is false.
@@ -52,13 +58,13 @@ impl<'a> Evaluator<'a> {
             }
         };
         let value = match (&self.symbolic, &expansion.unknown) {
-            (None, _) => value,
+            (None, Some(_)) => value,
             (Some(_), Some(_)) => self.as_typed_calls(
                 instance,
                 symbol,
                 self.possible_instances(instance, symbol, value),
             ),
-            (Some(_), None) => self.as_typed_calls(instance, symbol, value),
+            (_, None) => self.as_typed_calls(instance, symbol, value),
         };
         value.marked(&expansion.marks.provenance())
     }

@@ -188,6 +188,7 @@ pub fn names_object(block: Symbol<'_>, argument: &str) -> bool {
     let noun = block.ty.rsplit('_').next().unwrap_or_default();
     match argument {
         "name" | "name_prefix" | "identifier" | "alias" | "aliases" => true,
+        "filename" => block.ty.starts_with("local_"),
         "bucket" | "bucket_name" | "bucket_prefix" => {
             noun == "bucket" || block.kind == SymbolKind::Module
         }

@@ -160,6 +160,7 @@ fn json_labels(block: &str, name: &str) -> Option<usize> {
         ("", "module" | "variable" | "output" | "provider" | "check" | "run" | "mock_provider")
         | ("resource" | "removed", "provisioner")
         | ("resource" | "data" | "provider" | "provisioner" | "content", "dynamic")
+        | ("mock_provider", "mock_resource" | "mock_data")
         | ("terraform", "backend") => Some(1),
         ("", "locals" | "terraform" | "moved" | "import" | "removed")
         | ("" | "run", "variables" | "override_resource" | "override_data" | "override_module")
@@ -182,6 +183,7 @@ fn json_labels(block: &str, name: &str) -> Option<usize> {
 
 fn json_strings(block: &str, name: &str) -> Option<Dialect> {
     match (block, name) {
+        ("terraform", "encryption") => Some(Dialect::Template),
         ("variable", "default" | "description") | ("output", "description") | ("terraform", _) => {
             None
         }

@@ -153,10 +153,15 @@ impl<'a> Project<'a> {
         if open.is_empty() {
             return sources;
         }
-        let behind = self.code_behind(module, source);
+        let mut behind = self.code_behind(module, source);
+        behind.extend(
+            source
+                .descendants()
+                .filter(|code| code.kind() == Kind::Call),
+        );
         let may_go_up = behind.iter().any(|code| {
             code.string().is_some_and(|text| text.contains(".."))
-                || code.call::<1>("file").is_some()
+                || code.kind() == Kind::Call && code.name().contains("file")
         });
         let may_be_empty = behind
             .iter()

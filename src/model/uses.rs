@@ -8,6 +8,7 @@ use super::reference::{self, Reference, Usage};
 use super::symbol::{Symbol, SymbolKind};
 use super::terragrunt::{input_parts, private_local};
 use crate::model::Unit;
+use crate::syntax::Kind;
 use crate::syntax::{Location, Node};
 
 impl<'a> Project<'a> {
@@ -205,6 +206,31 @@ impl<'a> Project<'a> {
             other.declaration(variable).is_some()
                 && (is_stray && self.root(other).is_some() || is_set_here(*other))
         })
+    }
+
+    /// Code that takes all the instances of a repeated call as one value. Typed outputs make that a list or a map.
+    pub fn read_of_all_instances(&self, caller: &Module<'a>, call: Symbol<'a>) -> Option<Node<'a>> {
+        caller.repeater(call)?;
+        let values = caller
+            .own_references(call)
+            .iter()
+            .filter(|reference| reference.usage == Usage::Value);
+        values.map(|reference| reference.node).find(|node| {
+            node.next_step()
+                .is_none_or(|step| step.modern_kind() == Kind::Splat)
+                && node.consumer().is_none_or(|user| user.name() != "length")
+        })
+    }
+
+    /// The same, if the outputs of the called module have types.
+    pub fn typed_read_of_all_instances(
+        &self,
+        caller: &Module<'a>,
+        call: Symbol<'a>,
+    ) -> Option<Node<'a>> {
+        self.callee(caller, call)
+            .filter(|callee| callee.has_typed_outputs())?;
+        self.read_of_all_instances(caller, call)
     }
 
     fn passed_providers(&'a self, module: &'a Module<'a>, alias: Symbol<'_>) -> Vec<Reference<'a>> {

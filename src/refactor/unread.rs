@@ -94,3 +94,16 @@ pub fn check_not_mocked<'a>(
             .at(entry, "mocked here"),
     )
 }
+
+/// The refusal for a change that would give the instances of a call, taken as one value, another type.
+pub fn retyped_instances(call: Symbol<'_>, read: Node<'_>) -> Refusal {
+    let reason = format!(
+        "the types of its outputs decide the type of all the instances of {call}, and that would change"
+    );
+    Refusal::new(
+        RefusalCode::NotEquivalent,
+        reason,
+        "read the instances one by one there",
+    )
+    .at(read, "read whole")
+}

@@ -268,6 +268,13 @@ fn has_one_type(collection: &Value) -> bool {
 }
 
 impl Keys<'_> {
+    /// Whether some instance of the module has no instances of the block.
+    pub fn may_be_empty(&self) -> bool {
+        self.evidence.iter().any(|found| {
+            found.is_empty_because.is_some() || found.keys.as_ref().is_ok_and(KeyMap::is_empty)
+        })
+    }
+
     /// Each old key with its new one, once for each instance of the module that has it.
     pub fn pairs(&self) -> impl Iterator<Item = (&InstanceKey, &String)> {
         self.evidence.iter().flat_map(|found| &found.keys).flatten()

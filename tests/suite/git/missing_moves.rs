@@ -816,6 +816,10 @@ fn values_that_pass_to_a_neighbour_do_not_take_the_object_along() {
             pool,
         ),
         (
+            block("p", &keyed("api = 1, web = 2, db = 3")),
+            block("pool", &keyed("apiServer = 2, webServer = 3, dbServer = 4")),
+        ),
+        (
             sized("api", 1) + &sized("web", 2),
             sized("api_server", 2) + &sized("web_server", 3),
         ),
@@ -1007,4 +1011,43 @@ fn a_call_that_runs_other_commands_is_not_the_old_one() {
         &[("main.tf", &running("seed"))],
     );
     assert_eq!(verdicts, ["needs-decision"]);
+}
+
+#[test]
+fn a_move_of_a_whole_block_takes_no_other_object_along() {
+    let servers = |label, names: &str| {
+        block(
+            label,
+            &format!("count = length({names}); input = {{ name = {names}[count.index] }}"),
+        )
+    };
+    let change =
+        servers("web", r#"["w1", "w2"]"#) + &block("db", "input = { name = \"d1\", size = 2 }");
+    let moves = verdicts(&servers("all", r#"["w1", "d1"]"#), &change);
+    assert_eq!(moves, ["all[0]>web[0]", "all[1]>db"]);
+
+    let change = block("kept", &keyed("prod = 1")) + &block("scratch", &keyed("dev = 3"));
+    let moves = verdicts(&block("db", &keyed("prod = 1, dev = 2")), &change);
+    assert!(
+        moves.contains(&"db[prod]>kept[prod]".to_owned()),
+        "{moves:?}"
+    );
+}
+
+#[test]
+fn one_shared_helper_does_not_join_two_calls() {
+    let module =
+        |name| block("ready", "") + &block("this", &format!("input = {{ name = \"{name}\" }}"));
+    let moves = verdicts_in(
+        &[
+            ("a/main.tf", &module("orders")),
+            ("b/main.tf", &module("mail")),
+            ("main.tf", &call("orders", "./a", "")),
+        ],
+        &[("main.tf", &call("mail", "./b", ""))],
+    );
+    assert!(
+        !moves.contains(&"module.orders>module.mail".to_owned()),
+        "{moves:?}"
+    );
 }

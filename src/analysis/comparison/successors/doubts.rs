@@ -1,6 +1,7 @@
 //! Turns down the pairs whose likeness says too little: they may be two different things that only look alike.
 
 use super::counted_lists::CountedLists;
+use super::namesakes::Namesakes;
 use super::pairing::is_another_object;
 use super::pairing::{Leftovers, Likeness, Placed, reads};
 use super::readers;
@@ -11,11 +12,9 @@ use crate::analysis::comparison::replay::{self, Replay};
 use crate::analysis::comparison::values::Difference;
 use crate::analysis::comparison::values::How;
 use crate::analysis::comparison::{Revisions, changes};
-use crate::eval::Digest;
 use crate::eval::{Cause, Value};
 use crate::model::{Address, InstanceKey, Project, implied_provider};
 use crate::syntax::{Kind, Node};
-use std::collections::BTreeSet;
 
 pub(super) struct Judge<'j, 'o, 'n, 'i> {
     revisions: Revisions<'j, 'o, 'n>,
@@ -23,7 +22,7 @@ pub(super) struct Judge<'j, 'o, 'n, 'i> {
     replay: &'j Replay,
     old_lists: CountedLists,
     new_lists: CountedLists,
-    lost_values: BTreeSet<Option<Digest>>,
+    namesakes: Namesakes,
 }
 
 impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
@@ -38,11 +37,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             replay,
             old_lists: CountedLists::default(),
             new_lists: CountedLists::default(),
-            lost_values: leftovers
-                .lost
-                .iter()
-                .map(|lost| signature::of_values(lost.object))
-                .collect(),
+            namesakes: Namesakes::of(revisions, leftovers),
         }
     }
     pub fn believes(&self, likeness: Likeness, old: &Placed<'_>, to: &Address) -> bool {
@@ -60,7 +55,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             _ if self.is_in_other_call(old, to) && self.calls_differ(&old.address, to) => false,
             Likeness::Name => !self.is_name_shared(old, new),
             Likeness::Code => {
-                !self.has_namesake(old, to)
+                !self.namesakes.outweigh(&old.address, to)
                     && !self.is_in_other_call(old, to)
                     && !self.differs_only_by_key(old, new)
                     && !certainly_differ(old.object, new)
@@ -80,7 +75,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             Likeness::AllInstances | Likeness::Values => {
                 !self.differs_only_by_key(old, new)
                     && !self.serves_another_object(old.object, new)
-                    && !self.has_namesake(old, to)
+                    && !self.namesakes.outweigh(&old.address, to)
                     && (!self.is_in_other_call(old, to) || self.is_call_alike(&old.address, to))
             }
         }
@@ -91,32 +86,6 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         self.leftovers
             .created_at(to)
             .is_some_and(|new| self.differs_only_by_key(old, new))
-    }
-
-    /// Values may pass from one block or key to the next, so they do not outweigh another object with more of the old words.
-    fn has_namesake(&self, old: &Placed<'_>, to: &Address) -> bool {
-        let mut own = words_of(&old.address);
-        if let Some(InstanceKey::Index(index)) = old.address.last_key() {
-            let element = self
-                .old_lists
-                .element(self.revisions.old, old.object, *index);
-            own.extend(element.iter().flat_map(|text| words(text)));
-        }
-        let shared = |address: &Address| words_of(address).intersection(&own).count();
-        let (class, by_target) = (signature::class(old.object), shared(to));
-        let mut others = self.leftovers.created.iter();
-        by_target < own.len()
-            && others.any(|other| {
-                signature::class(other.object) == class
-                    && shared(&other.address) > by_target
-                    && !self.is_spoken_for(other.object, old.object)
-            })
-    }
-
-    /// Whether a new object has the values of some other old one.
-    fn is_spoken_for(&self, new: &Object, old: &Object) -> bool {
-        let values = signature::of_values(new);
-        values != signature::of_values(old) && self.lost_values.contains(&values)
     }
 
     /// With one password for each user, nothing but the key tells whose it is.
@@ -335,28 +304,6 @@ fn provisioner_text<'a>(project: &'a Project<'a>, object: &Object) -> Vec<&'a st
 
 fn call_of(address: &Address) -> Address {
     Address(address.0[..address.0.len() - 1].to_vec())
-}
-
-/// The words of the labels and the keys in an address.
-fn words_of(address: &Address) -> BTreeSet<String> {
-    let mut all = BTreeSet::new();
-    for step in &address.0 {
-        all.extend(
-            step.symbol()
-                .into_iter()
-                .flat_map(|symbol| words(symbol.name)),
-        );
-        if let Some(InstanceKey::Key(key)) = &step.key {
-            all.extend(words(key));
-        }
-    }
-    all
-}
-
-fn words(text: &str) -> impl Iterator<Item = String> {
-    text.split(|letter: char| !letter.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_lowercase)
 }
 
 pub(super) fn certainly_differ(old: &Object, new: &Object) -> bool {

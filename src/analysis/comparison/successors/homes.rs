@@ -1,8 +1,8 @@
-//! Finds the moves of a call that would take one of its objects to the place of another.
+//! Finds the moves of a call or a whole block that would take one of its objects to the place of another.
 
 use std::collections::BTreeSet;
 
-use super::doubts::runs_other_commands;
+use super::doubts::{certainly_differ, runs_other_commands};
 use super::pairing::Leftovers;
 use super::signature;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
@@ -28,27 +28,46 @@ impl<'r, 'o, 'n> Homes<'r, 'o, 'n> {
         Self { revisions, homes }
     }
 
-    /// Whether an object inside a call would land on one that is plainly another, or while its like is created elsewhere.
+    /// Whether a move would take an object along to the place of one that is plainly another, or to a key that is not there.
     pub fn misplaces(&self, addresses: &(Address, Address), leftovers: &Leftovers<'_>) -> bool {
-        if !addresses.0.0.last().is_some_and(|step| step.is_module()) {
+        let (from, to) = addresses;
+        let is_whole = from.last_key().or(to.last_key()).is_none();
+        if !is_whole && !from.0.last().is_some_and(|step| step.is_module()) {
             return false;
         }
-        leftovers
-            .lost
-            .iter()
-            .filter(|lost| lost.object.kind == ObjectKind::Resource)
-            .any(|lost| {
-                let landing = replay::apply(addresses, &lost.address)
-                    .and_then(|moved| leftovers.created_at(&moved));
-                landing.is_some_and(|new| {
-                    let has_other_home = identity(lost.object)
-                        .is_some_and(|own| identity(new) != Some(own) && self.homes.contains(&own));
-                    has_other_home
-                        || has_other_provider(lost.object, new)
-                        || runs_other_commands(self.revisions, lost.object, new)
-                })
-            })
+        leftovers.lost.iter().any(|lost| {
+            let Some(moved) = replay::apply(addresses, &lost.address) else {
+                return false;
+            };
+            match leftovers.created_at(&moved) {
+                Some(new) => {
+                    lost.object.kind == ObjectKind::Resource && self.are_apart(lost.object, new)
+                }
+                None => moved.0.len() == to.0.len() && may_go_elsewhere(lost.object, to, leftovers),
+            }
+        })
     }
+
+    fn are_apart(&self, old: &Object, new: &Object) -> bool {
+        let names = signature::of_name(old).zip(signature::of_name(new));
+        let has_other_name =
+            names.is_some_and(|(before, after)| before != after) && certainly_differ(old, new);
+        let has_other_home = identity(old)
+            .is_some_and(|own| identity(new) != Some(own) && self.homes.contains(&own));
+        has_other_name
+            || has_other_home
+            || has_other_provider(old, new)
+            || runs_other_commands(self.revisions, old, new)
+    }
+}
+
+/// Whether another new block has an instance of an object's class and key.
+fn may_go_elsewhere(old: &Object, block: &Address, leftovers: &Leftovers<'_>) -> bool {
+    leftovers.created.iter().any(|new| {
+        new.address.without_last_key() != *block
+            && signature::class(new.object) == signature::class(old)
+            && [None, old.address.last_key()].contains(&new.address.last_key())
+    })
 }
 
 fn identity(object: &Object) -> Option<Digest> {

@@ -7,6 +7,7 @@ mod counted_lists;
 mod doubts;
 mod homes;
 mod key_code;
+mod namesakes;
 mod pairing;
 mod placement;
 mod readers;

@@ -5,6 +5,7 @@ use crate::analysis::{Context, Sensitivity, Verdict, repetition};
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::model::{Address, Assumption, Feature, InstanceKey, Reference, Usage, builtin_uses};
 use crate::refactor::parameter::{Parameter, ParameterKind};
+use crate::refactor::unread::retyped_instances;
 use crate::refactor::{Operation, Request, Rewrites, Target, conditions};
 use crate::syntax::{Expr, Kind, Node, Precedence, SourceFile, Span, UnaryOp};
 
@@ -38,6 +39,9 @@ fn run<'a>(
             Refusal::new(RefusalCode::NotEquivalent, reason, "keep one of them")
                 .at(other, "also set here"),
         );
+    }
+    if let Some(read) = cx.project.typed_read_of_all_instances(cx.module, symbol) {
+        return Err(retyped_instances(symbol, read));
     }
     let enabled = request.code("enabled");
     match enabled {

@@ -8,6 +8,7 @@ use crate::model::{
     decides_addresses,
 };
 use crate::refactor::unread::check_mocks_hold;
+use crate::refactor::unread::retyped_instances;
 use crate::refactor::{Operation, Request, Rewrites, Target, check_unread};
 use crate::syntax::{Kind, Node};
 
@@ -157,6 +158,7 @@ fn release<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> R
             );
         }
     }
+    check_calls_keep_their_type(cx, symbol)?;
     check_mocks_hold(cx, &[symbol])?;
     if symbol.kind.has_state() {
         draft.affects_state(
@@ -177,6 +179,23 @@ fn is_declared_by_a_test(cx: &Context<'_>, variable: Symbol<'_>) -> bool {
         .iter()
         .flat_map(|file| file.root().blocks("variable"));
     declared.any(|block| block.label(0) == Some(variable.name))
+}
+
+/// Without its last untyped output, the instances of a module make a list or a map.
+fn check_calls_keep_their_type<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> Result<(), Refusal> {
+    let mut outputs = cx.module.blocks("output").filter_map(Symbol::declared_by);
+    if symbol.kind != SymbolKind::Output
+        || cx.module.has_typed_outputs()
+        || !outputs.all(|output| output == symbol || !cx.module.declared_type(output).has_any())
+    {
+        return Ok(());
+    }
+    for call in &cx.project.callers(cx.module).calls {
+        if let Some(read) = cx.project.read_of_all_instances(call.caller, call.symbol) {
+            return Err(retyped_instances(call.symbol, read));
+        }
+    }
+    Ok(())
 }
 
 fn still_referenced(symbol: Symbol<'_>, at: Node<'_>) -> Refusal {

@@ -127,6 +127,9 @@ fn merge<'a>(
         checks::check_free(cx, cx.module, into, symbols)?;
     }
     let comparison = obstacles::compare(cx, &members)?;
+    if into.kind == SymbolKind::Resource {
+        obstacles::check_same_replacement_order(cx, &members)?;
+    }
     for count in members.iter().filter_map(Member::count) {
         if let Sensitivity::UpToCallers(input) = cx.sensitivity(count) {
             draft.assume(

@@ -6,6 +6,7 @@ use super::Member;
 use super::differences::{self, Comparison, Difference, Site};
 use crate::analysis::{Context, Sensitivity, dependencies, repetition};
 use crate::change::{Refusal, RefusalCode, names};
+use crate::model::TestRun;
 use crate::model::{self, Engine, Symbol, SymbolKind, Usage};
 use crate::refactor::operations::addresses::checks;
 use crate::syntax::{Kind, Node, quote};
@@ -247,9 +248,11 @@ fn check_partial_runs<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<()
         let failing = named(run.block.get("expect_failures"));
         let goes_on = failing.len() > 1 || run.block.blocks("assert").next().is_some();
         let needs_more = |member| {
-            graph.used_by(member).any(|used| {
-                used.kind.has_state() && targets.iter().all(|target| !graph.leads_to(*target, used))
-            })
+            let is_left_out =
+                |used: &Symbol<'a>| targets.iter().all(|target| !graph.leads_to(*target, *used));
+            graph
+                .used_by(member)
+                .any(|used| used.kind != SymbolKind::Provider && is_left_out(&used))
         };
         let is_targeted = members.iter().any(|member| {
             targets
@@ -262,13 +265,31 @@ fn check_partial_runs<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<()
                     .iter()
                     .any(|failed| is_split(&|member| graph.leads_to(member, *failed)))
         {
-            let reason = "a test plans only a part of the module, and these blocks would no longer be apart in it";
-            return Err(Refusal::new(
-                RefusalCode::NotEquivalent,
-                reason,
-                "merge them by hand, with that test",
-            )
-            .at(run.block, "this run"));
+            return Err(partial_run(run));
+        }
+    }
+    // In a caller's test, a failure holds back the blocks that read an input which waits for it.
+    let inputs = |member| {
+        BTreeSet::from_iter(
+            graph
+                .reach([member])
+                .into_iter()
+                .filter(|used| used.kind == SymbolKind::Variable),
+        )
+    };
+    if members
+        .iter()
+        .any(|member| inputs(member.symbol) != inputs(members[0].symbol))
+    {
+        for (caller, _) in cx.project.ancestry(cx.module) {
+            for run in cx.project.runs_of(caller) {
+                let has_failing_block = named(run.block.get("expect_failures"))
+                    .iter()
+                    .any(|failed| failed.kind != SymbolKind::Variable);
+                if has_failing_block && run.block.blocks("assert").next().is_some() {
+                    return Err(partial_run(run));
+                }
+            }
         }
     }
     Ok(())
@@ -315,4 +336,51 @@ fn check_difference<'a>(
         }
     }
     Ok(())
+}
+
+fn partial_run(run: TestRun<'_>) -> Refusal {
+    let reason =
+        "a test plans only a part of the module, and these blocks would no longer be apart in it";
+    Refusal::new(
+        RefusalCode::NotEquivalent,
+        reason,
+        "merge them by hand, with that test",
+    )
+    .at(run.block, "this run")
+}
+
+/// A block is replaced in the order of any that depends on it and has `create_before_destroy`, and so are all its instances.
+pub(super) fn check_same_replacement_order<'a>(
+    cx: &Context<'a>,
+    members: &[Member<'a>],
+) -> Result<(), Refusal> {
+    let creates_first = |block: &Node<'a>| {
+        block.blocks("lifecycle").any(|lifecycle| {
+            lifecycle
+                .get("create_before_destroy")
+                .and_then(model::constant_bool)
+                == Some(true)
+        })
+    };
+    let dependents = cx
+        .module
+        .blocks("resource")
+        .filter(creates_first)
+        .filter_map(Symbol::declared_by);
+    let dependents: Vec<Symbol<'a>> = dependents.collect();
+    let mut inheriting = cx.dependencies().reach(dependents.iter().copied());
+    inheriting.extend(dependents);
+    let (with, without): (Vec<&Member<'a>>, Vec<_>) = members
+        .iter()
+        .partition(|member| inheriting.contains(&member.symbol));
+    let (Some(with), Some(without)) = (with.first(), without.first()) else {
+        return Ok(());
+    };
+    let reason = format!(
+        "{} inherits create_before_destroy from a block that depends on it, and {} would then be replaced in that order too",
+        with.symbol, without.symbol
+    );
+    let remedy = "if that order is right for all of them, give each `create_before_destroy = true`, and run again";
+    Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
+        .at(without.block, "destroyed first"))
 }

@@ -14,6 +14,7 @@ use crate::analysis::keys::{Meaning, MoveHolder, index_uses};
 use crate::analysis::repetition::Source;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{Feature, MoveStyle, Symbol, free_variables, is_builtin_field};
+use crate::refactor::unread::retyped_instances;
 use crate::syntax::{Kind, Node, SourceFile};
 
 /// The blocks that get the same keys as one of a group.
@@ -136,6 +137,14 @@ fn convert_one<'a>(
     edits: &mut Edits<'a>,
 ) -> Result<String, Refusal> {
     check_acyclic(cx, plan)?;
+    // `tolist` finds no type in an empty list, and a map has no such conversion at all.
+    if (plan.domain.is_for_each() || plan.keys.may_be_empty())
+        && let Some(read) = cx
+            .project
+            .typed_read_of_all_instances(cx.module, plan.symbol)
+    {
+        return Err(retyped_instances(plan.symbol, read));
+    }
     draft.requires(cx.module, &Feature::for_each_on(plan.symbol))?;
     let for_each = body::convert(cx, draft, plan, partners, edits)?;
     let mut readers = Readers {
