@@ -18,6 +18,9 @@ doc = <<-MD
   A `random` or `tls` resource that code reads is paired only if the move lets some reader keep its value, so that one
   user's password is not handed to another.
 
+  Equal values do not count where another new block has a more similar address, as when sizes pass from `web` to `api`.
+  A whole block or call is moved only if none of its objects would land on another, or leave the reach of a `removed` block.
+
   It writes the fewest blocks, each in the innermost module where it holds for every caller. Otherwise it warns, and
   shows the likeliest block:
 

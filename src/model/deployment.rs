@@ -223,7 +223,7 @@ impl<'a> Project<'a> {
         }
     }
 
-    fn deployment(
+    pub(super) fn deployment(
         &'a self,
         module: &Module<'a>,
         name: String,

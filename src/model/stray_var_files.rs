@@ -2,11 +2,16 @@
 
 use std::sync::Arc;
 
-use super::role::is_auto_loaded;
 use super::var_files::is_sample_path;
+use super::var_files::stem;
 use super::{Deployment, DeploymentKind, Input, Module, Project, VariableFlag, path};
 use crate::syntax::Node;
 use crate::syntax::SourceFile;
+use regex::bytes::Regex;
+use std::sync::LazyLock;
+
+static VARIABLE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"(?-u)\bvariable(?:\s*["/]|\s+[\w-]+\s*\{)"#).ok());
 
 /// The var files that are often passed ahead of an environment's own.
 const SHARED_NAMES: [&str; 5] = ["base", "common", "defaults", "global", "shared"];
@@ -36,6 +41,7 @@ impl<'a> Project<'a> {
         if bases.is_empty() {
             bases.extend(found.first());
         }
+        let mut fitting = Vec::new();
         for file in self.stray_var_files() {
             let (declared, foreign): (Vec<_>, Vec<_>) = file
                 .root()
@@ -46,7 +52,7 @@ impl<'a> Project<'a> {
             if declared.len() > foreign.len()
                 || links.any(|link| self.owner(&link) == Some(module.folder))
             {
-                // It is laid over an environment's own file only if it leaves some of that one's variables alone.
+                fitting.push(file); // It is laid over an environment's own file only if it leaves some of that one's variables alone.
                 let replaces = |own: &Arc<SourceFile>| {
                     own.root()
                         .arguments()
@@ -61,17 +67,25 @@ impl<'a> Project<'a> {
                 }
             }
         }
-        for base in found
+        let files: Vec<&'a Arc<SourceFile>> = found
             .iter()
-            .filter(|deployment| SHARED_NAMES.contains(&&*deployment.name))
-        {
-            for other in found
-                .iter()
-                .filter(|other| other.kind == DeploymentKind::VarFile && other.name != base.name)
-            {
-                if let Some(Input::File(file)) = other.inputs.last() {
-                    add(base, file);
-                }
+            .filter(|deployment| deployment.kind == DeploymentKind::VarFile)
+            .filter_map(last_file)
+            .collect();
+        let (mut shared, own): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|file| is_shared(file));
+        shared.extend(fitting.into_iter().filter(|file| is_shared(file)));
+        let mut layers: Vec<&[&'a Arc<SourceFile>]> = shared.chunks(1).collect();
+        layers.extend((shared.len() > 1).then_some(&shared[..]));
+        for layer in layers {
+            let base = self.deployment(
+                module,
+                String::new(),
+                DeploymentKind::VarFile,
+                layer.iter().copied().map(Input::File).collect(),
+            );
+            for file in &own {
+                add(&base, file);
             }
         }
         for deployment in found {
@@ -134,9 +148,12 @@ impl<'a> Project<'a> {
         let mut beside = self.sources.configuration_in(path::folder(path)).peekable();
         if beside.peek().is_some() {
             // Searching the text spares parsing every module that has a var file.
-            let may_declare = |text: &[u8]| text.windows(8).any(|word| word == b"variable");
-            return !is_auto_loaded(path)
-                && !beside.any(|file| self.sources.peek(file, may_declare).unwrap_or(true));
+            let may_declare = |text: &[u8]| {
+                VARIABLE
+                    .as_ref()
+                    .is_none_or(|pattern| pattern.is_match(text))
+            };
+            return !beside.any(|file| self.sources.peek(file, may_declare).unwrap_or(true));
         }
         let (Some(owner), Some(file)) = (self.module_of(path), self.sources.file(path)) else {
             return false;
@@ -146,4 +163,15 @@ impl<'a> Project<'a> {
             .arguments()
             .all(|argument| owner.variable(argument.name()).is_none())
     }
+}
+
+fn last_file<'a>(deployment: &Deployment<'a>) -> Option<&'a Arc<SourceFile>> {
+    match deployment.inputs.last()? {
+        Input::File(file) => Some(file),
+        _ => None,
+    }
+}
+
+fn is_shared(file: &SourceFile) -> bool {
+    SHARED_NAMES.contains(&stem(file.path()))
 }

@@ -3,6 +3,7 @@
 use super::{Address, Usage};
 use std::sync::Arc;
 
+use super::Symbol;
 use super::module::Module;
 use super::project::Project;
 use super::scope::free_variables;
@@ -61,6 +62,23 @@ impl<'a> TestRun<'a> {
             .find(|(is_exact, _)| *is_exact)
             .or(matching.first())
             .map(|(_, block)| *block)
+    }
+
+    /// The blocks that its `plan_options` confine it to.
+    pub fn targets(self) -> Vec<Symbol<'a>> {
+        named_in(
+            self.block
+                .blocks("plan_options")
+                .find_map(|options| options.get("target")),
+        )
+    }
+
+    pub fn expected_failures(self) -> Vec<Symbol<'a>> {
+        named_in(self.block.get("expect_failures"))
+    }
+
+    pub fn has_assertions(self) -> bool {
+        self.block.blocks("assert").next().is_some()
     }
 
     /// Whether it expects a validation to reject a variable, which ends its plan early.
@@ -157,4 +175,12 @@ impl<'a> Project<'a> {
             None => self.module(owner),
         }
     }
+}
+
+fn named_in(list: Option<Node<'_>>) -> Vec<Symbol<'_>> {
+    let roots = list.into_iter().flat_map(free_variables);
+    roots
+        .filter_map(Symbol::starting_at)
+        .map(|(symbol, _)| symbol)
+        .collect()
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::Palette;
+use crate::engine::Suggestion;
 use crate::model::{Role, is_override};
 use crate::syntax::{Kind, Location, Node, SourceFile};
 
@@ -108,6 +109,19 @@ pub(super) fn may_quote_secret(file: &Arc<SourceFile>, text: &str) -> bool {
         .map(str::trim);
     let mut telling = lines.filter(|line| *line != "null" && line.contains(char::is_alphanumeric));
     file.holds_values() || telling.any(|line| text.contains(line))
+}
+
+/// The same for a suggestion, whose text may hold a secret in a new spelling.
+pub(super) fn may_suggest_secret(
+    Suggestion {
+        file, lines, text, ..
+    }: &Suggestion,
+) -> bool {
+    let overlaps = |default: Node<'_>| {
+        file.line(default.span().start) <= *lines.end()
+            && *lines.start() <= file.line(default.span().end)
+    };
+    may_quote_secret(file, text) || sensitive_defaults(file).any(overlaps)
 }
 
 fn sensitive_defaults(file: &Arc<SourceFile>) -> impl Iterator<Item = Node<'_>> {

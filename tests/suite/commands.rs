@@ -182,12 +182,14 @@ fn defaults_in_a_type_or_in_a_broken_file_are_not_shown() {
     for line in [
         "type = object({ key = optional(string, \"${\"hunter2\"}\") })",
         "default = \"a\\qhunter2\"",
+        "default = {\n    a = \"${\"hunter2\"}\"\n  }",
     ] {
         let sandbox = Sandbox::new([(
             "main.tf",
             format!("variable \"db\" {{\n  sensitive = true\n  {line}\n}}\n"),
         )]);
         sandbox.run("check").never_says("hunter2");
+        sandbox.run("check --format rdjson").never_says("hunter2");
     }
 }
 

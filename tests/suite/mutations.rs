@@ -97,3 +97,13 @@ fn a_repair_restores_the_file_or_leaves_it() {
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
+
+#[test]
+fn a_comma_in_the_place_of_a_dot_does_not_end_a_for() {
+    for result in ["app,name", "app, name == key"] {
+        let code = format!("locals {{\n  all = [for key, app in var.apps : {result}]\n}}\n");
+        let sandbox = Sandbox::new([("main.tf", &code)]);
+        sandbox.run(REPAIRS).exits(1);
+        assert_eq!(sandbox.read("main.tf"), code);
+    }
+}

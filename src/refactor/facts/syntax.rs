@@ -51,7 +51,7 @@ pub const FACTS: &[Fact] = &[
         name: "is_assertion",
         parameters: &["local"],
         answer: "Whether a local looks written to stop a plan: a conditional in it hands a sentence to `file`, `tobool` \
-                 or `tonumber`, or it can fail and a word of its name starts with `assert`, `check` or `valid`.",
+                 or `tonumber`, or it can fail and its name starts with `check` or holds `assert` or `validat`.",
         ask: |question| Some(is_assertion(question.code(0)?).into()),
     },
     Fact {
@@ -151,11 +151,9 @@ fn uses<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
 }
 
 fn is_assertion(local: Node<'_>) -> bool {
-    let is_named_so = local.name().split(['_', '-']).any(|word| {
-        ["assert", "check", "valid"]
-            .iter()
-            .any(|start| word.starts_with(start))
-    });
+    let name = local.name();
+    let is_named_so =
+        name.starts_with("check") || name.contains("assert") || name.contains("validat");
     let raises_error = |code: Node<'_>| {
         code.kind() == Kind::Call
             && matches!(code.name(), "file" | "tobool" | "tonumber")

@@ -6,14 +6,13 @@ use serde_json::{Value as Json, json};
 
 use super::entries;
 use crate::engine::{Outcome, Suggestion};
-use crate::report::excerpt::may_quote_secret;
+use crate::report::excerpt::may_suggest_secret;
 use crate::report::review::gitlab::REACH;
 use crate::syntax::SourceFile;
 
 /// reviewdog may pass a suggestion on to GitLab, anchored at its first line.
 pub fn takes(suggestion: &Suggestion) -> bool {
-    suggestion.lines.end() - suggestion.lines.start() <= REACH
-        && !may_quote_secret(&suggestion.file, &suggestion.text)
+    suggestion.lines.end() - suggestion.lines.start() <= REACH && !may_suggest_secret(suggestion)
 }
 
 pub fn report(outcome: &Outcome, suggestions: &[Suggestion]) -> Json {

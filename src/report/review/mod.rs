@@ -8,7 +8,7 @@ mod remark;
 
 use std::collections::BTreeSet;
 
-use super::excerpt::may_quote_secret;
+use super::excerpt::may_suggest_secret;
 use super::markdown::fenced;
 use super::{comparison, count};
 use crate::analysis::comparison::Comparison;
@@ -45,7 +45,7 @@ pub struct Round<'r> {
 /// Whether a suggestion can be a comment on this diff.
 fn fits(suggestion: &Suggestion, diff: &Diff) -> bool {
     diff.holds(suggestion.file.path(), &suggestion.lines)
-        && !may_quote_secret(&suggestion.file, &suggestion.text)
+        && !may_suggest_secret(suggestion)
         && fenced("", &suggestion.text).len() < LONGEST_BODY / 2
 }
 

@@ -1051,3 +1051,93 @@ fn one_shared_helper_does_not_join_two_calls() {
         "{moves:?}"
     );
 }
+
+#[test]
+fn a_call_is_not_moved_out_of_the_reach_of_a_removed_block() {
+    let removed =
+        "removed {\nfrom = module.app.terraform_data.old\nlifecycle {\ndestroy = false\n}\n}\n";
+    let kept = block("this", "input = 1");
+    let moves = verdicts_in(
+        &[
+            ("m/main.tf", &(block("old", "input = 2") + &kept)),
+            ("main.tf", &call("app", "./m", "")),
+        ],
+        &[
+            ("m/main.tf", &kept),
+            ("main.tf", &(call("api", "./m", "") + removed)),
+        ],
+    );
+    assert_eq!(moves, ["needs-decision"]);
+}
+
+#[test]
+fn a_name_does_not_join_the_objects_of_two_calls_that_stay() {
+    let module = "variable \"on\" {}\nvariable \"server\" {}\n".to_owned()
+        + &block(
+            "replica",
+            "count = var.on; input = { name = \"replica\", server = var.server }",
+        );
+    let calls = |first, second| {
+        call("a", "./m", &format!("on = {first}\nserver = 1"))
+            + &call("b", "./m", &format!("on = {second}\nserver = 2"))
+    };
+    let moves = verdicts_in(
+        &[("m/main.tf", &module), ("main.tf", &calls(1, 0))],
+        &[("main.tf", &calls(0, 1))],
+    );
+    assert!(
+        moves.iter().all(|verdict| !verdict.contains('>')),
+        "{moves:?}"
+    );
+}
+
+#[test]
+fn an_edited_element_keeps_its_block_from_being_moved_whole() {
+    let hosts = |label, list: &str| {
+        block(
+            label,
+            &format!("count = length({list}); input = {list}[count.index]"),
+        )
+    };
+    let moves = verdicts(
+        &hosts("s", r#"["a", "b", "c1"]"#),
+        &hosts("t", r#"["a", "c2"]"#),
+    );
+    assert!(moves.contains(&"s[0]>t[0]".to_owned()), "{moves:?}");
+}
+
+#[test]
+fn a_name_that_an_untouched_block_has_too_pairs_nothing() {
+    let admin = |database| {
+        block(
+            database,
+            &format!("input = {{ name = \"admin\", database = \"{database}\" }}"),
+        )
+    };
+    assert_eq!(
+        verdicts(
+            &(admin("users") + &admin("orders")),
+            &(admin("users") + &admin("billing"))
+        ),
+        ["needs-decision"]
+    );
+}
+
+#[test]
+fn a_block_that_deployments_take_to_different_blocks_is_not_moved() {
+    let variable = "variable \"large\" {}\n";
+    let split = block("small", "count = var.large ? 0 : 1; input = 1")
+        + &block("big", "count = var.large ? 1 : 0; input = 2");
+    let moves = verdicts_in(
+        &[
+            ("main.tf", &(block("db", "count = 1; input = 1") + variable)),
+            ("dev.tfvars", "large = false"),
+            ("prod.tfvars", "large = true"),
+        ],
+        &[("main.tf", &(split + variable))],
+    );
+    assert!(
+        !moves.is_empty() && moves.iter().all(|verdict| !verdict.contains('>')),
+        "{moves:?}"
+    );
+}

@@ -53,9 +53,15 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             _ if runs_other_commands(self.revisions, old.object, new) => false,
             _ if must_be_replaced(old.object, new) => false,
             _ if self.is_in_other_call(old, to) && self.calls_differ(&old.address, to) => false,
-            Likeness::Name => !self.is_name_shared(old, new),
+            Likeness::Name => {
+                let may_be_scoped = is_between_calls(&old.address, to)
+                    || signature::has_written_namesake(self.revisions.new, new);
+                !(self.is_name_shared(old, new)
+                    || may_be_scoped && certainly_differ(old.object, new))
+            }
             Likeness::Code => {
-                !self.namesakes.outweigh(&old.address, to)
+                !self.call_goes_elsewhere(old, to)
+                    && !self.namesakes.outweigh(&old.address, to)
                     && !self.is_in_other_call(old, to)
                     && !self.differs_only_by_key(old, new)
                     && !certainly_differ(old.object, new)
@@ -75,6 +81,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             Likeness::AllInstances | Likeness::Values => {
                 !self.differs_only_by_key(old, new)
                     && !self.serves_another_object(old.object, new)
+                    && !self.call_goes_elsewhere(old, to)
                     && !self.namesakes.outweigh(&old.address, to)
                     && (!self.is_in_other_call(old, to) || self.is_call_alike(&old.address, to))
             }
@@ -97,11 +104,11 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                         || !reads(self.revisions.new, new, "each")
                         || self.has_equal_sibling(new))
             }
-            (Some(InstanceKey::Index(index)), Some(InstanceKey::Index(_))) => {
+            (Some(InstanceKey::Index(index)), Some(InstanceKey::Index(new_index))) => {
                 let before = self
                     .old_lists
                     .element(self.revisions.old, old.object, *index);
-                let after = self.new_lists.element(self.revisions.new, new, *index);
+                let after = self.new_lists.element(self.revisions.new, new, *new_index);
                 !reads(self.revisions.new, new, "count")
                     && !before.is_empty()
                     && !after.is_empty()
@@ -138,12 +145,13 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         })
     }
 
-    /// A name that another instance of the block has too does not tell which one this is.
+    /// A name that an object which stays has too does not tell which one this is.
     fn is_name_shared(&self, old: &Placed<'_>, new: &Object) -> bool {
         let name = signature::of_name(new);
         let is_namesake = |one: &Object, other: &Object| {
             one.address != other.address
-                && one.address.without_last_key() == other.address.without_last_key()
+                && (one.address.without_last_key() == other.address.without_last_key()
+                    || certainly_differ(old.object, new))
                 && signature::of_name(other) == name
         };
         self.leftovers
@@ -231,6 +239,24 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                 && inside.any(|new| is_generated(new.object))
     }
 
+    /// Whether the call around an object has the name of a new call that the address is not in.
+    fn call_goes_elsewhere(&self, old: &Placed<'_>, to: &Address) -> bool {
+        let call = self
+            .leftovers
+            .lost
+            .iter()
+            .find(|lost| lost.address == call_of(&old.address));
+        let Some(name) = call.and_then(|call| signature::of_name(call.object)) else {
+            return false;
+        };
+        let mut namesakes = self
+            .leftovers
+            .created
+            .iter()
+            .filter(|new| signature::of_name(new.object) == Some(name));
+        is_between_calls(&old.address, to) && namesakes.any(|call| call.address != call_of(to))
+    }
+
     /// Whether two calls are given other values, or serve other objects. What they hold may still look alike.
     fn calls_differ(&self, from: &Address, to: &Address) -> bool {
         let old = self
@@ -304,6 +330,11 @@ fn provisioner_text<'a>(project: &'a Project<'a>, object: &Object) -> Vec<&'a st
 
 fn call_of(address: &Address) -> Address {
     Address(address.0[..address.0.len() - 1].to_vec())
+}
+
+/// A name such as `replica` may hold only among the objects of one call.
+fn is_between_calls(from: &Address, to: &Address) -> bool {
+    from.0.len() > 1 && from.0.len() == to.0.len() && call_of(from) != call_of(to)
 }
 
 pub(super) fn certainly_differ(old: &Object, new: &Object) -> bool {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use super::counted_lists::CountedLists;
+use super::doubts::must_be_replaced;
 use super::doubts::{certainly_differ, runs_other_commands};
 use super::pairing::Leftovers;
 use super::signature;
@@ -11,11 +13,15 @@ use crate::analysis::comparison::values::How;
 use crate::analysis::comparison::{Revisions, changes};
 use crate::eval::Digest;
 use crate::model::Address;
+use crate::model::InstanceKey;
 
 /// The names and the values of the objects that would be created.
 pub(super) struct Homes<'r, 'o, 'n> {
     revisions: Revisions<'r, 'o, 'n>,
     homes: BTreeSet<Digest>,
+    /// The same of those that would be destroyed.
+    lost: BTreeSet<Digest>,
+    lists: [CountedLists; 2],
 }
 
 impl<'r, 'o, 'n> Homes<'r, 'o, 'n> {
@@ -25,7 +31,17 @@ impl<'r, 'o, 'n> Homes<'r, 'o, 'n> {
             .iter()
             .filter_map(|new| identity(new.object))
             .collect();
-        Self { revisions, homes }
+        let lost = leftovers
+            .lost
+            .iter()
+            .filter_map(|old| identity(old.object))
+            .collect();
+        Self {
+            revisions,
+            homes,
+            lost,
+            lists: Default::default(),
+        }
     }
 
     /// Whether a move would take an object along to the place of one that is plainly another, or to a key that is not there.
@@ -40,6 +56,11 @@ impl<'r, 'o, 'n> Homes<'r, 'o, 'n> {
                 return false;
             };
             match leftovers.created_at(&moved) {
+                Some(new)
+                    if moved.0.len() == to.0.len() && self.is_other_instance(lost.object, new) =>
+                {
+                    true
+                }
                 Some(new) => {
                     lost.object.kind == ObjectKind::Resource && self.are_apart(lost.object, new)
                 }
@@ -48,12 +69,28 @@ impl<'r, 'o, 'n> Homes<'r, 'o, 'n> {
         })
     }
 
+    /// Whether two instances at one index are for other elements, or would replace one another.
+    fn is_other_instance(&self, old: &Object, new: &Object) -> bool {
+        let Some(InstanceKey::Index(index)) = old.address.last_key() else {
+            return false;
+        };
+        let before = self.lists[0].element(self.revisions.old, old, *index);
+        let after = self.lists[1].element(self.revisions.new, new, *index);
+        let has_same_name =
+            signature::of_name(old).is_some_and(|name| signature::of_name(new) == Some(name));
+        must_be_replaced(old, new)
+            || !has_same_name && !before.is_empty() && !after.is_empty() && before != after
+    }
+
     fn are_apart(&self, old: &Object, new: &Object) -> bool {
         let names = signature::of_name(old).zip(signature::of_name(new));
         let has_other_name =
             names.is_some_and(|(before, after)| before != after) && certainly_differ(old, new);
         let has_other_home = identity(old)
             .is_some_and(|own| identity(new) != Some(own) && self.homes.contains(&own));
+        // Equal values elsewhere may be chance, unless the place is another old object's too.
+        let is_taken = identity(new).is_some_and(|theirs| self.lost.contains(&theirs));
+        let has_other_home = has_other_home && (signature::of_name(old).is_some() || is_taken);
         has_other_name
             || has_other_home
             || has_other_provider(old, new)

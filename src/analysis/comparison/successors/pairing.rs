@@ -129,6 +129,8 @@ pub(super) struct Leftovers<'i> {
     pub lost: Vec<Placed<'i>>,
     pub created: Vec<Placed<'i>>,
     pub kept: Vec<(&'i Object, &'i Object)>,
+    /// The addresses that a `removed` block lets go without destroying them.
+    pub forgotten: Vec<Address>,
 }
 
 /// The instances of one block in one instance of its module.
@@ -149,7 +151,7 @@ impl<'i> Leftovers<'i> {
             .iter()
             .filter(|object| changes::stands_for_others(object))
             .collect();
-        let mut lost = Vec::new();
+        let (mut lost, mut forgotten) = (Vec::new(), Vec::new());
         let mut overlapped = BTreeSet::new();
         for (object, address) in matching.lost {
             let is_moved = address != object.address;
@@ -176,6 +178,9 @@ impl<'i> Leftovers<'i> {
             let is_handled = replay.removal(&address).is_some()
                 || handled.contains(&declaration_of(object))
                 || changes::stands_for_others(object) && replay.splits(&object.address);
+            if replay.removal(&address) == Some(false) {
+                forgotten.push(address.clone());
+            }
             if !is_covered && overlapping.is_empty() && !is_astray && !is_handled {
                 lost.push(Placed { object, address });
             }
@@ -196,6 +201,7 @@ impl<'i> Leftovers<'i> {
             lost,
             created,
             kept: matching.kept,
+            forgotten,
         }
     }
 

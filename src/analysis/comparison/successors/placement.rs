@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 
+use super::WarningKind;
 use super::homes::Homes;
 use super::pairing::Placed;
 use super::pairing::{Leftovers, Pairs};
@@ -99,6 +100,7 @@ pub(super) fn fewest_moves(
             if contradicts
                 || implies_doubted
                 || homes.misplaces(&form, leftovers)
+                || escapes_removal(&form, leftovers, replay)
                 || moves
                     .iter()
                     .any(|earlier| covers_more && earlier.addresses.1 == form.1)
@@ -111,6 +113,19 @@ pub(super) fn fewest_moves(
             }
             if form.0 == old.address && replay.has_implied_move(&old.object.address) {
                 moves.push(implied_move(old, marks));
+            }
+
+            /// A `removed` block does not follow a move, so an object that it lets go would be destroyed at its new address.
+            fn escapes_removal(
+                addresses: &(Address, Address),
+                leftovers: &Leftovers<'_>,
+                replay: &Replay,
+            ) -> bool {
+                let mut moved = leftovers
+                    .forgotten
+                    .iter()
+                    .filter_map(|address| replay::apply(addresses, address));
+                moved.any(|address| replay.removal(&address) != Some(false))
             }
 
             /// A move that names a block turns off the one that the engine would imply for it, so that is written too.
@@ -199,6 +214,8 @@ pub(super) struct Outcomes(BTreeMap<(String, Address), BTreeSet<Outcome>>);
 enum Outcome {
     Stays,
     Lost,
+    /// It is lost, and another block may be meant to take it.
+    Undecided,
     MovesTo(Address),
     Leaves,
 }
@@ -210,12 +227,23 @@ impl Outcomes {
             return Self(outcomes);
         }
         for View {
-            old, new, replay, ..
+            old,
+            new,
+            replay,
+            warnings,
+            ..
         } in views
         {
             let declared: BTreeSet<&Address> =
                 new.objects.iter().map(|object| &object.address).collect();
+            let renamed = warnings
+                .iter()
+                .filter(|warning| warning.kind == WarningKind::MayBeRenamed);
+            let renamed: BTreeSet<&Declaration> =
+                renamed.map(|warning| &warning.declaration).collect();
             for object in &old.objects {
+                let is_undecided =
+                    object.existence.is_certain() && renamed.contains(&declaration_of(object));
                 let mut next = Some(replay.written_address(&object.address));
                 let mut visited = BTreeSet::new();
                 while let Some(address) = next.take()
@@ -230,6 +258,7 @@ impl Outcomes {
                             }
                             Some(_) => Outcome::Leaves,
                             None if declared.contains(&address) => Outcome::Stays,
+                            None if is_undecided => Outcome::Undecided,
                             None => Outcome::Lost,
                         };
                         outcomes
@@ -294,6 +323,7 @@ impl Outcomes {
                 Outcome::MovesTo(own) => *own == moved,
                 Outcome::Lost => is_whole,
                 Outcome::Leaves => is_whole && address.0.len() > from.0.len(),
+                Outcome::Undecided => is_whole && address.0.len() > from.0.len(),
                 Outcome::Stays => false,
             };
             if !outcomes.iter().all(agrees) {

@@ -71,6 +71,28 @@ pub(super) fn of_name(object: &Object) -> Option<Digest> {
     digester.finish()
 }
 
+/// Whether another block of an object's module and type spells out the same name, which then names no one object.
+pub(super) fn has_written_namesake<'a>(project: &'a Project<'a>, object: &Object) -> bool {
+    let Some(module) = project.module(&object.folder) else {
+        return false;
+    };
+    let own = object.symbol();
+    let name_of = |block| {
+        let mut inside = NAME_HOLDERS
+            .iter()
+            .filter_map(|holder| module.argument(block, holder)?.entry("name"));
+        module
+            .argument(block, "name")
+            .or_else(|| Some(inside.next()?.value()))?
+            .string()
+    };
+    let mut others = module
+        .symbols()
+        .into_iter()
+        .filter(|other| other.kind == SymbolKind::Resource && other.ty == own.ty && *other != own);
+    name_of(own).is_some_and(|name| others.any(|other| name_of(other).as_ref() == Some(&name)))
+}
+
 fn is_given(name: &Value) -> bool {
     !name.is_null() && name.as_str() != Some("")
 }

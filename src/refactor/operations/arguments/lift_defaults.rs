@@ -110,7 +110,14 @@ fn lift<'a>(
         .iter()
         .filter_map(|read| fallback(read.node))
         .collect();
-    fallbacks.retain(|fallback| is_literal(fallback.default));
+    // In a test's `variables`, the name stands for the test's own value, which gets no default.
+    fallbacks.retain(|fallback| {
+        is_literal(fallback.default)
+            && !fallback
+                .value
+                .ancestors()
+                .any(|outer| outer.is_block("variables"))
+    });
     let Some(first) = fallbacks.first() else {
         return Ok(fallbacks);
     };

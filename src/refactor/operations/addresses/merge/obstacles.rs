@@ -227,26 +227,15 @@ fn resources_named_by<'a>(cx: &Context<'a>, user: Symbol<'a>) -> BTreeSet<Symbol
 /// A run with targets or an expected failure leaves out some blocks, and would treat all the instances of one alike.
 fn check_partial_runs<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<(), Refusal> {
     let graph = cx.dependencies();
-    let named = |list: Option<Node<'a>>| -> Vec<Symbol<'a>> {
-        let roots = list.into_iter().flat_map(model::free_variables);
-        roots
-            .filter_map(Symbol::starting_at)
-            .map(|(symbol, _)| symbol)
-            .collect()
-    };
     let is_split = |holds: &dyn Fn(Symbol<'a>) -> bool| {
         members
             .iter()
             .any(|member| holds(member.symbol) != holds(members[0].symbol))
     };
     for run in cx.project.runs_of(cx.module) {
-        let targets = named(
-            run.block
-                .blocks("plan_options")
-                .find_map(|options| options.get("target")),
-        );
-        let failing = named(run.block.get("expect_failures"));
-        let goes_on = failing.len() > 1 || run.block.blocks("assert").next().is_some();
+        let targets = run.targets();
+        let failing = run.expected_failures();
+        let goes_on = failing.len() > 1 || run.has_assertions();
         let needs_more = |member| {
             let is_left_out =
                 |used: &Symbol<'a>| targets.iter().all(|target| !graph.leads_to(*target, *used));
@@ -268,7 +257,7 @@ fn check_partial_runs<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<()
             return Err(partial_run(run));
         }
     }
-    // In a caller's test, a failure holds back the blocks that read an input which waits for it.
+    // A caller's test may leave out what one of their inputs comes from.
     let inputs = |member| {
         BTreeSet::from_iter(
             graph
@@ -283,10 +272,11 @@ fn check_partial_runs<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<()
     {
         for (caller, _) in cx.project.ancestry(cx.module) {
             for run in cx.project.runs_of(caller) {
-                let has_failing_block = named(run.block.get("expect_failures"))
+                let has_failing_block = run
+                    .expected_failures()
                     .iter()
                     .any(|failed| failed.kind != SymbolKind::Variable);
-                if has_failing_block && run.block.blocks("assert").next().is_some() {
+                if !run.targets().is_empty() || has_failing_block && run.has_assertions() {
                     return Err(partial_run(run));
                 }
             }

@@ -6,6 +6,7 @@ mod destination;
 mod inputs;
 mod moved_blocks;
 mod outputs;
+mod partial_runs;
 mod providers;
 mod redundant_inputs;
 
@@ -113,6 +114,7 @@ fn move_into<'a>(
         to,
     };
     check_mocks_hold(cx, symbols)?;
+    partial_runs::check(&transfer)?;
     let mut waits = DependsOnEdits::new(&transfer)?;
     let dropped = redundant_inputs::remove(&transfer, draft);
     let inputs = Inputs::wire(&transfer, draft, &mut waits)?;

@@ -11,6 +11,7 @@ use crate::change::layout::code_of;
 use crate::change::{Refusal, layout, names};
 use crate::eval;
 use crate::eval::Type;
+use crate::model::TestRun;
 use crate::model::{Module, Symbol, free_variables};
 use crate::refactor::conditions;
 use crate::syntax::{Kind, Node, Precedence, SourceFile, quote};
@@ -112,6 +113,26 @@ impl<'a> Plan<'a> {
     pub fn check_copy_to(&self, at: Node<'a>) -> Result<(), Refusal> {
         for variable in self.source.nodes().flat_map(free_variables) {
             names::check_name(variable.name(), at)?;
+        }
+        // In OpenTofu, an assertion sees the null that a run gives, and not the default that takes its place.
+        let read: Vec<Symbol<'a>> = self
+            .source
+            .nodes()
+            .flat_map(free_variables)
+            .filter_map(Symbol::starting_at)
+            .map(|(symbol, _)| symbol)
+            .collect();
+        let mut given = TestRun::around(at).into_iter().flat_map(TestRun::variables);
+        if let Some(null) = given.find(|own| {
+            own.value().kind() == Kind::Null && read.iter().any(|symbol| symbol.name == own.name())
+        }) {
+            let reason = "a test would read the collection, to which it gives null";
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "leave that variable out of the run",
+            )
+            .at(null, "set here"));
         }
         let mut code = self.source.nodes().flat_map(Node::descendants);
         if let Some(call) =

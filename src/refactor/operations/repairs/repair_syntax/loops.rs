@@ -6,6 +6,7 @@ use super::fault::{Choices, FaultKind, Verdict};
 use super::scan::Scan;
 use super::{parts, rebuild};
 use crate::analysis::Context;
+use crate::syntax::TokenKind;
 use crate::syntax::{Expr, Kind, Node, SourceFile, Span, TokenTree};
 
 const KIND: FaultKind = FaultKind::For;
@@ -58,7 +59,10 @@ pub fn check(scan: &mut Scan<'_, '_>, bracket: &TokenTree<'_>) {
         .iter()
         .filter(|clause| check_form(scan, bracket, clause))
         .count();
+    let last = clauses[clauses.len() - 1];
+    let rest = &trees[starts[starts.len() - 1] + last.len()..];
     if well_formed == clauses.len()
+        && !may_continue(scan, last, rest)
         && TokenTree::span_of(clauses[0]) != TokenTree::span_of(without_last_comma(trees))
     {
         split(
@@ -67,6 +71,23 @@ pub fn check(scan: &mut Scan<'_, '_>, bracket: &TokenTree<'_>) {
             trees[starts.get(1).copied().unwrap_or(first)].span,
         );
     }
+}
+
+/// Whether what follows a clause and its comma looks like more of it, as when the comma was meant as a dot.
+fn may_continue(scan: &Scan<'_, '_>, clause: &[TokenTree<'_>], rest: &[TokenTree<'_>]) -> bool {
+    let is_free = |name: &str| !scan.bound.contains(&name);
+    let reads_its_variable = head(clause)
+        .unwrap_or_default()
+        .iter()
+        .any(|name| is_free(name) && mentions(rest, name));
+    let touches = matches!(rest, [comma, word, after @ ..]
+        if comma.is(",")
+            && word.kind() == TokenKind::Identifier
+            && comma.span.end == word.span.start
+            && is_free(word.token.text)
+            && !word.is_any(&["var", "local", "module", "data"])
+            && !after.first().is_some_and(|next| next.is_any(&["(", "="])));
+    reads_its_variable || touches
 }
 
 fn without_last_comma<'n, 'a>(trees: &'n [TokenTree<'a>]) -> &'n [TokenTree<'a>] {
