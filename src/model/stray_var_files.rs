@@ -7,11 +7,6 @@ use super::var_files::stem;
 use super::{Deployment, DeploymentKind, Input, Module, Project, VariableFlag, path};
 use crate::syntax::Node;
 use crate::syntax::SourceFile;
-use regex::bytes::Regex;
-use std::sync::LazyLock;
-
-static VARIABLE: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"(?-u)\bvariable(?:\s*["/]|\s+[\w-]+\s*\{)"#).ok());
 
 /// The var files that are often passed ahead of an environment's own.
 const SHARED_NAMES: [&str; 5] = ["base", "common", "defaults", "global", "shared"];
@@ -148,12 +143,11 @@ impl<'a> Project<'a> {
         let mut beside = self.sources.configuration_in(path::folder(path)).peekable();
         if beside.peek().is_some() {
             // Searching the text spares parsing every module that has a var file.
-            let may_declare = |text: &[u8]| {
-                VARIABLE
-                    .as_ref()
-                    .is_none_or(|pattern| pattern.is_match(text))
-            };
-            return !beside.any(|file| self.sources.peek(file, may_declare).unwrap_or(true));
+            return beside.all(|file| {
+                self.sources
+                    .written_sources(file)
+                    .is_some_and(|written| !written.may_have_variables)
+            });
         }
         let (Some(owner), Some(file)) = (self.module_of(path), self.sources.file(path)) else {
             return false;

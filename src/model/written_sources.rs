@@ -18,6 +18,12 @@ static SOURCE: LazyLock<Option<Regex>> = LazyLock::new(|| {
 static CALL: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"(?-u)\bmodule(?:\s+["\w/]|")"#).ok());
 
+static VARIABLE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"(?-u)\bvariable(?:\s*["/]|\s+[\w-]+\s*\{)"#).ok());
+/// The start of a block that holds no call.
+static OTHER_BLOCK: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"\n(?:resource "|data "|locals \{)"#).ok());
+
 /// It may list strings that are no sources.
 #[derive(Default)]
 pub(super) struct WrittenSources {
@@ -28,6 +34,8 @@ pub(super) struct WrittenSources {
     pub data: Vec<DataPath>,
     /// False if it has no `module` block.
     pub may_have_calls: bool,
+    /// False if it has no `variable` block.
+    pub may_have_variables: bool,
 }
 
 impl WrittenSources {
@@ -39,6 +47,9 @@ impl WrittenSources {
         let bytes = narrow.as_deref().unwrap_or(bytes);
         let mut written = Self {
             data: DataPath::all_in(bytes),
+            may_have_variables: VARIABLE
+                .as_ref()
+                .is_none_or(|pattern| pattern.is_match(bytes)),
             may_have_calls: CALL.as_ref().is_none_or(|pattern| pattern.is_match(bytes)),
             ..Self::default()
         };
@@ -65,6 +76,11 @@ impl WrittenSources {
                 }
                 Some(text) if !text.contains('{') && is_local(&text) => {}
                 Some(text) if !text.contains('{') => written.others.push(text.into_owned()),
+                _ if written.may_have_calls
+                    && found
+                        .get(0)
+                        .is_some_and(|whole| ends_after_the_last_call(&bytes[..whole.start()])) => {
+                }
                 _ => written.others.push(UNKNOWN.to_string()),
             }
         }
@@ -83,4 +99,19 @@ impl WrittenSources {
     pub fn has_computed(&self) -> bool {
         self.others.iter().any(|source| source.contains(UNKNOWN))
     }
+}
+
+/// Whether another block starts after the last `module` block of some text, and not in a heredoc or a comment.
+fn ends_after_the_last_call(text: &[u8]) -> bool {
+    let call = CALL
+        .iter()
+        .flat_map(|pattern| pattern.find_iter(text))
+        .last();
+    let rest = &text[call.map_or(0, |call| call.end())..];
+    let next = OTHER_BLOCK.as_ref().and_then(|pattern| pattern.find(rest));
+    next.is_some_and(|next| {
+        !rest[..next.start()]
+            .windows(2)
+            .any(|pair| pair == b"<<" || pair == b"/*")
+    })
 }

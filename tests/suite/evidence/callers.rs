@@ -226,3 +226,9 @@ fn inputs_in_an_escaping_block_are_not_absent() {
     let call = "module 'm' {; source = '../modules/app'; users = ['a', 'b']; _ { size = 1 }; }";
     refused(&with("prod/main.tf", call), FIX).says("prod/main.tf");
 }
+
+#[test]
+fn text_in_a_heredoc_does_not_end_a_call() {
+    let call = "module 'a' {; note = <<E; resource 'x'; E; source = var.v; users = ['b', 'a']; }";
+    refused(&with("prod/main.tf", call), FIX).says("prod/main.tf");
+}
