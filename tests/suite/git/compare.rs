@@ -1083,9 +1083,9 @@ fn a_secret_without_its_quotes_is_not_shown() {
 #[cfg(unix)]
 fn a_link_in_the_base_is_read_as_its_file() {
     let code = "resource \"terraform_data\" \"a\" {}\n";
-    let repository = Repository::with_change(&[("shared/a.txt", code), ("live/main.tf", "")], &[]);
+    let repository = Repository::with_change(&[("common/a.txt", code), ("live/main.tf", "")], &[]);
     let link = repository.root.join("live/a.tf");
-    std::os::unix::fs::symlink("../shared/a.txt", &link).unwrap();
+    std::os::unix::fs::symlink("../common/a.txt", &link).unwrap();
     repository.commit(&[]);
     std::fs::remove_file(&link).unwrap();
     repository
@@ -1155,8 +1155,8 @@ fn a_template_of_any_name_may_lead_to_a_changed_file() {
             "app/main.tf",
             "resource 'terraform_data' 'a' { input = templatefile('job.nomad', {}) }",
         ),
-        ("app/job.nomad", "${file('../shared/key.pub')}"),
-        ("shared/key.pub", "old"),
+        ("app/job.nomad", "${file('../common/key.pub')}"),
+        ("common/key.pub", "old"),
     ];
-    compare(&base, &[("shared/key.pub", "new")], "").exits(DIFFERS);
+    compare(&base, &[("common/key.pub", "new")], "").exits(DIFFERS);
 }
