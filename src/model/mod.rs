@@ -9,6 +9,7 @@ mod baseline;
 mod callers;
 mod cli_arguments;
 mod companions;
+mod computed_sources;
 mod constants;
 mod data_files;
 mod data_paths;

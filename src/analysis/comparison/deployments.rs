@@ -301,7 +301,7 @@ impl<'o, 'n> Pair<'o, 'n> {
             || iter::zip(olds, news).any(|(old, new)| !affected::is_same_file(old, new))
             || new
                 .unit()
-                .is_some_and(|unit| revisions.has_changed_var_file_of(unit))
+                .is_some_and(|unit| !revisions.changed_var_files_of(unit).is_empty())
     }
 
     /// Whether Terraform and OpenTofu may see different changes. Settings that did not change make no difference.

@@ -10,7 +10,6 @@ use super::replay::Replay;
 use super::{Revisions, walk};
 use crate::eval::Digests;
 use crate::instance::{Evaluator, StoredObjects, Symbolic};
-use crate::model::Role;
 use crate::model::{Address, Assumption, Project, State};
 
 /// Lists one deployment in both revisions.
@@ -81,12 +80,7 @@ impl<'l, 'o, 'n> Lister<'l, 'o, 'n> {
     fn changed_files(&self) -> Vec<String> {
         let mut files = self.revisions.changed_data_files();
         if let Some(unit) = self.pair.new.and_then(|side| side.unit()) {
-            let var_files = self
-                .revisions
-                .changed
-                .iter()
-                .filter(|file| Role::of(file) == Role::VarFile);
-            files.extend(var_files.filter(|file| unit.may_read(file)).cloned());
+            files.extend(self.revisions.changed_var_files_of(unit));
         }
         files
     }

@@ -184,11 +184,16 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
         compared
     }
 
-    /// Whether a unit may read a changed var file with a function.
-    fn has_changed_var_file_of(self, unit: &Unit<'_>) -> bool {
-        self.changed
+    /// The changed var files that a unit may read with a function.
+    fn changed_var_files_of(self, unit: &Unit<'_>) -> Vec<String> {
+        let var_files = self
+            .changed
             .iter()
-            .any(|file| Role::of(file) == Role::VarFile && unit.may_read(file))
+            .filter(|file| Role::of(file) == Role::VarFile);
+        var_files
+            .filter(|file| unit.may_read(file))
+            .cloned()
+            .collect()
     }
 
     /// The changed files that code or a provider may read as data.

@@ -356,7 +356,7 @@ fn unit_settings<'o, 'n>(
         .changed_data_files()
         .iter()
         .any(|file| new.may_read(file))
-        || revisions.has_changed_var_file_of(new);
+        || !revisions.changed_var_files_of(new).is_empty();
     let reader = news
         .iter()
         .find(|item| !item.is_block("include") && item.descendants().any(reads_values))?;

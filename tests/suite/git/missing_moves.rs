@@ -46,6 +46,15 @@ fn verdicts(base: &str, change: &str) -> Vec<String> {
     verdicts_in(&[("main.tf", base)], &[("main.tf", change)])
 }
 
+#[track_caller]
+fn assert_no_move(base: &str, change: &str) {
+    let verdicts = verdicts(base, change);
+    assert!(
+        verdicts.iter().all(|verdict| !verdict.contains('>')),
+        "{change}{verdicts:?}"
+    );
+}
+
 /// Changes whose moves are certain: before, after, and the moves.
 fn certain() -> Vec<(String, String, &'static str)> {
     let history = moved("old", "a");
@@ -682,12 +691,7 @@ fn a_null_name_and_a_command_behind_a_local_tell_nothing_alike() {
             )
     };
     for [base, change] in [["a", "b"].map(unnamed), ["a", "b"].map(running)] {
-        assert!(
-            verdicts(&base, &change)
-                .iter()
-                .all(|verdict| !verdict.contains('>')),
-            "{change}"
-        );
+        assert_no_move(&base, &change);
     }
 }
 
@@ -742,12 +746,7 @@ fn a_password_keeps_to_its_element_and_to_its_argument() {
             password("cache", "") + &app("triggers_replace", "cache"),
         ),
     ] {
-        assert!(
-            verdicts(&base, &change)
-                .iter()
-                .all(|verdict| !verdict.contains('>')),
-            "{change}"
-        );
+        assert_no_move(&base, &change);
     }
 }
 
@@ -873,11 +872,7 @@ fn a_secret_and_its_helper_do_not_vouch_for_each_other() {
     );
     let [base, change] =
         ["ada", "bo"].map(|name| format!("{password}{helper}").replace("NAME", name));
-    assert!(
-        verdicts(&base, &change)
-            .iter()
-            .all(|verdict| !verdict.contains('>'))
-    );
+    assert_no_move(&base, &change);
 
     let output = "output \"secret\" {\nvalue = random_password.NAME.result\nsensitive = true\n}\n";
     let [base, change] = ["a", "b"].map(|name| format!("{password}{output}").replace("NAME", name));

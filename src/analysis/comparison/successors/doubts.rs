@@ -208,15 +208,12 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         ) else {
             return false;
         };
-        let are_apart = |first: &Object, second: &Object| {
-            let names = signature::of_name(first).zip(signature::of_name(second));
-            names.is_some_and(|(first, second)| first != second)
-        };
+
         !olds.is_empty()
             && !news.is_empty()
             && olds
                 .iter()
-                .all(|old| news.iter().all(|new| are_apart(old, new)))
+                .all(|old| news.iter().all(|new| signature::names_differ(old, new)))
     }
 
     /// Whether an address is that of an object's own block, in another call of its module. All calls share the code.

@@ -83,9 +83,7 @@ impl<'r, 'o, 'n> Homes<'r, 'o, 'n> {
     }
 
     fn are_apart(&self, old: &Object, new: &Object) -> bool {
-        let names = signature::of_name(old).zip(signature::of_name(new));
-        let has_other_name =
-            names.is_some_and(|(before, after)| before != after) && certainly_differ(old, new);
+        let has_other_name = signature::names_differ(old, new) && certainly_differ(old, new);
         let has_other_home = identity(old)
             .is_some_and(|own| identity(new) != Some(own) && self.homes.contains(&own));
         // Equal values elsewhere may be chance, unless the place is another old object's too.

@@ -93,6 +93,12 @@ pub(super) fn has_written_namesake<'a>(project: &'a Project<'a>, object: &Object
     name_of(own).is_some_and(|name| others.any(|other| name_of(other).as_ref() == Some(&name)))
 }
 
+/// Whether both objects have a name, and not the same one.
+pub(super) fn names_differ(old: &Object, new: &Object) -> bool {
+    let names = of_name(old).zip(of_name(new));
+    names.is_some_and(|(before, after)| before != after)
+}
+
 fn is_given(name: &Value) -> bool {
     !name.is_null() && name.as_str() != Some("")
 }
