@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use super::trial::Extent;
 use crate::change::move_faults;
 use crate::model::{
-    META_ARGUMENTS, Module, Project, Reference, Repetition, Symbol, SymbolKind, Usage, may_fail,
+    META_ARGUMENTS, Module, Project, Reference, Repetition, Symbol, SymbolKind, Usage,
+    free_variables, may_fail,
 };
 use crate::syntax::{Kind, Location, Node};
 
@@ -141,6 +142,7 @@ fn defects<'a>(project: &'a Project<'a>, module: &'a Module<'a>, extent: Extent)
             }
         }
         defects.extend(computed_templates(module));
+        defects.extend(constant_conditions(module));
         defects.sort_by(|a, b| a.message.cmp(&b.message));
     }
     let (moves, faults) = move_faults(project, module);
@@ -169,6 +171,33 @@ fn computed_templates(module: &Module<'_>) -> Vec<Defect> {
                 defects.push(Defect::at(
                     template,
                     "templatestring would not be given a reference".to_owned(),
+                ));
+            }
+        }
+    }
+    defects
+}
+
+/// The engine rejects a condition that refers to nothing.
+fn constant_conditions(module: &Module<'_>) -> Vec<Defect> {
+    let mut defects = Vec::new();
+    for file in module
+        .files
+        .iter()
+        .filter(|file| file.text().contains("error_message"))
+    {
+        for block in file
+            .root()
+            .descendants()
+            .filter(|node| node.kind() == Kind::Block)
+        {
+            if matches!(block.name(), "precondition" | "postcondition" | "assert")
+                && let Some(condition) = block.get("condition")
+                && free_variables(condition).next().is_none()
+            {
+                defects.push(Defect::at(
+                    condition,
+                    "a condition would refer to nothing".to_owned(),
                 ));
             }
         }

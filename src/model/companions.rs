@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::terragrunt::Generated;
+use super::terragrunt::{CommandLine, Generated};
 use super::{Project, Role, Symbol, Unit, path, reference};
 use crate::syntax::{Kind, Location, Node, SourceFile, Span};
 
@@ -34,6 +34,7 @@ pub(super) enum Companion {
     },
     /// A file or a block in which any word may be a name.
     Words(Location),
+    Command(CommandLine),
     /// Code whose text cannot be told.
     Unknown(Location),
 }
@@ -47,6 +48,7 @@ impl Companion {
                 Some(at.clone().unwrap_or(file.locate(span)))
             }
             Self::Words(at) => Some(at.file.locate(at.file.mention_within(name, at.span)?)),
+            Self::Command(line) => line.mentions(name).then(|| line.at.clone()),
             Self::Unknown(at) => Some(at.clone()),
         }
     }
@@ -213,6 +215,7 @@ impl<'a> Project<'a> {
                 .into_iter()
                 .map(Companion::Words),
         );
+        found.extend(unit.command_lines().into_iter().map(Companion::Command));
         found.extend(
             unit.lost_include()
                 .cloned()

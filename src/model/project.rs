@@ -241,4 +241,15 @@ impl<'a> Project<'a> {
         }
         found
     }
+
+    /// Whether a call, or one below it, has a source that is not in the workspace.
+    pub fn runs_remote_module(&'a self, caller: &'a Module<'a>, call: Symbol<'_>) -> bool {
+        let Some(callee) = self.callee(caller, call) else {
+            return true;
+        };
+        self.descendants(callee).into_iter().any(|module| {
+            let mut calls = module.blocks("module").filter_map(Symbol::declared_by);
+            calls.any(|call| self.callee(module, call).is_none())
+        })
+    }
 }

@@ -22,9 +22,14 @@ impl Unit<'_> {
             .map_or(self.root.clone(), |(start, _)| {
                 path::join(self.folder, start)
             });
-        start.is_none_or(|start| {
-            path::is_within(folder, &start) && !is_hidden(&path::relative(&start, folder))
-        })
+        let is_excluded = self.filter_of("exclude_from_copy", folder).is_some()
+            || self
+                .filter_of("exclude_from_copy", &path::child(folder, "main.tf"))
+                .is_some();
+        !is_excluded
+            && start.is_none_or(|start| {
+                path::is_within(folder, &start) && !is_hidden(&path::relative(&start, folder))
+            })
     }
 
     /// Where it puts a file of this name beside its module's, in the place of the module's own, or leaves that out.

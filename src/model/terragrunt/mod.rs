@@ -1,5 +1,6 @@
 //! Terragrunt units: which module each deploys, and which files make up its configuration.
 
+mod commands;
 mod copy;
 mod dependencies;
 mod functions;
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+pub(super) use commands::CommandLine;
 pub(super) use generate::Generated;
 use inputs::InputPart;
 pub(super) use inputs::{input_parts, private_local};
@@ -203,41 +205,6 @@ impl<'a> Unit<'a> {
 
     pub(super) fn lost_include(&self) -> Option<&Location> {
         self.lost_include.as_ref()
-    }
-
-    /// A hook that runs ahead of a plan, and whose command names a file with this ending.
-    pub(super) fn hook_that_handles(&self, ending: &str) -> Option<Location> {
-        for file in self.files() {
-            for hook in file.root().blocks("terraform").flat_map(Node::items) {
-                let words = |name| {
-                    hook.get(name)
-                        .map(|code| self.reader(file).words(code))
-                        .unwrap_or_default()
-                };
-                let is_early = |command: &String| match command.as_str() {
-                    "plan" | "apply" => hook.name() == "before_hook",
-                    other => {
-                        other.starts_with("init")
-                            || other == "terragrunt-read-config"
-                            || other.contains(UNKNOWN)
-                    }
-                };
-                let names_file = |word: &String| {
-                    word.split([' ', ';', '"', '\''])
-                        .any(|part| part.trim_end_matches(".json").ends_with(ending))
-                };
-                if hook.name().ends_with("_hook")
-                    && words("execute").iter().any(names_file)
-                    && words("execute")
-                        .first()
-                        .is_some_and(|program| program != "tflint")
-                    && words("commands").iter().any(is_early)
-                {
-                    return Some(hook.heading());
-                }
-            }
-        }
-        None
     }
 
     /// The configuration that it copies or generates beside its module, each file with its place. `None` cannot be told.

@@ -143,7 +143,7 @@ impl<'a> Unit<'a> {
     }
 
     /// A block takes the place of an included one with its label.
-    fn extra_arguments(&self) -> Vec<(Reader<'a>, Node<'a>)> {
+    pub(super) fn extra_arguments(&self) -> Vec<(Reader<'a>, Node<'a>)> {
         let mut found: Vec<(Reader<'a>, Node<'a>)> = Vec::new();
         for layer in &self.layers {
             for block in layer

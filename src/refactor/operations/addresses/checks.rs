@@ -10,8 +10,16 @@ use crate::model::{
 };
 use crate::syntax::{Node, SourceFile, is_identifier};
 
-pub const INIT_AGAIN: &str =
-    "run `terraform init` before the next plan, since the module calls have changed";
+/// Says what follows when calls are new or get other addresses.
+pub fn note_changed_calls<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, moved: &[Symbol<'a>]) {
+    draft.note("run `terraform init` before the next plan, since the module calls have changed");
+    let mut calls = moved
+        .iter()
+        .filter(|symbol| symbol.kind == SymbolKind::Module);
+    if calls.any(|call| cx.project.runs_remote_module(cx.module, *call)) {
+        draft.note("a remote module is installed under the name of its call, so its `path.module` changes: the plan updates any resource in it that keeps this path");
+    }
+}
 
 /// Reads an address that does not exist yet. Text that is no address is a name for one like `model`, which may not be legal.
 pub fn new_address<'t>(text: &'t str, model: Symbol<'t>) -> Symbol<'t> {

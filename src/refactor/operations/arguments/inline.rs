@@ -10,7 +10,7 @@ use crate::model::{Reference, Repetition, Role, Symbol, SymbolKind, Usage, is_bu
 use crate::refactor::parameter::{Parameter, ParameterKind};
 use crate::refactor::unread::{check_mocks_hold, check_not_mocked};
 use crate::refactor::{Argument, Operation, Request, Rewrites, Target};
-use crate::syntax::{self, Node, SourceFile};
+use crate::syntax::{self, Kind, Node, SourceFile};
 
 pub const OPERATION: Operation = Operation {
     name: "inline",
@@ -224,6 +224,9 @@ fn attribute_reads<'a>(
 fn fits_in_place(cx: &Context<'_>, value: &str, block: Node<'_>, read: Node<'_>) -> bool {
     !value.contains('\n')
         && names::check_code(value, read).is_ok()
+        && read
+            .enclosing(Kind::Argument)
+            .is_none_or(|argument| argument.name() != "condition")
         && syntax::comments(block.text()).next().is_none()
         && !block.file().text()[..block.span().start]
             .lines()

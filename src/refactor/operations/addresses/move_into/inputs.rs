@@ -147,6 +147,10 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
             if cx.project.root(cx.module).is_some()
                 && cx.project.callers(cx.module).calls.is_empty()
             {
+                draft.assume_callers(
+                    cx.module,
+                    "a destroy provisioner would read path.root for path.module of",
+                );
                 draft.replace(folder, "path.root");
                 return Ok(());
             }

@@ -145,7 +145,7 @@ fn move_into<'a>(
             .iter()
             .any(|symbol| symbol.kind == SymbolKind::Module)
     {
-        draft.note(checks::INIT_AGAIN);
+        checks::note_changed_calls(cx, draft, &symbols);
     }
     Ok(())
 }

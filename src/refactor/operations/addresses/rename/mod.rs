@@ -265,7 +265,7 @@ fn move_state<'a>(
         draft.requires(cx.module, &Feature::MOVED_TYPE)?;
     }
     if old.kind == SymbolKind::Module {
-        draft.note(checks::INIT_AGAIN);
+        checks::note_changed_calls(cx, draft, &[old]);
     }
     checks::spell_out_implied_move(cx, draft, old);
     draft.moves(cx.module, Address::of(old, None), Address::of(new, None));
