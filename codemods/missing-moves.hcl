@@ -18,7 +18,9 @@ doc = <<-MD
   A `random` or `tls` resource that code reads is paired only if the move lets some reader keep its value, so that one
   user's password is not handed to another.
 
-  Equal values do not count where another new block has a more similar address, as when sizes pass from `web` to `api`.
+  A pair must be the only one possible. If another block of the type comes or goes without a partner, that may be the true
+  successor after an edit. The pair then holds only if a name, or an argument that reads another resource, rules that block out.
+  Among the instances of one block, equal values do not count where another key is more similar.
   A whole block or call is moved only if none of its objects would land on another, or leave the reach of a `removed` block.
 
   It writes the fewest blocks, each in the innermost module where it holds for every caller. Otherwise it warns, and
@@ -29,7 +31,7 @@ doc = <<-MD
   | Replaces a block by a similar one, or by a remote module | Destroy the old object |
   | Gives a block keys that cannot be told, or that differ between deployments | Destroy its instances |
   | Removes an element from the middle of a counted list, swaps two labels, or crosses two `moved` blocks | Give an object the arguments of another |
-    | Imports a similar object in the place of one that goes | Destroy the old object, which may be the imported one |
+  | Imports a similar object in the place of one that goes | Destroy the old object, which may be the imported one |
   | Takes a resource to another root | Destroy it in one state, and create it in the other |
 
   Where the keys are unknown, it warns only if the code that gives them has plainly changed. `compare` says `undecided`

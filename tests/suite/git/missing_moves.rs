@@ -1016,8 +1016,7 @@ fn a_move_of_a_whole_block_takes_no_other_object_along() {
             &format!("count = length({names}); input = {{ name = {names}[count.index] }}"),
         )
     };
-    let change =
-        servers("web", r#"["w1", "w2"]"#) + &block("db", "input = { name = \"d1\", size = 2 }");
+    let change = servers("web", r#"["w1", "w2"]"#) + &block("db", "input = { name = \"d1\" }");
     let moves = verdicts(&servers("all", r#"["w1", "d1"]"#), &change);
     assert_eq!(moves, ["all[0]>web[0]", "all[1]>db"]);
 
@@ -1135,4 +1134,41 @@ fn a_block_that_deployments_take_to_different_blocks_is_not_moved() {
         !moves.is_empty() && moves.iter().all(|verdict| !verdict.contains('>')),
         "{moves:?}"
     );
+}
+
+#[test]
+fn a_pair_with_a_rival_is_left_to_the_author() {
+    let disk = |label, size| block(label, &format!("input = {{ size = {size} }}"));
+    let user = |label, name, database| {
+        block(
+            label,
+            &format!("input = {{ name = \"{name}\", database = \"{database}\" }}"),
+        )
+    };
+    let changes = [
+        (disk("a", 10), disk("b", 20) + &disk("aa", 10)),
+        (disk("a", 10) + &disk("b", 20), disk("c", 20)),
+        (
+            user("a", "app", "orders"),
+            user("b", "reader", "orders") + &user("c", "app", "billing"),
+        ),
+    ];
+    for (base, change) in changes {
+        assert_no_move(&base, &change);
+        assert!(!verdicts(&base, &change).is_empty(), "{change}");
+    }
+}
+
+#[test]
+fn a_name_or_an_owner_rules_a_rival_out() {
+    let named = |label, name| block(label, &format!("input = {{ name = \"{name}\" }}"));
+    assert_eq!(
+        verdicts(&named("a", "x"), &(named("b", "x") + &named("c", "y"))),
+        ["a>b"]
+    );
+
+    let owners = named("x", "x") + &named("y", "y");
+    let part = |label, owner| block(label, &format!("input = terraform_data.{owner}.id"));
+    let change = owners.clone() + &part("b", "x") + &part("c", "y");
+    assert_eq!(verdicts(&(owners + &part("a", "x")), &change), ["a>b"]);
 }

@@ -11,6 +11,7 @@ mod namesakes;
 mod pairing;
 mod placement;
 mod readers;
+mod rivals;
 mod secrets;
 mod signature;
 mod warnings;
@@ -56,6 +57,8 @@ struct View {
     replay: Replay,
     /// From the root, in the order in which they were found.
     inferred: Vec<Inferred>,
+    /// The blocks whose inferred moves are not the sole ones possible.
+    contested: Vec<Declaration>,
     warnings: Vec<Warning>,
 }
 
@@ -63,6 +66,8 @@ struct Inferred {
     addresses: (Address, Address),
     /// The block that was paired.
     block: Declaration,
+    /// The old address of the object whose likeness gave the move.
+    paired: Address,
     holds_secret: bool,
     /// The blocks whose objects it moves.
     keeps: BTreeSet<Declaration>,

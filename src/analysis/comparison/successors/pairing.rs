@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::doubts::Judge;
-use super::secrets;
 use super::{Declaration, Inferred, View, declaration_of, placement, signature, warnings};
+use super::{rivals, secrets};
 use crate::analysis::comparison::affected::Affected;
 use crate::analysis::comparison::changes::Matching;
 use crate::analysis::comparison::deployments::Pair;
@@ -43,7 +43,8 @@ pub(super) fn view<'o, 'n>(
 
     loop {
         let view = pair_up(&lister, written.clone(), handled, &barred)?;
-        let mistaken = secrets::handed_to_others(&lister, &written, &view);
+        let mut mistaken = secrets::handed_to_others(&lister, &written, &view);
+        mistaken.extend(view.contested.iter().cloned());
         if mistaken.is_empty() {
             return Some(view);
         }
@@ -74,8 +75,10 @@ fn pair_up(
         };
         if found.is_empty() {
             let warnings = warnings::of(revisions, &leftovers, &replay);
+            let contested = rivals::contested(revisions, &inferred, &leftovers);
             return Some(View {
                 root: lister.pair.root.clone(),
+                contested,
                 old,
                 new,
                 replay,

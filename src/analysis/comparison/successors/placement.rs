@@ -136,6 +136,7 @@ pub(super) fn fewest_moves(
                 Inferred {
                     addresses: (from, old.address.clone()),
                     block: declaration_of(old.object),
+                    paired: old.object.address.clone(),
                     holds_secret: false,
                     keeps: BTreeSet::from([declaration_of(old.object)]),
                     marks: marks.clone(),
@@ -152,6 +153,7 @@ pub(super) fn fewest_moves(
             moves.push(Inferred {
                 addresses: form,
                 block: declaration_of(old.object),
+                paired: old.object.address.clone(),
                 holds_secret: objects.iter().copied().any(secrets::is_generated),
                 keeps: objects.into_iter().map(declaration_of).collect(),
                 marks: marks.clone(),
