@@ -64,12 +64,10 @@ pub fn values_for<'a>(
     } else {
         "mock_resource"
     };
-    let callers = project
-        .ancestry(module)
+
+    let tests = project
+        .with_outer_modules(module)
         .into_iter()
-        .map(|(caller, _)| caller);
-    let tests = callers
-        .chain([module])
         .flat_map(|tested| project.test_files_of(tested));
     let mocks = tests
         .flat_map(|file| file.root().descendants())
@@ -94,12 +92,8 @@ fn in_tests<'a>(
     module: &'a Module<'a>,
     provider: &str,
 ) -> Vec<(&'a Module<'a>, Node<'a>)> {
-    let callers = project
-        .ancestry(module)
-        .into_iter()
-        .map(|(caller, _)| caller);
     let mut found = Vec::new();
-    for tested in callers.chain([module]) {
+    for tested in project.with_outer_modules(module) {
         for block in project
             .test_files_of(tested)
             .into_iter()

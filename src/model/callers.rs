@@ -171,4 +171,17 @@ impl<'a> Project<'a> {
         }
         calls
     }
+
+    /// The modules from which one is reached, at any height, and last itself.
+    pub fn with_outer_modules(&'a self, module: &'a Module<'a>) -> Vec<&'a Module<'a>> {
+        let mut seen = BTreeSet::from([module.folder]);
+        let mut modules: Vec<_> = self
+            .ancestry(module)
+            .into_iter()
+            .map(|(caller, _)| caller)
+            .collect();
+        modules.retain(|caller| seen.insert(caller.folder));
+        modules.push(module);
+        modules
+    }
 }

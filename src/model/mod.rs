@@ -26,6 +26,7 @@ mod written_sources;
 
 pub mod path;
 mod plan;
+mod possible_calls;
 mod project;
 mod providers;
 mod reference;

@@ -1,10 +1,11 @@
 //! One frozen view of a workspace. Modules are parsed and indexed when something first asks for them.
 
 use super::data_paths::DataPath;
+use super::possible_calls::PossibleCalls;
 use super::role::is_of_unknown_kind;
 use super::source_address::is_local;
 use super::spelling;
-use super::unseen_callers::{PossibleCalls, UnseenCaller};
+use super::unseen_callers::UnseenCaller;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 

@@ -25,9 +25,10 @@ impl<'a> Project<'a> {
         {
             return Some(key.location());
         }
-        let callers = self.ancestry(module).into_iter().map(|(caller, _)| caller);
-        let mut tests = callers
-            .chain([module])
+
+        let mut tests = self
+            .with_outer_modules(module)
+            .into_iter()
             .flat_map(|tested| self.test_files_of(tested));
         tests.find_map(|test| self.target_in_mock_files(test, symbol))
     }

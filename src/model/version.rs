@@ -173,9 +173,8 @@ impl<'a> Project<'a> {
                 self.settings.engine.is_none_or(|only| only == *engine)
                     && (pinned.is_empty() || pinned.contains_key(engine))
             });
-        let outer = self.ancestry(module).into_iter().map(|(caller, _)| caller);
-        let mut modules: Vec<&Module<'a>> = std::iter::once(module).chain(outer).collect();
-        modules.dedup_by_key(|module| module.folder);
+        let mut modules = self.with_outer_modules(module);
+        modules.rotate_right(1);
         let mut support = Support::Full;
         for (engine, outer) in
             engines.flat_map(|engine| modules.iter().map(move |outer| (engine, *outer)))
@@ -225,12 +224,7 @@ impl<'a> Project<'a> {
     ) -> impl Iterator<Item = Version> {
         let source = format!("/{}", module.provider_source(provider));
         let mut folders = Vec::new();
-        for outer in self
-            .ancestry(module)
-            .into_iter()
-            .map(|(caller, _)| caller)
-            .chain([module])
-        {
+        for outer in self.with_outer_modules(module) {
             folders.extend(self.root(outer).map(|_| outer.folder));
             folders.extend(self.units(outer).map(|unit| unit.folder));
         }

@@ -1,22 +1,17 @@
 //! Matches the old objects with the new ones, and lists what is not the same.
 
+use super::arguments::{differences, may_be_null_output};
 use super::blocked;
-use std::collections::BTreeSet;
+use super::failures::{failures, new_checks};
 use std::iter;
 
 use rustc_hash::FxHashMap;
 
-use super::inventory::{
-    Check, Existence, Failure, Inventory, Object, ObjectKind, Setting, SettingRole,
-};
+use super::inventory::{Inventory, Object, ObjectKind};
 use super::replay::Replay;
 use super::result::{IS_MOVED, IS_NEW};
-use super::values::{Difference, How};
-use super::{Action, Change, DeploymentComparison, Note, NoteKind, values, wording};
-use crate::eval::{Digest, PathStep, Value};
-use crate::instance::ProviderUse;
-use crate::model::attributes::Typing;
-use crate::model::{Address, InstanceKey, attributes};
+use super::{Action, Change, DeploymentComparison, wording};
+use crate::model::{Address, InstanceKey};
 
 /// The objects of both revisions, once the moves are made.
 #[derive(Default)]
@@ -231,129 +226,6 @@ fn kept(old: &Object, new: &Object, replay: &Replay) -> Vec<Change> {
     changes
 }
 
-/// Each difference between two objects' settings and providers, with the name of the setting.
-pub(super) fn differences(old: &Object, new: &Object) -> Vec<(String, Difference)> {
-    let mut found = Vec::new();
-    for name in BTreeSet::from_iter(old.settings.keys().chain(new.settings.keys())) {
-        let (ours, theirs) = (old.settings.get(name), new.settings.get(name));
-        let typing = match ours.or(theirs) {
-            Some(setting) if setting.role == SettingRole::Behaviour => Typing::Converted,
-            _ if new.kind == ObjectKind::Provider => Typing::Converted,
-            _ => attributes::typing(new.symbol()),
-        };
-        let mut own = values::differences(
-            ours.map(|own| &own.value),
-            theirs.map(|own| &own.value),
-            typing,
-        );
-        // A module may tell an argument that is null from one that is left out.
-        if own.is_empty()
-            && ours.is_some() != theirs.is_some()
-            && matches!(new.kind, ObjectKind::RemoteCall | ObjectKind::LocalCall)
-        {
-            own.push(Difference {
-                path: Vec::new(),
-                old: None,
-                new: None,
-                how: How::Form("a null, which is not the default"),
-            });
-        }
-        let role = ours.or(theirs).map(|setting| setting.role);
-        if new.kind == ObjectKind::Resource
-            && typing != Typing::Exact
-            && role != Some(SettingRole::Behaviour)
-        {
-            for difference in &mut own {
-                doubt_without_schema(difference, new, name, role == Some(SettingRole::Blocks));
-            }
-        }
-        let is_json = |setting: &Setting| setting.at.file.is_json();
-        if let Some((ours, theirs)) = ours.zip(theirs)
-            && (ours.role != theirs.role || is_json(ours) != is_json(theirs))
-        {
-            for difference in &mut own {
-                difference.how = How::Form("being blocks or an argument");
-            }
-        }
-        found.extend(own.into_iter().map(|difference| (name.clone(), difference)));
-    }
-    for (name, ours) in &old.providers {
-        found.extend(
-            provider_difference(ours, new.providers.get(name))
-                .map(|difference| ("provider".to_owned(), difference)),
-        );
-    }
-    for (name, theirs) in &new.providers {
-        if !old.providers.contains_key(name) {
-            found.extend(
-                provider_difference(theirs, None)
-                    .map(|difference| ("provider".to_owned(), difference)),
-            );
-        }
-    }
-    found
-}
-
-/// Only the schema has an argument's default, and tells whether it is sensitive anyway.
-fn doubt_without_schema(
-    difference: &mut Difference,
-    object: &Object,
-    setting: &str,
-    is_block: bool,
-) {
-    let values = [&difference.old, &difference.new];
-    let is_left_out = values
-        .iter()
-        .any(|value| value.as_ref().is_none_or(Value::is_null));
-    let is_primitive = values
-        .into_iter()
-        .flatten()
-        .any(|value| value.to_text().is_some());
-    if is_left_out && is_primitive && (is_block || difference.path.is_empty()) {
-        difference.how = How::Form("a value that may be the default");
-    } else if difference.how == How::Sensitivity
-        && attributes::may_be_secret(object.symbol(), setting)
-    {
-        difference.how = How::Form("what is marked as sensitive");
-    }
-}
-
-fn may_be_null_output(object: &Object) -> bool {
-    object
-        .settings
-        .values()
-        .any(|setting| setting.role == SettingRole::NullableOutput)
-}
-
-/// A change within one configuration is that configuration's own, and is not repeated for each user.
-fn provider_difference(ours: &ProviderUse, theirs: Option<&ProviderUse>) -> Option<Difference> {
-    let mut how = How::Form("the provider configuration");
-    if let Some(theirs) = theirs {
-        let mut found = values::differences(
-            Some(&ours.settings),
-            Some(&theirs.settings),
-            Typing::Converted,
-        );
-        if ours.address == theirs.address {
-            found.retain(|difference| {
-                difference.path.first() != Some(&PathStep::Key("arguments".to_owned()))
-            });
-        }
-        if found.is_empty() {
-            return None;
-        }
-        if found.iter().any(Difference::is_certain) {
-            how = How::Value;
-        }
-    }
-    Some(Difference {
-        path: Vec::new(),
-        old: Some(ours.address.as_str().into()),
-        new: theirs.map(|own| own.address.as_str().into()),
-        how,
-    })
-}
-
 fn lost(
     object: &Object,
     address: &Address,
@@ -461,117 +333,4 @@ fn created(
     let mut change = Change::new(action, object.address.clone(), object.at.clone(), reason);
     wording::add_existence(&mut change, object, false);
     Some(change)
-}
-
-/// A failure that both revisions have is no change, though nothing plans.
-fn failures(old: &Inventory, new: &Inventory, replay: &Replay, out: &mut DeploymentComparison) {
-    let in_old: BTreeSet<_> = old
-        .failures
-        .iter()
-        .map(|failure| {
-            (
-                replay.final_address(&failure.address),
-                &failure.message,
-                &failure.hidden_code,
-            )
-        })
-        .collect();
-    let in_new: BTreeSet<_> = new
-        .failures
-        .iter()
-        .map(|failure| {
-            (
-                failure.address.clone(),
-                &failure.message,
-                &failure.hidden_code,
-            )
-        })
-        .collect();
-    let mut reported = BTreeSet::new();
-    let news = new
-        .failures
-        .iter()
-        .map(|failure| (failure, failure.address.clone(), &in_old, false));
-    let olds = old.failures.iter().map(|failure| {
-        (
-            failure,
-            replay.final_address(&failure.address),
-            &in_new,
-            true,
-        )
-    });
-    for (failure, address, in_other, is_in_base) in news.chain(olds) {
-        let Failure {
-            at,
-            message,
-            is_certain,
-            ..
-        } = failure;
-        let is_shared = in_other.contains(&(address, message, &failure.hidden_code));
-        if !reported.insert((is_shared || is_in_base, is_shared, message)) {
-            continue;
-        }
-        if is_shared && *is_certain {
-            out.notes.push(Note::new(
-                NoteKind::Other,
-                format!("{} fails in both revisions: {message}", failure.address),
-                Some(at.clone()),
-            ));
-        } else if !is_shared {
-            let reason = format!(
-                "{} {} plan: {message}",
-                if is_in_base {
-                    "the base"
-                } else {
-                    "the new code"
-                },
-                if *is_certain { "does not" } else { "may not" }
-            );
-            let breaks_the_plan = *is_certain && old.failures.is_empty();
-            out.changes.push(Change {
-                is_in_base,
-                breaks_the_plan,
-                ..Change::new(
-                    Action::Undecided,
-                    failure.address.clone(),
-                    at.clone(),
-                    reason,
-                )
-            });
-        }
-    }
-}
-
-fn new_checks(old: &Inventory, new: &Inventory, out: &mut DeploymentComparison) {
-    let mut known: FxHashMap<Digest, Vec<&Existence>> = FxHashMap::default();
-    for check in &old.checks {
-        if let Some(digest) = values::digest(&check.condition) {
-            known.entry(digest).or_default().push(&check.existence);
-        }
-    }
-    for Check {
-        address,
-        at,
-        condition,
-        existence,
-    } in &new.checks
-    {
-        let mut earlier = values::digest(condition)
-            .and_then(|own| known.get(&own))
-            .into_iter()
-            .flatten();
-        if !earlier.any(|old| old.conditions.is_subset(&existence.conditions)) {
-            let change = Change::new(
-                Action::Undecided,
-                address.clone(),
-                at.clone(),
-                "a new condition may stop the plan",
-            );
-            out.changes.push(Change {
-                cause: condition.cause().cloned(),
-                expression: wording::expression_at(at),
-                ..change
-            });
-        }
-    }
 }

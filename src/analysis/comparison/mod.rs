@@ -4,9 +4,11 @@
 //! replayed on the old objects, and what is left to differ is the change.
 
 mod affected;
+mod arguments;
 mod blocked;
 mod changes;
 mod deployments;
+mod failures;
 mod inventory;
 mod lister;
 mod order;

@@ -66,13 +66,7 @@ impl Targets {
         let modules = changes
             .iter()
             .filter_map(|change| project.module(project.owner(change.new.path())?));
-        let upwards = modules.flat_map(|it| {
-            project
-                .ancestry(it)
-                .into_iter()
-                .map(|(caller, _)| caller)
-                .chain([it])
-        });
+        let upwards = modules.flat_map(|it| project.with_outer_modules(it));
         let roots: BTreeSet<&str> = upwards
             .filter(|it| project.root(it).is_some())
             .map(|it| it.folder)

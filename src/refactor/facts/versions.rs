@@ -43,13 +43,11 @@ fn provider_at_least<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'
     let cx = question.cx;
     let provider = question.text(0)?;
     let floor = Version::parse(&question.text(1)?)?;
-    let callers = cx
+
+    let is_allowed = cx
         .project
-        .ancestry(cx.module)
+        .with_outer_modules(cx.module)
         .into_iter()
-        .map(|(caller, _)| caller);
-    let is_allowed = callers
-        .chain([cx.module])
         .all(|outer| provider_allows(&[cx.module, outer], &provider, floor));
     let is_locked_below = cx
         .project

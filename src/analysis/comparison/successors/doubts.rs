@@ -7,11 +7,12 @@ use super::pairing::{Leftovers, Likeness, Placed, reads};
 use super::readers;
 use super::secrets::is_generated;
 use super::signature;
+use crate::analysis::comparison::Revisions;
+use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::replay::{self, Replay};
 use crate::analysis::comparison::values::Difference;
 use crate::analysis::comparison::values::How;
-use crate::analysis::comparison::{Revisions, changes};
 use crate::eval::{Cause, Value};
 use crate::model::{Address, InstanceKey, Project, implied_provider};
 use crate::syntax::{Kind, Node};
@@ -265,7 +266,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             return false;
         };
         // An argument that only one of them has may spell out a default.
-        let mut differences = changes::differences(old.object, new).into_iter();
+        let mut differences = arguments::differences(old.object, new).into_iter();
         let is_in_both = |name: &String| {
             old.object.settings.contains_key(name) && new.settings.contains_key(name)
         };
@@ -302,7 +303,7 @@ pub(super) fn runs_other_commands(
 ) -> bool {
     matches!(new.symbol().ty, "null_resource" | "terraform_data")
         && (provisioner_text(revisions.old, old) != provisioner_text(revisions.new, new)
-            || changes::differences(old, new)
+            || arguments::differences(old, new)
                 .iter()
                 .any(|(name, difference)| {
                     name == "provisioner"
@@ -335,7 +336,7 @@ fn is_between_calls(from: &Address, to: &Address) -> bool {
 }
 
 pub(super) fn certainly_differ(old: &Object, new: &Object) -> bool {
-    changes::differences(old, new)
+    arguments::differences(old, new)
         .iter()
         .any(|(name, difference)| tells_apart(name, difference))
 }
@@ -348,7 +349,7 @@ fn tells_apart(name: &str, difference: &Difference) -> bool {
 /// Whether an argument differs that is known to replace the object, so that a move would not keep it.
 pub(super) fn must_be_replaced(old: &Object, new: &Object) -> bool {
     let provider = implied_provider(new.symbol().ty);
-    changes::differences(old, new)
+    arguments::differences(old, new)
         .iter()
         .any(|(name, difference)| {
             let replaces = matches!(provider, "null" | "random")
@@ -364,7 +365,7 @@ pub(super) fn must_be_replaced(old: &Object, new: &Object) -> bool {
 /// In another module, the same code may read variables that are given other values.
 fn reads_other_inputs(old: &Object, new: &Object) -> bool {
     old.folder != new.folder
-        && changes::differences(old, new)
+        && arguments::differences(old, new)
             .iter()
             .any(|(_, difference)| is_between_inputs(difference))
 }

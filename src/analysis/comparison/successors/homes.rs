@@ -7,10 +7,11 @@ use super::doubts::must_be_replaced;
 use super::doubts::{certainly_differ, runs_other_commands};
 use super::pairing::Leftovers;
 use super::signature;
+use crate::analysis::comparison::Revisions;
+use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::replay;
 use crate::analysis::comparison::values::How;
-use crate::analysis::comparison::{Revisions, changes};
 use crate::eval::Digest;
 use crate::model::Address;
 use crate::model::InstanceKey;
@@ -110,6 +111,6 @@ fn identity(object: &Object) -> Option<Digest> {
 }
 
 fn has_other_provider(old: &Object, new: &Object) -> bool {
-    let mut differences = changes::differences(old, new).into_iter();
+    let mut differences = arguments::differences(old, new).into_iter();
     differences.any(|(name, difference)| name == "provider" && difference.how == How::Value)
 }

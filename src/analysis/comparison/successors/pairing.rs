@@ -8,6 +8,7 @@ use super::doubts::Judge;
 use super::{Declaration, Inferred, View, declaration_of, placement, signature, warnings};
 use super::{rivals, secrets};
 use crate::analysis::comparison::affected::Affected;
+use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::changes::Matching;
 use crate::analysis::comparison::deployments::Pair;
 use crate::analysis::comparison::inventory::{Inventory, Object, ObjectKind};
@@ -421,7 +422,7 @@ fn instance_pairs<'g, 'i>(olds: Group<'g, 'i>, news: Group<'g, 'i>) -> Pairs<'g,
 
 /// Whether its name or its provider is certainly not the same.
 pub(super) fn is_another_object(old: &Object, new: &Object) -> bool {
-    let mut differences = changes::differences(old, new).into_iter();
+    let mut differences = arguments::differences(old, new).into_iter();
     differences.any(|(name, difference)| {
         difference.how == How::Value
             && (name == "provider" || attributes::names_object(new.symbol(), &name))
@@ -446,7 +447,7 @@ fn switched<'g, 'i>(
             continue;
         };
         let is_unchanged = || {
-            changes::differences(old.object, new.object)
+            arguments::differences(old.object, new.object)
                 .iter()
                 .all(|(_, difference)| !difference.is_certain() && difference.how != How::Unknown)
         };

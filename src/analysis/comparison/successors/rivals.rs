@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::pairing::{Leftovers, Placed, is_another_object};
 use super::{Declaration, Inferred, signature};
+use crate::analysis::comparison::Revisions;
+use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::Object;
-use crate::analysis::comparison::{Revisions, changes};
 use crate::model::{Address, InstanceKey, Project};
 
 /// The blocks whose inferred moves have a rival among the objects that are left over after all moves.
@@ -89,7 +90,7 @@ fn points_at_object<'a>(project: &'a Project<'a>, object: &Object, argument: &st
 
 /// Each argument that differs, with the way to the part of it that does.
 fn differing_arguments(one: &Object, other: &Object) -> BTreeSet<(String, String)> {
-    let differences = changes::differences(one, other).into_iter();
+    let differences = arguments::differences(one, other).into_iter();
     differences
         .map(|(name, difference)| (name, format!("{:?}", difference.path)))
         .collect()

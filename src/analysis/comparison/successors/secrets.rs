@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::signature;
 use super::{Declaration, Inferred, View};
-use crate::analysis::comparison::changes::{self, Matching};
+use crate::analysis::comparison::arguments;
+use crate::analysis::comparison::changes::Matching;
 use crate::analysis::comparison::inventory::{Inventory, Object};
 use crate::analysis::comparison::lister::Lister;
 use crate::analysis::comparison::replay::Replay;
@@ -105,7 +106,7 @@ fn difference_counts(
             }
         };
         if is_same {
-            counts.insert(new.address.clone(), changes::differences(old, new).len());
+            counts.insert(new.address.clone(), arguments::differences(old, new).len());
         }
     }
     counts

@@ -278,12 +278,7 @@ fn check_vacant(cx: &Context<'_>, folder: &str) -> Result<(), Refusal> {
 
 /// Terragrunt runs the engine in a copy of a part of the workspace.
 fn check_copied(cx: &Context<'_>, folder: &str) -> Result<(), Refusal> {
-    let callers = cx
-        .project
-        .ancestry(cx.module)
-        .into_iter()
-        .map(|(caller, _)| caller);
-    for module in callers.chain([cx.module]) {
+    for module in cx.project.with_outer_modules(cx.module) {
         if let Some(unit) = cx.project.units(module).find(|unit| !unit.copies(folder)) {
             let reason = format!(
                 "Terragrunt would not copy {folder} for {}",
