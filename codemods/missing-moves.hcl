@@ -14,12 +14,14 @@ doc = <<-MD
   - or the same block, which has one instance before and after.
 
   It pairs nothing that the plan is known to replace, such as a `terraform_data` with other `triggers_replace`, nor
-  two whose provisioners run other commands. Nor does it pair objects that only their keys or their readers tell apart.
+  two whose provisioners run other commands. Nor does it pair objects that only their keys tell apart.
   A `random` or `tls` resource that code reads is paired only if the move lets some reader keep its value, so that one
   user's password is not handed to another.
 
   A pair must be the only one possible. If another block of the type comes or goes without a partner, that may be the true
   successor after an edit. The pair then holds only if a name, or an argument that reads another resource, rules that block out.
+  An object without a name is not paired if something reads only the old block, and something else only the new one. No object
+  is paired with one that reads another resource in the place of one that stays, or that has `prevent_destroy` and other arguments.
   Among the instances of one block, equal values do not count where another key is more similar.
   A whole block or call is moved only if none of its objects would land on another, or leave the reach of a `removed` block.
 

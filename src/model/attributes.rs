@@ -189,6 +189,7 @@ pub fn names_object(block: Symbol<'_>, argument: &str) -> bool {
     match argument {
         "name" | "name_prefix" | "identifier" | "alias" | "aliases" => true,
         "filename" => block.ty.starts_with("local_"),
+        "domain_name" if noun == "certificate" => true,
         "bucket" | "bucket_name" | "bucket_prefix" => {
             noun == "bucket" || block.kind == SymbolKind::Module
         }

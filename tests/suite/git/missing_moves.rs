@@ -1172,3 +1172,81 @@ fn a_name_or_an_owner_rules_a_rival_out() {
     let change = owners.clone() + &part("b", "x") + &part("c", "y");
     assert_eq!(verdicts(&(owners + &part("a", "x")), &change), ["a>b"]);
 }
+
+#[test]
+fn an_object_without_a_name_is_known_by_its_neighbours() {
+    let disk = |label| block(label, "input = { size = 10 }");
+    let host = |name: &str, disk: &str| {
+        block(
+            name,
+            &format!("input = {{ name = \"{name}\", disk = {disk} }}"),
+        )
+    };
+    let grants = |label, region| {
+        let parents = block("eu", &keyed("a = 1")) + &block("us", &keyed("a = 2"));
+        parents
+            + &block(
+                label,
+                &format!("for_each = terraform_data.{region}; input = each.value.id"),
+            )
+    };
+    let sized = |label, size| {
+        block(
+            label,
+            &format!("input = {{ size = {size}, net = terraform_data.net.id }}"),
+        )
+    };
+    let net = block("net", "");
+    let changes = [
+        (
+            disk("a") + &host("orders", "terraform_data.a.id") + &host("ci", "null"),
+            disk("b") + &host("ci", "terraform_data.b.id"),
+        ),
+        (
+            disk("a") + "locals { id = terraform_data.a.id }\n" + &host("orders", "local.id"),
+            disk("b") + &host("orders", "null") + &host("ci", "terraform_data.b.id"),
+        ),
+        (grants("a", "eu"), grants("b", "us")),
+        (
+            net.clone() + &sized("web", 1) + &sized("batch", 2),
+            net + &sized("server", 2),
+        ),
+        (
+            block("vm", &keyed("web = 1, batch = 2")),
+            block("server", &keyed("web = 2")),
+        ),
+    ];
+    for (base, change) in changes {
+        assert_no_move(&base, &change);
+    }
+}
+
+#[test]
+fn a_name_under_another_key_and_parent_is_another_object() {
+    let users = |database| {
+        block(
+            "user",
+            &keyed(&format!(
+                "{database}_bob = {{ name = \"bob\", database = \"{database}\" }}"
+            )),
+        )
+    };
+    assert_no_move(&users("orders"), &users("billing"));
+}
+
+#[test]
+fn no_move_takes_an_object_to_where_prevent_destroy_may_fail_the_plan() {
+    let database = |label, size| {
+        block(
+            label,
+            &format!(
+                "input = {{ name = \"db\", size = {size} }}; lifecycle {{ prevent_destroy = true }}"
+            ),
+        )
+    };
+    assert_eq!(verdicts(&database("a", 1), &database("b", 1)), ["a>b"]);
+    assert_eq!(
+        verdicts(&database("a", 1), &database("b", 2)),
+        ["needs-decision"]
+    );
+}

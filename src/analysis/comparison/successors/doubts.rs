@@ -4,7 +4,7 @@ use super::counted_lists::CountedLists;
 use super::namesakes::Namesakes;
 use super::pairing::is_another_object;
 use super::pairing::{Leftovers, Likeness, Placed, reads};
-use super::readers;
+
 use super::secrets::is_generated;
 use super::signature;
 use crate::analysis::comparison::Revisions;
@@ -56,6 +56,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             _ if self.is_in_other_call(old, to) && self.calls_differ(&old.address, to) => false,
             Likeness::Name => {
                 let may_be_scoped = is_between_calls(&old.address, to)
+                    || has_other_key(&old.address, to)
                     || signature::has_written_namesake(self.revisions.new, new);
                 !(self.is_name_shared(old, new)
                     || may_be_scoped && certainly_differ(old.object, new))
@@ -67,12 +68,9 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                     && !self.differs_only_by_key(old, new)
                     && !certainly_differ(old.object, new)
                     && !reads_other_inputs(old.object, new)
-                    && !self.serves_another_object(old.object, new)
             }
             Likeness::Readers => {
-                !self.differs_only_by_key(old, new)
-                    && !certainly_differ(old.object, new)
-                    && !self.serves_another_object(old.object, new)
+                !self.differs_only_by_key(old, new) && !certainly_differ(old.object, new)
             }
             Likeness::AllInstances | Likeness::Values
                 if signature::of_name(new).is_some() && !self.is_name_shared(old, new) =>
@@ -81,7 +79,6 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             }
             Likeness::AllInstances | Likeness::Values => {
                 !self.differs_only_by_key(old, new)
-                    && !self.serves_another_object(old.object, new)
                     && !self.call_goes_elsewhere(old, to)
                     && !self.namesakes.outweigh(&old.address, to)
                     && (!self.is_in_other_call(old, to) || self.is_call_alike(&old.address, to))
@@ -185,38 +182,6 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             })
     }
 
-    /// Whether what read the old block is something else than what reads the new one.
-    fn serves_another_object(&self, old: &Object, new: &Object) -> bool {
-        if (&old.folder, old.symbol()) == (&new.folder, new.symbol()) {
-            return false;
-        }
-        if readers::stay_apart(self.revisions, old, new) {
-            return true;
-        }
-        let Revisions {
-            old: before,
-            new: after,
-            ..
-        } = self.revisions;
-        let (Some(olds), Some(news)) = (
-            readers::among(before, old, after.module(&new.folder), &self.leftovers.lost),
-            readers::among(
-                after,
-                new,
-                before.module(&old.folder),
-                &self.leftovers.created,
-            ),
-        ) else {
-            return false;
-        };
-
-        !olds.is_empty()
-            && !news.is_empty()
-            && olds
-                .iter()
-                .all(|old| news.iter().all(|new| signature::names_differ(old, new)))
-    }
-
     /// Whether an address is that of an object's own block, in another call of its module. All calls share the code.
     fn is_in_other_call(&self, old: &Placed<'_>, to: &Address) -> bool {
         call_of(&old.address) != call_of(to)
@@ -271,7 +236,6 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             old.object.settings.contains_key(name) && new.settings.contains_key(name)
         };
         differences.any(|(name, difference)| is_in_both(&name) && tells_apart(&name, &difference))
-            || self.serves_another_object(old.object, new)
     }
 
     /// Whether the call that holds one address goes, the other comes, and no object in them differs.
@@ -326,6 +290,10 @@ fn provisioner_text<'a>(project: &'a Project<'a>, object: &Object) -> Vec<&'a st
         .collect()
 }
 
+fn has_other_key(from: &Address, to: &Address) -> bool {
+    matches!((from.last_key(), to.last_key()), (Some(InstanceKey::Key(before)), Some(InstanceKey::Key(after))) if before != after)
+}
+
 fn call_of(address: &Address) -> Address {
     Address(address.0[..address.0.len() - 1].to_vec())
 }
@@ -343,7 +311,11 @@ pub(super) fn certainly_differ(old: &Object, new: &Object) -> bool {
 
 /// Labels and descriptions change often, and tell no object from another.
 fn tells_apart(name: &str, difference: &Difference) -> bool {
-    difference.is_certain() && !matches!(name, "tags" | "labels" | "description")
+    difference.is_certain() && !is_label(name)
+}
+
+pub(super) fn is_label(argument: &str) -> bool {
+    matches!(argument, "tags" | "labels" | "description")
 }
 
 /// Whether an argument differs that is known to replace the object, so that a move would not keep it.
@@ -352,7 +324,7 @@ pub(super) fn must_be_replaced(old: &Object, new: &Object) -> bool {
     arguments::differences(old, new)
         .iter()
         .any(|(name, difference)| {
-            let replaces = matches!(provider, "null" | "random")
+            let replaces = matches!(provider, "null" | "random" | "local")
                 || provider == "terraform" && name == "triggers_replace";
             replaces
                 && matches!(difference.how, How::Value | How::Type)
@@ -362,12 +334,22 @@ pub(super) fn must_be_replaced(old: &Object, new: &Object) -> bool {
         })
 }
 
-/// In another module, the same code may read variables that are given other values.
+/// In another module, the same code may read other objects, and variables that are given other values.
 fn reads_other_inputs(old: &Object, new: &Object) -> bool {
     old.folder != new.folder
         && arguments::differences(old, new)
             .iter()
-            .any(|(_, difference)| is_between_inputs(difference))
+            .any(|(_, difference)| is_between_inputs(difference) || is_between_objects(difference))
+}
+
+/// Whether each value is an attribute that some object computes.
+pub(super) fn is_between_objects(difference: &Difference) -> bool {
+    [&difference.old, &difference.new]
+        .into_iter()
+        .flatten()
+        .filter(|value| matches!(value.cause(), Some(Cause::Apply(_))))
+        .count()
+        == 2
 }
 
 fn is_between_inputs(difference: &Difference) -> bool {

@@ -77,8 +77,7 @@ impl<'r, 'o, 'n> Homes<'r, 'o, 'n> {
         };
         let before = self.lists[0].element(self.revisions.old, old, *index);
         let after = self.lists[1].element(self.revisions.new, new, *index);
-        let has_same_name =
-            signature::of_name(old).is_some_and(|name| signature::of_name(new) == Some(name));
+        let has_same_name = signature::share_name(old, new);
         must_be_replaced(old, new)
             || !has_same_name && !before.is_empty() && !after.is_empty() && before != after
     }

@@ -8,9 +8,10 @@ mod doubts;
 mod homes;
 mod key_code;
 mod namesakes;
+mod neighbours;
 mod pairing;
 mod placement;
-mod readers;
+mod review;
 mod rivals;
 mod secrets;
 mod signature;
@@ -57,8 +58,8 @@ struct View {
     replay: Replay,
     /// From the root, in the order in which they were found.
     inferred: Vec<Inferred>,
-    /// The blocks whose inferred moves are not the sole ones possible.
-    contested: Vec<Declaration>,
+    /// The blocks whose inferred moves do not hold.
+    doubtful: BTreeSet<Declaration>,
     warnings: Vec<Warning>,
 }
 

@@ -33,22 +33,26 @@ impl Namesakes {
         }
     }
 
-    /// Whether some other new object has an address that is more like the old one's.
+    /// Whether some other object has an address that is more like that of one of a pair.
     pub fn outweigh(&self, from: &Address, to: &Address) -> bool {
         let Some((old, new)) = find(&self.lost, from).zip(find(&self.created, to)) else {
             return false;
         };
-        let others = || self.created.iter().filter(|other| other.class == old.class);
-        let similarity = |other: &Entry| {
-            let label = |entry: &Entry| entry.address.0.last().map(|step| step.name.clone());
-            (
-                strsim::sorensen_dice(&old.text, &other.text),
-                label(old) == label(other),
-            )
-        };
-        others().any(|other| !other.has_twin)
-            && others().any(|other| similarity(other) > similarity(new))
+        has_better_match(old, new, &self.created) || has_better_match(new, old, &self.lost)
     }
+}
+
+fn has_better_match(own: &Entry, partner: &Entry, candidates: &[Entry]) -> bool {
+    let others = || candidates.iter().filter(|other| other.class == own.class);
+    let similarity = |other: &Entry| {
+        let label = |entry: &Entry| entry.address.0.last().map(|step| step.name.clone());
+        (
+            strsim::sorensen_dice(&own.text, &other.text),
+            label(own) == label(other),
+        )
+    };
+    others().any(|other| !other.has_twin)
+        && others().any(|other| similarity(other) > similarity(partner))
 }
 
 fn find<'e>(entries: &'e [Entry], address: &Address) -> Option<&'e Entry> {

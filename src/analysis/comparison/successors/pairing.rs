@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::doubts::Judge;
 use super::{Declaration, Inferred, View, declaration_of, placement, signature, warnings};
-use super::{rivals, secrets};
+use super::{review, secrets};
 use crate::analysis::comparison::affected::Affected;
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::changes::Matching;
@@ -45,7 +45,7 @@ pub(super) fn view<'o, 'n>(
     loop {
         let view = pair_up(&lister, written.clone(), handled, &barred)?;
         let mut mistaken = secrets::handed_to_others(&lister, &written, &view);
-        mistaken.extend(view.contested.iter().cloned());
+        mistaken.extend(view.doubtful.iter().cloned());
         if mistaken.is_empty() {
             return Some(view);
         }
@@ -76,10 +76,10 @@ fn pair_up(
         };
         if found.is_empty() {
             let warnings = warnings::of(revisions, &leftovers, &replay);
-            let contested = rivals::contested(revisions, &inferred, &leftovers);
+            let doubtful = review::doubtful_blocks(revisions, &inferred, &leftovers);
             return Some(View {
                 root: lister.pair.root.clone(),
-                contested,
+                doubtful,
                 old,
                 new,
                 replay,

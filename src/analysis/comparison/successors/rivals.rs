@@ -3,40 +3,36 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::doubts::is_between_objects;
 use super::pairing::{Leftovers, Placed, is_another_object};
-use super::{Declaration, Inferred, signature};
+use super::signature;
 use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::Object;
-use crate::model::{Address, InstanceKey, Project};
+use crate::analysis::comparison::values::Difference;
+use crate::model::{InstanceKey, Project, Symbol};
 
-/// The blocks whose inferred moves have a rival among the objects that are left over after all moves.
-pub(super) fn contested(
-    revisions: Revisions<'_, '_, '_>,
-    inferred: &[Inferred],
-    leftovers: &Leftovers<'_>,
-) -> Vec<Declaration> {
-    let pairs: BTreeMap<&Address, (&Object, &Object)> = leftovers
-        .kept
-        .iter()
-        .map(|&(old, new)| (&old.address, (old, new)))
-        .collect();
-    let (lost, created) = (by_class(&leftovers.lost), by_class(&leftovers.created));
-    let mut blocks = Vec::new();
-    for own in inferred {
-        let Some(&(old, new)) = pairs.get(&own.paired) else {
-            continue;
-        };
-        let class = signature::class(old);
-        let mut lost = lost.get(&class).into_iter().flatten();
-        let mut created = created.get(&class).into_iter().flatten();
-        if created.any(|other| is_rival(revisions.old, old, new, other))
-            || lost.any(|other| is_rival(revisions.new, new, old, other))
-        {
-            blocks.push(own.block.clone());
+/// The objects that are left over after all moves, by their class.
+pub(super) struct Rivals<'i> {
+    lost: BTreeMap<String, Vec<&'i Object>>,
+    created: BTreeMap<String, Vec<&'i Object>>,
+}
+
+impl<'i> Rivals<'i> {
+    pub fn of(leftovers: &Leftovers<'i>) -> Self {
+        Self {
+            lost: by_class(&leftovers.lost),
+            created: by_class(&leftovers.created),
         }
     }
-    blocks
+
+    pub fn contest(&self, revisions: Revisions<'_, '_, '_>, old: &Object, new: &Object) -> bool {
+        let class = signature::class(old);
+        let mut lost = self.lost.get(&class).into_iter().flatten();
+        let mut created = self.created.get(&class).into_iter().flatten();
+        created.any(|other| is_rival(revisions.old, old, new, other))
+            || lost.any(|other| is_rival(revisions.new, new, old, other))
+    }
 }
 
 fn by_class<'i>(objects: &[Placed<'i>]) -> BTreeMap<String, Vec<&'i Object>> {
@@ -51,7 +47,7 @@ fn by_class<'i>(objects: &[Placed<'i>]) -> BTreeMap<String, Vec<&'i Object>> {
 /// Whether `other` could be the counterpart of `own` in the place of its `partner`.
 fn is_rival<'a>(project: &'a Project<'a>, own: &Object, partner: &Object, other: &Object) -> bool {
     let block = partner.address.without_last_key();
-    // Among the instances of one block, the keys decide.
+    // Among the instances of one block, the most similar key has won already.
     if block == own.address.without_last_key() || block == other.address.without_last_key() {
         return false;
     }
@@ -62,36 +58,32 @@ fn is_rival<'a>(project: &'a Project<'a>, own: &Object, partner: &Object, other:
     {
         return false;
     }
-    let (in_partner, in_other) = (
-        differing_arguments(own, partner),
-        differing_arguments(own, other),
-    );
-    let name = signature::of_name(own);
-    if name.is_some() && name == signature::of_name(partner) {
-        return !in_partner.is_subset(&in_other);
+    let in_partner = BTreeSet::from_iter(arguments::differences(own, partner).iter().map(place));
+    let in_other = arguments::differences(own, other);
+    if signature::share_name(own, partner) {
+        return !in_partner.is_subset(&in_other.iter().map(place).collect());
     }
-    let mut only_in_other = in_other.difference(&in_partner);
-    !is_another_object(own, other)
-        && !only_in_other.any(|(argument, _)| points_at_object(project, own, argument))
+    let has_other_parent = in_other
+        .iter()
+        .any(|found| is_in_parent(project, own, found) && !in_partner.contains(&place(found)));
+    !is_another_object(own, other) && !has_other_parent
 }
 
-/// Whether an argument reads a resource or a call, and so tells what the object belongs to.
-fn points_at_object<'a>(project: &'a Project<'a>, object: &Object, argument: &str) -> bool {
+/// Whether what differs is the resource or the call that an object belongs to.
+fn is_in_parent<'a>(
+    project: &'a Project<'a>,
+    object: &Object,
+    (argument, difference): &(String, Difference),
+) -> bool {
     let Some(module) = project.module(&object.folder) else {
         return false;
     };
-    let references = module
-        .resolve(object.symbol())
-        .map_or(&[][..], |user| module.references_in(user));
-    references.iter().any(|(used, reference)| {
-        used.kind.has_state() && reference.node.top_item_name() == argument
-    })
+    let code = module.argument(object.symbol(), argument);
+    let read = code.and_then(|code| Symbol::starting_at(code.traversal_root()));
+    is_between_objects(difference) || read.is_some_and(|(symbol, _)| symbol.kind.has_state())
 }
 
-/// Each argument that differs, with the way to the part of it that does.
-fn differing_arguments(one: &Object, other: &Object) -> BTreeSet<(String, String)> {
-    let differences = arguments::differences(one, other).into_iter();
-    differences
-        .map(|(name, difference)| (name, format!("{:?}", difference.path)))
-        .collect()
+/// The argument that differs, and the way to the part of it that does.
+fn place((argument, difference): &(String, Difference)) -> String {
+    format!("{argument} {:?}", difference.path)
 }

@@ -93,6 +93,10 @@ pub(super) fn has_written_namesake<'a>(project: &'a Project<'a>, object: &Object
     name_of(own).is_some_and(|name| others.any(|other| name_of(other).as_ref() == Some(&name)))
 }
 
+pub(super) fn share_name(old: &Object, new: &Object) -> bool {
+    of_name(old).is_some_and(|name| of_name(new) == Some(name))
+}
+
 /// Whether both objects have a name, and not the same one.
 pub(super) fn names_differ(old: &Object, new: &Object) -> bool {
     let names = of_name(old).zip(of_name(new));
