@@ -426,7 +426,18 @@ fn claim(module: &Module<'_>, symbol: Symbol<'_>) -> Claim {
     }
 }
 
-fn check_editable(project: &Project<'_>, path: &str) -> Result<(), Refusal> {
+fn check_editable<'a>(project: &'a Project<'a>, path: &str) -> Result<(), Refusal> {
+    if let Some(place) = project.copier_of(path) {
+        let reason = format!(
+            "the fix has to edit {path}, whose text other code reads, so it is no module of its own"
+        );
+        let refusal = Refusal::new(
+            RefusalCode::NotEquivalent,
+            reason,
+            "make this change by hand",
+        );
+        return Err(refusal.located(place, "read here"));
+    }
     let fault = match project.sources.file(path) {
         Some(file) if file.is_encrypted() => Some("it is encrypted"),
         Some(file) if !file.is_exact() => Some("it cannot be read"),

@@ -79,19 +79,10 @@ impl<'a> Evaluator<'a> {
         if module.is_secret(variable) {
             value.marks.add(&Marks::SENSITIVE);
         }
-        if frame.deployment.is_some() && self.project.unseen_caller(module).is_some() {
-            let place = module
-                .declaration(variable)
-                .map(|block| block.location().to_string())
-                .unwrap_or_default();
-            value = value.marked(
-                &Origin {
-                    place,
-                    subject: variable.to_string(),
-                    trust: Trust::Callers,
-                }
-                .into(),
-            );
+        if let Some(block) = module.declaration(variable) {
+            value
+                .marks
+                .add(&self.marks_of_caller(instance, variable, block));
         }
         Ok(value)
     }

@@ -7,6 +7,7 @@ mod changed_files;
 mod evaluator;
 mod expansion;
 mod inputs;
+mod other_roots;
 mod possible;
 mod references;
 mod symbolic;

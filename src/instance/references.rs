@@ -144,6 +144,15 @@ impl<'a> InstanceScope<'_, 'a> {
         let Some(root) = self.evaluator.working_directory(self.instance) else {
             return Err(Cause::NoValue("path.root".to_owned()));
         };
+        let own = format!("{}/", self.evaluator.module_path(self.instance, root));
+        if own != "./"
+            && !format!("{}/", written.trim_start_matches("./")).starts_with(&own)
+            && self.evaluator.may_have_other_root(self.instance)
+        {
+            return Err(Cause::Outside(format!(
+                "{noun} of the calling root, which may be one that is not seen"
+            )));
+        }
         let storage = self.evaluator.project.sources.storage();
         path::join(root, written)
             .and_then(|joined| storage.resolve(&joined))
@@ -263,8 +272,8 @@ impl<'a> Evaluator<'a> {
         };
         match root.name() {
             "path" => {
-                let root = self.working_directory(instance);
-                let module = root.map(|root| self.module_path(instance, root));
+                let directory = self.working_directory(instance);
+                let module = directory.map(|directory| self.module_path(instance, directory));
                 object(&[
                     (
                         "module",
@@ -275,7 +284,8 @@ impl<'a> Evaluator<'a> {
                                 "path.module {}",
                                 path::relative(frame.top, frame.module.folder)
                             ),
-                        ),
+                        )
+                        .marked(&self.marks_of_path(instance, root)),
                     ),
                     ("root", ".".into()),
                     (
@@ -293,7 +303,12 @@ impl<'a> Evaluator<'a> {
                     frame.deployment.and_then(|it| it.workspace.as_deref()),
                     Cause::Workspace,
                     "terraform.workspace",
-                );
+                )
+                .marked(&self.marks_of_caller(
+                    instance,
+                    "terraform.workspace",
+                    root,
+                ));
                 let applying =
                     Value::unknown_of(Cause::Apply("terraform.applying".to_owned()), Type::Bool);
                 object(&[

@@ -15,11 +15,17 @@ static READ: LazyLock<Option<Regex>> = LazyLock::new(|| {
 static OWN_KIND: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"\.(?:tfvars|tf|tofu)(?:\.json)?""#).ok());
 
+/// A path that leads up from the module to a directory, which code may read through a local.
+static DIRECTORY_ABOVE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"(?-u)path\.(?:module|root)\)?\}((?:/\.\.)+/[\w/-]+")"#).ok());
+
 const ENDINGS: [&str; 5] = [".tf", ".tofu", ".tfvars", ".hcl", ".json"];
 
 pub(super) struct DataPath {
     /// The parts of the path that are written out.
     words: Vec<String>,
+    /// The last word is the end of the path.
+    has_ending: bool,
     /// It starts at `path.module`, and does not go up.
     stays_inside: bool,
 }
@@ -29,7 +35,18 @@ impl DataPath {
         let mut found = Vec::new();
         for read in READ.iter().flat_map(|pattern| pattern.captures_iter(bytes)) {
             let is_directory = &read[1] == b"fileset(" || read[1].starts_with(b"source_dir");
-            found.extend(Self::of(&String::from_utf8_lossy(&read[2]), is_directory));
+            // JSON escapes the quotes.
+            let line = String::from_utf8_lossy(&read[2]).replace("\\\"", "\"");
+            found.extend(Self::of(&line, is_directory));
+        }
+        for above in DIRECTORY_ABOVE
+            .iter()
+            .flat_map(|pattern| pattern.captures_iter(bytes))
+        {
+            found.extend(Self::of(
+                &format!("\"{}", String::from_utf8_lossy(&above[1])),
+                true,
+            ));
         }
         for ending in OWN_KIND.iter().flat_map(|pattern| pattern.find_iter(bytes)) {
             let is_of_path = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_./-".contains(byte);
@@ -51,26 +68,32 @@ impl DataPath {
     }
 
     fn of(line: &str, is_directory: bool) -> Option<Self> {
-        // The arguments end at a parenthesis that closes the call, or at the variables of a template.
-        let arguments = line.split(')').next()?.split(", {").next()?;
+        let arguments = without_placeholders(arguments_in(line));
         let quoted = arguments.split('"').skip(1).step_by(2);
-        let literal = quoted
+        let literal: Vec<&str> = quoted
             .flat_map(|text| text.split("${"))
-            .map(|part| part.rsplit('}').next().unwrap_or_default());
+            .map(|part| part.rsplit('}').next().unwrap_or_default())
+            .collect();
         let words: Vec<&str> = literal
+            .iter()
             .flat_map(|text| text.split(['/', '*']))
             .filter(|word| !matches!(*word, "" | "." | ".."))
             .collect();
-        let is_own_directory = is_directory && words.is_empty() && arguments.contains("local.");
-        let stays_inside =
-            (arguments.contains("path.module") || is_own_directory) && !arguments.contains("..");
-        let may_be_code = match words.last() {
-            Some(last) if last.contains('.') => ENDINGS.iter().any(|ending| last.ends_with(ending)),
-            Some(_) => is_directory,
-            None => is_directory && stays_inside && !arguments.contains("var."),
+        let starts_here =
+            words.is_empty() && (arguments.contains("local.") || arguments.contains("path.root"));
+        let stays_inside = (arguments.contains("path.module") || is_directory && starts_here)
+            && !arguments.contains("..");
+        let is_open = is_directory && literal.last().is_some_and(|text| text.ends_with('*'));
+        let ending = words.last().filter(|last| last.contains('.') && !is_open);
+        let may_be_code = match ending {
+            Some(last) => ENDINGS.iter().any(|ending| last.ends_with(ending)),
+            None => {
+                is_directory && (!words.is_empty() || stays_inside && !arguments.contains("var."))
+            }
         };
         may_be_code.then(|| Self {
-            words: words.into_iter().map(str::to_owned).collect(),
+            has_ending: ending.is_some(),
+            words: words.iter().map(|word| (*word).to_owned()).collect(),
             stays_inside,
         })
     }
@@ -79,11 +102,29 @@ impl DataPath {
         let ends_alike = self
             .words
             .last()
-            .is_none_or(|last| !last.contains('.') || file.ends_with(last));
+            .is_none_or(|last| !self.has_ending || file.ends_with(last));
         ends_alike
             && self.words.iter().all(|word| file.contains(word))
             && (!self.stays_inside || path::is_within(file, folder))
     }
+}
+
+/// The arguments end at the parenthesis that closes the call, or at the variables of a template.
+fn arguments_in(line: &str) -> &str {
+    let mut depth = 0;
+    let end = line.find(|own| {
+        depth += i32::from(own == '(') - i32::from(own == ')');
+        depth < 0
+    });
+    let arguments = &line[..end.unwrap_or(line.len())];
+    arguments
+        .split_once(", {")
+        .map_or(arguments, |(start, _)| start)
+}
+
+/// The verbs of `format` stand for any text.
+fn without_placeholders(arguments: &str) -> String {
+    arguments.replace("%s", "${}").replace("%v", "${}")
 }
 
 impl<'a> Project<'a> {

@@ -11,6 +11,7 @@ mod cli_arguments;
 mod companions;
 mod computed_sources;
 mod constants;
+mod copied_code;
 mod data_files;
 mod data_paths;
 mod declaration;

@@ -1,5 +1,6 @@
 //! One frozen view of a workspace. Modules are parsed and indexed when something first asks for them.
 
+use super::copied_code::CodeRead;
 use super::data_paths::DataPath;
 use super::possible_calls::PossibleCalls;
 use super::role::is_of_unknown_kind;
@@ -47,6 +48,7 @@ pub struct Project<'a> {
     pub(super) stray_var_files: OnceLock<Vec<&'a str>>,
     units: OnceLock<Vec<Unit<'a>>>,
     pub(super) mentions: OnceLock<Mentions<'a>>,
+    pub(super) code_reads: OnceLock<Vec<CodeRead>>,
     pub(super) data_paths: OnceLock<Vec<(&'a str, &'a DataPath)>>,
     pub(super) possible_calls: OnceLock<PossibleCalls<'a>>,
     /// Each module's folder with a test file.
@@ -94,6 +96,7 @@ impl<'a> Project<'a> {
             ownerless_var_files,
             stray_var_files: OnceLock::new(),
             mentions: OnceLock::new(),
+            code_reads: OnceLock::new(),
             data_paths: OnceLock::new(),
             possible_calls: OnceLock::new(),
             tests_from_elsewhere: OnceLock::new(),

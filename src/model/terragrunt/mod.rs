@@ -19,7 +19,7 @@ pub(super) use commands::CommandLine;
 pub(super) use generate::Generated;
 use inputs::InputPart;
 pub(super) use inputs::{input_parts, private_local};
-use reader::Reader;
+use reader::{CHECKOUT, Reader};
 use variables::Supplies;
 
 use super::Role;
@@ -267,6 +267,26 @@ impl<'a> Unit<'a> {
             .files()
             .chain(above.filter_map(|path| self.workspace.hcl_file(path)));
         readers.any(|reader| reader.text().contains(&ending))
+    }
+
+    /// The files that a path in its code may name, from the workspace. One that starts with an unknown part stays as it is.
+    pub(super) fn paths_named_by(&self, code: Node<'a>) -> Vec<String> {
+        let mut paths = Vec::new();
+        for written in self.reader(code.file()).spellings(code) {
+            match written.strip_prefix(CHECKOUT) {
+                _ if written.contains(UNKNOWN) => paths.push(written),
+                Some(rest) => paths.extend(path::join("", rest.trim_start_matches('/'))),
+                None => {
+                    let folders = [self.folder, path::folder(code.file().path())];
+                    paths.extend(
+                        folders
+                            .iter()
+                            .filter_map(|folder| path::join(folder, &written)),
+                    );
+                }
+            }
+        }
+        paths
     }
 }
 

@@ -21,6 +21,21 @@ pub fn note_changed_calls<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, moved: &[
     }
 }
 
+/// The engines disagree on the value of a repeated call whose module has no outputs.
+pub fn check_has_outputs<'a>(
+    cx: &Context<'a>,
+    call: Symbol<'a>,
+    read: Node<'a>,
+) -> Result<(), Refusal> {
+    let callee = cx.project.callee(cx.module, call);
+    if callee.is_none_or(|callee| callee.blocks("output").next().is_some()) {
+        return Ok(());
+    }
+    let reason = format!("{call} is read as a value, but its module has no outputs");
+    let remedy = "give the module an output, or use depends_on there, and run again";
+    Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(read, "read here"))
+}
+
 /// Reads an address that does not exist yet. Text that is no address is a name for one like `model`, which may not be legal.
 pub fn new_address<'t>(text: &'t str, model: Symbol<'t>) -> Symbol<'t> {
     Symbol::parse(text).unwrap_or(Symbol {

@@ -18,6 +18,7 @@ use crate::model::{
     self, Binder, InstanceKey, Module, Reference, Role, Symbol, SymbolKind, Usage, free_variables,
     is_builtin_field,
 };
+use crate::refactor::operations::addresses::checks::check_has_outputs;
 use crate::syntax::{Expr, Kind, Node, SourceFile, quote};
 
 pub struct Readers<'r, 'a> {
@@ -179,6 +180,7 @@ impl<'a> Readers<'_, 'a> {
             }
             return Ok(());
         }
+        check_has_outputs(self.cx, self.plan.symbol, node)?;
         self.plan.check_copy_to(node)?;
         let read = Read {
             plan: Rc::clone(&self.plan),

@@ -16,7 +16,7 @@ use self::fault::{Fault, FaultKind, Verdict};
 use self::scan::Scan;
 use crate::analysis::{Context, templates};
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::model::Project;
+use crate::model::{Project, path};
 use crate::refactor::unread::check_only_rendered;
 use crate::refactor::{Operation, Parameter, ParameterKind, Request, Rewrites, Target};
 use crate::syntax::{Location, SourceFile, Span};
@@ -31,7 +31,7 @@ pub const FILE: Operation = Operation {
     )],
     holes: &[],
     rewrites: Rewrites::Proved,
-    run: |cx, draft, request| repair(cx, draft, request, request.target.file()),
+    run: repair_file,
 };
 
 pub const TEMPLATE: Operation = Operation {
@@ -46,6 +46,29 @@ pub const TEMPLATE: Operation = Operation {
     rewrites: Rewrites::Proved,
     run: repair_templates,
 };
+
+/// A template need not parse as configuration, whatever its name.
+fn repair_file<'a>(
+    cx: &Context<'a>,
+    draft: &mut Draft<'a>,
+    request: &Request<'_, 'a>,
+) -> Result<(), Refusal> {
+    let file = request.target.file();
+    repair(cx, draft, request, file)?;
+    let mut readers = cx.project.readers_of_code(file.path());
+    match readers.find(|reader| *reader != path::folder(file.path())) {
+        Some(reader) if !draft.is_idle() => {
+            let reason = format!(
+                "the module in {} may read {} as a template",
+                path::display(reader),
+                file.path()
+            );
+            let remedy = "give a template a name that ends in .tftpl, or repair the file by hand";
+            Err(Refusal::new(RefusalCode::NeedsDecision, reason, remedy))
+        }
+        _ => Ok(()),
+    }
+}
 
 fn repair_templates<'a>(
     cx: &Context<'a>,
