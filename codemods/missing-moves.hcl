@@ -18,12 +18,14 @@ doc = <<-MD
   A `random` or `tls` resource that code reads is paired only if the move lets some reader keep its value, so that one
   user's password is not handed to another.
 
-  A pair must be the only one possible. If another block of the type comes or goes without a partner, that may be the true
-  successor after an edit. The pair then holds only if a name, or an argument that reads another resource, rules that block out.
-  An object without a name is not paired if something reads only the old block, and something else only the new one. No object
-  is paired with one that reads another resource in the place of one that stays, or that has `prevent_destroy` and other arguments.
-  Among the instances of one block, equal values do not count where another key is more similar.
-  A whole block or call is moved only if none of its objects would land on another, or leave the reach of a `removed` block.
+  Once all pairs are found, each is looked at again, also from the module's callers. It gets only a warning if:
+
+  - another block of the type comes or goes without a partner, and may be the true successor after an edit. A name, or an
+    argument that reads another resource, can rule that block out. Among the instances of one block, the most similar key wins.
+  - the new object reads something in the place of what the old one read, which stays. A name may hold only within a parent.
+  - it has no name, and something reads only the old object and something else only the new one, or a reader turns to another.
+  - the move could fail the plan through `prevent_destroy`, fire a `replace_triggered_by`, or turn an `import` off.
+  - a whole block or call would take one of its objects to the place of another, or out of the reach of a `removed` block.
 
   It writes the fewest blocks, each in the innermost module where it holds for every caller. Otherwise it warns, and
   shows the likeliest block:

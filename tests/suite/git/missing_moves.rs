@@ -1250,3 +1250,87 @@ fn no_move_takes_an_object_to_where_prevent_destroy_may_fail_the_plan() {
         ["needs-decision"]
     );
 }
+
+#[test]
+fn no_move_makes_the_plan_worse() {
+    let protected = |label, rows| {
+        block(
+            label,
+            &(keyed(rows) + "; lifecycle { prevent_destroy = true }"),
+        )
+    };
+    let triggered = |label: &str, version| {
+        block(
+            label,
+            &format!("input = {{ name = \"settings\", version = {version} }}"),
+        ) + &block(
+            "vm",
+            &format!("lifecycle {{ replace_triggered_by = [terraform_data.{label}] }}"),
+        )
+    };
+    let import = "import {\nto = terraform_data.b[\"y\"]\nid = \"other\"\n}\n";
+    assert_no_move(&protected("a", "x = 1, y = 2"), &protected("b", "x = 1"));
+    assert_no_move(&triggered("a", 1), &triggered("b", 2));
+    assert_no_move(
+        &block("a", &keyed("x = 1, y = 2")),
+        &(block("b", &keyed("x = 1, y = 2")) + import),
+    );
+}
+
+#[test]
+fn an_instance_or_a_part_of_a_variable_tells_whose_an_object_is() {
+    let host = |disk| {
+        block(
+            "db",
+            &format!("input = {{ name = \"db\", disk = terraform_data.{disk}.id }}"),
+        )
+    };
+    let admin = |label, database| {
+        block("db", &keyed("orders = 1, billing = 2"))
+            + &block(
+                label,
+                &format!(
+                    "input = {{ name = \"admin\", of = terraform_data.db[\"{database}\"].id }}"
+                ),
+            )
+    };
+    let grant = |label| {
+        "variable \"team\" {}\n".to_owned()
+            + &block(
+                label,
+                &format!("for_each = var.team.{label}; input = each.key"),
+            )
+    };
+    assert_no_move(
+        &(block("disk", "input = 10") + &host("disk")),
+        &(block("disk", &keyed("data = 20, logs = 10")) + &host("disk[\"data\"]")),
+    );
+    assert_no_move(&admin("a", "orders"), &admin("b", "billing"));
+    assert_no_move(&grant("readers"), &grant("auditors"));
+}
+
+#[test]
+fn a_caller_or_another_root_may_have_the_successor() {
+    let (cache, logs) = (block("cache", "input = 10"), block("logs", "input = 10"));
+    let caller = call("app", "./m", "");
+    let hoisted = verdicts_in(
+        &[("main.tf", &caller), ("m/main.tf", &cache)],
+        &[
+            ("main.tf", &(caller.clone() + &cache)),
+            ("m/main.tf", &logs),
+        ],
+    );
+    let taken = verdicts_in(
+        &[("a/main.tf", &cache), ("b/main.tf", &block("other", ""))],
+        &[
+            ("a/main.tf", &logs),
+            ("b/main.tf", &(block("other", "") + &cache)),
+        ],
+    );
+    for found in [hoisted, taken] {
+        assert!(
+            !found.is_empty() && !found.contains(&"cache>logs".to_owned()),
+            "{found:?}"
+        );
+    }
+}

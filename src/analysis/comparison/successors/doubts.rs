@@ -14,8 +14,9 @@ use crate::analysis::comparison::replay::{self, Replay};
 use crate::analysis::comparison::values::Difference;
 use crate::analysis::comparison::values::How;
 use crate::eval::{Cause, Value};
-use crate::model::{Address, InstanceKey, Project, implied_provider};
+use crate::model::{Address, InstanceKey, Project, Symbol, free_variables, implied_provider};
 use crate::syntax::{Kind, Node};
+use std::collections::BTreeSet;
 
 pub(super) struct Judge<'j, 'o, 'n, 'i> {
     revisions: Revisions<'j, 'o, 'n>,
@@ -62,7 +63,8 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                     || may_be_scoped && certainly_differ(old.object, new))
             }
             Likeness::Code => {
-                !self.call_goes_elsewhere(old, to)
+                !self.repeats_over_something_else(old.object, new)
+                    && !self.call_goes_elsewhere(old, to)
                     && !self.namesakes.outweigh(&old.address, to)
                     && !self.is_in_other_call(old, to)
                     && !self.differs_only_by_key(old, new)
@@ -70,7 +72,9 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                     && !reads_other_inputs(old.object, new)
             }
             Likeness::Readers => {
-                !self.differs_only_by_key(old, new) && !certainly_differ(old.object, new)
+                !self.repeats_over_something_else(old.object, new)
+                    && !self.differs_only_by_key(old, new)
+                    && !certainly_differ(old.object, new)
             }
             Likeness::AllInstances | Likeness::Values
                 if signature::of_name(new).is_some() && !self.is_name_shared(old, new) =>
@@ -78,7 +82,8 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                 true
             }
             Likeness::AllInstances | Likeness::Values => {
-                !self.differs_only_by_key(old, new)
+                !self.repeats_over_something_else(old.object, new)
+                    && !self.differs_only_by_key(old, new)
                     && !self.call_goes_elsewhere(old, to)
                     && !self.namesakes.outweigh(&old.address, to)
                     && (!self.is_in_other_call(old, to) || self.is_call_alike(&old.address, to))
@@ -141,6 +146,22 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             kept.address.without_last_key() == new.address.without_last_key()
                 && signature::of_values(kept) == signature::of_values(new)
         })
+    }
+
+    /// Whether two blocks of one module have unknown instances, by other code over the same declarations.
+    fn repeats_over_something_else(&self, old: &Object, new: &Object) -> bool {
+        let (before, after) = (&old.existence, &new.existence);
+        if old.folder != new.folder
+            || old.symbol() == new.symbol()
+            || before.is_certain()
+            || after.is_certain()
+            || before.is_same(after)
+        {
+            return false;
+        }
+        let (old_code, sources) = repetition(self.revisions.old, old);
+        let (new_code, new_sources) = repetition(self.revisions.new, new);
+        old_code != new_code && sources == new_sources
     }
 
     /// A name that an object which stays has too does not tell which one this is.
@@ -292,6 +313,22 @@ fn provisioner_text<'a>(project: &'a Project<'a>, object: &Object) -> Vec<&'a st
 
 fn has_other_key(from: &Address, to: &Address) -> bool {
     matches!((from.last_key(), to.last_key()), (Some(InstanceKey::Key(before)), Some(InstanceKey::Key(after))) if before != after)
+}
+
+/// The text of a block's `count` or `for_each`, and the names that it reads.
+fn repetition<'a>(project: &'a Project<'a>, object: &Object) -> (String, BTreeSet<String>) {
+    let code = project
+        .module(&object.folder)
+        .and_then(|module| module.repeater(module.resolve(object.symbol())?));
+    let read = code
+        .into_iter()
+        .flat_map(free_variables)
+        .filter_map(Symbol::starting_at);
+    (
+        code.map(|code| code.text().split_whitespace().collect())
+            .unwrap_or_default(),
+        read.map(|(symbol, _)| symbol.to_string()).collect(),
+    )
 }
 
 fn call_of(address: &Address) -> Address {

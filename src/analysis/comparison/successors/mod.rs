@@ -5,6 +5,7 @@
 
 mod counted_lists;
 mod doubts;
+mod harm;
 mod homes;
 mod key_code;
 mod namesakes;
@@ -33,6 +34,8 @@ use crate::eval::Marks;
 use crate::model::{Address, Assumption, Module, Project, Symbol};
 use crate::syntax::Node;
 
+use pairing::Leftovers;
+use review::Review;
 pub use warnings::{Warning, WarningKind};
 
 /// What is missing, by the directory and the name of the block in the new revision that it is about.
@@ -83,6 +86,10 @@ struct Search<'r, 'o, 'n> {
     changed_blocks: BTreeSet<Declaration>,
     /// The blocks that each move for any inputs keeps.
     kept_for_any_inputs: Vec<BTreeSet<Declaration>>,
+    /// Each block that a placed move has paired, with the blocks that the move keeps.
+    paired: BTreeMap<Declaration, BTreeSet<Declaration>>,
+    /// Those of them for which a caller or another root shows another successor. Nothing pairs them.
+    refuted: BTreeSet<Declaration>,
     /// Those whose moves the values of a deployment speak against. Only the deployments, with their defaults, may pair them.
     contradicted: BTreeSet<Declaration>,
     found: MissingMoves,
@@ -93,9 +100,24 @@ impl MissingMoves {
     pub fn of(revisions: Revisions<'_, '_, '_>) -> Self {
         let reach = Reach::of(revisions, Listing::Affected);
         let deployments = deployments::pairs(revisions, &reach.roots);
-        let mut search = Search::run(revisions, &reach.by_code, &deployments, BTreeSet::new());
-        if !search.contradicted.is_empty() {
-            search = Search::run(revisions, &reach.by_code, &deployments, search.contradicted);
+        let run = |contradicted, refuted| {
+            Search::run(
+                revisions,
+                &reach.by_code,
+                &deployments,
+                contradicted,
+                refuted,
+            )
+        };
+        let mut search = run(BTreeSet::new(), BTreeSet::new());
+        // A block that is left unpaired may be the rival of another.
+        let mut doubts = 0;
+        while search.contradicted.union(&search.refuted).count() > doubts {
+            doubts = search.contradicted.union(&search.refuted).count();
+            search = run(
+                search.contradicted.clone(),
+                &search.refuted - &search.contradicted,
+            );
         }
         for warning in search.warnings {
             let own = search.found.0.entry(warning.block.clone()).or_default();
@@ -130,12 +152,15 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
         folders: &BTreeSet<String>,
         deployments: &[Pair<'o, 'n>],
         contradicted: BTreeSet<Declaration>,
+        refuted: BTreeSet<Declaration>,
     ) -> Self {
         let mut search = Self {
             revisions,
             placed: BTreeMap::new(),
             changed_blocks: BTreeSet::new(),
             kept_for_any_inputs: Vec::new(),
+            paired: BTreeMap::new(),
+            refuted,
             contradicted,
             found: MissingMoves::default(),
             warnings: Vec::new(),
@@ -170,11 +195,12 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
                         &affected,
                         &self.placed,
                         &handled,
-                        self.contradicted.clone(),
+                        &self.contradicted | &self.refuted,
                         false,
                     )
                 })
                 .collect();
+            self.review_placed(&views);
             for mut view in views {
                 let own_blocks = view
                     .old
@@ -196,6 +222,19 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
                     .extend(view.inferred.iter().map(|inferred| inferred.keeps.clone()));
                 self.place(vec![view]);
             }
+        }
+    }
+
+    /// Holds the moves of the modules below to what their callers show.
+    fn review_placed(&mut self, views: &[View]) {
+        if self.paired.is_empty() {
+            return;
+        }
+        for view in views {
+            let leftovers = view.leftovers();
+            self.refuted.extend(
+                Review::new(self.revisions, &leftovers, &view.replay).refuted(&self.paired),
+            );
         }
     }
 
@@ -244,6 +283,7 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
             .contains(&Assumption::Defaults);
         for takes_defaults in [is_granted, true] {
             let views = self.deployment_views(&pairs, takes_defaults);
+            self.review_placed(&views);
             for misplaced in views.iter().flat_map(View::misplaced_blocks) {
                 let moves = self
                     .kept_for_any_inputs
@@ -256,6 +296,7 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
             }
             let has_doubts = views.iter().any(View::has_unknown_keys);
             let elsewhere = warnings::between_roots(&views);
+            self.refuted.extend(rivals::in_other_roots(&views));
             self.place(views);
             self.warnings.extend(elsewhere);
             // Defaults may speak against a move too.
@@ -288,9 +329,9 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
     /// A move out of a block that stays holds for each deployment of its root, so those are then listed whole.
     fn deployment_views(&self, pairs: &[&Pair<'o, 'n>], takes_defaults: bool) -> Vec<View> {
         let barred = if takes_defaults {
-            BTreeSet::new()
+            self.refuted.clone()
         } else {
-            self.contradicted.clone()
+            &self.contradicted | &self.refuted
         };
         let view = |pair: &Pair<'o, 'n>, affected: &Affected| {
             pairing::view(
@@ -351,6 +392,10 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
         for (inferred, (folder, addresses)) in placeable {
             self.warnings
                 .retain(|warning| !inferred.keeps.contains(&warning.declaration));
+            self.paired
+                .entry(inferred.block.clone())
+                .or_default()
+                .extend(inferred.keeps.iter().cloned());
             if known.insert((folder.clone(), addresses.clone())) {
                 self.placed
                     .entry(folder.clone())
@@ -372,6 +417,10 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
 }
 
 impl View {
+    fn leftovers(&self) -> Leftovers<'_> {
+        let matching = Matching::of(&self.old, &self.new, &self.replay);
+        Leftovers::of(matching, &self.replay, &self.new, &BTreeSet::new())
+    }
     /// The blocks of which a move takes an object to the place of another.
     fn misplaced_blocks(&self) -> BTreeSet<Declaration> {
         let misplaced = self

@@ -1,36 +1,110 @@
 //! What reads an object, and what it reads. Where other objects take their places, it belongs to something else.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::pairing::{Leftovers, Placed};
+use super::signature;
 use crate::analysis::comparison::Revisions;
+use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::Object;
-use crate::model::{Module, Project, Symbol, SymbolKind};
+use crate::eval::{Cause, Value};
+use crate::model::{Address, Module, Project, Symbol, SymbolKind};
 
-/// Whether something reads only the old object, and something else only the new one.
-pub(super) fn has_other_readers(
-    revisions: Revisions<'_, '_, '_>,
-    leftovers: &Leftovers<'_>,
-    old: &Object,
-    new: &Object,
-) -> bool {
-    let (before, after) = (
-        Readers::of(revisions.old, old),
-        Readers::of(revisions.new, new),
-    );
-    let (mut loses, mut gains) = (
-        before.has_any(&leftovers.lost),
-        after.has_any(&leftovers.created),
-    );
-    for (old, new) in &leftovers.kept {
-        let (did_read, does_read) = (before.has(old), after.has(new));
-        loses |= did_read && !does_read;
-        gains |= does_read && !did_read;
-    }
-    loses && gains
+pub(super) struct Neighbours<'r, 'o, 'n, 'i> {
+    revisions: Revisions<'r, 'o, 'n>,
+    leftovers: &'r Leftovers<'i>,
+    /// What has been found out about the readers of two blocks.
+    have_other_readers: RefCell<BTreeMap<(Address, Address), bool>>,
 }
 
-/// The resources and calls that read an object in its own instance of its module.
+impl<'r, 'o, 'n, 'i> Neighbours<'r, 'o, 'n, 'i> {
+    pub fn new(revisions: Revisions<'r, 'o, 'n>, leftovers: &'r Leftovers<'i>) -> Self {
+        Self {
+            revisions,
+            leftovers,
+            have_other_readers: RefCell::default(),
+        }
+    }
+
+    /// Whether something reads only the old object and something else only the new one, or a reader turns to another.
+    pub fn has_other_readers(&self, old: &Object, new: &Object) -> bool {
+        let blocks = (
+            old.address.without_last_key(),
+            new.address.without_last_key(),
+        );
+        *self
+            .have_other_readers
+            .borrow_mut()
+            .entry(blocks)
+            .or_insert_with(|| self.compare_readers(old, new))
+    }
+
+    fn compare_readers(&self, old: &Object, new: &Object) -> bool {
+        let before = Readers::of(self.revisions.old, old);
+        let after = Readers::of(self.revisions.new, new);
+        let mut loses = before.has_any(&self.leftovers.lost);
+        let mut gains = after.has_any(&self.leftovers.created);
+        for (was, is) in &self.leftovers.kept {
+            let (did_read, does_read) = (before.has(was), after.has(is));
+            if did_read
+                && other_objects_read(was, is).any(|block| block == old.symbol().to_string())
+            {
+                return true;
+            }
+            loses |= did_read && !does_read;
+            gains |= does_read && !did_read;
+        }
+        loses && gains
+    }
+
+    /// Whether the new object reads something in the place of what the old one read, which stays.
+    pub fn has_other_parent(&self, old: &Object, new: &Object) -> bool {
+        let has_name = signature::share_name(old, new);
+        let has_same_keys = old.existence.is_same(&new.existence);
+        if arguments::differences(old, new).is_empty() && (has_name || has_same_keys) {
+            return false;
+        }
+        let is_lost = |block: &String| {
+            self.leftovers
+                .lost
+                .iter()
+                .any(|lost| lost.object.symbol().to_string() == *block)
+        };
+        let variables_count = !has_name && (!has_same_keys || signature::names_differ(old, new));
+        let swapped = swapped_sources(self.revisions, old, new);
+        other_objects_read(old, new).any(|block| !is_lost(&block))
+            || swapped
+                .iter()
+                .any(|kind| variables_count || *kind != SymbolKind::Variable)
+    }
+}
+
+/// The blocks that an old object reads, where the new one reads the same attribute of another object of the type.
+fn other_objects_read(old: &Object, new: &Object) -> impl Iterator<Item = String> {
+    let differences = arguments::differences(old, new).into_iter();
+    differences.filter_map(|(_, difference)| {
+        let (block, attribute) = attribute_behind(difference.old.as_ref()?)?;
+        let (other, other_attribute) = attribute_behind(difference.new.as_ref()?)?;
+        (block.ty == other.ty && attribute == other_attribute).then(|| block.to_string())
+    })
+}
+
+/// The resource and the attribute that an unknown waits for.
+fn attribute_behind(value: &Value) -> Option<(Symbol<'_>, &str)> {
+    let Some(Cause::Apply(subject)) = value.cause() else {
+        return None;
+    };
+    let (block, attribute) = subject.rsplit_once('.')?;
+    Some((Symbol::parse(block)?, attribute))
+}
+
+fn holds_attribute_of(value: &Value, block: Symbol<'_>) -> bool {
+    attribute_behind(value).is_some_and(|(own, _)| own == block)
+        || value.parts().any(|part| holds_attribute_of(part, block))
+}
+
+/// What reads an object: by its code in the object's own module, and by its values anywhere.
 struct Readers<'o> {
     object: &'o Object,
     names: BTreeSet<String>,
@@ -56,6 +130,10 @@ impl<'o> Readers<'o> {
         let rest = other.address.0.strip_prefix(calls).unwrap_or_default();
         rest.first()
             .is_some_and(|step| self.names.contains(&step.name))
+            || other
+                .settings
+                .values()
+                .any(|setting| holds_attribute_of(&setting.value, self.object.symbol()))
     }
 
     fn has_any(&self, objects: &[Placed<'_>]) -> bool {
@@ -64,7 +142,7 @@ impl<'o> Readers<'o> {
 }
 
 /// The kinds of declaration that stay in a module, and of which the new block reads one in the place of another.
-pub(super) fn swapped_sources(
+fn swapped_sources(
     revisions: Revisions<'_, '_, '_>,
     old: &Object,
     new: &Object,

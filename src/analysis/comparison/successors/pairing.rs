@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::doubts::Judge;
+use super::review::Review;
+use super::secrets;
 use super::{Declaration, Inferred, View, declaration_of, placement, signature, warnings};
-use super::{review, secrets};
 use crate::analysis::comparison::affected::Affected;
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::changes::Matching;
@@ -76,7 +77,7 @@ fn pair_up(
         };
         if found.is_empty() {
             let warnings = warnings::of(revisions, &leftovers, &replay);
-            let doubtful = review::doubtful_blocks(revisions, &inferred, &leftovers);
+            let doubtful = Review::new(revisions, &leftovers, &replay).doubtful(&inferred);
             return Some(View {
                 root: lister.pair.root.clone(),
                 doubtful,

@@ -3,109 +3,105 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::counted_lists::CountedLists;
-use super::doubts::is_label;
+use super::neighbours::Neighbours;
 use super::pairing::Leftovers;
 use super::rivals::Rivals;
-use super::{Declaration, Inferred, declaration_of, neighbours, signature};
+use super::{Declaration, Inferred, declaration_of, harm, signature};
+use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::inventory::Object;
-use crate::analysis::comparison::{Revisions, arguments};
-use crate::model::{Address, InstanceKey, Project, SymbolKind};
+use crate::analysis::comparison::replay::Replay;
+use crate::model::{Address, InstanceKey};
 
-/// The blocks whose inferred moves do not hold.
-pub(super) fn doubtful_blocks(
-    revisions: Revisions<'_, '_, '_>,
-    inferred: &[Inferred],
-    leftovers: &Leftovers<'_>,
-) -> BTreeSet<Declaration> {
-    let mut moved: BTreeMap<&Address, (&Object, &Object)> = BTreeMap::new();
-    let mut protected = BTreeSet::new();
-    for &(old, new) in &leftovers.kept {
-        if old.address != new.address {
-            moved.insert(&old.address, (old, new));
-            if may_stop_the_plan(revisions.new, old, new) {
-                protected.insert(declaration_of(old));
+pub(super) struct Review<'r, 'o, 'n, 'i> {
+    revisions: Revisions<'r, 'o, 'n>,
+    /// By the old address.
+    moved: BTreeMap<&'i Address, (&'i Object, &'i Object)>,
+    harmed: BTreeSet<Declaration>,
+    rivals: Rivals<'i>,
+    neighbours: Neighbours<'r, 'o, 'n, 'i>,
+    lists: CountedLists,
+}
+
+impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
+    pub fn new(
+        revisions: Revisions<'r, 'o, 'n>,
+        leftovers: &'r Leftovers<'i>,
+        replay: &Replay,
+    ) -> Self {
+        let moved = leftovers
+            .kept
+            .iter()
+            .filter(|(old, new)| old.address != new.address);
+        Self {
+            revisions,
+            moved: moved
+                .map(|&(old, new)| (&old.address, (old, new)))
+                .collect(),
+            harmed: harm::harmed_blocks(revisions.new, leftovers, replay),
+            rivals: Rivals::of(leftovers),
+            neighbours: Neighbours::new(revisions, leftovers),
+            lists: CountedLists::default(),
+        }
+    }
+
+    /// The blocks of those moves that were inferred here, and do not hold.
+    pub fn doubtful(&self, inferred: &[Inferred]) -> BTreeSet<Declaration> {
+        let mut blocks = BTreeSet::new();
+        for own in inferred {
+            // The move may be that of a call around the pair.
+            let around = self.moved.get(&own.addresses.0);
+            if !own.keeps.is_disjoint(&self.harmed)
+                || self
+                    .moved
+                    .get(&own.paired)
+                    .is_some_and(|(old, new)| self.doubts(old, new))
+                || around.is_some_and(|(old, new)| self.has_other_owner(old, new))
+            {
+                blocks.insert(own.block.clone());
             }
         }
-    }
-    let (rivals, lists) = (Rivals::of(leftovers), CountedLists::default());
-    let mut readers_seen = BTreeSet::new();
-    let mut blocks = BTreeSet::new();
-    for own in inferred {
-        let mut is_doubtful = !own.keeps.is_disjoint(&protected)
-            || moved
-                .get(&own.paired)
-                .is_some_and(|(old, new)| rivals.contest(revisions, old, new));
-        // The move may be that of a call around the pair.
-        for (old, new) in [&own.paired, &own.addresses.0]
-            .into_iter()
-            .filter_map(|address| moved.get(address))
-        {
-            let blocks = (
-                old.address.without_last_key(),
-                new.address.without_last_key(),
-            );
-            is_doubtful |= has_other_parent(revisions, old, new)
-                || !signature::share_name(old, new)
-                    && !keeps_key(revisions.old, &lists, old, new)
-                    && readers_seen.insert(blocks)
-                    && neighbours::has_other_readers(revisions, leftovers, old, new);
-        }
-        if is_doubtful {
-            blocks.insert(own.block.clone());
-        }
-    }
-    blocks
-}
-
-/// A protected object that has to be replaced fails the plan, and only its provider knows what replaces it.
-fn may_stop_the_plan<'a>(project: &'a Project<'a>, old: &Object, new: &Object) -> bool {
-    let Some(module) = project.module(&new.folder) else {
-        return false;
-    };
-    let setting = |name| {
-        let blocks = module.definitions(new.symbol()).iter();
         blocks
-            .flat_map(|block| block.blocks("lifecycle"))
-            .filter_map(|lifecycle| lifecycle.get(name))
-            .last()
-    };
-    setting("prevent_destroy").is_some_and(|value| value.text() != "false")
-        && (setting("replace_triggered_by").is_some()
-            || arguments::differences(old, new)
-                .iter()
-                .any(|(name, _)| !is_label(name)))
-}
+    }
 
-/// Whether the new key is the old one or the element that was counted, or the block only gains or loses `count`.
-fn keeps_key<'a>(
-    project: &'a Project<'a>,
-    lists: &CountedLists,
-    old: &Object,
-    new: &Object,
-) -> bool {
-    match (old.address.last_key(), new.address.last_key()) {
-        (Some(InstanceKey::Key(before)), Some(InstanceKey::Key(after))) => before == after,
-        (Some(InstanceKey::Index(index)), Some(InstanceKey::Key(key))) => {
-            lists.element(project, old, *index).contains(key)
+    /// Those of some blocks that were paired in their own module, and whose pairs do not hold for this caller.
+    pub fn refuted(
+        &self,
+        paired: &BTreeMap<Declaration, BTreeSet<Declaration>>,
+    ) -> BTreeSet<Declaration> {
+        let mut blocks = BTreeSet::new();
+        for (old, new) in self.moved.values() {
+            let block = declaration_of(old);
+            if let Some(keeps) = paired.get(&block)
+                && (!keeps.is_disjoint(&self.harmed) || self.doubts(old, new))
+            {
+                blocks.insert(block);
+            }
         }
-        (Some(InstanceKey::Key(_)), _) | (_, Some(InstanceKey::Key(_))) => false,
-        _ => old.address.without_last_key() == new.address.without_last_key(),
+        blocks
     }
-}
 
-/// Even a name may hold only within a parent.
-fn has_other_parent(revisions: Revisions<'_, '_, '_>, old: &Object, new: &Object) -> bool {
-    let has_name = signature::share_name(old, new);
-
-    if arguments::differences(old, new).is_empty()
-        && (has_name || old.existence.is_same(&new.existence))
-    {
-        return false;
+    fn doubts(&self, old: &Object, new: &Object) -> bool {
+        self.rivals.contest(self.revisions, old, new) || self.has_other_owner(old, new)
     }
-    let swapped = neighbours::swapped_sources(revisions, old, new);
-    let variables_count =
-        !has_name && (!old.existence.is_same(&new.existence) || signature::names_differ(old, new));
-    swapped
-        .iter()
-        .any(|kind| variables_count || *kind != SymbolKind::Variable)
+
+    /// Even a name may hold only within a parent. What has no name is known by its readers too.
+    fn has_other_owner(&self, old: &Object, new: &Object) -> bool {
+        self.neighbours.has_other_parent(old, new)
+            || !signature::share_name(old, new)
+                && !self.keeps_key(old, new)
+                && self.neighbours.has_other_readers(old, new)
+    }
+
+    /// Whether the new key is the old one or the element that was counted, or the block only gains or loses `count`.
+    fn keeps_key(&self, old: &Object, new: &Object) -> bool {
+        match (old.address.last_key(), new.address.last_key()) {
+            (Some(InstanceKey::Key(before)), Some(InstanceKey::Key(after))) => before == after,
+            (Some(InstanceKey::Index(index)), Some(InstanceKey::Key(key))) => self
+                .lists
+                .element(self.revisions.old, old, *index)
+                .contains(key),
+            (Some(InstanceKey::Key(_)), _) | (_, Some(InstanceKey::Key(_))) => false,
+            _ => old.address.without_last_key() == new.address.without_last_key(),
+        }
+    }
 }

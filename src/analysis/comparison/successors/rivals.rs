@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::doubts::is_between_objects;
 use super::pairing::{Leftovers, Placed, is_another_object};
-use super::signature;
+use super::{Declaration, View, declaration_of, signature};
 use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::Object;
@@ -33,6 +33,29 @@ impl<'i> Rivals<'i> {
         created.any(|other| is_rival(revisions.old, old, new, other))
             || lost.any(|other| is_rival(revisions.new, new, old, other))
     }
+}
+
+/// The blocks without a name that a move keeps in one root, while another root gains an object with their values.
+pub(super) fn in_other_roots(views: &[View]) -> BTreeSet<Declaration> {
+    let leftovers: Vec<Leftovers<'_>> = views.iter().map(View::leftovers).collect();
+    let mut gained: BTreeMap<_, BTreeSet<&String>> = BTreeMap::new();
+    for Placed { object, .. } in leftovers.iter().flat_map(|own| &own.created) {
+        gained
+            .entry(signature::of_values(object))
+            .or_default()
+            .insert(&object.folder);
+    }
+    let mut blocks = BTreeSet::new();
+    for (old, new) in leftovers.iter().flat_map(|own| &own.kept) {
+        if old.symbol() != new.symbol()
+            && signature::of_name(old).is_none()
+            && let Some(folders) = gained.get(&signature::of_values(old))
+            && folders.iter().any(|folder| **folder != new.folder)
+        {
+            blocks.insert(declaration_of(old));
+        }
+    }
+    blocks
 }
 
 fn by_class<'i>(objects: &[Placed<'i>]) -> BTreeMap<String, Vec<&'i Object>> {

@@ -8,7 +8,6 @@ use super::counted_lists::CountedLists;
 use super::pairing::{Leftovers, Placed};
 use super::{Declaration, Inferred, View, declaration_of, placement, signature};
 use crate::analysis::comparison::Revisions;
-use crate::analysis::comparison::changes::Matching;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::replay::Replay;
 use crate::eval::Digest;
@@ -251,17 +250,7 @@ pub(super) fn of_conflict(view: &View, inferred: &Inferred) -> Option<Warning> {
 
 /// The objects that one root loses and another gains. No `moved` block can follow those.
 pub(super) fn between_roots(views: &[View]) -> Vec<Warning> {
-    let leftovers: Vec<Leftovers<'_>> = views
-        .iter()
-        .map(|view| {
-            Leftovers::of(
-                Matching::of(&view.old, &view.new, &view.replay),
-                &view.replay,
-                &view.new,
-                &BTreeSet::new(),
-            )
-        })
-        .collect();
+    let leftovers: Vec<Leftovers<'_>> = views.iter().map(View::leftovers).collect();
     let mut lost: BTreeMap<String, Vec<(&View, &Placed<'_>)>> = BTreeMap::new();
     for (view, own) in iter::zip(views, &leftovers) {
         for old in &own.lost {
