@@ -21,6 +21,7 @@ rule "of-a-splat" {
   match   = element(_list[*][_steps], _index)
   when = (
     in_bounds(parent(_list), _index) && is_list(_list) && !may_hide_failure(parent(_list))
+    && !may_miss_attribute(parent(_list))
     && !(is_module_call(_list) && kind(_index) == "number")
   )
   replace = _list[_index][_steps]
@@ -30,7 +31,7 @@ rule "of-a-list" {
   match   = element(_list, _index)
   when = (
     !contains(["splat", "legacy-splat"], kind(_list)) && in_bounds(_list, _index)
-    && (!is_caught(this) || is_list(_list))
+    && (!is_caught(this) || is_list(_list)) && !may_miss_attribute(this)
     && !(is_module_call(_list) && kind(_index) == "number")
   )
   replace = _list[_index]

@@ -13,7 +13,7 @@ rule "then-index" {
   match   = (_list[*][_steps])[_index]
   when = (
     kind(parent(_list)) == "legacy-splat" && is_list(_list)
-    && !is_module_call(_list) && !may_hide_failure(parent(_list))
+    && !is_module_call(_list) && !may_hide_failure(parent(_list)) && !may_miss_attribute(parent(_list))
   )
   replace = _list[_index][_steps]
 }
@@ -21,7 +21,8 @@ rule "then-index" {
 rule "with-steps" {
   match   = _list[*][_steps]
   when = kind(this) == "legacy-splat" && (
-    kind(parent(this)) != "index" || !is_list(_list) || is_module_call(_list) || may_hide_failure(this)
+    kind(parent(this)) != "index" || !is_list(_list) || is_module_call(_list)
+    || may_hide_failure(this) || may_miss_attribute(this)
   )
   replace = _list[*][_steps]
 }

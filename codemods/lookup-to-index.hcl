@@ -13,6 +13,7 @@ rule "no-default" {
   match   = lookup(_map, _key)
   when = (
     !(is_module_call(_map) && contains(["string", "number"], kind(_key)))
+    && !may_miss_attribute(this)
     && (!is_sensitive(_key) || proven(has_type(_map, "map")))
     && (!is_caught(this) || proven(has_type(_key, "string") || has_type(_map, "map") || has_type(_map, "object")))
   )

@@ -20,6 +20,7 @@ pub mod reads;
 pub mod repetition;
 pub mod same_instances;
 mod sameness;
+pub mod schema;
 pub mod templates;
 pub mod visits;
 mod waits;

@@ -134,6 +134,8 @@ pub fn runs_on_destroy(code: Node<'_>) -> bool {
 
 /// Whether code stands in `try` or `can`, where an error is an answer.
 pub fn may_fail(code: Node<'_>) -> bool {
-    code.ancestors()
-        .any(|outer| outer.kind() == Kind::Call && matches!(outer.name(), "try" | "can"))
+    code.ancestors().any(|outer| {
+        outer.kind() == Kind::Call
+            && matches!(outer.name(), "try" | "can" | "core::try" | "core::can")
+    })
 }

@@ -32,6 +32,18 @@ impl Unit<'_> {
             })
     }
 
+    /// Whether the unit lays files of its own, or generated ones, over a folder below its module.
+    pub fn overlays(&self, folder: &str) -> bool {
+        let Some(inside) = self.inside_module(folder) else {
+            return false;
+        };
+        let mut generated = self.generated.iter().filter_map(|own| own.path.as_deref());
+        generated.any(|file| path::folder(file) == inside)
+            || self.root.as_deref() != Some(self.folder)
+                && path::join(self.folder, &inside)
+                    .is_some_and(|own| self.workspace.has_module(&own))
+    }
+
     /// Where it puts a file of this name beside its module's, in the place of the module's own, or leaves that out.
     pub(in crate::model) fn own_version_of(&self, name: &str) -> Option<Location> {
         let generated = self

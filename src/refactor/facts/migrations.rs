@@ -2,6 +2,7 @@
 
 use crate::analysis::Sensitivity;
 use crate::analysis::reads::{Read, Reads};
+use crate::analysis::schema;
 use crate::eval::Family;
 use crate::model;
 use crate::model::{
@@ -34,6 +35,12 @@ pub const FACTS: &[Fact] = &[
         parameters: &["splat"],
         answer: "Whether a splat stands in `try` or `can`, and may fail for some of its elements only.",
         ask: may_hide_failure,
+    },
+    Fact {
+        name: "may_miss_attribute",
+        parameters: &["x"],
+        answer: "Whether `x`, a splat or a call of `lookup` or `element`, stands in `try` or `can` and takes an attribute that a resource may not have.",
+        ask: may_miss_attribute,
     },
     Fact {
         name: "is_caught",
@@ -94,7 +101,41 @@ fn may_hide_failure<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a
             symbol.kind.has_attributes() || symbol.kind == SymbolKind::Module
         });
     let never_fails = || question.cx.generic_value(splat).items().is_some();
-    Some((model::may_fail(splat) && !is_attribute_of_block && !never_fails()).into())
+    // A branch that fails has no say in the type of its conditional.
+    let fails_in_branch = || {
+        splat.enclosing(Kind::Conditional).is_some()
+            && question.cx.generic_value(list).items().is_some()
+    };
+    Some(
+        ((model::may_fail(splat) || fails_in_branch()) && !is_attribute_of_block && !never_fails())
+            .into(),
+    )
+}
+
+fn may_miss_attribute<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
+    let code = question.code(0)?.unwrapped();
+    let (object, name) = match code.name() {
+        _ if code.kind() != Kind::Call => (
+            code.splat_source(),
+            code.splat_attribute().and_then(Node::step_name),
+        ),
+        "lookup" => (code.child(1)?, code.child(2)?.string()),
+        _ => (code.child(1)?, code.next_step().and_then(Node::step_name)),
+    };
+    let Some((block, start)) = Symbol::starting_at(object.traversal_root()) else {
+        return Some(false.into());
+    };
+    if !model::may_fail(code) || !block.kind.has_attributes() {
+        return Some(false.into());
+    }
+    let is_instance =
+        object == start || object.kind() == Kind::Index && object.target() == Some(start);
+    let may_miss = match name {
+        Some(name) if is_instance => !schema::has_attribute(question.cx.module, block, &name),
+        Some(_) => block.ty != "terraform_data",
+        None => code.kind() != Kind::Call,
+    };
+    Some(may_miss.into())
 }
 
 fn is_read_whole<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {

@@ -370,9 +370,15 @@ fn can_leave(code: Node<'_>) -> bool {
         .top_block()
         .is_some_and(|block| block.get("count").is_some());
     let may_be_skipped = has_count
-        || ["content", "connection", "precondition", "postcondition"]
-            .iter()
-            .any(|block| is_inside(code, block));
+        || [
+            "content",
+            "provisioner",
+            "connection",
+            "precondition",
+            "postcondition",
+        ]
+        .iter()
+        .any(|block| is_inside(code, block));
     !may_be_skipped || cannot_fail(code)
 }
 

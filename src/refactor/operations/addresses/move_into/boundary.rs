@@ -2,6 +2,7 @@
 
 use crate::analysis::Context;
 use crate::analysis::Sensitivity;
+use crate::analysis::schema;
 use crate::change::RefusalCode;
 use crate::change::layout::snake_case;
 use crate::change::{Draft, Refusal, names};
@@ -153,7 +154,7 @@ fn attribute_name<'a>(cx: &Context<'a>, symbol: Symbol<'a>, step: Node<'a>) -> O
     let exists = match symbol.kind {
         _ if !model::may_fail(step) => true,
         SymbolKind::Module => cx.project.callee(cx.module, symbol)?.output(name).is_some(),
-        _ => name == "id" || cx.module.argument(symbol, name).is_some(),
+        _ => schema::has_attribute(cx.module, symbol, name),
     };
     exists.then_some(name)
 }

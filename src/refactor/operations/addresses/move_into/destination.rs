@@ -279,12 +279,16 @@ fn check_vacant(cx: &Context<'_>, folder: &str) -> Result<(), Refusal> {
 /// Terragrunt runs the engine in a copy of a part of the workspace.
 fn check_copied(cx: &Context<'_>, folder: &str) -> Result<(), Refusal> {
     for module in cx.project.with_outer_modules(cx.module) {
-        if let Some(unit) = cx.project.units(module).find(|unit| !unit.copies(folder)) {
+        if let Some(unit) = cx
+            .project
+            .units(module)
+            .find(|unit| !unit.copies(folder) || unit.overlays(folder))
+        {
             let reason = format!(
-                "Terragrunt would not copy {folder} for {}",
+                "Terragrunt would not copy {folder} as it is for {}",
                 unit.own_file().path()
             );
-            let remedy = "give --source a folder below this module";
+            let remedy = "give --source another folder below this module";
             return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy));
         }
     }
