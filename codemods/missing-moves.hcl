@@ -24,8 +24,11 @@ doc = <<-MD
     argument that reads another resource, can rule that block out. Among the instances of one block, the most similar key wins.
   - the new object reads something in the place of what the old one read, which stays. A name may hold only within a parent.
   - it has no name, and something reads only the old object and something else only the new one, or a reader turns to another.
-  - the move could fail the plan through `prevent_destroy`, fire a `replace_triggered_by`, or turn an `import` off.
+  - the move would turn an `import` off.
   - a whole block or call would take one of its objects to the place of another, or out of the reach of a `removed` block.
+
+  A move keeps the object, so the rest of the change then acts on it as it would without the rename. An edit may update or
+  replace it, fire a `replace_triggered_by`, or be stopped by `prevent_destroy`.
 
   It writes the fewest blocks, each in the innermost module where it holds for every caller. Otherwise it warns, and
   shows the likeliest block:

@@ -150,4 +150,14 @@ impl<'a> Project<'a> {
             .filter(move |(folder, data)| data.may_name(folder, file))
             .map(|(folder, _)| *folder)
     }
+
+    /// Whether a var file has the name of another among its values, which code may then read as data.
+    pub fn is_named_by_a_var_file(&self, file: &str) -> bool {
+        let name = format!("{}\"", path::file_name(file));
+        let has_name = |text: &[u8]| String::from_utf8_lossy(text).contains(&name);
+        Role::of(file) == Role::VarFile
+            && self.sources.below("").any(|(other, role)| {
+                role == Role::VarFile && self.sources.peek(other, has_name).unwrap_or(true)
+            })
+    }
 }

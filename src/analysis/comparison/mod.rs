@@ -202,7 +202,10 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
     fn changed_data_files(self) -> Vec<String> {
         let is_data = |path: &&String| match self.new.sources.role(path) {
             Role::Other => !matches!(path::file_name(path), LOCK_FILE | ".tfrefit.hcl"),
-            _ => self.new.readers_of_code(path).next().is_some(),
+            _ => {
+                self.new.readers_of_code(path).next().is_some()
+                    || self.new.is_named_by_a_var_file(path)
+            }
         };
         let mut files = Vec::new();
         for file in self.changed.iter().filter(is_data) {

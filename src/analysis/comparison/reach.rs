@@ -142,7 +142,9 @@ fn possible_readers<'a>(project: &'a Project<'a>, files: &[&str]) -> BTreeSet<St
     let mut data: Vec<&str> = files
         .iter()
         .copied()
-        .filter(|file| project.sources.role(file) == Role::Other)
+        .filter(|file| {
+            project.sources.role(file) == Role::Other || project.is_named_by_a_var_file(file)
+        })
         .collect();
     // A file that leads to one of them is as good as changed.
     while !data.is_empty() {

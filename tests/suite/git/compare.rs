@@ -842,6 +842,29 @@ fn terraforms_own_files_may_be_read_as_data() {
 }
 
 #[test]
+fn a_file_counts_that_only_a_value_names() {
+    let variable = "variable \"f\" {}\n";
+    for (code, values, path) in [
+        (
+            "file(var.f)",
+            "f = \"sizes/prod.tfvars.json\"",
+            "sizes/prod.tfvars.json",
+        ),
+        ("templatestring(var.f, {})", "", "a.txt"),
+    ] {
+        let reader =
+            format!("{variable}resource \"terraform_data\" \"a\" {{\n  input = {code}\n}}\n");
+        let base = [
+            ("main.tf", reader.as_str()),
+            ("terraform.tfvars", values),
+            (path, "{}"),
+        ];
+        let run = compare(&base, &[(path, "{\"size\": 2}")], "");
+        assert!(matches!(run.code, Some(2 | 3)), "{code}");
+    }
+}
+
+#[test]
 fn a_path_depends_on_where_the_root_is_and_how_a_source_is_spelled() {
     for code in ["path.cwd", "abspath('out')"] {
         let block = format!("resource 'terraform_data' 'a' {{ input = {code} }}");

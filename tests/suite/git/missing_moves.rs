@@ -1235,49 +1235,6 @@ fn a_name_under_another_key_and_parent_is_another_object() {
 }
 
 #[test]
-fn no_move_takes_an_object_to_where_prevent_destroy_may_fail_the_plan() {
-    let database = |label, size| {
-        block(
-            label,
-            &format!(
-                "input = {{ name = \"db\", size = {size} }}; lifecycle {{ prevent_destroy = true }}"
-            ),
-        )
-    };
-    assert_eq!(verdicts(&database("a", 1), &database("b", 1)), ["a>b"]);
-    assert_eq!(
-        verdicts(&database("a", 1), &database("b", 2)),
-        ["needs-decision"]
-    );
-}
-
-#[test]
-fn no_move_makes_the_plan_worse() {
-    let protected = |label, rows| {
-        block(
-            label,
-            &(keyed(rows) + "; lifecycle { prevent_destroy = true }"),
-        )
-    };
-    let triggered = |label: &str, version| {
-        block(
-            label,
-            &format!("input = {{ name = \"settings\", version = {version} }}"),
-        ) + &block(
-            "vm",
-            &format!("lifecycle {{ replace_triggered_by = [terraform_data.{label}] }}"),
-        )
-    };
-    let import = "import {\nto = terraform_data.b[\"y\"]\nid = \"other\"\n}\n";
-    assert_no_move(&protected("a", "x = 1, y = 2"), &protected("b", "x = 1"));
-    assert_no_move(&triggered("a", 1), &triggered("b", 2));
-    assert_no_move(
-        &block("a", &keyed("x = 1, y = 2")),
-        &(block("b", &keyed("x = 1, y = 2")) + import),
-    );
-}
-
-#[test]
 fn an_instance_or_a_part_of_a_variable_tells_whose_an_object_is() {
     let host = |disk| {
         block(
@@ -1333,4 +1290,88 @@ fn a_caller_or_another_root_may_have_the_successor() {
             "{found:?}"
         );
     }
+}
+
+#[test]
+fn a_protected_object_is_moved_though_it_is_edited() {
+    let database = |label, size| {
+        block(
+            label,
+            &format!(
+                "input = {{ name = \"db\", size = {size} }}; lifecycle {{ prevent_destroy = true }}"
+            ),
+        )
+    };
+    assert_eq!(verdicts(&database("a", 1), &database("b", 2)), ["a>b"]);
+}
+
+#[test]
+fn no_move_turns_an_import_off() {
+    let import = "import {\nto = terraform_data.b[\"y\"]\nid = \"other\"\n}\n";
+    let rows = keyed("x = 1, y = 2");
+    assert_no_move(&block("a", &rows), &(block("b", &rows) + import));
+}
+
+#[test]
+fn a_counted_element_goes_only_to_its_own_key() {
+    let counted = |list: &str| {
+        format!("locals {{ all = {list} }}\n")
+            + &block(
+                "a",
+                "count = length(local.all); input = local.all[count.index].size",
+            )
+    };
+    let cases = [
+        (
+            r#"[{ host = "web", size = 1 }, { host = "api", size = 2 }]"#,
+            "web = 2, api = 1",
+        ),
+        (r#"[{ host = "web", zone = "eu", size = 1 }]"#, "eu-db = 1"),
+        ("[{ tenant = 1001, size = 5 }]", "2002 = 5"),
+    ];
+    for (list, rows) in cases {
+        assert_no_move(&counted(list), &block("a", &keyed(rows)));
+    }
+    assert_eq!(
+        verdicts(
+            &counted(r#"[{ host = "web", size = 1 }]"#),
+            &block("a", &keyed("web = 1"))
+        ),
+        ["a[0]>a[web]"]
+    );
+}
+
+#[test]
+fn a_list_that_is_unknown_and_edited_keeps_no_position() {
+    let users = |label, list| {
+        format!("variable \"users\" {{}}\nlocals {{ all = {list} }}\n")
+            + &block(
+                label,
+                "count = length(local.all); input = local.all[count.index]",
+            )
+    };
+    assert_no_move(
+        &users("a", "var.users"),
+        &users("b", "concat([\"root\"], var.users)"),
+    );
+}
+
+#[test]
+fn a_prefix_or_a_name_under_another_parent_is_no_name() {
+    let admin = |label, key| {
+        block("db", &keyed("orders = 1, billing = 2"))
+            + &block(
+                label,
+                &format!("input = {{ name = \"admin\", of = terraform_data.db[\"{key}\"].input }}"),
+            )
+    };
+    assert_no_move(&admin("a", "orders"), &admin("b", "billing"));
+    let login = |user| {
+        call(
+            user,
+            "example/login/aws",
+            &format!("name_prefix = \"acme\"\nuser = \"{user}\""),
+        )
+    };
+    assert_no_move(&login("alice"), &login("bob"));
 }

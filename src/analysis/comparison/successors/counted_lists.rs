@@ -17,21 +17,37 @@ use crate::model::Project;
 pub(super) struct CountedLists(RefCell<BTreeMap<Declaration, Vec<Vec<Value>>>>);
 
 impl CountedLists {
-    /// The string at an index, or the strings of the object there, in each list that is known.
+    /// The texts of an element, from all the lists.
     pub fn element<'a>(
         &self,
         project: &'a Project<'a>,
         object: &Object,
         index: usize,
     ) -> Vec<String> {
+        self.elements(project, object, index).concat()
+    }
+
+    /// For each list that is known, the text at an index, or the texts of the object there.
+    pub fn elements<'a>(
+        &self,
+        project: &'a Project<'a>,
+        object: &Object,
+        index: usize,
+    ) -> Vec<Vec<String>> {
         let mut known = self.0.borrow_mut();
         let lists = known
             .entry(declaration_of(object))
             .or_insert_with(|| lists_of(project, object).unwrap_or_default());
-        let elements = lists.iter().filter_map(|list| list.get(index));
-        let parts = elements.flat_map(|element| element.parts().chain([element]));
-        parts
-            .filter_map(|part| Some(part.as_str()?.to_owned()))
+        let texts = |element: &Value| {
+            let parts = element.parts().chain([element]);
+            parts
+                .filter_map(|part| Some(part.to_text()?.to_string()))
+                .collect()
+        };
+        lists
+            .iter()
+            .filter_map(|list| list.get(index))
+            .map(texts)
             .collect()
     }
 

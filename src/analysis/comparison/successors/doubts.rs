@@ -5,6 +5,7 @@ use super::namesakes::Namesakes;
 use super::pairing::is_another_object;
 use super::pairing::{Leftovers, Likeness, Placed, reads};
 
+use super::elements;
 use super::secrets::is_generated;
 use super::signature;
 use crate::analysis::comparison::Revisions;
@@ -58,9 +59,12 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             Likeness::Name => {
                 let may_be_scoped = is_between_calls(&old.address, to)
                     || has_other_key(&old.address, to)
+                    || old.object.folder != new.folder
+                    || signature::has_only_prefix(new)
                     || signature::has_written_namesake(self.revisions.new, new);
                 !(self.is_name_shared(old, new)
-                    || may_be_scoped && certainly_differ(old.object, new))
+                    || may_be_scoped
+                        && (certainly_differ(old.object, new) || reads_other_data(old.object, new)))
             }
             Likeness::Code => {
                 !self.repeats_over_something_else(old.object, new)
@@ -118,22 +122,14 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                     && before != after
             }
             (Some(InstanceKey::Index(index)), Some(InstanceKey::Key(key))) => {
-                !reads(self.revisions.new, new, "each")
-                    && self.is_unrelated(
-                        new,
-                        &self
-                            .old_lists
-                            .element(self.revisions.old, old.object, *index),
-                        key,
-                    )
+                let counted = self
+                    .old_lists
+                    .elements(self.revisions.old, old.object, *index);
+                !elements::goes_with_key(&counted, key, new)
             }
             (Some(InstanceKey::Key(key)), Some(InstanceKey::Index(index))) => {
-                !reads(self.revisions.new, new, "count")
-                    && self.is_unrelated(
-                        new,
-                        &self.new_lists.element(self.revisions.new, new, *index),
-                        key,
-                    )
+                let counted = self.new_lists.elements(self.revisions.new, new, *index);
+                !elements::goes_with_key(&counted, key, old.object)
             }
             _ => false,
         }
@@ -148,9 +144,15 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         })
     }
 
-    /// Whether two blocks of one module have unknown instances, by other code over the same declarations.
+    /// Whether two blocks have unknown instances that may stand for other things.
     fn repeats_over_something_else(&self, old: &Object, new: &Object) -> bool {
         let (before, after) = (&old.existence, &new.existence);
+        // Other code may give the same number of instances for other elements.
+        if old.address.last_key() == Some(&InstanceKey::AnyIndex)
+            && new.address.last_key() == Some(&InstanceKey::AnyIndex)
+        {
+            return !before.is_same(after) || !arguments::differences(old, new).is_empty();
+        }
         if old.folder != new.folder
             || old.symbol() == new.symbol()
             || before.is_certain()
@@ -177,14 +179,6 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             .kept
             .iter()
             .any(|(before, after)| is_namesake(old.object, before) || is_namesake(new, after))
-    }
-
-    /// Whether the strings of a counted element have nothing to do with a key. For a password they must spell it.
-    fn is_unrelated(&self, new: &Object, strings: &[String], key: &str) -> bool {
-        let is_exact = self.is_made_up(new);
-        let is_related =
-            |text: &String| text == key || !is_exact && (text.contains(key) || key.contains(text));
-        !strings.is_empty() && !strings.iter().any(is_related)
     }
 
     /// Whether a block has become one of several that unknown conditions choose between.
@@ -387,6 +381,17 @@ pub(super) fn is_between_objects(difference: &Difference) -> bool {
         .filter(|value| matches!(value.cause(), Some(Cause::Apply(_))))
         .count()
         == 2
+}
+
+fn reads_other_data(old: &Object, new: &Object) -> bool {
+    let is_data = |value: &Option<Value>| {
+        value
+            .as_ref()
+            .is_some_and(|own| matches!(own.cause(), Some(Cause::Outside(_))))
+    };
+    arguments::differences(old, new)
+        .iter()
+        .any(|(_, difference)| is_data(&difference.old) && is_data(&difference.new))
 }
 
 fn is_between_inputs(difference: &Difference) -> bool {

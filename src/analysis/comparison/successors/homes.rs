@@ -57,11 +57,7 @@ impl<'r, 'o, 'n> Homes<'r, 'o, 'n> {
                 return false;
             };
             match leftovers.created_at(&moved) {
-                Some(new)
-                    if moved.0.len() == to.0.len() && self.is_other_instance(lost.object, new) =>
-                {
-                    true
-                }
+                Some(new) if self.is_other_instance(lost.object, new) => true,
                 Some(new) => {
                     lost.object.kind == ObjectKind::Resource && self.are_apart(lost.object, new)
                 }
@@ -92,6 +88,7 @@ impl<'r, 'o, 'n> Homes<'r, 'o, 'n> {
         has_other_name
             || has_other_home
             || has_other_provider(old, new)
+            || signature::of_name(old).is_none() && must_be_replaced(old, new)
             || runs_other_commands(self.revisions, old, new)
     }
 }

@@ -5,7 +5,7 @@
 
 mod counted_lists;
 mod doubts;
-mod harm;
+mod elements;
 mod homes;
 mod key_code;
 mod namesakes;

@@ -10,6 +10,7 @@ use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::Object;
 use crate::eval::{Cause, Value};
 use crate::model::{Address, Module, Project, Symbol, SymbolKind};
+use crate::syntax::{Kind, Node};
 
 pub(super) struct Neighbours<'r, 'o, 'n, 'i> {
     revisions: Revisions<'r, 'o, 'n>,
@@ -71,7 +72,7 @@ impl<'r, 'o, 'n, 'i> Neighbours<'r, 'o, 'n, 'i> {
                 .iter()
                 .any(|lost| lost.object.symbol().to_string() == *block)
         };
-        let variables_count = !has_name && (!has_same_keys || signature::names_differ(old, new));
+        let variables_count = has_name || !has_same_keys || signature::names_differ(old, new);
         let swapped = swapped_sources(self.revisions, old, new);
         other_objects_read(old, new).any(|block| !is_lost(&block))
             || swapped
@@ -164,29 +165,51 @@ fn swapped_sources(
     kinds
 }
 
-/// The kind, the type and the name of each.
+/// The kind and the type of each, and its name with any key that is written out.
 fn staying_sources<'a>(
     project: &'a Project<'a>,
     object: &Object,
     other: &Project<'_>,
 ) -> BTreeSet<(SymbolKind, String, String)> {
-    let mut sources = through_locals(project, object, |module, user| {
+    let mut sources = BTreeSet::new();
+    let Some((module, counterpart)) = project
+        .module(&object.folder)
+        .zip(other.module(&object.folder))
+    else {
+        return sources;
+    };
+    let read = through_locals(project, object, |module, user| {
         module
             .references_in(user)
             .iter()
             .map(|(used, _)| *used)
             .collect()
     });
-    let counterpart = other.module(&object.folder);
-    sources
-        .retain(|source| counterpart.is_some_and(|module| module.declaration(*source).is_some()));
-    sources
+    let locals = read
         .iter()
-        .map(|source| (source.kind, source.ty.to_owned(), source.name.to_owned()))
-        .collect()
+        .copied()
+        .filter(|used| used.kind == SymbolKind::Local);
+    for (used, reference) in locals
+        .chain(module.resolve(object.symbol()))
+        .flat_map(|user| module.references_in(user))
+    {
+        if used.kind != SymbolKind::Local && counterpart.declaration(*used).is_some() {
+            let key = reference
+                .node
+                .next_step()
+                .filter(|step| step.kind() == Kind::Index)
+                .and_then(Node::step_name);
+            sources.insert((
+                used.kind,
+                used.ty.to_owned(),
+                format!("{} {key:?}", used.name),
+            ));
+        }
+    }
+    sources
 }
 
-/// The declarations one step from an object's block, where a local is no step.
+/// The declarations one step from an object's block, or from a local among them.
 fn through_locals<'a>(
     project: &'a Project<'a>,
     object: &Object,
@@ -204,6 +227,6 @@ fn through_locals<'a>(
             }
         }
     }
-    found.retain(|symbol| symbol.kind != SymbolKind::Local);
+
     found
 }

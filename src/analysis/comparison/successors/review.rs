@@ -6,7 +6,7 @@ use super::counted_lists::CountedLists;
 use super::neighbours::Neighbours;
 use super::pairing::Leftovers;
 use super::rivals::Rivals;
-use super::{Declaration, Inferred, declaration_of, harm, signature};
+use super::{Declaration, Inferred, declaration_of, signature};
 use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::inventory::Object;
 use crate::analysis::comparison::replay::Replay;
@@ -16,7 +16,8 @@ pub(super) struct Review<'r, 'o, 'n, 'i> {
     revisions: Revisions<'r, 'o, 'n>,
     /// By the old address.
     moved: BTreeMap<&'i Address, (&'i Object, &'i Object)>,
-    harmed: BTreeSet<Declaration>,
+    /// The blocks with an object that an inferred move would take to the target of an import, which that turns off.
+    imported: BTreeSet<Declaration>,
     rivals: Rivals<'i>,
     neighbours: Neighbours<'r, 'o, 'n, 'i>,
     lists: CountedLists,
@@ -32,12 +33,15 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
             .kept
             .iter()
             .filter(|(old, new)| old.address != new.address);
+        let imported = moved.clone().filter(|(old, new)| {
+            replay.imports(&new.address) && replay.written_address(&old.address) != new.address
+        });
         Self {
             revisions,
             moved: moved
                 .map(|&(old, new)| (&old.address, (old, new)))
                 .collect(),
-            harmed: harm::harmed_blocks(revisions.new, leftovers, replay),
+            imported: imported.map(|(old, _)| declaration_of(old)).collect(),
             rivals: Rivals::of(leftovers),
             neighbours: Neighbours::new(revisions, leftovers),
             lists: CountedLists::default(),
@@ -50,7 +54,7 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
         for own in inferred {
             // The move may be that of a call around the pair.
             let around = self.moved.get(&own.addresses.0);
-            if !own.keeps.is_disjoint(&self.harmed)
+            if !own.keeps.is_disjoint(&self.imported)
                 || self
                     .moved
                     .get(&own.paired)
@@ -72,7 +76,7 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
         for (old, new) in self.moved.values() {
             let block = declaration_of(old);
             if let Some(keeps) = paired.get(&block)
-                && (!keeps.is_disjoint(&self.harmed) || self.doubts(old, new))
+                && (!keeps.is_disjoint(&self.imported) || self.doubts(old, new))
             {
                 blocks.insert(block);
             }
@@ -92,10 +96,12 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
                 && self.neighbours.has_other_readers(old, new)
     }
 
-    /// Whether the new key is the old one or the element that was counted, or the block only gains or loses `count`.
+    /// Whether the new key is the element that was counted, or the block stays and keeps its key or only gains or loses `count`.
     fn keeps_key(&self, old: &Object, new: &Object) -> bool {
         match (old.address.last_key(), new.address.last_key()) {
-            (Some(InstanceKey::Key(before)), Some(InstanceKey::Key(after))) => before == after,
+            (Some(InstanceKey::Key(before)), Some(InstanceKey::Key(after))) => {
+                before == after && old.symbol() == new.symbol()
+            }
             (Some(InstanceKey::Index(index)), Some(InstanceKey::Key(key))) => self
                 .lists
                 .element(self.revisions.old, old, *index)

@@ -93,6 +93,16 @@ pub(super) fn has_written_namesake<'a>(project: &'a Project<'a>, object: &Object
     name_of(own).is_some_and(|name| others.any(|other| name_of(other).as_ref() == Some(&name)))
 }
 
+/// A prefix is often the same for many objects.
+pub(super) fn has_only_prefix(object: &Object) -> bool {
+    let mut names = arguments(object)
+        .filter(|(name, setting)| {
+            attributes::names_object(object.symbol(), name) && is_given(&setting.value)
+        })
+        .peekable();
+    names.peek().is_some() && names.all(|(name, _)| name.ends_with("_prefix"))
+}
+
 pub(super) fn share_name(old: &Object, new: &Object) -> bool {
     of_name(old).is_some_and(|name| of_name(new) == Some(name))
 }

@@ -1,0 +1,28 @@
+//! Tells whether an instance with a key stands for an element of a counted list.
+
+use super::secrets::is_generated;
+use crate::analysis::comparison::inventory::Object;
+use crate::eval::Value;
+
+pub(super) fn goes_with_key(elements: &[Vec<String>], key: &str, keyed: &Object) -> bool {
+    let shows = |text: &str| {
+        keyed
+            .settings
+            .values()
+            .any(|setting| has_text(&setting.value, text))
+    };
+    // The key of a password is all that tells whose it is.
+    let is_in_key =
+        |text: &String| text == key || !is_generated(keyed) && key.contains(text.as_str());
+    let fits = |texts: &Vec<String>| {
+        texts.iter().any(|text| text == key)
+            || texts.iter().all(|text| is_in_key(text) || shows(text))
+    };
+    elements.iter().all(fits) || shows(key) && elements.iter().flatten().any(is_in_key)
+}
+
+fn has_text(value: &Value, text: &str) -> bool {
+    let mut pieces = value.pieces().into_iter();
+    pieces.any(|piece| piece.to_text().is_some_and(|own| own.contains(text)))
+        || value.parts().any(|part| has_text(part, text))
+}
