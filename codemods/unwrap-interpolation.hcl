@@ -17,6 +17,7 @@ rule "lone-interpolation" {
   match = ("${_x}")
   when = (
     !(is_module_call(_x) && contains(["attribute", "index"], kind(parent(this))))
+    && !(kind(parent(this)) == "attribute" && may_miss_attribute(this))
     && !(contains(["string", "number"], kind(_x)) && is_module_call(parent(this)) && kind(parent(this)) == "index")
   )
   replace = _x

@@ -90,14 +90,15 @@ impl<'a, 's> ExpressionEvaluator<'a, 's> {
                 name, expands_last, ..
             } => {
                 parts.remove(0);
-                let name = name.strip_prefix("core::").unwrap_or(name);
+
                 if (name.starts_with("file") || name == "templatefile")
                     && !parts.is_empty()
                     && self.describe_file(name, parts[0], out)
                 {
                     parts.remove(0);
                 }
-                if name.starts_with("provider::local::") {
+                // OpenTofu lets the template of `templatestring` read files.
+                if name.starts_with("provider::local::") || name == "templatestring" {
                     out.digester.digest(self.scope.changed_files("", ""));
                 }
                 if name == "abspath" {
@@ -191,7 +192,7 @@ fn calls_file_function(template: &[u8]) -> bool {
 }
 
 fn catches_errors(node: Node<'_>) -> bool {
-    node.kind() == Kind::Call && matches!(node.name().trim_start_matches("core::"), "try" | "can")
+    node.kind() == Kind::Call && matches!(node.name(), "try" | "can")
 }
 
 /// A value as the function that it is passed to takes it.

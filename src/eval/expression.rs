@@ -266,7 +266,6 @@ impl<'a, 's> ExpressionEvaluator<'a, 's> {
     }
 
     fn call(&mut self, name: &str, nodes: &[Node<'a>], expands_last: bool) -> Computed {
-        let name = name.strip_prefix("core::").unwrap_or(name);
         match (name, nodes) {
             ("try" | "can", _) if expands_last => {
                 return Err(unsupported(format!("{name} with expanded arguments")));

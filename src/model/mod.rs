@@ -19,6 +19,7 @@ mod deployment;
 mod module;
 mod moved;
 mod passed;
+pub mod secret_lines;
 mod source_address;
 mod spelling;
 mod unseen_callers;
@@ -66,7 +67,7 @@ pub use reference::{Reference, Usage, is_static, trigger_around};
 pub use role::{Role, block_name, is_auto_loaded, is_override};
 pub use scope::{
     Binder, binder_of, builtin_uses, free_variables, is_builtin, is_builtin_field, lookup,
-    may_fail, runs_on_destroy,
+    may_fail, may_fail_unseen, runs_on_destroy,
 };
 pub use secrets::is_secret;
 pub use settings::{DeclaredDeployment, Engine, MoveStyle, Repository, Settings, VariableFlag};

@@ -220,6 +220,15 @@ impl<'a> Module<'a> {
         }
     }
 
+    /// Whether two blocks that one engine reads have the same name, and neither is an override.
+    pub fn is_declared_twice(&self, symbol: Symbol<'_>) -> bool {
+        let blocks = self.definitions_in_force(symbol).into_iter();
+        blocks
+            .filter(|block| !super::is_override(block.file().path()))
+            .count()
+            > 1
+    }
+
     fn argument_for(&self, engine: Engine, symbol: Symbol<'_>, name: &str) -> Option<Node<'a>> {
         let mut read = self
             .definitions(symbol)
@@ -262,11 +271,12 @@ impl<'a> Module<'a> {
             .unwrap_or(Repetition::Single)
     }
 
-    /// The condition of OpenTofu's `lifecycle { enabled }`.
+    /// The condition of OpenTofu's `lifecycle { enabled }`, which no override file can set.
     pub fn enabled(&self, symbol: Symbol<'_>) -> Option<Node<'a>> {
         let lifecycles = self
             .definitions(symbol)
             .iter()
+            .filter(|block| !super::is_override(block.file().path()))
             .flat_map(|block| block.blocks("lifecycle"));
         lifecycles.filter_map(|it| it.get("enabled")).last()
     }

@@ -126,7 +126,7 @@ pub fn trigger_around(code: Node<'_>) -> Option<&str> {
 fn is_in_conversion_type(node: Node<'_>) -> bool {
     node.ancestors().any(|outer| {
         outer.kind() == Kind::Call
-            && matches!(outer.name(), "convert" | "core::convert")
+            && outer.name() == "convert"
             && outer.child(2).is_some_and(|ty| ty.encloses(node))
     })
 }

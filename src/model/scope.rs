@@ -1,6 +1,6 @@
 //! Names that `for` and `dynamic` bind, which hide everything else of the same name.
 
-use crate::syntax::{Kind, Node};
+use crate::syntax::{Expr, Kind, Node};
 
 /// A name that a loop binds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,8 +134,12 @@ pub fn runs_on_destroy(code: Node<'_>) -> bool {
 
 /// Whether code stands in `try` or `can`, where an error is an answer.
 pub fn may_fail(code: Node<'_>) -> bool {
-    code.ancestors().any(|outer| {
-        outer.kind() == Kind::Call
-            && matches!(outer.name(), "try" | "can" | "core::try" | "core::can")
-    })
+    code.ancestors()
+        .any(|outer| outer.kind() == Kind::Call && matches!(outer.name(), "try" | "can"))
+}
+
+/// Whether an error in some code may go unnoticed: in `try` or `can`, or in a branch of a conditional.
+pub fn may_fail_unseen(code: Node<'_>) -> bool {
+    let is_in_branch = |outer: Node<'_>| matches!(outer.expr(), Expr::Conditional { condition, .. } if !condition.encloses(code));
+    may_fail(code) || code.ancestors().any(is_in_branch)
 }

@@ -6,8 +6,8 @@ use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Render
 
 use super::Palette;
 use crate::engine::Suggestion;
-use crate::model::{Role, is_override};
-use crate::syntax::{Kind, Location, Node, SourceFile};
+use crate::model::secret_lines::{may_hold_secret, may_quote_secret, sensitive_defaults};
+use crate::syntax::{Location, Node};
 
 pub(super) struct Message<'a> {
     pub level: Level<'a>,
@@ -80,37 +80,6 @@ pub(super) fn can_show(at: &Location) -> bool {
     !at.file.text().is_empty() && !may_hold_secret(at)
 }
 
-/// A line of a var file, of a test's `variables`, or of a sensitive variable's default.
-pub(super) fn may_hold_secret(at: &Location) -> bool {
-    let file = &at.file;
-    let line = file.line_start(at.span.start)..file.line_end(at.span.start);
-    let is_on_line =
-        |default: Node<'_>| default.span().start < line.end && line.start < default.span().end;
-    match file.item_at(line.end) {
-        _ if file.holds_values() => true,
-        _ if file.error().is_some()
-            && file.mention("sensitive").is_some()
-            && file.text()[line.clone()].contains("default") =>
-        {
-            true
-        }
-        Some(item) if Role::of(file.path()) == Role::Test => item.descendants().any(|node| {
-            (node.is_block("variables") || node.is_block("variable")) && is_on_line(node)
-        }),
-        Some(item) => sensitive_default(item).into_iter().any(is_on_line),
-        None => sensitive_defaults(file).any(is_on_line),
-    }
-}
-
-/// Whether some text from a file, such as a patch, may repeat a secret of it.
-pub(super) fn may_quote_secret(file: &Arc<SourceFile>, text: &str) -> bool {
-    let lines = sensitive_defaults(file)
-        .flat_map(|default| default.value().text().lines())
-        .map(str::trim);
-    let mut telling = lines.filter(|line| *line != "null" && line.contains(char::is_alphanumeric));
-    file.holds_values() || telling.any(|line| text.contains(line))
-}
-
 /// The same for a suggestion, whose text may hold a secret in a new spelling.
 pub(super) fn may_suggest_secret(
     Suggestion {
@@ -122,31 +91,6 @@ pub(super) fn may_suggest_secret(
             && *lines.start() <= file.line(default.span().end)
     };
     may_quote_secret(file, text) || sensitive_defaults(file).any(overlaps)
-}
-
-fn sensitive_defaults(file: &Arc<SourceFile>) -> impl Iterator<Item = Node<'_>> {
-    let body = Some(file.root()).filter(|root| root.kind() == Kind::Body);
-    body.into_iter()
-        .flat_map(Node::items)
-        .flat_map(sensitive_default)
-}
-
-/// The `default` of a sensitive variable, and its `type` if that gives a string to an optional attribute.
-fn sensitive_default(item: Node<'_>) -> Vec<Node<'_>> {
-    let is_set = |name| {
-        item.get(name)
-            .is_some_and(|flag| flag.text().contains("true"))
-    };
-    // In an override, the declaration that says so is in another file.
-    let is_sensitive = item.is_block("variable")
-        && (is_set("sensitive") || is_set("ephemeral") || is_override(item.file().path()));
-    if !is_sensitive {
-        return Vec::new();
-    }
-    let ty = item
-        .argument("type")
-        .filter(|ty| ty.text().contains("optional") && ty.text().contains('"'));
-    item.argument("default").into_iter().chain(ty).collect()
 }
 
 /// The places are in one file. Each is marked on its first line only.

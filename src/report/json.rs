@@ -3,10 +3,10 @@
 use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
-use super::excerpt::may_hold_secret;
 use super::text::Effect;
 use crate::change::{self, FileChange, Finding, Fix, Refusal, StateEffect};
 use crate::engine::Outcome;
+use crate::model::secret_lines::may_hold_secret;
 use crate::model::{Role, Sources};
 use crate::syntax::{Location, SourceFile, Span, is_identifier};
 

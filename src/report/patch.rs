@@ -7,8 +7,8 @@ use similar::udiff::UnifiedHunkHeader;
 use similar::{Algorithm, ChangeTag, DiffOp, TextDiff, capture_diff, group_diff_ops};
 
 use super::Palette;
-use super::excerpt::may_quote_secret;
 use crate::engine::ChangedFile;
+use crate::model::secret_lines::may_quote_secret;
 use crate::model::{Role, Storage, path};
 use crate::syntax::SourceFile;
 

@@ -291,6 +291,11 @@ impl<'a> Node<'a> {
     pub fn name(self) -> &'a str {
         match self.kind() {
             Kind::Name | Kind::Label | Kind::Variable => self.text().trim_matches('"'),
+            // `core::try` is `try`.
+            Kind::Call => self
+                .name_node()
+                .map_or("", Self::name)
+                .trim_start_matches("core::"),
             _ => self.name_node().map_or("", Self::name),
         }
     }

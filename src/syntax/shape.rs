@@ -165,7 +165,7 @@ impl<'a> Node<'a> {
                 each: parts.next()?,
             },
             Kind::Call => {
-                let name = parts.next()?.text();
+                let name = parts.next()?.text().trim_start_matches("core::");
                 Expr::Call {
                     name,
                     arguments: parts,

@@ -182,6 +182,8 @@ fn defaults_in_a_type_or_in_a_broken_file_are_not_shown() {
     for line in [
         "type = object({ key = optional(string, \"${\"hunter2\"}\") })",
         "default = \"a\\qhunter2\"",
+        "default = {\n a = \"hunter2\" b\n}",
+        "default = <<EOT\n${KEY:-hunter2}\nEOT",
         "default = {\n    a = \"${\"hunter2\"}\"\n  }",
     ] {
         let sandbox = Sandbox::new([(
@@ -190,6 +192,20 @@ fn defaults_in_a_type_or_in_a_broken_file_are_not_shown() {
         )]);
         sandbox.run("check").never_says("hunter2");
         sandbox.run("check --format rdjson").never_says("hunter2");
+    }
+}
+
+#[test]
+fn ephemeral_defaults_and_test_values_in_a_broken_file_are_not_shown() {
+    for (path, code) in [
+        (
+            "main.tf",
+            "variable \"db\" {\n  ephemeral = true\n  default = \"hunter2\" x\n}\n",
+        ),
+        ("a.tftest.hcl", "variables {\n  db = \"hunter2\" x\n}\n"),
+    ] {
+        let sandbox = Sandbox::new([("other.tf", ""), (path, code)]);
+        sandbox.run("check").exits(1).never_says("hunter2");
     }
 }
 

@@ -63,7 +63,7 @@ fn render(call: &Arguments<'_, '_>, text: &str, barred: &[&str]) -> Computed {
         return Err(unsupported("a template that cannot be read"));
     }
     for node in file.root().descendants() {
-        let name = node.name().strip_prefix("core::").unwrap_or(node.name());
+        let name = node.name();
         if node.kind() == Kind::Call && barred.iter().any(|start| name.starts_with(start)) {
             return Err(unsupported(
                 "a template that reads another file or template",

@@ -39,7 +39,7 @@ pub const FACTS: &[Fact] = &[
     Fact {
         name: "may_miss_attribute",
         parameters: &["x"],
-        answer: "Whether `x`, a splat or a call of `lookup` or `element`, stands in `try` or `can` and takes an attribute that a resource may not have.",
+        answer: "Whether `x`, a splat, a template or a call of `lookup` or `element`, stands in `try`, `can` or a branch, and takes an attribute that a resource may not have.",
         ask: may_miss_attribute,
     },
     Fact {
@@ -115,17 +115,21 @@ fn may_hide_failure<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a
 fn may_miss_attribute<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
     let code = question.code(0)?.unwrapped();
     let (object, name) = match code.name() {
-        _ if code.kind() != Kind::Call => (
+        _ if code.modern_kind() == Kind::Splat => (
             code.splat_source(),
             code.splat_attribute().and_then(Node::step_name),
         ),
         "lookup" => (code.child(1)?, code.child(2)?.string()),
+        _ if code.kind() != Kind::Call => (
+            code,
+            question.code(0)?.next_step().and_then(Node::step_name),
+        ),
         _ => (code.child(1)?, code.next_step().and_then(Node::step_name)),
     };
     let Some((block, start)) = Symbol::starting_at(object.traversal_root()) else {
         return Some(false.into());
     };
-    if !model::may_fail(code) || !block.kind.has_attributes() {
+    if !model::may_fail_unseen(code) || !block.kind.has_attributes() {
         return Some(false.into());
     }
     let is_instance =
@@ -133,7 +137,7 @@ fn may_miss_attribute<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<
     let may_miss = match name {
         Some(name) if is_instance => !schema::has_attribute(question.cx.module, block, &name),
         Some(_) => block.ty != "terraform_data",
-        None => code.kind() != Kind::Call,
+        None => code.modern_kind() == Kind::Splat,
     };
     Some(may_miss.into())
 }

@@ -44,6 +44,15 @@ fn run<'a>(
         return Err(retyped_instances(symbol, read));
     }
     let enabled = request.code("enabled");
+    if enabled.is_some() && crate::model::is_override(block.file().path()) {
+        let reason = format!(
+            "an override file sets the count of {symbol}, and OpenTofu ignores `enabled` there"
+        );
+        let remedy = "move the count to the block that it overrides, and run again";
+        return Err(
+            Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(argument, "set here")
+        );
+    }
     match enabled {
         Some(enabled) => check_toggle(cx, draft, argument.value(), enabled)?,
         None => check_one(cx, draft, argument.value())?,
@@ -180,12 +189,8 @@ fn unindex<'a>(
 fn failure_is_caught(index: Node<'_>) -> bool {
     match index.next_step() {
         Some(step) => step.modern_kind() == Kind::Splat,
-        None => crate::model::may_fail(index) || is_in_branch(index),
+        None => crate::model::may_fail_unseen(index),
     }
-}
-
-fn is_in_branch(code: Node<'_>) -> bool {
-    code.ancestors().any(|outer| matches!(outer.expr(), Expr::Conditional { condition, .. } if !condition.encloses(code)))
 }
 
 /// `a != b` for `!(a == b)`.

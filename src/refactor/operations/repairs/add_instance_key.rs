@@ -64,6 +64,7 @@ impl<'a> Read<'a> {
         };
         let is_excused = cx.module.is_contested(symbol, "count")
             || cx.module.is_contested(symbol, "for_each")
+            || cx.module.is_declared_twice(symbol)
             || visits::is_overridden(cx.module, step)
             || symbol.kind == SymbolKind::Module && !read.fails_on_call(cx)
             || matches!(

@@ -418,7 +418,7 @@ fn lines_up(first: Node<'_>, other: Node<'_>, must_stay: bool) -> bool {
         Kind::Call => {
             let is_same_call = matches!(other.expr(), Expr::Call { name, expands_last: false, .. } if name == first.name());
             is_same_call
-                && !matches!(first.name(), "try" | "can" | "convert" | "core::convert")
+                && !matches!(first.name(), "try" | "can" | "convert")
                 && (must_stay || holds_object(first))
         }
         Kind::Template | Kind::Heredoc => must_stay && have_same_parts(first, other),

@@ -79,7 +79,7 @@ fn check_room<'a>(cx: &Context<'a>, members: &[Member<'a>], rows: Node<'a>) -> R
                 .at(reference.node, "named here"));
         }
         if let Some(step) = reference.node.next_step()
-            && model::may_fail(step)
+            && model::may_fail_unseen(step)
             && step
                 .step_name()
                 .is_none_or(|key| members[1..].iter().any(|member| member.symbol.name == key))

@@ -6,6 +6,7 @@ use super::boundary::BoundaryValue;
 use super::depends_on::DependsOnEdits;
 use super::destination::Existing;
 use crate::analysis::Proven;
+use crate::analysis::schema;
 use crate::change::layout::snake_case;
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
 use crate::eval;
@@ -131,6 +132,9 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
             .is_some_and(|call| call.name() == "templatestring");
         if !is_plain
             || is_template
+            || step
+                .next_step()
+                .is_some_and(|next| !schema::takes_step(module, value, next))
             || value.descendants().any(depends_on_when_it_runs)
             || value.text().contains('\n')
             || user.kind == SymbolKind::Data

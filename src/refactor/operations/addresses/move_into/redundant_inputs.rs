@@ -2,8 +2,10 @@
 
 use super::destination::Existing;
 use super::{Transfer, boundary};
+use crate::analysis::schema;
 use crate::change::{Draft, layout, names};
 use crate::eval::Type;
+use crate::model::Module;
 use crate::model::{self, Reference, Symbol, SymbolKind, Usage};
 use crate::refactor::operations::addresses::checks;
 use crate::syntax::{Kind, Node};
@@ -33,7 +35,7 @@ pub fn remove<'a>(transfer: &Transfer<'_, 'a>, draft: &mut Draft<'a>) -> Vec<Nod
         .filter_map(|argument| RedundantInput::of(transfer, existing, argument))
     {
         let local = Symbol::untyped(SymbolKind::Local, input.variable.name);
-        let code = if input.can_stand_in_place() {
+        let code = if input.can_stand_in_place(transfer.cx.module) {
             input.code.clone()
         } else if existing.module.declaration(local).is_none() && !transfer.blocks.has(local) {
             locals += &format!("{} = {}\n", local.name, input.code);
@@ -117,13 +119,18 @@ impl<'a> RedundantInput<'a> {
     }
 
     /// A longer value gets a local. So does one that a data source reads, which would otherwise wait for it.
-    fn can_stand_in_place(&self) -> bool {
+    fn can_stand_in_place(&self, module: &Module<'a>) -> bool {
         let value = self.argument.value();
         let mut users = self.reads.iter().copied().filter_map(Symbol::user_of);
         value.traversal_root().kind() == Kind::Variable
             && (self.code == value.text()
                 || matches!(self.reads[..], [read] if read.consumer().is_none_or(|call| call.name() != "templatestring")))
             && !users.any(|user| user.kind == SymbolKind::Data)
+            && self
+                .reads
+                .iter()
+                .filter_map(|read| read.next_step())
+                .all(|step| schema::takes_step(module, value, step))
     }
 }
 

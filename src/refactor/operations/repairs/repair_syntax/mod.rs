@@ -16,6 +16,7 @@ use self::fault::{Fault, FaultKind, Verdict};
 use self::scan::Scan;
 use crate::analysis::{Context, templates};
 use crate::change::{Draft, Refusal, RefusalCode};
+use crate::model::secret_lines::may_hold_secret;
 use crate::model::{Project, path};
 use crate::refactor::unread::check_only_rendered;
 use crate::refactor::{Operation, Parameter, ParameterKind, Request, Rewrites, Target};
@@ -115,15 +116,29 @@ fn repair<'a>(
     };
     draft.at = file.locate(first.span);
     draft.message = Some(first.message.clone());
+    let has_secret = own
+        .iter()
+        .any(|fault| may_hold_secret(&file.locate(fault.span)));
+    let discreet = |refusal| {
+        if has_secret {
+            Refusal {
+                remedy: "correct it by hand; the code is not shown, since it may hold a secret"
+                    .to_owned(),
+                ..refusal
+            }
+        } else {
+            refusal
+        }
+    };
     if let Some(refusal) = undecided(file, &own) {
-        return Err(refusal);
+        return Err(discreet(refusal));
     }
     let obstacle = others
         .iter()
         .find(|fault| fault.choices().is_some())
         .map(|fault| file.locate(fault.span));
     if let Some(place) = obstacle.or_else(|| remaining_error(file, &result)) {
-        return Err(blocked(first, place));
+        return Err(discreet(blocked(first, place)));
     }
     (repaired.at, repaired.message) = (draft.at.clone(), draft.message.take());
     *draft = repaired;
