@@ -32,7 +32,12 @@ fn words(text: &str) -> Vec<&str> {
 fn damaged(text: &str, all: &[regex::Match<'_>], at: usize, dice: &mut Dice) -> String {
     let instead = match dice.below(4) {
         0 => all[at].as_str().repeat(2),
-        1 => dice.pick(all).as_str().to_owned(),
+        // A new `count` is no damage that shows: it gives another block, whose readers then need a key.
+        1 => dice
+            .pick(all)
+            .as_str()
+            .replace("count", "other")
+            .replace("for_each", "other"),
         _ => String::new(),
     };
     [&text[..all[at].start()], &instead, &text[all[at].end()..]].concat()
