@@ -400,7 +400,7 @@ impl<'a> Evaluator<'a> {
         match name {
             _ if !is_builtin => value.as_str().is_some().then_some(value),
             // The output loses the mark, and must still not be shown.
-            "output" if value.all_marks().sensitive => None,
+            "output" if value.all_marks().sensitive || may_hide_marks(&value) => None,
             _ => Some(value),
         }
     }
@@ -408,6 +408,12 @@ impl<'a> Evaluator<'a> {
 
 /// The place that a value from a state names as its origin.
 pub const STATE: &str = "the state";
+
+/// What comes of a whole resource or call has the marks of its parts, which are worked out only on demand.
+fn may_hide_marks(value: &Value) -> bool {
+    let is_of_whole = matches!(value.cause(), Some(Cause::Apply(subject)) if subject.matches('.').count() < 2 || subject.starts_with("module."));
+    is_of_whole || value.parts().any(may_hide_marks)
+}
 
 fn cause_of_attribute(block: Symbol<'_>, subject: String) -> Cause {
     if block.kind == SymbolKind::Data {

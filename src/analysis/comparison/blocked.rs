@@ -1,7 +1,7 @@
 //! The moves that the engine leaves out, because the state has something at their target.
 //!
 //! A move into an address runs before any move out of it, so what leaves still stands in the way. A whole resource is
-//! blocked by any instance at its target, and a module instance by any resource of the target's own.
+//! blocked by any instance at its target, and a module instance by any resource or data source of the target's own.
 
 use rustc_hash::FxHashMap;
 
@@ -16,11 +16,17 @@ enum Piece {
     ModuleInstance(Address),
 }
 
-/// By the old address of each object whose move is blocked: an object that is in the way.
-pub(super) fn blockers<'i>(
+#[derive(Clone, Copy)]
+pub(super) enum Blocked {
+    Certainly,
+    Possibly,
+}
+
+/// By the old address of each object whose move is blocked.
+pub(super) fn blocked_moves<'i>(
     old: &'i Inventory,
     replay: &Replay,
-) -> FxHashMap<&'i Address, &'i Object> {
+) -> FxHashMap<&'i Address, Blocked> {
     let objects = old
         .objects
         .iter()
@@ -34,11 +40,19 @@ pub(super) fn blockers<'i>(
     }
 
     let mut occupants = FxHashMap::default();
+    for holder in &old.data_holders {
+        occupants.insert(Piece::ModuleInstance(holder.clone()), Blocked::Possibly);
+    }
     for (object, hops) in &journeys {
-        occupants.insert(Piece::Resource(object.address.without_last_key()), *object);
-        occupants.insert(module_of(object, &object.address), *object);
+        let blocked = if object.existence.is_certain() && object.kind == ObjectKind::Resource {
+            Blocked::Certainly
+        } else {
+            Blocked::Possibly
+        };
+        occupants.insert(Piece::Resource(object.address.without_last_key()), blocked);
+        occupants.insert(module_of(object, &object.address), blocked);
         for hop in hops.iter().filter(|hop| hop.depth < hop.to.0.len()) {
-            occupants.insert(Piece::Resource(hop.to.without_last_key()), *object);
+            occupants.insert(Piece::Resource(hop.to.without_last_key()), blocked);
         }
     }
     for (object, hops) in &journeys {

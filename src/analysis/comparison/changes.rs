@@ -1,7 +1,7 @@
 //! Matches the old objects with the new ones, and lists what is not the same.
 
 use super::arguments::{differences, may_be_null_output};
-use super::blocked;
+use super::blocked::{self, Blocked};
 use super::failures::{failures, new_checks};
 use std::iter;
 
@@ -38,17 +38,15 @@ impl<'i> Matching<'i> {
             .collect();
         // An object cannot move to an address that another has kept.
         moved.sort_by_key(|(object, address)| object.address != *address);
-        let blockers = blocked::blockers(old, replay);
+        let blockers = blocked::blocked_moves(old, replay);
         let mut matching = Self::default();
         for (object, address) in moved {
             match blockers.get(&object.address) {
-                Some(blocker)
-                    if blocker.existence.is_certain() && blocker.kind == ObjectKind::Resource =>
-                {
+                Some(Blocked::Certainly) => {
                     matching.lost.push((object, address));
                     continue;
                 }
-                Some(_) => matching.may_be_blocked.push(object),
+                Some(Blocked::Possibly) => matching.may_be_blocked.push(object),
                 None => {}
             }
             match free.get(&address) {

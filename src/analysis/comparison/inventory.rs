@@ -84,6 +84,8 @@ pub(super) struct Inventory {
     pub objects: Vec<Object>,
     /// The address, without keys, of each declaration that was looked at.
     pub declarations: BTreeSet<Address>,
+    /// The module instances with data sources of their own, which the state lists too.
+    pub data_holders: Vec<Address>,
     pub failures: Vec<Failure>,
     pub checks: Vec<Check>,
     /// Where a limit ended the listing.

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Revisions;
 use super::deployments::Pair;
+use crate::model::Symbol;
 use crate::model::{
     self, Address, Deployment, Engine, InstanceKey, Module, Move, Repetition, Step, script,
 };
@@ -54,7 +55,7 @@ struct Statements {
     imports: Vec<Address>,
     repetitions: FxHashMap<String, Repeats>,
     calls: FxHashMap<String, Arc<Statements>>,
-    /// Whether the state lists the module, which it does only for resources of the module's own.
+    /// Whether the state is sure to list the module, which it does only for resources of the module's own.
     had_resources: bool,
 }
 
@@ -112,10 +113,11 @@ impl<'n> Reader<'_, '_, 'n> {
         let mut statements = Statements::of_moves(written.into_iter().chain(more.clone()));
         statements.folder = module.folder.to_owned();
         statements.had_resources = old.is_some_and(|old| {
-            old.blocks("resource")
+            let mut own = old
+                .blocks("resource")
                 .chain(old.blocks("data"))
-                .next()
-                .is_some()
+                .filter_map(Symbol::declared_by);
+            own.any(|block| old.repeater(block).is_none())
         });
         statements.new_sources = new_moves(old, module)
             .into_iter()
@@ -346,7 +348,17 @@ impl Replay {
             let callee = holder.calls.get(&step.name);
             let is_plain_call =
                 callee.is_none_or(|callee| callee.had_resources && callee.moves.is_empty());
-            if !is_named && (!step.is_module() || may_be_opentofu && is_plain_call) {
+            let is_entered = || {
+                holders[..=depth].iter().any(|(start, outer)| {
+                    let call = &address.0[*start..=depth];
+                    outer
+                        .moves
+                        .iter()
+                        .any(|((from, _), to)| from.0.starts_with(call) || to.0.starts_with(call))
+                })
+            };
+            if !is_named && (!step.is_module() || may_be_opentofu && is_plain_call && !is_entered())
+            {
                 address.0[depth].key = key;
             }
         }

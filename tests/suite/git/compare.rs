@@ -1183,3 +1183,63 @@ fn a_template_of_any_name_may_lead_to_a_changed_file() {
     ];
     compare(&base, &[("common/key.pub", "new")], "").exits(DIFFERS);
 }
+
+#[test]
+fn a_module_with_only_data_sources_may_block_a_move() {
+    let call = |name, source| format!("module '{name}' {{; source = './{source}'; }}; ");
+    let base = call("net", "lookup") + &call("next", "own");
+    let change = call("net", "own") + "moved {; from = module.next; to = module.net; }";
+    let modules = [
+        ("lookup/main.tf", "data 'aws_vpc' 'a' {}"),
+        ("own/main.tf", "resource 'aws_vpc' 'a' {}"),
+    ];
+    compare(
+        &[modules[0], modules[1], ("main.tf", &base)],
+        &[("main.tf", &change)],
+        "",
+    )
+    .exits(UNDECIDED);
+}
+
+#[test]
+fn opentofu_implies_the_move_of_a_call_only_in_the_plain_case() {
+    let own = "resource 'aws_vpc' 'a' {}";
+    let nested = "resource 'aws_eip' 'off' { count = 0 }; module 'inner' { source = '../inner' }";
+    let history = "moved {; from = module.app.aws_eip.old; to = aws_eip.kept; }; resource 'aws_eip' 'kept' {}";
+    for (module, more, verdict) in [
+        (own, "", SAME),
+        (nested, "", DIFFERS),
+        (own, history, DIFFERS),
+    ] {
+        let root = |count| format!("module 'app' {{; source = './app'; {count}; }}; {more}");
+        let base = [
+            ("app/main.tf", module),
+            ("inner/main.tf", own),
+            ("main.tf", &root("")),
+        ];
+        compare(
+            &base,
+            &[("main.tf", &root("count = 1"))],
+            "--engine opentofu",
+        )
+        .exits(verdict);
+    }
+}
+
+#[test]
+fn the_output_of_terraform_data_drops_the_marks_inside_a_whole_call() {
+    let root = |read| {
+        format!(
+            "module 'db' {{ source = './db' }}; resource 'terraform_data' 'all' {{ input = module.db }}; resource 'terraform_data' 'r' {{ input = {read} }}"
+        )
+    };
+    let module = (
+        "db/main.tf",
+        "output 'dsn' {; value = 'x'; sensitive = true; }",
+    );
+    let base = [module, ("main.tf", &root("terraform_data.all.output.dsn"))];
+    assert_ne!(
+        compare(&base, &[("main.tf", &root("module.db.dsn"))], "").code,
+        Some(SAME)
+    );
+}

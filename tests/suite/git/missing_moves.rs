@@ -1375,3 +1375,79 @@ fn a_prefix_or_a_name_under_another_parent_is_no_name() {
     };
     assert_no_move(&login("alice"), &login("bob"));
 }
+
+#[test]
+fn what_only_looks_alike_is_not_paired_however_it_is_spelled() {
+    let variables = "variable \"user\" {}\nvariable \"zones\" {}\nvariable \"nets\" {}\n";
+    let user = |database: &str| {
+        block(
+            database,
+            &format!("input = {{ name = var.user, database = \"{database}\" }}"),
+        )
+    };
+    let record = |zone: &str| {
+        block(
+            zone,
+            &format!("input = {{ name = \"www\", zone = var.zones.{zone} }}"),
+        )
+    };
+    let filters = "locals {\npublic = { for k, v in var.nets : k => v if v.public }\nprivate = { for k, v in var.nets : k => v if !v.public }\n}\n";
+    let token = |label: &str| {
+        filters.to_owned()
+            + &block(
+                label,
+                &format!("for_each = local.{label}; input = each.key"),
+            )
+    };
+    let disk = |label: &str, first: &str, second: &str| {
+        block(label, "input = 10")
+            + &format!("output \"a\" {{ value = {first} }}\noutput \"b\" {{ value = {second} }}\n")
+    };
+    let queue = |label, provider| {
+        format!(
+            "provider \"aws\" {{ region = var.user }}\nprovider \"aws\" {{\nalias = \"far\"\nregion = var.zones\n}}\nresource \"aws_sqs_queue\" \"{label}\" {{\nprovider = {provider}\nname = \"jobs\"\n}}\n"
+        )
+    };
+    let changes = [
+        (
+            user("orders") + &user("users"),
+            user("billing") + &user("users"),
+        ),
+        (record("public"), record("private")),
+        (token("public"), token("private")),
+        (
+            disk("x", "terraform_data.x.id", "1"),
+            disk("y", "1", "terraform_data.y.id"),
+        ),
+        (queue("a", "aws"), queue("b", "aws.far")),
+    ];
+    for (base, change) in changes {
+        assert_no_move(&(base + variables), &(change + variables));
+    }
+}
+
+#[test]
+fn the_key_of_a_call_tells_whose_its_objects_are() {
+    let home = |key| call("home", "./m", &format!("for_each = toset([\"{key}\"])"));
+    let module = block("this", "input = 10");
+    let found = verdicts_in(
+        &[("m/main.tf", &module), ("main.tf", &home("alice"))],
+        &[("main.tf", &home("bob"))],
+    );
+    assert_eq!(found, ["needs-decision"]);
+}
+
+#[test]
+fn a_call_that_gains_count_keeps_its_first_instance_whatever_is_edited() {
+    let named = |more: &str| call("app", "./m", more);
+    let module =
+        "variable \"name\" {}\n".to_owned() + &block("this", "input = { name = var.name }");
+    for count in ["1", "2", "length(timestamp())"] {
+        let change = named(&format!("count = {count}\nname = \"b-${{count.index}}\""));
+        let found = verdicts_in(
+            &[("m/main.tf", &module), ("main.tf", &named("name = \"a\""))],
+            &[("main.tf", &change)],
+        );
+        assert_eq!(found, ["module.app>module.app[0]"], "{count}");
+    }
+}

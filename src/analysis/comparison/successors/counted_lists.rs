@@ -11,6 +11,8 @@ use crate::eval::Digest;
 use crate::eval::{Marks, Value};
 use crate::model::InstanceKey;
 use crate::model::Project;
+use crate::model::{Module, builtin_uses};
+use crate::syntax::{Kind, Node};
 
 /// For each block of one revision, its list in each instance of its module.
 #[derive(Default)]
@@ -64,9 +66,32 @@ impl CountedLists {
 
 fn lists_of<'a>(project: &'a Project<'a>, object: &Object) -> Option<Vec<Vec<Value>>> {
     let module = project.module(&object.folder)?;
-    let Basis::Length(list) = Source::of(module, module.resolve(object.symbol())?)?.basis else {
-        return None;
+    let block = module.resolve(object.symbol())?;
+    let counted = match Source::of(module, block).map(|source| source.basis) {
+        Some(Basis::Length(list)) => Some(list),
+        _ => None,
     };
+    // Where `count` is not the length of a list, the block may still pick from one.
+    let indexes = builtin_uses(module.definitions(block), "count")
+        .into_iter()
+        .filter_map(Node::next_step);
+    let picked = indexes.filter_map(|index| {
+        index
+            .consumer()
+            .filter(|outer| outer.kind() == Kind::Index)?
+            .target()
+    });
+    counted
+        .into_iter()
+        .chain(picked)
+        .find_map(|list| values_of(project, module, list))
+}
+
+fn values_of<'a>(
+    project: &'a Project<'a>,
+    module: &'a Module<'a>,
+    list: Node<'a>,
+) -> Option<Vec<Vec<Value>>> {
     let items = |values: &Values<'_, '_>| Some(values.of(list).items()?.to_vec());
     // They only speak against a move, so what they rest on does not matter.
     Some(

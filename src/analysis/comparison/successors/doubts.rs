@@ -6,6 +6,8 @@ use super::pairing::is_another_object;
 use super::pairing::{Leftovers, Likeness, Placed, reads};
 
 use super::elements;
+use super::homes::has_other_provider;
+use super::neighbours;
 use super::secrets::is_generated;
 use super::signature;
 use crate::analysis::comparison::Revisions;
@@ -15,9 +17,8 @@ use crate::analysis::comparison::replay::{self, Replay};
 use crate::analysis::comparison::values::Difference;
 use crate::analysis::comparison::values::How;
 use crate::eval::{Cause, Value};
-use crate::model::{Address, InstanceKey, Project, Symbol, free_variables, implied_provider};
+use crate::model::{Address, InstanceKey, Project, implied_provider};
 use crate::syntax::{Kind, Node};
-use std::collections::BTreeSet;
 
 pub(super) struct Judge<'j, 'o, 'n, 'i> {
     revisions: Revisions<'j, 'o, 'n>,
@@ -54,7 +55,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
 
             Likeness::OnlyInstance => !self.differs_only_by_key(old, new),
             _ if runs_other_commands(self.revisions, old.object, new) => false,
-            _ if must_be_replaced(old.object, new) => false,
+            _ if must_be_replaced(old.object, new) || has_other_provider(old.object, new) => false,
             _ if self.is_in_other_call(old, to) && self.calls_differ(&old.address, to) => false,
             Likeness::Name => {
                 let may_be_scoped = is_between_calls(&old.address, to)
@@ -63,8 +64,8 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                     || signature::has_only_prefix(new)
                     || signature::has_written_namesake(self.revisions.new, new);
                 !(self.is_name_shared(old, new)
-                    || may_be_scoped
-                        && (certainly_differ(old.object, new) || reads_other_data(old.object, new)))
+                    || may_be_scoped && certainly_differ(old.object, new)
+                    || old.object.folder != new.folder && reads_other_data(old.object, new))
             }
             Likeness::Code => {
                 !self.repeats_over_something_else(old.object, new)
@@ -104,6 +105,12 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
 
     /// With one password for each user, nothing but the key tells whose it is.
     fn differs_only_by_key(&self, old: &Placed<'_>, new: &Object) -> bool {
+        if let Some((before, after)) = innermost_key(&old.address).zip(innermost_key(&new.address))
+            && before != after
+            && (old.address.last_key() != Some(before) || new.address.last_key() != Some(after))
+        {
+            return true;
+        }
         match (old.address.last_key(), new.address.last_key()) {
             (Some(InstanceKey::Key(before)), Some(InstanceKey::Key(after))) => {
                 before != after
@@ -153,17 +160,16 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         {
             return !before.is_same(after) || !arguments::differences(old, new).is_empty();
         }
-        if old.folder != new.folder
-            || old.symbol() == new.symbol()
+        if (&old.folder, old.symbol()) == (&new.folder, new.symbol())
             || before.is_certain()
             || after.is_certain()
             || before.is_same(after)
         {
             return false;
         }
-        let (old_code, sources) = repetition(self.revisions.old, old);
-        let (new_code, new_sources) = repetition(self.revisions.new, new);
-        old_code != new_code && sources == new_sources
+        let is_same_code = old.folder == new.folder
+            && repeater_text(self.revisions.old, old) == repeater_text(self.revisions.new, new);
+        !is_same_code && neighbours::repeats_over_what_stays(self.revisions, old)
     }
 
     /// A name that an object which stays has too does not tell which one this is.
@@ -305,24 +311,18 @@ fn provisioner_text<'a>(project: &'a Project<'a>, object: &Object) -> Vec<&'a st
         .collect()
 }
 
-fn has_other_key(from: &Address, to: &Address) -> bool {
-    matches!((from.last_key(), to.last_key()), (Some(InstanceKey::Key(before)), Some(InstanceKey::Key(after))) if before != after)
+fn repeater_text<'a>(project: &'a Project<'a>, object: &Object) -> Option<&'a str> {
+    let module = project.module(&object.folder)?;
+    Some(module.repeater(module.resolve(object.symbol())?)?.text())
 }
 
-/// The text of a block's `count` or `for_each`, and the names that it reads.
-fn repetition<'a>(project: &'a Project<'a>, object: &Object) -> (String, BTreeSet<String>) {
-    let code = project
-        .module(&object.folder)
-        .and_then(|module| module.repeater(module.resolve(object.symbol())?));
-    let read = code
-        .into_iter()
-        .flat_map(free_variables)
-        .filter_map(Symbol::starting_at);
-    (
-        code.map(|code| code.text().split_whitespace().collect())
-            .unwrap_or_default(),
-        read.map(|(symbol, _)| symbol.to_string()).collect(),
-    )
+fn innermost_key(address: &Address) -> Option<&InstanceKey> {
+    let mut keys = address.0.iter().rev().filter_map(|step| step.key.as_ref());
+    keys.find(|key| matches!(key, InstanceKey::Key(_)))
+}
+
+fn has_other_key(from: &Address, to: &Address) -> bool {
+    matches!((from.last_key(), to.last_key()), (Some(InstanceKey::Key(before)), Some(InstanceKey::Key(after))) if before != after)
 }
 
 fn call_of(address: &Address) -> Address {
@@ -331,7 +331,7 @@ fn call_of(address: &Address) -> Address {
 
 /// A name such as `replica` may hold only among the objects of one call.
 fn is_between_calls(from: &Address, to: &Address) -> bool {
-    from.0.len() > 1 && from.0.len() == to.0.len() && call_of(from) != call_of(to)
+    from.0.len() > 1 && to.0.len() > 1 && call_of(from) != call_of(to)
 }
 
 pub(super) fn certainly_differ(old: &Object, new: &Object) -> bool {
@@ -394,7 +394,7 @@ fn reads_other_data(old: &Object, new: &Object) -> bool {
         .any(|(_, difference)| is_data(&difference.old) && is_data(&difference.new))
 }
 
-fn is_between_inputs(difference: &Difference) -> bool {
+pub(super) fn is_between_inputs(difference: &Difference) -> bool {
     let is_input = |value: &Option<Value>| {
         value
             .as_ref()

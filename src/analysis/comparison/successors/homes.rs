@@ -11,7 +11,6 @@ use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::replay;
-use crate::analysis::comparison::values::How;
 use crate::eval::Digest;
 use crate::model::Address;
 use crate::model::InstanceKey;
@@ -49,7 +48,12 @@ impl<'r, 'o, 'n> Homes<'r, 'o, 'n> {
     pub fn misplaces(&self, addresses: &(Address, Address), leftovers: &Leftovers<'_>) -> bool {
         let (from, to) = addresses;
         let is_whole = from.last_key().or(to.last_key()).is_none();
-        if !is_whole && !from.0.last().is_some_and(|step| step.is_module()) {
+        // A call that only gains or loses `count` is the same call, whatever is edited in it.
+        let is_switched = from.without_last_key() == to.without_last_key()
+            && [from, to]
+                .iter()
+                .all(|end| matches!(end.last_key(), None | Some(InstanceKey::Index(0))));
+        if is_switched || !is_whole && !from.0.last().is_some_and(|step| step.is_module()) {
             return false;
         }
         leftovers.lost.iter().any(|lost| {
@@ -106,7 +110,7 @@ fn identity(object: &Object) -> Option<Digest> {
     signature::of_name(object).or_else(|| signature::of_values(object))
 }
 
-fn has_other_provider(old: &Object, new: &Object) -> bool {
+pub(super) fn has_other_provider(old: &Object, new: &Object) -> bool {
     let mut differences = arguments::differences(old, new).into_iter();
-    differences.any(|(name, difference)| name == "provider" && difference.how == How::Value)
+    differences.any(|(name, _)| name == "provider")
 }

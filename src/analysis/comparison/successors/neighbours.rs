@@ -3,12 +3,14 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::doubts::is_between_inputs;
 use super::pairing::{Leftovers, Placed};
 use super::signature;
 use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::Object;
 use crate::eval::{Cause, Value};
+use crate::model::free_variables;
 use crate::model::{Address, Module, Project, Symbol, SymbolKind};
 use crate::syntax::{Kind, Node};
 
@@ -53,10 +55,38 @@ impl<'r, 'o, 'n, 'i> Neighbours<'r, 'o, 'n, 'i> {
             {
                 return true;
             }
-            loses |= did_read && !does_read;
-            gains |= does_read && !did_read;
+            let (had_value, has_value) = (before.holds_value(was), after.holds_value(is));
+            loses |= did_read && !does_read || had_value && !has_value;
+            gains |= does_read && !did_read || has_value && !had_value;
+        }
+        if old.folder == new.folder {
+            let stays = |name: &&String| {
+                Symbol::parse(name).is_some_and(|output| {
+                    output.kind == SymbolKind::Output && self.is_in_both(&old.folder, output)
+                })
+            };
+            loses |= before
+                .names
+                .difference(&after.names)
+                .any(|name| stays(&name));
+            gains |= after
+                .names
+                .difference(&before.names)
+                .any(|name| stays(&name));
         }
         loses && gains
+    }
+
+    fn is_in_both(&self, folder: &str, symbol: Symbol<'_>) -> bool {
+        self.revisions
+            .old
+            .module(folder)
+            .is_some_and(|module| module.declaration(symbol).is_some())
+            && self
+                .revisions
+                .new
+                .module(folder)
+                .is_some_and(|module| module.declaration(symbol).is_some())
     }
 
     /// Whether the new object reads something in the place of what the old one read, which stays.
@@ -72,7 +102,14 @@ impl<'r, 'o, 'n, 'i> Neighbours<'r, 'o, 'n, 'i> {
                 .iter()
                 .any(|lost| lost.object.symbol().to_string() == *block)
         };
-        let variables_count = has_name || !has_same_keys || signature::names_differ(old, new);
+        let reads_other_input = arguments::differences(old, new)
+            .iter()
+            .any(|(_, difference)| difference.is_certain() || is_between_inputs(difference));
+        let variables_count = if has_name {
+            reads_other_input
+        } else {
+            !has_same_keys || signature::names_differ(old, new)
+        };
         let swapped = swapped_sources(self.revisions, old, new);
         other_objects_read(old, new).any(|block| !is_lost(&block))
             || swapped
@@ -113,7 +150,7 @@ struct Readers<'o> {
 
 impl<'o> Readers<'o> {
     fn of<'a>(project: &'a Project<'a>, object: &'o Object) -> Self {
-        let found = through_locals(project, object, |module, used| {
+        let found = through_locals(project, &object.folder, object.symbol(), |module, used| {
             let references = module.own_references(used).iter();
             references
                 .filter_map(|reference| Symbol::user_of(reference.node))
@@ -131,10 +168,14 @@ impl<'o> Readers<'o> {
         let rest = other.address.0.strip_prefix(calls).unwrap_or_default();
         rest.first()
             .is_some_and(|step| self.names.contains(&step.name))
-            || other
-                .settings
-                .values()
-                .any(|setting| holds_attribute_of(&setting.value, self.object.symbol()))
+            || self.holds_value(other)
+    }
+
+    fn holds_value(&self, other: &Object) -> bool {
+        other
+            .settings
+            .values()
+            .any(|setting| holds_attribute_of(&setting.value, self.object.symbol()))
     }
 
     fn has_any(&self, objects: &[Placed<'_>]) -> bool {
@@ -154,23 +195,71 @@ fn swapped_sources(
     }
     let before = staying_sources(revisions.old, old, revisions.new);
     let after = staying_sources(revisions.new, new, revisions.old);
-    for (kind, ty, _) in before.difference(&after) {
-        if after
-            .difference(&before)
-            .any(|other| (other.0, &other.1) == (*kind, ty))
-        {
-            kinds.insert(*kind);
+    for gone in before.difference(&after) {
+        let replaces_it = |other: &Source| {
+            (other.kind, &other.ty) == (gone.kind, &gone.ty)
+                && if other.name == gone.name {
+                    other.key.is_some() && gone.key.is_some()
+                } else {
+                    after.iter().all(|own| own.name != gone.name)
+                }
+        };
+        if after.difference(&before).any(replaces_it) {
+            kinds.insert(gone.kind);
         }
     }
     kinds
 }
 
-/// The kind and the type of each, and its name with any key that is written out.
+/// A declaration that a block reads, with the key or the output that it names there.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Source {
+    kind: SymbolKind,
+    ty: String,
+    name: String,
+    key: Option<String>,
+}
+
+/// Whether all the variables stay that decide which instances an old block has.
+pub(super) fn repeats_over_what_stays(revisions: Revisions<'_, '_, '_>, old: &Object) -> bool {
+    let Some((module, counterpart)) = revisions
+        .old
+        .module(&old.folder)
+        .zip(revisions.new.module(&old.folder))
+    else {
+        return false;
+    };
+    let Some(code) = module
+        .resolve(old.symbol())
+        .and_then(|block| module.repeater(block))
+    else {
+        return false;
+    };
+    let read = free_variables(code)
+        .filter_map(Symbol::starting_at)
+        .map(|(symbol, _)| symbol);
+    let mut inputs = read.flat_map(|symbol| match symbol.kind {
+        SymbolKind::Local => through_locals(revisions.old, &old.folder, symbol, sources_of),
+        _ => BTreeSet::from([symbol]),
+    });
+    inputs
+        .all(|input| input.kind != SymbolKind::Variable || counterpart.declaration(input).is_some())
+}
+
+fn sources_of<'a>(module: &'a Module<'a>, user: Symbol<'a>) -> Vec<Symbol<'a>> {
+    module
+        .references_in(user)
+        .iter()
+        .map(|(used, _)| *used)
+        .collect()
+}
+
+/// Those that the other revision has too.
 fn staying_sources<'a>(
     project: &'a Project<'a>,
     object: &Object,
     other: &Project<'_>,
-) -> BTreeSet<(SymbolKind, String, String)> {
+) -> BTreeSet<Source> {
     let mut sources = BTreeSet::new();
     let Some((module, counterpart)) = project
         .module(&object.folder)
@@ -178,13 +267,7 @@ fn staying_sources<'a>(
     else {
         return sources;
     };
-    let read = through_locals(project, object, |module, user| {
-        module
-            .references_in(user)
-            .iter()
-            .map(|(used, _)| *used)
-            .collect()
-    });
+    let read = through_locals(project, &object.folder, object.symbol(), sources_of);
     let locals = read
         .iter()
         .copied()
@@ -194,32 +277,38 @@ fn staying_sources<'a>(
         .flat_map(|user| module.references_in(user))
     {
         if used.kind != SymbolKind::Local && counterpart.declaration(*used).is_some() {
+            let is_key = |step: &Node<'_>| match step.kind() {
+                Kind::Index => step.child(1).is_some_and(|key| key.string().is_some()),
+                _ => !used.kind.has_attributes(),
+            };
             let key = reference
                 .node
                 .next_step()
-                .filter(|step| step.kind() == Kind::Index)
+                .filter(is_key)
                 .and_then(Node::step_name);
-            sources.insert((
-                used.kind,
-                used.ty.to_owned(),
-                format!("{} {key:?}", used.name),
-            ));
+            sources.insert(Source {
+                kind: used.kind,
+                ty: used.ty.to_owned(),
+                name: used.name.to_owned(),
+                key: key.map(Into::into),
+            });
         }
     }
     sources
 }
 
-/// The declarations one step from an object's block, or from a local among them.
+/// The declarations one step from another, or from a local among them.
 fn through_locals<'a>(
     project: &'a Project<'a>,
-    object: &Object,
+    folder: &str,
+    start: Symbol<'_>,
     step: impl Fn(&'a Module<'a>, Symbol<'a>) -> Vec<Symbol<'a>>,
 ) -> BTreeSet<Symbol<'a>> {
     let mut found = BTreeSet::new();
-    let Some(module) = project.module(&object.folder) else {
+    let Some(module) = project.module(folder) else {
         return found;
     };
-    let mut pending = Vec::from_iter(module.resolve(object.symbol()));
+    let mut pending = Vec::from_iter(module.resolve(start));
     while let Some(next) = pending.pop() {
         for symbol in step(module, next) {
             if found.insert(symbol) && symbol.kind == SymbolKind::Local {

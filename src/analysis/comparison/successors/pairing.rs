@@ -438,15 +438,22 @@ fn switched<'g, 'i>(
 ) -> Pairs<'g, 'i> {
     let mut pairs = Vec::new();
     for &group in olds {
-        let [old] = group else {
-            continue;
-        };
-        let Some([new]) = news
+        let old = &group[0];
+        let Some(instances) = news
             .iter()
             .find(|new| new[0].address.without_last_key() == old.address.without_last_key())
         else {
             continue;
         };
+        let new = &instances[0];
+        // A call that gains or loses `count` keeps its first instance, as a resource does unasked.
+        let ends = [old, new].map(|end| end.address.last_key());
+        let is_call = old.object.kind == ObjectKind::LocalCall;
+        let is_first_of_call =
+            is_call && ends.contains(&None) && ends.contains(&Some(&InstanceKey::Index(0)));
+        if (group.len(), instances.len()) != (1, 1) && !is_first_of_call {
+            continue;
+        }
         let is_unchanged = || {
             arguments::differences(old.object, new.object)
                 .iter()
@@ -457,7 +464,9 @@ fn switched<'g, 'i>(
             (None, Some(InstanceKey::Index(0))) | (Some(InstanceKey::Index(0)), None) => {
                 new.address.clone()
             }
-            (None, Some(InstanceKey::AnyIndex)) if !reads(revisions.new, new.object, "count") => {
+            (None, Some(InstanceKey::AnyIndex))
+                if is_call || !reads(revisions.new, new.object, "count") =>
+            {
                 new.address.with_last_key(first)
             }
             (Some(InstanceKey::AnyIndex), None) if !reads(revisions.old, old.object, "count") => {

@@ -7,6 +7,7 @@ use crate::analysis::comparison::inventory::{Object, ObjectKind, Setting, withou
 use crate::analysis::comparison::values;
 use crate::eval::{Digest, Digester, Nothing, Value};
 use crate::model::{Project, Symbol, SymbolKind, Usage, attributes, merged_items};
+use crate::syntax::Node;
 
 /// The settings whose `name` entry names the whole object.
 const NAME_HOLDERS: [&str; 5] = ["metadata", "manifest", "tags", "input", "triggers_replace"];
@@ -71,26 +72,41 @@ pub(super) fn of_name(object: &Object) -> Option<Digest> {
     digester.finish()
 }
 
-/// Whether another block of an object's module and type spells out the same name, which then names no one object.
+/// Whether another block of an object's module and type gives its name by the same code, which then names no one object.
 pub(super) fn has_written_namesake<'a>(project: &'a Project<'a>, object: &Object) -> bool {
     let Some(module) = project.module(&object.folder) else {
         return false;
     };
     let own = object.symbol();
     let name_of = |block| {
-        let mut inside = NAME_HOLDERS
+        let definitions = module.definitions(block).iter();
+        let nested = definitions
+            .flat_map(|own| own.blocks("metadata"))
+            .filter_map(|metadata| metadata.get("name"));
+        let holders = NAME_HOLDERS
             .iter()
-            .filter_map(|holder| module.argument(block, holder)?.entry("name"));
+            .filter_map(|holder| module.argument(block, holder));
+        let inside = holders
+            .filter_map(|holder| holder.entry("name").or(holder.entry("Name")))
+            .map(Node::value);
         module
             .argument(block, "name")
-            .or_else(|| Some(inside.next()?.value()))?
-            .string()
+            .into_iter()
+            .chain(inside)
+            .chain(nested)
+            .next()
     };
     let mut others = module
         .symbols()
         .into_iter()
-        .filter(|other| other.kind == SymbolKind::Resource && other.ty == own.ty && *other != own);
-    name_of(own).is_some_and(|name| others.any(|other| name_of(other).as_ref() == Some(&name)))
+        .filter(|other| (other.kind, other.ty) == (own.kind, own.ty) && *other != own);
+    let source = |block| module.argument(block, "source").map(Node::text);
+    name_of(own).is_some_and(|name| {
+        others.any(|other| {
+            source(other) == source(own)
+                && name_of(other).is_some_and(|theirs| theirs.same_code(name))
+        })
+    })
 }
 
 /// A prefix is often the same for many objects.

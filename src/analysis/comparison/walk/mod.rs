@@ -63,6 +63,9 @@ pub(super) fn list(
 impl<'a> Walk<'_, 'a> {
     fn module(&mut self, place: &Place<'a>, affected: &Affected) {
         self.calling.push(place.module.folder);
+        if place.module.blocks("data").next().is_some() {
+            self.found.data_holders.push(place.address.clone());
+        }
         for symbol in place.module.symbols() {
             let is_affected = affected.includes(symbol)
                 || affected.inside(symbol).is_some() && symbol.kind == SymbolKind::Module;
