@@ -4,8 +4,8 @@ use crate::analysis::flow::{Step, types};
 use crate::analysis::reads::Reads;
 use crate::analysis::{Context, Sensitivity};
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::eval::Family;
 use crate::eval::{self, Type};
+use crate::eval::{Family, Value};
 use crate::model::{Feature, Symbol, SymbolKind};
 use crate::refactor::{Operation, Request, Rewrites, Target};
 use crate::syntax::{BinaryOp, Expr, Kind, Node, Span};
@@ -127,22 +127,60 @@ fn lift<'a>(
             .refusal("would not be sensitive where the null that it replaces is")
             .at(first.value, "sensitive"));
     }
-    // A default joins the elements of a map that is given for the object, and they then take one type.
-    if cx.module.declared_type(variable).has_any() {
-        for (giver, given) in cx.project.given_values(cx.module, variable)? {
-            if cx.generic_value_in(giver, given).family() == Some(Family::Map)
-                && optional.path.is_empty()
-            {
-                return Err(optional
-                    .refusal("could convert the other elements of a map")
-                    .at(given, "a map"));
-            }
-        }
-    }
+    check_given_maps(cx, variable, optional)?;
     let default = format!(", {}", first.default.unwrapped().code());
     draft.splice_in(optional.ty, Span::at(optional.ty.span().end), &default);
     draft.writes(cx.module, variable);
     Ok(fallbacks)
+}
+
+/// A default joins the elements of a map that is given for the object, and they then take one type.
+fn check_given_maps<'a>(
+    cx: &Context<'a>,
+    variable: Symbol<'a>,
+    optional: &Optional<'a>,
+) -> Result<(), Refusal> {
+    let has_any = cx.module.declared_type(variable).has_any();
+    let may_convert = |object: &Value| match object.family() {
+        // The engine fails where one of them is sensitive.
+        Some(Family::Map) => has_any || object.all_marks().sensitive,
+        None => has_any && !object.is_null(),
+        Some(_) => false,
+    };
+    let givers = cx.project.given_values(cx.module, variable);
+    for (giver, given) in if has_any {
+        givers?
+    } else {
+        givers.unwrap_or_default()
+    } {
+        if objects_at(&cx.generic_value_in(giver, given), &optional.path)
+            .iter()
+            .any(may_convert)
+        {
+            return Err(optional
+                .refusal("could convert the other elements of a map")
+                .at(given, "may be a map"));
+        }
+    }
+    Ok(())
+}
+
+/// The parts of a value at the end of a path.
+fn objects_at(value: &Value, path: &[Step]) -> Vec<Value> {
+    let parts: Vec<&Value> = match (path.first(), value.cause()) {
+        (None, _) => return vec![value.clone()],
+        (_, Some(cause)) if value.as_unknown().is_some() => {
+            return vec![Value::unknown(cause.clone())];
+        }
+        (Some(Step::Attribute(name)), _) => {
+            Vec::from_iter(value.entries().and_then(|entries| entries.get(name)))
+        }
+        (Some(Step::Element | Step::Entry), _) => value.parts().collect(),
+    };
+    parts
+        .into_iter()
+        .flat_map(|part| objects_at(part, &path[1..]))
+        .collect()
 }
 
 impl<'a> Optional<'a> {

@@ -5,6 +5,7 @@ use crate::analysis::{Context, dependencies};
 use crate::change::{Refusal, RefusalCode};
 use crate::eval;
 use crate::model::{self, Symbol, SymbolKind, block_name};
+use crate::syntax::SourceFile;
 use crate::syntax::{Expr, Kind, Node, Span, quote};
 
 #[derive(Default)]
@@ -250,7 +251,10 @@ impl<'a> Walk<'_, 'a> {
         if callee.is_secret(variable) && !default.is_null() && default.as_str() != Some("") {
             return None;
         }
-        eval::to_code(&default)
+        // The code of a value does not show its type, which only a declared one gives back.
+        let code = eval::to_code(&default)?;
+        let written = eval::constant(SourceFile::expression(&code).root()).ok()?;
+        (!callee.declared_type(variable).has_any() || written.ty() == default.ty()).then_some(code)
     }
 
     fn values(&mut self, values: &[Node<'a>]) -> Result<(), Refusal> {

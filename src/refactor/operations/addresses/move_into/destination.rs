@@ -90,15 +90,16 @@ impl<'n, 'a> Destination<'n, 'a> {
     pub fn check_interface(
         &self,
         cx: &Context<'a>,
-        gains_variables: bool,
+
+        reads_values: bool,
         gains_outputs: bool,
     ) -> Result<(), Refusal> {
         let Some(Existing { module, .. }) = self.existing else {
             return Ok(());
         };
-        if gains_variables && let Some(run) = cx.project.runs_of(module).first() {
+        if reads_values && let Some(run) = cx.project.runs_of(module).first() {
             let reason = format!(
-                "a test runs {} by itself, and would lack its new variables",
+                "a test runs {} by itself, with values that are not meant for the new code",
                 self.folder
             );
             return Err(Refusal::new(
