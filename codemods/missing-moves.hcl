@@ -27,6 +27,9 @@ doc = <<-MD
   - the move would turn an `import` off.
   - a whole block or call would take one of its objects to the place of another, or out of the reach of a `removed` block.
 
+  These are signs, and no proof. If a change deletes one object and adds an unrelated one that looks the same, the move may be
+  written, so read it as you would a colleague's.
+
   A move keeps the object, so the rest of the change then acts on it as it would without the rename. An edit may update or
   replace it, fire a `replace_triggered_by`, or be stopped by `prevent_destroy`.
 

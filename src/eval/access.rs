@@ -80,8 +80,7 @@ pub(super) fn get_index(value: &Value, key: &Value, scope: &dyn Scope<'_>) -> Ev
             .ok_or_else(no_such_key)?,
     };
     // Indexing an object drops the key's sensitivity, and indexing anything else keeps it.
-    let is_attribute = family == Some(Family::Object) && key.as_str().is_some();
-    let key_marks = if is_attribute {
+    let key_marks = if family == Some(Family::Object) {
         key.marks.provenance()
     } else {
         key.marks

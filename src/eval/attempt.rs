@@ -78,9 +78,12 @@ impl<'a> ExpressionEvaluator<'a, '_> {
         };
         self.budget().weigh(&candidates)?;
         let shape = Shape::common(candidates.iter().map(Shape::of));
-        Ok(Inputs::of(&candidates)
+        let mut result = Inputs::of(&candidates)
             .unknown(cause, shape)
-            .marked(&origins))
+            .marked(&origins);
+        result.marks.is_wholly_sensitive =
+            candidates.iter().all(|own| own.marks.is_wholly_sensitive);
+        Ok(result)
     }
 }
 

@@ -60,7 +60,16 @@ pub(super) fn failures(
         if !reported.insert((is_shared || is_in_base, is_shared, message)) {
             continue;
         }
-        if is_shared && *is_certain {
+        if is_shared && !failure.hidden_code.is_empty() {
+            // Should the engine accept what is taken to fail, a change in the block would go unseen.
+            let reason = format!("its instances cannot be listed in either revision: {message}");
+            out.changes.push(Change::new(
+                Action::Undecided,
+                failure.address.clone(),
+                at.clone(),
+                reason,
+            ));
+        } else if is_shared && *is_certain {
             out.notes.push(Note::new(
                 NoteKind::Other,
                 format!("{} fails in both revisions: {message}", failure.address),

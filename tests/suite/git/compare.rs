@@ -1243,3 +1243,32 @@ fn the_output_of_terraform_data_drops_the_marks_inside_a_whole_call() {
         Some(SAME)
     );
 }
+
+#[test]
+fn a_sensitive_key_or_fallback_hides_no_change() {
+    let shared = "variable 'key' { sensitive = true }; variable 'any' {}; ";
+    let with = |table, code| {
+        format!("{shared} locals {{ table = {table} }}; resource 'terraform_data' 'a' {{ {code} }}")
+    };
+    let (two, one) = ("{ dev = { a = 1, b = 2 } }", "{ dev = { a = 1 } }");
+    for (base, change) in [
+        (
+            with(two, "for_each = local.table[var.key]"),
+            with(one, "for_each = local.table[var.key]"),
+        ),
+        (
+            with(two, "for_each = try(local.table[var.any], var.key)"),
+            with(one, "for_each = try(local.table[var.any], var.key)"),
+        ),
+        (
+            with(one, "input = lookup(local.table, var.key)"),
+            with(one, "input = local.table[var.key]"),
+        ),
+    ] {
+        assert_ne!(
+            compare(&[("main.tf", &base)], &[("main.tf", &change)], "").code,
+            Some(SAME),
+            "{change}"
+        );
+    }
+}

@@ -1451,3 +1451,43 @@ fn a_call_that_gains_count_keeps_its_first_instance_whatever_is_edited() {
         assert_eq!(found, ["module.app>module.app[0]"], "{count}");
     }
 }
+
+#[test]
+fn a_call_that_gains_count_does_not_take_the_first_instance_over_a_closer_one() {
+    let module = "variable \"env\" {}\n".to_owned() + &block("this", "input = var.env");
+    let change = call(
+        "app",
+        "./m",
+        "count = 2\nenv = [\"dev\", \"prod\"][count.index]",
+    );
+    let base = [
+        ("m/main.tf", module.as_str()),
+        ("main.tf", &call("app", "./m", "env = \"prod\"")),
+    ];
+    let found = verdicts_in(&base, &[("main.tf", &change)]);
+    assert!(
+        found.iter().all(|verdict| !verdict.contains("[0]")),
+        "{found:?}"
+    );
+}
+
+#[test]
+fn any_part_of_a_reference_may_name_the_parent() {
+    let shared = "variable \"all\" {}\ndata \"terraform_remote_state\" \"db\" {}\nlocals {\norders = data.terraform_remote_state.db.outputs.orders\nbilling = data.terraform_remote_state.db.outputs.billing\n}\n";
+    for parent in [
+        "var.all.dbs.NAME",
+        "lookup(var.all, \"NAME\", null)",
+        "data.terraform_remote_state.db.outputs.NAME",
+        "local.NAME",
+    ] {
+        let admin = |name| {
+            shared.to_owned()
+                + &block(
+                    "NAME",
+                    &format!("input = {{ name = \"admin\", of = {parent} }}"),
+                )
+                .replace("NAME", name)
+        };
+        assert_no_move(&admin("orders"), &admin("billing"));
+    }
+}

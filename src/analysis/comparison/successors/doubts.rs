@@ -8,6 +8,7 @@ use super::pairing::{Leftovers, Likeness, Placed, reads};
 use super::elements;
 use super::homes::has_other_provider;
 use super::neighbours;
+use super::placement;
 use super::secrets::is_generated;
 use super::signature;
 use crate::analysis::comparison::Revisions;
@@ -17,6 +18,7 @@ use crate::analysis::comparison::replay::{self, Replay};
 use crate::analysis::comparison::values::Difference;
 use crate::analysis::comparison::values::How;
 use crate::eval::{Cause, Value};
+use crate::model::Step;
 use crate::model::{Address, InstanceKey, Project, implied_provider};
 use crate::syntax::{Kind, Node};
 
@@ -65,7 +67,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                     || signature::has_written_namesake(self.revisions.new, new);
                 !(self.is_name_shared(old, new)
                     || may_be_scoped && certainly_differ(old.object, new)
-                    || old.object.folder != new.folder && reads_other_data(old.object, new))
+                    || reads_other_data(old.object, new))
             }
             Likeness::Code => {
                 !self.repeats_over_something_else(old.object, new)
@@ -92,6 +94,10 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                     && !self.call_goes_elsewhere(old, to)
                     && !self.namesakes.outweigh(&old.address, to)
                     && (!self.is_in_other_call(old, to) || self.is_call_alike(&old.address, to))
+                    && !(is_between_calls(&old.address, to)
+                        && old.object.folder == new.folder
+                        && old.object.symbol() != new.symbol()
+                        && self.stays(&call_of(&old.address)))
             }
         }
     }
@@ -105,7 +111,17 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
 
     /// With one password for each user, nothing but the key tells whose it is.
     fn differs_only_by_key(&self, old: &Placed<'_>, new: &Object) -> bool {
-        if let Some((before, after)) = innermost_key(&old.address).zip(innermost_key(&new.address))
+        let shared = placement::shared_calls(&old.address, &new.address);
+        let call_key =
+            |address: &Address| innermost_key(&address.0[shared..address.0.len() - 1]).cloned();
+        if call_key(&old.address)
+            .zip(call_key(&new.address))
+            .is_some_and(|(before, after)| before != after)
+        {
+            return true;
+        }
+        if let Some((before, after)) =
+            innermost_key(&old.address.0[shared..]).zip(innermost_key(&new.address.0[shared..]))
             && before != after
             && (old.address.last_key() != Some(before) || new.address.last_key() != Some(after))
         {
@@ -149,6 +165,13 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             kept.address.without_last_key() == new.address.without_last_key()
                 && signature::of_values(kept) == signature::of_values(new)
         })
+    }
+
+    fn stays(&self, call: &Address) -> bool {
+        self.leftovers
+            .kept
+            .iter()
+            .any(|(old, new)| old.address == *call && new.address == *call)
     }
 
     /// Whether two blocks have unknown instances that may stand for other things.
@@ -316,8 +339,8 @@ fn repeater_text<'a>(project: &'a Project<'a>, object: &Object) -> Option<&'a st
     Some(module.repeater(module.resolve(object.symbol())?)?.text())
 }
 
-fn innermost_key(address: &Address) -> Option<&InstanceKey> {
-    let mut keys = address.0.iter().rev().filter_map(|step| step.key.as_ref());
+fn innermost_key(steps: &[Step]) -> Option<&InstanceKey> {
+    let mut keys = steps.iter().rev().filter_map(|step| step.key.as_ref());
     keys.find(|key| matches!(key, InstanceKey::Key(_)))
 }
 
@@ -383,15 +406,20 @@ pub(super) fn is_between_objects(difference: &Difference) -> bool {
         == 2
 }
 
+/// Whether they read other parts of one data source or, in another module, any other data.
 fn reads_other_data(old: &Object, new: &Object) -> bool {
-    let is_data = |value: &Option<Value>| {
-        value
-            .as_ref()
-            .is_some_and(|own| matches!(own.cause(), Some(Cause::Outside(_))))
-    };
     arguments::differences(old, new)
         .iter()
-        .any(|(_, difference)| is_data(&difference.old) && is_data(&difference.new))
+        .any(|(_, difference)| {
+            match [&difference.old, &difference.new]
+                .map(|value| value.as_ref().and_then(Value::cause))
+            {
+                [Some(Cause::Outside(before)), Some(Cause::Outside(after))] => {
+                    old.folder != new.folder || before == after && before.ends_with(".outputs")
+                }
+                _ => false,
+            }
+        })
 }
 
 pub(super) fn is_between_inputs(difference: &Difference) -> bool {

@@ -12,7 +12,8 @@ use crate::analysis::comparison::inventory::Object;
 use crate::eval::{Cause, Value};
 use crate::model::free_variables;
 use crate::model::{Address, Module, Project, Symbol, SymbolKind};
-use crate::syntax::{Kind, Node};
+use crate::syntax::Node;
+use std::iter;
 
 pub(super) struct Neighbours<'r, 'o, 'n, 'i> {
     revisions: Revisions<'r, 'o, 'n>,
@@ -101,6 +102,11 @@ impl<'r, 'o, 'n, 'i> Neighbours<'r, 'o, 'n, 'i> {
                 .lost
                 .iter()
                 .any(|lost| lost.object.symbol().to_string() == *block)
+                && self
+                    .leftovers
+                    .kept
+                    .iter()
+                    .all(|(kept, _)| kept.symbol().to_string() != *block)
         };
         let reads_other_input = arguments::differences(old, new)
             .iter()
@@ -277,24 +283,35 @@ fn staying_sources<'a>(
         .flat_map(|user| module.references_in(user))
     {
         if used.kind != SymbolKind::Local && counterpart.declaration(*used).is_some() {
-            let is_key = |step: &Node<'_>| match step.kind() {
-                Kind::Index => step.child(1).is_some_and(|key| key.string().is_some()),
-                _ => !used.kind.has_attributes(),
-            };
-            let key = reference
-                .node
-                .next_step()
-                .filter(is_key)
-                .and_then(Node::step_name);
             sources.insert(Source {
                 kind: used.kind,
                 ty: used.ty.to_owned(),
                 name: used.name.to_owned(),
-                key: key.map(Into::into),
+                key: part_read(*used, reference.node),
             });
         }
     }
     sources
+}
+
+/// The part of a declaration that a reference names. The index of a resource may change with a move, so only a key counts.
+fn part_read(used: Symbol<'_>, reference: Node<'_>) -> Option<String> {
+    let steps = iter::successors(reference.next_step(), |step| step.next_step());
+    if used.kind == SymbolKind::Resource {
+        return reference.next_step()?.child(1)?.string().map(Into::into);
+    }
+    let last = steps.last().unwrap_or(reference);
+    let looked_up = last
+        .consumer()
+        .filter(|call| call.name() == "lookup")
+        .and_then(|call| call.child(2));
+    let part = last
+        .text()
+        .get(reference.text().len()..)
+        .unwrap_or_default()
+        .to_owned()
+        + looked_up.map_or("", Node::text);
+    (!part.is_empty()).then_some(part)
 }
 
 /// The declarations one step from another, or from a local among them.

@@ -451,7 +451,18 @@ fn switched<'g, 'i>(
         let is_call = old.object.kind == ObjectKind::LocalCall;
         let is_first_of_call =
             is_call && ends.contains(&None) && ends.contains(&Some(&InstanceKey::Index(0)));
-        if (group.len(), instances.len()) != (1, 1) && !is_first_of_call {
+        let distance = |one: &Placed<'_>, other: &Placed<'_>| {
+            arguments::differences(one.object, other.object).len()
+        };
+        let has_closer = || {
+            instances
+                .iter()
+                .any(|other| distance(old, other) < distance(old, new))
+                || group
+                    .iter()
+                    .any(|other| distance(other, new) < distance(old, new))
+        };
+        if (group.len(), instances.len()) != (1, 1) && (!is_first_of_call || has_closer()) {
             continue;
         }
         let is_unchanged = || {

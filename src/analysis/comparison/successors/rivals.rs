@@ -35,22 +35,40 @@ impl<'i> Rivals<'i> {
     }
 }
 
-/// The blocks without a name that a move keeps in one root, while another root gains an object with their values.
+/// The blocks without a name that a move keeps in one root, while another root gains or loses one that is like either end.
 pub(super) fn in_other_roots(views: &[View]) -> BTreeSet<Declaration> {
     let leftovers: Vec<Leftovers<'_>> = views.iter().map(View::leftovers).collect();
-    let mut gained: BTreeMap<_, BTreeSet<&String>> = BTreeMap::new();
-    for Placed { object, .. } in leftovers.iter().flat_map(|own| &own.created) {
-        gained
-            .entry(signature::of_values(object))
-            .or_default()
-            .insert(&object.folder);
+    let traits = |object: &Object| {
+        [
+            format!("{:?}", signature::of_values(object)),
+            object.symbol().to_string(),
+        ]
+    };
+    let mut folders: BTreeMap<(bool, String), BTreeSet<&String>> = BTreeMap::new();
+    for own in &leftovers {
+        for (is_new, objects) in [(true, &own.created), (false, &own.lost)] {
+            for Placed { object, .. } in objects {
+                for mark in traits(object) {
+                    folders
+                        .entry((is_new, mark))
+                        .or_default()
+                        .insert(&object.folder);
+                }
+            }
+        }
     }
+    let is_elsewhere = |is_new, object: &Object| {
+        let mut found = traits(object)
+            .into_iter()
+            .filter_map(|mark| folders.get(&(is_new, mark)))
+            .flatten();
+        found.any(|folder| **folder != object.folder)
+    };
     let mut blocks = BTreeSet::new();
     for (old, new) in leftovers.iter().flat_map(|own| &own.kept) {
         if old.symbol() != new.symbol()
             && signature::of_name(old).is_none()
-            && let Some(folders) = gained.get(&signature::of_values(old))
-            && folders.iter().any(|folder| **folder != new.folder)
+            && (is_elsewhere(true, old) || is_elsewhere(false, new))
         {
             blocks.insert(declaration_of(old));
         }

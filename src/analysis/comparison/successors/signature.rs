@@ -101,12 +101,20 @@ pub(super) fn has_written_namesake<'a>(project: &'a Project<'a>, object: &Object
         .into_iter()
         .filter(|other| (other.kind, other.ty) == (own.kind, own.ty) && *other != own);
     let source = |block| module.argument(block, "source").map(Node::text);
-    name_of(own).is_some_and(|name| {
-        others.any(|other| {
-            source(other) == source(own)
-                && name_of(other).is_some_and(|theirs| theirs.same_code(name))
-        })
-    })
+    let Some(name) = name_of(own) else {
+        return false;
+    };
+    let gives_name = |other| match name_of(other) {
+        Some(theirs) if theirs.same_code(name) => true,
+        // A repeated block may take it from its table.
+        _ => {
+            name.string().is_some()
+                && module
+                    .repeater(other)
+                    .is_some_and(|table| module.follow_locals(table).text().contains(name.text()))
+        }
+    };
+    others.any(|other| source(other) == source(own) && gives_name(other))
 }
 
 /// A prefix is often the same for many objects.
