@@ -29,7 +29,7 @@ pub trait Scope<'a> {
         Err(Cause::Outside(format!("the file {path}")))
     }
 
-    /// Every file below a folder, relative to it and with forward slashes.
+    /// Every file below a folder, relative to it and with forward slashes. A folder whose files are not known ends in one.
     fn list_files(&self, folder: &str) -> Result<Vec<String>, Cause> {
         Err(Cause::Outside(format!("the folder {folder}")))
     }

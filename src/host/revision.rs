@@ -275,6 +275,7 @@ impl Storage for Tracked {
 /// Keeps the var files that were declared as such, whatever their names.
 fn with_roles_of(original: &Sources, mut view: Sources) -> Sources {
     view.unlisted.clone_from(&original.unlisted);
+    view.passed_over.clone_from(&original.passed_over);
     for (path, role) in original.below("") {
         if role == Role::VarFile && view.contains(path) {
             view.declare_var_file(path);

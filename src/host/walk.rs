@@ -16,6 +16,8 @@ pub(super) struct Listing {
     pub files: Vec<String>,
     /// Each symbolic link with where it leads. `None` is outside the workspace.
     pub links: Vec<(String, Option<String>)>,
+    /// What is there and is not listed: the tools' own entries, and linked folders. A folder ends in a slash.
+    pub passed_over: Vec<String>,
     pub unreadable_folders: Vec<(String, io::Error)>,
 }
 
@@ -31,6 +33,7 @@ pub(super) fn walk(root: &Path, folder: &str) -> Listing {
     for other in below {
         listing.files.extend(other.files);
         listing.links.extend(other.links);
+        listing.passed_over.extend(other.passed_over);
         listing.unreadable_folders.extend(other.unreadable_folders);
     }
     listing
@@ -42,12 +45,12 @@ impl Listing {
             let entry = entry?;
             let (name, kind) = (entry.file_name(), entry.file_type()?);
             let name = name.to_string_lossy();
-            if SKIPPED.contains(&&*name) {
-                continue;
-            }
             let path = path::child(folder, &name);
-            if kind.is_dir() {
-                folders.extend((!is_data_dir(&entry.path())).then_some(path));
+            if SKIPPED.contains(&&*name) || kind.is_dir() && is_data_dir(&entry.path()) {
+                self.passed_over
+                    .push(if kind.is_file() { path } else { path + "/" });
+            } else if kind.is_dir() {
+                folders.push(path);
             } else if kind.is_file() {
                 self.files.push(path);
             } else if kind.is_symlink() {
@@ -64,6 +67,8 @@ impl Listing {
         };
         if target.is_file() {
             self.files.push(path.clone());
+        } else {
+            self.passed_over.push(format!("{path}/"));
         }
         self.links.push((
             path,

@@ -109,6 +109,7 @@ impl Workspace {
             paths: scope.paths.clone(),
         };
         job.sources.unlisted = unreadable_folders;
+        job.sources.passed_over = listing.passed_over;
         let submodules = git::submodule_paths(&scope.root).into_iter();
         let missing: Vec<String> = submodules
             .filter(|folder| job.sources.below(folder).next().is_none())

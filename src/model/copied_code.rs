@@ -12,7 +12,31 @@ const ENDINGS: [&str; 4] = [".tf", ".tofu", ".tf.json", ".tofu.json"];
 pub(super) struct CodeRead {
     /// From the workspace. It may start with [`UNKNOWN`].
     path: String,
+    /// The path is that of a folder, and then stands for its files.
+    is_listing: bool,
     at: Location,
+}
+
+impl CodeRead {
+    fn new(path: String, argument: Node<'_>) -> Option<Self> {
+        let at = argument.location();
+        let Some([_, pattern]) = argument.parent()?.call("fileset") else {
+            return Some(Self {
+                path,
+                is_listing: false,
+                at,
+            });
+        };
+        let pattern = pattern.string()?;
+        let lists_code =
+            (pattern.ends_with('*') || pattern.ends_with(".tf")) && !path.contains(UNKNOWN);
+        let fixed = pattern.split(['*', '?', '[', '{']).next()?;
+        lists_code.then(|| Self {
+            path: format!("{}{UNKNOWN}.tf", path::child(&path, fixed)),
+            is_listing: true,
+            at,
+        })
+    }
 }
 
 impl<'a> Project<'a> {
@@ -25,7 +49,9 @@ impl<'a> Project<'a> {
             reads
         });
         let names_file = |read: &&CodeRead| match read.path.rsplit_once(UNKNOWN) {
-            Some((_, end)) => format!("/{file}").ends_with(end),
+            Some((start, end)) => {
+                format!("/{file}").ends_with(end) && (!read.is_listing || file.starts_with(start))
+            }
             None => read.path == file,
         };
         reads.iter().find(names_file).map(|read| read.at.clone())
@@ -36,10 +62,7 @@ impl<'a> Project<'a> {
         for unit in self.all_units() {
             for argument in unit.files().flat_map(paths_read_in) {
                 for path in unit.paths_named_by(argument) {
-                    reads.push(CodeRead {
-                        path,
-                        at: argument.location(),
-                    });
+                    reads.extend(CodeRead::new(path, argument));
                 }
             }
         }
@@ -59,10 +82,8 @@ impl<'a> Project<'a> {
             for argument in paths_read_in(file) {
                 let end = argument.text().rsplit('}').next().unwrap_or_default();
                 reads.extend(
-                    path::join(folder, end.trim_matches(['"', '/'])).map(|path| CodeRead {
-                        path,
-                        at: argument.location(),
-                    }),
+                    path::join(folder, end.trim_matches(['"', '/']))
+                        .and_then(|path| CodeRead::new(path, argument)),
                 );
             }
         }
@@ -70,11 +91,12 @@ impl<'a> Project<'a> {
     }
 }
 
-/// The first argument of each call that reads one file, where a file names configuration at all.
+/// The first argument of each call that reads files, where a file may name configuration at all.
 fn paths_read_in(file: &Arc<SourceFile>) -> Vec<Node<'_>> {
-    if !ENDINGS
-        .iter()
-        .any(|ending| file.text().contains(&format!("{ending}\"")))
+    if !file.text().contains("fileset(")
+        && !ENDINGS
+            .iter()
+            .any(|ending| file.text().contains(&format!("{ending}\"")))
     {
         return Vec::new();
     }
@@ -83,9 +105,7 @@ fn paths_read_in(file: &Arc<SourceFile>) -> Vec<Node<'_>> {
         .descendants()
         .filter(|node| node.kind() == Kind::Call);
     calls
-        .filter(|call| {
-            call.name().contains("file") && !matches!(call.name(), "fileexists" | "fileset")
-        })
+        .filter(|call| call.name().contains("file") && call.name() != "fileexists")
         .filter_map(|call| call.child(1))
         .collect()
 }

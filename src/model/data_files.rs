@@ -23,10 +23,22 @@ impl Sources {
         Ok((bytes, origin.into()))
     }
 
-    /// Every file below a folder, relative to it.
+    /// Every file below a folder, relative to it. A folder whose files are not known stands for them, and ends in a slash.
     pub fn data_folder(&self, folder: &str) -> Vec<String> {
-        self.below(folder)
+        let mut files: Vec<String> = self
+            .below(folder)
             .map(|(file, _)| path::relative(folder, file))
-            .collect()
+            .collect();
+        let start = path::child(folder, "");
+        let unlisted = self.unlisted.iter().map(|unlisted| format!("{unlisted}/"));
+        for entry in self.passed_over.iter().cloned().chain(unlisted) {
+            files.extend(
+                entry
+                    .strip_prefix(&start)
+                    .filter(|rest| !rest.is_empty())
+                    .map(str::to_owned),
+            );
+        }
+        files
     }
 }

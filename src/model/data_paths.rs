@@ -79,17 +79,19 @@ impl DataPath {
             .flat_map(|text| text.split(['/', '*']))
             .filter(|word| !matches!(*word, "" | "." | ".."))
             .collect();
-        let starts_here =
-            words.is_empty() && (arguments.contains("local.") || arguments.contains("path.root"));
-        let stays_inside = (arguments.contains("path.module") || is_directory && starts_here)
-            && !arguments.contains("..");
+        let stays_inside = arguments.contains("path.module")
+            && !arguments.contains("..")
+            && !arguments.contains("dirname(");
+        // With no word to go by, only a start in the code's own surroundings makes it a likely read of code.
+        let starts_nearby = ["path.", "local.", "\".\"", "\".."]
+            .iter()
+            .any(|start| arguments.contains(start))
+            && !arguments.contains("var.");
         let is_open = is_directory && literal.last().is_some_and(|text| text.ends_with('*'));
         let ending = words.last().filter(|last| last.contains('.') && !is_open);
         let may_be_code = match ending {
             Some(last) => ENDINGS.iter().any(|ending| last.ends_with(ending)),
-            None => {
-                is_directory && (!words.is_empty() || stays_inside && !arguments.contains("var."))
-            }
+            None => is_directory && (!words.is_empty() || starts_nearby),
         };
         may_be_code.then(|| Self {
             has_ending: ending.is_some(),

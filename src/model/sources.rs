@@ -67,6 +67,8 @@ pub struct Sources {
     slots: BTreeMap<String, Arc<Slot>>,
     /// The folders whose files are not known: those that cannot be read, and submodules that are not checked out.
     pub unlisted: Vec<String>,
+    /// What only `fileset` sees: linked folders, and the entries of git and the engines. A folder ends in a slash.
+    pub passed_over: Vec<String>,
 }
 
 impl Sources {
@@ -78,6 +80,7 @@ impl Sources {
             storage,
             slots: slots.map(|(slot, path)| (path, slot)).collect(),
             unlisted: Vec::new(),
+            passed_over: Vec::new(),
         }
     }
 
@@ -105,6 +108,7 @@ impl Sources {
             storage,
             slots,
             unlisted: self.unlisted.clone(),
+            passed_over: self.passed_over.clone(),
         }
     }
 

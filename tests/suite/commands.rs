@@ -385,3 +385,33 @@ fn rekey_is_done_refused_or_an_error() {
         .exits(0);
     assert!(sandbox.read("live/moved.tf").contains("[\"ADA\"]"));
 }
+
+#[test]
+#[cfg(unix)]
+fn fileset_does_not_take_what_the_walk_passes_over_for_absent() {
+    let code = |pattern: &str| {
+        format!(
+            "locals {{\n  all = sort(fileset(\"${{path.module}}/site\", \"{pattern}\"))\n}}\n\nresource \"terraform_data\" \"a\" {{\n  count = length(local.all)\n  input = local.all[count.index]\n}}\n"
+        )
+    };
+    let site = |pattern, more| {
+        Sandbox::new([
+            ("main.tf", code(pattern).as_str()),
+            ("site/b.html", ""),
+            (more, ""),
+        ])
+    };
+
+    site("**", "site/.terragrunt-cache/a")
+        .run("fix")
+        .says("refused[no-values]");
+    site("*", "site/.terragrunt-cache/a")
+        .run("fix")
+        .says("a[0] to terraform_data.a[\"b.html\"]");
+    site("*", "site/.git")
+        .run("fix")
+        .says("a[1] to terraform_data.a[\"b.html\"]");
+    let linked = site("**/*.html", "shared/a.html");
+    std::os::unix::fs::symlink("../shared", linked.path("site/assets")).unwrap();
+    linked.run("fix").says("refused[no-values]");
+}

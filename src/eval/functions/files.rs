@@ -100,6 +100,14 @@ fn fileset(call: &Arguments<'_, '_>) -> Computed {
     let matcher = matcher(&pattern).ok_or_else(odd)?;
     let mut found = Vec::new();
     for file in list_files(call, &paths::join(fixed))? {
+        if let Some(unlisted) = file.strip_suffix('/') {
+            if may_match_below(wild, unlisted) {
+                return Err(
+                    discreet(call, Cause::Outside(format!("the files in {unlisted}"))).into(),
+                );
+            }
+            continue;
+        }
         // The matcher takes a byte where Terraform takes a character.
         if !file.is_ascii() && pattern.contains(['?', '[']) {
             return Err(odd());
@@ -120,6 +128,27 @@ fn fileset(call: &Arguments<'_, '_>) -> Computed {
         return Err(discreet(call, Cause::Outside(source)).into());
     }
     Ok(set::build(Type::String, found))
+}
+
+/// Whether the steps of a pattern may lead into a folder. No file of git's own has an extension that code asks for.
+fn may_match_below(steps: &[&str], folder: &str) -> bool {
+    if folder.ends_with(".git")
+        && steps
+            .last()
+            .is_some_and(|last| last.starts_with("*.") && !last.ends_with('*'))
+    {
+        return false;
+    }
+    let names: Vec<&str> = folder.split('/').collect();
+    for (step, name) in steps.iter().zip(&names) {
+        if step.contains("**") {
+            return true;
+        }
+        if matcher(step).is_some_and(|glob| !glob.is_match(name)) {
+            return false;
+        }
+    }
+    steps.len() > names.len()
 }
 
 /// `None` for the forms that globset and Terraform read differently.

@@ -4,6 +4,7 @@ use super::Member;
 use super::differences::{Cell, Comparison, Difference};
 use crate::change::layout::snake_case;
 use crate::change::{self, layout};
+use crate::syntax::SourceFile;
 use crate::syntax::{self, Kind, Node, Span, quote};
 
 /// The widest row, and the most fields, that stay on one line.
@@ -262,9 +263,12 @@ fn codes<'d>(difference: &'d Difference<'_>) -> Vec<&'d str> {
 fn share_column(a: &Difference<'_>, b: &Difference<'_>) -> bool {
     // Numbers and flags are often equal by chance, and sharing would tie them together.
     let may_be_chance = codes(b).into_iter().all(is_number_or_flag);
-    let is_random = codes(a)
-        .iter()
-        .any(|code| code.contains("uuid(") || code.contains("bcrypt("));
+    let is_random = codes(a).iter().any(|code| {
+        SourceFile::expression(*code)
+            .root()
+            .descendants()
+            .any(|node| node.kind() == Kind::Call && matches!(node.name(), "uuid" | "bcrypt"))
+    });
     codes(a) == codes(b) && !is_random && (!may_be_chance || last_word(a) == last_word(b))
 }
 

@@ -15,6 +15,11 @@ pub fn differing<'a>(members: &[Member<'a>]) -> Option<Vec<Cell<'a>>> {
     let mut cells = Vec::new();
     for member in members {
         let code = member.condition().unwrap_or_else(|| "true".to_owned());
+        let code = if code.contains('\n') && !code.starts_with('(') {
+            format!("(\n{}\n)", code.trim_end())
+        } else {
+            code
+        };
         cells.push(Cell { code, node: None });
     }
     cells
