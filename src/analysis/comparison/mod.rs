@@ -201,7 +201,7 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
     /// The changed files that code or a provider may read as data.
     fn changed_data_files(self) -> Vec<String> {
         let is_data = |path: &&String| match self.new.sources.role(path) {
-            Role::Other => !matches!(path::file_name(path), LOCK_FILE | ".tfrefit.hcl"),
+            Role::Other if !matches!(path::file_name(path), LOCK_FILE | ".tfrefit.hcl") => true,
             _ => {
                 self.new.readers_of_code(path).next().is_some()
                     || self.new.is_named_by_a_var_file(path)

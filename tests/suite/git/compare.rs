@@ -828,6 +828,10 @@ fn terraforms_own_files_may_be_read_as_data() {
             "ci/seed/terragrunt.hcl",
         ),
         (
+            "filemd5('${path.module}/seed/.terraform.lock.hcl')",
+            "ci/seed/.terraform.lock.hcl",
+        ),
+        (
             "[for name in fileset('../stacks', '*/main.tf') : file('../stacks/${name}')]",
             "stacks/a/main.tf",
         ),

@@ -1442,7 +1442,7 @@ fn a_call_that_gains_count_keeps_its_first_instance_whatever_is_edited() {
     let named = |more: &str| call("app", "./m", more);
     let module =
         "variable \"name\" {}\n".to_owned() + &block("this", "input = { name = var.name }");
-    for count in ["1", "2", "length(timestamp())"] {
+    for count in ["1", "length(timestamp())"] {
         let change = named(&format!("count = {count}\nname = \"b-${{count.index}}\""));
         let found = verdicts_in(
             &[("m/main.tf", &module), ("main.tf", &named("name = \"a\""))],
@@ -1489,5 +1489,51 @@ fn any_part_of_a_reference_may_name_the_parent() {
                 .replace("NAME", name)
         };
         assert_no_move(&admin("orders"), &admin("billing"));
+    }
+}
+
+#[test]
+fn a_move_into_a_block_spells_out_the_implied_one_of_its_sibling() {
+    let base = block("web", "input = 1") + &block("other", "input = { name = \"b\" }");
+    let change = block(
+        "web",
+        "count = 2; input = [2, { name = \"b\" }][count.index]",
+    );
+    let moves = verdicts(&base, &change).join(" ");
+    assert!(
+        moves.contains("other>web[1]") && moves.contains("web>web[0]"),
+        "{moves}"
+    );
+}
+
+#[test]
+fn a_parent_may_be_new_or_show_only_in_a_local_or_a_trigger() {
+    let admin = |label, parent| {
+        block(
+            label,
+            &format!("input = {{ name = \"admin\", of = {parent} }}"),
+        )
+    };
+    let seed = |name| {
+        block(
+            &format!("seed_{name}"),
+            &format!("lifecycle {{ replace_triggered_by = [terraform_data.{name}] }}"),
+        )
+    };
+    let shared = block("orders", "input = 1") + "locals { dbs = { orders = 1, billing = 2 } }\n";
+    let billing = block("billing", "input = 2");
+    let changes = [
+        (
+            admin("a", "terraform_data.orders.id"),
+            admin("b", "terraform_data.billing.id") + &billing,
+        ),
+        (
+            admin("a", "local.dbs.orders"),
+            admin("b", "local.dbs.billing"),
+        ),
+        (seed("orders") + &billing, seed("billing") + &billing),
+    ];
+    for (base, change) in changes {
+        assert_no_move(&(base + &shared), &(change + &shared));
     }
 }

@@ -97,7 +97,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                     && !(is_between_calls(&old.address, to)
                         && old.object.folder == new.folder
                         && old.object.symbol() != new.symbol()
-                        && self.stays(&call_of(&old.address)))
+                        && self.replay.declares(&call_of(&old.address)))
             }
         }
     }
@@ -165,13 +165,6 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             kept.address.without_last_key() == new.address.without_last_key()
                 && signature::of_values(kept) == signature::of_values(new)
         })
-    }
-
-    fn stays(&self, call: &Address) -> bool {
-        self.leftovers
-            .kept
-            .iter()
-            .any(|(old, new)| old.address == *call && new.address == *call)
     }
 
     /// Whether two blocks have unknown instances that may stand for other things.
@@ -345,7 +338,7 @@ fn innermost_key(steps: &[Step]) -> Option<&InstanceKey> {
 }
 
 fn has_other_key(from: &Address, to: &Address) -> bool {
-    matches!((from.last_key(), to.last_key()), (Some(InstanceKey::Key(before)), Some(InstanceKey::Key(after))) if before != after)
+    matches!((from.last_key(), to.last_key()), (before, Some(after @ InstanceKey::Key(_))) if before != Some(after))
 }
 
 fn call_of(address: &Address) -> Address {
@@ -406,20 +399,22 @@ pub(super) fn is_between_objects(difference: &Difference) -> bool {
         == 2
 }
 
-/// Whether they read other parts of one data source or, in another module, any other data.
+/// Whether each value comes from a data source or a file.
+pub(super) fn is_between_data(difference: &Difference) -> bool {
+    let is_data = |value: &Option<Value>| {
+        matches!(
+            value.as_ref().and_then(Value::cause),
+            Some(Cause::Outside(_))
+        )
+    };
+    is_data(&difference.old) && is_data(&difference.new)
+}
+
 fn reads_other_data(old: &Object, new: &Object) -> bool {
-    arguments::differences(old, new)
-        .iter()
-        .any(|(_, difference)| {
-            match [&difference.old, &difference.new]
-                .map(|value| value.as_ref().and_then(Value::cause))
-            {
-                [Some(Cause::Outside(before)), Some(Cause::Outside(after))] => {
-                    old.folder != new.folder || before == after && before.ends_with(".outputs")
-                }
-                _ => false,
-            }
-        })
+    old.folder != new.folder
+        && arguments::differences(old, new)
+            .iter()
+            .any(|(_, difference)| is_between_data(difference))
 }
 
 pub(super) fn is_between_inputs(difference: &Difference) -> bool {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::doubts::is_between_inputs;
+use super::doubts::{certainly_differ, is_between_data, is_between_inputs, is_between_objects};
 use super::pairing::{Leftovers, Placed};
 use super::signature;
 use crate::analysis::comparison::Revisions;
@@ -95,7 +95,12 @@ impl<'r, 'o, 'n, 'i> Neighbours<'r, 'o, 'n, 'i> {
         let has_name = signature::share_name(old, new);
         let has_same_keys = old.existence.is_same(&new.existence);
         if arguments::differences(old, new).is_empty() && (has_name || has_same_keys) {
-            return false;
+            // Then only what triggers it, or switches it on, can tell.
+            return !has_name
+                && old.symbol() != new.symbol()
+                && ["lifecycle", "count"]
+                    .iter()
+                    .any(|item| has_other_setting(self.revisions, old, new, item));
         }
         let is_lost = |block: &String| {
             self.leftovers
@@ -118,9 +123,24 @@ impl<'r, 'o, 'n, 'i> Neighbours<'r, 'o, 'n, 'i> {
         };
         let swapped = swapped_sources(self.revisions, old, new);
         other_objects_read(old, new).any(|block| !is_lost(&block))
-            || swapped
-                .iter()
-                .any(|kind| variables_count || *kind != SymbolKind::Variable)
+            || swapped.iter().any(|kind| match kind {
+                SymbolKind::Variable => variables_count,
+                SymbolKind::Local => {
+                    has_name
+                        && (reads_other_input
+                            || arguments::differences(old, new)
+                                .iter()
+                                .any(|(_, difference)| {
+                                    difference.old.as_ref().and_then(Value::cause).is_some_and(
+                                        |cause| {
+                                            difference.new.as_ref().and_then(Value::cause)
+                                                == Some(cause)
+                                        },
+                                    )
+                                }))
+                }
+                _ => true,
+            })
     }
 }
 
@@ -199,8 +219,17 @@ fn swapped_sources(
     if old.folder != new.folder {
         return kinds;
     }
-    let before = staying_sources(revisions.old, old, revisions.new);
-    let after = staying_sources(revisions.new, new, revisions.old);
+    let before = staying_sources(revisions.old, old, Some(revisions.new));
+    // Where a value is certainly another, the new parent may itself be new.
+    let has_other_value = certainly_differ(old, new)
+        || arguments::differences(old, new)
+            .iter()
+            .any(|(_, difference)| is_between_objects(difference) || is_between_data(difference));
+    let after = staying_sources(
+        revisions.new,
+        new,
+        (!has_other_value).then_some(revisions.old),
+    );
     for gone in before.difference(&after) {
         let replaces_it = |other: &Source| {
             (other.kind, &other.ty) == (gone.kind, &gone.ty)
@@ -260,17 +289,14 @@ fn sources_of<'a>(module: &'a Module<'a>, user: Symbol<'a>) -> Vec<Symbol<'a>> {
         .collect()
 }
 
-/// Those that the other revision has too.
+/// Those that another revision has too, if one is given.
 fn staying_sources<'a>(
     project: &'a Project<'a>,
     object: &Object,
-    other: &Project<'_>,
+    other: Option<&Project<'_>>,
 ) -> BTreeSet<Source> {
     let mut sources = BTreeSet::new();
-    let Some((module, counterpart)) = project
-        .module(&object.folder)
-        .zip(other.module(&object.folder))
-    else {
+    let Some(module) = project.module(&object.folder) else {
         return sources;
     };
     let read = through_locals(project, &object.folder, object.symbol(), sources_of);
@@ -282,7 +308,11 @@ fn staying_sources<'a>(
         .chain(module.resolve(object.symbol()))
         .flat_map(|user| module.references_in(user))
     {
-        if used.kind != SymbolKind::Local && counterpart.declaration(*used).is_some() {
+        if other.is_none_or(|other| {
+            other
+                .module(&object.folder)
+                .is_some_and(|own| own.declaration(*used).is_some())
+        }) {
             sources.insert(Source {
                 kind: used.kind,
                 ty: used.ty.to_owned(),
@@ -292,6 +322,47 @@ fn staying_sources<'a>(
         }
     }
     sources
+}
+
+/// Whether one item of two blocks reads different things, all of which both revisions have.
+fn has_other_setting(
+    revisions: Revisions<'_, '_, '_>,
+    old: &Object,
+    new: &Object,
+    item: &str,
+) -> bool {
+    let (before, after) = (
+        read_in(revisions.old, old, item, revisions.new),
+        read_in(revisions.new, new, item, revisions.old),
+    );
+    old.folder == new.folder
+        && !before.is_empty()
+        && !after.is_empty()
+        && before.is_disjoint(&after)
+}
+
+fn read_in<'a>(
+    project: &'a Project<'a>,
+    object: &Object,
+    item: &str,
+    other: &Project<'_>,
+) -> BTreeSet<String> {
+    let Some((module, counterpart)) = project
+        .module(&object.folder)
+        .zip(other.module(&object.folder))
+    else {
+        return BTreeSet::new();
+    };
+    let references = module
+        .resolve(object.symbol())
+        .into_iter()
+        .flat_map(|block| module.references_in(block));
+    references
+        .filter(|(used, reference)| {
+            reference.node.top_item_name() == item && counterpart.declaration(*used).is_some()
+        })
+        .map(|(used, _)| used.to_string())
+        .collect()
 }
 
 /// The part of a declaration that a reference names. The index of a resource may change with a move, so only a key counts.

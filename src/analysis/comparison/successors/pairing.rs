@@ -454,15 +454,17 @@ fn switched<'g, 'i>(
         let distance = |one: &Placed<'_>, other: &Placed<'_>| {
             arguments::differences(one.object, other.object).len()
         };
-        let has_closer = || {
-            instances
-                .iter()
-                .any(|other| distance(old, other) < distance(old, new))
-                || group
+        let is_closest = || {
+            let own = distance(old, new);
+            !is_another_object(old.object, new.object)
+                && instances[1..]
                     .iter()
-                    .any(|other| distance(other, new) < distance(old, new))
+                    .all(|other| own == 0 || distance(old, other) > own)
+                && group[1..]
+                    .iter()
+                    .all(|other| own == 0 || distance(other, new) > own)
         };
-        if (group.len(), instances.len()) != (1, 1) && (!is_first_of_call || has_closer()) {
+        if (group.len(), instances.len()) != (1, 1) && !(is_first_of_call && is_closest()) {
             continue;
         }
         let is_unchanged = || {

@@ -111,37 +111,7 @@ pub(super) fn fewest_moves(
                 rejected.insert(form);
                 continue;
             }
-            if form.0 == old.address && replay.has_implied_move(&old.object.address) {
-                moves.push(implied_move(old, marks));
-            }
-
-            /// A `removed` block does not follow a move, so an object that it lets go would be destroyed at its new address.
-            fn escapes_removal(
-                addresses: &(Address, Address),
-                leftovers: &Leftovers<'_>,
-                replay: &Replay,
-            ) -> bool {
-                let mut moved = leftovers
-                    .forgotten
-                    .iter()
-                    .filter_map(|address| replay::apply(addresses, address));
-                moved.any(|address| replay.removal(&address) != Some(false))
-            }
-
-            /// A move that names a block turns off the one that the engine would imply for it, so that is written too.
-            fn implied_move(old: &Placed<'_>, marks: &Marks) -> Inferred {
-                let from = old
-                    .address
-                    .with_last_key(old.object.address.last_key().cloned());
-                Inferred {
-                    addresses: (from, old.address.clone()),
-                    block: declaration_of(old.object),
-                    paired: old.object.address.clone(),
-                    holds_secret: false,
-                    keeps: BTreeSet::from([declaration_of(old.object)]),
-                    marks: marks.clone(),
-                }
-            }
+            moves.extend(implied_moves(&form, old, marks, leftovers, replay));
             let mut objects = vec![old.object];
             if covers_more || old.object.kind == ObjectKind::LocalCall {
                 let covered = leftovers
@@ -159,6 +129,52 @@ pub(super) fn fewest_moves(
                 marks: marks.clone(),
             });
             break;
+        }
+    }
+    moves
+}
+
+/// A `removed` block does not follow a move, so an object that it lets go would be destroyed at its new address.
+fn escapes_removal(
+    addresses: &(Address, Address),
+    leftovers: &Leftovers<'_>,
+    replay: &Replay,
+) -> bool {
+    let mut moved = leftovers
+        .forgotten
+        .iter()
+        .filter_map(|address| replay::apply(addresses, address));
+    moved.any(|address| replay.removal(&address) != Some(false))
+}
+
+/// A move that names a block turns off the one that the engine would imply for it, so that is written too.
+fn implied_moves(
+    (from, to): &(Address, Address),
+    paired: &Placed<'_>,
+    marks: &Marks,
+    leftovers: &Leftovers<'_>,
+    replay: &Replay,
+) -> Vec<Inferred> {
+    let named = [from.without_last_key(), to.without_last_key()];
+    let siblings = leftovers.kept.iter().map(|(old, new)| (*old, &new.address));
+    let siblings = siblings.filter(|(old, address)| {
+        old.address != **address && named.contains(&address.without_last_key())
+    });
+    let own = (*from == paired.address).then_some((paired.object, &paired.address));
+    let mut moves = Vec::new();
+    for (object, address) in own.into_iter().chain(siblings) {
+        if replay.has_implied_move(&object.address) {
+            moves.push(Inferred {
+                addresses: (
+                    address.with_last_key(object.address.last_key().cloned()),
+                    address.clone(),
+                ),
+                block: declaration_of(paired.object),
+                paired: paired.object.address.clone(),
+                holds_secret: false,
+                keeps: BTreeSet::from([declaration_of(object)]),
+                marks: marks.clone(),
+            });
         }
     }
     moves

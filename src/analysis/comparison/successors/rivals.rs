@@ -45,10 +45,14 @@ pub(super) fn in_other_roots(views: &[View]) -> BTreeSet<Declaration> {
         ]
     };
     let mut folders: BTreeMap<(bool, String), BTreeSet<&String>> = BTreeMap::new();
-    for own in &leftovers {
+    for (view, own) in views.iter().zip(&leftovers) {
         for (is_new, objects) in [(true, &own.created), (false, &own.lost)] {
             for Placed { object, .. } in objects {
-                for mark in traits(object) {
+                // A label such as `this` says nothing outside a root.
+                for mark in traits(object)
+                    .into_iter()
+                    .take(if object.folder == view.root { 2 } else { 1 })
+                {
                     folders
                         .entry((is_new, mark))
                         .or_default()
