@@ -22,6 +22,7 @@ pub mod same_instances;
 mod sameness;
 pub mod schema;
 pub mod templates;
+pub mod validation;
 pub mod visits;
 mod waits;
 

@@ -2,6 +2,7 @@
 
 use crate::analysis::Context;
 use crate::analysis::reads::Reads;
+use crate::analysis::validation;
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::Step;
 use crate::model::{
@@ -34,6 +35,16 @@ pub fn check_has_outputs<'a>(
     let reason = format!("{call} is read as a value, but its module has no outputs");
     let remedy = "give the module an output, or use depends_on there, and run again";
     Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(read, "read here"))
+}
+
+/// Refuses to write 0 for `count.index` where that fails while the block is switched off.
+pub fn check_index_can_be_zero<'a>(cx: &Context<'a>, block: Node<'a>) -> Result<(), Refusal> {
+    let Some(index) = validation::index_that_needs_an_instance(cx, block) else {
+        return Ok(());
+    };
+    let reason = "with 0 in the place of count.index, the engine would check this even while the block has no instance";
+    let remedy = "put `try` around it, and run again";
+    Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy).at(index, "may be missing"))
 }
 
 /// Reads an address that does not exist yet. Text that is no address is a name for one like `model`, which may not be legal.

@@ -54,7 +54,10 @@ fn run<'a>(
         );
     }
     match enabled {
-        Some(enabled) => check_toggle(cx, draft, argument.value(), enabled)?,
+        Some(enabled) => {
+            check_toggle(cx, draft, argument.value(), enabled)?;
+            super::checks::check_index_can_be_zero(cx, block)?;
+        }
         None => check_one(cx, draft, argument.value())?,
     }
     for index in builtin_uses(definitions, "count")

@@ -9,7 +9,7 @@ use crate::change::{Refusal, RefusalCode, names};
 use crate::model::TestRun;
 use crate::model::{self, Engine, Symbol, SymbolKind, Usage};
 use crate::refactor::operations::addresses::checks;
-use crate::refactor::operations::addresses::checks::check_has_outputs;
+use crate::refactor::operations::addresses::checks::{check_has_outputs, check_index_can_be_zero};
 use crate::syntax::{Kind, Node, quote};
 
 /// The blocks of some symbols, if each could be an instance of `into`.
@@ -111,6 +111,9 @@ fn check_single<'a>(cx: &Context<'a>, member: Member<'a>) -> Result<(), Refusal>
 }
 
 fn check_uses<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> Result<(), Refusal> {
+    for block in cx.module.definitions(symbol) {
+        check_index_can_be_zero(cx, *block)?;
+    }
     for reference in cx.references(symbol)? {
         if reference.usage == Usage::Value {
             check_has_outputs(cx, symbol, reference.node)?;

@@ -152,8 +152,11 @@ fn attribute_name<'a>(cx: &Context<'a>, symbol: Symbol<'a>, step: Node<'a>) -> O
     }
     let name = step.name();
     let exists = match symbol.kind {
-        _ if !model::may_fail(step) => true,
-        SymbolKind::Module => cx.project.callee(cx.module, symbol)?.output(name).is_some(),
+        SymbolKind::Module if cx.project.callee(cx.module, symbol).is_some() => {
+            cx.project.callee(cx.module, symbol)?.output(name).is_some()
+        }
+        _ if !model::may_fail_unseen(step) => true,
+        SymbolKind::Module => false,
         _ => schema::has_attribute(cx.module, symbol, name),
     };
     exists.then_some(name)

@@ -7,6 +7,7 @@ use super::depends_on::DependsOnEdits;
 use super::destination::Existing;
 use crate::analysis::Proven;
 use crate::analysis::schema;
+use crate::analysis::validation;
 use crate::change::layout::snake_case;
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
 use crate::eval;
@@ -135,6 +136,13 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
             || step
                 .next_step()
                 .is_some_and(|next| !schema::takes_step(module, value, next))
+            || validation::would_check_part(
+                self.transfer.cx,
+                self.transfer.cx.module,
+                step,
+                module,
+                value,
+            )
             || value.descendants().any(depends_on_when_it_runs)
             || value.text().contains('\n')
             || user.kind == SymbolKind::Data

@@ -3,6 +3,7 @@
 use super::destination::Existing;
 use super::{Transfer, boundary};
 use crate::analysis::schema;
+use crate::analysis::validation;
 use crate::change::{Draft, layout, names};
 use crate::eval::Type;
 use crate::model::Module;
@@ -86,7 +87,15 @@ impl<'a> RedundantInput<'a> {
             if argument.encloses(reference.node) {
                 continue;
             }
-            if !can_read_directly(&reference, value) {
+            if !can_read_directly(&reference, value)
+                || validation::would_check_part(
+                    transfer.cx,
+                    module,
+                    reference.node,
+                    transfer.cx.module,
+                    value,
+                )
+            {
                 return None;
             }
             reads.push(reference.node);

@@ -14,6 +14,7 @@ use crate::change::layout::code_of;
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::eval::Type;
 use crate::model::{self, Module, Symbol};
+use crate::refactor::operations::addresses::checks::check_index_can_be_zero;
 use crate::syntax::{Node, Precedence};
 
 /// What `each.value` will hold.
@@ -120,6 +121,9 @@ fn convert_in_place<'a>(
     edits: &mut Edits<'a>,
 ) -> Result<Option<String>, Refusal> {
     if let Some(condition) = plan.toggle(cx.module) {
+        for block in cx.module.definitions(plan.symbol) {
+            check_index_can_be_zero(cx, *block)?;
+        }
         for found in uses {
             edits.replace(found.node, "0".to_owned());
         }
