@@ -411,7 +411,7 @@ fn fileset_does_not_take_what_the_walk_passes_over_for_absent() {
     site("*", "site/.git")
         .run("fix")
         .says("a[1] to terraform_data.a[\"b.html\"]");
-    let linked = site("**/*.html", "shared/a.html");
-    std::os::unix::fs::symlink("../shared", linked.path("site/assets")).unwrap();
+    let linked = site("**/*.html", "media/a.html");
+    std::os::unix::fs::symlink("../media", linked.path("site/assets")).unwrap();
     linked.run("fix").says("refused[no-values]");
 }

@@ -581,11 +581,13 @@ fn objects_that_would_be_replaced_or_serve_another_are_not_paired() {
 #[test]
 fn a_block_that_takes_over_all_the_readers_of_another_is_its_successor() {
     let code = |name: &str, input: &str| {
-        "variable \"v\" {}\nvariable \"w\" {}\n".to_owned()
-            + &block(name, &format!("input = {input}"))
+        format!("variable \"{input}\" {{}}\n")
+            + &block(name, &format!("input = var.{input}"))
             + &block("reader", &format!("input = terraform_data.{name}.id"))
     };
-    assert_eq!(verdicts(&code("a", "var.v"), &code("b", "var.w")), ["a>b"]);
+    assert_eq!(verdicts(&code("a", "v"), &code("b", "w")), ["a>b"]);
+    let (w, v) = ("variable \"w\" {}\n", "variable \"v\" {}\n");
+    assert_no_move(&(code("a", "v") + w), &(code("b", "w") + v));
 }
 
 #[test]
@@ -1536,4 +1538,47 @@ fn a_parent_may_be_new_or_show_only_in_a_local_or_a_trigger() {
     for (base, change) in changes {
         assert_no_move(&(base + &shared), &(change + &shared));
     }
+}
+
+#[test]
+fn a_deployment_in_which_a_whole_move_takes_another_object_stops_it() {
+    let passwords = |label| {
+        format!(
+            "variable \"users\" {{}}\nresource \"random_password\" \"{label}\" {{\ncount = length(var.users)\nlength = 8\n}}\n"
+        )
+    };
+    let shifted = verdicts_in(
+        &[
+            ("main.tf", &passwords("a")),
+            ("terraform.tfvars", "users = [\"al\", \"bo\", \"cy\"]"),
+        ],
+        &[
+            ("main.tf", &passwords("b")),
+            ("terraform.tfvars", "users = [\"al\", \"cy\"]"),
+        ],
+    );
+    assert!(
+        shifted
+            .iter()
+            .all(|verdict| !verdict.contains("a>") && !verdict.contains("[1]>")),
+        "{shifted:?}"
+    );
+
+    let root = |label, variable| {
+        "variable \"a\" {}\nvariable \"b\" {}\n".to_owned()
+            + &call(label, "./m", &format!("name = var.{variable}"))
+    };
+    let module =
+        "variable \"name\" {}\n".to_owned() + &block("this", "input = { name = var.name }");
+    let base = [
+        ("m/main.tf", module.as_str()),
+        ("main.tf", &root("orders", "a")),
+        ("dev.tfvars", "a = \"x\"\nb = \"x\""),
+        ("prod.tfvars", "a = \"orders\"\nb = \"reports\""),
+    ];
+    let found = verdicts_in(&base, &[("main.tf", &root("reports", "b"))]);
+    assert!(
+        !found.is_empty() && found.iter().all(|verdict| !verdict.contains('>')),
+        "{found:?}"
+    );
 }

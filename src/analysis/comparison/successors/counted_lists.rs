@@ -75,11 +75,10 @@ fn lists_of<'a>(project: &'a Project<'a>, object: &Object) -> Option<Vec<Vec<Val
     let indexes = builtin_uses(module.definitions(block), "count")
         .into_iter()
         .filter_map(Node::next_step);
-    let picked = indexes.filter_map(|index| {
-        index
-            .consumer()
-            .filter(|outer| outer.kind() == Kind::Index)?
-            .target()
+    let picked = indexes.filter_map(|index| match index.consumer()? {
+        call if call.kind() == Kind::Call && call.name() == "element" => call.child(1),
+        step if step.kind() == Kind::Index => step.target(),
+        _ => None,
     });
     counted
         .into_iter()
@@ -92,7 +91,13 @@ fn values_of<'a>(
     module: &'a Module<'a>,
     list: Node<'a>,
 ) -> Option<Vec<Vec<Value>>> {
-    let items = |values: &Values<'_, '_>| Some(values.of(list).items()?.to_vec());
+    let items = |values: &Values<'_, '_>| {
+        let collection = values.of(list);
+        match collection.entries() {
+            Some(entries) => Some(entries.keys().map(|key| key.as_str().into()).collect()),
+            None => Some(collection.items()?.to_vec()),
+        }
+    };
     // They only speak against a move, so what they rest on does not matter.
     Some(
         Context::new(project, module)

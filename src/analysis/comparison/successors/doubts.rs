@@ -194,6 +194,8 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         let is_namesake = |one: &Object, other: &Object| {
             one.address != other.address
                 && (one.address.without_last_key() == other.address.without_last_key()
+                    || is_between_calls(&old.address, &new.address)
+                        && one.address.without_keys() == other.address.without_keys()
                     || certainly_differ(old.object, new))
                 && signature::of_name(other) == name
         };

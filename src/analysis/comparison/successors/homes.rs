@@ -71,7 +71,7 @@ impl<'r, 'o, 'n> Homes<'r, 'o, 'n> {
     }
 
     /// Whether two instances at one index are for other elements, or would replace one another.
-    fn is_other_instance(&self, old: &Object, new: &Object) -> bool {
+    pub fn is_other_instance(&self, old: &Object, new: &Object) -> bool {
         let Some(InstanceKey::Index(index)) = old.address.last_key() else {
             return false;
         };

@@ -34,6 +34,7 @@ use crate::eval::Marks;
 use crate::model::{Address, Assumption, Module, Project, Symbol};
 use crate::syntax::Node;
 
+use homes::Homes;
 use pairing::Leftovers;
 use review::Review;
 pub use warnings::{Warning, WarningKind};
@@ -284,7 +285,10 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
         for takes_defaults in [is_granted, true] {
             let views = self.deployment_views(&pairs, takes_defaults);
             self.review_placed(&views);
-            for misplaced in views.iter().flat_map(View::misplaced_blocks) {
+            for misplaced in views
+                .iter()
+                .flat_map(|view| view.misplaced_blocks(revisions))
+            {
                 let moves = self
                     .kept_for_any_inputs
                     .iter()
@@ -422,7 +426,8 @@ impl View {
         Leftovers::of(matching, &self.replay, &self.new, &BTreeSet::new())
     }
     /// The blocks of which a move takes an object to the place of another.
-    fn misplaced_blocks(&self) -> BTreeSet<Declaration> {
+    fn misplaced_blocks(&self, revisions: Revisions<'_, '_, '_>) -> BTreeSet<Declaration> {
+        let homes = Homes::of(revisions, &self.leftovers());
         let misplaced = self
             .warnings
             .iter()
@@ -432,7 +437,9 @@ impl View {
             .collect();
         for (old, new) in Matching::of(&self.old, &self.new, &self.replay).kept {
             if old.address != new.address
-                && (doubts::certainly_differ(old, new) || doubts::must_be_replaced(old, new))
+                && (doubts::certainly_differ(old, new)
+                    || doubts::must_be_replaced(old, new)
+                    || homes.is_other_instance(old, new))
             {
                 blocks.insert(declaration_of(old));
             }

@@ -98,7 +98,7 @@ impl<'r, 'o, 'n, 'i> Neighbours<'r, 'o, 'n, 'i> {
             // Then only what triggers it, or switches it on, can tell.
             return !has_name
                 && old.symbol() != new.symbol()
-                && ["lifecycle", "count"]
+                && ["lifecycle", "count", "for_each", "depends_on"]
                     .iter()
                     .any(|item| has_other_setting(self.revisions, old, new, item));
         }
@@ -119,7 +119,7 @@ impl<'r, 'o, 'n, 'i> Neighbours<'r, 'o, 'n, 'i> {
         let variables_count = if has_name {
             reads_other_input
         } else {
-            !has_same_keys || signature::names_differ(old, new)
+            !has_same_keys || reads_other_input || signature::names_differ(old, new)
         };
         let swapped = swapped_sources(self.revisions, old, new);
         other_objects_read(old, new).any(|block| !is_lost(&block))
@@ -144,13 +144,14 @@ impl<'r, 'o, 'n, 'i> Neighbours<'r, 'o, 'n, 'i> {
     }
 }
 
-/// The blocks that an old object reads, where the new one reads the same attribute of another object of the type.
+/// The blocks that an old object reads, where the new one reads the same attribute of another object.
 fn other_objects_read(old: &Object, new: &Object) -> impl Iterator<Item = String> {
     let differences = arguments::differences(old, new).into_iter();
     differences.filter_map(|(_, difference)| {
         let (block, attribute) = attribute_behind(difference.old.as_ref()?)?;
         let (other, other_attribute) = attribute_behind(difference.new.as_ref()?)?;
-        (block.ty == other.ty && attribute == other_attribute).then(|| block.to_string())
+        (attribute == other_attribute && (block.ty == other.ty || attribute == "id"))
+            .then(|| block.to_string())
     })
 }
 
@@ -361,7 +362,7 @@ fn read_in<'a>(
         .filter(|(used, reference)| {
             reference.node.top_item_name() == item && counterpart.declaration(*used).is_some()
         })
-        .map(|(used, _)| used.to_string())
+        .map(|(used, reference)| format!("{used} {:?}", part_read(*used, reference.node)))
         .collect()
 }
 

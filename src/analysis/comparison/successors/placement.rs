@@ -260,8 +260,10 @@ impl Outcomes {
             let renamed: BTreeSet<&Declaration> =
                 renamed.map(|warning| &warning.declaration).collect();
             for object in &old.objects {
-                let is_undecided =
-                    object.existence.is_certain() && renamed.contains(&declaration_of(object));
+                // A call has no warning of its own.
+                let may_be_renamed = renamed.contains(&declaration_of(object))
+                    || object.kind == ObjectKind::LocalCall && !renamed.is_empty();
+                let is_undecided = object.existence.is_certain() && may_be_renamed;
                 let mut next = Some(replay.written_address(&object.address));
                 let mut visited = BTreeSet::new();
                 while let Some(address) = next.take()

@@ -84,9 +84,17 @@ fn is_read<'a>(project: &'a Project<'a>, (folder, name): &Declaration) -> bool {
 
 /// The name of another object in a call tells whose the call is.
 fn moves_a_named_object(view: &View, without: &Replay) -> bool {
-    view.old.objects.iter().any(|object| {
+    let is_own_name = |object: &Object| {
         signature::of_name(object).is_some()
-            && view.replay.final_address(&object.address) != without.final_address(&object.address)
+            && !view.old.objects.iter().any(|other| {
+                other.address != object.address
+                    && other.symbol() == object.symbol()
+                    && signature::share_name(object, other)
+            })
+    };
+    view.old.objects.iter().any(|object| {
+        view.replay.final_address(&object.address) != without.final_address(&object.address)
+            && is_own_name(object)
     })
 }
 

@@ -166,7 +166,7 @@ fn merge<'a>(
         draft.reads(cx.module, used);
     }
     if is_call {
-        checks::note_changed_calls(cx, draft, &symbols);
+        checks::note_changed_calls(cx, draft, symbols);
     }
     if is_call && cx.project.callee(cx.module, members[0].symbol).is_none() {
         draft.note(

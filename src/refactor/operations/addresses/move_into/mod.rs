@@ -150,7 +150,7 @@ fn move_into<'a>(
             .iter()
             .any(|symbol| symbol.kind == SymbolKind::Module)
     {
-        checks::note_changed_calls(cx, draft, &symbols);
+        checks::note_changed_calls(cx, draft, symbols);
     }
     Ok(())
 }
