@@ -10,11 +10,13 @@ same_instances = true
 
 rule "list" {
   match   = list(_items...)
+  when    = !is_caught(this)
   replace = tolist(_items)
 }
 
 rule "map" {
   match   = map(_items...)
+  when    = !is_caught(this)
   replace = tomap(eval(pairs(_items)))
 }
 

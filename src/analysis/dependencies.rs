@@ -110,9 +110,19 @@ impl<'a> Dependencies<'a> {
         (read.kind() == Kind::Attribute).then(|| read.name())
     }
 
-    /// Whether a declaration has a say in a module's source or version, which `init` has to know.
+    /// Whether `init` has to know a declaration: for a module's source or version, a provider's instances, or the backend.
     pub fn is_needed_at_init(&self, symbol: Symbol<'a>) -> bool {
-        if self.module.is_constant(symbol) {
+        let repeaters = self
+            .module
+            .blocks("provider")
+            .filter_map(|block| block.get("for_each"));
+        let mut static_reads = repeaters
+            .chain(self.module.blocks("terraform"))
+            .flat_map(free_variables)
+            .filter_map(Symbol::starting_at);
+        if self.module.is_constant(symbol)
+            || static_reads.any(|(used, _)| self.leads_to(used, symbol))
+        {
             return true;
         }
         for call in self.module.blocks("module").filter_map(Symbol::declared_by) {

@@ -71,6 +71,9 @@ fn run<'a>(
         draft.replace(index, if is_text { "\"0\"" } else { "0" });
     }
     for reference in cx.references(symbol)?.into_iter().rev() {
+        if enabled.is_none() && reference.usage == Usage::Value {
+            super::checks::check_has_outputs(cx, symbol, reference.node)?;
+        }
         unindex(cx, draft, reference, enabled.is_some());
     }
     match enabled {

@@ -187,8 +187,42 @@ impl<'a> Wiring<'_, '_, 'a> {
         }
         let provider = provider_of(outer);
         let taken = self.aliases_inside(provider);
+        let cx = self.transfer.cx;
+        let is_implied =
+            outer == provider && !default_configurations(cx.module).contains(&provider);
+        let is_required = requirement(cx.module, provider).is_some();
+        let is_inherited_as_it_is = outer == provider && !taken.contains("");
+        // The name is then that of a module below, which has its own requirement.
+        if is_implied
+            && !is_required
+            && is_inherited_as_it_is
+            && matches!(need.site, Site::Inherited(_))
+        {
+            return Ok(provider.to_owned());
+        }
+        let must_be_passed =
+            is_implied && (!is_inherited_as_it_is || matches!(need.site, Site::Passed(_)));
+        let is_root = cx.project.callers(cx.module).calls.is_empty();
+        if must_be_passed
+            && !(if is_root {
+                is_required
+            } else {
+                is_given_default(cx, cx.module, provider)
+            })
+        {
+            let reason = format!(
+                "the default configuration of {provider} is only implied here, so it cannot be passed on"
+            );
+            let remedy = format!(
+                "add a provider block for {provider} to the root, pass it down, and run again"
+            );
+            return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy));
+        }
         let aliases = self.required.entry(provider.to_owned()).or_default();
-        if outer == provider && !taken.contains("") {
+        if is_inherited_as_it_is {
+            if must_be_passed && is_root {
+                self.passed.push((provider.to_owned(), provider.to_owned()));
+            }
             return Ok(provider.to_owned());
         }
 

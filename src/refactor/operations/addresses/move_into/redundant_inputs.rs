@@ -74,6 +74,12 @@ impl<'a> RedundantInput<'a> {
                 return None;
             }
         }
+        // The module may not require the provider of a function.
+        if value.descendants().any(|node| {
+            node.kind() == Kind::Call && model::provider_of_function(node.name()).is_some()
+        }) {
+            return None;
+        }
         let variable = module.variable(argument.name())?;
         let declaration = checks::sole_definition(module, variable).ok()?;
         if !declaration
