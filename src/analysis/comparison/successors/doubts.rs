@@ -17,7 +17,7 @@ use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::replay::{self, Replay};
 use crate::analysis::comparison::values::Difference;
 use crate::analysis::comparison::values::How;
-use crate::eval::{Cause, Value};
+use crate::eval::Cause;
 use crate::model::Step;
 use crate::model::{Address, InstanceKey, Project, implied_provider};
 use crate::syntax::{Kind, Node};
@@ -393,23 +393,15 @@ fn reads_other_inputs(old: &Object, new: &Object) -> bool {
 
 /// Whether each value is an attribute that some object computes.
 pub(super) fn is_between_objects(difference: &Difference) -> bool {
-    [&difference.old, &difference.new]
-        .into_iter()
-        .flatten()
-        .filter(|value| matches!(value.cause(), Some(Cause::Apply(_))))
-        .count()
-        == 2
+    matches!(causes(difference), Some((Cause::Apply(_), Cause::Apply(_))))
 }
 
 /// Whether each value comes from a data source or a file.
 pub(super) fn is_between_data(difference: &Difference) -> bool {
-    let is_data = |value: &Option<Value>| {
-        matches!(
-            value.as_ref().and_then(Value::cause),
-            Some(Cause::Outside(_))
-        )
-    };
-    is_data(&difference.old) && is_data(&difference.new)
+    matches!(
+        causes(difference),
+        Some((Cause::Outside(_), Cause::Outside(_)))
+    )
 }
 
 fn reads_other_data(old: &Object, new: &Object) -> bool {
@@ -420,10 +412,23 @@ fn reads_other_data(old: &Object, new: &Object) -> bool {
 }
 
 pub(super) fn is_between_inputs(difference: &Difference) -> bool {
-    let is_input = |value: &Option<Value>| {
-        value
-            .as_ref()
-            .is_some_and(|own| matches!(own.cause(), Some(Cause::NoValue(_))))
-    };
-    is_input(&difference.old) && is_input(&difference.new)
+    matches!(
+        causes(difference),
+        Some((Cause::NoValue(_), Cause::NoValue(_)))
+    )
+}
+
+/// Why the old and the new value are unknown, if both are.
+pub(super) fn causes(difference: &Difference) -> Option<(&Cause, &Cause)> {
+    difference
+        .old
+        .as_ref()?
+        .cause()
+        .zip(difference.new.as_ref()?.cause())
+}
+
+/// Whether two addresses are the first or only instance of one block, which at most gains or loses `count`.
+pub(super) fn only_switches_count(from: &Address, to: &Address) -> bool {
+    let is_first = |end: &Address| matches!(end.last_key(), None | Some(InstanceKey::Index(0)));
+    from.without_last_key() == to.without_last_key() && is_first(from) && is_first(to)
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::counted_lists::CountedLists;
 use super::doubts::must_be_replaced;
+use super::doubts::only_switches_count;
 use super::doubts::{certainly_differ, runs_other_commands};
 use super::pairing::Leftovers;
 use super::signature;
@@ -49,11 +50,9 @@ impl<'r, 'o, 'n> Homes<'r, 'o, 'n> {
         let (from, to) = addresses;
         let is_whole = from.last_key().or(to.last_key()).is_none();
         // A call that only gains or loses `count` is the same call, whatever is edited in it.
-        let is_switched = from.without_last_key() == to.without_last_key()
-            && [from, to]
-                .iter()
-                .all(|end| matches!(end.last_key(), None | Some(InstanceKey::Index(0))));
-        if is_switched || !is_whole && !from.0.last().is_some_and(|step| step.is_module()) {
+        if only_switches_count(from, to)
+            || !is_whole && !from.0.last().is_some_and(|step| step.is_module())
+        {
             return false;
         }
         leftovers.lost.iter().any(|lost| {

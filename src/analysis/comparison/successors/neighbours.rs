@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::doubts::causes;
 use super::doubts::{certainly_differ, is_between_data, is_between_inputs, is_between_objects};
 use super::pairing::{Leftovers, Placed};
 use super::signature;
@@ -94,7 +95,8 @@ impl<'r, 'o, 'n, 'i> Neighbours<'r, 'o, 'n, 'i> {
     pub fn has_other_parent(&self, old: &Object, new: &Object) -> bool {
         let has_name = signature::share_name(old, new);
         let has_same_keys = old.existence.is_same(&new.existence);
-        if arguments::differences(old, new).is_empty() && (has_name || has_same_keys) {
+        let differences = arguments::differences(old, new);
+        if differences.is_empty() && (has_name || has_same_keys) {
             // Then only what triggers it, or switches it on, can tell.
             return !has_name
                 && old.symbol() != new.symbol()
@@ -113,32 +115,19 @@ impl<'r, 'o, 'n, 'i> Neighbours<'r, 'o, 'n, 'i> {
                     .iter()
                     .all(|(kept, _)| kept.symbol().to_string() != *block)
         };
-        let reads_other_input = arguments::differences(old, new)
+        let reads_other_input = differences
             .iter()
             .any(|(_, difference)| difference.is_certain() || is_between_inputs(difference));
-        let variables_count = if has_name {
-            reads_other_input
-        } else {
-            !has_same_keys || reads_other_input || signature::names_differ(old, new)
-        };
+        let variables_count =
+            reads_other_input || !has_name && (!has_same_keys || signature::names_differ(old, new));
+        let reads_other_part = differences.iter().any(|(_, difference)| {
+            causes(difference).is_some_and(|(before, after)| before == after)
+        });
         let swapped = swapped_sources(self.revisions, old, new);
         other_objects_read(old, new).any(|block| !is_lost(&block))
             || swapped.iter().any(|kind| match kind {
                 SymbolKind::Variable => variables_count,
-                SymbolKind::Local => {
-                    has_name
-                        && (reads_other_input
-                            || arguments::differences(old, new)
-                                .iter()
-                                .any(|(_, difference)| {
-                                    difference.old.as_ref().and_then(Value::cause).is_some_and(
-                                        |cause| {
-                                            difference.new.as_ref().and_then(Value::cause)
-                                                == Some(cause)
-                                        },
-                                    )
-                                }))
-                }
+                SymbolKind::Local => has_name && (reads_other_input || reads_other_part),
                 _ => true,
             })
     }

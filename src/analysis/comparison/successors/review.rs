@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::counted_lists::CountedLists;
+use super::doubts::only_switches_count;
 use super::neighbours::Neighbours;
 use super::pairing::Leftovers;
 use super::rivals::Rivals;
@@ -91,16 +92,7 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
     /// Even a name may hold only within a parent. What has no name is known by its readers too.
     fn has_other_owner(&self, old: &Object, new: &Object) -> bool {
         // A block that only gains or loses `count` is the same block.
-        let is_first = |object: &Object| {
-            matches!(
-                object.address.last_key(),
-                None | Some(InstanceKey::Index(0))
-            )
-        };
-        if old.address.without_last_key() == new.address.without_last_key()
-            && is_first(old)
-            && is_first(new)
-        {
+        if only_switches_count(&old.address, &new.address) {
             return false;
         }
         self.neighbours.has_other_parent(old, new)

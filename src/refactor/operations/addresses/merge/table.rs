@@ -263,13 +263,15 @@ fn codes<'d>(difference: &'d Difference<'_>) -> Vec<&'d str> {
 fn share_column(a: &Difference<'_>, b: &Difference<'_>) -> bool {
     // Numbers and flags are often equal by chance, and sharing would tie them together.
     let may_be_chance = codes(b).into_iter().all(is_number_or_flag);
-    let is_random = codes(a).iter().any(|code| {
+    let is_random = |code: &&str| {
         SourceFile::expression(*code)
             .root()
             .descendants()
             .any(|node| node.kind() == Kind::Call && matches!(node.name(), "uuid" | "bcrypt"))
-    });
-    codes(a) == codes(b) && !is_random && (!may_be_chance || last_word(a) == last_word(b))
+    };
+    codes(a) == codes(b)
+        && !codes(a).iter().any(is_random)
+        && (!may_be_chance || last_word(a) == last_word(b))
 }
 
 fn is_number_or_flag(code: &str) -> bool {
