@@ -302,6 +302,11 @@ impl<'o, 'n> Pair<'o, 'n> {
             || new
                 .unit()
                 .is_some_and(|unit| !revisions.changed_var_files_of(unit).is_empty())
+            || old.unit().zip(new.unit()).is_some_and(|(old, new)| {
+                old.files()
+                    .map(|file| file.path())
+                    .ne(new.files().map(|file| file.path()))
+            })
     }
 
     /// Whether Terraform and OpenTofu may see different changes. Settings that did not change make no difference.

@@ -8,6 +8,8 @@ use super::{Action, Change, DeploymentComparison, Revisions, affected};
 use crate::eval::Cause;
 use crate::model::{self, Address, Module, Project, Role, Symbol, Unit, free_variables, path};
 use crate::syntax::{Kind, Location, Node, SourceFile, Span, quote};
+use std::iter;
+use std::sync::Arc;
 
 pub(super) fn changes<'o, 'n>(
     revisions: Revisions<'_, 'o, 'n>,
@@ -17,6 +19,7 @@ pub(super) fn changes<'o, 'n>(
         return Vec::new();
     };
     let mut changes = Vec::from_iter(backend(
+        revisions,
         old.module,
         new.module,
         pair.has_new_inputs(revisions),
@@ -117,7 +120,12 @@ fn state_settings<'a>(module: &Module<'a>) -> Vec<Node<'a>> {
         .collect()
 }
 
-fn backend(old: &Module<'_>, new: &Module<'_>, has_new_inputs: bool) -> Option<Change> {
+fn backend(
+    revisions: Revisions<'_, '_, '_>,
+    old: &Module<'_>,
+    new: &Module<'_>,
+    has_new_inputs: bool,
+) -> Option<Change> {
     let (olds, news) = (state_settings(old), state_settings(new));
     let reason = "the backend changes, so the next plan may read another state";
     if olds
@@ -143,7 +151,11 @@ fn backend(old: &Module<'_>, new: &Module<'_>, has_new_inputs: bool) -> Option<C
         old.blocks("locals").chain(old.blocks("variable")),
         new.blocks("locals").chain(new.blocks("variable")),
     );
-    (has_new_inputs || !is_unchanged).then(|| {
+    let mut locals = new.blocks("locals").flat_map(Node::descendants);
+    let reads_the_disk = locals
+        .any(|code| reads_a_file(code) || code.kind() == Kind::Variable && code.name() == "path");
+    let has_other_files = old.folder != new.folder || !revisions.changed_data_files().is_empty();
+    (has_new_inputs || !is_unchanged || reads_the_disk && has_other_files).then(|| {
         undecided(
             "backend",
             reference.location(),
@@ -349,9 +361,30 @@ fn unit_settings<'o, 'n>(
             "a setting of Terragrunt changes",
         ));
     }
+    if let Some((_, file)) =
+        iter::zip(old.files(), new.files()).find(|(old, new)| old.path() != new.path())
+    {
+        return Some(undecided(
+            "terragrunt",
+            file.locate(Span::at(0)),
+            "the unit includes this file from another place now, so the paths that it works out may change",
+        ));
+    }
+    // A setting can read the inputs of an included file.
+    let values = |item: &Node<'_>| {
+        item.name() == "locals"
+            || item.name() == "inputs"
+                && !Arc::ptr_eq(item.file(), new.own_file())
+                && !Arc::ptr_eq(item.file(), old.own_file())
+                && exposes_includes(new)
+    };
     let has_new_values = !affected::are_same(
-        old.files().flat_map(|file| file.root().blocks("locals")),
-        new.files().flat_map(|file| file.root().blocks("locals")),
+        old.files()
+            .flat_map(|file| file.root().items())
+            .filter(values),
+        new.files()
+            .flat_map(|file| file.root().items())
+            .filter(values),
     ) || revisions
         .changed_data_files()
         .iter()
@@ -369,12 +402,17 @@ fn unit_settings<'o, 'n>(
     })
 }
 
+fn exposes_includes(unit: &Unit<'_>) -> bool {
+    let mut includes = unit.own_file().root().blocks("include");
+    includes.any(|include| include.get("expose").is_some())
+}
+
 fn reads_values(code: Node<'_>) -> bool {
-    match code.kind() {
-        Kind::Variable => matches!(code.name(), "local" | "include"),
-        Kind::Call => code.name().contains("file") || code.name().starts_with("read_"),
-        _ => false,
-    }
+    code.kind() == Kind::Variable && code.name() != "dependency" || reads_a_file(code)
+}
+
+fn reads_a_file(code: Node<'_>) -> bool {
+    code.kind() == Kind::Call && (code.name().contains("file") || code.name().starts_with("read_"))
 }
 
 fn settings_of<'a>(unit: &Unit<'a>) -> Vec<Node<'a>> {

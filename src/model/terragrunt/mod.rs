@@ -251,6 +251,10 @@ impl<'a> Unit<'a> {
         if self.files().any(|own| own.path() == file) {
             return false;
         }
+        // Terragrunt reads this one unasked, as `values`.
+        if file == path::child(self.folder, "terragrunt.values.hcl") {
+            return true;
+        }
         let name = path::file_name(file);
         let is_above = path::is_within(self.folder, path::folder(file));
         let search = format!("find_in_parent_folders(\"{name}\"");

@@ -1276,3 +1276,54 @@ fn a_sensitive_key_or_fallback_hides_no_change() {
         );
     }
 }
+
+#[test]
+fn a_state_may_get_another_place_with_no_edit_to_the_backend() {
+    let unit = "include 'root' {; path = find_in_parent_folders('root.hcl'); expose = true; }; terraform { source = '../../m' }";
+    let state =
+        |key| format!("remote_state {{; backend = 'local'; config = {{ path = {key} }}; }}");
+    let by_path = state("path_relative_to_include()");
+    let by_input = format!("{unit}; {}", state("include.root.inputs.stage"));
+    let by_value = format!("{unit}; {}", state("values.stage"));
+    let tofu = |stage| {
+        format!(
+            "locals {{ stage = {stage} }}; terraform {{; backend 'local' {{ path = local.stage }}; }}"
+        )
+    };
+    let by_file = tofu("yamldecode(file('config.yaml')).stage");
+    let module = ("m/main.tf", "resource 'terraform_data' 'a' {}");
+    let cases: [(Files<'_>, Files<'_>); 4] = [
+        (
+            &[
+                module,
+                ("root.hcl", &by_path),
+                ("live/a/terragrunt.hcl", unit),
+            ],
+            &[("live/root.hcl", &by_path)],
+        ),
+        (
+            &[
+                module,
+                ("root.hcl", "inputs = { stage = 'a' }"),
+                ("live/a/terragrunt.hcl", &by_input),
+            ],
+            &[("root.hcl", "inputs = { stage = 'b' }")],
+        ),
+        (
+            &[
+                module,
+                ("root.hcl", ""),
+                ("live/a/terragrunt.hcl", &by_value),
+                ("live/a/terragrunt.values.hcl", "stage = 'a'"),
+            ],
+            &[("live/a/terragrunt.values.hcl", "stage = 'b'")],
+        ),
+        (
+            &[("main.tf", &by_file), ("config.yaml", "stage: a")],
+            &[("config.yaml", "stage: b")],
+        ),
+    ];
+    for (base, change) in cases {
+        compare(base, change, "").exits(UNDECIDED);
+    }
+}

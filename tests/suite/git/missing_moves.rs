@@ -1582,3 +1582,76 @@ fn a_deployment_in_which_a_whole_move_takes_another_object_stops_it() {
         "{found:?}"
     );
 }
+
+/// `db` and `db_protected`, of which a flag picks one.
+fn variants() -> String {
+    "variable \"protected\" {}\n".to_owned()
+        + &block(
+            "db",
+            "count = var.protected ? 0 : 1; input = { name = \"orders\" }",
+        )
+        + &block(
+            "db_protected",
+            "count = var.protected ? 1 : 0; input = { name = \"orders\" }",
+        )
+}
+
+#[test]
+fn no_move_turns_off_the_implied_one_of_another_deployment() {
+    let merged =
+        "variable \"protected\" {}\n".to_owned() + &block("db", "input = { name = \"orders\" }");
+    let base = [
+        ("main.tf", &*variants()),
+        ("dev.tfvars", "protected = false"),
+        ("prod.tfvars", "protected = true"),
+    ];
+    assert_eq!(
+        verdicts_in(&base, &[("main.tf", &merged)]),
+        ["needs-decision"]
+    );
+}
+
+#[test]
+fn a_module_gets_no_move_from_what_a_new_caller_or_a_test_declares() {
+    let module = "variable \"protected\" {}\n".to_owned()
+        + &block("db", "count = 1; input = { name = \"orders\" }");
+    let protected = call("a", "./m", "protected = true");
+    let second = protected.clone() + &call("b", "./m", "protected = false");
+    let test = "run \"plain\" {\nvariables { protected = false }\n}\n";
+    let base = [("m/main.tf", &*module), ("main.tf", &protected)];
+    for other in [("main.tf", &*second), ("m/tests/a.tftest.hcl", test)] {
+        assert_eq!(
+            verdicts_in(&base, &[("m/main.tf", &variants()), other]),
+            ["module.a.db[0]>module.a.db_protected[0]"]
+        );
+    }
+}
+
+#[test]
+fn a_default_that_hides_a_rival_is_no_evidence() {
+    let flag = "variable \"on\" { default = false }\n";
+    let optional = |name| flag.to_owned() + &block(name, "count = var.on ? 1 : 0; input = 1");
+    assert_no_move(
+        &block("old", "input = 1"),
+        &(optional("old") + &block("new", "input = 1")),
+    );
+    assert_no_move(
+        &(optional("cache") + &block("tmp", "input = 1")),
+        &(flag.to_owned() + &block("main", "input = 1")),
+    );
+}
+
+#[test]
+fn calls_that_only_a_description_tells_apart_are_not_paired() {
+    let root = |name| {
+        call(name, "./m", &format!("description = \"{name}\""))
+            + &format!("output \"o\" {{ value = module.{name} }}\n")
+    };
+    let module =
+        "variable \"description\" {}\n".to_owned() + &block("rule", "input = var.description");
+    let base = [("m/main.tf", &*module), ("main.tf", &root("ssh"))];
+    assert_eq!(
+        verdicts_in(&base, &[("main.tf", &root("web"))]),
+        ["needs-decision"]
+    );
+}

@@ -82,6 +82,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                 !self.repeats_over_something_else(old.object, new)
                     && !self.differs_only_by_key(old, new)
                     && !certainly_differ(old.object, new)
+                    && !has_only_other_labels(old.object, new)
             }
             Likeness::AllInstances | Likeness::Values
                 if signature::of_name(new).is_some() && !self.is_name_shared(old, new) =>
@@ -361,6 +362,15 @@ pub(super) fn certainly_differ(old: &Object, new: &Object) -> bool {
 /// Labels and descriptions change often, and tell no object from another.
 fn tells_apart(name: &str, difference: &Difference) -> bool {
     difference.is_certain() && !is_label(name)
+}
+
+/// Whether a label differs, and the objects have nothing else to be known by.
+fn has_only_other_labels(old: &Object, new: &Object) -> bool {
+    let says_nothing = |name: &String| is_label(name) || name == "source" || name == "provider";
+    new.settings.keys().all(says_nothing)
+        && arguments::differences(old, new)
+            .iter()
+            .any(|(_, difference)| difference.is_certain())
 }
 
 pub(super) fn is_label(argument: &str) -> bool {

@@ -30,8 +30,8 @@ use super::reach::Reach;
 use super::replay::{Moves, Replay};
 use super::{Listing, Revisions, deployments};
 use crate::analysis::Proven;
-use crate::eval::Marks;
-use crate::model::{Address, Assumption, Module, Project, Symbol};
+use crate::eval::{Cause, Marks, Origin, Trust};
+use crate::model::{Address, Assumption, Module, Project, Step, Symbol};
 use crate::syntax::Node;
 
 use homes::Homes;
@@ -282,8 +282,16 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
             .settings
             .assumptions
             .contains(&Assumption::Defaults);
+        let mut undecided = BTreeMap::new();
         for takes_defaults in [is_granted, true] {
-            let views = self.deployment_views(&pairs, takes_defaults);
+            let mut views = self.deployment_views(&pairs, takes_defaults);
+            for view in &mut views {
+                if takes_defaults {
+                    view.mark_defaults(&undecided);
+                } else {
+                    undecided.extend(view.undecided_types());
+                }
+            }
             self.review_placed(&views);
             for misplaced in views
                 .iter()
@@ -445,6 +453,34 @@ impl View {
             }
         }
         blocks
+    }
+
+    /// By root and resource type: an input without which it is open whether such an object exists.
+    fn undecided_types(&self) -> BTreeMap<(String, String), Origin> {
+        let mut inputs = BTreeMap::new();
+        for object in self.old.objects.iter().chain(&self.new.objects) {
+            if let Some((Cause::NoValue(input), at)) = &object.existence.doubt {
+                let origin = Origin {
+                    place: at.to_string(),
+                    subject: input.clone(),
+                    trust: Trust::Default,
+                };
+                inputs.insert((self.root.clone(), object.symbol().ty.to_owned()), origin);
+            }
+        }
+        inputs
+    }
+
+    /// A default that switches a rival off leaves no mark on the pair itself.
+    fn mark_defaults(&mut self, undecided: &BTreeMap<(String, String), Origin>) {
+        for inferred in &mut self.inferred {
+            if !inferred.marks.is_assumed()
+                && let Some(block) = inferred.paired.0.last().and_then(Step::symbol)
+                && let Some(origin) = undecided.get(&(self.root.clone(), block.ty.to_owned()))
+            {
+                inferred.marks.add(&origin.clone().into());
+            }
+        }
     }
 
     fn has_unknown_keys(&self) -> bool {

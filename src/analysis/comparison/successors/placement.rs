@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 
 use super::WarningKind;
+use super::doubts::only_switches_count;
 use super::homes::Homes;
 use super::pairing::Placed;
 use super::pairing::{Leftovers, Pairs};
@@ -13,6 +14,7 @@ use crate::analysis::comparison::inventory::ObjectKind;
 use crate::analysis::comparison::replay::{Moves, Replay};
 use crate::analysis::comparison::{Revisions, replay};
 use crate::eval::Marks;
+use crate::instance::Evaluator;
 use crate::model::{Address, InstanceKey};
 use crate::model::{Move, Project};
 
@@ -226,7 +228,12 @@ fn holders<'r>(
 }
 
 /// What each view does with each old object, as every module above that object sees it.
-pub(super) struct Outcomes(BTreeMap<(String, Address), BTreeSet<Outcome>>);
+#[derive(Default)]
+pub(super) struct Outcomes {
+    of_objects: BTreeMap<(String, Address), BTreeSet<Outcome>>,
+    /// The blocks for which the engine implies a move. Any move that names one turns that off.
+    implied: BTreeSet<(String, Address)>,
+}
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Outcome {
@@ -240,9 +247,9 @@ enum Outcome {
 
 impl Outcomes {
     pub fn of(views: &[View]) -> Self {
-        let mut outcomes: BTreeMap<_, BTreeSet<Outcome>> = BTreeMap::new();
+        let mut outcomes = Self::default();
         if views.iter().all(|view| view.inferred.is_empty()) {
-            return Self(outcomes);
+            return outcomes;
         }
         for View {
             old,
@@ -254,12 +261,28 @@ impl Outcomes {
         {
             let declared: BTreeSet<&Address> =
                 new.objects.iter().map(|object| &object.address).collect();
+            for address in &declared {
+                for seen in from_each_module(replay, address) {
+                    outcomes
+                        .of_objects
+                        .entry(seen)
+                        .or_default()
+                        .insert(Outcome::Stays);
+                }
+            }
             let renamed = warnings
                 .iter()
                 .filter(|warning| warning.kind == WarningKind::MayBeRenamed);
             let renamed: BTreeSet<&Declaration> =
                 renamed.map(|warning| &warning.declaration).collect();
             for object in &old.objects {
+                if replay.has_implied_move(&object.address)
+                    && replay.inferred_step(&object.address).is_none()
+                {
+                    outcomes
+                        .implied
+                        .extend(from_each_module(replay, &object.address.without_last_key()));
+                }
                 // A call has no warning of its own.
                 let may_be_renamed = renamed.contains(&declaration_of(object))
                     || object.kind == ObjectKind::LocalCall && !renamed.is_empty();
@@ -282,6 +305,7 @@ impl Outcomes {
                             None => Outcome::Lost,
                         };
                         outcomes
+                            .of_objects
                             .entry((folder.to_owned(), Address(address.0[depth..].to_vec())))
                             .or_default()
                             .insert(outcome);
@@ -289,7 +313,7 @@ impl Outcomes {
                 }
             }
         }
-        Self(outcomes)
+        outcomes
     }
 
     /// The module for a move, with its addresses from there. `None` if the deployments of its root need different moves.
@@ -315,6 +339,8 @@ impl Outcomes {
                 && inner.0.has_known_keys()
                 && inner.1.has_known_keys()
                 && self.agree_with(&folder, &inner)
+                && !self.turns_off_implied_move(view, &folder, depth, &inner)
+                && !is_declared_in_a_test(revisions.new, &folder, &inner.0)
                 && !is_target_of_a_caller(revisions.new, &folder, &inner)
                 && !is_target_of_a_callee(
                     revisions.new,
@@ -328,10 +354,37 @@ impl Outcomes {
         None
     }
 
+    /// Whether an object relies on the implied move of a block that a move names, and the view does not write that move out.
+    fn turns_off_implied_move(
+        &self,
+        view: &View,
+        folder: &str,
+        depth: usize,
+        (from, to): &(Address, Address),
+    ) -> bool {
+        [from, to]
+            .map(Address::without_last_key)
+            .into_iter()
+            .any(|block| {
+                let is_written = view.inferred.iter().any(
+                    |Inferred {
+                         addresses: (from, to),
+                         ..
+                     }| {
+                        only_switches_count(from, to)
+                            && to.without_last_key().0.get(depth..) == Some(&block.0)
+                    },
+                );
+                !is_written && self.implied.contains(&(folder.to_owned(), block))
+            })
+    }
+
     fn agree_with(&self, folder: &str, addresses: &(Address, Address)) -> bool {
         let (from, to) = addresses;
         let is_whole = from.last_key().or(to.last_key()).is_none();
-        for ((own_folder, address), outcomes) in self.0.range((folder.to_owned(), from.clone())..) {
+        for ((own_folder, address), outcomes) in
+            self.of_objects.range((folder.to_owned(), from.clone())..)
+        {
             let Some(moved) = replay::apply(addresses, address) else {
                 break;
             };
@@ -359,14 +412,14 @@ impl Outcomes {
             _ => return true,
         };
         !self
-            .0
+            .of_objects
             .contains_key(&(folder.to_owned(), from.with_last_key(Some(unknown))))
     }
 
     /// A block's keyed moves stay together, since the key of one caller may be taken in another.
     fn has_contested_instance(&self, folder: &str, instance: &Address) -> bool {
         let block = instance.without_last_key();
-        self.0
+        self.of_objects
             .range((folder.to_owned(), block.clone())..)
             .take_while(|((own_folder, address), _)| {
                 own_folder == folder && address.0[0].name == block.0[0].name
@@ -416,4 +469,25 @@ fn is_target_of_a_callee(project: &Project<'_>, holders: &[&str], to: &Address) 
             .iter()
             .any(|written| Some(&written.to.0[..]) == to.0.get(depth..))
     })
+}
+
+/// An address as each module above it sees it, with that module's directory.
+fn from_each_module(replay: &Replay, address: &Address) -> Vec<(String, Address)> {
+    let folders = replay.folders_along(address).into_iter().enumerate();
+    folders
+        .map(|(depth, folder)| (folder.to_owned(), Address(address.0[depth..].to_vec())))
+        .collect()
+}
+
+/// Whether a test has an instance that a module's move would take away, which fails its plan.
+fn is_declared_in_a_test<'a>(project: &'a Project<'a>, folder: &str, from: &Address) -> bool {
+    let (Some(module), [step]) = (project.module(folder), &from.0[..]) else {
+        return false;
+    };
+    let Some(block) = step.symbol().and_then(|block| module.resolve(block)) else {
+        return false;
+    };
+    let evaluator = Evaluator::new(project);
+    let mut instances = evaluator.test_instances(module).into_iter();
+    instances.any(|(_, instance)| evaluator.expansion(instance, block).has(step.key.as_ref()))
 }
