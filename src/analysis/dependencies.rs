@@ -4,7 +4,8 @@
 use rustc_hash::FxHashSet;
 
 use crate::model::{
-    Module, Project, Reference, Repetition, Symbol, SymbolKind, Usage, builtin_uses, free_variables,
+    Address, Module, Project, Reference, Repetition, Symbol, SymbolKind, Usage, builtin_uses,
+    free_variables,
 };
 use crate::syntax::{Kind, Node};
 
@@ -31,7 +32,11 @@ impl<'a> Dependencies<'a> {
             let implied = default_providers(self.project, self.module, user)
                 .into_iter()
                 .map(Symbol::default_provider);
-            for used in self.used_by(user).chain(implied) {
+            for used in self
+                .used_by(user)
+                .chain(implied)
+                .chain(self.read_by_imports(user))
+            {
                 if reached.insert(used) {
                     pending.push(used);
                 }
@@ -43,6 +48,17 @@ impl<'a> Dependencies<'a> {
     /// The declarations that one refers to itself.
     pub fn used_by(&self, user: Symbol<'a>) -> impl Iterator<Item = Symbol<'a>> {
         self.uses(user).iter().map(|(used, _)| *used)
+    }
+
+    /// What the imports into a resource or a call read.
+    fn read_by_imports(&self, target: Symbol<'a>) -> impl Iterator<Item = Symbol<'a>> {
+        let name = Address::of(target, None);
+        let imports = self.module.import_reads().range(name..);
+        imports
+            .take_while(move |(address, _)| address.starts_at(target))
+            .flat_map(|(_, reads)| reads)
+            .map(|(used, _)| *used)
+            .filter(move |used| *used != target)
     }
 
     /// Whether a declaration is another one, or depends on it at any distance.
@@ -64,21 +80,22 @@ impl<'a> Dependencies<'a> {
             if symbol.kind == SymbolKind::Ephemeral || self.module.is_ephemeral(symbol) {
                 return true;
             }
-            if symbol.kind == SymbolKind::Local && seen.insert(symbol) {
+            let entry = self.entry_read_by(symbol, code);
+            if symbol.kind == SymbolKind::Local && seen.insert((symbol, entry)) {
+                let is_read = |code: Node<'a>| {
+                    stays_ephemeral(code) && entry.is_none_or(|entry| entry.encloses(code))
+                };
                 let engines = ["terraform", "tofu"]
                     .map(|name| builtin_uses(self.module.definitions(symbol), name));
                 let phases = engines.into_iter().flatten().filter_map(Node::next_step);
-                if phases
-                    .filter(|step| step.name() == "applying")
-                    .any(stays_ephemeral)
-                {
+                if phases.filter(|step| step.name() == "applying").any(is_read) {
                     return true;
                 }
                 let uses = self
                     .uses(symbol)
                     .iter()
                     .map(|(used, reference)| (*used, reference.node));
-                pending.extend(uses.filter(|(_, code)| stays_ephemeral(*code)));
+                pending.extend(uses.filter(|(_, code)| is_read(*code)));
             }
             let callees = match self.project.callee(self.module, symbol) {
                 Some(callee) => vec![callee],
@@ -96,6 +113,24 @@ impl<'a> Dependencies<'a> {
             }
         }
         false
+    }
+
+    /// The part of a local's object that a traversal ends at, if that is written out.
+    pub fn entry_read_by(&self, local: Symbol<'a>, code: Node<'a>) -> Option<Node<'a>> {
+        let object = match code.target() {
+            Some(target)
+                if Symbol::named_by(target) == Some(local)
+                    && self.module.definitions(local).len() == 1 =>
+            {
+                self.module.local(local)?
+            }
+            Some(target) => self.entry_read_by(local, target)?,
+            None => return None,
+        };
+        if object.kind() != Kind::Object || object.children().any(|entry| entry.key().is_none()) {
+            return None;
+        }
+        Some(object.entry(&code.step_name()?)?.value())
     }
 
     /// The one output that a traversal takes from a call.

@@ -8,10 +8,11 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::repetition::is_at_most_one;
 use super::visits;
 use crate::model::{
-    Address, Engine, Module, Project, ProviderConfig, ProviderName, Reference, Step, Symbol,
-    SymbolKind, Usage,
+    Address, Engine, Module, Project, ProviderConfig, ProviderName, Reference, Repetition, Step,
+    Symbol, SymbolKind, Usage,
 };
 use crate::syntax::{Expr, Kind, Location, Node};
 
@@ -348,6 +349,36 @@ impl<'a> Graph<'a> {
         found
     }
 
+    /// What the root's imports into a resource read. That wait ends with the import, so it counts only for cycles.
+    fn read_by_imports(&mut self, target: Vertex<'a>) -> Vec<Vertex<'a>> {
+        let imports = self.frames[0].module.import_reads();
+        if imports.is_empty() || target.symbol.kind != SymbolKind::Resource {
+            return Vec::new();
+        }
+        let reads = imports.get(&self.address(target)).into_iter().flatten();
+        reads
+            .map(|(used, reference)| {
+                self.output_read(0, *used, reference.node)
+                    .unwrap_or(Vertex::new(0, *used))
+            })
+            .collect()
+    }
+
+    /// Whether a data source waits for a resource in every instance of a call that holds both. The engine keeps the instances apart only within one module.
+    pub fn waits_across_instances(&self, data: Vertex<'a>, resource: Vertex<'a>) -> bool {
+        let (ours, theirs) = (
+            &self.frames[data.frame].calls,
+            &self.frames[resource.frame].calls,
+        );
+        let mut shared = iter::zip(ours, theirs).take_while(|(ours, theirs)| ours.1 == theirs.1);
+        data.frame != resource.frame
+            && shared.any(|((caller, call), _)| match caller.repetition(*call) {
+                Repetition::Single => false,
+                Repetition::Count(count) => !is_at_most_one(caller, count),
+                Repetition::ForEach(_) => true,
+            })
+    }
+
     /// A cycle that one of some declarations leads to.
     pub fn cycle(&mut self, starts: &BTreeSet<Address>) -> Option<Vec<Vertex<'a>>> {
         let mut finished = FxHashSet::default();
@@ -356,13 +387,17 @@ impl<'a> Graph<'a> {
                 continue;
             };
             // Each declaration on the way, with the number of its edges that have been followed.
-            let mut path = vec![(start, 0)];
+            let mut path = vec![(start, 0_usize)];
             let mut on_path = FxHashSet::from_iter([start]);
             while let Some((vertex, followed)) = path.pop() {
                 let next = if finished.contains(&vertex) {
                     None
                 } else {
-                    self.edges(vertex).get(followed).copied()
+                    let edges = self.edges(vertex);
+                    match followed.checked_sub(edges.len()) {
+                        None => Some(edges[followed]),
+                        Some(beyond) => self.read_by_imports(vertex).get(beyond).copied(),
+                    }
                 };
                 let Some(next) = next else {
                     finished.insert(vertex);
@@ -410,6 +445,14 @@ fn edge_descriptions(module: &Module<'_>) -> BTreeSet<String> {
             ProviderName::configured_by(block),
             readers(block)
         ));
+    }
+    for (target, reads) in module.import_reads() {
+        for (used, reference) in reads {
+            edges.insert(format!(
+                "{target} {used} {:?}",
+                single_output(reference.node)
+            ));
+        }
     }
     for (used, references) in module.reference_index() {
         for Reference { node, usage, .. } in references {

@@ -49,6 +49,7 @@ pub struct Module<'a> {
     definitions: OnceLock<Definitions<'a>>,
     references: OnceLock<FxHashMap<Symbol<'a>, Vec<Reference<'a>>>>,
     by_user: OnceLock<reference::ByUser<'a>>,
+    by_import_target: OnceLock<reference::ByImportTarget<'a>>,
 }
 
 impl<'a> Module<'a> {
@@ -88,6 +89,7 @@ impl<'a> Module<'a> {
             definitions: OnceLock::new(),
             references: OnceLock::new(),
             by_user: OnceLock::new(),
+            by_import_target: OnceLock::new(),
         }
     }
 
@@ -319,6 +321,12 @@ impl<'a> Module<'a> {
     pub fn references_in(&self, user: Symbol<'a>) -> &[(Symbol<'a>, Reference<'a>)] {
         let by_user = self.by_user.get_or_init(|| reference::by_user(self));
         by_user.get(&user).map_or(&[], Vec::as_slice)
+    }
+
+    /// What the `import` blocks read, by the address of their target without keys. The target waits for it.
+    pub fn import_reads(&self) -> &reference::ByImportTarget<'a> {
+        self.by_import_target
+            .get_or_init(|| reference::by_import_target(self))
     }
 
     /// Where a file that does not parse, or code that cannot be followed, may use a name.

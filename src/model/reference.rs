@@ -3,11 +3,13 @@
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
+use super::address::{Address, Step};
 use super::module::Module;
 use super::scope::binder_of;
 use super::symbol::{Symbol, SymbolKind};
 use crate::model::TestRun;
 use crate::syntax::{Kind, Node, SourceFile, Span};
+use std::collections::BTreeMap;
 
 /// Operations match on this without a wildcard, so that a new kind stops the build until each handles it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -275,4 +277,36 @@ pub(super) fn by_user<'a>(module: &Module<'a>) -> ByUser<'a> {
         list.sort_by_key(|(_, reference)| (reference.node.file().path(), reference.node.span()));
     }
     uses
+}
+
+pub(super) type ByImportTarget<'a> = BTreeMap<Address, Vec<(Symbol<'a>, Reference<'a>)>>;
+
+pub(super) fn by_import_target<'a>(module: &Module<'a>) -> ByImportTarget<'a> {
+    let mut reads = ByImportTarget::new();
+    if module.blocks("import").next().is_none() {
+        return reads;
+    }
+    for (&used, references) in module.reference_index() {
+        for reference in references {
+            if reference.usage == Usage::Value
+                && let Some(import) = reference
+                    .node
+                    .top_block()
+                    .filter(|block| block.is_block("import"))
+                && let Some(steps) = import.get("to").and_then(Address::steps_of)
+            {
+                let steps = steps
+                    .into_iter()
+                    .map(|(symbol, ..)| Step::new(symbol, None));
+                reads
+                    .entry(Address(steps.collect()))
+                    .or_default()
+                    .push((used, *reference));
+            }
+        }
+    }
+    for list in reads.values_mut() {
+        list.sort_by_key(|(_, reference)| (reference.node.file().path(), reference.node.span()));
+    }
+    reads
 }

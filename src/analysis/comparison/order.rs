@@ -92,16 +92,22 @@ pub(super) fn compare<'o, 'n>(
         if earlier.contains(&address) {
             earlier = vec![address];
         }
-        let delays: Option<Vec<Note>> = earlier
-            .into_iter()
-            .map(|earlier| {
-                order
-                    .delay(earlier, address)
-                    .or_else(|| order.lost_delay(earlier, address))
-                    .or_else(|| order.lost_wait(earlier, address))
-            })
-            .collect();
-        out.notes.extend(delays.unwrap_or_default().pop());
+        let mut certain = earlier.clone();
+        certain.retain(|earlier| order.went_with_its_call(earlier, address));
+        if certain.is_empty() {
+            // It is one of them, so a note must hold for each.
+            let notes: Option<Vec<Note>> = earlier
+                .into_iter()
+                .map(|earlier| order.new_timing(earlier, address))
+                .collect();
+            out.notes.extend(notes.unwrap_or_default().pop());
+        } else {
+            out.notes.extend(
+                certain
+                    .into_iter()
+                    .find_map(|earlier| order.new_timing(earlier, address)),
+            );
+        }
     }
 }
 
@@ -112,6 +118,10 @@ fn innermost(declarations: &BTreeSet<Address>) -> BTreeSet<Address> {
         innermost.remove(&Address(address.0[..address.0.len() - 1].to_vec()));
     }
     innermost
+}
+
+fn call_of(address: &Address) -> &[Step] {
+    &address.0[..address.0.len() - 1]
 }
 
 fn is_data_source(address: &Address) -> bool {
@@ -134,6 +144,26 @@ impl Order<'_, '_> {
             .get(block)
             .cloned()
             .unwrap_or_else(|| BTreeSet::from([block.clone()]))
+    }
+
+    /// Whether a data source has its old name, in a call that got the objects of its old call.
+    fn went_with_its_call(&self, earlier: &Address, address: &Address) -> bool {
+        let (before, after) = (call_of(earlier), call_of(address));
+        earlier.0.last() == address.0.last()
+            && !before.is_empty()
+            && !after.is_empty()
+            && self.successors.iter().any(|(block, successors)| {
+                block.0.starts_with(before)
+                    && successors
+                        .iter()
+                        .any(|successor| successor.0.starts_with(after))
+            })
+    }
+
+    fn new_timing(&mut self, earlier: &Address, address: &Address) -> Option<Note> {
+        self.delay(earlier, address)
+            .or_else(|| self.lost_delay(earlier, address))
+            .or_else(|| self.lost_wait(earlier, address))
     }
 
     /// Only the nearest waits are checked. Those behind them are checked for the blocks in between.
@@ -170,11 +200,16 @@ impl Order<'_, '_> {
     /// A data source is read only after the changes to the resources that delay it.
     fn delay(&mut self, earlier: &Address, address: &Address) -> Option<Note> {
         let (old, new) = (self.old.find(earlier)?, self.new.find(address)?);
-        let known: BTreeSet<Address> = self
+        let known: BTreeMap<Address, bool> = self
             .old
             .delaying(old)
             .into_iter()
-            .map(|node| self.old.address(node))
+            .map(|node| {
+                (
+                    self.old.address(node),
+                    self.old.waits_across_instances(old, node),
+                )
+            })
             .collect();
         for node in self.new.delaying(new) {
             let awaited = self.new.address(node);
@@ -187,12 +222,18 @@ impl Order<'_, '_> {
             if sources.is_empty() && self.old.find(&awaited).is_some() {
                 sources.push(&awaited);
             }
-            // Merged calls stay apart: each instance's data source waits for that instance alone.
-            let own_call = &address.0[..address.0.len() - 1];
-            let is_own = !own_call.is_empty()
-                && awaited.0.starts_with(own_call)
-                && sources.iter().any(|source| known.contains(*source));
-            if !is_own && sources.iter().any(|source| !known.contains(*source)) {
+            let was_across = |source: &&Address| known.get(*source).copied();
+            let is_known = if self.new.waits_across_instances(new, node) {
+                sources
+                    .iter()
+                    .all(|source| was_across(source) == Some(true))
+            } else if address.0.len() > 1 && call_of(&awaited).starts_with(call_of(address)) {
+                // Merged calls stay apart: each instance's data source waits for that instance alone.
+                sources.is_empty() || sources.iter().any(|source| was_across(source).is_some())
+            } else {
+                sources.iter().all(|source| was_across(source).is_some())
+            };
+            if !is_known {
                 return Some(Note::new(
                     NoteKind::Order,
                     format!("{address} is now read only after changes to {awaited} are applied"),

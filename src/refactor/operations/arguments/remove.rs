@@ -159,6 +159,7 @@ fn release<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> R
         }
     }
     check_calls_keep_their_type(cx, symbol)?;
+    check_holds_no_provider(cx, symbol)?;
     check_mocks_hold(cx, &[symbol])?;
     if symbol.kind.has_state() {
         draft.affects_state(
@@ -169,6 +170,24 @@ fn release<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, symbol: Symbol<'a>) -> R
         );
     }
     draft.writes(cx.module, symbol);
+    Ok(())
+}
+
+/// The engine needs an object's provider even to forget it.
+fn check_holds_no_provider<'a>(cx: &Context<'a>, call: Symbol<'a>) -> Result<(), Refusal> {
+    let Some(callee) = cx.project.callee(cx.module, call) else {
+        return Ok(());
+    };
+    for module in cx.project.descendants(callee) {
+        if let Some(provider) = module.blocks("provider").next() {
+            let reason = format!(
+                "{call} configures a provider, which the engine needs to forget its objects"
+            );
+            let remedy = "configure the provider in the root, apply, and run again";
+            return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
+                .at(provider, "configured here"));
+        }
+    }
     Ok(())
 }
 

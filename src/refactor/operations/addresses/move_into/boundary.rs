@@ -26,7 +26,21 @@ pub struct BoundaryValue<'a> {
 impl<'a> BoundaryValue<'a> {
     /// `reference` is the code that names `symbol`.
     pub fn of(cx: &Context<'a>, symbol: Symbol<'a>, reference: Node<'a>) -> Self {
-        Self::attribute(cx, symbol, reference).unwrap_or_else(|| Self::whole(symbol, reference))
+        Self::attribute(cx, symbol, reference)
+            .or_else(|| Self::plain_entry(cx, symbol, reference))
+            .unwrap_or_else(|| Self::whole(symbol, reference))
+    }
+
+    /// Only the entry that is read, where another one would make the whole ephemeral.
+    fn plain_entry(cx: &Context<'a>, local: Symbol<'a>, reference: Node<'a>) -> Option<Self> {
+        let graph = cx.dependencies();
+        if local.kind != SymbolKind::Local || !graph.is_ephemeral(local, reference) {
+            return None;
+        }
+        let mut steps = std::iter::successors(step_after(reference), |step| step_after(*step));
+        let entry = steps.find(|step| !graph.is_ephemeral(local, *step))?;
+        let name = format!("{}_{}", local.name, snake_case(&entry.step_name()?));
+        Some(Self::plain(name, entry.code().into_owned(), entry))
     }
 
     pub fn whole(symbol: Symbol<'_>, reference: Node<'a>) -> Self {

@@ -89,8 +89,8 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
                 draft.replace(step, &code)
             }
             Usage::Value => {
-                boundary::check_not_partly_ephemeral(cx, used, node)?;
                 let boundary_value = BoundaryValue::of(cx, used, node);
+                boundary::check_not_partly_ephemeral(cx, used, boundary_value.node)?;
                 let variable = self.variable(draft, &boundary_value, Some(used));
                 boundary_value.replace(draft, &variable)?;
                 waits.keep_implied(user, used, variable);

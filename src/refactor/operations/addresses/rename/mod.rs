@@ -8,6 +8,7 @@ use crate::analysis::Context;
 use crate::analysis::mocks;
 use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode, names};
+use crate::model::implied_provider;
 use crate::model::{Address, Feature, MoveStyle, Reference, Symbol, SymbolKind, Usage};
 use crate::refactor::parameter::{Parameter, ParameterKind};
 use crate::refactor::{Operation, Request, Rewrites, Target};
@@ -89,6 +90,7 @@ fn rename<'a>(
     check_kind(old, new)?;
     checks::check_free(cx, cx.module, new, &[old])?;
     checks::check_history_follows(cx, old)?;
+    check_no_removal_needs(cx, old)?;
     let references = cx.references(old)?;
     interface::check(cx, draft, old, new, &references)?;
     if old.ty != new.ty
@@ -140,6 +142,34 @@ fn check_kind(old: Symbol<'_>, new: Symbol<'_>) -> Result<(), Refusal> {
         format!("{old} and {new} are not of one kind"),
         remedy,
     ))
+}
+
+/// A state finds the provider of an object that has left the code by its old alias.
+fn check_no_removal_needs<'a>(cx: &Context<'a>, alias: Symbol<'a>) -> Result<(), Refusal> {
+    if alias.kind != SymbolKind::Provider || cx.module.declaration(alias).is_none() {
+        return Ok(());
+    }
+    for module in cx.project.descendants(cx.module) {
+        for removed in module.blocks("removed") {
+            let steps = removed
+                .get("from")
+                .and_then(Address::steps_of)
+                .unwrap_or_default();
+            if steps.last().is_some_and(|(block, ..)| {
+                block.kind == SymbolKind::Module
+                    || module.provider_source(implied_provider(block.ty))
+                        == cx.module.provider_source(alias.ty)
+            }) {
+                let reason = format!(
+                    "a state may hold an object under {alias} that a removed block has yet to let go"
+                );
+                let remedy = "apply everywhere, delete that block, and run again";
+                return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
+                    .at(removed, "this block"));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn relabel<'a>(
