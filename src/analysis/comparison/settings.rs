@@ -210,7 +210,11 @@ fn provider_versions<'o, 'n>(
     old: Side<'o>,
     new: Side<'n>,
 ) -> Vec<Change> {
-    let (olds, news) = (versions(revisions.old, old), versions(revisions.new, new));
+    let (mut olds, mut news) = (versions(revisions.old, old), versions(revisions.new, new));
+    if olds.keys().ne(news.keys()) {
+        add_implied_providers(&mut olds, revisions.old, old);
+        add_implied_providers(&mut news, revisions.new, new);
+    }
     let mut changes = Vec::new();
     for (source, (versions, at)) in &news {
         let Some((old_versions, _)) = olds.get(source) else {
@@ -294,6 +298,24 @@ fn versions<'a>(project: &'a Project<'a>, side: Side<'a>) -> Versions {
         }
     }
     versions
+}
+
+/// A provider that only its resources ask for may have any version.
+fn add_implied_providers<'a>(versions: &mut Versions, project: &'a Project<'a>, side: Side<'a>) {
+    for module in project.descendants(side.module) {
+        for (symbol, block) in module.declarations() {
+            if symbol.kind.has_attributes() {
+                let name = module
+                    .provider_of(symbol)
+                    .split('.')
+                    .next()
+                    .unwrap_or_default();
+                versions
+                    .entry(module.provider_source(name))
+                    .or_insert_with(|| (BTreeSet::new(), block.heading()));
+            }
+        }
+    }
 }
 
 fn new_required_variables<'o, 'n>(

@@ -3,7 +3,7 @@
 use super::affected::{self, Affected};
 use super::deployments::Pair;
 use super::{Action, Change, Revisions};
-use crate::model::{Address, Role, Symbol, SymbolKind, Unit, free_variables, path};
+use crate::model::{Address, Module, Role, Symbol, SymbolKind, Unit, free_variables, path};
 use crate::syntax::{Location, Span};
 
 pub(super) fn change<'o, 'n>(
@@ -29,6 +29,31 @@ pub(super) fn change<'o, 'n>(
         let reason = format!("{file} changes, which Terragrunt copies beside the module");
         return undecided(units.1.own_file().locate(Span::at(0)), reason);
     }
+    for file in revisions.changed {
+        if [old.module.folder, new.module.folder].contains(&path::folder(file))
+            && units.1.root.as_deref() != Some(units.1.folder)
+            && let Some(at) = units.1.own_version_of(path::file_name(file))
+        {
+            return undecided(
+                at,
+                format!("{file} changes, and Terragrunt puts another file in its place"),
+            );
+        }
+    }
+    let reaches_up =
+        |module: &Module<'_>| module.files.iter().any(|file| file.text().contains(".."));
+    if units.0.depth_in_copy() != units.1.depth_in_copy()
+        && revisions
+            .new
+            .descendants(new.module)
+            .into_iter()
+            .any(reaches_up)
+    {
+        return undecided(
+            units.1.own_file().locate(Span::at(0)),
+            "Terragrunt copies other directories with the module now".to_owned(),
+        );
+    }
     let is_changed = |symbol: Symbol<'_>| match symbol.kind {
         SymbolKind::Variable => {
             !affected::are_same(
@@ -37,7 +62,7 @@ pub(super) fn change<'o, 'n>(
             ) || pair.has_new_inputs(revisions) && !has_same_input(revisions, units, symbol.name)
         }
         _ => {
-            new.module.declaration(symbol).is_some()
+            (old.module.declaration(symbol).is_some() || new.module.declaration(symbol).is_some())
                 && (affected.includes(symbol) || affected.inside(symbol).is_some())
         }
     };

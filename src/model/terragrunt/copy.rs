@@ -32,6 +32,20 @@ impl Unit<'_> {
             })
     }
 
+    /// How many directories lie between the start of the copy and its module.
+    pub fn depth_in_copy(&self) -> usize {
+        let inside = self
+            .sources
+            .first()
+            .and_then(|source| source.split_once("//"));
+        inside.map_or(0, |(_, inside)| {
+            inside
+                .split('/')
+                .filter(|part| !matches!(*part, "" | "."))
+                .count()
+        })
+    }
+
     /// Whether the unit lays files of its own, or generated ones, over a folder below its module.
     pub fn overlays(&self, folder: &str) -> bool {
         let Some(inside) = self.inside_module(folder) else {
@@ -45,7 +59,7 @@ impl Unit<'_> {
     }
 
     /// Where it puts a file of this name beside its module's, in the place of the module's own, or leaves that out.
-    pub(in crate::model) fn own_version_of(&self, name: &str) -> Option<Location> {
+    pub fn own_version_of(&self, name: &str) -> Option<Location> {
         let generated = self
             .generated
             .iter()

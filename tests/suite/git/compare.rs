@@ -1327,3 +1327,58 @@ fn a_state_may_get_another_place_with_no_edit_to_the_backend() {
         compare(base, change, "").exits(UNDECIDED);
     }
 }
+
+#[test]
+fn what_terragrunt_makes_of_a_module_may_hide_a_change() {
+    let unit = (
+        "live/terragrunt.hcl",
+        "terraform { source = '../modules//app' }",
+    );
+    let (a, b) = (
+        "resource 'terraform_data' 'a' {}",
+        "resource 'terraform_data' 'b' {}",
+    );
+    let reads_sibling = "output 'o' { value = try(file('${path.module}/../shared.txt'), null) }";
+    let cases: [(Files<'_>, Files<'_>); 3] = [
+        (
+            &[
+                unit,
+                ("live/iam.tf", ""),
+                ("modules/app/main.tf", &format!("{a}; {b}")),
+            ],
+            &[("modules/app/main.tf", a), ("modules/app/iam.tf", b)],
+        ),
+        (
+            &[
+                unit,
+                ("live/own.tf", "output 'o' { value = local.x }"),
+                ("modules/app/main.tf", "locals { x = 1 }"),
+            ],
+            &[("modules/app/main.tf", "locals { y = 1 }")],
+        ),
+        (
+            &[
+                unit,
+                ("modules/shared.txt", "x"),
+                ("modules/app/main.tf", reads_sibling),
+            ],
+            &[(
+                "live/terragrunt.hcl",
+                "terraform { source = '../modules/app' }",
+            )],
+        ),
+    ];
+    for (base, change) in cases {
+        compare(base, change, "").exits(UNDECIDED);
+    }
+}
+
+#[test]
+fn a_first_or_a_last_constraint_may_choose_another_provider() {
+    let free = "resource 'null_resource' 'a' {}";
+    let pinned = format!(
+        "{free}; terraform {{; required_providers {{ null = {{ version = '~> 2.1' }} }}; }}"
+    );
+    compare(&[("main.tf", free)], &[("main.tf", &pinned)], "").exits(UNDECIDED);
+    compare(&[("main.tf", &pinned)], &[("main.tf", free)], "").exits(UNDECIDED);
+}

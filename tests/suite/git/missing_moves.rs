@@ -1655,3 +1655,68 @@ fn calls_that_only_a_description_tells_apart_are_not_paired() {
         ["needs-decision"]
     );
 }
+
+#[test]
+fn an_implied_move_is_one_finding_with_the_move_that_turns_it_off() {
+    let root = call("m", "./m", "");
+    let base = [
+        ("m/main.tf", &*block("db", "input = 1")),
+        ("main.tf", &(root.clone() + &block("standby", "input = 2"))),
+    ];
+    let change = [
+        (
+            "m/main.tf",
+            &*block("db", "count = 2; input = count.index + 1"),
+        ),
+        ("main.tf", &root),
+    ];
+    assert_eq!(
+        verdicts_in(&base, &change),
+        ["module.m.db>module.m.db[0] standby>module.m.db[1]"]
+    );
+}
+
+#[test]
+fn no_move_is_written_from_what_a_unit_names_in_its_own_code() {
+    let unit = ("live/terragrunt.hcl", "terraform { source = \"../m\" }\n");
+    for code in [
+        moved("old", "own") + &block("own", "input = 2"),
+        block("old", "input = 1"),
+    ] {
+        let base = [unit, ("m/main.tf", &block("old", "input = 1"))];
+        let found = verdicts_in(
+            &base,
+            &[
+                ("m/main.tf", &block("new", "input = 1")),
+                ("live/own.tf", &code),
+            ],
+        );
+        assert!(
+            found.contains(&"needs-decision".to_owned()) && !found.contains(&"old>new".to_owned()),
+            "{found:?}"
+        );
+    }
+}
+
+#[test]
+fn a_reader_or_a_name_does_not_outweigh_other_inputs() {
+    let inputs = "variable \"a\" {}\nvariable \"b\" {}\n";
+    let read = |name, code| {
+        format!("{inputs}output \"o\" {{ value = terraform_data.{name}.id }}\n")
+            + &block(name, code)
+    };
+    assert_no_move(
+        &read("blue", "input = lower(var.a)"),
+        &read("green", "input = upper(var.a)"),
+    );
+    let record = |key| {
+        inputs.to_owned()
+            + &block(
+                "record",
+                &format!(
+                    "for_each = {{ {key} = var.{key} }}; input = {{ name = \"www\", zone = each.value }}"
+                ),
+            )
+    };
+    assert_no_move(&record("a"), &record("b"));
+}

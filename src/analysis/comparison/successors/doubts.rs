@@ -7,7 +7,7 @@ use super::pairing::{Leftovers, Likeness, Placed, reads};
 
 use super::elements;
 use super::homes::has_other_provider;
-use super::neighbours;
+use super::parents;
 use super::placement;
 use super::secrets::is_generated;
 use super::signature;
@@ -66,7 +66,9 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                     || signature::has_only_prefix(new)
                     || signature::has_written_namesake(self.revisions.new, new);
                 !(self.is_name_shared(old, new)
-                    || may_be_scoped && certainly_differ(old.object, new)
+                    || may_be_scoped
+                        && (certainly_differ(old.object, new)
+                            || reads_other_variable(old.object, new))
                     || reads_other_data(old.object, new))
             }
             Likeness::Code => {
@@ -82,7 +84,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                 !self.repeats_over_something_else(old.object, new)
                     && !self.differs_only_by_key(old, new)
                     && !certainly_differ(old.object, new)
-                    && !has_only_other_labels(old.object, new)
+                    && !differs_in_all_it_says(old.object, new)
             }
             Likeness::AllInstances | Likeness::Values
                 if signature::of_name(new).is_some() && !self.is_name_shared(old, new) =>
@@ -186,7 +188,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         }
         let is_same_code = old.folder == new.folder
             && repeater_text(self.revisions.old, old) == repeater_text(self.revisions.new, new);
-        !is_same_code && neighbours::repeats_over_what_stays(self.revisions, old)
+        !is_same_code && parents::repeats_over_what_stays(self.revisions, old)
     }
 
     /// A name that an object which stays has too does not tell which one this is.
@@ -364,13 +366,15 @@ fn tells_apart(name: &str, difference: &Difference) -> bool {
     difference.is_certain() && !is_label(name)
 }
 
-/// Whether a label differs, and the objects have nothing else to be known by.
-fn has_only_other_labels(old: &Object, new: &Object) -> bool {
-    let says_nothing = |name: &String| is_label(name) || name == "source" || name == "provider";
-    new.settings.keys().all(says_nothing)
-        && arguments::differences(old, new)
-            .iter()
-            .any(|(_, difference)| difference.is_certain())
+/// Whether an object has arguments, and none of them agrees with the other's.
+fn differs_in_all_it_says(old: &Object, new: &Object) -> bool {
+    let differences = arguments::differences(old, new);
+    let differs = |name: &String| differences.iter().any(|(own, _)| own == name);
+    !differences.is_empty()
+        && new
+            .settings
+            .keys()
+            .all(|name| differs(name) || name == "source" || name == "provider")
 }
 
 pub(super) fn is_label(argument: &str) -> bool {
@@ -412,6 +416,11 @@ pub(super) fn is_between_data(difference: &Difference) -> bool {
         causes(difference),
         Some((Cause::Outside(_), Cause::Outside(_)))
     )
+}
+
+fn reads_other_variable(old: &Object, new: &Object) -> bool {
+    let mut differences = arguments::differences(old, new).into_iter();
+    old.folder == new.folder && differences.any(|(name, difference)| !is_label(&name) && matches!(causes(&difference), Some((Cause::NoValue(before), Cause::NoValue(after))) if before != after))
 }
 
 fn reads_other_data(old: &Object, new: &Object) -> bool {

@@ -9,9 +9,10 @@ mod elements;
 mod homes;
 mod key_code;
 mod namesakes;
-mod neighbours;
 mod pairing;
+mod parents;
 mod placement;
+mod readers;
 mod review;
 mod rivals;
 mod secrets;
@@ -69,6 +70,8 @@ struct View {
 
 struct Inferred {
     addresses: (Address, Address),
+    /// The moves that the engine implies until this one names their block. They are written with it.
+    implied: Moves,
     /// The block that was paired.
     block: Declaration,
     /// The old address of the object whose likeness gave the move.
@@ -408,23 +411,44 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
                 .entry(inferred.block.clone())
                 .or_default()
                 .extend(inferred.keeps.iter().cloned());
-            if known.insert((folder.clone(), addresses.clone())) {
-                self.placed
-                    .entry(folder.clone())
-                    .or_default()
-                    .push(addresses.clone());
-                let block = (folder, addresses.1.0[0].name.clone());
-                self.found
-                    .0
-                    .entry(block)
-                    .or_default()
+            let depth = inferred.addresses.0.0.len() - addresses.0.0.len();
+            let own = self
+                .found
+                .0
+                .entry((folder.clone(), addresses.1.0[0].name.clone()))
+                .or_default();
+            if known.contains(&(folder.clone(), addresses)) {
+                continue;
+            }
+            for (from, to) in inferred.moves() {
+                let inner = (
+                    Address(from.0[depth..].to_vec()),
+                    Address(to.0[depth..].to_vec()),
+                );
+                if known.insert((folder.clone(), inner.clone())) {
+                    self.placed
+                        .entry(folder.clone())
+                        .or_default()
+                        .push(inner.clone());
+                }
+                if own
                     .moves
-                    .push(Proven::new(addresses, inferred.marks.clone()));
+                    .iter()
+                    .all(|written| written.rules_out(|written| *written == inner))
+                {
+                    own.moves.push(Proven::new(inner, inferred.marks.clone()));
+                }
             }
         }
         self.warnings.extend(conflicts);
         self.warnings
             .extend(views.into_iter().flat_map(|view| view.warnings));
+    }
+}
+
+impl Inferred {
+    fn moves(&self) -> impl Iterator<Item = &(Address, Address)> {
+        self.implied.iter().chain([&self.addresses])
     }
 }
 

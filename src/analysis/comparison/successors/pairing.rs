@@ -89,7 +89,9 @@ fn pair_up(
             });
         }
         for own in found {
-            replay.infer(own.addresses.0.clone(), own.addresses.1.clone());
+            for (from, to) in own.moves() {
+                replay.infer(from.clone(), to.clone());
+            }
             inferred.push(own);
         }
     }

@@ -13,7 +13,6 @@ use super::{Declaration, Inferred, View, declaration_of};
 use crate::analysis::comparison::inventory::ObjectKind;
 use crate::analysis::comparison::replay::{Moves, Replay};
 use crate::analysis::comparison::{Revisions, replay};
-use crate::eval::Marks;
 use crate::instance::Evaluator;
 use crate::model::{Address, InstanceKey};
 use crate::model::{Move, Project};
@@ -113,7 +112,7 @@ pub(super) fn fewest_moves(
                 rejected.insert(form);
                 continue;
             }
-            moves.extend(implied_moves(&form, old, marks, leftovers, replay));
+
             let mut objects = vec![old.object];
             if covers_more || old.object.kind == ObjectKind::LocalCall {
                 let covered = leftovers
@@ -123,6 +122,7 @@ pub(super) fn fewest_moves(
                 objects.extend(covered.map(|lost| lost.object));
             }
             moves.push(Inferred {
+                implied: implied_moves(&form, old, leftovers, replay),
                 addresses: form,
                 block: declaration_of(old.object),
                 paired: old.object.address.clone(),
@@ -153,10 +153,9 @@ fn escapes_removal(
 fn implied_moves(
     (from, to): &(Address, Address),
     paired: &Placed<'_>,
-    marks: &Marks,
     leftovers: &Leftovers<'_>,
     replay: &Replay,
-) -> Vec<Inferred> {
+) -> Moves {
     let named = [from.without_last_key(), to.without_last_key()];
     let siblings = leftovers.kept.iter().map(|(old, new)| (*old, &new.address));
     let siblings = siblings.filter(|(old, address)| {
@@ -166,17 +165,10 @@ fn implied_moves(
     let mut moves = Vec::new();
     for (object, address) in own.into_iter().chain(siblings) {
         if replay.has_implied_move(&object.address) {
-            moves.push(Inferred {
-                addresses: (
-                    address.with_last_key(object.address.last_key().cloned()),
-                    address.clone(),
-                ),
-                block: declaration_of(paired.object),
-                paired: paired.object.address.clone(),
-                holds_secret: false,
-                keeps: BTreeSet::from([declaration_of(object)]),
-                marks: marks.clone(),
-            });
+            moves.push((
+                address.with_last_key(object.address.last_key().cloned()),
+                address.clone(),
+            ));
         }
     }
     moves
@@ -276,9 +268,7 @@ impl Outcomes {
             let renamed: BTreeSet<&Declaration> =
                 renamed.map(|warning| &warning.declaration).collect();
             for object in &old.objects {
-                if replay.has_implied_move(&object.address)
-                    && replay.inferred_step(&object.address).is_none()
-                {
+                if replay.has_implied_move(&object.address) {
                     outcomes
                         .implied
                         .extend(from_each_module(replay, &object.address.without_last_key()));
@@ -339,7 +329,8 @@ impl Outcomes {
                 && inner.0.has_known_keys()
                 && inner.1.has_known_keys()
                 && self.agree_with(&folder, &inner)
-                && !self.turns_off_implied_move(view, &folder, depth, &inner)
+                && !self.turns_off_implied_move(inferred, &folder, depth)
+                && !is_named_by_added_code(revisions.new, &folder, &inner)
                 && !is_declared_in_a_test(revisions.new, &folder, &inner.0)
                 && !is_target_of_a_caller(revisions.new, &folder, &inner)
                 && !is_target_of_a_callee(
@@ -354,28 +345,20 @@ impl Outcomes {
         None
     }
 
-    /// Whether an object relies on the implied move of a block that a move names, and the view does not write that move out.
-    fn turns_off_implied_move(
-        &self,
-        view: &View,
-        folder: &str,
-        depth: usize,
-        (from, to): &(Address, Address),
-    ) -> bool {
+    /// Whether an object relies on the implied move of a block that a move names, and that is not written with it.
+    fn turns_off_implied_move(&self, inferred: &Inferred, folder: &str, depth: usize) -> bool {
+        let (from, to) = &inferred.addresses;
         [from, to]
             .map(Address::without_last_key)
             .into_iter()
             .any(|block| {
-                let is_written = view.inferred.iter().any(
-                    |Inferred {
-                         addresses: (from, to),
-                         ..
-                     }| {
-                        only_switches_count(from, to)
-                            && to.without_last_key().0.get(depth..) == Some(&block.0)
-                    },
-                );
-                !is_written && self.implied.contains(&(folder.to_owned(), block))
+                let is_written = inferred.moves().any(|(from, to)| {
+                    only_switches_count(from, to) && to.without_last_key() == block
+                });
+                !is_written
+                    && self
+                        .implied
+                        .contains(&(folder.to_owned(), Address(block.0[depth..].to_vec())))
             })
     }
 
@@ -477,6 +460,24 @@ fn from_each_module(replay: &Replay, address: &Address) -> Vec<(String, Address)
     folders
         .map(|(depth, folder)| (folder.to_owned(), Address(address.0[depth..].to_vec())))
         .collect()
+}
+
+/// Whether code that is not listed, such as a Terragrunt unit's own, may declare, move or import what a move takes away.
+fn is_named_by_added_code<'a>(
+    project: &'a Project<'a>,
+    folder: &str,
+    (from, _): &(Address, Address),
+) -> bool {
+    let (Some(module), Some(block)) = (project.module(folder), from.0[0].symbol()) else {
+        return false;
+    };
+    let callers = project
+        .ancestry(module)
+        .into_iter()
+        .map(|(caller, _)| caller);
+    callers
+        .chain([module])
+        .any(|module| module.unreadable_mention(block.name).is_some())
 }
 
 /// Whether a test has an instance that a module's move would take away, which fails its plan.

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::counted_lists::CountedLists;
 use super::doubts::only_switches_count;
-use super::neighbours::Neighbours;
 use super::pairing::Leftovers;
+use super::parents::has_other_parent;
+use super::readers::Readership;
 use super::rivals::Rivals;
 use super::{Declaration, Inferred, declaration_of, signature};
 use crate::analysis::comparison::Revisions;
@@ -20,7 +21,8 @@ pub(super) struct Review<'r, 'o, 'n, 'i> {
     /// The blocks with an object that an inferred move would take to the target of an import, which that turns off.
     imported: BTreeSet<Declaration>,
     rivals: Rivals<'i>,
-    neighbours: Neighbours<'r, 'o, 'n, 'i>,
+    leftovers: &'r Leftovers<'i>,
+    readers: Readership<'r, 'o, 'n, 'i>,
     lists: CountedLists,
 }
 
@@ -44,7 +46,8 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
                 .collect(),
             imported: imported.map(|(old, _)| declaration_of(old)).collect(),
             rivals: Rivals::of(leftovers),
-            neighbours: Neighbours::new(revisions, leftovers),
+            leftovers,
+            readers: Readership::new(revisions, leftovers),
             lists: CountedLists::default(),
         }
     }
@@ -95,10 +98,10 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
         if only_switches_count(&old.address, &new.address) {
             return false;
         }
-        self.neighbours.has_other_parent(old, new)
+        has_other_parent(self.revisions, self.leftovers, old, new)
             || !signature::share_name(old, new)
                 && !self.keeps_key(old, new)
-                && self.neighbours.has_other_readers(old, new)
+                && self.readers.has_other_readers(old, new)
     }
 
     /// Whether the new key is the element that was counted, or the block stays and keeps its key or only gains or loses `count`.

@@ -50,7 +50,9 @@ pub(super) fn handed_to_others(
             .iter()
             .filter(|inferred| inferred.block != **block)
         {
-            without.infer(inferred.addresses.0.clone(), inferred.addresses.1.clone());
+            for (from, to) in inferred.moves() {
+                without.infer(from.clone(), to.clone());
+            }
         }
         if moves_a_named_object(view, &without) {
             return false;

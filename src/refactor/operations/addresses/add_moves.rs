@@ -79,6 +79,12 @@ fn write_moves<'a>(
                 draft.cites(&origin.place);
             }
         }
+        // Another finding may need the same implied move, and must then wait for this one.
+        if from.without_keys() == to.without_keys()
+            && let Some(own) = from.0[0].symbol()
+        {
+            draft.writes(cx.module, own);
+        }
         sources.insert(from.without_keys());
         targets.insert(to.without_keys());
         draft.moves(cx.module, from, to);
