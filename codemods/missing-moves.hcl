@@ -10,7 +10,7 @@ doc = <<-MD
   - the same value for every argument. Two blocks that differ only in what they read are told apart by that.
   - or the same name outside Terraform, such as `name`, `bucket` or a `Name` tag.
   - or the same code, apart from layout and references to other renamed blocks.
-  - or the same readers, and no argument that certainly differs, tags and descriptions aside.
+  - or the same readers, an argument that agrees, and none that certainly differs, tags and descriptions aside.
   - or the same block, which has one instance before and after.
 
   It pairs nothing that the plan is known to replace, such as a `terraform_data` with other `triggers_replace`, nor

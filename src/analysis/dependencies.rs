@@ -260,7 +260,9 @@ pub fn may_read_data<'a>(
     let (mut pending, mut seen) = (vec![(module, symbol)], FxHashSet::default());
     while let Some((module, symbol)) = pending.pop() {
         match (symbol.kind, project.callee(module, symbol)) {
-            (SymbolKind::Data, _) | (SymbolKind::Module, None) => return true,
+            (SymbolKind::Data | SymbolKind::Ephemeral, _) | (SymbolKind::Module, None) => {
+                return true;
+            }
             (SymbolKind::Module, Some(callee)) if seen.insert(callee.folder) => {
                 pending.extend(callee.declarations().map(|(inner, _)| (callee, inner)));
             }

@@ -16,6 +16,8 @@ use crate::model::{
 };
 use crate::syntax::{Expr, Kind, Location, Node};
 
+const MAX_FRAMES: usize = 5_000;
+
 /// A declaration in the module that one path of calls leads to.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Vertex<'a> {
@@ -25,6 +27,21 @@ pub struct Vertex<'a> {
     is_start: bool,
     /// For a call of a module that is not in the workspace: only what some of its outputs wait for.
     is_output: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Spread {
+    None,
+    /// A call that has one instance or none.
+    Toggle,
+    Instances,
+}
+
+/// Which edges a cycle may use. Not all that a remote module's outputs or an action seem to wait for is so.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Edges {
+    Certain,
+    Possible,
 }
 
 struct Frame<'a> {
@@ -143,6 +160,11 @@ impl<'a> Graph<'a> {
         vertex.symbol.kind.has_state()
             && !vertex.is_start
             && self.child(vertex.frame, vertex.symbol).is_none()
+    }
+
+    pub fn has_objects_at(&mut self, address: &Address) -> bool {
+        self.find(address)
+            .is_some_and(|vertex| self.has_objects(vertex))
     }
 
     /// The call that a frame's module belongs to.
@@ -304,9 +326,12 @@ impl<'a> Graph<'a> {
         found
     }
 
-    /// The resources whose pending changes put off the reading of a data source: those that it refers to itself,
+    /// The resources whose pending changes put off the reading of a data source, or of those in a remote call: those that it refers to itself,
     /// and those that its own `depends_on` or that of a call above it leads to. With a condition, all that it waits for.
     pub fn delaying(&mut self, data: Vertex<'a>) -> BTreeSet<Vertex<'a>> {
+        if data.symbol.kind == SymbolKind::Ephemeral {
+            return self.delaying_ephemeral(data);
+        }
         let definitions = self.frames[data.frame].module.definitions(data.symbol);
         let lifecycles = definitions
             .iter()
@@ -319,7 +344,7 @@ impl<'a> Graph<'a> {
         } else {
             self.behind_depends_on(data)
         };
-        let direct = self.used_by(data.frame, data.symbol, |_| true);
+        let direct = self.used_by(data.frame, data.symbol, |_| data.symbol.kind.is_read());
         found.extend(
             direct
                 .into_iter()
@@ -329,24 +354,70 @@ impl<'a> Graph<'a> {
         found
     }
 
-    /// A resource in `depends_on` counts alone, and anything else with all that it waits for.
+    /// Only OpenTofu puts one off, and only for a resource that it names itself.
+    fn delaying_ephemeral(&mut self, ephemeral: Vertex<'a>) -> BTreeSet<Vertex<'a>> {
+        if self.project.settings.engine == Some(Engine::Terraform) {
+            return BTreeSet::new();
+        }
+        let named = self
+            .used_by(ephemeral.frame, ephemeral.symbol, |_| true)
+            .into_iter();
+        named
+            .filter(|used| used.symbol.kind == SymbolKind::Resource)
+            .collect()
+    }
+
+    /// A resource in a data source's own `depends_on` counts alone. All else counts with all that it waits for.
     fn behind_depends_on(&mut self, data: Vertex<'a>) -> BTreeSet<Vertex<'a>> {
         let owners: Vec<_> =
             iter::successors(Some(data), |inner| self.call_of(inner.frame)).collect();
-        let mut listed = Vec::new();
+        let (mut alone, mut followed) = (Vec::new(), Vec::new());
         for owner in owners {
-            let mut own = self.used_by(owner.frame, owner.symbol, |reference| {
+            for listed in self.used_by(owner.frame, owner.symbol, |reference| {
                 reference.usage != Usage::Value
-            });
-            // Another data source counts only in the list of a call.
-            own.retain(|listed| owner != data || listed.symbol.kind != SymbolKind::Data);
-            listed.extend(own);
+            }) {
+                match listed.symbol.kind {
+                    SymbolKind::Data if owner.symbol.kind.is_read() => {}
+                    SymbolKind::Resource if owner.symbol.kind.is_read() => alone.push(listed),
+                    _ => followed.push(listed),
+                }
+            }
         }
-        let mut others = listed.clone();
-        others.retain(|vertex| vertex.symbol.kind != SymbolKind::Resource);
-        let mut found = self.search(others, |_, _| false);
-        found.extend(listed);
+        let mut found = self.search(followed.clone(), |_, _| false);
+        found.extend(alone.into_iter().chain(followed));
         found
+    }
+
+    /// The data sources, and the remote calls, which may hold some. Those in the modules past a limit are left out.
+    pub fn all_reads(&mut self) -> Vec<Address> {
+        let (mut pending, mut found) = (vec![0], Vec::new());
+        while let Some(frame) = pending.pop()
+            && self.frames.len() < MAX_FRAMES
+        {
+            for symbol in self.frames[frame].module.symbols() {
+                if symbol.kind.is_read() || symbol.kind == SymbolKind::Module {
+                    match self.child(frame, symbol) {
+                        Some(child) => pending.push(child),
+                        None => found.push(self.address(Vertex::new(frame, symbol))),
+                    }
+                }
+            }
+        }
+        found
+    }
+
+    /// The directory of the module that each step of an address lies in, as far as those are known.
+    pub fn folders_along(&self, address: &Address) -> Vec<&'a str> {
+        let mut module = Some(self.frames[0].module);
+        let mut folders = Vec::new();
+        for step in &address.0 {
+            let Some(holder) = module else { break };
+            folders.push(holder.folder);
+            module = step
+                .symbol()
+                .and_then(|call| self.project.callee(holder, holder.resolve(call)?));
+        }
+        folders
     }
 
     /// What the root's imports into a resource read. That wait ends with the import, so it counts only for cycles.
@@ -364,23 +435,26 @@ impl<'a> Graph<'a> {
             .collect()
     }
 
-    /// Whether a data source waits for a resource in every instance of a call that holds both. The engine keeps the instances apart only within one module.
-    pub fn waits_across_instances(&self, data: Vertex<'a>, resource: Vertex<'a>) -> bool {
+    /// Over which instances of the calls around both a data source waits for a resource. The engine keeps them apart only within one module.
+    pub fn spread(&self, data: Vertex<'a>, resource: Vertex<'a>) -> Spread {
+        if data.frame == resource.frame && data.symbol.kind.is_read() {
+            return Spread::None;
+        }
         let (ours, theirs) = (
             &self.frames[data.frame].calls,
             &self.frames[resource.frame].calls,
         );
-        let mut shared = iter::zip(ours, theirs).take_while(|(ours, theirs)| ours.1 == theirs.1);
-        data.frame != resource.frame
-            && shared.any(|((caller, call), _)| match caller.repetition(*call) {
-                Repetition::Single => false,
-                Repetition::Count(count) => !is_at_most_one(caller, count),
-                Repetition::ForEach(_) => true,
-            })
+        let shared = iter::zip(ours, theirs).take_while(|(ours, theirs)| ours.1 == theirs.1);
+        let spreads = shared.map(|((caller, call), _)| match caller.repetition(*call) {
+            Repetition::Single => Spread::None,
+            Repetition::Count(count) if is_at_most_one(caller, count) => Spread::Toggle,
+            Repetition::Count(_) | Repetition::ForEach(_) => Spread::Instances,
+        });
+        spreads.max().unwrap_or(Spread::None)
     }
 
     /// A cycle that one of some declarations leads to.
-    pub fn cycle(&mut self, starts: &BTreeSet<Address>) -> Option<Vec<Vertex<'a>>> {
+    pub fn cycle(&mut self, starts: &BTreeSet<Address>, allowed: Edges) -> Option<Vec<Vertex<'a>>> {
         let mut finished = FxHashSet::default();
         for start in starts {
             let Some(start) = self.find(start) else {
@@ -405,6 +479,11 @@ impl<'a> Graph<'a> {
                     continue;
                 };
                 path.push((vertex, followed + 1));
+                let is_certain = next.symbol.kind != SymbolKind::Action
+                    && (!next.is_output || next.symbol == vertex.symbol);
+                if allowed == Edges::Certain && !is_certain {
+                    continue;
+                }
                 if !on_path.insert(next) {
                     return Some(
                         path.iter()

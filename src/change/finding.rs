@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::codes::RefusalCode;
 use super::state::StateChange;
+use crate::analysis::comparison::NewAddress;
 use crate::eval::Cause;
 use crate::model::Assumption;
 use crate::syntax::{Location, Node, Span};
@@ -27,6 +28,8 @@ pub struct Fix {
     /// Blocks for the end of a file, which may be new: its path, and their text.
     pub additions: Vec<(String, String)>,
     pub state: Vec<StateChange>,
+    /// The blocks that get another address, with or without a state to move.
+    pub new_addresses: Vec<NewAddress>,
     pub assumptions: BTreeSet<Assumed>,
     /// The places that the keys came from.
     pub evidence: BTreeSet<String>,
@@ -88,6 +91,7 @@ impl Fix {
                 edits,
                 additions,
                 state,
+                new_addresses,
                 assumptions,
                 evidence,
                 notes,
@@ -99,6 +103,7 @@ impl Fix {
             all.edits.extend(edits);
             all.additions.extend(additions);
             all.state.extend(state);
+            all.new_addresses.extend(new_addresses);
             all.assumptions.extend(assumptions);
             all.evidence.extend(evidence);
             all.notes.extend(notes);

@@ -7,8 +7,10 @@ use super::draft::Draft;
 use super::finding::Refusal;
 use super::moves::{MoveFaultKind, conflicts};
 use super::script;
+use crate::analysis::comparison::NewAddress;
 use crate::analysis::{Context, DeployedModule};
 use crate::model::{self, Address, Deployment, Feature, Module, Move, MoveStyle, path};
+use crate::model::{Step, Symbol};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StateEffect {
@@ -81,6 +83,15 @@ impl StateChange {
 }
 
 impl<'a> Draft<'a> {
+    /// Tells the comparison which block a declaration ends up in. It cannot see that for a data source.
+    pub fn gives_address(&mut self, module: &Module<'_>, block: Symbol<'_>, to: Address) {
+        self.fix.new_addresses.push(NewAddress {
+            folder: module.folder.to_owned(),
+            from: Step::new(block, None),
+            to,
+        });
+    }
+
     /// Records an effect on every instance of a module, with addresses relative to it.
     pub fn affects_state(&mut self, module: &'a Module<'a>, effect: StateEffect) {
         self.pending.push(Pending {

@@ -44,6 +44,7 @@ pub fn compare_run<'f>(
             new: &new,
             changed: &changed,
             renamed: &BTreeMap::new(),
+            new_addresses: &[],
         },
         &[],
     )

@@ -31,11 +31,17 @@ pub(super) fn faults<'a, 'b>(
     fixes: &[&Fix],
 ) -> BTreeMap<String, Fault> {
     let changed: BTreeSet<String> = files.iter().map(|file| file.path().to_owned()).collect();
+    let new_addresses = Vec::from_iter(
+        fixes
+            .iter()
+            .flat_map(|fix| fix.new_addresses.iter().cloned()),
+    );
     let revisions = Revisions {
         old: before,
         new: after,
         changed: &changed,
         renamed: &BTreeMap::new(),
+        new_addresses: &new_addresses,
     };
     let exempt = exempt_blocks(fixes);
     let mut faults = BTreeMap::new();
@@ -189,6 +195,7 @@ fn added_since_base<'a, 'b>(
             new: before,
             changed: &changed,
             renamed,
+            new_addresses: &[],
         }
         .compare(Listing::Affected, is_wanted),
     )?;
@@ -198,6 +205,7 @@ fn added_since_base<'a, 'b>(
             new: after,
             changed: &changed,
             renamed,
+            new_addresses: &[],
         }
         .compare(Listing::Affected, is_wanted),
     )?;

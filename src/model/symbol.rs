@@ -51,6 +51,11 @@ impl SymbolKind {
     pub fn has_attributes(self) -> bool {
         matches!(self, Self::Resource | Self::Data | Self::Ephemeral)
     }
+
+    /// Whether the engine reads it while it plans, unless it has to wait for a change.
+    pub fn is_read(self) -> bool {
+        matches!(self, Self::Data | Self::Ephemeral)
+    }
 }
 
 /// It displays as it is referred to: `aws_vpc.main`, `var.zones`, `provider.aws.east`.

@@ -28,7 +28,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::model::Unit;
-use crate::model::{Baseline, Engine, Project, Role, Settings, State, path};
+use crate::model::{Address, Baseline, Engine, Project, Role, Settings, State, Step, path};
 use affected::Affected;
 use deployments::Pair;
 use lister::Lister;
@@ -48,6 +48,17 @@ pub struct Revisions<'r, 'o, 'n> {
     pub changed: &'r BTreeSet<String>,
     /// The directories that were renamed, each with its old name.
     pub renamed: &'r BTreeMap<String, String>,
+    /// Known only for a fix.
+    pub new_addresses: &'r [NewAddress],
+}
+
+/// A declaration of a module, and the block that a fix makes of it.
+#[derive(Clone, Debug)]
+pub struct NewAddress {
+    pub folder: String,
+    pub from: Step,
+    /// From the module, without keys.
+    pub to: Address,
 }
 
 /// Whether the deployments whose code changed only in its layout are listed too.
@@ -68,6 +79,7 @@ impl<'a> Revisions<'a, 'a, 'a> {
             new: project,
             changed,
             renamed,
+            new_addresses: &[],
         })
     }
 }
@@ -121,6 +133,7 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
                 new: &new,
                 changed: self.changed,
                 renamed: self.renamed,
+                new_addresses: self.new_addresses,
             };
             for own in deployments::pairs(revisions, &pair.folders()) {
                 if (&own.root, &own.name) == (&pair.root, &pair.name) {

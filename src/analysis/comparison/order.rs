@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::changes::Matching;
 use super::deployments::Pair;
 use super::inventory::{Inventory, ObjectKind};
-use super::{Action, Change, DeploymentComparison, Note, NoteKind, Revisions};
-use crate::analysis::waits::Graph;
-use crate::model::{Address, Step};
+use super::{Action, Change, DeploymentComparison, NewAddress, Note, NoteKind, Revisions};
+use crate::analysis::waits::{Edges, Graph, Spread, Vertex};
+use crate::model::{Address, Step, SymbolKind};
 
 pub(super) fn compare<'o, 'n>(
     revisions: Revisions<'_, 'o, 'n>,
@@ -39,9 +39,18 @@ pub(super) fn compare<'o, 'n>(
                 .insert(new.address.without_keys());
         }
     }
-    if let Some(cycle) = order.new.cycle(&innermost(&new.declarations))
-        && order.old.cycle(&old.declarations).is_none()
-    {
+    // A block that has no objects here may have some in a test.
+    for block in old.declarations.iter().filter(|block| !is_read(block)) {
+        let successor = order.address_after(block, revisions.new_addresses);
+        if successor != *block && order.old.has_objects_at(block) {
+            order
+                .successors
+                .entry(block.clone())
+                .or_default()
+                .insert(successor);
+        }
+    }
+    if let Some(cycle) = order.new_cycle(&old.declarations, &innermost(&new.declarations)) {
         let names = Vec::from_iter(
             cycle
                 .iter()
@@ -65,49 +74,32 @@ pub(super) fn compare<'o, 'n>(
             out.notes.extend(order.lost_wait(&block, successor));
         }
     }
-    let olds: Vec<&Address> = old
-        .declarations
-        .iter()
-        .filter(|address| is_data_source(address))
-        .collect();
+    let mut gone = Vec::new();
+    let mut known = BTreeSet::new();
+    for earlier in order.old.all_reads() {
+        let address = order.address_after(&earlier, revisions.new_addresses);
+        if order.new.find(&address).is_none() {
+            gone.push(earlier);
+        } else if is_read(&earlier) && old.declarations.contains(&earlier) {
+            out.notes.extend(order.new_timing(&earlier, &address));
+        } else {
+            out.notes.extend(order.delay(&earlier, &address));
+        }
+        known.insert(address);
+    }
     for address in new
         .declarations
-        .iter()
-        .filter(|address| is_data_source(address))
+        .difference(&known)
+        .filter(|address| is_read(address))
     {
-        let ty = address
-            .0
-            .last()
-            .and_then(Step::symbol)
-            .map(|symbol| symbol.ty);
-        let mut earlier: Vec<&Address> = olds
+        // It is one of those of its type that are gone, so a note must hold for each.
+        let candidates = gone
             .iter()
-            .copied()
-            .filter(|old| {
-                *old == address
-                    || !new.declarations.contains(*old)
-                        && old.0.last().and_then(Step::symbol).map(|symbol| symbol.ty) == ty
-            })
+            .filter(|earlier| kind_of(earlier) == kind_of(address));
+        let notes: Option<Vec<Note>> = candidates
+            .map(|earlier| order.new_timing(earlier, address))
             .collect();
-        if earlier.contains(&address) {
-            earlier = vec![address];
-        }
-        let mut certain = earlier.clone();
-        certain.retain(|earlier| order.went_with_its_call(earlier, address));
-        if certain.is_empty() {
-            // It is one of them, so a note must hold for each.
-            let notes: Option<Vec<Note>> = earlier
-                .into_iter()
-                .map(|earlier| order.new_timing(earlier, address))
-                .collect();
-            out.notes.extend(notes.unwrap_or_default().pop());
-        } else {
-            out.notes.extend(
-                certain
-                    .into_iter()
-                    .find_map(|earlier| order.new_timing(earlier, address)),
-            );
-        }
+        out.notes.extend(notes.unwrap_or_default().pop());
     }
 }
 
@@ -124,11 +116,13 @@ fn call_of(address: &Address) -> &[Step] {
     &address.0[..address.0.len() - 1]
 }
 
-fn is_data_source(address: &Address) -> bool {
-    address
-        .0
-        .last()
-        .is_some_and(|step| step.name.starts_with("data."))
+fn kind_of(address: &Address) -> Option<(SymbolKind, &str)> {
+    let symbol = address.0.last()?.symbol()?;
+    Some((symbol.kind, symbol.ty))
+}
+
+fn is_read(address: &Address) -> bool {
+    kind_of(address).is_some_and(|(kind, _)| kind.is_read())
 }
 
 struct Order<'o, 'n> {
@@ -138,7 +132,7 @@ struct Order<'o, 'n> {
     successors: BTreeMap<Address, BTreeSet<Address>>,
 }
 
-impl Order<'_, '_> {
+impl<'n> Order<'_, 'n> {
     fn successors_of(&self, block: &Address) -> BTreeSet<Address> {
         self.successors
             .get(block)
@@ -146,18 +140,35 @@ impl Order<'_, '_> {
             .unwrap_or_else(|| BTreeSet::from([block.clone()]))
     }
 
-    /// Whether a data source has its old name, in a call that got the objects of its old call.
-    fn went_with_its_call(&self, earlier: &Address, address: &Address) -> bool {
-        let (before, after) = (call_of(earlier), call_of(address));
-        earlier.0.last() == address.0.last()
-            && !before.is_empty()
-            && !after.is_empty()
-            && self.successors.iter().any(|(block, successors)| {
-                block.0.starts_with(before)
-                    && successors
-                        .iter()
-                        .any(|successor| successor.0.starts_with(after))
-            })
+    /// Where a fix says that a declaration ends up.
+    fn address_after(&self, block: &Address, changes: &[NewAddress]) -> Address {
+        let mut folders = self.old.folders_along(block).into_iter();
+        let mut steps = Vec::new();
+        for step in &block.0 {
+            let folder = folders.next();
+            match changes
+                .iter()
+                .find(|change| Some(&*change.folder) == folder && change.from == *step)
+            {
+                Some(change) => steps.extend(change.to.0.iter().cloned()),
+                None => steps.push(step.clone()),
+            }
+        }
+        Address(steps)
+    }
+
+    fn new_cycle(
+        &mut self,
+        olds: &BTreeSet<Address>,
+        news: &BTreeSet<Address>,
+    ) -> Option<Vec<Vertex<'n>>> {
+        for edges in [Edges::Possible, Edges::Certain] {
+            let cycle = self.new.cycle(news, edges)?;
+            if self.old.cycle(olds, edges).is_none() {
+                return Some(cycle);
+            }
+        }
+        None
     }
 
     fn new_timing(&mut self, earlier: &Address, address: &Address) -> Option<Note> {
@@ -200,16 +211,11 @@ impl Order<'_, '_> {
     /// A data source is read only after the changes to the resources that delay it.
     fn delay(&mut self, earlier: &Address, address: &Address) -> Option<Note> {
         let (old, new) = (self.old.find(earlier)?, self.new.find(address)?);
-        let known: BTreeMap<Address, bool> = self
+        let known: BTreeMap<Address, Spread> = self
             .old
             .delaying(old)
             .into_iter()
-            .map(|node| {
-                (
-                    self.old.address(node),
-                    self.old.waits_across_instances(old, node),
-                )
-            })
+            .map(|node| (self.old.address(node), self.old.spread(old, node)))
             .collect();
         for node in self.new.delaying(new) {
             let awaited = self.new.address(node);
@@ -222,16 +228,16 @@ impl Order<'_, '_> {
             if sources.is_empty() && self.old.find(&awaited).is_some() {
                 sources.push(&awaited);
             }
-            let was_across = |source: &&Address| known.get(*source).copied();
-            let is_known = if self.new.waits_across_instances(new, node) {
+            let old_spread = |source: &&Address| known.get(*source).copied();
+            let is_known = if self.new.spread(new, node) == Spread::Instances {
                 sources
                     .iter()
-                    .all(|source| was_across(source) == Some(true))
+                    .all(|source| old_spread(source) > Some(Spread::None))
             } else if address.0.len() > 1 && call_of(&awaited).starts_with(call_of(address)) {
                 // Merged calls stay apart: each instance's data source waits for that instance alone.
-                sources.is_empty() || sources.iter().any(|source| was_across(source).is_some())
+                sources.is_empty() || sources.iter().any(|source| old_spread(source).is_some())
             } else {
-                sources.iter().all(|source| was_across(source).is_some())
+                sources.iter().all(|source| old_spread(source).is_some())
             };
             if !is_known {
                 return Some(Note::new(

@@ -582,7 +582,7 @@ fn objects_that_would_be_replaced_or_serve_another_are_not_paired() {
 fn a_block_that_takes_over_all_the_readers_of_another_is_its_successor() {
     let code = |name: &str, input: &str| {
         format!("variable \"{input}\" {{}}\n")
-            + &block(name, &format!("input = var.{input}"))
+            + &block(name, &format!("input = var.{input}; triggers_replace = 1"))
             + &block("reader", &format!("input = terraform_data.{name}.id"))
     };
     assert_eq!(verdicts(&code("a", "v"), &code("b", "w")), ["a>b"]);
@@ -966,7 +966,7 @@ fn a_move_from_a_switched_off_block_spells_out_the_implied_one() {
         &block("a", "input = 1"),
         &(block("a", "count = 0; input = 1") + &block("b", "input = 1")),
     );
-    assert_eq!(verdicts, ["a>a[0]", "a[0]>b"]);
+    assert_eq!(verdicts, ["a>a[0] a[0]>b"]);
 }
 
 #[test]

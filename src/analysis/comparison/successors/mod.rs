@@ -434,7 +434,7 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
                 if own
                     .moves
                     .iter()
-                    .all(|written| written.rules_out(|written| *written == inner))
+                    .all(|written| !written.rules_out(|written| *written == inner))
                 {
                     own.moves.push(Proven::new(inner, inferred.marks.clone()));
                 }

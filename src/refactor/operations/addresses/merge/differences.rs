@@ -83,8 +83,15 @@ pub fn find<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<Comparison<'
 
 /// Whether Terraform reads an argument before it knows any instance.
 pub fn is_fixed(argument: Node<'_>) -> bool {
-    let holder = argument.enclosing(Kind::Block).map_or("", Node::name);
+    let block = argument.enclosing(Kind::Block);
+    let holder = block.map_or("", Node::name);
+    let events = block
+        .and_then(|trigger| trigger.get("events"))
+        .map_or("", Node::text);
     model::is_static(argument.value())
+        || holder == "action_trigger"
+            && argument.name() == "condition"
+            && events.contains("before_")
         || matches!(
             (holder, argument.name()),
             ("lifecycle", _) | ("module", "source" | "version")

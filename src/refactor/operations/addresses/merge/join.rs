@@ -68,7 +68,11 @@ fn check_room<'a>(cx: &Context<'a>, members: &[Member<'a>], rows: Node<'a>) -> R
             return Err(Refusal::new(RefusalCode::ValueEscapes, reason, remedy)
                 .at(reference.node, "used whole"));
         }
-        if is_whole
+        let has_key = reference
+            .node
+            .next_step()
+            .is_some_and(|step| step.modern_kind() == Kind::Index);
+        if !has_key
             && reference.usage == Usage::TestTarget
             && !reference.node.is_in_argument("expect_failures")
         {

@@ -193,7 +193,11 @@ fn become_instance<'a>(
         }
     }
     draft.writes(cx.module, symbol);
-    if symbol.kind.has_state() && !cx.never_has_instances(symbol) {
+    if cx.never_has_instances(symbol) {
+        return Ok(());
+    }
+    draft.gives_address(cx.module, symbol, Address::of(into, None));
+    if symbol.kind.has_state() {
         checks::spell_out_implied_move(cx, draft, symbol);
         draft.moves(
             cx.module,

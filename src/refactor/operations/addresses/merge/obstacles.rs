@@ -6,10 +6,12 @@ use super::Member;
 use super::differences::{self, Comparison, Difference, Site};
 use crate::analysis::{Context, Sensitivity, dependencies, repetition};
 use crate::change::{Refusal, RefusalCode, names};
+use crate::model::InstanceKey;
 use crate::model::TestRun;
 use crate::model::{self, Engine, Symbol, SymbolKind, Usage};
 use crate::refactor::operations::addresses::checks;
 use crate::refactor::operations::addresses::checks::{check_has_outputs, check_index_can_be_zero};
+use crate::refactor::unread::retyped_instances;
 use crate::syntax::{Kind, Node, quote};
 
 /// The blocks of some symbols, if each could be an instance of `into`.
@@ -53,6 +55,13 @@ pub fn members<'a>(
             continue;
         }
         check_single(cx, member)?;
+        // An empty list would lose the type of its elements.
+        if member.toggle.is_some()
+            && !cx.always_has_instance(symbol, &InstanceKey::Index(0))
+            && let Some(read) = cx.project.typed_read_of_all_instances(cx.module, symbol)
+        {
+            return Err(retyped_instances(symbol, read));
+        }
         check_uses(cx, symbol)?;
         checks::check_history_follows(cx, symbol)?;
         members.push(member);
@@ -193,7 +202,7 @@ fn check_independent<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<(),
 /// instances wait.
 fn check_same_waits<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<(), Refusal> {
     let first = members[0].symbol;
-    if first.kind != SymbolKind::Data {
+    if !first.kind.is_read() {
         return Ok(());
     }
     for other in &members[1..] {

@@ -145,7 +145,7 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
             )
             || value.descendants().any(depends_on_when_it_runs)
             || value.text().contains('\n')
-            || user.kind == SymbolKind::Data
+            || user.kind.is_read()
         {
             return None;
         }

@@ -138,10 +138,12 @@ fn move_into<'a>(
     transfer.to.add(draft, "output", &outputs);
     for &(symbol, _) in &transfer.blocks.items {
         draft.writes(cx.module, symbol);
+        let own = Address::of(symbol, None);
+        let inside = Address::of(call, None).join(&own);
+        draft.gives_address(cx.module, symbol, inside.clone());
         if symbol.kind.has_state() {
-            let own = Address::of(symbol, None);
             checks::spell_out_implied_move(cx, draft, symbol);
-            draft.moves(cx.module, own.clone(), Address::of(call, None).join(&own));
+            draft.moves(cx.module, own, inside);
         }
     }
     draft.writes(cx.module, call);

@@ -140,7 +140,7 @@ impl<'a> RedundantInput<'a> {
         value.traversal_root().kind() == Kind::Variable
             && (self.code == value.text()
                 || matches!(self.reads[..], [read] if read.consumer().is_none_or(|call| call.name() != "templatestring")))
-            && !users.any(|user| user.kind == SymbolKind::Data)
+            && !users.any(|user| user.kind.is_read())
             && self
                 .reads
                 .iter()

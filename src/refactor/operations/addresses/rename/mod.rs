@@ -119,6 +119,7 @@ fn rename<'a>(
     test_files::update(cx, draft, old, new)?;
     draft.writes(cx.module, old);
     draft.writes(cx.module, new);
+    draft.gives_address(cx.module, old, Address::of(new, None));
     if old.kind.has_state() {
         move_state(cx, draft, old, new)
     } else {
