@@ -21,7 +21,8 @@ doc = <<-MD
   Once all pairs are found, each is looked at again, also from the module's callers. It gets only a warning if:
 
   - another block of the type comes or goes without a partner, and may be the true successor after an edit. A name, or an
-    argument that reads another resource, can rule that block out. Among the instances of one block, the most similar key wins.
+    argument that reads another resource, can rule that block out. A new remote module counts too, and so does
+    a block whose instances may change. Among the instances of one block, only a key that says so settles it.
   - the new object reads something in the place of what the old one read, which stays. A name may hold only within a parent.
   - it has no name, and something reads only the old object and something else only the new one, or a reader turns to another.
   - the move would turn an `import` off.

@@ -41,6 +41,10 @@ rule "retype" {
     condition     = has(this, "triggers") || !is_read_whole(this, "triggers")
     error_message = "the missing triggers would no longer be a map of strings where they are read"
   }
+  require {
+    condition     = !is_compared_with_null(this, "id")
+    error_message = "code compares the id with null to wait for it, and the engine knows that a terraform_data's is not null"
+  }
 
   also "not-a-block" {
     inside = "triggers"

@@ -27,6 +27,11 @@ rule "own-instance" {
     error_message = "a whole resource cannot go in a string; pick an attribute, such as self.id"
     code          = "needs-attribute"
   }
+
+  require {
+    condition     = !may_miss_attribute(_r)
+    error_message = "this attribute may not exist, and the engine checks a read of `self` even where it is caught or not taken"
+  }
 }
 
 # Terraform takes `self.id`, and rejects `self["id"]`.
@@ -36,6 +41,11 @@ rule "own-attribute-in-brackets" {
   when    = kind(this) == "index" && is_own_instance(_r)
   message = "${owner} refers to itself by name, where it should use `self`"
   replace = self[_name]
+
+  require {
+    condition     = !may_miss_attribute(_r)
+    error_message = "this attribute may not exist, and the engine checks a read of `self` even where it is caught or not taken"
+  }
 }
 
 rule "own-element" {
@@ -44,6 +54,11 @@ rule "own-element" {
   when      = declaration(_r) == owner && is_own_index(_i)
   message   = "${owner} refers to itself by name, where it should use `self`"
   replace   = self[_steps]
+
+  require {
+    condition     = !may_miss_attribute(_r)
+    error_message = "this attribute may not exist, and the engine checks a read of `self` even where it is caught or not taken"
+  }
 }
 
 rule "only-element" {
@@ -57,6 +72,11 @@ rule "only-element" {
     declaration(_r) == owner && counts_at_most_one(owner)
     && (name(this) == "one" || contains(["interpolation", "argument"], kind(parent(this))))
   )
+
+  require {
+    condition     = !may_miss_attribute(_r)
+    error_message = "this attribute may not exist, and the engine checks a read of `self` even where it is caught or not taken"
+  }
 }
 
 example "each-form" {

@@ -9,7 +9,7 @@ use super::flow::{
     Carrier, Holder, How, Place, Search, Start, Step, Uses, functions, picked_key, types,
 };
 use super::{Context, flow};
-use crate::model::{Module, Symbol, SymbolKind, TestRun, builtin_uses};
+use crate::model::{Module, Symbol, SymbolKind, TestRun, builtin_uses, path};
 use crate::syntax::{Kind, Location, Node};
 
 #[derive(Default)]
@@ -158,6 +158,36 @@ impl<'a> Reads<'a> {
             _ => self.add_escape(outputs, &[]),
         }
         Ok(())
+    }
+
+    /// Whether the attribute's value is compared with `null` anywhere on its way.
+    pub fn is_compared_with_null(&self, cx: &Context<'a>) -> bool {
+        let (mut pending, mut seen) = (self.possible.clone(), FxHashSet::default());
+        while let Some(value) = pending.pop() {
+            let Some(module) = cx
+                .project
+                .module(path::folder(value.file().path()))
+                .filter(|_| seen.insert(value))
+            else {
+                continue;
+            };
+            let uses = Search::new("", vec![start(module, value, &[])]).run(cx);
+            for user in uses.all_code().filter_map(Node::consumer) {
+                match user.kind() {
+                    Kind::Binary
+                        if user
+                            .children()
+                            .any(|side| side.unwrapped().kind() == Kind::Null) =>
+                    {
+                        return true;
+                    }
+                    Kind::Call if matches!(user.name(), "one" | "element") => pending.push(user),
+                    _ => {}
+                }
+            }
+            pending.extend(value.next_step());
+        }
+        false
     }
 
     /// All the code that may see the attribute: its reads, and the references that escape.

@@ -10,7 +10,7 @@ use super::script;
 use crate::analysis::comparison::NewAddress;
 use crate::analysis::{Context, DeployedModule};
 use crate::model::{self, Address, Deployment, Feature, Module, Move, MoveStyle, path};
-use crate::model::{Step, Symbol};
+use crate::model::{Step, Symbol, Unit};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StateEffect {
@@ -133,6 +133,9 @@ impl<'a> Draft<'a> {
             deployment,
         } in std::mem::take(&mut self.pending)
         {
+            if matches!(effect, StateEffect::Move { .. }) {
+                self.check_no_unit_targets(module)?;
+            }
             match (effect, deployment) {
                 (effect, Some(deployment)) => self.add_line(deployment, effect),
                 (StateEffect::Move { from, to }, None) if is_scripted => {
@@ -150,6 +153,32 @@ impl<'a> Draft<'a> {
             .try_for_each(|(module, effects)| self.add_blocks(module, effects))?;
         self.read_calls_on_the_way();
         Ok(())
+    }
+
+    /// The engine stops at a move that its targets leave out.
+    fn check_no_unit_targets(&self, module: &'a Module<'a>) -> Result<(), Refusal> {
+        let callers = self
+            .project
+            .ancestry(module)
+            .into_iter()
+            .map(|(caller, _)| caller);
+        let roots = callers
+            .chain([module])
+            .filter_map(|outer| self.project.root(outer));
+        let mut units = roots
+            .flat_map(|root| &root.deployments)
+            .filter_map(Deployment::unit);
+        let Some(flags) = units.find_map(Unit::targeting) else {
+            return Ok(());
+        };
+        let reason =
+            "a Terragrunt unit plans only a part of the module, and a move may fall outside it";
+        Err(Refusal::new(
+            RefusalCode::NotEquivalent,
+            reason,
+            "take that flag out until the move is applied",
+        )
+        .located(flags, "passed here"))
     }
 
     /// An address that goes through a module call is right only while that call keeps its name and keys.

@@ -73,7 +73,8 @@ impl<'a> Evaluator<'a> {
             .is_some_and(|symbolic| !symbolic.names_suffice)
         {
             digester.text(&format!(
-                "{ty} {} {}",
+                "{ty} {} {} {}",
+                module.is_ephemeral(variable),
                 module.is_nullable(variable),
                 takes_text(module, variable)
             ));

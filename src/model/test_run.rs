@@ -77,6 +77,14 @@ impl<'a> TestRun<'a> {
         named_in(self.block.get("expect_failures"))
     }
 
+    pub fn only_refreshes(self) -> bool {
+        let mut modes = self
+            .block
+            .blocks("plan_options")
+            .filter_map(|options| options.get("mode"));
+        modes.any(|mode| mode.text().contains("refresh"))
+    }
+
     pub fn has_assertions(self) -> bool {
         self.block.blocks("assert").next().is_some()
     }

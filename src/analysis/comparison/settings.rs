@@ -28,6 +28,7 @@ pub(super) fn changes<'o, 'n>(
     changes.extend(provider_versions(revisions, old, new));
     changes.extend(new_required_variables(revisions, old, new));
     changes.extend(changed_links(revisions, new));
+    changes.extend(path_from_moved_root(revisions, old, new));
     match (old.unit(), new.unit()) {
         (Some(old), Some(new)) => changes.extend(unit_settings(revisions, old, new)),
         (None, None) => {}
@@ -49,6 +50,38 @@ pub(super) fn changes<'o, 'n>(
 
 fn undecided(name: &str, at: Location, reason: impl Into<String>) -> Change {
     Change::new(Action::Undecided, Address::named(name), at, reason)
+}
+
+/// A path that leaves a root leads elsewhere once the root has another parent. A backend or a provider may follow it.
+fn path_from_moved_root<'n>(
+    revisions: Revisions<'_, '_, 'n>,
+    old: Side<'_>,
+    new: Side<'n>,
+) -> Option<Change> {
+    if path::folder(old.module.folder) == path::folder(new.module.folder) {
+        return None;
+    }
+    let modules = revisions.new.descendants(new.module).into_iter();
+    let files = modules
+        .flat_map(|module| module.files.iter().copied())
+        .chain(new.input_files());
+    let leaves = |code: &Node<'_>| {
+        matches!(code.kind(), Kind::String | Kind::Text)
+            && (code.text().contains("../") || code.text().contains("/.."))
+            && !code
+                .top_block()
+                .is_some_and(|block| block.is_block("module") && code.is_in_argument("source"))
+            && !code.ancestors().any(reads_a_file)
+    };
+    let found = files
+        .filter(|file| Role::of(file.path()) != Role::Terragrunt)
+        .flat_map(|file| file.root().descendants())
+        .find(leaves)?;
+    Some(undecided(
+        "path",
+        found.location(),
+        "the root has moved, so this path may lead to another place",
+    ))
 }
 
 /// The data files and the calls that go through a symbolic link that has changed.

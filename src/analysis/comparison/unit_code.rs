@@ -40,6 +40,24 @@ pub(super) fn change<'o, 'n>(
             );
         }
     }
+    for file in revisions.changed_data_files() {
+        if units.1.root.as_deref() != Some(units.1.folder) && path::is_within(&file, units.1.folder)
+        {
+            let inside = path::relative(units.1.folder, &file);
+            let start = inside.split('/').next().unwrap_or_default();
+            if let Some(code) = new
+                .module
+                .files
+                .iter()
+                .find(|code| code.text().contains(start))
+            {
+                return undecided(
+                    code.locate(Span::at(0)),
+                    format!("{file} changes, which Terragrunt copies beside the module"),
+                );
+            }
+        }
+    }
     let reaches_up =
         |module: &Module<'_>| module.files.iter().any(|file| file.text().contains(".."));
     if units.0.depth_in_copy() != units.1.depth_in_copy()

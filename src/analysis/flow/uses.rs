@@ -113,6 +113,11 @@ pub enum Place<'a> {
 }
 
 impl<'a> Uses<'a> {
+    /// Every expression that is reached, in no order.
+    pub fn all_code(&self) -> impl Iterator<Item = Node<'a>> {
+        self.reached.keys().copied()
+    }
+
     /// What an expression carries, for each way in which it is reached.
     pub fn carriers_at(&self, code: Node<'a>) -> impl Iterator<Item = &Carrier<'a>> {
         let stages = self.reached.get(&code.unwrapped()).into_iter().flatten();

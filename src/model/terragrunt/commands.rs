@@ -40,6 +40,23 @@ impl<'a> Unit<'a> {
         lines
     }
 
+    /// Where it confines the engine to a part of the module.
+    pub fn targeting(&self) -> Option<Location> {
+        for (reader, block) in self.extra_arguments() {
+            let words = block
+                .get("arguments")
+                .map(|code| reader.words(code))
+                .unwrap_or_default();
+            if words
+                .iter()
+                .any(|word| word.starts_with("-target") || word.starts_with("-exclude"))
+            {
+                return Some(block.heading());
+            }
+        }
+        None
+    }
+
     /// A hook that runs ahead of a plan, and whose command names a file with this ending.
     pub(in crate::model) fn hook_that_handles(&self, ending: &str) -> Option<Location> {
         let names_file = |word: &String| {

@@ -55,6 +55,12 @@ pub const FACTS: &[Fact] = &[
         ask: is_read_whole,
     },
     Fact {
+        name: "is_compared_with_null",
+        parameters: &["block", "attribute"],
+        answer: "Whether some code compares that attribute with `null`, also through locals and modules.",
+        ask: is_compared_with_null,
+    },
+    Fact {
         name: "is_used_in",
         parameters: &["block", "name"],
         answer: "Whether a resource of that type, or a nested block of that name, refers to the declaration, through locals too.",
@@ -122,7 +128,10 @@ fn may_miss_attribute<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<
         "lookup" => (code.child(1)?, code.child(2)?.string()),
         _ if code.kind() != Kind::Call => (
             code,
-            question.code(0)?.next_step().and_then(Node::step_name),
+            question
+                .code(0)?
+                .next_step()
+                .and_then(|step| step.splat_attribute().unwrap_or(step).step_name()),
         ),
         _ => (code.child(1)?, code.next_step().and_then(Node::step_name)),
     };
@@ -152,6 +161,12 @@ fn is_read_whole<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> 
             && !model::is_static(read.node)
     };
     Some(reads.of_field.iter().any(is_whole).into())
+}
+
+fn is_compared_with_null<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
+    let (cx, block) = (question.cx, Symbol::declared_by(question.code(0)?)?);
+    let reads = Reads::of(cx, cx.module, block, &[], &question.text(1)?).unwrap_or_default();
+    Some(reads.is_compared_with_null(cx).into())
 }
 
 fn is_used_in<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {

@@ -1382,3 +1382,22 @@ fn a_first_or_a_last_constraint_may_choose_another_provider() {
     compare(&[("main.tf", free)], &[("main.tf", &pinned)], "").exits(UNDECIDED);
     compare(&[("main.tf", &pinned)], &[("main.tf", free)], "").exits(UNDECIDED);
 }
+
+#[test]
+fn a_path_that_a_provider_follows_may_lead_elsewhere() {
+    let reader = "data 'local_file' 'a' { filename = 'files/motd' }; output 'o' { value = data.local_file.a.content }";
+    let unit = ("live/terragrunt.hcl", "terraform { source = '../m' }");
+    compare(
+        &[unit, ("m/main.tf", reader), ("live/files/motd", "a")],
+        &[("live/files/motd", "b")],
+        "",
+    )
+    .exits(UNDECIDED);
+
+    let moved = repository(
+        &[("prod/main.tf", &reader.replace("files", "../files"))],
+        &[("envs/README", "")],
+    );
+    moved.git("mv prod envs/prod");
+    moved.run("compare --base main").exits(UNDECIDED);
+}

@@ -1720,3 +1720,43 @@ fn a_reader_or_a_name_does_not_outweigh_other_inputs() {
     };
     assert_no_move(&record("a"), &record("b"));
 }
+
+#[test]
+fn a_newcomer_with_the_old_values_is_not_taken_over_an_edited_successor() {
+    let table = |name, rows| {
+        block(
+            name,
+            &format!("for_each = {{ {rows} }}; input = each.value"),
+        )
+    };
+    let users = |keys| {
+        "variable \"users\" {}\n".to_owned()
+            + &block("user", &format!("for_each = {keys}; input = 1"))
+    };
+    let remote = call("db_v2", "example/db/null", "");
+    let changes = [
+        (
+            table("service_instance", "api = 1"),
+            table("service_instance", "web = 1") + &block("api", "input = 2"),
+        ),
+        (
+            block("primary", "input = 1"),
+            table("node", "live = 2, test = 1"),
+        ),
+        (
+            block("blue", "input = 1") + &block("green", "input = 0"),
+            table("slot", "blue = 0, green = 1"),
+        ),
+        (
+            users("var.users") + &block("alice", "input = 1"),
+            users("setunion(var.users, [\"alice\"])") + &block("ci", "input = 1"),
+        ),
+        (
+            block("db", "input = 1"),
+            remote + &block("cache", "input = 1"),
+        ),
+    ];
+    for (base, change) in changes {
+        assert_no_move(&base, &change);
+    }
+}

@@ -64,6 +64,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                     || has_other_key(&old.address, to)
                     || old.object.folder != new.folder
                     || signature::has_only_prefix(new)
+                    || signature::has_unknown_name(new) && new.address.has_known_keys()
                     || signature::has_written_namesake(self.revisions.new, new);
                 !(self.is_name_shared(old, new)
                     || may_be_scoped
@@ -85,6 +86,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                     && !self.differs_only_by_key(old, new)
                     && !certainly_differ(old.object, new)
                     && !differs_in_all_it_says(old.object, new)
+                    && !may_be_replaced(old.object, new)
             }
             Likeness::AllInstances | Likeness::Values
                 if signature::of_name(new).is_some() && !self.is_name_shared(old, new) =>
@@ -383,18 +385,30 @@ pub(super) fn is_label(argument: &str) -> bool {
 
 /// Whether an argument differs that is known to replace the object, so that a move would not keep it.
 pub(super) fn must_be_replaced(old: &Object, new: &Object) -> bool {
-    let provider = implied_provider(new.symbol().ty);
     arguments::differences(old, new)
         .iter()
         .any(|(name, difference)| {
-            let replaces = matches!(provider, "null" | "random" | "local")
-                || provider == "terraform" && name == "triggers_replace";
-            replaces
+            replaces(new, name)
                 && matches!(difference.how, How::Value | How::Type)
                 && (old.settings.contains_key(name) || name == "triggers_replace")
-                && !name.starts_with("lifecycle")
-                && name != "provisioner"
         })
+}
+
+fn may_be_replaced(old: &Object, new: &Object) -> bool {
+    arguments::differences(old, new)
+        .iter()
+        .any(|(name, _)| replaces(new, name))
+}
+
+/// Whether a change to an argument is known to replace an object.
+fn replaces(object: &Object, argument: &str) -> bool {
+    match implied_provider(object.symbol().ty) {
+        "null" | "random" | "local" => {
+            !argument.starts_with("lifecycle") && argument != "provisioner"
+        }
+        "terraform" => argument == "triggers_replace",
+        _ => false,
+    }
 }
 
 /// In another module, the same code may read other objects, and variables that are given other values.
@@ -420,7 +434,7 @@ pub(super) fn is_between_data(difference: &Difference) -> bool {
 
 fn reads_other_variable(old: &Object, new: &Object) -> bool {
     let mut differences = arguments::differences(old, new).into_iter();
-    old.folder == new.folder && differences.any(|(name, difference)| !is_label(&name) && matches!(causes(&difference), Some((Cause::NoValue(before), Cause::NoValue(after))) if before != after))
+    differences.any(|(name, difference)| !is_label(&name) && matches!(causes(&difference), Some((Cause::NoValue(before), Cause::NoValue(after))) if before != after))
 }
 
 fn reads_other_data(old: &Object, new: &Object) -> bool {

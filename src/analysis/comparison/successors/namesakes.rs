@@ -9,6 +9,7 @@ use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::eval::Digest;
 use crate::model::{Address, InstanceKey, Project};
+use std::iter;
 
 pub(super) struct Namesakes {
     lost: Vec<Entry>,
@@ -51,8 +52,35 @@ fn has_better_match(own: &Entry, partner: &Entry, candidates: &[Entry]) -> bool 
             label(own) == label(other),
         )
     };
+    let has_own_word = |other: &Entry| {
+        last_word(&own.address).is_some() && last_word(&own.address) == last_word(&other.address)
+    };
     others().any(|other| !other.has_twin)
         && others().any(|other| similarity(other) > similarity(partner))
+        || !has_own_word(partner) && others().any(has_own_word)
+}
+
+/// The key of an instance, or the label of a block that has none.
+fn last_word(address: &Address) -> Option<&str> {
+    match address.last_key() {
+        Some(InstanceKey::Key(key)) => Some(key),
+        Some(_) => None,
+        None => Some(address.0.last()?.symbol()?.name),
+    }
+}
+
+/// Whether the last key or label in which two addresses differ is, in one of them, a part of the other's.
+pub(super) fn share_word(old: &Address, new: &Address) -> bool {
+    let shortest = old.0.len().min(new.0.len());
+    let shared = iter::zip(old.0.iter().rev(), new.0.iter().rev())
+        .take_while(|(old, new)| old == new)
+        .count();
+    let [old, new] = [old, new].map(|address| {
+        let own = Address(address.0[..address.0.len() - shared.min(shortest - 1)].to_vec());
+        Some(last_word(&own)?.replace(['-', '_', '.'], "").to_lowercase())
+    });
+    old.zip(new)
+        .is_some_and(|(old, new)| old.contains(&new) || new.contains(&old))
 }
 
 fn find<'e>(entries: &'e [Entry], address: &Address) -> Option<&'e Entry> {

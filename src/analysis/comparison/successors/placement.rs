@@ -462,22 +462,26 @@ fn from_each_module(replay: &Replay, address: &Address) -> Vec<(String, Address)
         .collect()
 }
 
-/// Whether code that is not listed, such as a Terragrunt unit's own, may declare, move or import what a move takes away.
+/// Whether code that is not listed, such as a Terragrunt unit's own, may declare, move or import either end of a move.
 fn is_named_by_added_code<'a>(
     project: &'a Project<'a>,
     folder: &str,
-    (from, _): &(Address, Address),
+    (from, to): &(Address, Address),
 ) -> bool {
-    let (Some(module), Some(block)) = (project.module(folder), from.0[0].symbol()) else {
+    let Some(module) = project.module(folder) else {
         return false;
     };
+    let blocks = [from, to].map(|address| address.0[0].symbol());
     let callers = project
         .ancestry(module)
         .into_iter()
         .map(|(caller, _)| caller);
-    callers
-        .chain([module])
-        .any(|module| module.unreadable_mention(block.name).is_some())
+    callers.chain([module]).any(|module| {
+        blocks
+            .iter()
+            .flatten()
+            .any(|block| module.unreadable_mention(block.name).is_some())
+    })
 }
 
 /// Whether a test has an instance that a module's move would take away, which fails its plan.

@@ -8,7 +8,7 @@ use super::pairing::Leftovers;
 use super::parents::has_other_parent;
 use super::readers::Readership;
 use super::rivals::Rivals;
-use super::{Declaration, Inferred, declaration_of, signature};
+use super::{Declaration, Inferred, declaration_of, namesakes, signature};
 use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::inventory::Object;
 use crate::analysis::comparison::replay::Replay;
@@ -89,7 +89,12 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
     }
 
     fn doubts(&self, old: &Object, new: &Object) -> bool {
-        self.rivals.contest(self.revisions, old, new) || self.has_other_owner(old, new)
+        let has_telling_address = only_switches_count(&old.address, &new.address)
+            || self.keeps_key(old, new)
+            || namesakes::share_word(&old.address, &new.address);
+        self.rivals
+            .contest(self.revisions, old, new, has_telling_address)
+            || self.has_other_owner(old, new)
     }
 
     /// Even a name may hold only within a parent. What has no name is known by its readers too.

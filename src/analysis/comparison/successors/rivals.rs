@@ -8,30 +8,96 @@ use super::pairing::{Leftovers, Placed, is_another_object};
 use super::{Declaration, View, declaration_of, signature};
 use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::arguments;
-use crate::analysis::comparison::inventory::Object;
+use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::values::Difference;
-use crate::model::{InstanceKey, Project, Symbol};
+use crate::model::{Address, InstanceKey, Project, Symbol, free_variables};
+use crate::syntax::Kind;
 
-/// The objects that are left over after all moves, by their class.
+/// The objects that are left over after all moves, and the blocks that may gain or lose some, by their class.
 pub(super) struct Rivals<'i> {
     lost: BTreeMap<String, Vec<&'i Object>>,
     created: BTreeMap<String, Vec<&'i Object>>,
+    /// The blocks among them that stay. They contest only a pair that has no name.
+    resized: BTreeSet<&'i Address>,
 }
 
 impl<'i> Rivals<'i> {
     pub fn of(leftovers: &Leftovers<'i>) -> Self {
+        let resized = leftovers.kept.iter().filter(|(old, new)| {
+            old.address == new.address && !old.existence.is_same(&new.existence)
+        });
+        let object = |placed: &Placed<'i>| placed.object;
         Self {
-            lost: by_class(&leftovers.lost),
-            created: by_class(&leftovers.created),
+            resized: resized.clone().map(|(_, new)| &new.address).collect(),
+            lost: by_class(
+                leftovers
+                    .lost
+                    .iter()
+                    .map(object)
+                    .chain(resized.clone().map(|(old, _)| *old)),
+            ),
+            created: by_class(
+                leftovers
+                    .created
+                    .iter()
+                    .map(object)
+                    .chain(resized.map(|(_, new)| *new)),
+            ),
         }
     }
 
-    pub fn contest(&self, revisions: Revisions<'_, '_, '_>, old: &Object, new: &Object) -> bool {
+    /// A label or a key that tells which instance an object becomes rules out the others of that block.
+    pub fn contest(
+        &self,
+        revisions: Revisions<'_, '_, '_>,
+        old: &Object,
+        new: &Object,
+        has_telling_address: bool,
+    ) -> bool {
+        let has_name = signature::share_name(old, new);
+        let is_same_block = old.address.without_last_key() == new.address.without_last_key();
+        let is_settled = has_name || has_telling_address;
+        if is_settled && is_same_block {
+            return false;
+        }
+        let has_same_key = old.address.last_key() == new.address.last_key();
         let class = signature::class(old);
-        let mut lost = self.lost.get(&class).into_iter().flatten();
-        let mut created = self.created.get(&class).into_iter().flatten();
-        created.any(|other| is_rival(revisions.old, old, new, other))
-            || lost.any(|other| is_rival(revisions.new, new, old, other))
+        let contests = |all: &BTreeMap<String, Vec<&Object>>,
+                        own: &Object,
+                        partner: &Object,
+                        is_rival: &dyn Fn(&Object) -> bool| {
+            let is_sibling = |other: &Object| {
+                other.address.without_last_key() == partner.address.without_last_key()
+            };
+            let mut alike = all.get(&class).into_iter().flatten().filter(|other| {
+                other.address != partner.address
+                    && !(has_name && self.resized.contains(&other.address))
+            });
+            // A call may hold, or be written out as, an object of any type. One of a class that both comes and goes is explained.
+            let mut unlike = all
+                .iter()
+                .filter(|(other, _)| {
+                    **other != class
+                        && !(self.lost.contains_key(*other) && self.created.contains_key(*other))
+                })
+                .flat_map(|(_, objects)| objects);
+            alike.any(|other| {
+                !((is_settled || has_same_key) && is_sibling(other)) && is_rival(other)
+            }) || !is_settled
+                && unlike.any(|other| {
+                    other.address.0.len() <= own.address.0.len()
+                        && (other.kind == ObjectKind::RemoteCall
+                            || own.kind != ObjectKind::Resource
+                            || other.symbol().name == own.symbol().name
+                                && other.symbol().ty == "terraform_data")
+                        && !(own.kind == other.kind && signature::names_differ(own, other))
+                })
+        };
+        contests(&self.created, old, new, &|other| {
+            is_rival((revisions.old, revisions.new), old, new, other)
+        }) || contests(&self.lost, new, old, &|other| {
+            is_rival((revisions.new, revisions.old), new, old, other)
+        })
     }
 }
 
@@ -80,22 +146,24 @@ pub(super) fn in_other_roots(views: &[View]) -> BTreeSet<Declaration> {
     blocks
 }
 
-fn by_class<'i>(objects: &[Placed<'i>]) -> BTreeMap<String, Vec<&'i Object>> {
+fn by_class<'i>(objects: impl Iterator<Item = &'i Object>) -> BTreeMap<String, Vec<&'i Object>> {
     let mut classes: BTreeMap<String, Vec<&'i Object>> = BTreeMap::new();
-    for Placed { object, .. } in objects {
-        let class = signature::class(object);
-        classes.entry(class).or_default().push(object);
+    for object in objects {
+        classes
+            .entry(signature::class(object))
+            .or_default()
+            .push(object);
     }
     classes
 }
 
 /// Whether `other` could be the counterpart of `own` in the place of its `partner`.
-fn is_rival<'a>(project: &'a Project<'a>, own: &Object, partner: &Object, other: &Object) -> bool {
-    let block = partner.address.without_last_key();
-    // Among the instances of one block, the most similar key has won already.
-    if block == own.address.without_last_key() || block == other.address.without_last_key() {
-        return false;
-    }
+fn is_rival<'a, 'b>(
+    projects: (&'a Project<'a>, &'b Project<'b>),
+    own: &Object,
+    partner: &Object,
+    other: &Object,
+) -> bool {
     if let (Some(key @ InstanceKey::Key(_)), Some(InstanceKey::Key(_))) =
         (own.address.last_key(), other.address.last_key())
         && partner.address.last_key() == Some(key)
@@ -108,24 +176,39 @@ fn is_rival<'a>(project: &'a Project<'a>, own: &Object, partner: &Object, other:
     if signature::share_name(own, partner) {
         return !in_partner.is_subset(&in_other.iter().map(place).collect());
     }
-    let has_other_parent = in_other
-        .iter()
-        .any(|found| is_in_parent(project, own, found) && !in_partner.contains(&place(found)));
+    let has_other_parent = in_other.iter().any(|found| {
+        is_in_parent(projects, own, other, found) && !in_partner.contains(&place(found))
+    });
     !is_another_object(own, other) && !has_other_parent
 }
 
-/// Whether what differs is the resource or the call that an object belongs to.
-fn is_in_parent<'a>(
-    project: &'a Project<'a>,
-    object: &Object,
+/// Whether what differs is the resource or the call that an object belongs to, which the other does not read.
+fn is_in_parent<'a, 'b>(
+    (ours, theirs): (&'a Project<'a>, &'b Project<'b>),
+    own: &Object,
+    other: &Object,
     (argument, difference): &(String, Difference),
 ) -> bool {
-    let Some(module) = project.module(&object.folder) else {
-        return false;
+    let code = ours
+        .module(&own.folder)
+        .and_then(|module| module.argument(own.symbol(), argument));
+    let parent = code
+        .and_then(|code| Symbol::starting_at(code.traversal_root()))
+        .filter(|(symbol, _)| symbol.kind.has_state());
+    let Some((parent, start)) = parent else {
+        return is_between_objects(difference);
     };
-    let code = module.argument(object.symbol(), argument);
-    let read = code.and_then(|code| Symbol::starting_at(code.traversal_root()));
-    is_between_objects(difference) || read.is_some_and(|(symbol, _)| symbol.kind.has_state())
+    let has_key = start
+        .next_step()
+        .is_some_and(|step| step.kind() == Kind::Index);
+    let other_code = theirs
+        .module(&other.folder)
+        .and_then(|module| module.argument(other.symbol(), argument));
+    let mut read = other_code
+        .into_iter()
+        .flat_map(free_variables)
+        .filter_map(Symbol::starting_at);
+    has_key || own.folder != other.folder || read.all(|(symbol, _)| symbol != parent)
 }
 
 /// The argument that differs, and the way to the part of it that does.

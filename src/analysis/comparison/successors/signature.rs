@@ -52,6 +52,15 @@ pub(super) fn of_values(object: &Object) -> Option<Digest> {
 
 /// Equal for objects of one class that have the same name outside Terraform.
 pub(super) fn of_name(object: &Object) -> Option<Digest> {
+    let scope = Nothing::default();
+    let mut digester = Digester::new(&scope, &class(object));
+    for (argument, name) in names(object)? {
+        digester.text(argument).digest(loose_digest(name));
+    }
+    digester.finish()
+}
+
+fn names(object: &Object) -> Option<Vec<(&str, &Value)>> {
     let mut names: Vec<(&str, &Value)> = Vec::new();
     for (name, setting) in arguments(object) {
         if attributes::names_object(object.symbol(), name) && is_given(&setting.value) {
@@ -64,12 +73,13 @@ pub(super) fn of_name(object: &Object) -> Option<Digest> {
             .find_map(|holder| Some((holder, name_inside(&object.settings.get(holder)?.value)?)));
         names.push(holder?);
     }
-    let scope = Nothing::default();
-    let mut digester = Digester::new(&scope, &class(object));
-    for (argument, name) in names {
-        digester.text(argument).digest(loose_digest(name));
-    }
-    digester.finish()
+    Some(names)
+}
+
+/// Whether no part of an object's name is known. Many objects may take theirs from one variable.
+pub(super) fn has_unknown_name(object: &Object) -> bool {
+    let is_unknown = |name: &Value| name.pieces().iter().all(|piece| piece.cause().is_some());
+    names(object).is_some_and(|names| names.iter().all(|(_, name)| is_unknown(name)))
 }
 
 /// Whether another block of an object's module and type gives its name by the same code, which then names no one object.

@@ -6,6 +6,7 @@ use crate::analysis::Context;
 use crate::analysis::Sensitivity;
 use crate::analysis::reads::{Read, Reads};
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
+use crate::model::free_variables;
 use crate::model::{Reference, Repetition, Role, Symbol, SymbolKind, Usage, is_builtin_field};
 use crate::refactor::parameter::{Parameter, ParameterKind};
 use crate::refactor::unread::{check_mocks_hold, check_not_mocked};
@@ -50,6 +51,7 @@ fn run<'a>(
         .filter(|argument| read_names.contains(&argument.name.as_str().into()))
         .collect();
     let value = value_of(&given);
+    check_reads_no_built_file(cx, symbol, block, &value)?;
     if let ([reference], [read]) = (&references[..], &reads[..])
         && read.node.target() == Some(reference.node)
         && fits_in_place(cx, &value, block, read.node)
@@ -95,6 +97,38 @@ fn value_of(attributes: &[&Argument<'_>]) -> String {
         entries += &format!("{} = {}\n", attribute.name, attribute.code.trim_end());
     }
     format!("{{\n{entries}}}")
+}
+
+/// A data source waits for a resource that it names, and a function does not.
+fn check_reads_no_built_file<'a>(
+    cx: &Context<'a>,
+    symbol: Symbol<'a>,
+    block: Node<'a>,
+    value: &str,
+) -> Result<(), Refusal> {
+    let code = SourceFile::expression(value);
+    let mut calls = code
+        .root()
+        .descendants()
+        .filter(|node| node.kind() == Kind::Call);
+    let reads_from_resource = |call: Node<'_>| {
+        let mut used =
+            free_variables(call.child(1).unwrap_or(call)).filter_map(Symbol::starting_at);
+        call.name().contains("file")
+            && used.any(|(used, _)| {
+                used.kind == SymbolKind::Resource && cx.module.declaration(used).is_some()
+            })
+    };
+    if calls.any(reads_from_resource) {
+        return obstacle(
+            format!(
+                "{symbol} waits for the resource that makes its file, and a function would not"
+            ),
+            block,
+            "waits",
+        );
+    }
+    Ok(())
 }
 
 fn obstacle(reason: String, node: Node<'_>, label: &str) -> Result<(), Refusal> {

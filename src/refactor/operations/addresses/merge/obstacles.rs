@@ -264,7 +264,19 @@ fn check_partial_runs<'a>(cx: &Context<'a>, members: &[Member<'a>]) -> Result<()
                 .iter()
                 .any(|target| graph.leads_to(*target, member.symbol))
         });
-        if is_targeted && is_split(&needs_more)
+        // An output is left out with its block, but fails on a missing key.
+        let misses_key = |member: &Member<'a>| {
+            let is_left_out = is_targeted
+                && targets
+                    .iter()
+                    .all(|target| !graph.leads_to(*target, member.symbol));
+            let mut outputs = cx.module.blocks("output").filter_map(Symbol::declared_by);
+            member.symbol.kind != SymbolKind::Module
+                && (is_left_out || run.only_refreshes())
+                && outputs.any(|output| graph.leads_to(output, member.symbol))
+        };
+        if members.iter().any(misses_key)
+            || is_targeted && is_split(&needs_more)
             || goes_on
                 && failing
                     .iter()

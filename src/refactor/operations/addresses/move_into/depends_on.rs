@@ -92,8 +92,14 @@ impl<'t, 'c, 'a> DependsOnEdits<'t, 'c, 'a> {
     pub fn may_wait_for_call(&self, user: Symbol<'a>) -> bool {
         let is_all =
             self.transfer.to.existing.is_none() && self.transfer.blocks.blocks().count() == 1;
+        // A test that plans only a part of the module would see the wider wait.
+        let cx = self.transfer.cx;
+        let mut runs = cx.project.runs_of(cx.module).into_iter();
+        let is_run_whole =
+            runs.all(|run| run.targets().is_empty() && run.expected_failures().is_empty());
         !self.upstream.contains(&user)
-            && (is_all || matches!(user.kind, SymbolKind::Resource | SymbolKind::Output))
+            && (is_all
+                || is_run_whole && matches!(user.kind, SymbolKind::Resource | SymbolKind::Output))
     }
 
     /// Changes the element of a `depends_on` that holds a reference.
