@@ -14,7 +14,7 @@ doc = <<-MD
   - or the same block, which has one instance before and after.
 
   It pairs nothing that the plan is known to replace, such as a `terraform_data` with other `triggers_replace`, nor
-  two whose provisioners run other commands. Nor does it pair objects that only their keys tell apart.
+  two such helpers whose provisioners run other commands. Nor does it pair objects that only their keys tell apart.
   A `random` or `tls` resource that code reads is paired only if the move lets some reader keep its value, so that one
   user's password is not handed to another.
 

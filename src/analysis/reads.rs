@@ -8,7 +8,8 @@ use super::flow::types::Effect;
 use super::flow::{
     Carrier, Holder, How, Place, Search, Start, Step, Uses, functions, picked_key, types,
 };
-use super::{Context, flow};
+use super::templates::Rendering;
+use super::{Context, flow, templates};
 use crate::model::{Module, Symbol, SymbolKind, TestRun, builtin_uses, path};
 use crate::syntax::{Kind, Location, Node};
 
@@ -174,11 +175,7 @@ impl<'a> Reads<'a> {
             let uses = Search::new("", vec![start(module, value, &[])]).run(cx);
             for user in uses.all_code().filter_map(Node::consumer) {
                 match user.kind() {
-                    Kind::Binary
-                        if user
-                            .children()
-                            .any(|side| side.unwrapped().kind() == Kind::Null) =>
-                    {
+                    _ if tests_for_null(user) => {
                         return true;
                     }
                     Kind::Call if matches!(user.name(), "one" | "element") => pending.push(user),
@@ -186,6 +183,29 @@ impl<'a> Reads<'a> {
                 }
             }
             pending.extend(value.next_step());
+            let calls = uses
+                .all_code()
+                .flat_map(Node::ancestors)
+                .filter(|outer| outer.kind() == Kind::Call && outer.name() == "templatefile");
+            for call in calls {
+                let has_test = |rendering: &Rendering<'a>| {
+                    rendering.file.root().descendants().any(tests_for_null)
+                };
+                if templates::renderings(cx, module, call).rules_out(|all| all.iter().any(has_test))
+                {
+                    return true;
+                }
+            }
+            // These resources give their arguments back.
+            for holder in uses.all_code().filter_map(Symbol::user_of) {
+                if matches!(holder.ty, "null_resource" | "terraform_data") {
+                    let reads = module
+                        .own_references(holder)
+                        .iter()
+                        .filter_map(|read| read.node.next_step());
+                    pending.extend(reads.filter(|step| step.step_name().as_deref() != Some("id")));
+                }
+            }
         }
         false
     }
@@ -294,6 +314,13 @@ impl<'a> Reads<'a> {
             )
         });
     }
+}
+
+fn tests_for_null(code: Node<'_>) -> bool {
+    code.kind() == Kind::Binary
+        && code
+            .children()
+            .any(|side| side.unwrapped().kind() == Kind::Null)
 }
 
 fn start<'a>(module: &'a Module<'a>, code: Node<'a>, path: &[Step]) -> Start<'a> {

@@ -34,9 +34,18 @@ has_its_key() {{
   case $2 in "$1["*) exists "$2" ;; *) false ;; esac
 }}
 
+# The keys of a module call, one to a line. The engine moves a repeated call only instance by instance.
+keys_of() {{
+  printf '%s\n' "$objects" | ADDRESS=$1 awk '
+    {{ rest = substr($0, length(ENVIRON["ADDRESS"]) + 1) }}
+    index($0, ENVIRON["ADDRESS"]) == 1 && match(rest, /^\[([0-9]+|"([^"\\]|\\.)*")\][.]/) {{ print substr(rest, 1, RLENGTH - 1) }}' | sort -u
+}}
+
 move() {{
   if exists "$1" && ! has_its_key "$1" "$2"; then
-    "$terraform" state mv "$1" "$2"
+    printf '%s\n' "$(keys_of "$1")" | while IFS= read -r key; do
+      "$terraform" state mv "$1$key" "$2$key" </dev/null
+    done
     objects=$("$terraform" state list)
   else
     printf 'Skipped %s, which is not in this state.\n' "$1"

@@ -8,9 +8,11 @@ use super::finding::Refusal;
 use super::moves::{MoveFaultKind, conflicts};
 use super::script;
 use crate::analysis::comparison::NewAddress;
+use crate::analysis::keys;
 use crate::analysis::{Context, DeployedModule};
 use crate::model::{self, Address, Deployment, Feature, Module, Move, MoveStyle, path};
 use crate::model::{Step, Symbol, Unit};
+use std::iter;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StateEffect {
@@ -236,8 +238,18 @@ impl<'a> Draft<'a> {
             ..
         } in self.rely_on(deployed)
         {
-            let (from, to) = (address.join(from), address.join(to));
-            self.add_line(deployment, StateEffect::Move { from, to });
+            // A script runs before the plan, so the state may not have applied the moves of the calls on the way.
+            let block = from.without_last_key();
+            let earlier =
+                keys::earlier_addresses(self.project, deployment.root, &address.join(&block));
+            let calls = earlier
+                .iter()
+                .filter_map(|own| own.0.strip_suffix(&block.0[..]));
+            for call in iter::once(&address.0[..]).chain(calls) {
+                let call = Address(call.to_vec());
+                let (from, to) = (call.join(from), call.join(to));
+                self.add_line(deployment, StateEffect::Move { from, to });
+            }
         }
         Ok(())
     }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::free_variables;
+use super::role::{is_for_backend, is_of_unknown_kind};
 use super::terragrunt::{CommandLine, Generated};
 use super::{Project, Role, Symbol, Unit, path, reference};
 use crate::syntax::{Kind, Location, Node, SourceFile, Span};
@@ -143,7 +145,13 @@ impl<'a> Project<'a> {
     ) -> Vec<Companion> {
         let mut found = Vec::new();
         for file in others.iter().filter_map(|path| self.sources.hcl_file(path)) {
-            found.push(Companion::Words(file.root().location()));
+            if is_for_backend(file.path()) && !is_of_unknown_kind(file.path()) {
+                // OpenTofu evaluates variables and locals there.
+                let reads = free_variables(file.root()).filter_map(Symbol::starting_at);
+                found.extend(reads.map(|(_, read)| Companion::Words(read.location())));
+            } else {
+                found.push(Companion::Words(file.root().location()));
+            }
         }
         for file in tests.iter().flat_map(|test| self.mock_files(folder, test)) {
             if self.owner(file.path()) != Some(folder) {

@@ -64,7 +64,7 @@ pub use plan::{Plan, PlannedMove};
 pub use project::Project;
 pub use providers::{ProviderConfig, ProviderName};
 pub use reference::{Reference, Usage, is_static, trigger_around};
-pub use role::{Role, block_name, is_auto_loaded, is_override};
+pub use role::{Role, block_name, is_auto_loaded, is_for_backend, is_override};
 pub use scope::{
     Binder, binder_of, builtin_uses, free_variables, is_builtin, is_builtin_field, lookup,
     may_fail, may_fail_unseen, runs_on_destroy,

@@ -3,7 +3,7 @@
 use super::copied_code::CodeRead;
 use super::data_paths::DataPath;
 use super::possible_calls::PossibleCalls;
-use super::role::is_of_unknown_kind;
+use super::role::{is_for_backend, is_of_unknown_kind};
 use super::source_address::is_local;
 use super::spelling;
 use super::unseen_callers::UnseenCaller;
@@ -67,7 +67,9 @@ impl<'a> Project<'a> {
                     .or_default()
                     .configuration
                     .push(file),
-                Role::Other if is_of_unknown_kind(file) => others.push((file, role)),
+                Role::Other if is_of_unknown_kind(file) || is_for_backend(file) => {
+                    others.push((file, role))
+                }
                 Role::Other | Role::Script => {}
                 _ => others.push((file, role)),
             }

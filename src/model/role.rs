@@ -86,6 +86,14 @@ pub(super) fn decrypted_path(path: &str) -> Option<&str> {
         .then_some(plain)
 }
 
+/// Whether a file is named as those for `init -backend-config` are.
+pub fn is_for_backend(path: &str) -> bool {
+    let has_ending = [".hcl", ".conf", ".config", ".tfvars"]
+        .iter()
+        .any(|ending| path.ends_with(ending));
+    path.ends_with(".tfbackend") || path.contains("backend") && has_ending
+}
+
 /// Whether a file's name says that it belongs to a module, in a way that is not known here.
 pub(super) fn is_of_unknown_kind(path: &str) -> bool {
     let name = path::file_name(path);

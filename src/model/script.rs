@@ -1,6 +1,11 @@
 //! The lines of the scripts that `--moves script` writes.
 
 use super::{Address, Deployment};
+use regex::{Captures, Regex};
+use std::sync::LazyLock;
+
+static UNPRINTABLE: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"[\p{Z}\p{C}&&[^ ]]").ok());
 
 /// The script that moves the state of a deployment.
 pub fn path(deployment: &Deployment<'_>) -> String {
@@ -18,9 +23,22 @@ pub fn path(deployment: &Deployment<'_>) -> String {
 pub fn line(from: &Address, to: &Address) -> String {
     format!(
         "move {} {}",
-        shell_quote(&from.to_string()),
-        shell_quote(&to.to_string())
+        shell_quote(&as_listed(from)),
+        shell_quote(&as_listed(to))
     )
+}
+
+/// An address as `state list` prints it, which escapes all that Go does not call printable.
+fn as_listed(address: &Address) -> String {
+    let text = address.to_string();
+    let Some(unprintable) = &*UNPRINTABLE else {
+        return text;
+    };
+    let escape = |found: &Captures<'_>| match found[0].chars().next().map_or(0, u32::from) {
+        code @ ..=0xFFFF => format!("\\u{code:04x}"),
+        code => format!("\\U{code:08x}"),
+    };
+    unprintable.replace_all(&text, escape).into_owned()
 }
 
 /// The addresses in a line that [`line`] wrote.

@@ -418,12 +418,20 @@ impl Replay {
         None
     }
 
+    /// Whether an import may have an object, or one in a call, as its target.
     pub fn imports(&self, address: &Address) -> bool {
         let is_target = |target: &Address| {
-            target.without_keys() == address.without_keys()
+            target.0.len() >= address.0.len()
                 && iter::zip(&target.0, &address.0).all(|(ours, theirs)| {
-                    ours.key == theirs.key || ours.key == Some(InstanceKey::AnyKey)
+                    let has_key = match (&ours.key, &theirs.key) {
+                        (Some(InstanceKey::AnyKey), _) => true,
+                        (Some(ours), Some(theirs)) => ours.may_equal(theirs),
+                        (ours, theirs) => ours == theirs,
+                    };
+                    ours.name == theirs.name && has_key
                 })
+                && (target.0.len() == address.0.len()
+                    || self.folders_along(target).len() == address.0.len())
         };
         self.root.imports.iter().any(is_target)
     }

@@ -201,12 +201,7 @@ fn backend(
 fn changed_backend_file(revisions: Revisions<'_, '_, '_>, root: Side<'_>) -> Option<Change> {
     state_settings(root.module).first()?;
     for path in revisions.changed {
-        let is_for_backend = path.ends_with(".tfbackend")
-            || path.contains("backend")
-                && [".hcl", ".conf", ".config", ".tfvars"]
-                    .iter()
-                    .any(|ending| path.ends_with(ending));
-        if is_for_backend
+        if model::is_for_backend(path)
             && revisions.new.owner(path) == Some(root.module.folder)
             && let Some(old) = revisions.old.sources.hcl_file(path)
             && let Some(new) = revisions.new.sources.hcl_file(path)

@@ -20,3 +20,4 @@ pub use index_uses::{IndexUse, Meaning, index_uses};
 pub use placement::{MoveHolder, Placement};
 pub use problem::{KeyFault, KeyProblem, Party, StateDifference};
 pub use search::{KeySearch, Keys};
+pub use stored_address::earlier as earlier_addresses;

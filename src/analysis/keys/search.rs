@@ -50,8 +50,18 @@ impl<'s, 'a> KeySearch<'s, 'a> {
         let collections = InstanceCollection::all(cx, source, domain)?;
         let mut in_tests = Vec::new();
         for (run, instance) in cx.evaluator.test_instances(cx.module) {
-            if !run.expects_invalid_variable()
-                && let Ok(found) = InstanceCollection::of(cx, source, domain, instance)
+            // The engine goes on with all that an invalid variable does not lead to.
+            let is_own_run = cx
+                .project
+                .module_run_by(run)
+                .is_some_and(|module| module.folder == cx.module.folder);
+            let is_held_back = run.expects_invalid_variable()
+                && (!is_own_run
+                    || run
+                        .expected_failures()
+                        .iter()
+                        .any(|failed| cx.dependencies().leads_to(block, *failed)));
+            if !is_held_back && let Ok(found) = InstanceCollection::of(cx, source, domain, instance)
             {
                 in_tests.push((run, found));
             }

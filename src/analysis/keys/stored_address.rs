@@ -31,7 +31,7 @@ pub(super) fn find<'a>(
 }
 
 /// The addresses that all of a block had before the moves, the latest first.
-pub(super) fn earlier<'a>(project: &'a Project<'a>, root: &str, block: &Address) -> Vec<Address> {
+pub fn earlier<'a>(project: &'a Project<'a>, root: &str, block: &Address) -> Vec<Address> {
     let mut addresses = vec![block.clone()];
     let mut next = 0;
     while let Some(address) = addresses.get(next).cloned() {

@@ -1760,3 +1760,46 @@ fn a_newcomer_with_the_old_values_is_not_taken_over_an_edited_successor() {
         assert_no_move(&base, &change);
     }
 }
+
+#[test]
+fn a_renamed_call_is_held_to_the_removals_and_imports_in_it() {
+    let kept = block("a", "input = 1");
+    let base = [
+        ("m/main.tf", &*(kept.clone() + &block("b", "input = 2"))),
+        ("main.tf", &call("old", "./m", "")),
+    ];
+    let root = call("new", "./m", "") + "removed { from = module.old.terraform_data.b }\n";
+    assert_eq!(
+        verdicts_in(&base, &[("m/main.tf", &kept), ("main.tf", &root)]),
+        ["needs-decision"]
+    );
+
+    let keyed = |name| {
+        "variable \"keys\" {}\n".to_owned() + &block(name, "for_each = var.keys; input = each.key")
+    };
+    assert_no_move(
+        &keyed("old"),
+        &(keyed("new") + "import {\nto = terraform_data.new[\"a\"]\nid = \"a\"\n}\n"),
+    );
+}
+
+#[test]
+fn a_reader_or_a_parent_of_any_kind_may_tell_objects_apart() {
+    let shared = "variable \"vpc\" {}\n".to_owned() + &block("shared", "input = var.vpc");
+    let output = |name| format!("{shared}output \"disk\" {{ value = terraform_data.{name}.id }}\n");
+    assert_no_move(
+        &(output("logs") + &block("logs", "input = 1")),
+        &(output("shared") + &block("scratch", "input = 1")),
+    );
+    let group = |name, parent| {
+        shared.clone()
+            + &block(
+                name,
+                &format!("input = {{ name = \"web\", vpc = {parent} }}"),
+            )
+    };
+    assert_no_move(
+        &group("legacy", "var.vpc"),
+        &group("new", "terraform_data.shared.id"),
+    );
+}

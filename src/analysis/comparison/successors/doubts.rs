@@ -309,14 +309,15 @@ pub(super) fn runs_other_commands(
     old: &Object,
     new: &Object,
 ) -> bool {
-    matches!(new.symbol().ty, "null_resource" | "terraform_data")
-        && (provisioner_text(revisions.old, old) != provisioner_text(revisions.new, new)
-            || arguments::differences(old, new)
-                .iter()
-                .any(|(name, difference)| {
-                    name == "provisioner"
-                        && (difference.is_certain() || is_between_inputs(difference))
-                }))
+    matches!(
+        implied_provider(new.symbol().ty),
+        "null" | "terraform" | "random"
+    ) && (provisioner_text(revisions.old, old) != provisioner_text(revisions.new, new)
+        || arguments::differences(old, new)
+            .iter()
+            .any(|(name, difference)| {
+                name == "provisioner" && (difference.is_certain() || is_between_inputs(difference))
+            }))
 }
 
 /// The words that a block's provisioners spell out.

@@ -136,8 +136,8 @@ pub(super) struct Leftovers<'i> {
     pub lost: Vec<Placed<'i>>,
     pub created: Vec<Placed<'i>>,
     pub kept: Vec<(&'i Object, &'i Object)>,
-    /// The addresses that a `removed` block lets go without destroying them.
-    pub forgotten: Vec<Address>,
+    /// The addresses that a `removed` block names.
+    pub removed: Vec<Address>,
 }
 
 /// The instances of one block in one instance of its module.
@@ -158,7 +158,7 @@ impl<'i> Leftovers<'i> {
             .iter()
             .filter(|object| changes::stands_for_others(object))
             .collect();
-        let (mut lost, mut forgotten) = (Vec::new(), Vec::new());
+        let (mut lost, mut removed) = (Vec::new(), Vec::new());
         let mut overlapped = BTreeSet::new();
         for (object, address) in matching.lost {
             let is_moved = address != object.address;
@@ -175,7 +175,10 @@ impl<'i> Leftovers<'i> {
                 .iter()
                 .any(|failure| changes::covers(&failure.address, &address));
             let overlapping = matching.created.iter().filter(|new| {
-                !address.has_known_keys() && changes::may_overlap(&address, &new.address)
+                // A move turns the implied one off.
+                !address.has_known_keys()
+                    && changes::may_overlap(&address, &new.address)
+                    && (!is_moved || new.address.last_key().is_some())
             });
             let overlapping: Vec<&Address> = overlapping.map(|new| &new.address).collect();
             // A move to a block that is not declared is a fault of its own.
@@ -185,8 +188,8 @@ impl<'i> Leftovers<'i> {
             let is_handled = replay.removal(&address).is_some()
                 || handled.contains(&declaration_of(object))
                 || changes::stands_for_others(object) && replay.splits(&object.address);
-            if replay.removal(&address) == Some(false) {
-                forgotten.push(address.clone());
+            if replay.removal(&address).is_some() {
+                removed.push(address.clone());
             }
             if !is_covered && overlapping.is_empty() && !is_astray && !is_handled {
                 lost.push(Placed { object, address });
@@ -208,7 +211,7 @@ impl<'i> Leftovers<'i> {
             lost,
             created,
             kept: matching.kept,
-            forgotten,
+            removed,
         }
     }
 
@@ -498,9 +501,11 @@ fn switched<'g, 'i>(
     pairs
 }
 
-/// Whether an object's block reads `count` or `each`.
+/// Whether an object's block reads `count` or `each`, other than in a condition.
 pub(super) fn reads<'a>(project: &'a Project<'a>, object: &Object, builtin: &str) -> bool {
-    project
-        .module(&object.folder)
-        .is_none_or(|module| !builtin_uses(module.definitions(object.symbol()), builtin).is_empty())
+    project.module(&object.folder).is_none_or(|module| {
+        builtin_uses(module.definitions(object.symbol()), builtin)
+            .iter()
+            .any(|code| code.top_item_name() != "lifecycle")
+    })
 }

@@ -89,7 +89,22 @@ fn swapped_sources(
                     after.iter().all(|own| own.name != gone.name)
                 }
         };
-        if after.difference(&before).any(replaces_it) {
+        let is_of_other_kind = |other: &Source| {
+            let is_parent = |kind| {
+                matches!(
+                    kind,
+                    SymbolKind::Variable | SymbolKind::Data | SymbolKind::Resource
+                )
+            };
+            other.kind != gone.kind
+                && is_parent(other.kind)
+                && is_parent(gone.kind)
+                && after.iter().all(|own| !own.is_in(gone))
+                && before.iter().all(|own| !own.is_in(other))
+        };
+        if after.difference(&before).any(is_of_other_kind) {
+            kinds.insert(SymbolKind::Resource);
+        } else if after.difference(&before).any(replaces_it) {
             kinds.insert(gone.kind);
         }
     }
@@ -103,6 +118,13 @@ struct Source {
     ty: String,
     name: String,
     key: Option<String>,
+}
+
+impl Source {
+    /// Whether both are parts of one declaration.
+    fn is_in(&self, other: &Self) -> bool {
+        (self.kind, &self.ty, &self.name) == (other.kind, &other.ty, &other.name)
+    }
 }
 
 /// Whether all the variables stay that decide which instances an old block has.
@@ -131,7 +153,7 @@ pub(super) fn repeats_over_what_stays(revisions: Revisions<'_, '_, '_>, old: &Ob
         .all(|input| input.kind != SymbolKind::Variable || counterpart.declaration(input).is_some())
 }
 
-fn sources_of<'a>(module: &'a Module<'a>, user: Symbol<'a>) -> Vec<Symbol<'a>> {
+pub(super) fn sources_of<'a>(module: &'a Module<'a>, user: Symbol<'a>) -> Vec<Symbol<'a>> {
     module
         .references_in(user)
         .iter()

@@ -136,17 +136,17 @@ pub(super) fn fewest_moves(
     moves
 }
 
-/// A `removed` block does not follow a move, so an object that it lets go would be destroyed at its new address.
+/// A `removed` block does not follow a move, so its object would be destroyed at the new address, without its provisioners.
 fn escapes_removal(
     addresses: &(Address, Address),
     leftovers: &Leftovers<'_>,
     replay: &Replay,
 ) -> bool {
     let mut moved = leftovers
-        .forgotten
+        .removed
         .iter()
         .filter_map(|address| replay::apply(addresses, address));
-    moved.any(|address| replay.removal(&address) != Some(false))
+    moved.any(|address| replay.removal(&address).is_none())
 }
 
 /// A move that names a block turns off the one that the engine would imply for it, so that is written too.

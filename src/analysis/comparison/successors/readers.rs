@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::pairing::{Leftovers, Placed};
+use super::parents::sources_of;
 use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::Object;
@@ -56,6 +57,13 @@ impl<'r, 'o, 'n, 'i> Readership<'r, 'o, 'n, 'i> {
             gains |= does_read && !did_read || has_value && !had_value;
         }
         if old.folder == new.folder {
+            if before
+                .names
+                .difference(&after.names)
+                .any(|reader| self.turns_to_another(reader, old))
+            {
+                return true;
+            }
             let stays = |name: &&String| {
                 Symbol::parse(name).is_some_and(|output| {
                     output.kind == SymbolKind::Output && self.is_in_both(&old.folder, output)
@@ -71,6 +79,20 @@ impl<'r, 'o, 'n, 'i> Readership<'r, 'o, 'n, 'i> {
                 .any(|name| stays(&name));
         }
         loses && gains
+    }
+
+    /// Whether a declaration's code now names another block of an object's type, which the base has too.
+    fn turns_to_another(&self, reader: &str, old: &Object) -> bool {
+        let Some(reader) = Symbol::parse(reader) else {
+            return false;
+        };
+        let before = through_locals(self.revisions.old, &old.folder, reader, sources_of);
+        let after = through_locals(self.revisions.new, &old.folder, reader, sources_of);
+        after.iter().any(|other| {
+            (other.kind, other.ty) == (old.symbol().kind, old.symbol().ty)
+                && before.iter().all(|known| known != other)
+                && self.is_in_both(&old.folder, *other)
+        })
     }
 
     fn is_in_both(&self, folder: &str, symbol: Symbol<'_>) -> bool {

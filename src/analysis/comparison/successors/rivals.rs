@@ -3,50 +3,57 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::doubts::is_between_objects;
+use super::doubts::{causes, is_between_objects};
 use super::pairing::{Leftovers, Placed, is_another_object};
 use super::{Declaration, View, declaration_of, signature};
 use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::values::Difference;
-use crate::model::{Address, InstanceKey, Project, Symbol, free_variables};
+use crate::model::{InstanceKey, Project, Symbol, free_variables};
 use crate::syntax::Kind;
 
-/// The objects that are left over after all moves, and the blocks that may gain or lose some, by their class.
+/// The objects that could be the counterpart of another, in each revision.
 pub(super) struct Rivals<'i> {
-    lost: BTreeMap<String, Vec<&'i Object>>,
-    created: BTreeMap<String, Vec<&'i Object>>,
-    /// The blocks among them that stay. They contest only a pair that has no name.
-    resized: BTreeSet<&'i Address>,
+    old: Candidates<'i>,
+    new: Candidates<'i>,
+}
+
+struct Candidates<'i> {
+    /// By class: those that are left over after all moves.
+    unpaired: BTreeMap<String, Vec<&'i Object>>,
+    /// Those that are kept, in a block that may gain or lose instances.
+    resized: Vec<&'i Object>,
+}
+
+/// One object of a pair, and what shows that the other is its partner.
+struct End<'p> {
+    own: &'p Object,
+    partner: &'p Object,
+    has_name: bool,
+    /// A label or a key tells which instance of its block the partner is.
+    knows_instance: bool,
 }
 
 impl<'i> Rivals<'i> {
     pub fn of(leftovers: &Leftovers<'i>) -> Self {
-        let resized = leftovers.kept.iter().filter(|(old, new)| {
-            old.address == new.address && !old.existence.is_same(&new.existence)
-        });
-        let object = |placed: &Placed<'i>| placed.object;
+        let resized = leftovers
+            .kept
+            .iter()
+            .filter(|(old, new)| !old.existence.is_same(&new.existence));
+        let (olds, news) = resized.copied().unzip();
         Self {
-            resized: resized.clone().map(|(_, new)| &new.address).collect(),
-            lost: by_class(
-                leftovers
-                    .lost
-                    .iter()
-                    .map(object)
-                    .chain(resized.clone().map(|(old, _)| *old)),
-            ),
-            created: by_class(
-                leftovers
-                    .created
-                    .iter()
-                    .map(object)
-                    .chain(resized.map(|(_, new)| *new)),
-            ),
+            old: Candidates {
+                unpaired: by_class(&leftovers.lost),
+                resized: olds,
+            },
+            new: Candidates {
+                unpaired: by_class(&leftovers.created),
+                resized: news,
+            },
         }
     }
 
-    /// A label or a key that tells which instance an object becomes rules out the others of that block.
     pub fn contest(
         &self,
         revisions: Revisions<'_, '_, '_>,
@@ -55,49 +62,75 @@ impl<'i> Rivals<'i> {
         has_telling_address: bool,
     ) -> bool {
         let has_name = signature::share_name(old, new);
-        let is_same_block = old.address.without_last_key() == new.address.without_last_key();
         let is_settled = has_name || has_telling_address;
-        if is_settled && is_same_block {
+        if is_settled && old.address.without_last_key() == new.address.without_last_key() {
             return false;
         }
-        let has_same_key = old.address.last_key() == new.address.last_key();
-        let class = signature::class(old);
-        let contests = |all: &BTreeMap<String, Vec<&Object>>,
-                        own: &Object,
-                        partner: &Object,
-                        is_rival: &dyn Fn(&Object) -> bool| {
-            let is_sibling = |other: &Object| {
-                other.address.without_last_key() == partner.address.without_last_key()
-            };
-            let mut alike = all.get(&class).into_iter().flatten().filter(|other| {
-                other.address != partner.address
-                    && !(has_name && self.resized.contains(&other.address))
-            });
-            // A call may hold, or be written out as, an object of any type. One of a class that both comes and goes is explained.
-            let mut unlike = all
-                .iter()
-                .filter(|(other, _)| {
-                    **other != class
-                        && !(self.lost.contains_key(*other) && self.created.contains_key(*other))
-                })
-                .flat_map(|(_, objects)| objects);
-            alike.any(|other| {
-                !((is_settled || has_same_key) && is_sibling(other)) && is_rival(other)
-            }) || !is_settled
-                && unlike.any(|other| {
-                    other.address.0.len() <= own.address.0.len()
-                        && (other.kind == ObjectKind::RemoteCall
-                            || own.kind != ObjectKind::Resource
-                            || other.symbol().name == own.symbol().name
-                                && other.symbol().ty == "terraform_data")
-                        && !(own.kind == other.kind && signature::names_differ(own, other))
-                })
-        };
-        contests(&self.created, old, new, &|other| {
-            is_rival((revisions.old, revisions.new), old, new, other)
-        }) || contests(&self.lost, new, old, &|other| {
-            is_rival((revisions.new, revisions.old), new, old, other)
+        let knows_instance = is_settled || old.address.last_key() == new.address.last_key();
+        let [before, after] = [(old, new), (new, old)].map(|(own, partner)| End {
+            own,
+            partner,
+            has_name,
+            knows_instance,
+        });
+        self.new
+            .of_class(&before)
+            .any(|other| is_rival((revisions.old, revisions.new), old, new, other))
+            || self
+                .old
+                .of_class(&after)
+                .any(|other| is_rival((revisions.new, revisions.old), new, old, other))
+            || self.new.has_other_form(&before, &self.old)
+            || self.old.has_other_form(&after, &self.new)
+    }
+}
+
+impl<'i> Candidates<'i> {
+    fn of_class(&self, end: &End<'_>) -> impl Iterator<Item = &'i Object> {
+        let class = signature::class(end.own);
+        let unpaired = self.unpaired.get(&class).into_iter().flatten().copied();
+        let resized = self
+            .resized_beside(end)
+            .filter(move |other| signature::class(other) == class);
+        let block = end.partner.address.without_last_key();
+        unpaired
+            .chain(resized)
+            .filter(move |other| !(end.knows_instance && other.address.without_last_key() == block))
+    }
+
+    fn resized_beside(&self, end: &End<'_>) -> impl Iterator<Item = &'i Object> {
+        self.resized.iter().copied().filter(|other| {
+            !end.has_name
+                && declaration_of(other) != declaration_of(end.partner)
+                && [&end.own.folder, &end.partner.folder].contains(&&other.folder)
         })
+    }
+
+    /// A call may hold, or be written out as, an object of any type. A class that both comes and goes is explained.
+    fn has_other_form(&self, end: &End<'_>, counterparts: &Self) -> bool {
+        let End { own, has_name, .. } = *end;
+        let unexplained = self
+            .unpaired
+            .iter()
+            .filter(|(class, _)| !counterparts.unpaired.contains_key(*class));
+        let remote = self
+            .resized_beside(end)
+            .filter(|other| other.kind == ObjectKind::RemoteCall);
+        let mut others = unexplained
+            .flat_map(|(_, objects)| objects)
+            .copied()
+            .chain(remote);
+        !has_name
+            && others.any(|other| {
+                let may_be_it = other.kind == ObjectKind::RemoteCall
+                    || own.kind != ObjectKind::Resource
+                        && other.address.0.len() <= own.address.0.len()
+                    || other.symbol().name == own.symbol().name
+                        && other.symbol().ty == "terraform_data";
+                may_be_it
+                    && signature::class(other) != signature::class(own)
+                    && !(own.kind == other.kind && signature::names_differ(own, other))
+            })
     }
 }
 
@@ -136,7 +169,7 @@ pub(super) fn in_other_roots(views: &[View]) -> BTreeSet<Declaration> {
     };
     let mut blocks = BTreeSet::new();
     for (old, new) in leftovers.iter().flat_map(|own| &own.kept) {
-        if old.symbol() != new.symbol()
+        if old.address.without_keys() != new.address.without_keys()
             && signature::of_name(old).is_none()
             && (is_elsewhere(true, old) || is_elsewhere(false, new))
         {
@@ -146,9 +179,9 @@ pub(super) fn in_other_roots(views: &[View]) -> BTreeSet<Declaration> {
     blocks
 }
 
-fn by_class<'i>(objects: impl Iterator<Item = &'i Object>) -> BTreeMap<String, Vec<&'i Object>> {
+fn by_class<'i>(objects: &[Placed<'i>]) -> BTreeMap<String, Vec<&'i Object>> {
     let mut classes: BTreeMap<String, Vec<&'i Object>> = BTreeMap::new();
-    for object in objects {
+    for Placed { object, .. } in objects {
         classes
             .entry(signature::class(object))
             .or_default()
@@ -196,7 +229,8 @@ fn is_in_parent<'a, 'b>(
         .and_then(|code| Symbol::starting_at(code.traversal_root()))
         .filter(|(symbol, _)| symbol.kind.has_state());
     let Some((parent, start)) = parent else {
-        return is_between_objects(difference);
+        return is_between_objects(difference)
+            && causes(difference).is_some_and(|(ours, theirs)| ours != theirs);
     };
     let has_key = start
         .next_step()

@@ -128,6 +128,16 @@ impl<'a> Walk<'_, 'a> {
         });
         let value = self.evaluator.value_of(place.instance, symbol);
         let value = self.or_failure(place, &at, value);
+        if symbol.kind == SymbolKind::Variable
+            && let Some(Ok(default)) = place.module.argument(symbol, "default").map(eval::constant)
+            && eval::convert(&default, &place.module.declared_type(symbol)).is_err()
+        {
+            self.fail(
+                place,
+                at.clone(),
+                "its default does not fit its type".to_owned(),
+            );
+        }
         if symbol.kind != SymbolKind::Local {
             self.checks(place, &merged_items(definitions), &Vec::new());
         }

@@ -122,7 +122,17 @@ impl<'a> Plan<'a> {
             .filter_map(Symbol::starting_at)
             .map(|(symbol, _)| symbol)
             .collect();
-        let mut given = TestRun::around(at).into_iter().flat_map(TestRun::variables);
+        let run = TestRun::around(at);
+        let of_file = run.into_iter().flat_map(|run| {
+            let shared = run
+                .block
+                .file()
+                .root()
+                .blocks("variables")
+                .flat_map(Node::arguments);
+            shared.filter(move |own| !run.sets(own.name()))
+        });
+        let mut given = run.into_iter().flat_map(TestRun::variables).chain(of_file);
         if let Some(null) = given.find(|own| {
             own.value().kind() == Kind::Null && read.iter().any(|symbol| symbol.name == own.name())
         }) {
@@ -133,6 +143,16 @@ impl<'a> Plan<'a> {
                 "leave that variable out of the run",
             )
             .at(null, "set here"));
+        }
+        if run.is_some_and(|run| run.expected_failures().contains(&self.symbol)) {
+            let reason =
+                "a test expects an instance to fail, and its assertion would then miss that key";
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "move that assertion to another run",
+            )
+            .at(at, "read here"));
         }
         let mut code = self.source.nodes().flat_map(Node::descendants);
         if let Some(call) =
