@@ -295,6 +295,20 @@ pub fn is_read_at_init<'a>(
             .is_some_and(|variable| Dependencies::of(project, callee).is_needed_at_init(variable))
 }
 
+/// Whether the instances of a block depend on a resource, so that other inputs may leave their keys open until apply.
+pub fn repeats_over_a_wait<'a>(
+    project: &'a Project<'a>,
+    module: &'a Module<'a>,
+    block: Symbol<'a>,
+) -> bool {
+    let mut read = module
+        .repeater(block)
+        .into_iter()
+        .flat_map(free_variables)
+        .filter_map(Symbol::starting_at);
+    read.any(|(symbol, _)| carries_a_wait(project, module, symbol))
+}
+
 /// Whether reading a symbol makes code wait for a resource, in its module or in a caller.
 pub fn carries_a_wait<'a>(
     project: &'a Project<'a>,

@@ -211,26 +211,30 @@ impl<'a> Evaluator<'a> {
             .iter()
             .flat_map(|block| block.descendants())
             .filter(|it| it.kind() == Kind::Argument);
+        let is_applied = |code| {
+            self.evaluate(handle.instance, code, &handle.bindings)
+                .is_ok_and(|value| {
+                    matches!(value.cause(), Some(Cause::Apply(_)))
+                        || value
+                            .all_marks()
+                            .origins()
+                            .iter()
+                            .any(|origin| origin.trust == Trust::Argument)
+                })
+        };
         let waits = self.is_below_depends_on(handle.instance)
             || arguments.any(|argument| match argument.name() {
                 "depends_on" => true,
                 // Naming a resource is as good as `depends_on`, even for an attribute that is known.
                 _ if names_a_resource(argument) => true,
-                _ if model::is_static(argument.value())
-                    || argument.ancestors().any(|it| it.is_block("lifecycle")) =>
-                {
-                    false
+                _ if model::is_static(argument.value()) => false,
+                // With a condition, it waits for all that it reads. `self` is left out.
+                _ if argument.ancestors().any(|it| it.is_block("lifecycle")) => {
+                    let mut read =
+                        model::free_variables(argument.value()).filter_map(Symbol::starting_at);
+                    read.any(|(_, code)| is_applied(code))
                 }
-                _ => self
-                    .evaluate(handle.instance, argument.value(), &handle.bindings)
-                    .is_ok_and(|value| {
-                        matches!(value.cause(), Some(Cause::Apply(_)))
-                            || value
-                                .all_marks()
-                                .origins()
-                                .iter()
-                                .any(|origin| origin.trust == Trust::Argument)
-                    }),
+                _ => is_applied(argument.value()),
             });
         let value = Value::unknown(if waits {
             Cause::Apply(subject)

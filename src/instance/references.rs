@@ -61,8 +61,7 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
             && value
                 .as_unknown()
                 .is_some_and(|unknown| unknown.instance.is_none())
-            && attribute_of_instances(node)
-                .is_some_and(|name| attributes::is_sensitive(written, name))
+            && evaluator.reads_secret_of_instances(instance, written, node)
         {
             value.marks.add(&Marks::SENSITIVE);
         }
@@ -364,4 +363,37 @@ fn attribute_of_instances(block: Node<'_>) -> Option<&str> {
     let step = block.next_step()?;
     let read = step.splat_attribute().or_else(|| step.next_step())?;
     (read.kind() == Kind::Attribute).then(|| read.name())
+}
+
+impl<'a> Evaluator<'a> {
+    /// Whether a reference to a repeated block goes on to a sensitive attribute or output, by a step or in a loop.
+    fn reads_secret_of_instances(
+        &self,
+        instance: Instance,
+        block: Symbol<'_>,
+        reference: Node<'_>,
+    ) -> bool {
+        let module = self.module(instance);
+        let callee = module
+            .resolve(block)
+            .and_then(|call| self.project.callee(module, call));
+        let is_secret = |name: &str| {
+            attributes::is_sensitive(block, name)
+                || self.symbolic.is_none()
+                    && callee.is_some_and(|callee| {
+                        callee
+                            .output(name)
+                            .is_some_and(|output| callee.is_secret(output))
+                    })
+        };
+        match reference
+            .consumer()
+            .filter(|user| user.as_loop().is_some() && self.symbolic.is_none())
+        {
+            Some(code) => code
+                .descendants()
+                .any(|step| step.kind() == Kind::Attribute && is_secret(step.name())),
+            None => attribute_of_instances(reference).is_some_and(is_secret),
+        }
+    }
 }

@@ -8,11 +8,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Revisions;
 use super::deployments::Pair;
+use crate::model::Project;
 use crate::model::Symbol;
 use crate::model::{
     self, Address, Deployment, Engine, InstanceKey, Module, Move, Repetition, Step, script,
 };
 use crate::syntax::Node;
+use std::collections::BTreeSet;
 
 const MAX_DEPTH: usize = 100;
 
@@ -28,6 +30,7 @@ pub(super) struct Replay {
     /// The moves that nobody wrote, from where the others leave an object.
     inferred: Statements,
     is_opentofu: bool,
+    removed_by_modules: Arc<BTreeSet<(String, Address)>>,
 }
 
 /// What one move does to one object.
@@ -270,6 +273,11 @@ impl Replay {
                 .map(|new| reader.read(new.module))
                 .unwrap_or_default(),
             inferred: Statements::default(),
+            removed_by_modules: Arc::new(
+                pair.new
+                    .map(|new| own_removals(revisions.new, new.module))
+                    .unwrap_or_default(),
+            ),
             is_opentofu: revisions.new.settings.engine == Some(Engine::OpenTofu),
         }
     }
@@ -418,6 +426,12 @@ impl Replay {
         None
     }
 
+    /// Whether a module has a `removed` block for one of its own, whichever call leads there now.
+    pub fn is_removed_by(&self, folder: &str, block: Symbol<'_>) -> bool {
+        self.removed_by_modules
+            .contains(&(folder.to_owned(), Address::of(block, None)))
+    }
+
     /// Whether an import may have an object, or one in a call, as its target.
     pub fn imports(&self, address: &Address) -> bool {
         let is_target = |target: &Address| {
@@ -473,6 +487,18 @@ fn takes_part_of(source: &Address, steps: &[Step]) -> bool {
         }
     }
     is_part && !steps.is_empty()
+}
+
+/// What the `removed` blocks of a module and of those below it name, with the directory of each.
+fn own_removals<'a>(project: &'a Project<'a>, root: &'a Module<'a>) -> BTreeSet<(String, Address)> {
+    let mut removals = BTreeSet::new();
+    for module in project.descendants(root) {
+        let sources = module
+            .blocks_in_force("removed")
+            .filter_map(|block| Address::from_node(block.get("from")?));
+        removals.extend(sources.map(|from| (module.folder.to_owned(), from)));
+    }
+    removals
 }
 
 fn new_script_lines(revisions: Revisions<'_, '_, '_>, deployment: &Deployment<'_>) -> Moves {

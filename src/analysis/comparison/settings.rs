@@ -29,6 +29,7 @@ pub(super) fn changes<'o, 'n>(
     changes.extend(new_required_variables(revisions, old, new));
     changes.extend(changed_links(revisions, new));
     changes.extend(path_from_moved_root(revisions, old, new));
+    changes.extend(files_left_behind(revisions, old, new));
     match (old.unit(), new.unit()) {
         (Some(old), Some(new)) => changes.extend(unit_settings(revisions, old, new)),
         (None, None) => {}
@@ -52,6 +53,46 @@ fn undecided(name: &str, at: Location, reason: impl Into<String>) -> Change {
     Change::new(Action::Undecided, Address::named(name), at, reason)
 }
 
+/// A file that stays in a root's old directory, and that its code may still name.
+fn files_left_behind<'n>(
+    revisions: Revisions<'_, '_, 'n>,
+    old: Side<'_>,
+    new: Side<'n>,
+) -> Option<Change> {
+    let (sources, before) = (revisions.new.sources, old.module.folder);
+    if before == new.module.folder || new.unit().is_some() {
+        return None;
+    }
+    for (file, _) in sources.below(before) {
+        let inside = path::relative(before, file);
+        if sources.role(file) == Role::Other
+            && !path::is_within(file, new.module.folder)
+            && !sources.contains(&path::child(new.module.folder, &inside))
+            && let Some(start) = inside.split('/').next()
+            && let Some(code) = new
+                .module
+                .files
+                .iter()
+                .find(|code| code.text().contains(start))
+        {
+            return Some(undecided(
+                "file",
+                code.locate(Span::at(0)),
+                format!("the root has moved, and {file} has not"),
+            ));
+        }
+    }
+    None
+}
+
+fn reads_a_known_file(code: Node<'_>) -> bool {
+    reads_a_file(code)
+        && code
+            .child(1)
+            .is_some_and(|file| free_variables(file).all(|variable| variable.name() == "path"))
+        && code.name() != "fileset"
+}
+
 /// A path that leaves a root leads elsewhere once the root has another parent. A backend or a provider may follow it.
 fn path_from_moved_root<'n>(
     revisions: Revisions<'_, '_, 'n>,
@@ -71,7 +112,7 @@ fn path_from_moved_root<'n>(
             && !code
                 .top_block()
                 .is_some_and(|block| block.is_block("module") && code.is_in_argument("source"))
-            && !code.ancestors().any(reads_a_file)
+            && !code.ancestors().any(reads_a_known_file)
     };
     let found = files
         .filter(|file| Role::of(file.path()) != Role::Terragrunt)

@@ -158,6 +158,10 @@ impl<'a> Finder<'_, 'a> {
         for value in before_last {
             let user = value.consumer()?;
             match user.kind() {
+                // A later key that is computed may be the same.
+                Kind::Entry if user.later_siblings().any(|entry| entry.key().is_none()) => {
+                    return None;
+                }
                 Kind::Entry => probe.path.insert(0, user.key()?.into_owned()),
                 Kind::Tuple => probe.path.insert(
                     0,
@@ -170,6 +174,7 @@ impl<'a> Finder<'_, 'a> {
                     if !matches!(owner.kind, SymbolKind::Local | SymbolKind::Module)
                         || user.name() == "for_each"
                         || probe.is_text && self.converts_text(owner, user)
+                        || self.replaces_null(owner, user)
                     {
                         return None;
                     }
@@ -178,6 +183,18 @@ impl<'a> Finder<'_, 'a> {
             }
         }
         Some(probe)
+    }
+
+    /// Whether an input of a call takes its default in the place of null.
+    fn replaces_null(&self, call: Symbol<'a>, input: Node<'a>) -> bool {
+        let project = self.cx.project;
+        let callee = project
+            .module_of(input.file().path())
+            .and_then(|module| project.callee(module, call));
+        let variable = callee.and_then(|callee| Some((callee, callee.variable(input.name())?)));
+        variable.is_some_and(|(callee, variable)| {
+            !callee.is_nullable(variable) && callee.argument(variable, "default").is_some()
+        })
     }
 
     /// Whether an argument of a call goes to a variable that makes a number or a bool of a string in it.

@@ -7,6 +7,7 @@ use super::evidence::{InstanceCollection, KeyEvidence};
 use super::index_uses::from_items;
 use super::{Domain, KeyProblem, Order, positions, states};
 use crate::analysis::Context;
+use crate::analysis::dependencies::repeats_over_a_wait;
 use crate::analysis::repetition::Source;
 use crate::eval::Cause;
 use crate::eval::{Family, Marks, Type, Value};
@@ -197,7 +198,13 @@ impl<'s, 'a> KeySearch<'s, 'a> {
         }
         // With no state to move, keys that are unique by nature need not be known.
         let instances = evidence.len();
-        if !self.block.kind.has_state() && self.is_unique_by_nature(key) {
+        let may_be_late = || {
+            evidence
+                .iter()
+                .any(|found| found.keys.is_ok() && found.marks.is_assumed())
+                && repeats_over_a_wait(cx.project, cx.module, self.block)
+        };
+        if !self.block.kind.has_state() && self.is_unique_by_nature(key) && !may_be_late() {
             evidence.retain(|found| found.keys.is_ok() && !found.marks.is_assumed());
         }
         if let Some(cause) = evidence.iter().filter_map(KeyEvidence::missing_keys).max() {

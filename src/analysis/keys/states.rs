@@ -8,6 +8,7 @@ use super::problem::Keyed;
 use super::state_keys::StateKeys;
 use super::stored_address;
 use super::{Domain, KeyProblem, StateDifference, probe};
+use crate::analysis::dependencies::repeats_over_a_wait;
 use crate::analysis::repetition::Source;
 use crate::analysis::{Context, same_instances};
 use crate::eval::Marks;
@@ -245,7 +246,7 @@ impl<'a> StoredBlock<'_, 'a> {
                 told.clone().into_iter().chain(keys).collect(),
             ));
         }
-        if surplus.is_some() {
+        if surplus.is_some() && !repeats_over_a_wait(self.cx.project, self.cx.module, self.block) {
             return Ok(surplus);
         }
 

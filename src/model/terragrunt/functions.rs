@@ -5,14 +5,12 @@ use crate::eval::{self, Value};
 use crate::model::path;
 use crate::syntax::Node;
 
-/// Only these two of the commands that take variables matter here.
-pub(super) const COMMANDS: [&str; 2] = ["plan", "apply"];
-
 impl<'a> FileScope<'a> {
     /// `None` for a function that is not Terragrunt's own.
     pub(super) fn call(&self, name: &str, arguments: &[Value]) -> Option<Value> {
         let first = arguments.first().and_then(Value::as_str);
         let text = |text: String| Value::from(text.as_str());
+        let commands = |names: &str| Some(Value::tuple(names.split(' ').map(Value::from)));
         let known = match name {
             "get_terragrunt_dir" => Some(self.absolute(self.folder())),
             "get_original_terragrunt_dir" => Some(self.absolute(self.unit)),
@@ -30,12 +28,14 @@ impl<'a> FileScope<'a> {
             "read_terragrunt_config" => self.read_configuration(arguments),
             "read_tfvars_file" => first.and_then(|written| self.read_var_file(written)),
             "mark_as_read" => arguments.first().cloned(),
-            "get_terraform_commands_that_need_vars"
-            | "get_terraform_commands_that_need_input"
-            | "get_terraform_commands_that_need_locking"
-            | "get_terraform_commands_that_need_parallelism" => {
-                Some(Value::tuple(COMMANDS.map(Value::from)))
+            "get_terraform_commands_that_need_vars" => {
+                commands("apply console destroy import plan push refresh")
             }
+            "get_terraform_commands_that_need_input" => commands("apply import init plan refresh"),
+            "get_terraform_commands_that_need_locking" => {
+                commands("apply destroy import plan refresh taint untaint")
+            }
+            "get_terraform_commands_that_need_parallelism" => commands("apply plan destroy"),
             "run_cmd" | "sops_decrypt_file" => None,
             _ if name.starts_with("get_") => None,
             _ => return None,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Unit;
-use super::functions::COMMANDS;
+
 use super::generate::Generated;
 use super::reader::{CHECKOUT, Reader};
 use crate::model::passed::{Passed, PassedValues, Supply};
@@ -216,8 +216,9 @@ impl<'a> Unit<'a> {
             .unwrap_or_default();
 
         let commands = words("commands");
-        let is_used =
-            |command: &String| COMMANDS.contains(&command.as_str()) || command.contains(UNKNOWN);
+        let is_used = |command: &String| {
+            matches!(command.as_str(), "plan" | "apply") || command.contains(UNKNOWN)
+        };
         if !commands.iter().any(is_used) {
             return;
         }

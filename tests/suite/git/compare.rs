@@ -1401,3 +1401,14 @@ fn a_path_that_a_provider_follows_may_lead_elsewhere() {
     moved.git("mv prod envs/prod");
     moved.run("compare --base main").exits(UNDECIDED);
 }
+
+#[test]
+fn a_root_that_moves_may_leave_its_files_behind() {
+    let code = "variable 'env' {}; terraform {; backend 'http' {}; }; output 'o' { value = fileset(path.module, 'policies/${var.env}/*') }";
+    let moved = repository(
+        &[("old/main.tf", code), ("old/policies/prod/a.json", "{}")],
+        &[("new/README", "")],
+    );
+    moved.git("mv old/main.tf new/main.tf");
+    assert_ne!(moved.run("compare --base main").code, Some(SAME));
+}

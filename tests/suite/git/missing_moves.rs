@@ -1803,3 +1803,58 @@ fn a_reader_or_a_parent_of_any_kind_may_tell_objects_apart() {
         &group("new", "terraform_data.shared.id"),
     );
 }
+
+#[test]
+fn a_removed_block_holds_whichever_module_renames_the_call() {
+    let db = block("main", "input = 1");
+    let removed =
+        |from| format!("removed {{\nfrom = {from}\nlifecycle {{ destroy = false }}\n}}\n");
+    let (root, app) = (call("app", "./app", ""), call("db", "../db", ""));
+    let base = [
+        ("main.tf", &*root),
+        ("app/main.tf", &app),
+        ("db/main.tf", &(db.clone() + &block("archive", "input = 2"))),
+    ];
+    let by_caller = [
+        (
+            "main.tf",
+            &*(root.clone() + &removed("module.app.module.db.terraform_data.archive")),
+        ),
+        ("app/main.tf", &call("database", "../db", "")),
+        ("db/main.tf", &db),
+    ];
+    assert!(!verdicts_in(&base, &by_caller).contains(&"module.db>module.database".to_owned()));
+    let by_module = [
+        ("app/main.tf", &*call("database", "../db", "")),
+        (
+            "db/main.tf",
+            &(db.clone() + &block("fresh", "input = 2") + &removed("terraform_data.archive")),
+        ),
+    ];
+    let found = verdicts_in(&base, &by_module);
+    assert!(
+        found.iter().all(|verdict| !verdict.contains("archive>")),
+        "{found:?}"
+    );
+}
+
+#[test]
+fn a_shared_parent_or_part_of_a_word_rules_no_rival_out() {
+    let host = block("host", "count = 1");
+    let probe = |name, code| block(name, &format!("input = {code}"));
+    let (id, url) = (
+        "terraform_data.host[0].id",
+        "\"${terraform_data.host[0].id}:443\"",
+    );
+    assert_no_move(
+        &(host.clone() + &probe("probe", id)),
+        &(host + &probe("health", url) + &probe("backup", id)),
+    );
+    assert_no_move(
+        &block("prod", "input = 1"),
+        &block(
+            "env",
+            "for_each = { preprod = 1, live = 2 }; input = each.value",
+        ),
+    );
+}

@@ -235,6 +235,12 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
             return;
         }
         for view in views {
+            let calls = view.calls_moved_from_a_removal();
+            let movers = self
+                .paired
+                .iter()
+                .filter(|(_, keeps)| !keeps.is_disjoint(&calls));
+            self.refuted.extend(movers.map(|(block, _)| block.clone()));
             let leftovers = view.leftovers();
             self.refuted.extend(
                 Review::new(self.revisions, &leftovers, &view.replay).refuted(&self.paired),
@@ -505,6 +511,27 @@ impl View {
                 inferred.marks.add(&origin.clone().into());
             }
         }
+    }
+
+    /// The calls around an object that a move takes out of the reach of its `removed` block.
+    fn calls_moved_from_a_removal(&self) -> BTreeSet<Declaration> {
+        let mut calls = BTreeSet::new();
+        for Object { address, .. } in &self.old.objects {
+            if self.replay.removal(address).is_some()
+                && self
+                    .replay
+                    .removal(&self.replay.final_address(address))
+                    .is_none()
+            {
+                let around = self
+                    .old
+                    .objects
+                    .iter()
+                    .filter(|call| address.0.starts_with(&call.address.0));
+                calls.extend(around.map(declaration_of));
+            }
+        }
+        calls
     }
 
     fn has_unknown_keys(&self) -> bool {

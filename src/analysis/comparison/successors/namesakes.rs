@@ -69,7 +69,7 @@ fn last_word(address: &Address) -> Option<&str> {
     }
 }
 
-/// Whether the last key or label in which two addresses differ is, in one of them, a part of the other's.
+/// Whether the last key or label in which two addresses differ has, in one of them, all the words of the other's.
 pub(super) fn share_word(old: &Address, new: &Address) -> bool {
     let shortest = old.0.len().min(new.0.len());
     let shared = iter::zip(old.0.iter().rev(), new.0.iter().rev())
@@ -77,10 +77,11 @@ pub(super) fn share_word(old: &Address, new: &Address) -> bool {
         .count();
     let [old, new] = [old, new].map(|address| {
         let own = Address(address.0[..address.0.len() - shared.min(shortest - 1)].to_vec());
-        Some(last_word(&own)?.replace(['-', '_', '.'], "").to_lowercase())
+        let words = last_word(&own)?.split(|letter: char| !letter.is_alphanumeric());
+        Some(BTreeSet::from_iter(words.map(str::to_lowercase)))
     });
     old.zip(new)
-        .is_some_and(|(old, new)| old.contains(&new) || new.contains(&old))
+        .is_some_and(|(old, new)| old.is_subset(&new) || new.is_subset(&old))
 }
 
 fn find<'e>(entries: &'e [Entry], address: &Address) -> Option<&'e Entry> {

@@ -186,6 +186,7 @@ impl<'i> Leftovers<'i> {
                 && !replay.declares(&address)
                 && address.0.last() != object.address.0.last();
             let is_handled = replay.removal(&address).is_some()
+                || replay.is_removed_by(&object.folder, object.symbol())
                 || handled.contains(&declaration_of(object))
                 || changes::stands_for_others(object) && replay.splits(&object.address);
             if replay.removal(&address).is_some() {

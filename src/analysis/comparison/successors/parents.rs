@@ -13,6 +13,7 @@ use crate::model::{Module, Project, Symbol, SymbolKind};
 use crate::syntax::Node;
 use std::collections::BTreeSet;
 use std::iter;
+use std::mem::discriminant;
 
 /// Whether the new object reads something in the place of what the old one read, which stays.
 pub(super) fn has_other_parent(
@@ -80,6 +81,7 @@ fn swapped_sources(
         new,
         (!has_other_value).then_some(revisions.old),
     );
+    let differs_only_in_kind = matches!(&arguments::differences(old, new)[..], [(_, only)] if causes(only).is_some_and(|(before, after)| discriminant(before) != discriminant(after)));
     for gone in before.difference(&after) {
         let replaces_it = |other: &Source| {
             (other.kind, &other.ty) == (gone.kind, &gone.ty)
@@ -102,7 +104,7 @@ fn swapped_sources(
                 && after.iter().all(|own| !own.is_in(gone))
                 && before.iter().all(|own| !own.is_in(other))
         };
-        if after.difference(&before).any(is_of_other_kind) {
+        if differs_only_in_kind && after.difference(&before).any(is_of_other_kind) {
             kinds.insert(SymbolKind::Resource);
         } else if after.difference(&before).any(replaces_it) {
             kinds.insert(gone.kind);

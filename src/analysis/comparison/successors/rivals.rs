@@ -10,6 +10,7 @@ use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::values::Difference;
+use crate::eval::Value;
 use crate::model::{InstanceKey, Project, Symbol, free_variables};
 use crate::syntax::Kind;
 
@@ -222,6 +223,9 @@ fn is_in_parent<'a, 'b>(
     other: &Object,
     (argument, difference): &(String, Difference),
 ) -> bool {
+    if shares_unknown(difference) {
+        return false;
+    }
     let code = ours
         .module(&own.folder)
         .and_then(|module| module.argument(own.symbol(), argument));
@@ -243,6 +247,18 @@ fn is_in_parent<'a, 'b>(
         .flat_map(free_variables)
         .filter_map(Symbol::starting_at);
     has_key || own.folder != other.folder || read.all(|(symbol, _)| symbol != parent)
+}
+
+/// Whether both values are made from one unknown, as an id and a template around it are.
+fn shares_unknown(difference: &Difference) -> bool {
+    let [ours, theirs] = [&difference.old, &difference.new].map(|value| {
+        let pieces = value
+            .iter()
+            .flat_map(Value::pieces)
+            .filter(|piece| piece.cause().is_some());
+        BTreeSet::from_iter(pieces.filter_map(|piece| signature::loose_digest(&piece)))
+    });
+    !ours.is_disjoint(&theirs)
 }
 
 /// The argument that differs, and the way to the part of it that does.

@@ -24,12 +24,11 @@ pub(super) fn handed_to_others(
     written: &Replay,
     view: &View,
 ) -> Vec<Declaration> {
-    let doubtful = view
-        .inferred
-        .iter()
-        .filter(|inferred| is_other_owner_possible(inferred));
+    let doubtful = view.inferred.iter().filter(|inferred| {
+        is_other_owner_possible(inferred) && holds_read_secret(lister.revisions.old, inferred)
+    });
     let mut blocks = BTreeSet::from_iter(doubtful.map(|inferred| &inferred.block));
-    blocks.retain(|block| is_read(lister.revisions.old, block));
+
     if blocks.is_empty() {
         return Vec::new();
     }
@@ -72,6 +71,17 @@ fn is_other_owner_possible(inferred: &Inferred) -> bool {
     let has_key = |address: &Address| matches!(address.last_key(), Some(InstanceKey::Key(_)));
     inferred.holds_secret
         && (from.without_last_key() != to.without_last_key() || has_key(from) || has_key(to))
+}
+
+fn holds_read_secret<'a>(project: &'a Project<'a>, inferred: &Inferred) -> bool {
+    let is_secret =
+        |(_, name): &&Declaration| name.starts_with("random_") || name.starts_with("tls_");
+    let mut blocks = inferred
+        .keeps
+        .iter()
+        .filter(is_secret)
+        .chain([&inferred.block]);
+    blocks.any(|block| is_read(project, block))
 }
 
 fn is_read<'a>(project: &'a Project<'a>, (folder, name): &Declaration) -> bool {

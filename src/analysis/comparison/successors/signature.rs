@@ -33,7 +33,7 @@ fn arguments(object: &Object) -> impl Iterator<Item = (&String, &Setting)> {
     })
 }
 
-fn loose_digest(value: &Value) -> Option<Digest> {
+pub(super) fn loose_digest(value: &Value) -> Option<Digest> {
     values::digest(&attributes::without_types(&without_sensitivity(value)))
 }
 
