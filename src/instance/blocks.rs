@@ -7,10 +7,11 @@ use crate::eval::Term;
 use crate::eval::{
     self, Cause, Data, EvalResult, Family, Invalid, Marks, Origin, Trust, Type, Unknown, Value,
 };
-use crate::model::Usage;
 use crate::model::{self, InstanceKey, META_ARGUMENTS, Repetition, Symbol, SymbolKind, attributes};
+use crate::model::{Module, Usage};
 use crate::syntax::{Kind, Node};
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 impl<'a> Evaluator<'a> {
@@ -223,6 +224,7 @@ impl<'a> Evaluator<'a> {
                 })
         };
         let waits = self.is_below_depends_on(handle.instance)
+            || checks_after_a_resource(self.module(handle.instance), handle.symbol)
             || arguments.any(|argument| match argument.name() {
                 "depends_on" => true,
                 // Naming a resource is as good as `depends_on`, even for an attribute that is known.
@@ -298,4 +300,30 @@ fn names_a_resource(argument: Node<'_>) -> bool {
         && roots
             .filter_map(Symbol::starting_at)
             .any(|(symbol, _)| symbol.kind == SymbolKind::Resource)
+}
+
+/// With a condition, a data source also waits for the resources behind its locals.
+fn checks_after_a_resource<'a>(module: &Module<'a>, data: Symbol<'a>) -> bool {
+    let lifecycles = module
+        .definitions(data)
+        .iter()
+        .flat_map(|block| block.blocks("lifecycle"));
+    if !lifecycles
+        .flat_map(Node::items)
+        .any(|item| item.name().ends_with("condition"))
+    {
+        return false;
+    }
+    let (mut pending, mut seen) = (vec![data], BTreeSet::new());
+    while let Some(user) = pending.pop() {
+        for (used, _) in module.references_in(user) {
+            if used.kind == SymbolKind::Resource {
+                return true;
+            }
+            if seen.insert(*used) {
+                pending.push(*used);
+            }
+        }
+    }
+    false
 }

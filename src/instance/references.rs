@@ -358,10 +358,13 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-/// The name in `BLOCK[key].NAME` or `BLOCK[*].NAME`.
+/// The name in `BLOCK[key].NAME` or `BLOCK[*].NAME`, or in `BLOCK.NAME` under `enabled`.
 fn attribute_of_instances(block: Node<'_>) -> Option<&str> {
     let step = block.next_step()?;
-    let read = step.splat_attribute().or_else(|| step.next_step())?;
+    let direct = Some(step).filter(|step| step.kind() == Kind::Attribute);
+    let read = direct
+        .or(step.splat_attribute())
+        .or_else(|| step.next_step())?;
     (read.kind() == Kind::Attribute).then(|| read.name())
 }
 
@@ -386,10 +389,11 @@ impl<'a> Evaluator<'a> {
                             .is_some_and(|output| callee.is_secret(output))
                     })
         };
-        match reference
-            .consumer()
-            .filter(|user| user.as_loop().is_some() && self.symbolic.is_none())
-        {
+        let repeated = reference.consumer().and_then(|user| match user.kind() {
+            Kind::Argument if user.name() == "for_each" => user.enclosing(Kind::Block),
+            _ => user.as_loop().map(|_| user),
+        });
+        match repeated.filter(|_| self.symbolic.is_none()) {
             Some(code) => code
                 .descendants()
                 .any(|step| step.kind() == Kind::Attribute && is_secret(step.name())),

@@ -201,7 +201,8 @@ impl<'s, 'a> KeySearch<'s, 'a> {
         let may_be_late = || {
             evidence
                 .iter()
-                .any(|found| found.keys.is_ok() && found.marks.is_assumed())
+                .any(|found| found.keys.is_err() || found.marks.is_assumed())
+                && self.domain.order == Order::Set
                 && repeats_over_a_wait(cx.project, cx.module, self.block)
         };
         if !self.block.kind.has_state() && self.is_unique_by_nature(key) && !may_be_late() {
