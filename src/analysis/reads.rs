@@ -8,9 +8,8 @@ use super::flow::types::Effect;
 use super::flow::{
     Carrier, Holder, How, Place, Search, Start, Step, Uses, functions, picked_key, types,
 };
-use super::templates::Rendering;
-use super::{Context, flow, templates};
-use crate::model::{Module, Symbol, SymbolKind, TestRun, builtin_uses, path};
+use super::{Context, flow};
+use crate::model::{Module, Symbol, SymbolKind, TestRun, builtin_uses};
 use crate::syntax::{Kind, Location, Node};
 
 #[derive(Default)]
@@ -161,55 +160,6 @@ impl<'a> Reads<'a> {
         Ok(())
     }
 
-    /// Whether the attribute's value is compared with `null` anywhere on its way.
-    pub fn is_compared_with_null(&self, cx: &Context<'a>) -> bool {
-        let (mut pending, mut seen) = (self.possible.clone(), FxHashSet::default());
-        while let Some(value) = pending.pop() {
-            let Some(module) = cx
-                .project
-                .module(path::folder(value.file().path()))
-                .filter(|_| seen.insert(value))
-            else {
-                continue;
-            };
-            let uses = Search::new("", vec![start(module, value, &[])]).run(cx);
-            for user in uses.all_code().filter_map(Node::consumer) {
-                match user.kind() {
-                    _ if tests_for_null(user) => {
-                        return true;
-                    }
-                    Kind::Call if matches!(user.name(), "one" | "element") => pending.push(user),
-                    _ => {}
-                }
-            }
-            pending.extend(value.next_step());
-            let calls = uses
-                .all_code()
-                .flat_map(Node::ancestors)
-                .filter(|outer| outer.kind() == Kind::Call && outer.name() == "templatefile");
-            for call in calls {
-                let has_test = |rendering: &Rendering<'a>| {
-                    rendering.file.root().descendants().any(tests_for_null)
-                };
-                if templates::renderings(cx, module, call).rules_out(|all| all.iter().any(has_test))
-                {
-                    return true;
-                }
-            }
-            // These resources give their arguments back.
-            for holder in uses.all_code().filter_map(Symbol::user_of) {
-                if matches!(holder.ty, "null_resource" | "terraform_data") {
-                    let reads = module
-                        .own_references(holder)
-                        .iter()
-                        .filter_map(|read| read.node.next_step());
-                    pending.extend(reads.filter(|step| step.step_name().as_deref() != Some("id")));
-                }
-            }
-        }
-        false
-    }
-
     /// All the code that may see the attribute: its reads, and the references that escape.
     pub fn observers(&self) -> Vec<Node<'a>> {
         let escaping = self.escapes.iter().map(|escape| escape.reference);
@@ -316,14 +266,7 @@ impl<'a> Reads<'a> {
     }
 }
 
-fn tests_for_null(code: Node<'_>) -> bool {
-    code.kind() == Kind::Binary
-        && code
-            .children()
-            .any(|side| side.unwrapped().kind() == Kind::Null)
-}
-
-fn start<'a>(module: &'a Module<'a>, code: Node<'a>, path: &[Step]) -> Start<'a> {
+pub(super) fn start<'a>(module: &'a Module<'a>, code: Node<'a>, path: &[Step]) -> Start<'a> {
     Start {
         module,
         place: Place::Code(code),

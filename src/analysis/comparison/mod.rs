@@ -11,13 +11,16 @@ mod deployments;
 mod failures;
 mod inventory;
 mod lister;
+mod moved_root;
 mod order;
+mod provider_versions;
 mod reach;
 mod replay;
 mod result;
 mod settings;
 pub mod successors;
 mod unit_code;
+mod unit_settings;
 mod values;
 mod walk;
 mod wording;
@@ -95,7 +98,7 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
             .filter_map(|pair| self.compare_if_reached(pair, &reach))
             .collect();
         deployments.extend(
-            settings::units_with_other_sources(self)
+            unit_settings::units_with_other_sources(self)
                 .into_iter()
                 .filter(|unit| is_wanted(&unit.root)),
         );
