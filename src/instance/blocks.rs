@@ -7,8 +7,8 @@ use crate::eval::Term;
 use crate::eval::{
     self, Cause, Data, EvalResult, Family, Invalid, Marks, Origin, Trust, Type, Unknown, Value,
 };
+use crate::model::Usage;
 use crate::model::{self, InstanceKey, META_ARGUMENTS, Repetition, Symbol, SymbolKind, attributes};
-use crate::model::{Module, Usage};
 use crate::syntax::{Kind, Node};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -33,7 +33,9 @@ impl<'a> Evaluator<'a> {
         };
         let value = match (&expansion.unknown, repetition) {
             (Some(cause), _) => {
-                let cause = if symbol.kind == SymbolKind::Data {
+                let cause = if symbol.kind == SymbolKind::Data
+                    && (self.symbolic.is_some() || !self.is_made_to_wait(instance, symbol))
+                {
                     cause.clone()
                 } else {
                     Cause::Apply(symbol.to_string())
@@ -204,6 +206,55 @@ impl<'a> Evaluator<'a> {
         calls.any(|(caller, call, _)| self.module(caller).argument(call, "depends_on").is_some())
     }
 
+    /// Whether a data source waits for a resource whatever the values are that it reads.
+    fn is_made_to_wait(&self, instance: Instance, data: Symbol<'a>) -> bool {
+        let mut code = self
+            .module(instance)
+            .definitions(data)
+            .iter()
+            .flat_map(|block| block.descendants());
+        self.is_below_depends_on(instance)
+            || code.any(|item| match item.kind() {
+                // Naming a resource is as good as `depends_on`, even for an attribute that is known.
+                Kind::Argument => item.name() == "depends_on" || names_a_resource(item),
+                Kind::Block => {
+                    item.name().ends_with("condition") && self.follows_a_resource(instance, data)
+                }
+                _ => false,
+            })
+    }
+
+    /// With a condition, a data source waits for all that lies behind its locals and inputs.
+    fn follows_a_resource(&self, instance: Instance, data: Symbol<'a>) -> bool {
+        let (mut pending, mut seen) = (vec![(instance, data)], BTreeSet::new());
+        while let Some((instance, user)) = pending.pop() {
+            let module = self.module(instance);
+            if user.kind.has_state() {
+                return true;
+            }
+            if !seen.insert((module.folder, user)) {
+                continue;
+            }
+            pending.extend(
+                module
+                    .references_in(user)
+                    .iter()
+                    .map(|(used, _)| (instance, *used)),
+            );
+            if user.kind == SymbolKind::Variable
+                && let Some((caller, call, _)) = self.caller(instance)
+            {
+                let passed = self.module(caller).references_in(call).iter();
+                pending.extend(
+                    passed
+                        .filter(|(_, read)| read.node.top_item_name() == user.name)
+                        .map(|(used, _)| (caller, *used)),
+                );
+            }
+        }
+        false
+    }
+
     /// A data source is read while planning, unless it has to wait for something that is applied.
     pub(super) fn data_attribute(&self, handle: &Handle<'a>, name: &str) -> Value {
         let subject = format!("{}.{name}", handle.symbol);
@@ -223,12 +274,8 @@ impl<'a> Evaluator<'a> {
                             .any(|origin| origin.trust == Trust::Argument)
                 })
         };
-        let waits = self.is_below_depends_on(handle.instance)
-            || checks_after_a_resource(self.module(handle.instance), handle.symbol)
+        let waits = self.is_made_to_wait(handle.instance, handle.symbol)
             || arguments.any(|argument| match argument.name() {
-                "depends_on" => true,
-                // Naming a resource is as good as `depends_on`, even for an attribute that is known.
-                _ if names_a_resource(argument) => true,
                 _ if model::is_static(argument.value()) => false,
                 // With a condition, it waits for all that it reads. `self` is left out.
                 _ if argument.ancestors().any(|it| it.is_block("lifecycle")) => {
@@ -263,6 +310,14 @@ impl<'a> Evaluator<'a> {
             .and_then(Result::ok)
             .filter(|value| !value.is_null() && !META_ARGUMENTS.contains(&name));
         match value {
+            // The object keeps the value that it was first given.
+            Some(value) if self.module(handle.instance).ignores(handle.symbol, name) => {
+                let cause = value
+                    .cause()
+                    .cloned()
+                    .max(Some(Cause::Outside(subject.clone())));
+                Value::unknown(cause.unwrap_or(Cause::Outside(subject))).marked(&value.all_marks())
+            }
             Some(value) if handle.symbol.ty == "terraform_data" => value,
             Some(value) if matches!(value.data, Data::String(_)) => {
                 let place = self
@@ -300,30 +355,4 @@ fn names_a_resource(argument: Node<'_>) -> bool {
         && roots
             .filter_map(Symbol::starting_at)
             .any(|(symbol, _)| symbol.kind == SymbolKind::Resource)
-}
-
-/// With a condition, a data source also waits for the resources behind its locals.
-fn checks_after_a_resource<'a>(module: &Module<'a>, data: Symbol<'a>) -> bool {
-    let lifecycles = module
-        .definitions(data)
-        .iter()
-        .flat_map(|block| block.blocks("lifecycle"));
-    if !lifecycles
-        .flat_map(Node::items)
-        .any(|item| item.name().ends_with("condition"))
-    {
-        return false;
-    }
-    let (mut pending, mut seen) = (vec![data], BTreeSet::new());
-    while let Some(user) = pending.pop() {
-        for (used, _) in module.references_in(user) {
-            if used.kind == SymbolKind::Resource {
-                return true;
-            }
-            if seen.insert(*used) {
-                pending.push(*used);
-            }
-        }
-    }
-    false
 }

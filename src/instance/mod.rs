@@ -12,6 +12,7 @@ mod possible;
 mod references;
 mod symbolic;
 mod test_runs;
+mod untold_secrets;
 
 pub use body::{Body, NAMED_FILES, ProviderUse, Setting};
 pub use evaluator::{CallKey, Evaluator, Instance};

@@ -69,8 +69,18 @@ impl DataPath {
 
     fn of(line: &str, is_directory: bool) -> Option<Self> {
         let arguments = without_placeholders(arguments_in(line));
-        let quoted = arguments.split('"').skip(1).step_by(2);
+        let mut quoted: Vec<&str> = arguments.split('"').skip(1).step_by(2).collect();
+        // A word in a branch, a key or a trimmed text need not be in the path, so only the pattern counts.
+        let is_computed = is_directory
+            && !arguments.contains("var.")
+            && [" ? ", "[\"", "trim"]
+                .iter()
+                .any(|sign| arguments.contains(sign));
+        if is_computed {
+            quoted.drain(..quoted.len().saturating_sub(1));
+        }
         let literal: Vec<&str> = quoted
+            .iter()
             .flat_map(|text| text.split("${"))
             .map(|part| part.rsplit('}').next().unwrap_or_default())
             .collect();
@@ -91,7 +101,7 @@ impl DataPath {
         let ending = words.last().filter(|last| last.contains('.') && !is_open);
         let may_be_code = match ending {
             Some(last) => ENDINGS.iter().any(|ending| last.ends_with(ending)),
-            None => is_directory && (!words.is_empty() || starts_nearby),
+            None => is_directory && (!words.is_empty() || starts_nearby || is_computed),
         };
         may_be_code.then(|| Self {
             has_ending: ending.is_some(),

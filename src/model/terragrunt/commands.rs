@@ -47,10 +47,12 @@ impl<'a> Unit<'a> {
                 .get("arguments")
                 .map(|code| reader.words(code))
                 .unwrap_or_default();
-            if words
-                .iter()
-                .any(|word| word.starts_with("-target") || word.starts_with("-exclude"))
-            {
+            let environment = block.get("env_vars").map_or("", Node::text);
+            let is_passed = |flag: &&str| {
+                words.iter().any(|word| word.starts_with(flag))
+                    || environment.contains("TF_CLI_ARGS") && environment.contains(flag)
+            };
+            if ["-target", "-exclude"].iter().any(is_passed) {
                 return Some(block.heading());
             }
         }

@@ -197,7 +197,7 @@ pub fn gives_string(code: Node<'_>) -> bool {
     is_text || attributes::reads_string(code)
 }
 
-/// A variable or an output makes all of a value ephemeral, and `ephemeralasnull` would then drop its plain parts too.
+/// A variable or an output makes all of a value ephemeral, its plain parts too.
 pub fn check_not_partly_ephemeral<'a>(
     cx: &Context<'a>,
     used: Symbol<'a>,
@@ -209,9 +209,21 @@ pub fn check_not_partly_ephemeral<'a>(
             .iter()
             .any(|file| file.mention("ephemeralasnull").is_some())
     };
+    // The code that takes a part may be after a plain one, unless it takes ephemeral values too.
+    let takes_ephemeral = read.ancestors().any(|outer| {
+        matches!(outer.kind(), Kind::Block | Kind::Argument)
+            && (matches!(
+                outer.name(),
+                "provisioner" | "connection" | "ephemeral" | "provider"
+            ) || outer.name().ends_with("_wo"))
+    });
+    let is_unseen = |step| {
+        used.kind == SymbolKind::Local && cx.dependencies().entry_read_by(used, step).is_none()
+    };
+    let may_take_plain_part = read.next_step().is_some_and(is_unseen) && !takes_ephemeral;
     if matches!(used.kind, SymbolKind::Local | SymbolKind::Module)
         && cx.dependencies().is_ephemeral(used, read)
-        && cx.project.descendants(cx.module).iter().any(drops_parts)
+        && (may_take_plain_part || cx.project.descendants(cx.module).iter().any(drops_parts))
     {
         let reason = format!(
             "only a part of {used} may be ephemeral, and all of it would be in another module"

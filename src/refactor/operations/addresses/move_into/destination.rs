@@ -49,6 +49,7 @@ impl<'n, 'a> Destination<'n, 'a> {
         };
         let existing = Existing::find(cx, symbol)?;
         let folder = existing.module.folder.to_owned();
+        check_copied(cx, &folder)?;
         if let Some(source) = source
             && locate(cx, source)? != folder
         {

@@ -94,6 +94,10 @@ struct Choice<'c, 'a> {
 
 impl<'a> Choice<'_, 'a> {
     fn try_key(&self, key: &str) -> Result<Keys<'a>, Refusal> {
+        if let Some(call) = self.uses_of(key).into_iter().find_map(marking_call) {
+            let reason = "the key would be a value that this block marks as sensitive";
+            return Err(Refusal::new(RefusalCode::SensitiveKey, reason, "").at(call, "marked here"));
+        }
         if let Some(input) = self.secret_input(key) {
             let reason = format!(
                 "the key would be the value of {input}, which its module marks as sensitive"
@@ -109,18 +113,24 @@ impl<'a> Choice<'_, 'a> {
     /// The sensitive variable of a called module that is given a key as it is.
     fn secret_input(&self, key: &str) -> Option<Symbol<'a>> {
         let callee = self.cx.project.callee(self.cx.module, self.symbol)?;
+        let mut variables = self
+            .uses_of(key)
+            .into_iter()
+            .filter_map(|code| callee.variable(code.top_item_name()));
+        variables.find(|variable| callee.is_secret(*variable))
+    }
+
+    /// Where the block reads the element, or the field of it, that would be the key.
+    fn uses_of(&self, key: &str) -> Vec<Node<'a>> {
+        let mut uses = Vec::new();
         for found in index_uses(self.cx.module, self.symbol, self.search.domain) {
             let field = found.whole.next_step().and_then(Node::step_name);
             let passed = field.map_or("_item".to_owned(), |field| field_key(&field));
-            if found.meaning == Meaning::Item
-                && passed == key
-                && let Some(variable) = callee.variable(found.whole.top_item_name())
-                && callee.is_secret(variable)
-            {
-                return Some(variable);
+            if found.meaning == Meaning::Item && passed == key {
+                uses.push(found.whole);
             }
         }
-        None
+        uses
     }
 
     /// The keys that the elements have by nature, the best first.
@@ -257,4 +267,10 @@ impl<'a> Choice<'_, 'a> {
 
 fn field_key(field: &str) -> String {
     format!("_item{}", layout::step(field))
+}
+
+/// The `sensitive` call that is given some code as it is.
+fn marking_call(code: Node<'_>) -> Option<Node<'_>> {
+    let call = code.next_step().unwrap_or(code).consumer()?;
+    call.call::<1>("sensitive").map(|_| call)
 }

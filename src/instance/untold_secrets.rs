@@ -1,0 +1,115 @@
+//! The secrets of instances that cannot be told. They have no attributes to carry the mark, so the code that reads them tells.
+
+use super::evaluator::{Evaluator, Instance};
+use crate::model::Module;
+use crate::model::{Symbol, SymbolKind, attributes};
+use crate::syntax::{Kind, Node};
+use std::collections::BTreeSet;
+
+impl<'a> Evaluator<'a> {
+    /// Whether a reference to a repeated block goes on to a sensitive attribute or output, at once or in the code around it.
+    pub(super) fn reads_secret_of_instances(
+        &self,
+        instance: Instance,
+        block: Symbol<'_>,
+        reference: Node<'_>,
+    ) -> bool {
+        let module = self.module(instance);
+        let named = attribute_of_instances(reference);
+        let Some(block) = module
+            .resolve(block)
+            .filter(|block| self.symbolic.is_none() && module.repeater(*block).is_some())
+        else {
+            return named.is_some_and(|name| attributes::is_sensitive(block, name));
+        };
+        if let Some(name) = named {
+            return self.gives_secret(instance, block, name);
+        }
+        if reference
+            .consumer()
+            .is_some_and(|call| matches!(call.name(), "length" | "keys"))
+        {
+            return false;
+        }
+        let Some(argument) = reference.enclosing(Kind::Argument) else {
+            return false;
+        };
+        let mut around = vec![argument];
+        around.extend(
+            argument
+                .enclosing(Kind::Block)
+                .filter(|_| argument.name() == "for_each"),
+        );
+        for local in Symbol::declared_by(argument)
+            .and_then(|local| module.resolve(local))
+            .into_iter()
+        {
+            around.extend(
+                module
+                    .own_references(local)
+                    .iter()
+                    .filter_map(|read| read.node.enclosing(Kind::Argument)),
+            );
+        }
+        let mut steps = around.into_iter().flat_map(Node::descendants);
+        steps.any(|step| {
+            step.kind() == Kind::Attribute && self.gives_secret(instance, block, step.name())
+        })
+    }
+
+    fn gives_secret(&self, instance: Instance, block: Symbol<'a>, name: &str) -> bool {
+        let value = match self.project.callee(self.module(instance), block) {
+            Some(callee) => match callee.output(name) {
+                Some(output)
+                    if callee.is_secret(output)
+                        || self.is_passed_a_secret(instance, block, callee, output) =>
+                {
+                    return true;
+                }
+                output => output.map(|output| self.value_of(self.generic(callee), output)),
+            },
+            None if attributes::is_sensitive(block, name) => return true,
+            None => self.argument(instance, block, name, &[]),
+        };
+        value.is_some_and(|value| value.is_ok_and(|value| value.all_marks().sensitive))
+    }
+
+    /// Whether an output reads, itself or through locals, an input to which a call passes a secret.
+    fn is_passed_a_secret(
+        &self,
+        instance: Instance,
+        call: Symbol<'a>,
+        callee: &Module<'a>,
+        output: Symbol<'a>,
+    ) -> bool {
+        let (mut pending, mut seen) = (vec![output], BTreeSet::new());
+        while let Some(user) = pending.pop() {
+            for (used, _) in callee.references_in(user) {
+                match used.kind {
+                    SymbolKind::Local if seen.insert(*used) => pending.push(*used),
+                    SymbolKind::Variable
+                        if self
+                            .argument(instance, call, used.name, &[])
+                            .is_some_and(|value| {
+                                value.is_ok_and(|value| value.all_marks().sensitive)
+                            }) =>
+                    {
+                        return true;
+                    }
+                    _ => {}
+                }
+            }
+        }
+        false
+    }
+}
+
+/// The name in `BLOCK[key].NAME` or `BLOCK[*].NAME`, or in `BLOCK.NAME` under `enabled`.
+fn attribute_of_instances(block: Node<'_>) -> Option<&str> {
+    let step = block.next_step()?;
+    let direct = Some(step).filter(|step| step.kind() == Kind::Attribute);
+    let read = direct
+        .or(step.splat_attribute())
+        .or_else(|| step.next_step())?;
+    (read.kind() == Kind::Attribute).then(|| read.name())
+}
