@@ -1338,7 +1338,7 @@ fn what_terragrunt_makes_of_a_module_may_hide_a_change() {
         "resource 'terraform_data' 'a' {}",
         "resource 'terraform_data' 'b' {}",
     );
-    let reads_sibling = "output 'o' { value = try(file('${path.module}/../shared.txt'), null) }";
+    let reads_sibling = "output 'o' { value = try(file('${path.module}/../common.txt'), null) }";
     let cases: [(Files<'_>, Files<'_>); 3] = [
         (
             &[
@@ -1359,7 +1359,7 @@ fn what_terragrunt_makes_of_a_module_may_hide_a_change() {
         (
             &[
                 unit,
-                ("modules/shared.txt", "x"),
+                ("modules/common.txt", "x"),
                 ("modules/app/main.tf", reads_sibling),
             ],
             &[(
