@@ -70,6 +70,8 @@ pub struct Evaluator<'a> {
     pub(super) handles: RefCell<Vec<Rc<Handle<'a>>>>,
     generic: RefCell<FxHashMap<&'a str, Instance>>,
     instances: RefCell<FxHashMap<&'a str, Option<Instances>>>,
+    /// Whether an attribute of a block with untold instances is a secret.
+    pub(super) secrets: RefCell<FxHashMap<(Instance, Symbol<'a>, String), bool>>,
     pub(super) tested: RefCell<FxHashMap<&'a str, Vec<(TestRun<'a>, Instance)>>>,
 }
 
@@ -86,6 +88,7 @@ impl<'a> Evaluator<'a> {
             generic: RefCell::default(),
             instances: RefCell::default(),
             tested: RefCell::default(),
+            secrets: RefCell::default(),
         }
     }
 

@@ -58,6 +58,18 @@ impl<'a> Evaluator<'a> {
     }
 
     fn gives_secret(&self, instance: Instance, block: Symbol<'a>, name: &str) -> bool {
+        let question = (instance, block, name.to_owned());
+        if let Some(known) = self.secrets.borrow().get(&question) {
+            return *known;
+        }
+        // A block that reads itself meets this answer.
+        self.secrets.borrow_mut().insert(question.clone(), false);
+        let is_secret = self.find_secret(instance, block, name);
+        self.secrets.borrow_mut().insert(question, is_secret);
+        is_secret
+    }
+
+    fn find_secret(&self, instance: Instance, block: Symbol<'a>, name: &str) -> bool {
         let value = match self.project.callee(self.module(instance), block) {
             Some(callee) => match callee.output(name) {
                 Some(output)
