@@ -14,7 +14,8 @@ doc = <<-MD
   - or the same block, which has one instance before and after.
 
   It pairs nothing that the plan is known to replace, such as a `terraform_data` with other `triggers_replace`, nor
-  two such helpers whose provisioners run other commands. Nor does it pair objects that only their keys tell apart.
+  two such helpers whose provisioners run other commands. Nor does it pair instances that read nothing but differ in their keys,
+  or two objects whose labels change as a value does, such as from `staging` to `prod`.
   A `random` or `tls` resource that code reads is paired only if the move lets some reader keep its value, so that one
   user's password is not handed to another.
 
@@ -23,7 +24,7 @@ doc = <<-MD
   - another block of the type comes or goes without a partner, and may be the true successor after an edit. A name, or an
     argument that reads another resource, can rule that block out. A new remote module counts too, and so does
     a block whose instances may change. Among the instances of one block, only a key that says so settles it.
-  - the new object reads something in the place of what the old one read, which stays. A name may hold only within a parent.
+  - the new object reads something in the place of what the old one read, which stays or has another name. A name may hold only within a parent.
   - it has no name, and something reads only the old object and something else only the new one, or a reader turns to another.
   - the move would turn an `import` off.
   - a whole block or call would take one of its objects to the place of another, or out of the reach of a `removed` block.

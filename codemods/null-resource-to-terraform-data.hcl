@@ -45,6 +45,10 @@ rule "retype" {
     condition     = !is_compared_with_null(this, "id")
     error_message = "code compares the id with null to wait for it, and the engine knows that a terraform_data's is not null"
   }
+  require {
+    condition     = !is_used_as_number(this, "id")
+    error_message = "code uses the id as a number, and that of a new terraform_data is a UUID"
+  }
 
   also "not-a-block" {
     inside = "triggers"
@@ -70,6 +74,11 @@ rule "retype" {
     require {
       condition     = kind(_triggers) == "object" || !is_read_whole(this, "triggers") || length(value(_triggers)) > 0
       error_message = "the triggers may be empty, and would then no longer be a map of strings where they are read"
+    }
+
+    require {
+      condition     = !may_wait_for_apply(_triggers) || !is_compared(this, "triggers")
+      error_message = "code compares a trigger that is known only after apply, and with terraform_data it may no longer wait for that"
     }
 
     replace { triggers = eval(as_strings(_triggers)) }

@@ -13,7 +13,7 @@ pub mod keys;
 pub mod lengths;
 pub mod mocks;
 pub mod nested_blocks;
-mod null_tests;
+mod operands;
 pub mod origins;
 pub mod partners;
 mod proof;

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 use std::iter;
+use std::mem;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -324,6 +325,29 @@ impl<'a> Graph<'a> {
         let mut found = self.search(calls.collect(), Self::has_objects);
         found.retain(|vertex| self.has_objects(*vertex));
         found
+    }
+
+    /// The same for one declaration and all inside it, with data sources in the place of what those read.
+    pub fn nearest_sources(&mut self, block: &Address) -> BTreeSet<Address> {
+        let is_source = |graph: &mut Self, vertex: Vertex<'a>| {
+            vertex.symbol.kind.is_read() || graph.has_objects(vertex)
+        };
+        let (mut pending, mut sources) = (Vec::from_iter(self.find(block)), BTreeSet::new());
+        let mut seen = BTreeSet::new();
+        while !pending.is_empty() {
+            for vertex in self.search(mem::take(&mut pending), is_source) {
+                if !is_source(self, vertex) || !seen.insert(vertex) {
+                    continue;
+                }
+                let address = self.address(vertex);
+                if address.0.starts_with(&block.0) {
+                    pending.push(vertex);
+                } else {
+                    sources.insert(address);
+                }
+            }
+        }
+        sources
     }
 
     /// The resources whose pending changes put off the reading of a data source, or of those in a remote call: those that it refers to itself,

@@ -1,5 +1,7 @@
 //! Finds what a change broke in a module and in those that call it.
 
+use super::load_errors;
+use crate::model::ProviderName;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
@@ -18,10 +20,10 @@ pub(super) struct Defect {
 }
 
 impl Defect {
-    fn at(code: Node<'_>, message: String) -> Self {
+    pub fn at(code: Node<'_>, message: impl Into<String>) -> Self {
         Self {
             at: code.heading(),
-            message,
+            message: message.into(),
         }
     }
 
@@ -143,6 +145,7 @@ fn defects<'a>(project: &'a Project<'a>, module: &'a Module<'a>, extent: Extent)
         }
         defects.extend(computed_templates(module));
         defects.extend(constant_conditions(module));
+        defects.extend(load_errors::of(module));
         defects.sort_by(|a, b| a.message.cmp(&b.message));
     }
     let (moves, faults) = move_faults(project, module);
@@ -212,7 +215,7 @@ fn needs_declaration(reference: &Reference<'_>) -> bool {
     )
 }
 
-/// Where a call sets a variable or reads an output that its module lacks, or leaves out a required variable.
+/// Where a call sets a variable or reads an output that its module lacks, or leaves out a required variable or provider.
 fn misfits<'a>(caller: &Module<'a>, call: Symbol<'a>, callee: &Module<'a>) -> Vec<Defect> {
     let mut misfits = Vec::new();
     for argument in caller
@@ -235,6 +238,21 @@ fn misfits<'a>(caller: &Module<'a>, call: Symbol<'a>, callee: &Module<'a>) -> Ve
             misfits.push(Defect::at(
                 caller.definitions(call)[0],
                 format!("{call} would not set {variable}, which has no default"),
+            ));
+        }
+    }
+    let passed = caller.passed_providers(call);
+    let configured = Vec::from_iter(callee.blocks("provider").map(ProviderName::configured_by));
+    for resource in callee
+        .symbols()
+        .into_iter()
+        .filter(|own| own.kind.has_attributes())
+    {
+        let ProviderName { name, .. } = callee.provider_name(resource);
+        if name.contains('.') && !passed.contains_key(&name) && !configured.contains(&name) {
+            misfits.push(Defect::at(
+                caller.definitions(call)[0],
+                format!("{call} would not pass the provider {name}"),
             ));
         }
     }

@@ -12,6 +12,7 @@ mod gate;
 mod history;
 mod ignores;
 mod links;
+mod load_errors;
 mod outcome;
 mod passes;
 mod scan;

@@ -1,5 +1,6 @@
 //! Gives each unknown that an expression makes its term, where the scope asks for that.
 
+use super::unknown::Shape;
 use std::collections::BTreeMap;
 
 use super::access::get_index;
@@ -28,6 +29,12 @@ impl<'a> ExpressionEvaluator<'a, '_> {
         let first_operand = self.trail.operands.len();
         let first_risk = self.trail.risks.as_ref().map_or(0, Vec::len);
         let mut result = self.plain_value(node);
+        if let Ok(value) = &result
+            && value.holds_instance()
+            && Self::may_alter_instances(node)
+        {
+            result = Ok(without_instances(value));
+        }
         // The steps of a traversal have identified their own results.
         let is_operation = node.target().is_none() && node.kind() != Kind::Variable;
         if let Ok(value) = &result
@@ -49,6 +56,21 @@ impl<'a> ExpressionEvaluator<'a, '_> {
         self.trail.operands.truncate(first_operand);
         self.trail.operands.push((node, result.clone()));
         result
+    }
+
+    /// Whether an operation may give instances a common type, or spread a mark in one over all of it.
+    fn may_alter_instances(node: Node<'a>) -> bool {
+        match node.expr() {
+            Expr::Conditional { yes, no, .. } => [yes, no].iter().all(|branch| {
+                let branch = branch.unwrapped();
+                branch.kind() != Kind::Null && !matches!(branch.code().as_ref(), "[]" | "{}")
+            }),
+            Expr::Call { .. } => !matches!(
+                node.name(),
+                "concat" | "element" | "flatten" | "merge" | "try" | "values"
+            ),
+            _ => false,
+        }
     }
 
     /// Records a result that may be an error. It covers the risks since `first` that have no digest, which
@@ -317,4 +339,13 @@ pub fn entry_with_term(
         .digest(digest_of(key, scope))
         .finish();
     entry.identified_as(digest)
+}
+
+fn without_instances(value: &Value) -> Value {
+    match value.as_unknown() {
+        Some(unknown) if unknown.instance.is_some() => Shape::of(value)
+            .unknown(unknown.cause.clone())
+            .marked(&value.marks),
+        _ => value.with_parts(without_instances),
+    }
 }

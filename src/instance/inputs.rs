@@ -74,6 +74,20 @@ impl<'a> Evaluator<'a> {
             }
             _ => given,
         };
+        if given.is_null() && !module.is_nullable(variable) {
+            return Err(Invalid(format!(
+                "{variable} is not nullable, and is given null"
+            )));
+        }
+        // A collection gives its elements one type, which takes all the outputs of a call.
+        let given = match ty.element() {
+            Some(element)
+                if element.has_any() && self.symbolic.is_some() && given.holds_instance() =>
+            {
+                eval::detached(&given, &self.scope(instance))
+            }
+            _ => given,
+        };
         let mut value = eval::convert(&given, &ty)
             .map_err(|_| Invalid(format!("the value of {variable} does not fit its type")))?;
         if module.is_secret(variable) {

@@ -1,10 +1,11 @@
 //! The secrets of instances that cannot be told. They have no attributes to carry the mark, so the code that reads them tells.
 
+use super::CallKey;
 use super::evaluator::{Evaluator, Instance};
-use crate::model::Module;
+use super::references::Handle;
 use crate::model::{Symbol, SymbolKind, attributes};
 use crate::syntax::{Kind, Node};
-use std::collections::BTreeSet;
+use std::cell::RefCell;
 
 impl<'a> Evaluator<'a> {
     /// Whether a reference to a repeated block goes on to a sensitive attribute or output, at once or in the code around it.
@@ -69,50 +70,26 @@ impl<'a> Evaluator<'a> {
         is_secret
     }
 
+    /// Asks an instance that stands for each of them.
     fn find_secret(&self, instance: Instance, block: Symbol<'a>, name: &str) -> bool {
-        let value = match self.project.callee(self.module(instance), block) {
-            Some(callee) => match callee.output(name) {
-                Some(output)
-                    if callee.is_secret(output)
-                        || self.is_passed_a_secret(instance, block, callee, output) =>
-                {
-                    return true;
-                }
-                output => output.map(|output| self.value_of(self.generic(callee), output)),
-            },
-            None if attributes::is_sensitive(block, name) => return true,
-            None => self.argument(instance, block, name, &[]),
+        let expansion = self.expansion(instance, block);
+        let value = if block.kind == SymbolKind::Module {
+            let any = Handle {
+                instance,
+                symbol: block,
+                key: expansion
+                    .unknown
+                    .clone()
+                    .map_or(CallKey::Possible, CallKey::Unknown),
+                bindings: expansion.any.clone(),
+                whole: RefCell::default(),
+            };
+            Some(self.output(&any, name))
+        } else {
+            self.argument(instance, block, name, &expansion.any)
         };
-        value.is_some_and(|value| value.is_ok_and(|value| value.all_marks().sensitive))
-    }
-
-    /// Whether an output reads, itself or through locals, an input to which a call passes a secret.
-    fn is_passed_a_secret(
-        &self,
-        instance: Instance,
-        call: Symbol<'a>,
-        callee: &Module<'a>,
-        output: Symbol<'a>,
-    ) -> bool {
-        let (mut pending, mut seen) = (vec![output], BTreeSet::new());
-        while let Some(user) = pending.pop() {
-            for (used, _) in callee.references_in(user) {
-                match used.kind {
-                    SymbolKind::Local if seen.insert(*used) => pending.push(*used),
-                    SymbolKind::Variable
-                        if self
-                            .argument(instance, call, used.name, &[])
-                            .is_some_and(|value| {
-                                value.is_ok_and(|value| value.all_marks().sensitive)
-                            }) =>
-                    {
-                        return true;
-                    }
-                    _ => {}
-                }
-            }
-        }
-        false
+        attributes::is_sensitive(block, name)
+            || value.is_some_and(|value| value.is_ok_and(|value| value.all_marks().sensitive))
     }
 }
 

@@ -36,6 +36,18 @@ impl<'a> TestRun<'a> {
         self.block.blocks("variables").flat_map(Node::arguments)
     }
 
+    /// Those, and the ones of its file that it does not set again.
+    pub fn given_variables(self) -> impl Iterator<Item = Node<'a>> {
+        let shared = self
+            .block
+            .file()
+            .root()
+            .blocks("variables")
+            .flat_map(Node::arguments);
+        self.variables()
+            .chain(shared.filter(move |own| !self.sets(own.name())))
+    }
+
     pub fn sets(self, variable: &str) -> bool {
         self.variables().any(|argument| argument.name() == variable)
     }

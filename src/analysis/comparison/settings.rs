@@ -1,5 +1,6 @@
 //! Changes in how a deployment is run: its backend, the values that it needs, and all else that is no object.
 
+use crate::model::SymbolKind;
 use std::collections::BTreeSet;
 
 use super::deployments::{Pair, Side};
@@ -130,11 +131,11 @@ fn backend(
 ) -> Option<Change> {
     let (olds, news) = (state_settings(old), state_settings(new));
     let reason = "the backend changes, so the next plan may read another state";
-    if olds
-        .iter()
-        .map(|block| sorted_spelling(*block))
-        .ne(news.iter().map(|block| sorted_spelling(*block)))
-    {
+    let is_written_alike = |is_exact| {
+        let spell = |block: &Node<'_>| sorted_spelling(*block, is_exact);
+        olds.iter().map(spell).eq(news.iter().map(spell))
+    };
+    if !is_written_alike(false) {
         let at = news
             .first()
             .map(|block| block.heading())
@@ -149,10 +150,11 @@ fn backend(
         .iter()
         .flat_map(|block| free_variables(*block))
         .find(|root| matches!(root.name(), "var" | "local"))?;
-    let is_unchanged = affected::are_same(
-        old.blocks("locals").chain(old.blocks("variable")),
-        new.blocks("locals").chain(new.blocks("variable")),
-    );
+    let is_unchanged = is_written_alike(true)
+        && affected::are_same(
+            old.blocks("locals").chain(old.blocks("variable")),
+            new.blocks("locals").chain(new.blocks("variable")),
+        );
     let mut locals = new.blocks("locals").flat_map(Node::descendants);
     let reads_the_disk = locals
         .any(|code| reads_a_file(code) || code.kind() == Kind::Variable && code.name() == "path");
@@ -186,12 +188,19 @@ fn changed_backend_file(revisions: Revisions<'_, '_, '_>, root: Side<'_>) -> Opt
     None
 }
 
-/// The same for blocks whose arguments are only in another order.
-fn sorted_spelling(item: Node<'_>) -> String {
+/// The same for blocks whose arguments are only in another order. Unless it is exact, all locals and variables are alike.
+fn sorted_spelling(item: Node<'_>, is_exact: bool) -> String {
     if item.kind() != Kind::Block {
-        return item.spelling(&|_| None);
+        return item.spelling(&|code| {
+            let kind = Symbol::named_by(code)?.kind;
+            (!is_exact && matches!(kind, SymbolKind::Local | SymbolKind::Variable))
+                .then(String::new)
+        });
     }
-    let inner: BTreeSet<String> = item.items().map(sorted_spelling).collect();
+    let inner: BTreeSet<String> = item
+        .items()
+        .map(|own| sorted_spelling(own, is_exact))
+        .collect();
     format!(
         "{} {:?} {inner:?}",
         item.name(),

@@ -1,5 +1,6 @@
 //! Puts a change into words: its argument, its values, the code that left it open, and what would settle it.
 
+use crate::eval::Origin;
 use std::iter;
 
 use super::deployments::{ANY_CALLER, Pair};
@@ -119,7 +120,16 @@ fn is_ignored(object: &Object, argument: &str) -> bool {
 /// What a state holds may be a secret that only the provider knows of.
 fn is_hidden(value: &Value) -> bool {
     let marks = value.all_marks();
-    marks.sensitive || marks.origins().iter().any(|origin| origin.place == STATE)
+    let is_from_secret =
+        |origin: &Origin| origin.place == STATE || attributes::is_secret_name(&origin.subject);
+    marks.sensitive || marks.origins().iter().any(is_from_secret) || holds_named_secret(value)
+}
+
+/// Text such as JSON or a connection string may give a value to a name such as `password`.
+fn holds_named_secret(value: &Value) -> bool {
+    let before_last_value = value.as_str().and_then(|text| text.rsplit_once([':', '=']));
+    before_last_value.is_some_and(|(names, _)| attributes::is_secret_name(names))
+        || value.parts().any(holds_named_secret)
 }
 
 /// The keys of a sensitive map are part of the secret.

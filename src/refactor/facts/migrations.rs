@@ -3,6 +3,7 @@
 use crate::analysis::Sensitivity;
 use crate::analysis::reads::{Read, Reads};
 use crate::analysis::schema;
+use crate::eval::Cause;
 use crate::eval::Family;
 use crate::model;
 use crate::model::{
@@ -58,7 +59,25 @@ pub const FACTS: &[Fact] = &[
         name: "is_compared_with_null",
         parameters: &["block", "attribute"],
         answer: "Whether some code compares that attribute with `null`, also through locals and modules.",
-        ask: is_compared_with_null,
+        ask: |question| Some(reads(question)?.is_compared_with_null(question.cx).into()),
+    },
+    Fact {
+        name: "is_compared",
+        parameters: &["block", "attribute"],
+        answer: "Whether that attribute, or a part of it, reaches `==`, `!=` or `startswith`.",
+        ask: |question| Some(reads(question)?.is_compared(question.cx).into()),
+    },
+    Fact {
+        name: "is_used_as_number",
+        parameters: &["block", "attribute"],
+        answer: "Whether that attribute reaches arithmetic, or a function that takes a number.",
+        ask: |question| Some(reads(question)?.is_used_as_number(question.cx).into()),
+    },
+    Fact {
+        name: "may_wait_for_apply",
+        parameters: &["code"],
+        answer: "Whether the value may be unknown while the engine plans.",
+        ask: may_wait_for_apply,
     },
     Fact {
         name: "is_used_in",
@@ -163,10 +182,22 @@ fn is_read_whole<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> 
     Some(reads.of_field.iter().any(is_whole).into())
 }
 
-fn is_compared_with_null<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
+fn reads<'a>(question: &mut Question<'_, 'a>) -> Option<Reads<'a>> {
     let (cx, block) = (question.cx, Symbol::declared_by(question.code(0)?)?);
-    let reads = Reads::of(cx, cx.module, block, &[], &question.text(1)?).unwrap_or_default();
-    Some(reads.is_compared_with_null(cx).into())
+    Some(Reads::of(cx, cx.module, block, &[], &question.text(1)?).unwrap_or_default())
+}
+
+fn may_wait_for_apply<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
+    let (cx, code) = (question.cx, question.code(0)?);
+    let is_root =
+        cx.project.callers(cx.module).calls.is_empty() && !cx.project.has_unseen_caller(cx.module);
+    let value = cx.generic_value(code);
+    let may_wait = match value.cause() {
+        None => value.all_marks().is_late,
+        Some(Cause::NoValue(_) | Cause::Workspace) => !is_root,
+        Some(_) => true,
+    };
+    Some(may_wait.into())
 }
 
 fn is_used_in<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {

@@ -1412,3 +1412,200 @@ fn a_root_that_moves_may_leave_its_files_behind() {
     moved.git("mv old/main.tf new/main.tf");
     assert_ne!(moved.run("compare --base main").code, Some(SAME));
 }
+
+#[test]
+fn code_that_the_engine_cannot_load_is_not_the_same() {
+    let with = |body: &str| {
+        format!("locals {{ yes = true }}; resource 'terraform_data' 'r' {{; {body}; }}")
+    };
+    let (base, lifecycle) = (with(""), |setting: &str| {
+        with(&format!("lifecycle {{ {setting} }}"))
+    });
+    let beside = |code: &str| format!("{base}; {code}");
+    for (change, words) in [
+        (
+            lifecycle("prevent_destroy = !local.yes"),
+            "`prevent_destroy` would be computed",
+        ),
+        (
+            lifecycle("replace_triggered_by = [local.yes]"),
+            "`replace_triggered_by` would be computed",
+        ),
+        (
+            with("depends_on = concat([], [])"),
+            "`depends_on` would be computed",
+        ),
+        (
+            with("provisioner 'local-exec' {; when = destroy; command = local.yes; }"),
+            "destroy-time",
+        ),
+        (
+            beside("variable 'v' { default = local.yes }"),
+            "not be a constant",
+        ),
+        (
+            beside("variable 'version' { default = 1 }"),
+            "reserved name",
+        ),
+        (
+            beside("variable 'v' {; default = 1; descripton = 'x'; }"),
+            "`descripton`",
+        ),
+        (
+            beside("variable 'v' {; default = []; type = list(optional(string)); }"),
+            "type would not be valid",
+        ),
+        (
+            beside("variable 'v' {; default = 1; validation { condition = var.v > 0 }; }"),
+            "lack `error_message`",
+        ),
+        (beside("moved { from = terraform_data.x }"), "two addresses"),
+        (
+            beside("terraform {; required_providers {}; required_providers {}; }"),
+            "second required_providers",
+        ),
+        (
+            beside("check 'c' {; assert {; condition = local.yes.x; error_message = 'x'; }; }"),
+            "does not plan",
+        ),
+        (
+            lifecycle("; precondition {; condition = local.yes; error_message = 'a ${[1]}'; };"),
+            "does not plan",
+        ),
+    ] {
+        let run = compare(&[("main.tf", &base)], &[("main.tf", &change)], "");
+        assert!(
+            run.code != Some(SAME) && run.all().contains(words),
+            "{change}\n{}",
+            run.all()
+        );
+    }
+}
+
+#[test]
+fn a_call_that_no_longer_fits_its_module_is_not_the_same() {
+    let root = "provider 'null' { alias = 'x' }; module 'm' {; source = './m'; v = null; }";
+    let module = "variable 'v' {}; resource 'null_resource' 'a' {}";
+    for (path, code, words) in [
+        (
+            "m/main.tf",
+            "variable 'v' { nullable = false }; resource 'null_resource' 'a' {}",
+            "not nullable",
+        ),
+        (
+            "m/main.tf",
+            "variable 'v' {}; resource 'null_resource' 'a' { provider = null.x }",
+            "not pass the provider",
+        ),
+        (
+            "m/a_override.tf",
+            "variable 'w' { default = 1 }",
+            "no other file declares",
+        ),
+    ] {
+        let run = compare(
+            &[("main.tf", root), ("m/main.tf", module)],
+            &[(path, code)],
+            "",
+        );
+        assert!(
+            run.code != Some(SAME) && run.all().contains(words),
+            "{code}\n{}",
+            run.all()
+        );
+    }
+}
+
+#[test]
+fn a_read_that_newly_needs_an_entry_may_stop_the_plan() {
+    let pet = "resource 'random_pet' 'p' { count = var.on ? 1 : 0 }; ";
+    let reader = |code: &str| format!("resource 'terraform_data' 'r' {{ {code} }}");
+    let table = |rows: &str| {
+        format!(
+            "locals {{ t = {{ {rows} }} }}; {}",
+            reader("for_each = local.t[var.env]")
+        )
+    };
+    let hoisted = |code| {
+        format!(
+            "{pet}locals {{ id = random_pet.p[0].id }}; {}",
+            reader(code)
+        )
+    };
+    expect_blocks(
+        UNDECIDED,
+        &[
+            (
+                &(pet.to_owned() + &reader("input = var.on ? random_pet.p[0].id : ''")),
+                &hoisted("input = var.on ? local.id : ''"),
+                "may stop the plan",
+            ),
+            (
+                &table("dev = { a = 1 }, prod = { a = 1 }"),
+                &table("prod = { a = 1 }"),
+                "may stop the plan",
+            ),
+        ],
+    );
+    expect_blocks(
+        SAME,
+        &[(
+            &(pet.to_owned() + &reader("input = random_pet.p[0].id")),
+            &hoisted("input = local.id"),
+            "",
+        )],
+    );
+}
+
+#[test]
+fn an_instance_that_goes_through_a_function_may_get_another_type_or_mark() {
+    let port = "output 'port' { value = 80 }";
+    let calls = "module 'a' { source = './a' }; module 'b' { source = './b' }; ";
+    for (code, added) in [
+        (
+            "(true ? module.a : module.b).port",
+            "output 'host' { value = 'x' }",
+        ),
+        (
+            "tolist([module.a, module.b])[0].port",
+            "output 'host' { value = 'x' }",
+        ),
+        (
+            "one([module.b]).port",
+            "output 'key' {; value = 'x'; sensitive = true; }",
+        ),
+    ] {
+        let root = format!("{calls}resource 'terraform_data' 'r' {{ input = {code} }}");
+        let run = compare(
+            &[("main.tf", &root), ("a/main.tf", port), ("b/main.tf", port)],
+            &[("b/more.tf", added)],
+            "",
+        );
+        assert_eq!(run.code, Some(UNDECIDED), "{code}\n{}", run.all());
+    }
+}
+
+#[test]
+fn text_that_names_a_secret_is_not_shown() {
+    for code in [
+        "jsonencode({ password = 'hunter1' })",
+        "'Server=x Password=hunter1'",
+        "'u:${var.db_password}@h'",
+    ] {
+        let root = format!(
+            "variable 'db_password' {{}}; resource 'terraform_data' 'r' {{ input = {code} }}"
+        );
+        let values = "db_password = 'hunter1'";
+        let [new_root, new_values] = [&root, values].map(|text| text.replace("hunter1", "hunter2"));
+        let run = compare(
+            &[("main.tf", &root), ("terraform.tfvars", values)],
+            &[("main.tf", &new_root), ("terraform.tfvars", &new_values)],
+            "",
+        );
+        assert!(
+            run.code == Some(DIFFERS) && !run.all().contains("hunter"),
+            "{}",
+            run.all()
+        );
+    }
+}

@@ -1444,13 +1444,37 @@ fn a_call_that_gains_count_keeps_its_first_instance_whatever_is_edited() {
     let named = |more: &str| call("app", "./m", more);
     let module =
         "variable \"name\" {}\n".to_owned() + &block("this", "input = { name = var.name }");
-    for count in ["1", "length(timestamp())"] {
-        let change = named(&format!("count = {count}\nname = \"b-${{count.index}}\""));
+    // Of an unknown number of instances that differ, any may be the old one.
+    for (code, verdict) in [
+        (
+            "count = 1\nname = \"b-${count.index}\"",
+            "module.app>module.app[0]",
+        ),
+        (
+            "count = length(timestamp())\nname = \"b\"",
+            "module.app>module.app[0]",
+        ),
+        (
+            "count = length(timestamp())\nname = \"b-${count.index}\"",
+            "needs-decision",
+        ),
+    ] {
+        let found = verdicts_in(
+            &[("m/main.tf", &module), ("main.tf", &named("name = \"a\""))],
+            &[("main.tf", &named(code))],
+        );
+        assert_eq!(found, [verdict], "{code}");
+    }
+    for twin in [
+        call("primary", "./m", "name = \"a\""),
+        block("primary", "input = { name = \"a\" }"),
+    ] {
+        let change = named("count = 1\nname = \"replica\"") + &twin;
         let found = verdicts_in(
             &[("m/main.tf", &module), ("main.tf", &named("name = \"a\""))],
             &[("main.tf", &change)],
         );
-        assert_eq!(found, ["module.app>module.app[0]"], "{count}");
+        assert!(!found.concat().contains("module.app[0]"), "{found:?}");
     }
 }
 
@@ -1857,4 +1881,45 @@ fn a_shared_parent_or_part_of_a_word_rules_no_rival_out() {
             "for_each = { preprod = 1, live = 2 }; input = each.value",
         ),
     );
+}
+
+#[test]
+fn a_child_does_not_pass_to_a_parent_with_another_name() {
+    let service = |label: &str, name: &str| {
+        block(label, &format!("input = {{ name = \"{name}\" }}"))
+            + &block(
+                &format!("{label}_user"),
+                &format!("input = {{ name = \"admin\", db = terraform_data.{label}.id }}"),
+            )
+    };
+    assert_no_move(&service("a", "billing"), &service("b", "search"));
+}
+
+#[test]
+fn a_label_that_changes_with_a_value_names_another_object() {
+    let user = |stage| {
+        block(
+            &format!("{stage}_admin"),
+            &format!("input = {{ name = \"admin\", db = \"{stage}\" }}"),
+        )
+    };
+    assert_no_move(&user("staging"), &user("prod"));
+}
+
+#[test]
+fn a_reader_that_gets_another_user_does_not_keep_the_password() {
+    let login = |label, user| {
+        format!("resource \"random_password\" \"{label}\" {{ length = 16 }}\n")
+            + &block(
+                "login",
+                &format!("input = {{ user = \"{user}\", key = random_password.{label}.result }}"),
+            )
+    };
+    assert_no_move(&login("a", "alice"), &login("b", "bob"));
+}
+
+#[test]
+fn a_move_that_is_written_is_not_written_again() {
+    let change = block("a", "input = 1") + &moved("a", "a[0]") + &moved("a[0]", "a");
+    assert_no_move(&block("a", "count = 1; input = 1"), &change);
 }

@@ -1,7 +1,7 @@
 //! Turns down the pairs whose likeness says too little: they may be two different things that only look alike.
 
 use super::counted_lists::CountedLists;
-use super::namesakes::Namesakes;
+use super::namesakes::{self, Namesakes};
 use super::pairing::is_another_object;
 use super::pairing::{Leftovers, Likeness, Placed, reads};
 
@@ -57,12 +57,14 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
 
             Likeness::OnlyInstance => !self.differs_only_by_key(old, new),
             _ if runs_other_commands(self.revisions, old.object, new) => false,
+            _ if namesakes::follows_a_value(old.object, new) => false,
             _ if must_be_replaced(old.object, new) || has_other_provider(old.object, new) => false,
             _ if self.is_in_other_call(old, to) && self.calls_differ(&old.address, to) => false,
             Likeness::Name => {
                 let may_be_scoped = is_between_calls(&old.address, to)
                     || has_other_key(&old.address, to)
                     || old.object.folder != new.folder
+                    || new.kind != ObjectKind::Resource
                     || signature::has_only_prefix(new)
                     || signature::has_unknown_name(new) && new.address.has_known_keys()
                     || signature::has_written_namesake(self.revisions.new, new);

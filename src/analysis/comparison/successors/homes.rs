@@ -49,10 +49,7 @@ impl<'r, 'o, 'n> Homes<'r, 'o, 'n> {
     pub fn misplaces(&self, addresses: &(Address, Address), leftovers: &Leftovers<'_>) -> bool {
         let (from, to) = addresses;
         let is_whole = from.last_key().or(to.last_key()).is_none();
-        // A call that only gains or loses `count` is the same call, whatever is edited in it.
-        if only_switches_count(from, to)
-            || !is_whole && !from.0.last().is_some_and(|step| step.is_module())
-        {
+        if !is_whole && !from.0.last().is_some_and(|step| step.is_module()) {
             return false;
         }
         leftovers.lost.iter().any(|lost| {
@@ -60,6 +57,12 @@ impl<'r, 'o, 'n> Homes<'r, 'o, 'n> {
                 return false;
             };
             match leftovers.created_at(&moved) {
+                // A call that only gains or loses `count` is the same call, unless an object's name has gone elsewhere.
+                Some(new) if only_switches_count(from, to) => {
+                    signature::names_differ(lost.object, new)
+                        && identity(lost.object).is_some_and(|own| self.homes.contains(&own))
+                }
+                None if only_switches_count(from, to) => false,
                 Some(new) if self.is_other_instance(lost.object, new) => true,
                 Some(new) => {
                     lost.object.kind == ObjectKind::Resource && self.are_apart(lost.object, new)

@@ -9,6 +9,7 @@ mod elements;
 mod homes;
 mod key_code;
 mod namesakes;
+mod neighbours;
 mod pairing;
 mod parents;
 mod placement;
@@ -243,7 +244,8 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
             self.refuted.extend(movers.map(|(block, _)| block.clone()));
             let leftovers = view.leftovers();
             self.refuted.extend(
-                Review::new(self.revisions, &leftovers, &view.replay).refuted(&self.paired),
+                Review::new(self.revisions, &view.root, &leftovers, &view.replay)
+                    .refuted(&self.paired),
             );
         }
     }

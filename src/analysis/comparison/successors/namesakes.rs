@@ -1,5 +1,7 @@
 //! Values may pass from one block or key to the next. Where they may have, a more similar address outweighs them.
 
+use crate::analysis::comparison::arguments;
+use crate::eval::Value;
 use std::collections::BTreeSet;
 
 use super::counted_lists::CountedLists;
@@ -77,11 +79,31 @@ pub(super) fn share_word(old: &Address, new: &Address) -> bool {
         .count();
     let [old, new] = [old, new].map(|address| {
         let own = Address(address.0[..address.0.len() - shared.min(shortest - 1)].to_vec());
-        let words = last_word(&own)?.split(|letter: char| !letter.is_alphanumeric());
-        Some(BTreeSet::from_iter(words.map(str::to_lowercase)))
+        last_word(&own).map(words)
     });
     old.zip(new)
         .is_some_and(|(old, new)| old.is_subset(&new) || new.is_subset(&old))
+}
+
+/// Whether a value changes as the address does, such as `staging` to `prod`. The address then tells two things apart.
+pub(super) fn follows_a_value(old: &Object, new: &Object) -> bool {
+    let [before, after] = [old, new].map(|object| words(&object.address.to_string()));
+    let (gone, come) = (&before - &after, &after - &before);
+    let is_among = |value: &Option<Value>, own: &BTreeSet<String>| {
+        let text = value.as_ref().and_then(Value::as_str);
+        text.is_some_and(|text| !words(text).is_empty() && words(text).is_subset(own))
+    };
+    let mut differences = arguments::differences(old, new).into_iter();
+    differences
+        .any(|(_, difference)| is_among(&difference.old, &gone) && is_among(&difference.new, &come))
+}
+
+fn words(text: &str) -> BTreeSet<String> {
+    let words = text.split(|letter: char| !letter.is_alphanumeric());
+    words
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
 }
 
 fn find<'e>(entries: &'e [Entry], address: &Address) -> Option<&'e Entry> {

@@ -77,7 +77,8 @@ fn pair_up(
         };
         if found.is_empty() {
             let warnings = warnings::of(revisions, &leftovers, &replay);
-            let doubtful = Review::new(revisions, &leftovers, &replay).doubtful(&inferred);
+            let doubtful =
+                Review::new(revisions, &lister.pair.root, &leftovers, &replay).doubtful(&inferred);
             return Some(View {
                 root: lister.pair.root.clone(),
                 doubtful,
@@ -473,6 +474,16 @@ fn switched<'g, 'i>(
         if (group.len(), instances.len()) != (1, 1) && !(is_first_of_call && is_closest()) {
             continue;
         }
+        let has_closer_twin = || {
+            let mut others = news.iter().flat_map(|group| group.iter());
+            others.any(|other| {
+                signature::class(other.object) == signature::class(old.object)
+                    && distance(old, other) < distance(old, new)
+            })
+        };
+        if has_closer_twin() {
+            continue;
+        }
         let is_unchanged = || {
             arguments::differences(old.object, new.object)
                 .iter()
@@ -483,9 +494,7 @@ fn switched<'g, 'i>(
             (None, Some(InstanceKey::Index(0))) | (Some(InstanceKey::Index(0)), None) => {
                 new.address.clone()
             }
-            (None, Some(InstanceKey::AnyIndex))
-                if is_call || !reads(revisions.new, new.object, "count") =>
-            {
+            (None, Some(InstanceKey::AnyIndex)) if !reads(revisions.new, new.object, "count") => {
                 new.address.with_last_key(first)
             }
             (Some(InstanceKey::AnyIndex), None) if !reads(revisions.old, old.object, "count") => {

@@ -1,5 +1,8 @@
 //! Looks at the inferred moves again once no more can be found, when it shows what is left without a partner.
 
+use super::neighbours::Neighbours;
+use crate::analysis::comparison::arguments;
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::counted_lists::CountedLists;
@@ -24,13 +27,17 @@ pub(super) struct Review<'r, 'o, 'n, 'i> {
     leftovers: &'r Leftovers<'i>,
     readers: Readership<'r, 'o, 'n, 'i>,
     lists: CountedLists,
+    root: &'r str,
+    replay: &'r Replay,
+    neighbours: OnceCell<Neighbours>,
 }
 
 impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
     pub fn new(
         revisions: Revisions<'r, 'o, 'n>,
+        root: &'r str,
         leftovers: &'r Leftovers<'i>,
-        replay: &Replay,
+        replay: &'r Replay,
     ) -> Self {
         let moved = leftovers
             .kept
@@ -49,6 +56,9 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
             leftovers,
             readers: Readership::new(revisions, leftovers),
             lists: CountedLists::default(),
+            root,
+            replay,
+            neighbours: OnceCell::new(),
         }
     }
 
@@ -103,10 +113,17 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
         if only_switches_count(&old.address, &new.address) {
             return false;
         }
+        let neighbours = self
+            .neighbours
+            .get_or_init(|| Neighbours::of(self.revisions, self.root, self.leftovers, self.replay));
+        let has_name = signature::share_name(old, new);
+        let is_unchanged = arguments::differences(old, new).is_empty();
         has_other_parent(self.revisions, self.leftovers, old, new)
-            || !signature::share_name(old, new)
+            || !is_unchanged && neighbours.has_other_parent(old, new)
+            || !has_name
                 && !self.keeps_key(old, new)
-                && self.readers.has_other_readers(old, new)
+                && (self.readers.has_other_readers(old, new)
+                    || neighbours.has_other_readers(old, new))
     }
 
     /// Whether the new key is the element that was counted, or the block stays and keeps its key or only gains or loses `count`.

@@ -1,5 +1,6 @@
 //! Tests the moves of generated secrets. All passwords look alike, so only what reads one tells whose it is.
 
+use super::doubts::certainly_differ;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -126,7 +127,13 @@ fn difference_counts(
             }
         };
         if is_same {
-            counts.insert(new.address.clone(), arguments::differences(old, new).len());
+            // A reader that is given another user with the secret says nothing for the move.
+            let count = if certainly_differ(old, new) {
+                usize::MAX
+            } else {
+                arguments::differences(old, new).len()
+            };
+            counts.insert(new.address.clone(), count);
         }
     }
     counts

@@ -107,6 +107,25 @@ impl<'a> Walk<'_, 'a> {
             .identified_as(digester.finish())
     }
 
+    /// An assertion that does not hold is only a warning, but an error in it stops the plan.
+    pub(super) fn assertions(&mut self, place: &Place<'a>) {
+        let checks = place.module.blocks_in_force("check");
+        for assertion in checks.flat_map(|check| check.blocks("assert")) {
+            for argument in assertion.arguments() {
+                self.check_evaluates(place, argument, &Vec::new());
+            }
+        }
+    }
+
+    fn check_evaluates(&mut self, place: &Place<'a>, argument: Node<'a>, bindings: &Bindings<'a>) {
+        if let Err(Invalid(message)) =
+            self.evaluator
+                .evaluate(place.instance, argument.value(), bindings)
+        {
+            self.fail(place, argument.location(), message);
+        }
+    }
+
     pub(super) fn checks(
         &mut self,
         place: &Place<'a>,
@@ -124,6 +143,9 @@ impl<'a> Walk<'_, 'a> {
                 continue;
             };
             let at = argument.location();
+            if let Some(message) = block.argument("error_message") {
+                self.check_evaluates(place, message, bindings);
+            }
             match self
                 .evaluator
                 .evaluate(place.instance, argument.value(), bindings)

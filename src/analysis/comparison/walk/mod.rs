@@ -1,5 +1,6 @@
 //! Walks down from a root, and lists the affected objects.
 
+mod entries;
 mod lifecycle;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -78,6 +79,7 @@ impl<'a> Walk<'_, 'a> {
         if !self.is_for_pairing {
             self.providers(place);
             self.other_blocks(place);
+            self.assertions(place);
         }
         self.calling.pop();
     }
@@ -99,6 +101,7 @@ impl<'a> Walk<'_, 'a> {
         self.evaluator.refill_budget();
         match symbol.kind {
             SymbolKind::Variable | SymbolKind::Local | SymbolKind::Output => {
+                self.required_entries(&whole, &definitions);
                 self.named_value(&whole, symbol, &definitions)
             }
             // What a `check` reads only leads to a warning.
@@ -217,7 +220,13 @@ impl<'a> Walk<'_, 'a> {
             return;
         }
 
-        for member in expansion.members.iter().chain(&expansion.possible) {
+        self.required_entries(whole, whole.module.repeater(symbol).as_slice());
+        for (position, member) in expansion
+            .members
+            .iter()
+            .chain(&expansion.possible)
+            .enumerate()
+        {
             let mut place = Place {
                 address: whole.address.with_last_key(member.key.clone()),
                 ..whole.clone()
@@ -229,6 +238,9 @@ impl<'a> Walk<'_, 'a> {
                     &self.evaluator.scope(place.instance),
                 ));
                 place.existence.doubt = condition.cause().cloned().zip(repeater.clone());
+            }
+            if position == 0 && !self.is_for_pairing {
+                self.required_entries(&place, definitions);
             }
             match self.evaluator.enter(place.instance, symbol, member) {
                 Some(instance) => self.local_call(&place, symbol, member, instance, affected),

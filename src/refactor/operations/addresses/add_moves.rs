@@ -1,6 +1,7 @@
 //! `add_moves`: writes the `moved` blocks that a change by hand left out, and warns where objects would be
 //! lost and no move is certain. It does nothing without the base that `--base` names.
 
+use crate::model::Move;
 use std::collections::BTreeSet;
 
 use crate::analysis::comparison::successors::{Warning, WarningKind};
@@ -32,6 +33,20 @@ fn run<'a>(
         return Ok(());
     };
     if cx.module.declaration(symbol) != Some(block) {
+        return Ok(());
+    }
+    // A move that is written and has no effect is a fault of its own.
+    let written = Vec::from_iter(
+        cx.module
+            .blocks("moved")
+            .filter_map(Move::from_block)
+            .map(|own| (own.from, own.to)),
+    );
+    if missing
+        .moves
+        .iter()
+        .any(|own| own.rules_out(|own| written.contains(own)))
+    {
         return Ok(());
     }
     draft.at = block.heading();

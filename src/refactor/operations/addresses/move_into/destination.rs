@@ -87,20 +87,14 @@ impl<'n, 'a> Destination<'n, 'a> {
         names
     }
 
-    /// Refuses new variables and outputs that would break a present user of the module.
-    pub fn check_interface(
-        &self,
-        cx: &Context<'a>,
-
-        reads_values: bool,
-        gains_outputs: bool,
-    ) -> Result<(), Refusal> {
+    /// Refuses new code and outputs that would break a present user of the module.
+    pub fn check_interface(&self, cx: &Context<'a>, gains_outputs: bool) -> Result<(), Refusal> {
         let Some(Existing { module, .. }) = self.existing else {
             return Ok(());
         };
-        if reads_values && let Some(run) = cx.project.runs_of(module).first() {
+        if let Some(run) = cx.project.runs_of(module).first() {
             let reason = format!(
-                "a test runs {} by itself, with values that are not meant for the new code",
+                "a test runs {} by itself, and would then run the new code too",
                 self.folder
             );
             return Err(Refusal::new(

@@ -17,7 +17,6 @@ use self::moved_blocks::MovedBlocks;
 use super::checks;
 use crate::analysis::Context;
 use crate::change::{self, Draft, Refusal, RefusalCode, and_list, layout};
-use crate::model;
 use crate::model::{Address, Symbol, SymbolKind, path};
 use crate::refactor::parameter::{Parameter, ParameterKind};
 use crate::refactor::unread::check_mocks_hold;
@@ -122,13 +121,8 @@ fn move_into<'a>(
     let outputs = outputs::wire(&transfer, draft, &mut waits, &dropped)?;
     let providers = providers::wire(&transfer, draft)?;
     let awaited = waits.write(draft)?;
-    let reads_values = transfer
-        .blocks
-        .blocks()
-        .any(|block| model::free_variables(block).next().is_some());
-    transfer
-        .to
-        .check_interface(cx, reads_values, !outputs.is_empty())?;
+
+    transfer.to.check_interface(cx, !outputs.is_empty())?;
     for block in transfer.blocks.blocks() {
         transfer.redirect_source(draft, block);
     }

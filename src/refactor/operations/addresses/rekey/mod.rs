@@ -6,6 +6,7 @@
 mod body;
 mod choice;
 mod comprehension;
+mod copies;
 mod edits;
 mod group;
 mod plan;

@@ -123,16 +123,7 @@ impl<'a> Plan<'a> {
             .map(|(symbol, _)| symbol)
             .collect();
         let run = TestRun::around(at);
-        let of_file = run.into_iter().flat_map(|run| {
-            let shared = run
-                .block
-                .file()
-                .root()
-                .blocks("variables")
-                .flat_map(Node::arguments);
-            shared.filter(move |own| !run.sets(own.name()))
-        });
-        let mut given = run.into_iter().flat_map(TestRun::variables).chain(of_file);
+        let mut given = run.into_iter().flat_map(TestRun::given_variables);
         if let Some(null) = given.find(|own| {
             own.value().kind() == Kind::Null && read.iter().any(|symbol| symbol.name == own.name())
         }) {

@@ -1,5 +1,6 @@
 //! Every reference to a rekeyed block, rewritten so that it keeps its value, its order and its type.
 
+use super::copies;
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
@@ -182,6 +183,8 @@ impl<'a> Readers<'_, 'a> {
         }
         check_has_outputs(self.cx, self.plan.symbol, node)?;
         self.plan.check_copy_to(node)?;
+        copies::check_conversion_in_test(self.cx, &self.plan, node)?;
+        copies::check_files_stay(self.cx, &self.plan)?;
         let read = Read {
             plan: Rc::clone(&self.plan),
             block: node,

@@ -1,0 +1,176 @@
+//! What reads a block and what it reads, across modules. A neighbour is followed through its own move.
+
+use super::pairing::Placed;
+use super::signature;
+use crate::eval::Digest;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::pairing::Leftovers;
+use crate::analysis::comparison::Revisions;
+use crate::analysis::comparison::inventory::Object;
+use crate::analysis::comparison::replay::Replay;
+use crate::analysis::waits::Graph;
+use crate::model::{Address, Project, Step, Symbol, SymbolKind};
+
+/// Addresses without keys.
+type Blocks = BTreeSet<Address>;
+
+pub(super) struct Neighbours {
+    /// The nearest resources, data sources and remote calls that each block reads.
+    old: BTreeMap<Address, Blocks>,
+    new: BTreeMap<Address, Blocks>,
+    /// Where each old block ends up. One that goes has no entry.
+    successors: BTreeMap<Address, Blocks>,
+    /// The names of the objects that go and of those that come, by their blocks.
+    names: [BTreeMap<Address, BTreeSet<Digest>>; 2],
+}
+
+impl Neighbours {
+    pub fn of(
+        revisions: Revisions<'_, '_, '_>,
+        root: &str,
+        leftovers: &Leftovers<'_>,
+        replay: &Replay,
+    ) -> Self {
+        let (mut olds, mut news): (Vec<&Object>, Vec<&Object>) =
+            leftovers.kept.iter().copied().unzip();
+        olds.extend(leftovers.lost.iter().map(|lost| lost.object));
+        news.extend(leftovers.created.iter().map(|new| new.object));
+        let old = sources(revisions.old, revisions.old_folder(root), &olds);
+        let new = sources(revisions.new, root, &news);
+
+        let mut successors: BTreeMap<Address, Blocks> = BTreeMap::new();
+        for (was, is) in &leftovers.kept {
+            let own = successors.entry(was.address.without_keys()).or_default();
+            own.insert(is.address.without_keys());
+        }
+        if let Some(module) = revisions.new.module(root) {
+            let mut graph = Graph::new(revisions.new, module);
+            for block in old.keys().chain(old.values().flatten()) {
+                let moved = replay.final_address(block).without_keys();
+                if !successors.contains_key(block) && graph.find(&moved).is_some() {
+                    successors.insert(block.clone(), Blocks::from([moved]));
+                }
+            }
+        }
+        let names = [&leftovers.lost, &leftovers.created].map(|objects| names(objects));
+        Self {
+            old,
+            new,
+            successors,
+            names,
+        }
+    }
+
+    /// Whether the old block read something, and the new one reads another of that type in its place.
+    pub fn has_other_parent(&self, old: &Object, new: &Object) -> bool {
+        let blocks = (old.address.without_keys(), new.address.without_keys());
+        let (Some(before), Some(after)) = (self.old.get(&blocks.0), self.new.get(&blocks.1)) else {
+            return false;
+        };
+        let joined = after - &self.successors_of(before);
+        before.iter().any(|parent| {
+            let mut others = joined.iter().filter(|other| class(other) == class(parent));
+            match self.successors.get(parent) {
+                Some(now) => now.is_disjoint(after) && others.next().is_some(),
+                None => others.any(|other| self.have_other_names(parent, other)),
+            }
+        })
+    }
+
+    /// Whether a block that goes is plainly not one that comes.
+    fn have_other_names(&self, lost: &Address, created: &Address) -> bool {
+        let names = self.names[0].get(lost).zip(self.names[1].get(created));
+        names.is_some_and(|(before, after)| before.is_disjoint(after))
+    }
+
+    /// Whether something reads only the old block and something else only the new one, or a reader turns to another.
+    pub fn has_other_readers(&self, old: &Object, new: &Object) -> bool {
+        let (old, new) = (old.address.without_keys(), new.address.without_keys());
+        let (before, after) = (readers(&self.old, &old), readers(&self.new, &new));
+        let mut loses = false;
+        for reader in &before {
+            match self.successors.get(reader) {
+                Some(now) if !now.is_disjoint(&after) => {}
+                Some(now) if self.turns_to_another(reader, now, &old) => return true,
+                Some(_) => loses = true,
+                None => loses |= has_objects(reader),
+            }
+        }
+        let staying: Blocks = self.successors.values().flatten().cloned().collect();
+        let gained = &after - &self.successors_of(&before);
+        loses
+            && gained
+                .iter()
+                .any(|reader| has_objects(reader) || staying.contains(reader))
+    }
+
+    /// Whether a reader now reads a block of the same type as the one that it has lost.
+    fn turns_to_another(&self, reader: &Address, now: &Blocks, lost: &Address) -> bool {
+        let known = self.successors_of(&self.old[reader]);
+        let mut sources = now.iter().filter_map(|own| self.new.get(own)).flatten();
+        sources.any(|source| class(source) == class(lost) && !known.contains(source))
+    }
+
+    fn successors_of(&self, blocks: &Blocks) -> Blocks {
+        let found = blocks.iter().filter_map(|block| self.successors.get(block));
+        found.flatten().cloned().collect()
+    }
+}
+
+fn names(objects: &[Placed<'_>]) -> BTreeMap<Address, BTreeSet<Digest>> {
+    let mut names: BTreeMap<Address, BTreeSet<Digest>> = BTreeMap::new();
+    for Placed { object, .. } in objects {
+        if let Some(name) = signature::of_name(object) {
+            names
+                .entry(object.address.without_keys())
+                .or_default()
+                .insert(name);
+        }
+    }
+    names
+}
+
+/// For the blocks of some objects, the data sources, and the root's outputs.
+fn sources<'a>(
+    project: &'a Project<'a>,
+    root: &str,
+    objects: &[&Object],
+) -> BTreeMap<Address, Blocks> {
+    let Some(module) = project.module(root) else {
+        return BTreeMap::new();
+    };
+    let mut graph = Graph::new(project, module);
+    let mut blocks = Blocks::from_iter(graph.all_reads());
+    blocks.extend(objects.iter().map(|object| object.address.without_keys()));
+    let outputs = module.blocks("output").filter_map(Symbol::declared_by);
+    blocks.extend(outputs.map(|output| Address::of(output, None)));
+    blocks
+        .into_iter()
+        .map(|block| (block.clone(), graph.nearest_sources(&block)))
+        .collect()
+}
+
+/// Those that read a block or something in it. A call counts only if nothing listed inside it does.
+fn readers(sources: &BTreeMap<Address, Blocks>, block: &Address) -> Blocks {
+    let mut readers = Blocks::new();
+    for (reader, read) in sources {
+        if !reader.0.starts_with(&block.0)
+            && read.iter().any(|source| source.0.starts_with(&block.0))
+        {
+            readers.retain(|outer| !reader.0.starts_with(&outer.0));
+            readers.insert(reader.clone());
+        }
+    }
+    readers
+}
+
+fn class(block: &Address) -> Option<(SymbolKind, &str)> {
+    let symbol = block.0.last().and_then(Step::symbol)?;
+    Some((symbol.kind, symbol.ty))
+}
+
+/// An output or a data source that comes or goes may only have been renamed.
+fn has_objects(block: &Address) -> bool {
+    class(block).is_some_and(|(kind, _)| kind.has_state())
+}

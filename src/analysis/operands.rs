@@ -1,0 +1,126 @@
+//! Uses of an attribute that tell the resources which hold it apart: by what is known before apply, or by its digits.
+
+use super::flow::Search;
+use super::reads::{Reads, start};
+use super::templates::Rendering;
+use super::{Context, templates};
+use crate::model::Module;
+use crate::model::{Symbol, path};
+use crate::syntax::{BinaryOp, Expr};
+use crate::syntax::{Kind, Node};
+use rustc_hash::FxHashSet;
+
+impl<'a> Reads<'a> {
+    /// Whether the attribute's value is compared with `null` anywhere on its way.
+    pub fn is_compared_with_null(&self, cx: &Context<'a>) -> bool {
+        self.reaches(cx, &|module, user| {
+            is_equality(user)
+                && user.children().any(|side| {
+                    side.unwrapped().kind() == Kind::Null
+                        || cx.generic_value_in(module, side).is_null()
+                })
+        })
+    }
+
+    /// Whether it is tested in a way that the engine may answer from the start of an unknown string.
+    pub fn is_compared(&self, cx: &Context<'a>) -> bool {
+        self.reaches(cx, &|_, user| {
+            is_equality(user) || user.kind() == Kind::Call && user.name() == "startswith"
+        })
+    }
+
+    pub fn is_used_as_number(&self, cx: &Context<'a>) -> bool {
+        self.reaches(cx, &|_, user| match user.kind() {
+            Kind::Binary => !is_equality(user),
+            Kind::Call if user.name() == "format" => user.child(1).is_some_and(|pattern| {
+                pattern
+                    .text()
+                    .replace(|letter: char| letter.is_ascii_digit(), "")
+                    .contains("%d")
+            }),
+            Kind::Call => matches!(
+                user.name(),
+                "tonumber" | "parseint" | "abs" | "min" | "max" | "floor" | "ceil"
+            ),
+            _ => false,
+        })
+    }
+
+    /// Whether some operation takes the value, also in a template or after a resource has given it back.
+    fn reaches(
+        &self,
+        cx: &Context<'a>,
+        is_wanted: &dyn Fn(&'a Module<'a>, Node<'a>) -> bool,
+    ) -> bool {
+        let (mut pending, mut seen) = (self.possible.clone(), FxHashSet::default());
+        let holder_of = |code: Node<'_>| cx.project.module(path::folder(code.file().path()));
+        while let Some(value) = pending.pop() {
+            let Some(module) = holder_of(value).filter(|_| seen.insert(value)) else {
+                continue;
+            };
+            let uses = Search::new("", vec![start(module, value, &[])]).run(cx);
+            for user in uses.all_code().filter_map(Node::consumer) {
+                match user.kind() {
+                    _ if is_wanted(holder_of(user).unwrap_or(module), user) => {
+                        return true;
+                    }
+                    Kind::Call if matches!(user.name(), "one" | "element") => pending.push(user),
+                    _ => {}
+                }
+            }
+            pending.extend(value.next_step());
+            let calls = uses
+                .all_code()
+                .flat_map(Node::ancestors)
+                .filter(|outer| outer.kind() == Kind::Call && outer.name() == "templatefile");
+            for call in calls {
+                let has_test = |rendering: &Rendering<'a>| {
+                    rendering.file.root().descendants().any(|code| {
+                        is_wanted(module, code)
+                            && takes_variable(code, call, &uses.all_code().collect::<Vec<_>>())
+                    })
+                };
+                if templates::renderings(cx, module, call).rules_out(|all| all.iter().any(has_test))
+                {
+                    return true;
+                }
+            }
+            // These resources give their arguments back.
+            for holder in uses.all_code().filter_map(Symbol::user_of) {
+                if matches!(holder.ty, "null_resource" | "terraform_data") {
+                    let reads = module
+                        .own_references(holder)
+                        .iter()
+                        .filter_map(|read| read.node.next_step());
+                    pending.extend(reads.filter(|step| step.step_name().as_deref() != Some("id")));
+                }
+            }
+        }
+        false
+    }
+}
+
+fn is_equality(code: Node<'_>) -> bool {
+    matches!(
+        code.expr(),
+        Expr::Binary {
+            op: BinaryOp::Equal | BinaryOp::NotEqual,
+            ..
+        }
+    )
+}
+
+/// Whether some code of a template may read the variable that a call gives one of some values to.
+fn takes_variable(code: Node<'_>, call: Node<'_>, values: &[Node<'_>]) -> bool {
+    let Some(variables) = call.child(2).filter(|given| given.kind() == Kind::Object) else {
+        return true;
+    };
+    let mut names = code
+        .descendants()
+        .filter(|name| name.kind() == Kind::Variable);
+    names.any(|name| {
+        variables
+            .entry(name.name())
+            .is_none_or(|entry| values.iter().any(|value| entry.encloses(*value)))
+    })
+}
