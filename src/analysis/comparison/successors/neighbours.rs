@@ -87,7 +87,14 @@ impl Neighbours {
     /// Whether something reads only the old block and something else only the new one, or a reader turns to another.
     pub fn has_other_readers(&self, old: &Object, new: &Object) -> bool {
         let (old, new) = (old.address.without_keys(), new.address.without_keys());
-        let (before, after) = (readers(&self.old, &old), readers(&self.new, &new));
+        let (mut before, mut after) = (readers(&self.old, &old), readers(&self.new, &new));
+        // A reference to a name that its revision lacks belongs to a rename that is half done.
+        if !self.new.contains_key(&old) {
+            after.extend(readers(&self.new, &old));
+        }
+        if !self.old.contains_key(&new) {
+            before.extend(readers(&self.old, &new));
+        }
         let mut loses = false;
         for reader in &before {
             match self.successors.get(reader) {
@@ -121,7 +128,9 @@ impl Neighbours {
 fn names(objects: &[Placed<'_>]) -> BTreeMap<Address, BTreeSet<Digest>> {
     let mut names: BTreeMap<Address, BTreeSet<Digest>> = BTreeMap::new();
     for Placed { object, .. } in objects {
-        if let Some(name) = signature::of_name(object) {
+        if let Some(name) = signature::of_name(object)
+            && !signature::has_unknown_name(object)
+        {
             names
                 .entry(object.address.without_keys())
                 .or_default()
