@@ -46,8 +46,8 @@ rule "retype" {
     error_message = "code compares the id with null to wait for it, and the engine knows that a terraform_data's is not null"
   }
   require {
-    condition     = !is_used_as_number(this, "id")
-    error_message = "code uses the id as a number, and that of a new terraform_data is a UUID"
+    condition     = !may_need_digits(this, "id")
+    error_message = "code may need the id to be a number, and that of a new terraform_data is a UUID"
   }
 
   also "not-a-block" {

@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 impl<'a> Reads<'a> {
     /// Whether the attribute's value is compared with `null` anywhere on its way.
     pub fn is_compared_with_null(&self, cx: &Context<'a>) -> bool {
-        self.reaches(cx, &|module, user| {
+        self.reaches(cx, &|module, user, _| {
             is_equality(user)
                 && user.children().any(|side| {
                     side.unwrapped().kind() == Kind::Null
@@ -24,25 +24,15 @@ impl<'a> Reads<'a> {
 
     /// Whether it is tested in a way that the engine may answer from the start of an unknown string.
     pub fn is_compared(&self, cx: &Context<'a>) -> bool {
-        self.reaches(cx, &|_, user| {
+        self.reaches(cx, &|_, user, _| {
             is_equality(user) || user.kind() == Kind::Call && user.name() == "startswith"
         })
     }
 
-    pub fn is_used_as_number(&self, cx: &Context<'a>) -> bool {
-        self.reaches(cx, &|_, user| match user.kind() {
-            Kind::Binary => !is_equality(user),
-            Kind::Call if user.name() == "format" => user.child(1).is_some_and(|pattern| {
-                pattern
-                    .text()
-                    .replace(|letter: char| letter.is_ascii_digit(), "")
-                    .contains("%d")
-            }),
-            Kind::Call => matches!(
-                user.name(),
-                "tonumber" | "parseint" | "abs" | "min" | "max" | "floor" | "ceil"
-            ),
-            _ => false,
+    /// Whether it is taken for a number, or has to meet a condition that may hold only for digits.
+    pub fn may_need_digits(&self, cx: &Context<'a>) -> bool {
+        self.reaches(cx, &|module, user, value| {
+            takes_number(user) || !is_equality(user) && is_checked(cx, module, value)
         })
     }
 
@@ -50,7 +40,7 @@ impl<'a> Reads<'a> {
     fn reaches(
         &self,
         cx: &Context<'a>,
-        is_wanted: &dyn Fn(&'a Module<'a>, Node<'a>) -> bool,
+        is_wanted: &dyn Fn(&'a Module<'a>, Node<'a>, Node<'a>) -> bool,
     ) -> bool {
         let (mut pending, mut seen) = (self.possible.clone(), FxHashSet::default());
         let holder_of = |code: Node<'_>| cx.project.module(path::folder(code.file().path()));
@@ -59,9 +49,12 @@ impl<'a> Reads<'a> {
                 continue;
             };
             let uses = Search::new("", vec![start(module, value, &[])]).run(cx);
-            for user in uses.all_code().filter_map(Node::consumer) {
+            for operand in uses.all_code().chain([value]) {
+                let Some(user) = operand.consumer().or(operand.parent()) else {
+                    continue;
+                };
                 match user.kind() {
-                    _ if is_wanted(holder_of(user).unwrap_or(module), user) => {
+                    _ if is_wanted(holder_of(user).unwrap_or(module), user, operand) => {
                         return true;
                     }
                     Kind::Call if matches!(user.name(), "one" | "element") => pending.push(user),
@@ -76,7 +69,7 @@ impl<'a> Reads<'a> {
             for call in calls {
                 let has_test = |rendering: &Rendering<'a>| {
                     rendering.file.root().descendants().any(|code| {
-                        is_wanted(module, code)
+                        is_wanted(module, code, code)
                             && takes_variable(code, call, &uses.all_code().collect::<Vec<_>>())
                     })
                 };
@@ -98,6 +91,39 @@ impl<'a> Reads<'a> {
         }
         false
     }
+}
+
+fn takes_number(user: Node<'_>) -> bool {
+    match user.kind() {
+        Kind::Binary => !is_equality(user),
+        Kind::Call if user.name() == "format" => user.child(1).is_some_and(|pattern| {
+            pattern
+                .text()
+                .replace(|letter: char| letter.is_ascii_digit(), "")
+                .contains("%d")
+        }),
+        Kind::Call => matches!(
+            user.name(),
+            "tonumber" | "parseint" | "abs" | "min" | "max" | "floor" | "ceil"
+        ),
+        _ => false,
+    }
+}
+
+/// Whether a value is in a condition, or goes to an input that is validated or holds a number.
+fn is_checked<'a>(cx: &Context<'a>, module: &'a Module<'a>, value: Node<'a>) -> bool {
+    let Some(argument) = value.enclosing(Kind::Argument) else {
+        return false;
+    };
+    let callee = Symbol::user_of(value).and_then(|call| cx.project.callee(module, call));
+    let input = callee.and_then(|callee| callee.declaration(callee.variable(argument.name())?));
+    let is_strict = |input: Node<'_>| {
+        input.blocks("validation").next().is_some()
+            || input
+                .get("type")
+                .is_some_and(|ty| ty.text().contains("number"))
+    };
+    matches!(argument.name(), "condition" | "min" | "max") || input.is_some_and(is_strict)
 }
 
 fn is_equality(code: Node<'_>) -> bool {

@@ -2,10 +2,13 @@
 
 use super::defects::Defect;
 use crate::eval;
+use crate::model::provider_of_function;
 use crate::model::{
     META_ARGUMENTS, Module, Move, Symbol, SymbolKind, free_variables, is_override, runs_on_destroy,
 };
+use crate::syntax::SourceFile;
 use crate::syntax::{Kind, Node};
+use std::sync::Arc;
 
 /// The blocks that the language itself defines, with what each may hold.
 const ITEMS: [(&str, &[&str]); 8] = [
@@ -70,11 +73,13 @@ pub(super) fn of(module: &Module<'_>) -> Vec<Defect> {
                         "a moved block would not name two addresses",
                     ));
                 }
+                "removed" => defects.extend(still_declared(module, block)),
                 "resource" => defects.extend(destroy_time_reference(block)),
                 _ => {}
             }
             defects.extend(computed_setting(block));
         }
+        defects.extend(undeclared_provider(module, file));
     }
     for (symbol, declaration) in module.declarations() {
         let mut definitions = module.definitions(symbol).iter();
@@ -131,6 +136,40 @@ fn check_items(block: Node<'_>, defects: &mut Vec<Defect>) {
             format!("a {} block would lack `{name}`", block.name()),
         ));
     }
+}
+
+fn still_declared(module: &Module<'_>, removed: Node<'_>) -> Option<Defect> {
+    let symbol = Symbol::named_by(removed.get("from")?)?;
+    module.declaration(symbol)?;
+    Some(Defect::at(
+        removed,
+        format!("a removed block would name {symbol}, which is declared"),
+    ))
+}
+
+fn undeclared_provider(module: &Module<'_>, file: &Arc<SourceFile>) -> Option<Defect> {
+    if !file.text().contains("provider::") {
+        return None;
+    }
+    for call in file
+        .root()
+        .descendants()
+        .filter(|code| code.kind() == Kind::Call)
+    {
+        if let Some(provider) = provider_of_function(call.name())
+            && module
+                .provider_requirements()
+                .all(|entry| entry.name() != provider)
+        {
+            return Some(Defect::at(
+                call,
+                format!(
+                    "a function of {provider} would be called in a module that does not require it"
+                ),
+            ));
+        }
+    }
+    None
 }
 
 fn variable_fault(block: Node<'_>) -> Option<Defect> {

@@ -80,7 +80,8 @@ impl<'a> ExpressionEvaluator<'a, '_> {
         let shape = match &branches {
             // A sensitive null gets no type from the other branch.
             [null, _] | [_, null] if is_bare_null(null) && null.marks.sensitive => Shape::default(),
-            [null, other] | [other, null] if is_bare_null(null) => Shape::of(other),
+            [null, other] if is_bare_null(null) => shape_beside_null(no, other),
+            [other, null] if is_bare_null(null) => shape_beside_null(yes, other),
             [first, second] => Shape::common([
                 shared_shape(&branches),
                 shape_beside(first, once_failed(no, second)),
@@ -235,6 +236,11 @@ fn convert_whether_or_not(chosen: &Value, other: &Value, skipped: Node<'_>) -> C
         (Err(_), _) => Shape::default(),
     };
     Ok(Inputs::of([chosen]).unknown(cause.for_type(), shape))
+}
+
+/// A null takes the type of the other branch, unless that fails.
+fn shape_beside_null(branch: Node<'_>, value: &Value) -> Shape {
+    Shape::common([Shape::of(value), Shape::of(&once_failed(branch, value))])
 }
 
 fn shape_beside(chosen: &Value, failed: Value) -> Shape {

@@ -1,5 +1,6 @@
 //! Gives each unknown that an expression makes its term, where the scope asks for that.
 
+use super::Cause;
 use super::unknown::Shape;
 use std::collections::BTreeMap;
 
@@ -31,7 +32,7 @@ impl<'a> ExpressionEvaluator<'a, '_> {
         let mut result = self.plain_value(node);
         if let Ok(value) = &result
             && value.holds_instance()
-            && Self::may_alter_instances(node)
+            && Self::may_alter_instances(node, value)
         {
             result = Ok(without_instances(value));
         }
@@ -59,12 +60,17 @@ impl<'a> ExpressionEvaluator<'a, '_> {
     }
 
     /// Whether an operation may give instances a common type, or spread a mark in one over all of it.
-    fn may_alter_instances(node: Node<'a>) -> bool {
+    fn may_alter_instances(node: Node<'a>, result: &Value) -> bool {
         match node.expr() {
-            Expr::Conditional { yes, no, .. } => [yes, no].iter().all(|branch| {
-                let branch = branch.unwrapped();
-                branch.kind() != Kind::Null && !matches!(branch.code().as_ref(), "[]" | "{}")
-            }),
+            Expr::Conditional { yes, no, .. } => {
+                [yes, no]
+                    .iter()
+                    .all(|branch| branch.unwrapped().kind() != Kind::Null)
+                    && !(have_one_schema(result)
+                        && [yes, no]
+                            .iter()
+                            .any(|branch| matches!(branch.code().as_ref(), "[]" | "{}")))
+            }
             Expr::Call { .. } => !matches!(
                 node.name(),
                 "concat" | "element" | "flatten" | "merge" | "try" | "values"
@@ -339,6 +345,12 @@ pub fn entry_with_term(
         .digest(digest_of(key, scope))
         .finish();
     entry.identified_as(digest)
+}
+
+/// Whether a collection has one instance at most, or those of a resource whose type no value changes.
+fn have_one_schema(instances: &Value) -> bool {
+    let has_fixed_type = |part: &Value| matches!(part.cause(), Some(Cause::Apply(block)) if !block.starts_with("module.") && !block.starts_with("terraform_data."));
+    instances.parts().count() <= 1 || instances.parts().all(has_fixed_type)
 }
 
 fn without_instances(value: &Value) -> Value {

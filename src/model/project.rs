@@ -187,7 +187,7 @@ impl<'a> Project<'a> {
     }
 
     /// The module that a `source` names, if it is a local path that no variable has a say in.
-    pub(super) fn module_at(&self, caller: &Module<'a>, source: Node<'a>) -> Option<&Module<'a>> {
+    pub fn module_at(&self, caller: &Module<'a>, source: Node<'a>) -> Option<&Module<'a>> {
         let written = source
             .string()
             .unwrap_or_else(|| spelling::only(caller.spellings(source)).into());

@@ -51,11 +51,14 @@ impl<'a> Reference<'a> {
         } else {
             node
         };
-        let start = holder.span().start + holder.text().rfind(word).unwrap_or(0);
+        let name = escaped_word(holder, word).unwrap_or_else(|| {
+            let start = holder.span().start + holder.text().rfind(word).unwrap_or(0);
+            Span::new(start, holder.span().end.min(start + word.len()))
+        });
         Self {
             folder,
             node,
-            name: Span::new(start, holder.span().end.min(start + word.len())),
+            name,
             usage,
         }
     }
@@ -309,4 +312,15 @@ pub(super) fn by_import_target<'a>(module: &Module<'a>) -> ByImportTarget<'a> {
         list.sort_by_key(|(_, reference)| (reference.node.file().path(), reference.node.span()));
     }
     reads
+}
+
+/// Where JSON writes a word with escapes.
+fn escaped_word(holder: Node<'_>, word: &str) -> Option<Span> {
+    if !holder.file().is_json() {
+        return None;
+    }
+    let written = holder.descendants().rfind(|own| own.name() == word)?;
+    let quotes = usize::from(written.text().starts_with('"'));
+    let inside = Span::new(written.span().start + quotes, written.span().end - quotes);
+    written.text().contains('\\').then_some(inside)
 }

@@ -290,6 +290,11 @@ impl<'a> Node<'a> {
     /// a variable or a bare key. Empty for other nodes.
     pub fn name(self) -> &'a str {
         match self.kind() {
+            Kind::Name | Kind::Label | Kind::Variable
+                if let Some(name) = self.file().escaped_name(self.span().start) =>
+            {
+                name
+            }
             Kind::Name | Kind::Label | Kind::Variable => self.text().trim_matches('"'),
             // `core::try` is `try`.
             Kind::Call => self

@@ -1,5 +1,8 @@
 //! A file's text with its tree, and places in it.
 
+use std::collections::BTreeMap;
+
+use super::literal::unescape_json;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -106,6 +109,8 @@ pub struct SourceFile {
     pub(super) nodes: Box<[NodeData]>,
     error: Option<SyntaxError>,
     line_starts: OnceLock<Vec<usize>>,
+    /// The names that JSON writes with escapes, by their start.
+    escaped_names: OnceLock<BTreeMap<usize, String>>,
 }
 
 impl SourceFile {
@@ -205,6 +210,7 @@ impl SourceFile {
             nodes,
             error,
             line_starts: OnceLock::new(),
+            escaped_names: OnceLock::new(),
         })
     }
 
@@ -286,8 +292,33 @@ impl SourceFile {
         if matches!(self.content, Content::Missing | Content::Encrypted) {
             return Some(Span::at(0));
         }
-        let found = salvage::mention(&self.text[part.range()], name)?;
+        let text = &self.text[part.range()];
+        let escaped = || {
+            let start = text.find("\\u").filter(|_| self.is_json())?;
+            salvage::mention(&unescape_json(text), name).and(Some(Span::at(start)))
+        };
+        let found = salvage::mention(text, name).or_else(escaped)?;
         Some(Span::new(part.start + found.start, part.start + found.end))
+    }
+
+    pub(super) fn escaped_name(&self, start: usize) -> Option<&str> {
+        if !self.is_json() {
+            return None;
+        }
+        let names = self.escaped_names.get_or_init(|| {
+            let mut names = BTreeMap::new();
+            for node in &self.nodes {
+                let span = Span::new(node.start as usize, node.end as usize);
+                let text = self.text[span.range()].trim_matches('"');
+                if matches!(node.kind, Kind::Name | Kind::Label | Kind::Variable)
+                    && text.contains('\\')
+                {
+                    names.insert(span.start, unescape_json(text).into_owned());
+                }
+            }
+            names
+        });
+        names.get(&start).map(String::as_str)
     }
 
     fn line_starts(&self) -> &[usize] {

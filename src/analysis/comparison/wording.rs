@@ -36,7 +36,11 @@ pub(super) fn update(old: &Object, new: &Object, name: &str, difference: &Differ
         || [&difference.old, &difference.new]
             .into_iter()
             .flatten()
-            .any(is_hidden);
+            .any(is_hidden)
+        || [old, new]
+            .iter()
+            .filter_map(|object| object.settings.get(name))
+            .any(|setting| lies_beside_secret_name(&setting.value, &difference.path));
     if !is_secret {
         (change.old_value, change.new_value) = shown_values(difference);
     }
@@ -129,7 +133,29 @@ fn is_hidden(value: &Value) -> bool {
 fn holds_named_secret(value: &Value) -> bool {
     let before_last_value = value.as_str().and_then(|text| text.rsplit_once([':', '=']));
     before_last_value.is_some_and(|(names, _)| attributes::is_secret_name(names))
+        || has_secret_name(value)
         || value.parts().any(holds_named_secret)
+}
+
+/// Such as `{ name = "DB_PASSWORD", value = "..." }` in a list of environment variables.
+fn has_secret_name(pair: &Value) -> bool {
+    let mut entries = pair.entries().into_iter().flatten();
+    entries.any(|(key, name)| {
+        matches!(key.to_lowercase().as_str(), "name" | "key")
+            && name.as_str().is_some_and(attributes::is_secret_name)
+    })
+}
+
+fn lies_beside_secret_name(value: &Value, path: &[PathStep]) -> bool {
+    let inner = match path.first() {
+        Some(PathStep::Key(key)) if key.eq_ignore_ascii_case("value") && has_secret_name(value) => {
+            return true;
+        }
+        Some(PathStep::Key(key)) => value.entries().and_then(|entries| entries.get(key)),
+        Some(PathStep::Index(index)) => value.items().and_then(|items| items.get(*index)),
+        None => None,
+    };
+    inner.is_some_and(|inner| lies_beside_secret_name(inner, &path[1..]))
 }
 
 /// The keys of a sensitive map are part of the secret.

@@ -68,10 +68,10 @@ pub const FACTS: &[Fact] = &[
         ask: |question| Some(reads(question)?.is_compared(question.cx).into()),
     },
     Fact {
-        name: "is_used_as_number",
+        name: "may_need_digits",
         parameters: &["block", "attribute"],
-        answer: "Whether that attribute reaches arithmetic, or a function that takes a number.",
-        ask: |question| Some(reads(question)?.is_used_as_number(question.cx).into()),
+        answer: "Whether that attribute reaches arithmetic, something that takes a number, or a condition.",
+        ask: |question| Some(reads(question)?.may_need_digits(question.cx).into()),
     },
     Fact {
         name: "may_wait_for_apply",

@@ -7,6 +7,7 @@ mod missing_moves;
 mod positions;
 mod posting;
 mod proved;
+mod revisions;
 mod service;
 
 /// A counted resource whose fix is one range.

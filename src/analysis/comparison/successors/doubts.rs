@@ -134,6 +134,30 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         {
             return true;
         }
+        let ours = innermost_repeated(&old.address, shared, &self.leftovers.lost);
+        let theirs = innermost_repeated(&new.address, shared, &self.leftovers.created);
+
+        if let Some(((before, old_holder), (after, new_holder))) = ours.zip(theirs) {
+            match (before, after) {
+                (InstanceKey::Index(index), InstanceKey::Key(key)) => {
+                    let elements = self.old_lists.elements(
+                        self.revisions.old,
+                        old_holder.unwrap_or(old.object),
+                        *index,
+                    );
+                    return !elements::goes_with_key(&elements, key, new);
+                }
+                (InstanceKey::Key(key), InstanceKey::Index(index)) => {
+                    let elements = self.new_lists.elements(
+                        self.revisions.new,
+                        new_holder.unwrap_or(new),
+                        *index,
+                    );
+                    return !elements::goes_with_key(&elements, key, old.object);
+                }
+                _ => {}
+            }
+        }
         match (old.address.last_key(), new.address.last_key()) {
             (Some(InstanceKey::Key(before)), Some(InstanceKey::Key(after))) => {
                 before != after
@@ -150,16 +174,6 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                     && !before.is_empty()
                     && !after.is_empty()
                     && before != after
-            }
-            (Some(InstanceKey::Index(index)), Some(InstanceKey::Key(key))) => {
-                let counted = self
-                    .old_lists
-                    .elements(self.revisions.old, old.object, *index);
-                !elements::goes_with_key(&counted, key, new)
-            }
-            (Some(InstanceKey::Key(key)), Some(InstanceKey::Index(index))) => {
-                let counted = self.new_lists.elements(self.revisions.new, new, *index);
-                !elements::goes_with_key(&counted, key, old.object)
             }
             _ => false,
         }
@@ -340,6 +354,20 @@ fn provisioner_text<'a>(project: &'a Project<'a>, object: &Object) -> Vec<&'a st
 fn repeater_text<'a>(project: &'a Project<'a>, object: &Object) -> Option<&'a str> {
     let module = project.module(&object.folder)?;
     Some(module.repeater(module.resolve(object.symbol())?)?.text())
+}
+
+/// The last key of an address after some steps, with the object that has it if that is among some.
+fn innermost_repeated<'a, 'i>(
+    address: &'a Address,
+    skipped: usize,
+    objects: &[Placed<'i>],
+) -> Option<(&'a InstanceKey, Option<&'i Object>)> {
+    let depth = (skipped..address.0.len()).rfind(|depth| address.0[*depth].key.is_some())?;
+    let found = objects.binary_search_by(|own| own.address.0[..].cmp(&address.0[..=depth]));
+    Some((
+        address.0[depth].key.as_ref()?,
+        found.ok().map(|at| objects[at].object),
+    ))
 }
 
 fn innermost_key(steps: &[Step]) -> Option<&InstanceKey> {

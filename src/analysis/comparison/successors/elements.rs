@@ -1,19 +1,20 @@
 //! Tells whether an instance with a key stands for an element of a counted list.
 
+use super::namesakes::words;
 use super::secrets::is_generated;
 use crate::analysis::comparison::inventory::Object;
 use crate::eval::Value;
 
 pub(super) fn goes_with_key(elements: &[Vec<String>], key: &str, keyed: &Object) -> bool {
+    // A word that the argument's own code spells out is there for any key.
     let shows = |text: &str| {
-        keyed
-            .settings
-            .values()
-            .any(|setting| has_text(&setting.value, text))
+        keyed.settings.values().any(|setting| {
+            let code = &setting.at.file.text()[setting.at.span.range()];
+            has_text(&setting.value, text) && (words(text).is_empty() || !has_words(code, text))
+        })
     };
     // The key of a password is all that tells whose it is.
-    let is_in_key =
-        |text: &String| text == key || !is_generated(keyed) && key.contains(text.as_str());
+    let is_in_key = |text: &String| text == key || !is_generated(keyed) && has_words(key, text);
     let fits = |texts: &Vec<String>| {
         texts.iter().any(|text| text == key)
             || texts.iter().all(|text| is_in_key(text) || shows(text))
@@ -21,8 +22,12 @@ pub(super) fn goes_with_key(elements: &[Vec<String>], key: &str, keyed: &Object)
     elements.iter().all(fits) || shows(key) && elements.iter().flatten().any(is_in_key)
 }
 
+fn has_words(whole: &str, part: &str) -> bool {
+    words(part).is_subset(&words(whole))
+}
+
 fn has_text(value: &Value, text: &str) -> bool {
     let mut pieces = value.pieces().into_iter();
-    pieces.any(|piece| piece.to_text().is_some_and(|own| own.contains(text)))
+    pieces.any(|piece| piece.to_text().is_some_and(|own| has_words(&own, text)))
         || value.parts().any(|part| has_text(part, text))
 }

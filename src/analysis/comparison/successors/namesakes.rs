@@ -1,5 +1,6 @@
 //! Values may pass from one block or key to the next. Where they may have, a more similar address outweighs them.
 
+use super::doubts::is_label;
 use crate::analysis::comparison::arguments;
 use crate::eval::Value;
 use std::collections::BTreeSet;
@@ -89,16 +90,16 @@ pub(super) fn share_word(old: &Address, new: &Address) -> bool {
 pub(super) fn follows_a_value(old: &Object, new: &Object) -> bool {
     let [before, after] = [old, new].map(|object| words(&object.address.to_string()));
     let (gone, come) = (&before - &after, &after - &before);
-    let is_among = |value: &Option<Value>, own: &BTreeSet<String>| {
-        let text = value.as_ref().and_then(Value::as_str);
-        text.is_some_and(|text| !words(text).is_empty() && words(text).is_subset(own))
-    };
+    let words_of =
+        |value: &Option<Value>| words(&value.as_ref().and_then(Value::to_text).unwrap_or_default());
     let mut differences = arguments::differences(old, new).into_iter();
-    differences
-        .any(|(_, difference)| is_among(&difference.old, &gone) && is_among(&difference.new, &come))
+    differences.any(|(name, difference)| {
+        let (was, is) = (words_of(&difference.old), words_of(&difference.new));
+        !is_label(&name) && !(&was - &is).is_disjoint(&gone) && !(&is - &was).is_disjoint(&come)
+    })
 }
 
-fn words(text: &str) -> BTreeSet<String> {
+pub(super) fn words(text: &str) -> BTreeSet<String> {
     let words = text.split(|letter: char| !letter.is_alphanumeric());
     words
         .filter(|word| !word.is_empty())

@@ -1,6 +1,10 @@
 //! Pairs the objects that would be destroyed with those that would be created. Each pair makes more
 //! terms equal, so it goes round until no pair is left to find.
 
+use crate::analysis::comparison::values::Difference;
+use crate::eval::PathStep;
+
+use crate::eval::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -433,8 +437,21 @@ pub(super) fn is_another_object(old: &Object, new: &Object) -> bool {
     let mut differences = arguments::differences(old, new).into_iter();
     differences.any(|(name, difference)| {
         difference.how == How::Value
-            && (name == "provider" || attributes::names_object(new.symbol(), &name))
+            && (name == "provider"
+                || is_region(&name, &difference)
+                || attributes::names_object(new.symbol(), &name))
     })
+}
+
+/// No move takes an object to another region.
+fn is_region(argument: &str, difference: &Difference) -> bool {
+    let is_given =
+        |value: &Option<Value>| value.as_ref().is_some_and(|value| value.as_str().is_some());
+    let name = match difference.path.last() {
+        Some(PathStep::Key(key)) if argument == "input" => key,
+        _ => argument,
+    };
+    matches!(name, "region" | "location") && is_given(&difference.old) && is_given(&difference.new)
 }
 
 /// A block with one instance before and after, which adds, drops or swaps `count` and `for_each`.

@@ -4,6 +4,8 @@ use super::neighbours::Neighbours;
 use crate::analysis::comparison::arguments;
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter;
+use std::ops::Bound;
 
 use super::counted_lists::CountedLists;
 use super::doubts::only_switches_count;
@@ -122,15 +124,30 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
             || !is_unchanged && neighbours.has_other_parent(old, new)
             || !has_name
                 && !self.keeps_key(old, new)
-                && (self.readers.has_other_readers(old, new)
+                && (self
+                    .with_contents(old, new)
+                    .any(|(old, new)| self.readers.has_other_readers(old, new))
                     || neighbours.has_other_readers(old, new))
+    }
+
+    /// A pair, and the pairs inside it if it is one of calls.
+    fn with_contents<'s>(
+        &'s self,
+        old: &'s Object,
+        new: &'s Object,
+    ) -> impl Iterator<Item = (&'s Object, &'s Object)> {
+        let later = self
+            .moved
+            .range::<Address, _>((Bound::Excluded(&old.address), Bound::Unbounded));
+        let inside = later.take_while(|(address, _)| address.0.starts_with(&old.address.0));
+        iter::once((old, new)).chain(inside.map(|(_, pair)| *pair))
     }
 
     /// Whether the new key is the element that was counted, or the block stays and keeps its key or only gains or loses `count`.
     fn keeps_key(&self, old: &Object, new: &Object) -> bool {
         match (old.address.last_key(), new.address.last_key()) {
             (Some(InstanceKey::Key(before)), Some(InstanceKey::Key(after))) => {
-                before == after && old.symbol() == new.symbol()
+                before == after && declaration_of(old) == declaration_of(new)
             }
             (Some(InstanceKey::Index(index)), Some(InstanceKey::Key(key))) => self
                 .lists

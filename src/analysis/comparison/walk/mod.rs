@@ -1,6 +1,7 @@
 //! Walks down from a root, and lists the affected objects.
 
 mod entries;
+mod imports;
 mod lifecycle;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,6 +19,9 @@ use crate::model::{
     merged_items,
 };
 use crate::syntax::{Kind, Location, Node};
+
+/// The instances of one block whose reads are checked for entries that may be missing.
+const MAX_CHECKED_INSTANCES: usize = 100;
 
 /// One instance of a module, or of a block in it.
 #[derive(Clone)]
@@ -58,6 +62,9 @@ pub(super) fn list(
         existence: Existence::default(),
     };
     walk.module(&place, affected);
+    if !is_for_pairing {
+        walk.imports(&place);
+    }
     walk.found
 }
 
@@ -101,7 +108,7 @@ impl<'a> Walk<'_, 'a> {
         self.evaluator.refill_budget();
         match symbol.kind {
             SymbolKind::Variable | SymbolKind::Local | SymbolKind::Output => {
-                self.required_entries(&whole, &definitions);
+                self.required_entries(&whole, &definitions, &Vec::new());
                 self.named_value(&whole, symbol, &definitions)
             }
             // What a `check` reads only leads to a warning.
@@ -148,7 +155,8 @@ impl<'a> Walk<'_, 'a> {
             return;
         }
 
-        let value = eval::convert(&value, &place.module.declared_type(symbol)).unwrap_or(value);
+        let converted = eval::convert(&value, &place.module.declared_type(symbol));
+        let value = self.or_failure(place, &at, converted.map_err(Invalid::from));
         let is_string_attribute = value.ty() == Type::String
             && matches!(value.cause(), Some(Cause::Apply(_)))
             && !matches!(
@@ -220,7 +228,10 @@ impl<'a> Walk<'_, 'a> {
             return;
         }
 
-        self.required_entries(whole, whole.module.repeater(symbol).as_slice());
+        self.required_entries(whole, whole.module.repeater(symbol).as_slice(), &Vec::new());
+        if !self.is_for_pairing && expansion.members.is_empty() && expansion.possible.is_empty() {
+            self.reads_of_unused_block(whole, definitions);
+        }
         for (position, member) in expansion
             .members
             .iter()
@@ -239,8 +250,8 @@ impl<'a> Walk<'_, 'a> {
                 ));
                 place.existence.doubt = condition.cause().cloned().zip(repeater.clone());
             }
-            if position == 0 && !self.is_for_pairing {
-                self.required_entries(&place, definitions);
+            if position < MAX_CHECKED_INSTANCES {
+                self.required_entries(&place, definitions, &member.bindings);
             }
             match self.evaluator.enter(place.instance, symbol, member) {
                 Some(instance) => self.local_call(&place, symbol, member, instance, affected),

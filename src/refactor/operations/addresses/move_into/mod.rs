@@ -17,6 +17,7 @@ use self::moved_blocks::MovedBlocks;
 use super::checks;
 use crate::analysis::Context;
 use crate::change::{self, Draft, Refusal, RefusalCode, and_list, layout};
+use crate::model;
 use crate::model::{Address, Symbol, SymbolKind, path};
 use crate::refactor::parameter::{Parameter, ParameterKind};
 use crate::refactor::unread::check_mocks_hold;
@@ -124,7 +125,7 @@ fn move_into<'a>(
 
     transfer.to.check_interface(cx, !outputs.is_empty())?;
     for block in transfer.blocks.blocks() {
-        transfer.redirect_source(draft, block);
+        transfer.redirect_source(draft, block)?;
     }
     let new_call = transfer.write_call(draft, &providers, &inputs.arguments(), &awaited);
     transfer.carry(draft, &new_call)?;
@@ -153,13 +154,13 @@ fn move_into<'a>(
 
 impl<'a> Transfer<'_, 'a> {
     /// Keeps the local `source` of a moved call pointing at the same folder.
-    fn redirect_source(&self, draft: &mut Draft<'a>, block: Node<'a>) {
+    fn redirect_source(&self, draft: &mut Draft<'a>, block: Node<'a>) -> Result<(), Refusal> {
         let (Some(source), "module") = (block.get("source"), block.name()) else {
-            return;
+            return Ok(());
         };
         let old = source.string().unwrap_or_default();
         if !old.starts_with("./") && !old.starts_with("../") {
-            return;
+            return Ok(());
         }
         let new = match path::join(self.cx.module.folder, &old) {
             Some(folder) => destination::source_from(&self.to.folder, &folder),
@@ -168,7 +169,40 @@ impl<'a> Transfer<'_, 'a> {
                 format!("{}/{old}", back.trim_end_matches('/'))
             }
         };
+        // The engine joins the sources as they are written.
+        let way_in = destination::source_from(self.cx.module.folder, &self.to.folder);
+        if path::clean(&format!("{way_in}/{new}")) != path::clean(&old) {
+            self.check_path_is_unused(source)?;
+        }
         draft.replace(source, &quote(&new));
+        Ok(())
+    }
+
+    /// Another spelling of `path.module` is harmless only where it names a file that is read.
+    fn check_path_is_unused(&self, source: Node<'a>) -> Result<(), Refusal> {
+        let project = self.cx.project;
+        let callee = project.module_at(self.cx.module, source);
+        let modules = callee
+            .into_iter()
+            .flat_map(|callee| project.descendants(callee));
+        for file in modules.flat_map(|module| &module.files) {
+            for path in model::builtin_uses(&[file.root()], "path") {
+                let is_read = |outer: Node<'_>| {
+                    outer.kind() == Kind::Call
+                        && outer.name().contains("file")
+                        && outer.child(1).is_some_and(|name| name.encloses(path))
+                };
+                if path.next_step().is_some_and(|step| step.name() == "module")
+                    && !path.ancestors().any(is_read)
+                {
+                    let reason = "the called module would get another `path.module`, since the way to it would leave this directory";
+                    let remedy = "give --source a directory below this module";
+                    return Err(Refusal::new(RefusalCode::NotEquivalent, reason, remedy)
+                        .at(path, "read here"));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Completes the call that is there, or returns the lines of a new one.

@@ -270,7 +270,7 @@ impl<'a> Readers<'_, 'a> {
         } else if self.cx.sensitivity(index) == Sensitivity::Sensitive {
             // A tuple passes the mark of its index on, and an object does not.
             return Ok(false);
-        } else if !model::may_fail(whole) || self.fails_as_before(whole, index) {
+        } else if !model::may_fail_unseen(whole) || self.fails_as_before(whole, index) {
             let conversion = self.conversion_of(whole, index);
             self.edits.replace_later(whole, move |draft| {
                 read.picked(draft, whole, index, conversion)
