@@ -10,6 +10,45 @@ use crate::syntax::{BinaryOp, Expr};
 use crate::syntax::{Kind, Node};
 use rustc_hash::FxHashSet;
 
+const TAKE_ANY_TEXT: [&str; 36] = [
+    "can",
+    "chomp",
+    "coalesce",
+    "coalescelist",
+    "compact",
+    "concat",
+    "contains",
+    "distinct",
+    "flatten",
+    "join",
+    "jsonencode",
+    "keys",
+    "length",
+    "list",
+    "lookup",
+    "lower",
+    "map",
+    "md5",
+    "merge",
+    "nonsensitive",
+    "one",
+    "replace",
+    "sensitive",
+    "sort",
+    "split",
+    "templatefile",
+    "templatestring",
+    "trimprefix",
+    "trimspace",
+    "trimsuffix",
+    "try",
+    "upper",
+    "urlencode",
+    "values",
+    "yamlencode",
+    "zipmap",
+];
+
 impl<'a> Reads<'a> {
     /// Whether the attribute's value is compared with `null` anywhere on its way.
     pub fn is_compared_with_null(&self, cx: &Context<'a>) -> bool {
@@ -25,14 +64,16 @@ impl<'a> Reads<'a> {
     /// Whether it is tested in a way that the engine may answer from the start of an unknown string.
     pub fn is_compared(&self, cx: &Context<'a>) -> bool {
         self.reaches(cx, &|_, user, _| {
-            is_equality(user) || user.kind() == Kind::Call && user.name() == "startswith"
+            is_equality(user)
+                || user.kind() == Kind::Call
+                    && matches!(user.name(), "startswith" | "length" | "strlen")
         })
     }
 
     /// Whether it is taken for a number, or has to meet a condition that may hold only for digits.
     pub fn may_need_digits(&self, cx: &Context<'a>) -> bool {
         self.reaches(cx, &|module, user, value| {
-            takes_number(user) || !is_equality(user) && is_checked(cx, module, value)
+            takes_number(user, value) || !is_equality(user) && is_checked(cx, module, value)
         })
     }
 
@@ -93,24 +134,35 @@ impl<'a> Reads<'a> {
     }
 }
 
-fn takes_number(user: Node<'_>) -> bool {
+/// Only the functions that are known to take any text do not count.
+fn takes_number(user: Node<'_>, value: Node<'_>) -> bool {
+    let is_first = user.child(1).is_some_and(|first| first.encloses(value));
     match user.kind() {
         Kind::Binary => !is_equality(user),
-        Kind::Call if user.name() == "format" => user.child(1).is_some_and(|pattern| {
-            pattern
-                .text()
-                .replace(|letter: char| letter.is_ascii_digit(), "")
-                .contains("%d")
-        }),
-        Kind::Call => matches!(
-            user.name(),
-            "tonumber" | "parseint" | "abs" | "min" | "max" | "floor" | "ceil"
-        ),
+        Kind::Unary => true,
+        Kind::Index => is_first,
+        Kind::Call => match user.name() {
+            "format" | "formatlist" => user.child(1).is_some_and(|pattern| {
+                let mut verbs = pattern.text().split('%').skip(1);
+                verbs.any(|verb| {
+                    verb.trim_start_matches(|own: char| !own.is_alphabetic())
+                        .starts_with(|own| !"svq".contains(own))
+                })
+            }),
+            "element" | "substr" | "slice" | "chunklist" => !is_first,
+            name => {
+                !TAKE_ANY_TEXT.contains(&name)
+                    && !["base64", "sha", "to"]
+                        .iter()
+                        .any(|start| name.starts_with(start))
+                    || name == "tonumber"
+            }
+        },
         _ => false,
     }
 }
 
-/// Whether a value is in a condition, or goes to an input that is validated or holds a number.
+/// Whether a value is in a condition, or goes to an input or an output that is validated or holds a number.
 fn is_checked<'a>(cx: &Context<'a>, module: &'a Module<'a>, value: Node<'a>) -> bool {
     let Some(argument) = value.enclosing(Kind::Argument) else {
         return false;
@@ -123,7 +175,11 @@ fn is_checked<'a>(cx: &Context<'a>, module: &'a Module<'a>, value: Node<'a>) -> 
                 .get("type")
                 .is_some_and(|ty| ty.text().contains("number"))
     };
-    matches!(argument.name(), "condition" | "min" | "max") || input.is_some_and(is_strict)
+    let output = argument
+        .enclosing(Kind::Block)
+        .filter(|block| block.name() == "output");
+    matches!(argument.name(), "condition" | "min" | "max")
+        || input.or(output).is_some_and(is_strict)
 }
 
 fn is_equality(code: Node<'_>) -> bool {

@@ -7,6 +7,7 @@ use super::Proven;
 use super::context::Context;
 use super::visits::{self, Visit};
 use crate::eval::{Marks, Value};
+use crate::model::provider_of_function;
 use crate::model::{Module, Role, free_variables, path};
 use crate::syntax::{Dialect, Kind, Location, Node, SourceFile};
 
@@ -76,6 +77,39 @@ pub fn renderings<'a>(
         });
     }
     Proven::new(found, marks)
+}
+
+/// The providers whose functions a call runs, itself or in its template. A path that cannot be told may name
+/// any template of the module.
+pub fn providers_called<'a>(cx: &Context<'a>, call: Node<'a>) -> Vec<&'a str> {
+    if call.kind() != Kind::Call {
+        return Vec::new();
+    }
+    let mut calls = vec![call];
+    if call.name() == "templatefile" {
+        let rendered = renderings(cx, cx.module, call).add_to(&mut Marks::default());
+        let is_told = !rendered.is_empty();
+        let mut files: Vec<&'a Arc<SourceFile>> =
+            rendered.iter().map(|rendering| rendering.file).collect();
+        if !is_told {
+            let sources = cx.project.sources;
+            let has_call = |bytes: &[u8]| String::from_utf8_lossy(bytes).contains("provider::");
+            let near = sources.below(cx.module.folder).filter(|(file, role)| {
+                *role == Role::Other && sources.peek(file, has_call).unwrap_or(false)
+            });
+            files.extend(near.filter_map(|(file, _)| sources.file(file)));
+        }
+        calls.extend(
+            files
+                .into_iter()
+                .flat_map(|file| file.root().descendants())
+                .filter(|code| code.kind() == Kind::Call),
+        );
+    }
+    calls
+        .iter()
+        .filter_map(|call| provider_of_function(call.name()))
+        .collect()
 }
 
 /// The files that a call renders and that do not parse, each once. Such a file is broken whoever renders it.

@@ -27,7 +27,8 @@ pub fn index_that_needs_an_instance<'a>(cx: &Context<'a>, block: Node<'a>) -> Op
     })
 }
 
-/// Whether a read in a block that may have no instances takes a part of a value whose parts validation would know.
+/// Whether a read in a block that may have no instances takes a part of a value whose parts validation would know, or
+/// gives a blank one to a function.
 pub fn would_check_part<'a>(
     cx: &Context<'a>,
     reader: &Module<'a>,
@@ -36,7 +37,12 @@ pub fn would_check_part<'a>(
     value: Node<'a>,
 ) -> bool {
     let is_repeated = Symbol::user_of(read).is_some_and(|user| reader.repeater(user).is_some());
+    let value = cx.generic_value_in(owner, value);
+    let is_blank =
+        value.is_null() || value.as_str() == Some("") || value.items().is_some_and(<[_]>::is_empty);
+    let is_argument = read.ancestors().any(|outer| outer.kind() == Kind::Call)
+        && !read.is_in_argument("count")
+        && !read.is_in_argument("for_each");
     is_repeated
-        && read.next_step().is_some()
-        && cx.generic_value_in(owner, value).as_unknown().is_none()
+        && (read.next_step().is_some() && value.as_unknown().is_none() || is_blank && is_argument)
 }

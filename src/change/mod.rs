@@ -9,6 +9,7 @@ mod inline;
 mod items;
 pub mod layout;
 mod move_faults;
+mod move_order;
 mod moves;
 pub mod names;
 mod script;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::finding::suggest;
+use super::move_order;
 use super::moves::{Endpoint, MoveFault, MoveFaultKind, conflicts};
 use crate::instance::{Evaluator, Instance};
 use crate::model::{Address, InstanceKey, Module, Move, Project, Repetition, Step, Symbol, Usage};
@@ -46,6 +47,15 @@ pub fn move_faults<'a>(
     moves.extend(own);
     let mut faults = conflicts(&moves);
     faults.retain(|fault| fault.index >= first_own);
+    for index in move_order::in_loops(project, module, &moves[first_own..]) {
+        let index = first_own + index;
+        if !faults
+            .iter()
+            .any(|fault| fault.index == index && fault.kind == MoveFaultKind::Cycle)
+        {
+            faults.push(MoveFault::of_loop(&moves, index, None));
+        }
+    }
     let judge = Judge {
         project,
         evaluator: Evaluator::new(project),

@@ -23,6 +23,18 @@ pub struct MoveFault {
     pub message: String,
 }
 
+impl MoveFault {
+    pub(super) fn of_loop(moves: &[Move<'_>], index: usize, other: Option<usize>) -> Self {
+        let Move { from, to, .. } = &moves[index];
+        Self {
+            kind: MoveFaultKind::Cycle,
+            index,
+            other,
+            message: format!("moving {from} to {to} forms a loop of moves"),
+        }
+    }
+}
+
 /// One side of a move. Without a key on either side, a move takes all instances along.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Endpoint {
@@ -138,46 +150,47 @@ pub(super) fn conflicts(moves: &[Move<'_>]) -> Vec<MoveFault> {
             });
         }
     }
-    // Each pair is a move and one that Terraform runs before it.
-    let mut waits = Vec::new();
-    for (index, (from, to)) in endpoints.iter().enumerate() {
-        waits.extend(by_target.get(from).map(|&earlier| (index, earlier)));
-        for container in from.containers().chain(to.containers()) {
-            waits.extend(
-                by_target
-                    .get(&container)
-                    .map(|&earlier| (index, earlier))
-                    .filter(|pair| pair.0 != pair.1),
-            );
-            waits.extend(
-                by_source
-                    .get(&container)
-                    .map(|&later| (later, index))
-                    .filter(|pair| pair.0 != pair.1),
-            );
-        }
-    }
     let mut reported = FxHashSet::default();
-    for (index, other) in on_cycles(waits)
+    for (index, other) in on_cycles(waits_among(moves))
         .into_iter()
         .filter(|(index, _)| reported.insert(*index))
     {
-        let message = format!(
-            "moving {} to {} forms a loop of moves",
-            moves[index].from, moves[index].to
-        );
-        faults.push(MoveFault {
-            kind: MoveFaultKind::Cycle,
+        faults.push(MoveFault::of_loop(
+            moves,
             index,
-            other: Some(other).filter(|it| *it != index),
-            message,
-        });
+            Some(other).filter(|it| *it != index),
+        ));
     }
     faults
 }
 
+/// Each pair is a move and one that Terraform runs before it.
+pub(super) fn waits_among(moves: &[Move<'_>]) -> Vec<(usize, usize)> {
+    let endpoints: Vec<_> = moves.iter().map(Move::endpoints).collect();
+    let (mut by_source, mut by_target) = (FxHashMap::default(), FxHashMap::default());
+    for (index, (from, to)) in endpoints.iter().enumerate() {
+        by_source.entry(from).or_insert(index);
+        by_target.entry(to).or_insert(index);
+    }
+    let mut waits = Vec::new();
+    for (index, (from, to)) in endpoints.iter().enumerate() {
+        waits.extend(by_target.get(from).map(|&earlier| (index, earlier)));
+        for container in from.containers().chain(to.containers()) {
+            let earlier = by_target.get(&container).map(|&earlier| (index, earlier));
+            let later = by_source.get(&container).map(|&later| (later, index));
+            waits.extend(
+                earlier
+                    .into_iter()
+                    .chain(later)
+                    .filter(|pair| pair.0 != pair.1),
+            );
+        }
+    }
+    waits
+}
+
 /// Drops the edges that start or end a path until only those of cycles are left.
-fn on_cycles(mut edges: Vec<(usize, usize)>) -> Vec<(usize, usize)> {
+pub(super) fn on_cycles(mut edges: Vec<(usize, usize)>) -> Vec<(usize, usize)> {
     loop {
         let (starts, ends): (FxHashSet<usize>, FxHashSet<usize>) = edges.iter().copied().unzip();
         let before = edges.len();

@@ -100,7 +100,7 @@ fn compare_revisions(revisions: Revisions<'_, '_, '_>, paths: &[String]) -> Comp
     comparison
 }
 
-fn as_change(Defect { at, message }: Defect) -> Change {
+fn as_change(Defect { at, message, .. }: Defect) -> Change {
     let mut change = Change::new(
         Action::Undecided,
         Address::default(),

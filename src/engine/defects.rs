@@ -1,6 +1,9 @@
 //! Finds what a change broke in a module and in those that call it.
 
 use super::load_errors;
+use super::trial::Fault;
+use crate::change::MoveFaultKind;
+use crate::instance::validation_errors;
 use crate::model::ProviderName;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -17,6 +20,7 @@ use crate::syntax::{Kind, Location, Node};
 pub(super) struct Defect {
     pub at: Location,
     pub message: String,
+    pub remedy: &'static str,
 }
 
 impl Defect {
@@ -24,6 +28,7 @@ impl Defect {
         Self {
             at: code.heading(),
             message: message.into(),
+            remedy: Fault::OF_THE_FIX,
         }
     }
 
@@ -41,7 +46,7 @@ pub(super) struct DefectSearch<'a, 'b> {
 
 impl DefectSearch<'_, '_> {
     /// A defect that the change of one module brings about, in it or in a caller.
-    pub fn new_defect(&self, folder: &str) -> Option<String> {
+    pub fn new_defect(&self, folder: &str) -> Option<Fault> {
         if let Some(defect) = self.new_defect_in(folder) {
             return Some(defect);
         }
@@ -62,7 +67,7 @@ impl DefectSearch<'_, '_> {
             .find_map(|caller| self.new_defect_in(caller))
     }
 
-    fn new_defect_in(&self, folder: &str) -> Option<String> {
+    fn new_defect_in(&self, folder: &str) -> Option<Fault> {
         let old = self.before.module(folder);
         // A file that did not parse hid both declarations and defects.
         if old.is_some_and(|module| !is_readable(module)) {
@@ -79,7 +84,10 @@ impl DefectSearch<'_, '_> {
         }
         new.into_iter()
             .find(|defect| !defect.is_among(&known))
-            .map(|defect| defect.message)
+            .map(|defect| Fault {
+                text: defect.message,
+                remedy: defect.remedy,
+            })
     }
 
     /// Every defect of one module that its earlier revision lacks.
@@ -146,15 +154,38 @@ fn defects<'a>(project: &'a Project<'a>, module: &'a Module<'a>, extent: Extent)
         defects.extend(computed_templates(module));
         defects.extend(constant_conditions(module));
         defects.extend(load_errors::of(module));
+        defects.extend(failures_of_unused_code(project, module));
         defects.sort_by(|a, b| a.message.cmp(&b.message));
     }
     let (moves, faults) = move_faults(project, module);
     for fault in faults {
-        defects.extend(
-            moves[fault.index]
-                .block
-                .map(|block| Defect::at(block, fault.message)),
-        );
+        let remedy = if fault.kind == MoveFaultKind::Cycle {
+            Fault::OF_A_LOOP
+        } else {
+            Fault::OF_THE_FIX
+        };
+        defects.extend(moves[fault.index].block.map(|block| Defect {
+            remedy,
+            ..Defect::at(block, fault.message)
+        }));
+    }
+    defects
+}
+
+fn failures_of_unused_code<'a>(project: &'a Project<'a>, module: &'a Module<'a>) -> Vec<Defect> {
+    let mut defects = Vec::new();
+    for error in validation_errors(project, module) {
+        let block = Symbol::user_of(error.argument)
+            .map(|block| block.to_string())
+            .unwrap_or_default();
+        let mut message = format!("{block} would fail validation: {}", error.message);
+        if error.workspace != "default" {
+            message += &format!(", in the workspace {}", error.workspace);
+        }
+        defects.push(Defect {
+            remedy: Fault::OF_UNUSED_CODE,
+            ..Defect::at(error.argument, message)
+        });
     }
     defects
 }
@@ -224,7 +255,10 @@ fn misfits<'a>(caller: &Module<'a>, call: Symbol<'a>, callee: &Module<'a>) -> Ve
         .flat_map(|block| block.arguments())
     {
         let name = argument.name();
-        if !META_ARGUMENTS.contains(&name) && callee.variable(name).is_none() {
+        if !META_ARGUMENTS.contains(&name)
+            && name != "ignore_nested_deprecations"
+            && callee.variable(name).is_none()
+        {
             misfits.push(Defect::at(
                 argument,
                 format!("{call} would set `{name}`, which its module does not declare"),

@@ -36,28 +36,25 @@ pub(super) struct Fault {
 impl Fault {
     pub const OF_THE_FIX: &str =
         "if the codemod is your own, correct it; otherwise please report this as a bug";
-    /// No operation can foresee these two in other modules.
+    /// No operation can foresee these in other modules.
     pub const OF_ORDER: &str = "if the order does not matter there, make this change by hand";
     pub const OF_A_READER: &str =
         "that code reads the edited file as data; if it may change, make this edit by hand";
+    pub const OF_A_LOOP: &str = "a called module's moves count for every key; move the object with `terraform state mv`, or in a later apply";
+    pub const OF_UNUSED_CODE: &str = "the engine validates code that is not in use; wrap that expression in `try(..., null)`, and run again";
+    fn of_the_fix(text: String) -> Self {
+        Self {
+            text,
+            remedy: Self::OF_THE_FIX,
+        }
+    }
 }
 
 impl Trial {
     pub fn of<'a>(before: &'a Project<'a>, fixes: &[&Fix], extent: Extent) -> Self {
         let (sources, files) = applied(before, fixes);
         let after = Project::new(&sources, before.settings);
-        let defects = faults(before, &after, &files, extent).into_iter();
-        let mut faults: BTreeMap<String, Fault> = defects
-            .map(|(folder, text)| {
-                (
-                    folder,
-                    Fault {
-                        text,
-                        remedy: Fault::OF_THE_FIX,
-                    },
-                )
-            })
-            .collect();
+        let mut faults = faults(before, &after, &files, extent);
         let gated: Vec<&Fix> = fixes
             .iter()
             .copied()
@@ -137,20 +134,24 @@ fn faults<'a, 'b>(
     after: &'b Project<'b>,
     files: &[Arc<SourceFile>],
     extent: Extent,
-) -> BTreeMap<String, String> {
+) -> BTreeMap<String, Fault> {
     let folder_of = |file: &SourceFile| after.owner(file.path()).unwrap_or_default().to_owned();
     let mut faults = BTreeMap::new();
     for file in lost_comments(before.sources, files) {
         faults.insert(
             folder_of(file),
-            format!("a comment of {} would be lost", file.path()),
+            Fault::of_the_fix(format!("a comment of {} would be lost", file.path())),
         );
     }
     for file in files {
         if let Some(error) = file.error() {
             faults.insert(
                 folder_of(file),
-                format!("{} would not parse: {}", file.path(), error.message),
+                Fault::of_the_fix(format!(
+                    "{} would not parse: {}",
+                    file.path(),
+                    error.message
+                )),
             );
         }
     }

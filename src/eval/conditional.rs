@@ -75,7 +75,12 @@ impl<'a> ExpressionEvaluator<'a, '_> {
     }
 
     fn either_branch(&mut self, condition: &Value, yes: Node<'a>, no: Node<'a>) -> Computed {
-        let branches = [self.stand_in(yes), self.stand_in(no)];
+        let branches = [(yes, true), (no, false)].map(|(branch, holds)| {
+            let first_risk = self.trail.risks.as_ref().map_or(0, Vec::len);
+            let value = self.stand_in(branch);
+            self.guard_risks(first_risk, condition, holds);
+            value
+        });
         self.budget().weigh(&branches)?;
         let shape = match &branches {
             // A sensitive null gets no type from the other branch.

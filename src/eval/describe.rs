@@ -169,7 +169,23 @@ impl<'a, 's> ExpressionEvaluator<'a, 's> {
             }
             return true;
         }
-        let start = pieces.first().and_then(Value::as_str).unwrap_or_default();
+        let pattern = path
+            .parent()
+            .and_then(|call| call.child(2))
+            .filter(|_| function == "fileset");
+        let pattern = pattern
+            .filter(|pattern| stands_alone(*pattern, out.whole))
+            .and_then(|pattern| self.operand(pattern).ok());
+        let later = pieces
+            .iter()
+            .skip(1)
+            .cloned()
+            .chain(pattern.iter().flat_map(Value::pieces));
+        let start = pieces
+            .first()
+            .and_then(Value::as_str)
+            .filter(|_| !climbs(later))
+            .unwrap_or_default();
         let end = pieces.last().and_then(Value::as_str).unwrap_or_default();
         out.digester.digest(match function {
             // A template may read other files in turn.
@@ -260,4 +276,11 @@ fn binder_name(variable: Node<'_>) -> String {
         .and_then(Node::as_loop)
         .is_some_and(|parts| parts.value_name.text() == variable.text());
     format!("{} {distance}", if is_value { "value" } else { "key" })
+}
+
+/// Whether some pieces of a path take a step up, which may leave the directory that it starts in.
+pub fn climbs(pieces: impl IntoIterator<Item = Value>) -> bool {
+    pieces
+        .into_iter()
+        .any(|piece| piece.as_str().is_some_and(|text| text.contains("..")))
 }

@@ -89,6 +89,21 @@ impl<'a> ExpressionEvaluator<'a, '_> {
         }
     }
 
+    /// The risks since `first` count only while a condition holds, or only while it does not.
+    pub fn guard_risks(&mut self, first: usize, condition: &Value, holds: bool) {
+        for risk in self.trail.risks.iter_mut().flatten().skip(first) {
+            let guard = if holds {
+                condition.clone()
+            } else {
+                condition.negated()
+            };
+            *risk = Digester::new(self.scope, "when")
+                .value(&guard)
+                .digest(*risk)
+                .finish();
+        }
+    }
+
     /// The value of a part of the expression at hand.
     pub fn operand(&mut self, node: Node<'a>) -> EvalResult {
         let known = self

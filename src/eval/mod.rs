@@ -30,6 +30,7 @@ mod value;
 pub use code::to_code;
 pub use constraint::parse_type;
 pub use convert::{Mismatch, PathStep, convert};
+pub use describe::climbs;
 pub use digest::{Digest, Digester, Digests, detached, digest_of};
 pub use expression::{Bindings, Nothing, constant, evaluate};
 pub use functions::{MAX_RANGE, call, differs_on_each_call, function_names};

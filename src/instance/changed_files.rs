@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Evaluator, Instance};
-use crate::eval::{Cause, Digest, Digester, Term, Value};
+use crate::eval::{self, Cause, Digest, Digester, Term, Value};
 use crate::model::path;
 
 impl<'a> Evaluator<'a> {
@@ -89,10 +89,15 @@ impl<'a> Evaluator<'a> {
                     );
                 }
             }
-            ([first, _, ..], _)
+            ([first, rest @ ..], _)
                 if let Some(start) = first.as_str()
                     && start.contains('/') =>
             {
+                let start = if eval::climbs(rest.iter().cloned()) {
+                    ""
+                } else {
+                    start
+                };
                 found.extend(self.changed_files_like(instance, start, ""))
             }
             // A path from `path.cwd`, `abspath` or the like may lead anywhere.

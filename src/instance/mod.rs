@@ -13,9 +13,11 @@ mod references;
 mod symbolic;
 mod test_runs;
 mod untold_secrets;
+mod validation;
 
 pub use body::{Body, NAMED_FILES, ProviderUse, Setting};
 pub use evaluator::{CallKey, Evaluator, Instance};
 pub use expansion::{Expansion, Member};
 pub use inputs::{Given, given_value};
 pub use symbolic::{STATE, StoredObjects, Symbolic};
+pub use validation::validation_errors;

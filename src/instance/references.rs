@@ -68,6 +68,10 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
         (node, result)
     }
 
+    fn hides_secret(&self, cause: &Cause, name: &str) -> bool {
+        self.evaluator.hides_secret(cause, name)
+    }
+
     fn attribute(&self, handle: usize, name: &str) -> EvalResult {
         let handle = Rc::clone(&self.evaluator.handles.borrow()[handle]);
         let mut value = match handle.symbol.kind {

@@ -401,9 +401,26 @@ impl<'a> Evaluator<'a> {
         match name {
             _ if !is_builtin => value.as_str().is_some().then_some(value),
             // The output loses the mark, and must still not be shown.
-            "output" if value.all_marks().sensitive || may_hide_marks(&value) => None,
+            "output"
+                if value.all_marks().sensitive
+                    || may_hide_marks(&value)
+                    || value.cause().is_some() && self.repeats_data(handle.instance) =>
+            {
+                None
+            }
             _ => Some(value),
         }
+    }
+
+    /// Whether a root has a data source with many instances. While their keys are unknown, so are their marks.
+    fn repeats_data(&self, instance: Instance) -> bool {
+        let top = self.project.module(self.frame(instance).top);
+        top.into_iter()
+            .flat_map(|top| self.project.descendants(top))
+            .any(|module| {
+                let mut blocks = module.blocks("data").filter_map(Symbol::declared_by);
+                blocks.any(|block| module.repeater(block).is_some())
+            })
     }
 }
 

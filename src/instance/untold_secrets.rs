@@ -3,9 +3,13 @@
 use super::CallKey;
 use super::evaluator::{Evaluator, Instance};
 use super::references::Handle;
+use crate::eval::Cause;
 use crate::model::{Symbol, SymbolKind, attributes};
 use crate::syntax::{Kind, Node};
 use std::cell::RefCell;
+
+/// The instances of one module seldom differ in what they keep secret.
+const MAX_ASKED: usize = 50;
 
 impl<'a> Evaluator<'a> {
     /// Whether a reference to a repeated block goes on to a sensitive attribute or output, at once or in the code around it.
@@ -32,6 +36,7 @@ impl<'a> Evaluator<'a> {
         {
             return false;
         }
+        self.note_passed_on(instance, block);
         let Some(argument) = reference.enclosing(Kind::Argument) else {
             return false;
         };
@@ -56,6 +61,30 @@ impl<'a> Evaluator<'a> {
         steps.any(|step| {
             step.kind() == Kind::Attribute && self.gives_secret(instance, block, step.name())
         })
+    }
+
+    fn note_passed_on(&self, instance: Instance, block: Symbol<'a>) {
+        let mut passed_on = self.passed_on.borrow_mut();
+        let known = passed_on.entry(block.to_string()).or_default();
+        if known.len() < MAX_ASKED && !known.contains(&(instance, block)) {
+            known.push((instance, block));
+        }
+    }
+
+    /// The same for instances that have come a longer way, of which only the cause tells.
+    pub(super) fn hides_secret(&self, cause: &Cause, name: &str) -> bool {
+        let Cause::Apply(block) = cause else {
+            return false;
+        };
+        let known = self
+            .passed_on
+            .borrow()
+            .get(block)
+            .cloned()
+            .unwrap_or_default();
+        known
+            .into_iter()
+            .any(|(instance, block)| self.gives_secret(instance, block, name))
     }
 
     fn gives_secret(&self, instance: Instance, block: Symbol<'a>, name: &str) -> bool {

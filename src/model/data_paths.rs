@@ -6,9 +6,9 @@ use regex::bytes::Regex;
 
 use super::{Project, Role, path};
 
-/// The rest of a line that reads a file or a directory.
+/// The start of what reads a file or a directory.
 static READ: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?-u)(file[a-z0-9]*\(|(?:source_dir|source_file|filename)\s*=)\s*([^\n]*)").ok()
+    Regex::new(r"(?-u)(file[a-z0-9]*\(|(?:source_dir|source_file|filename)\s*=)\s*").ok()
 });
 
 /// The end of a path to configuration or a var file, which code may put together in one place and read in another.
@@ -18,6 +18,8 @@ static OWN_KIND: LazyLock<Option<Regex>> =
 /// A path that leads up from the module to a directory, which code may read through a local.
 static DIRECTORY_ABOVE: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"(?-u)path\.(?:module|root)\)?\}((?:/\.\.)+/[\w/-]+")"#).ok());
+
+const MAX_LINES: usize = 8;
 
 const ENDINGS: [&str; 5] = [".tf", ".tofu", ".tfvars", ".hcl", ".json"];
 
@@ -35,8 +37,18 @@ impl DataPath {
         let mut found = Vec::new();
         for read in READ.iter().flat_map(|pattern| pattern.captures_iter(bytes)) {
             let is_directory = &read[1] == b"fileset(" || read[1].starts_with(b"source_dir");
+            let rest = &bytes[read.get(0).map_or(0, |start| start.end())..];
+            // A call may go on over several lines.
+            let lines = rest
+                .split(|byte| *byte == b'\n')
+                .take(if read[1].ends_with(b"(") {
+                    MAX_LINES
+                } else {
+                    1
+                });
             // JSON escapes the quotes.
-            let line = String::from_utf8_lossy(&read[2]).replace("\\\"", "\"");
+            let line =
+                String::from_utf8_lossy(&Vec::from_iter(lines).join(&b' ')).replace("\\\"", "\"");
             found.extend(Self::of(&line, is_directory));
         }
         for above in DIRECTORY_ABOVE
@@ -129,9 +141,10 @@ fn arguments_in(line: &str) -> &str {
         depth < 0
     });
     let arguments = &line[..end.unwrap_or(line.len())];
-    arguments
-        .split_once(", {")
-        .map_or(arguments, |(start, _)| start)
+    let variables = arguments
+        .match_indices(',')
+        .find(|(at, _)| arguments[at + 1..].trim_start().starts_with('{'));
+    variables.map_or(arguments, |(at, _)| &arguments[..at])
 }
 
 /// The verbs of `format` stand for any text.

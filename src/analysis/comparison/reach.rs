@@ -12,7 +12,7 @@ use crate::model::{Project, Role, VariableFlag, path};
 
 /// A step up in a path, with the directories that follow it.
 static UPWARDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?:\.\./)+((?:[\w.-]+/)*)([\w.-]+\x22)?|[/\x22]\.\.[\x22$]|dirname\(|abspath\(path\.(?:root|module)\),|path\.cwd,|(?:replace|trimsuffix)\(path\.module,").ok()
+    Regex::new(r"(?:\.\./)+((?:[\w.-]+/)*)([\w.-]+\x22)?|[/\x22]\.\.[\x22$]|dirname\(|(?:abspath\(path\.(?:root|module)\)|path\.cwd)\s*[,)]|(?:replace|trimsuffix)\(path\.module,").ok()
 });
 
 /// The kinds of file that give no path to code that reads them.

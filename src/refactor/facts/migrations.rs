@@ -3,6 +3,7 @@
 use crate::analysis::Sensitivity;
 use crate::analysis::reads::{Read, Reads};
 use crate::analysis::schema;
+use crate::analysis::templates;
 use crate::eval::Cause;
 use crate::eval::Family;
 use crate::model;
@@ -234,7 +235,14 @@ fn uses_provider<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> 
         .files
         .iter()
         .flat_map(|file| file.root().descendants());
-    Some(nodes.any(|node| needs_provider(node, &provider)).into())
+    Some(
+        nodes
+            .any(|node| {
+                needs_provider(node, &provider)
+                    || templates::providers_called(question.cx, node).contains(&&*provider)
+            })
+            .into(),
+    )
 }
 
 fn needs_provider(node: Node<'_>, provider: &str) -> bool {

@@ -60,6 +60,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             _ if namesakes::follows_a_value(old.object, new) => false,
             _ if must_be_replaced(old.object, new) || has_other_provider(old.object, new) => false,
             _ if self.is_in_other_call(old, to) && self.calls_differ(&old.address, to) => false,
+            _ if self.calls_serve_others(&old.address, to) => false,
             Likeness::Name => {
                 let may_be_scoped = is_between_calls(&old.address, to)
                     || has_other_key(&old.address, to)
@@ -296,6 +297,22 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             old.object.settings.contains_key(name) && new.settings.contains_key(name)
         };
         differences.any(|(name, difference)| is_in_both(&name) && tells_apart(&name, &difference))
+    }
+
+    /// Whether two calls, of any modules, name one of their objects after their own labels or inputs, such as `alice` and `bob`.
+    fn calls_serve_others(&self, from: &Address, to: &Address) -> bool {
+        let calls = (call_of(from), call_of(to));
+        is_between_calls(from, to)
+            && self.leftovers.lost.iter().any(|lost| {
+                let twin = replay::apply(&calls, &lost.address)
+                    .and_then(|moved| self.leftovers.created_at(&moved));
+                twin.is_some_and(|twin| {
+                    (is_another_object(lost.object, twin)
+                        || signature::names_differ(lost.object, twin))
+                        && (namesakes::follows_a_value(lost.object, twin)
+                            || self.calls_differ(from, to))
+                })
+            })
     }
 
     /// Whether the call that holds one address goes, the other comes, and no object in them differs.

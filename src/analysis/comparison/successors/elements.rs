@@ -1,6 +1,6 @@
 //! Tells whether an instance with a key stands for an element of a counted list.
 
-use super::namesakes::words;
+use super::namesakes::{words, words_in_order};
 use super::secrets::is_generated;
 use crate::analysis::comparison::inventory::Object;
 use crate::eval::Value;
@@ -22,8 +22,11 @@ pub(super) fn goes_with_key(elements: &[Vec<String>], key: &str, keyed: &Object)
     elements.iter().all(fits) || shows(key) && elements.iter().flatten().any(is_in_key)
 }
 
+/// Whether the words of one text follow each other in another.
 fn has_words(whole: &str, part: &str) -> bool {
-    words(part).is_subset(&words(whole))
+    let spaced = |text: &str| Vec::from_iter(words_in_order(text)).join(" ");
+    let part = spaced(part);
+    part.is_empty() || format!(" {} ", spaced(whole)).contains(&format!(" {part} "))
 }
 
 fn has_text(value: &Value, text: &str) -> bool {

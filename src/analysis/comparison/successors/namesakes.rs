@@ -100,11 +100,12 @@ pub(super) fn follows_a_value(old: &Object, new: &Object) -> bool {
 }
 
 pub(super) fn words(text: &str) -> BTreeSet<String> {
+    words_in_order(text).collect()
+}
+
+pub(super) fn words_in_order(text: &str) -> impl Iterator<Item = String> {
     let words = text.split(|letter: char| !letter.is_alphanumeric());
-    words
-        .filter(|word| !word.is_empty())
-        .map(str::to_lowercase)
-        .collect()
+    words.filter(|word| !word.is_empty()).map(str::to_lowercase)
 }
 
 fn find<'e>(entries: &'e [Entry], address: &Address) -> Option<&'e Entry> {

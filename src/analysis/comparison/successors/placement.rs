@@ -390,7 +390,7 @@ impl Outcomes {
             return false;
         }
         let unknown = match from.last_key() {
-            Some(InstanceKey::Index(_)) if to.last_key().is_some() => InstanceKey::AnyIndex,
+            Some(InstanceKey::Index(_)) if from.without_last_key() != *to => InstanceKey::AnyIndex,
             Some(InstanceKey::Key(_)) => InstanceKey::AnyKey,
             _ => return true,
         };

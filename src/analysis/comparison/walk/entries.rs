@@ -2,7 +2,7 @@
 
 use super::{Place, Walk};
 use crate::analysis::comparison::inventory::{Check, Existence};
-use crate::eval::{self, Bindings, Digester, Invalid, Term, Type, Value};
+use crate::eval::{self, Bindings, Digester, Term, Type, Value};
 use crate::model::{self, Symbol, SymbolKind};
 use crate::syntax::{Expr, Kind, Node};
 
@@ -111,26 +111,6 @@ impl<'a> Walk<'_, 'a> {
             }
         }
         Some(existence)
-    }
-
-    /// The engine validates a block that has no instances, and knows the constant locals then.
-    pub(super) fn reads_of_unused_block(&mut self, place: &Place<'a>, definitions: &[Node<'a>]) {
-        let any = self.evaluator.generic(place.module);
-        for read in definitions.iter().flat_map(|block| block.descendants()) {
-            if let Expr::Attribute { target, .. } = read.expr()
-                && read.traversal_root().name() == "local"
-                && target.kind() == Kind::Attribute
-                && !model::may_fail_unseen(read)
-                && !is_caught_or_repeated(read)
-                && self
-                    .evaluator
-                    .evaluate(any, target, &[])
-                    .is_ok_and(|value| value.parts().next().is_some() && !value.holds_instance())
-                && let Err(Invalid(message)) = self.evaluator.evaluate(any, read, &[])
-            {
-                self.fail(place, read.location(), message);
-            }
-        }
     }
 }
 

@@ -229,9 +229,7 @@ impl<'a> Walk<'_, 'a> {
         }
 
         self.required_entries(whole, whole.module.repeater(symbol).as_slice(), &Vec::new());
-        if !self.is_for_pairing && expansion.members.is_empty() && expansion.possible.is_empty() {
-            self.reads_of_unused_block(whole, definitions);
-        }
+
         for (position, member) in expansion
             .members
             .iter()

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Transfer;
 use crate::analysis::dependencies::default_providers;
+use crate::analysis::templates;
 use crate::change::{Draft, Refusal, RefusalCode, names};
 use crate::model::{self, Module, Symbol, SymbolKind};
 use crate::refactor::operations::addresses::move_into::Context;
@@ -60,9 +61,7 @@ pub fn wire<'a>(
         point_at(draft, need, &inner)?;
     }
     for node in transfer.blocks.nodes() {
-        if node.kind() == Kind::Call
-            && let Some(provider) = model::provider_of_function(node.name())
-        {
+        for provider in templates::providers_called(transfer.cx, node) {
             wiring.required.entry(provider.to_owned()).or_default();
         }
     }
