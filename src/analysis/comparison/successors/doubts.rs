@@ -302,7 +302,10 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
     /// Whether two calls, of any modules, name one of their objects after their own labels or inputs, such as `alice` and `bob`.
     fn calls_serve_others(&self, from: &Address, to: &Address) -> bool {
         let calls = (call_of(from), call_of(to));
+        let keeps_key = matches!(calls.0.last_key(), Some(InstanceKey::Key(_)))
+            && calls.0.last_key() == calls.1.last_key();
         is_between_calls(from, to)
+            && !keeps_key
             && self.leftovers.lost.iter().any(|lost| {
                 let twin = replay::apply(&calls, &lost.address)
                     .and_then(|moved| self.leftovers.created_at(&moved));
