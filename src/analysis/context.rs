@@ -8,8 +8,9 @@ use super::comparison::successors::MissingMoves;
 use super::dependencies::Dependencies;
 use crate::eval::{self, Cause, Marks, Origin, Trust, Value};
 use crate::instance::{Evaluator, Expansion, Instance};
-use crate::model::free_variables;
-use crate::model::{Assumption, InstanceKey, Module, Project, Reference, Role, Symbol};
+use crate::model::{
+    Assumption, InstanceKey, Module, Project, Reference, Role, Symbol, free_variables,
+};
 use crate::syntax::{Location, Node};
 
 /// There is one for each module in each pass. It keeps the values that have been worked out so far.

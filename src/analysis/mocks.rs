@@ -1,10 +1,7 @@
 //! The tests that mock or configure a provider, and so depend on which providers a module uses.
 
-use crate::model::implied_provider;
-use crate::model::{Module, Project, Symbol};
-use crate::model::{SymbolKind, Usage};
-use crate::syntax::Kind;
-use crate::syntax::Node;
+use crate::model::{Module, Project, Symbol, SymbolKind, Usage, implied_provider};
+use crate::syntax::{Kind, Node};
 
 /// A test's block for the provider of a resource, which would not hold if that got another type.
 pub fn of_block<'a>(

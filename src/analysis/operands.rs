@@ -1,14 +1,13 @@
 //! Uses of an attribute that tell the resources which hold it apart: by what is known before apply, or by its digits.
 
+use rustc_hash::FxHashSet;
+
 use super::flow::Search;
 use super::reads::{Reads, start};
 use super::templates::Rendering;
 use super::{Context, templates};
-use crate::model::Module;
-use crate::model::{Symbol, path};
-use crate::syntax::{BinaryOp, Expr};
-use crate::syntax::{Kind, Node};
-use rustc_hash::FxHashSet;
+use crate::model::{Module, Symbol, path};
+use crate::syntax::{BinaryOp, Expr, Kind, Node};
 
 const TAKE_ANY_TEXT: [&str; 36] = [
     "can",

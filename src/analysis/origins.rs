@@ -6,13 +6,12 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::budget::search_budget;
+use super::flow::functions::{self, Handling};
+use super::flow::{Step, types};
 use super::{Context, Proven};
 use crate::eval::{Budget, Value};
 use crate::model::{Binder, Module, Project, Repetition, Role, Symbol, SymbolKind};
 use crate::syntax::{Expr, Kind, Node};
-
-use super::flow::functions::{self, Handling};
-use super::flow::{Step, types};
 
 /// How far a search goes. Each reach includes those before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

@@ -9,8 +9,7 @@ use serde_json::Value as Json;
 use super::{Context, DeployedModule, Proven, Verdict};
 use crate::eval::{Marks, Value};
 use crate::instance::{Expansion, Instance, Member};
-use crate::model::attributes;
-use crate::model::{Address, InstanceKey, Instances, Module, Symbol, stored_attribute};
+use crate::model::{Address, InstanceKey, Instances, Module, Symbol, attributes, stored_attribute};
 use crate::syntax::{Node, SourceFile};
 
 type Key = Option<InstanceKey>;

@@ -7,8 +7,7 @@ use super::Proven;
 use super::context::Context;
 use super::visits::{self, Visit};
 use crate::eval::{Marks, Value};
-use crate::model::provider_of_function;
-use crate::model::{Module, Role, free_variables, path};
+use crate::model::{Module, Role, free_variables, path, provider_of_function};
 use crate::syntax::{Dialect, Kind, Location, Node, SourceFile};
 
 /// A `templatefile` call, and one occasion on which it renders a file.

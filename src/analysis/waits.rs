@@ -3,9 +3,8 @@
 //! `module.m.out` and `module.m[0].out` wait for one output. Any other use of a call waits for all of it.
 
 use std::collections::BTreeSet;
-use std::iter;
-use std::mem;
 use std::rc::Rc;
+use std::{iter, mem};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

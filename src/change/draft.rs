@@ -1,6 +1,5 @@
 //! A fix in the making. Edits nest: make the inner ones first, and [`Draft::code`] carries them outwards.
 
-use crate::model::UnseenCaller;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
@@ -11,7 +10,7 @@ use super::state::Pending;
 use super::{comments, layout};
 use crate::analysis::{Context, Proven, Recorder};
 use crate::eval::{Marks, Origin, Trust};
-use crate::model::{Assumption, Engine, Feature, Module, Project, Support, Symbol};
+use crate::model::{Assumption, Engine, Feature, Module, Project, Support, Symbol, UnseenCaller};
 use crate::syntax::{self, Dialect, Kind, Location, Node, SourceFile, Span, TokenKind};
 
 #[derive(Clone)]

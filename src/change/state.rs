@@ -1,6 +1,7 @@
 //! Changes to the state: recording them on a fix, choosing their file, and writing them out.
 
 use std::collections::BTreeMap;
+use std::iter;
 
 use super::codes::RefusalCode;
 use super::draft::Draft;
@@ -8,11 +9,10 @@ use super::finding::Refusal;
 use super::moves::{MoveFaultKind, conflicts};
 use super::script;
 use crate::analysis::comparison::NewAddress;
-use crate::analysis::keys;
-use crate::analysis::{Context, DeployedModule};
-use crate::model::{self, Address, Deployment, Feature, Module, Move, MoveStyle, path};
-use crate::model::{Step, Symbol, Unit};
-use std::iter;
+use crate::analysis::{Context, DeployedModule, keys};
+use crate::model::{
+    self, Address, Deployment, Feature, Module, Move, MoveStyle, Step, Symbol, Unit, path,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StateEffect {

@@ -8,7 +8,6 @@ use clap::CommandFactory;
 
 use super::Cli;
 use crate::change::RefusalCode;
-
 use crate::codemod::Catalogue;
 use crate::refactor::{Operation, facts, operations};
 use crate::report::reference;

@@ -13,11 +13,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ColorChoice, Parser};
+use commands::Command;
+use session::{Console, Exit, Session};
 
 use crate::engine;
 use crate::host::Origin;
-use commands::Command;
-use session::{Console, Exit, Session};
 
 /// Refactors Terraform and OpenTofu code and writes the moved blocks, so that the plan shows only moves
 #[derive(Parser)]

@@ -3,8 +3,7 @@
 use crate::analysis::same_instances::{Revision, has_same_instances};
 use crate::analysis::{Context, Verdict, feeds};
 use crate::change::{self, Draft, Edit, Refusal, RefusalCode};
-use crate::model::SymbolKind;
-use crate::model::{Assumption, Module, Project, Symbol};
+use crate::model::{Assumption, Module, Project, Symbol, SymbolKind};
 use crate::syntax::{Kind, Node};
 
 pub(super) fn compare<'a>(cx: &Context<'a>, draft: &mut Draft<'a>) -> Result<(), Refusal> {

@@ -1,6 +1,5 @@
 //! Runs one rule on one match, from its guards to its finding.
 
-use crate::analysis::nested_blocks::{counterparts, items_named};
 use std::sync::Arc;
 
 use super::guard::Match;
@@ -8,6 +7,7 @@ use super::pattern::{Captures, Matcher, Params, unparenthesised};
 use super::rule::{Action, Pattern, Requirement, Rule};
 use super::{instances, selector};
 use crate::analysis::Context;
+use crate::analysis::nested_blocks::{counterparts, items_named};
 use crate::change::{Draft, Finding, Fix, Refusal, RefusalCode};
 use crate::model::{self, Symbol};
 use crate::refactor::{Argument, Memo, Operation, Request, Rewrites, Target};

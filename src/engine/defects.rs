@@ -1,18 +1,15 @@
 //! Finds what a change broke in a module and in those that call it.
 
-use super::load_errors;
-use super::trial::Fault;
-use crate::change::MoveFaultKind;
-use crate::instance::validation_errors;
-use crate::model::ProviderName;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::trial::Extent;
-use crate::change::move_faults;
+use super::load_errors;
+use super::trial::{Extent, Fault};
+use crate::change::{MoveFaultKind, move_faults};
+use crate::instance::validation_errors;
 use crate::model::{
-    META_ARGUMENTS, Module, Project, Reference, Repetition, Symbol, SymbolKind, Usage,
-    free_variables, may_fail,
+    META_ARGUMENTS, Module, Project, ProviderName, Reference, Repetition, Symbol, SymbolKind,
+    Usage, free_variables, may_fail,
 };
 use crate::syntax::{Kind, Location, Node};
 

@@ -1,17 +1,15 @@
 //! Holds the fixes that claim to keep the plan to the comparison of the code before and after them.
 
-use super::trial::Fault;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::trial::Fault;
 use crate::analysis::comparison::{
     Action, Change, Comparison, DeploymentComparison, Listing, NoteKind, Revisions,
 };
 use crate::change::{Fix, StateEffect};
-use crate::model::path;
-use crate::model::{Assumption, Project, Symbol};
-use crate::syntax::SourceFile;
-use crate::syntax::{Kind, Location, Node};
+use crate::model::{Assumption, Project, Symbol, path};
+use crate::syntax::{Kind, Location, Node, SourceFile};
 
 /// A fix that removes a root's variable or output has been allowed to change that much.
 pub(super) fn applies_to(fix: &Fix) -> bool {

@@ -1,14 +1,14 @@
 //! What the engine rejects while it loads a module, before it evaluates anything.
 
+use std::sync::Arc;
+
 use super::defects::Defect;
 use crate::eval;
-use crate::model::provider_of_function;
 use crate::model::{
-    META_ARGUMENTS, Module, Move, Symbol, SymbolKind, free_variables, is_override, runs_on_destroy,
+    META_ARGUMENTS, Module, Move, Symbol, SymbolKind, free_variables, is_override,
+    provider_of_function, runs_on_destroy,
 };
-use crate::syntax::SourceFile;
-use crate::syntax::{Kind, Node};
-use std::sync::Arc;
+use crate::syntax::{Kind, Node, SourceFile};
 
 /// The blocks that the language itself defines, with what each may hold.
 const ITEMS: [(&str, &[&str]); 8] = [

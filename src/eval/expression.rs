@@ -1,10 +1,8 @@
 //! Walks an expression: literals, traversals, operators and calls.
 
-use super::{convert, parse_type};
 use std::collections::BTreeMap;
 
 use super::access::{get_attribute, get_index, noun};
-use super::functions;
 use super::identity::Trail;
 use super::number::{self, Precision};
 use super::operators::{binary_at, required, unary};
@@ -12,6 +10,7 @@ use super::scope::{Budget, Scope};
 use super::types::{Family, Type};
 use super::unknown::{Cause, Inputs};
 use super::value::{Computed, EvalResult, Value, invalid, unsupported};
+use super::{convert, functions, parse_type};
 use crate::syntax::{BinaryOp, Expr, Kind, Node};
 
 /// Names that shadow the scope, innermost last.

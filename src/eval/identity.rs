@@ -1,13 +1,12 @@
 //! Gives each unknown that an expression makes its term, where the scope asks for that.
 
-use super::Cause;
-use super::unknown::Shape;
 use std::collections::BTreeMap;
 
 use super::access::get_index;
 use super::expression::ExpressionEvaluator;
+use super::unknown::Shape;
 use super::{
-    Candidate, Digest, Digester, EvalResult, Scope, Term, Type, Value, conditional, convert,
+    Candidate, Cause, Digest, Digester, EvalResult, Scope, Term, Type, Value, conditional, convert,
     digest_of, template,
 };
 use crate::syntax::{BinaryOp, Expr, ForExpr, Kind, Node, UnaryOp};

@@ -13,8 +13,7 @@ use super::workspace::Workspace;
 use crate::change::suggest;
 use crate::codemod::{Catalogue, Choice, LoadError, RuleSet};
 use crate::model::{Assumption, Role};
-use crate::syntax::Node;
-use crate::syntax::{Dialect, SourceFile};
+use crate::syntax::{Dialect, Node, SourceFile};
 
 impl From<LoadError> for Error {
     fn from(LoadError { at, message }: LoadError) -> Self {

@@ -1,6 +1,5 @@
 //! The workspace on disk as the model's [`Storage`]. It remembers what it read, for the commit to check.
 
-use super::sparse::Sparse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
@@ -10,6 +9,7 @@ use std::time::SystemTime;
 
 use super::exclusions::Exclusions;
 use super::gitignore::GitIgnore;
+use super::sparse::Sparse;
 use crate::model::{Role, Storage, path};
 use crate::syntax::MAX_FILE_BYTES;
 

@@ -1,8 +1,7 @@
 //! Why a command could not do its work.
 
-use std::fmt;
-use std::io;
 use std::path::Path;
+use std::{fmt, io};
 
 use crate::syntax::{Location, Node};
 

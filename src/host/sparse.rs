@@ -1,12 +1,12 @@
 //! The files that git tracks and a sparse checkout leaves out. They are read from git, and never edited.
 
-use super::walk::Listing;
 use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
 use super::Git;
 use super::blobs::Blobs;
+use super::walk::Listing;
 use crate::model::path;
 
 pub(super) struct Sparse {

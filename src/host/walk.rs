@@ -1,8 +1,7 @@
 //! Lists a workspace's files in parallel. It enters no linked folder, so it cannot loop.
 
-use std::fs;
-use std::io;
 use std::path::Path;
+use std::{fs, io};
 
 use rayon::prelude::*;
 

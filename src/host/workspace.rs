@@ -1,7 +1,5 @@
 //! One workspace, opened: its files and settings as a job for the engine, and the way back to the disk.
 
-use super::git;
-use super::sparse::Sparse;
 use std::collections::BTreeSet;
 use std::fs;
 use std::sync::Arc;
@@ -14,8 +12,9 @@ use super::exclusions::{self, Exclusions};
 use super::gitignore::GitIgnore;
 use super::options::{Options, Variable};
 use super::scope::{Scope, relative};
+use super::sparse::Sparse;
 use super::walk::{self, Listing};
-use super::{revision, states};
+use super::{git, revision, states};
 use crate::engine::{ChangedFile, FileError, Job, Outcome};
 use crate::model::{Assumption, Role, Settings, Sources, Storage, VariableFlag, path};
 use crate::syntax::{SourceFile, Span};

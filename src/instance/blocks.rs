@@ -1,18 +1,20 @@
 //! The values of resources, data sources and module calls: their instances, attributes and outputs.
 
-use super::evaluator::{CallKey, Evaluator, Instance};
-use super::expansion::Member;
-use super::references::Handle;
-use crate::eval::Term;
-use crate::eval::{
-    self, Cause, Data, EvalResult, Family, Invalid, Marks, Origin, Trust, Type, Unknown, Value,
-};
-use crate::model::Usage;
-use crate::model::{self, InstanceKey, META_ARGUMENTS, Repetition, Symbol, SymbolKind, attributes};
-use crate::syntax::{Kind, Node};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
+
+use super::evaluator::{CallKey, Evaluator, Instance};
+use super::expansion::Member;
+use super::references::Handle;
+use crate::eval::{
+    self, Cause, Data, EvalResult, Family, Invalid, Marks, Origin, Term, Trust, Type, Unknown,
+    Value,
+};
+use crate::model::{
+    self, InstanceKey, META_ARGUMENTS, Repetition, Symbol, SymbolKind, Usage, attributes,
+};
+use crate::syntax::{Kind, Node};
 
 impl<'a> Evaluator<'a> {
     pub(super) fn block_instances(&self, instance: Instance, symbol: Symbol<'a>) -> Value {

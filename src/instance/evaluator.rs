@@ -1,6 +1,5 @@
 //! The instances of modules, each with the values worked out in it so far.
 
-use crate::model::Root;
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -10,7 +9,9 @@ use super::expansion::Expansion;
 use super::references::{Handle, InstanceScope};
 use super::{Member, Symbolic};
 use crate::eval::{self, Bindings, Budget, Cause, EvalResult, Marks, Value};
-use crate::model::{Address, Deployment, InstanceKey, Module, Project, Step, Symbol, TestRun};
+use crate::model::{
+    Address, Deployment, InstanceKey, Module, Project, Root, Step, Symbol, TestRun,
+};
 use crate::syntax::Node;
 
 /// One instance of a module in one deployment.

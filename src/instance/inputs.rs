@@ -1,14 +1,14 @@
 //! The value of a variable: from its caller, or from a deployment's inputs in Terraform's order.
 
-use crate::model::{PassedValues, TestRun, Unit};
-use crate::syntax;
 use std::sync::Arc;
 
 use super::evaluator::{Evaluator, Instance, Parent};
-
 use crate::eval::{self, Cause, EvalResult, Invalid, Marks, Origin, Trust, Type, Value};
-use crate::model::free_variables;
-use crate::model::{Deployment, DeploymentKind, Input, Module, Project, Symbol};
+use crate::model::{
+    Deployment, DeploymentKind, Input, Module, PassedValues, Project, Symbol, TestRun, Unit,
+    free_variables,
+};
+use crate::syntax;
 use crate::syntax::{Kind, Node, SourceFile};
 
 /// What one input gives a variable, before its type applies.

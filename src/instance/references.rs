@@ -10,8 +10,7 @@ use crate::eval::{
     Bindings, Budget, Cause, Digest, Digests, EvalResult, Family, Marks, Origin, Scope, Trust,
     Type, Value,
 };
-use crate::model::Unit;
-use crate::model::{self, Binder, Symbol, SymbolKind, attributes, path};
+use crate::model::{self, Binder, Symbol, SymbolKind, Unit, attributes, path};
 use crate::syntax::{Kind, Node};
 
 /// An instance of a resource, a data source or a module call, whose attributes are found on demand.

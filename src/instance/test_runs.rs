@@ -1,12 +1,11 @@
 //! The instances that a module has while the tests run.
 
-use super::references::Handle;
-use crate::eval;
-use crate::eval::{Cause, EvalResult, Value};
 use std::collections::BTreeSet;
 
-use super::CallKey;
-use super::{Evaluator, Instance};
+use super::references::Handle;
+use super::{CallKey, Evaluator, Instance};
+use crate::eval;
+use crate::eval::{Cause, EvalResult, Value};
 use crate::model::{Address, Module, TestRun};
 use crate::syntax::Kind;
 

@@ -1,12 +1,13 @@
 //! The secrets of instances that cannot be told. They have no attributes to carry the mark, so the code that reads them tells.
 
+use std::cell::RefCell;
+
 use super::CallKey;
 use super::evaluator::{Evaluator, Instance};
 use super::references::Handle;
 use crate::eval::Cause;
 use crate::model::{Symbol, SymbolKind, attributes};
 use crate::syntax::{Kind, Node};
-use std::cell::RefCell;
 
 /// The instances of one module seldom differ in what they keep secret.
 const MAX_ASKED: usize = 50;

@@ -1,13 +1,14 @@
 //! Where a root keeps its states, and in which workspaces.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use super::deployment::{Deployment, DeploymentKind};
 use super::module::Module;
 use super::path;
 use super::project::Project;
 use super::symbol::Symbol;
 use crate::syntax::{Node, SourceFile};
-use std::collections::BTreeSet;
-use std::sync::Arc;
 
 impl<'a> Project<'a> {
     /// Each local state file with its workspace. One that is left over from before a backend tells nothing.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::module::Module;
@@ -9,7 +10,6 @@ use super::project::Project;
 use super::symbol::Symbol;
 use super::test_run::TestRun;
 use crate::syntax::{Location, Span};
-use rayon::prelude::*;
 
 #[derive(Clone, Copy)]
 pub struct Call<'a> {

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::free_variables;
 use super::role::{is_for_backend, is_of_unknown_kind};
 use super::terragrunt::{CommandLine, Generated};
-use super::{Project, Role, Symbol, Unit, path, reference};
+use super::{Project, Role, Symbol, Unit, free_variables, path, reference};
 use crate::syntax::{Kind, Location, Node, SourceFile, Span};
 
 /// The top-level blocks that are understood.

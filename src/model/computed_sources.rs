@@ -1,9 +1,8 @@
 //! Where a `source` with unknown parts may lead.
 
-use super::free_variables;
 use super::source_address::Folders;
 use super::spelling::UNKNOWN;
-use super::{Module, Project, Symbol};
+use super::{Module, Project, Symbol, free_variables};
 use crate::syntax::{Kind, Node};
 
 impl<'a> Project<'a> {

@@ -1,12 +1,10 @@
 //! Deployments: each way in which a root module is given its values, and the states beside it.
 
-use super::Passed;
-use super::passed::Supply;
 use std::sync::Arc;
 
 use super::backend::backend;
 use super::module::Module;
-use super::path;
+use super::passed::Supply;
 use super::project::Project;
 use super::role::is_auto_loaded;
 use super::settings::VariableFlag;
@@ -14,6 +12,7 @@ use super::state::State;
 use super::symbol::{Symbol, SymbolKind};
 use super::terragrunt::Unit;
 use super::var_files::{is_sample, stem};
+use super::{Passed, path};
 use crate::model::TestRun;
 use crate::syntax::{Node, SourceFile};
 

@@ -1,6 +1,5 @@
 //! One folder of configuration, and what it declares once overrides and `.tofu` twins are counted.
 
-use super::companions::Companion;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -8,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::block_name;
+use super::companions::Companion;
 use super::reference::{self, Reference};
 use super::role::{is_override, is_tofu, tofu_twin};
 use super::settings::Engine;

@@ -1,16 +1,13 @@
 //! Finds the calls that cannot be followed, each with the directories that it may name.
 
-use super::Unit;
-use super::UnseenCaller;
-use super::source_address::Folders;
-use super::source_address::is_local;
+use std::sync::{Arc, OnceLock};
+
+use super::source_address::{Folders, is_local};
 use super::spelling::UNKNOWN;
 use super::terragrunt::Generated;
 use super::written_sources::WrittenSources;
-use super::{Module, Project, Role, Symbol, path};
+use super::{Module, Project, Role, Symbol, Unit, UnseenCaller, path};
 use crate::syntax::{Kind, Location, Node, SourceFile, Span};
-use std::sync::Arc;
-use std::sync::OnceLock;
 
 /// The blocks of Terraform, Stacks and Terragrunt whose `source` is a module.
 const CALLS: [&str; 5] = ["module", "component", "terraform", "unit", "stack"];

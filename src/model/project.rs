@@ -1,24 +1,22 @@
 //! One frozen view of a workspace. Modules are parsed and indexed when something first asks for them.
 
-use super::copied_code::CodeRead;
-use super::data_paths::DataPath;
-use super::possible_calls::PossibleCalls;
-use super::role::{is_for_backend, is_of_unknown_kind};
-use super::source_address::is_local;
-use super::spelling;
-use super::unseen_callers::UnseenCaller;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use super::callers::{Callers, Mentions};
+use super::copied_code::CodeRead;
+use super::data_paths::DataPath;
 use super::deployment::Root;
 use super::module::Module;
-use super::path;
-use super::role::Role;
+use super::possible_calls::PossibleCalls;
+use super::role::{Role, is_for_backend, is_of_unknown_kind};
 use super::settings::Settings;
+use super::source_address::is_local;
 use super::sources::Sources;
 use super::symbol::{Symbol, SymbolKind};
 use super::terragrunt::Unit;
+use super::unseen_callers::UnseenCaller;
+use super::{path, spelling};
 use crate::model::{Deployment, TestRun};
 use crate::syntax::{Node, SourceFile};
 

@@ -1,7 +1,9 @@
 //! The reference index: every use of a symbol in a module, classed by what its place allows.
 
-use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::address::{Address, Step};
 use super::module::Module;
@@ -9,7 +11,6 @@ use super::scope::binder_of;
 use super::symbol::{Symbol, SymbolKind};
 use crate::model::TestRun;
 use crate::syntax::{Kind, Node, SourceFile, Span};
-use std::collections::BTreeMap;
 
 /// Operations match on this without a wildcard, so that a new kind stops the build until each handles it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,8 +1,10 @@
 //! The lines of the scripts that `--moves script` writes.
 
-use super::{Address, Deployment};
-use regex::{Captures, Regex};
 use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use super::{Address, Deployment};
 
 static UNPRINTABLE: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"[\p{Z}\p{C}&&[^ ]]").ok());

@@ -1,15 +1,14 @@
 //! What the user has said about a workspace, in flags and in its configuration file.
 
-use super::CliArguments;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
-use super::Committed;
 use super::assumption::Assumption;
 use super::baseline::Baseline;
 use super::state::State;
 use super::version::Version;
+use super::{CliArguments, Committed};
 
 /// A program that runs the configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,17 +1,16 @@
 //! Every file of a workspace, parsed on first use, with the changes made so far laid over them.
 
-use super::written_sources::WrittenSources;
-use crate::syntax;
 use std::collections::BTreeMap;
-use std::io;
 use std::ops::Bound;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::{io, thread};
 
 use super::path;
 use super::role::Role;
+use super::written_sources::WrittenSources;
+use crate::syntax;
 use crate::syntax::{Dialect, SourceFile};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
 
 /// Where a workspace's bytes come from.
 pub trait Storage: Send + Sync {

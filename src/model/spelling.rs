@@ -1,9 +1,7 @@
 //! The texts that an expression may give, where some of their parts cannot be told.
 
-use crate::eval::Nothing;
-use crate::eval::{self, Scope};
-use crate::syntax::{Dialect, SourceFile};
-use crate::syntax::{Expr, Kind, Node};
+use crate::eval::{self, Nothing, Scope};
+use crate::syntax::{Dialect, Expr, Kind, Node, SourceFile};
 
 /// Stands for any text. It is one of the characters that Unicode sets aside for a program's own use.
 pub(super) const UNKNOWN: char = '\u{FDD0}';

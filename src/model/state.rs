@@ -1,6 +1,5 @@
 //! A state, raw or as `show -json` prints it. It is only ever read, and only keys leave it.
 
-use super::secrets;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -8,6 +7,7 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use super::address::{Address, InstanceKey};
+use super::secrets;
 
 pub type Instances = BTreeMap<Option<InstanceKey>, Json>;
 

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use super::var_files::is_sample_path;
-use super::var_files::stem;
+use super::var_files::{is_sample_path, stem};
 use super::{Deployment, DeploymentKind, Input, Module, Project, VariableFlag, path};
-use crate::syntax::Node;
-use crate::syntax::SourceFile;
+use crate::syntax::{Node, SourceFile};
 
 /// The var files that are often passed ahead of an environment's own.
 const SHARED_NAMES: [&str; 5] = ["base", "common", "defaults", "global", "shared"];

@@ -1,12 +1,11 @@
 //! The `run` blocks of test files: which module each runs, and what it sets.
 
-use super::{Address, Usage};
 use std::sync::Arc;
 
-use super::Symbol;
 use super::module::Module;
 use super::project::Project;
 use super::scope::free_variables;
+use super::{Address, Symbol, Usage};
 use crate::syntax::{Kind, Node, SourceFile};
 
 /// One `run` block.

@@ -1,15 +1,12 @@
 //! The callers that a module may have beside those whose calls can be followed.
 
-use super::possible_calls::PossibleCall;
-use std::fmt;
+use std::{fmt, iter};
 
-use super::SymbolKind;
-use super::Usage;
 use super::backend::backend;
+use super::possible_calls::PossibleCall;
 use super::test_mentions::has_step;
-use super::{Assumption, Module, Project, Symbol, path};
+use super::{Assumption, Module, Project, Symbol, SymbolKind, Usage, path};
 use crate::syntax::Location;
-use std::iter;
 
 /// Callers in these folders show how a module is used, and are not its real users.
 const SHOWCASES: [&str; 4] = ["examples", "test", "tests", "wrappers"];

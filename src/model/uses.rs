@@ -8,8 +8,7 @@ use super::reference::{self, Reference, Usage};
 use super::symbol::{Symbol, SymbolKind};
 use super::terragrunt::{input_parts, private_local};
 use crate::model::Unit;
-use crate::syntax::Kind;
-use crate::syntax::{Location, Node};
+use crate::syntax::{Kind, Location, Node};
 
 impl<'a> Project<'a> {
     /// Every use of a symbol. The error is where a file that cannot be read may hold another.

@@ -1,13 +1,13 @@
 //! The var files that belong to a module, and what their names say of them.
 
+use std::sync::Arc;
+
 use super::deployment::{Input, Root};
 use super::module::Module;
 use super::path;
 use super::project::Project;
-use super::role::decrypted_path;
-use super::role::is_auto_loaded;
+use super::role::{decrypted_path, is_auto_loaded};
 use crate::syntax::SourceFile;
-use std::sync::Arc;
 
 impl<'a> Project<'a> {
     /// Every var file that may set a module's variables, whether or not it is a deployment.

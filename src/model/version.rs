@@ -1,13 +1,11 @@
 //! Version constraints, and whether the engines that they allow take a language feature.
 
-use super::is_override;
-use super::path;
 use std::fmt;
 
 use super::module::Module;
 use super::project::Project;
 use super::settings::Engine;
-use super::{Symbol, SymbolKind};
+use super::{Symbol, SymbolKind, is_override, path};
 use crate::syntax::{Location, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

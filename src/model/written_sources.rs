@@ -1,10 +1,10 @@
 //! The module sources and the paths in a file's text. Searching is far cheaper than parsing, and works on a broken file too.
 
-use super::data_paths::DataPath;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::data_paths::DataPath;
 use super::path;
 use super::source_address::is_local;
 use super::spelling::UNKNOWN;

@@ -1,14 +1,11 @@
 //! Refuses to drop or to change what other code still reads.
 
-use crate::analysis::Context;
-use crate::analysis::mocks;
 use crate::analysis::nested_blocks::{is_meta, nesting, path_to};
 use crate::analysis::reads::Reads;
-use crate::analysis::templates;
+use crate::analysis::{Context, mocks, templates};
 use crate::change::{Refusal, RefusalCode};
 use crate::model::Symbol;
-use crate::syntax::Kind;
-use crate::syntax::{Node, SourceFile};
+use crate::syntax::{Kind, Node, SourceFile};
 
 /// Refuses to drop an item of a block that other code reads as an attribute, or lists in `ignore_changes`.
 pub fn check_unread<'a>(cx: &Context<'a>, block: Node<'a>, name: &str) -> Result<(), Refusal> {

@@ -1,13 +1,12 @@
 //! A file's text with its tree, and places in it.
 
 use std::collections::BTreeMap;
-
-use super::literal::unescape_json;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::json::JsonSchema;
+use super::literal::unescape_json;
 use super::node::{Kind, Node, NodeData};
 use super::{parse, salvage};
 

@@ -1,5 +1,7 @@
 //! How the arguments and the providers of two objects differ.
 
+use std::collections::BTreeSet;
+
 use super::inventory::{Object, ObjectKind, Setting, SettingRole};
 use super::values;
 use super::values::{Difference, How};
@@ -7,7 +9,6 @@ use crate::eval::{PathStep, Value};
 use crate::instance::ProviderUse;
 use crate::model::attributes;
 use crate::model::attributes::Typing;
-use std::collections::BTreeSet;
 
 /// Each difference between two objects' settings and providers, with the name of the setting.
 pub(super) fn differences(old: &Object, new: &Object) -> Vec<(String, Difference)> {

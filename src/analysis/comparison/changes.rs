@@ -1,12 +1,12 @@
 //! Matches the old objects with the new ones, and lists what is not the same.
 
-use super::arguments::{differences, may_be_null_output};
-use super::blocked::{self, Blocked};
-use super::failures::{failures, new_checks};
 use std::iter;
 
 use rustc_hash::FxHashMap;
 
+use super::arguments::{differences, may_be_null_output};
+use super::blocked::{self, Blocked};
+use super::failures::{failures, new_checks};
 use super::inventory::{Inventory, Object, ObjectKind};
 use super::replay::Replay;
 use super::result::{IS_MOVED, IS_NEW};

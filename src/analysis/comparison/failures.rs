@@ -1,11 +1,13 @@
 //! The code on which a new plan would fail, and the conditions that it newly has to meet.
 
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
 use super::inventory::{Check, Existence, Failure, Inventory};
 use super::replay::Replay;
 use super::{Action, Change, DeploymentComparison, Note, NoteKind, values, wording};
 use crate::eval::Digest;
-use rustc_hash::FxHashMap;
-use std::collections::BTreeSet;
 
 /// A failure that both revisions have is no change, though nothing plans.
 pub(super) fn failures(

@@ -25,21 +25,21 @@ mod values;
 mod walk;
 mod wording;
 
-use crate::model::LOCK_FILE;
-use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::model::Unit;
-use crate::model::{Address, Baseline, Engine, Project, Role, Settings, State, Step, path};
 use affected::Affected;
 use deployments::Pair;
 use lister::Lister;
+use rayon::prelude::*;
 use reach::Reach;
 use replay::Replay;
-
 pub use result::{
     Action, Change, Comparison, DeploymentComparison, Note, NoteKind, Sameness, Unreadable,
+};
+
+use crate::model::{
+    Address, Baseline, Engine, LOCK_FILE, Project, Role, Settings, State, Step, Unit, path,
 };
 
 /// A workspace before and after a change.

@@ -1,12 +1,12 @@
 //! Changes in what decides the version of a provider.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::deployments::Side;
 use super::settings::undecided;
 use super::{Change, Revisions};
-use crate::model::LOCK_FILE;
-use crate::model::{self, Project, path};
+use crate::model::{self, LOCK_FILE, Project, path};
 use crate::syntax::{Location, Node, quote};
-use std::collections::{BTreeMap, BTreeSet};
 
 /// By source: what decides a provider's version, with a place that says so.
 type Versions = BTreeMap<String, (BTreeSet<String>, Location)>;

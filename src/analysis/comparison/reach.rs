@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::unit_code;
-use super::{Listing, Revisions, affected};
+use super::{Listing, Revisions, affected, unit_code};
 use crate::analysis::waits;
 use crate::model::{Project, Role, VariableFlag, path};
 

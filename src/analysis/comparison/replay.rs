@@ -1,6 +1,6 @@
 //! Applies `moved`, `removed` and `import` blocks and the implied moves to an address, as the engine does.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 use std::sync::Arc;
 
@@ -8,13 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Revisions;
 use super::deployments::Pair;
-use crate::model::Project;
-use crate::model::Symbol;
 use crate::model::{
-    self, Address, Deployment, Engine, InstanceKey, Module, Move, Repetition, Step, script,
+    self, Address, Deployment, Engine, InstanceKey, Module, Move, Project, Repetition, Step,
+    Symbol, script,
 };
 use crate::syntax::Node;
-use std::collections::BTreeSet;
 
 const MAX_DEPTH: usize = 100;
 

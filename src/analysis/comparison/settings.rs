@@ -1,6 +1,5 @@
 //! Changes in how a deployment is run: its backend, the values that it needs, and all else that is no object.
 
-use crate::model::SymbolKind;
 use std::collections::BTreeSet;
 
 use super::deployments::{Pair, Side};
@@ -9,7 +8,9 @@ use super::provider_versions::provider_versions;
 use super::unit_settings::unit_settings;
 use super::{Action, Change, Revisions, affected};
 use crate::eval::Cause;
-use crate::model::{self, Address, Module, Project, Role, Symbol, free_variables, path};
+use crate::model::{
+    self, Address, Module, Project, Role, Symbol, SymbolKind, free_variables, path,
+};
 use crate::syntax::{Kind, Location, Node, SourceFile, Span};
 
 pub(super) fn changes<'o, 'n>(

@@ -1,12 +1,13 @@
 //! Changes in what Terragrunt does around a module.
 
+use std::collections::BTreeSet;
+use std::iter;
+use std::sync::Arc;
+
 use super::settings::{reads_a_file, undecided};
 use super::{Action, Change, DeploymentComparison, Revisions, affected};
 use crate::model::{Address, Project, Role, Unit, path};
 use crate::syntax::{Kind, Node, Span};
-use std::collections::BTreeSet;
-use std::iter;
-use std::sync::Arc;
 
 /// All that a unit says apart from its inputs and its source is Terragrunt's to work out.
 pub(super) fn unit_settings<'o, 'n>(

@@ -1,6 +1,5 @@
 //! Puts a change into words: its argument, its values, the code that left it open, and what would settle it.
 
-use crate::eval::Origin;
 use std::iter;
 
 use super::deployments::{ANY_CALLER, Pair};
@@ -8,7 +7,7 @@ use super::inventory::{Object, ObjectKind, SettingRole};
 use super::result::VALUE_CHANGES;
 use super::values::{Difference, How};
 use super::{Action, Change, Sameness};
-use crate::eval::{self, Cause, Family, PathStep, Term, Value};
+use crate::eval::{self, Cause, Family, Origin, PathStep, Term, Value};
 use crate::instance::{NAMED_FILES, STATE};
 use crate::model::{Symbol, attributes, block_name};
 use crate::syntax::{Kind, Location, Node, is_identifier, quote};

@@ -8,16 +8,15 @@ mod path;
 pub mod types;
 mod uses;
 
+pub use path::{Carrier, Key, Step, picked_key, reads_field_of};
 use rustc_hash::{FxHashMap, FxHashSet};
+pub use uses::{Escape, Holder, How, Join, Place, Read, Uses};
+use uses::{Stage, StageId};
 
 use super::Context;
 use super::budget::search_budget;
 use crate::model::{Module, Symbol, Usage};
 use crate::syntax::{Kind, Location, Node};
-use uses::{Stage, StageId};
-
-pub use path::{Carrier, Key, Step, picked_key, reads_field_of};
-pub use uses::{Escape, Holder, How, Join, Place, Read, Uses};
 
 /// Which objects to follow.
 pub struct Search<'a> {

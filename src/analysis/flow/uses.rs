@@ -1,5 +1,7 @@
 //! What a search finds.
 
+use std::iter::successors;
+
 use rustc_hash::FxHashMap;
 
 use super::{Carrier, Key};
@@ -7,8 +9,6 @@ use crate::analysis::Proven;
 use crate::eval::Marks;
 use crate::model::{Module, Symbol};
 use crate::syntax::{Location, Node};
-
-use std::iter::successors;
 
 /// All that happens to the objects.
 #[derive(Default)]

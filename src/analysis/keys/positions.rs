@@ -4,17 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::evidence::{InstanceCollection, KeyEvidence, KeyMap};
 use super::problem::Keyed;
-use super::stored_address;
-use super::{Domain, KeyProblem, Order};
+use super::{Domain, KeyProblem, Order, stored_address};
 use crate::analysis::Context;
-use crate::analysis::repetition::Basis;
-use crate::analysis::repetition::Source;
-use crate::analysis::repetition::lists_picked_from;
+use crate::analysis::repetition::{Basis, Source, lists_picked_from};
 use crate::eval::Marks;
 use crate::instance::Instance;
-use crate::model::InstanceKey;
-use crate::model::Project;
-use crate::model::{Address, Module, Symbol};
+use crate::model::{Address, InstanceKey, Module, Project, Symbol};
 use crate::syntax::Node;
 
 /// Names a module instance in the earlier revision: its root, its deployment and its address. `None` is for any inputs.

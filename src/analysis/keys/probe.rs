@@ -1,8 +1,5 @@
 //! Finds the attributes that spell out an instance's key, so that a state can tell it.
 
-use crate::eval::{Type, Value};
-use crate::model;
-use crate::model::attributes::{self, Typing};
 use rustc_hash::FxHashSet;
 use serde_json::Value as Json;
 
@@ -10,7 +7,10 @@ use super::Domain;
 use super::index_uses::from_items;
 use crate::analysis::flow::{Carrier, How, Place, Search, Start};
 use crate::analysis::{Context, Proven};
+use crate::eval::{Type, Value};
 use crate::instance::Instance;
+use crate::model;
+use crate::model::attributes::{self, Typing};
 use crate::model::{
     Address, InstanceKey, Repetition, State, Step, Symbol, SymbolKind, stored_attribute,
 };

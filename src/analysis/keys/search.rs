@@ -1,16 +1,14 @@
 //! The search for one block's keys: what its elements are like, and what a given key makes of them.
 
-use super::evidence::KeyMap;
 use std::collections::BTreeSet;
 
-use super::evidence::{InstanceCollection, KeyEvidence};
+use super::evidence::{InstanceCollection, KeyEvidence, KeyMap};
 use super::index_uses::from_items;
 use super::{Domain, KeyProblem, Order, positions, states};
 use crate::analysis::Context;
 use crate::analysis::dependencies::repeats_over_a_wait;
 use crate::analysis::repetition::Source;
-use crate::eval::Cause;
-use crate::eval::{Family, Marks, Type, Value};
+use crate::eval::{Cause, Family, Marks, Type, Value};
 use crate::model::{InstanceKey, Symbol, TestRun};
 use crate::syntax::{Kind, Node, SourceFile};
 

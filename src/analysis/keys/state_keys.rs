@@ -1,16 +1,14 @@
 //! What one state holds of one block: its instances, and the key that each one's attributes tell.
 
-use super::probe::Stored;
 use std::collections::BTreeMap;
 
 use super::StateDifference;
 use super::evidence::{KeyEvidence, KeyMap};
-use super::probe::Probe;
+use super::probe::{Probe, Stored};
 use super::stored_address::stored_keys;
 use crate::eval::{Marks, Trust};
 use crate::instance::Instance;
-use crate::model::attributes;
-use crate::model::{Address, InstanceKey, Instances, State, Symbol};
+use crate::model::{Address, InstanceKey, Instances, State, Symbol, attributes};
 
 pub(super) struct StateKeys<'s> {
     pub state: &'s State,

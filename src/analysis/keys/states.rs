@@ -1,22 +1,19 @@
 //! Checks the source's keys against states, and takes from them the keys that the source cannot tell.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::evidence::{KeyEvidence, KeyMap, check_unique};
 use super::problem::Keyed;
 use super::state_keys::StateKeys;
-use super::stored_address;
-use super::{Domain, KeyProblem, StateDifference, probe};
+use super::{Domain, KeyProblem, StateDifference, probe, stored_address};
 use crate::analysis::dependencies::repeats_over_a_wait;
 use crate::analysis::repetition::Source;
 use crate::analysis::{Context, same_instances};
 use crate::eval::Marks;
-use crate::instance::CallKey;
-use crate::instance::Instance;
+use crate::instance::{CallKey, Instance};
 use crate::model::{Address, InstanceKey, MoveStyle, State, Symbol};
 use crate::syntax::Node;
-use std::collections::BTreeSet;
 
 /// A block in one place of a root, which that root's states may hold.
 struct StoredBlock<'s, 'a> {

@@ -1,13 +1,12 @@
 //! The record of a change in progress, and the names of the files that it keeps beside each target.
 
-use crate::host::Git;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::host::Git;
 use crate::host::error::{Error, Result};
 use crate::model::path;
 

@@ -1,10 +1,9 @@
 //! Runs `plan` and `show -json` for one deployment.
 
-use std::env;
 use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, io};
 
 use tempfile::TempDir;
 

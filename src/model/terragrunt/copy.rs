@@ -1,15 +1,15 @@
 //! The folder that Terragrunt runs the engine in: a copy of the source, with the unit's own and generated files over it.
 
 use std::collections::BTreeSet;
+use std::iter;
+
+use globset::Glob;
 
 use super::Unit;
 use crate::eval::Cause;
 use crate::model::path;
 use crate::model::spelling::UNKNOWN;
-use crate::syntax::Node;
-use crate::syntax::{Location, Span};
-use globset::Glob;
-use std::iter;
+use crate::syntax::{Location, Node, Span};
 
 impl Unit<'_> {
     /// Whether a folder of the workspace is in the copy. That starts at the `//` of the source, or else at the module.

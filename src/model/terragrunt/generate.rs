@@ -1,10 +1,9 @@
 //! The files that Terragrunt writes beside a module's own.
 
-use super::reader::{CHECKOUT, texts};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::reader::Reader;
+use super::reader::{CHECKOUT, Reader, texts};
 use super::scope::FileScope;
 use crate::eval::Value;
 use crate::model::Role;

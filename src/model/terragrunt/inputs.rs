@@ -7,8 +7,7 @@ use super::reader::Reader;
 use super::{Merge, Unit};
 use crate::eval::{Cause, Value};
 use crate::model::{Symbol, SymbolKind};
-use crate::syntax::Expr;
-use crate::syntax::{Kind, Location, Node, SourceFile};
+use crate::syntax::{Expr, Kind, Location, Node, SourceFile};
 
 /// The longest chain of locals that is followed.
 const MAX_LOCALS: usize = 16;

@@ -22,9 +22,8 @@ pub(super) use inputs::{input_parts, private_local};
 use reader::{CHECKOUT, Reader};
 use variables::Supplies;
 
-use super::Role;
 use super::spelling::UNKNOWN;
-use super::{Sources, path};
+use super::{Role, Sources, path};
 use crate::syntax::{Location, Node, SourceFile, Span};
 
 pub struct Unit<'a> {

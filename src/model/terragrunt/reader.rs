@@ -3,14 +3,13 @@
 //! Terragrunt's functions give absolute paths. So each value is worked out for two made-up places, and only what
 //! is the same for both is known.
 
-use crate::syntax::Expr;
 use std::sync::Arc;
 
 use super::scope::{FileScope, outside};
 use crate::eval::Value;
 use crate::model::spelling::{self, UNKNOWN};
 use crate::model::{Sources, path};
-use crate::syntax::{Kind, Node, SourceFile};
+use crate::syntax::{Expr, Kind, Node, SourceFile};
 
 /// Stands for the workspace at the start of an absolute path.
 pub(super) const CHECKOUT: &str = "/\u{FDD1}";

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::Unit;
-
 use super::generate::Generated;
 use super::reader::{CHECKOUT, Reader};
 use crate::model::passed::{Passed, PassedValues, Supply};
@@ -11,8 +10,7 @@ use crate::model::role::decrypted_path;
 use crate::model::spelling::UNKNOWN;
 use crate::model::terragrunt::Arc;
 use crate::model::{Role, VariableFlag, is_auto_loaded, path};
-use crate::syntax::Span;
-use crate::syntax::{Location, Node, SourceFile};
+use crate::syntax::{Location, Node, SourceFile, Span};
 
 /// Terragrunt cannot pass a null in the environment, so it writes this file.
 const NULL_FILE: &str = ".terragrunt-null-vars.auto.tfvars.json";

@@ -1,11 +1,8 @@
 //! Facts about values and providers that migrations ask before they rewrite.
 
-use crate::analysis::Sensitivity;
 use crate::analysis::reads::{Read, Reads};
-use crate::analysis::schema;
-use crate::analysis::templates;
-use crate::eval::Cause;
-use crate::eval::Family;
+use crate::analysis::{Sensitivity, schema, templates};
+use crate::eval::{Cause, Family};
 use crate::model;
 use crate::model::{
     Repetition, Symbol, SymbolKind, block_name, first_word, implied_provider, provider_of_function,

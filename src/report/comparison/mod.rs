@@ -6,16 +6,15 @@ mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use self::json::json;
+pub use self::markdown::markdown;
+pub use self::text::text;
 use super::count;
 use crate::analysis::comparison::{
     Action, Change, Comparison, DeploymentComparison, Sameness, Unreadable,
 };
 use crate::model::{Address, path};
 use crate::syntax::Location;
-
-pub use self::json::json;
-pub use self::markdown::markdown;
-pub use self::text::text;
 
 /// Such as `live/prod` or `network (staging)`.
 fn label(deployment: &DeploymentComparison) -> String {

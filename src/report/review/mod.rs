@@ -8,16 +8,16 @@ mod remark;
 
 use std::collections::BTreeSet;
 
+pub use command::Flag;
+pub use marker::{Posted, posted_in};
+pub use remark::Remark;
+use remark::Writer;
+
 use super::excerpt::may_suggest_secret;
 use super::markdown::fenced;
 use super::{comparison, count};
 use crate::analysis::comparison::Comparison;
 use crate::engine::{Diff, Outcome, Suggestion};
-use remark::Writer;
-
-pub use command::Flag;
-pub use marker::{Posted, posted_in};
-pub use remark::Remark;
 
 /// In bytes, and short of GitHub's 65,536 characters by room for the marker. GitLab takes more.
 const LONGEST_BODY: usize = 60_000;

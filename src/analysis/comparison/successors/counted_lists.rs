@@ -7,11 +7,8 @@ use super::{Declaration, declaration_of};
 use crate::analysis::comparison::inventory::Object;
 use crate::analysis::repetition::{Basis, Source};
 use crate::analysis::{Context, Values};
-use crate::eval::Digest;
-use crate::eval::{Marks, Value};
-use crate::model::InstanceKey;
-use crate::model::Project;
-use crate::model::{Module, builtin_uses};
+use crate::eval::{Digest, Marks, Value};
+use crate::model::{InstanceKey, Module, Project, builtin_uses};
 use crate::syntax::{Kind, Node};
 
 /// For each block of one revision, its list in each instance of its module.

@@ -3,18 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::counted_lists::CountedLists;
-use super::doubts::must_be_replaced;
-use super::doubts::only_switches_count;
-use super::doubts::{certainly_differ, runs_other_commands};
+use super::differences::{certainly_differ, must_be_replaced};
+use super::doubts::{only_switches_count, runs_other_commands};
 use super::pairing::Leftovers;
 use super::signature;
-use crate::analysis::comparison::Revisions;
-use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
-use crate::analysis::comparison::replay;
+use crate::analysis::comparison::{Revisions, arguments, replay};
 use crate::eval::Digest;
-use crate::model::Address;
-use crate::model::InstanceKey;
+use crate::model::{Address, InstanceKey};
 
 /// The names and the values of the objects that would be created.
 pub(super) struct Homes<'r, 'o, 'n> {

@@ -4,6 +4,7 @@
 //! and last the deployments with their defaults. Each stage takes the moves of those before it as written.
 
 mod counted_lists;
+mod differences;
 mod doubts;
 mod elements;
 mod homes;
@@ -18,28 +19,26 @@ mod review;
 mod rivals;
 mod secrets;
 mod signature;
+mod view;
 mod warnings;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
+use review::Review;
+use view::{Inferred, View};
+pub use warnings::{Warning, WarningKind};
 
 use super::affected::Affected;
 use super::changes::Matching;
 use super::deployments::{ANY_CALLER, Pair};
-use super::inventory::{Inventory, Object};
+use super::inventory::Object;
 use super::reach::Reach;
 use super::replay::{Moves, Replay};
 use super::{Listing, Revisions, deployments};
 use crate::analysis::Proven;
-use crate::eval::{Cause, Marks, Origin, Trust};
-use crate::model::{Address, Assumption, Module, Project, Step, Symbol};
+use crate::model::{Address, Assumption, Module, Project, Symbol};
 use crate::syntax::Node;
-
-use homes::Homes;
-use pairing::Leftovers;
-use review::Review;
-pub use warnings::{Warning, WarningKind};
 
 /// What is missing, by the directory and the name of the block in the new revision that it is about.
 #[derive(Default)]
@@ -54,34 +53,6 @@ pub struct BlockMoves {
 
 /// A block of the old revision: the directory of its module, and its name there.
 type Declaration = (String, String);
-
-/// One module or one deployment, with its objects paired as far as they can be.
-struct View {
-    root: String,
-    old: Inventory,
-    new: Inventory,
-    /// Its inferred moves included.
-    replay: Replay,
-    /// From the root, in the order in which they were found.
-    inferred: Vec<Inferred>,
-    /// The blocks whose inferred moves do not hold.
-    doubtful: BTreeSet<Declaration>,
-    warnings: Vec<Warning>,
-}
-
-struct Inferred {
-    addresses: (Address, Address),
-    /// The moves that the engine implies until this one names their block. They are written with it.
-    implied: Moves,
-    /// The block that was paired.
-    block: Declaration,
-    /// The old address of the object whose likeness gave the move.
-    paired: Address,
-    holds_secret: bool,
-    /// The blocks whose objects it moves.
-    keeps: BTreeSet<Declaration>,
-    marks: Marks,
-}
 
 struct Search<'r, 'o, 'n> {
     revisions: Revisions<'r, 'o, 'n>,
@@ -451,101 +422,6 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
         self.warnings.extend(conflicts);
         self.warnings
             .extend(views.into_iter().flat_map(|view| view.warnings));
-    }
-}
-
-impl Inferred {
-    fn moves(&self) -> impl Iterator<Item = &(Address, Address)> {
-        self.implied.iter().chain([&self.addresses])
-    }
-}
-
-impl View {
-    fn leftovers(&self) -> Leftovers<'_> {
-        let matching = Matching::of(&self.old, &self.new, &self.replay);
-        Leftovers::of(matching, &self.replay, &self.new, &BTreeSet::new())
-    }
-    /// The blocks of which a move takes an object to the place of another.
-    fn misplaced_blocks(&self, revisions: Revisions<'_, '_, '_>) -> BTreeSet<Declaration> {
-        let homes = Homes::of(revisions, &self.leftovers());
-        let misplaced = self
-            .warnings
-            .iter()
-            .filter(|warning| matches!(warning.kind, WarningKind::Misplaced(_)));
-        let mut blocks: BTreeSet<Declaration> = misplaced
-            .map(|warning| warning.declaration.clone())
-            .collect();
-        for (old, new) in Matching::of(&self.old, &self.new, &self.replay).kept {
-            if old.address != new.address
-                && (doubts::certainly_differ(old, new)
-                    || doubts::must_be_replaced(old, new)
-                    || homes.is_other_instance(old, new))
-            {
-                blocks.insert(declaration_of(old));
-            }
-        }
-        blocks
-    }
-
-    /// By root and resource type: an input without which it is open whether such an object exists.
-    fn undecided_types(&self) -> BTreeMap<(String, String), Origin> {
-        let mut inputs = BTreeMap::new();
-        for object in self.old.objects.iter().chain(&self.new.objects) {
-            if let Some((Cause::NoValue(input), at)) = &object.existence.doubt {
-                let origin = Origin {
-                    place: at.to_string(),
-                    subject: input.clone(),
-                    trust: Trust::Default,
-                };
-                inputs.insert((self.root.clone(), object.symbol().ty.to_owned()), origin);
-            }
-        }
-        inputs
-    }
-
-    /// A default that switches a rival off leaves no mark on the pair itself.
-    fn mark_defaults(&mut self, undecided: &BTreeMap<(String, String), Origin>) {
-        for inferred in &mut self.inferred {
-            if !inferred.marks.is_assumed()
-                && let Some(block) = inferred.paired.0.last().and_then(Step::symbol)
-                && let Some(origin) = undecided.get(&(self.root.clone(), block.ty.to_owned()))
-            {
-                inferred.marks.add(&origin.clone().into());
-            }
-        }
-    }
-
-    /// The calls around an object that a move takes out of the reach of its `removed` block.
-    fn calls_moved_from_a_removal(&self) -> BTreeSet<Declaration> {
-        let mut calls = BTreeSet::new();
-        for Object { address, .. } in &self.old.objects {
-            if self.replay.removal(address).is_some()
-                && self
-                    .replay
-                    .removal(&self.replay.final_address(address))
-                    .is_none()
-            {
-                let around = self
-                    .old
-                    .objects
-                    .iter()
-                    .filter(|call| address.0.starts_with(&call.address.0));
-                calls.extend(around.map(declaration_of));
-            }
-        }
-        calls
-    }
-
-    fn has_unknown_keys(&self) -> bool {
-        self.old
-            .objects
-            .iter()
-            .any(|object| !object.existence.is_certain())
-            || self
-                .new
-                .objects
-                .iter()
-                .any(|object| !object.existence.is_certain())
     }
 }
 

@@ -1,18 +1,16 @@
 //! Values may pass from one block or key to the next. Where they may have, a more similar address outweighs them.
 
-use super::doubts::is_label;
-use crate::analysis::comparison::arguments;
-use crate::eval::Value;
 use std::collections::BTreeSet;
+use std::iter;
 
 use super::counted_lists::CountedLists;
+use super::differences::is_label;
 use super::pairing::{Leftovers, Placed};
 use super::signature;
-use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
-use crate::eval::Digest;
+use crate::analysis::comparison::{Revisions, arguments};
+use crate::eval::{Digest, Value};
 use crate::model::{Address, InstanceKey, Project};
-use std::iter;
 
 pub(super) struct Namesakes {
     lost: Vec<Entry>,

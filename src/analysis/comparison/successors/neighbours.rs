@@ -1,15 +1,14 @@
 //! What reads a block and what it reads, across modules. A neighbour is followed through its own move.
 
-use super::pairing::Placed;
-use super::signature;
-use crate::eval::Digest;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::pairing::Leftovers;
+use super::pairing::{Leftovers, Placed};
+use super::signature;
 use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::inventory::Object;
 use crate::analysis::comparison::replay::Replay;
 use crate::analysis::waits::Graph;
+use crate::eval::Digest;
 use crate::model::{Address, Project, Step, Symbol, SymbolKind};
 
 /// Addresses without keys.

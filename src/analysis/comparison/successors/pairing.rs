@@ -1,27 +1,21 @@
 //! Pairs the objects that would be destroyed with those that would be created. Each pair makes more
 //! terms equal, so it goes round until no pair is left to find.
 
-use crate::analysis::comparison::values::Difference;
-use crate::eval::PathStep;
-
-use crate::eval::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::doubts::Judge;
 use super::review::Review;
-use super::secrets;
-use super::{Declaration, Inferred, View, declaration_of, placement, signature, warnings};
+use super::{Declaration, Inferred, View, declaration_of, placement, secrets, signature, warnings};
 use crate::analysis::comparison::affected::Affected;
-use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::changes::Matching;
 use crate::analysis::comparison::deployments::Pair;
 use crate::analysis::comparison::inventory::{Inventory, Object, ObjectKind};
 use crate::analysis::comparison::lister::Lister;
 use crate::analysis::comparison::replay::{Moves, Replay};
-use crate::analysis::comparison::values::How;
-use crate::analysis::comparison::{Revisions, changes};
-use crate::eval::{Digest, Digester, Marks, Nothing};
+use crate::analysis::comparison::values::{Difference, How};
+use crate::analysis::comparison::{Revisions, arguments, changes};
+use crate::eval::{Digest, Digester, Marks, Nothing, PathStep, Value};
 use crate::model::{Address, InstanceKey, Project, Step, attributes, builtin_uses};
 
 /// Chains of blocks that only what they read tells apart are seldom longer.

@@ -1,19 +1,19 @@
 //! What an object reads. Where another object takes that place, it belongs to something else.
 
-use super::doubts::causes;
-use super::doubts::{certainly_differ, is_between_data, is_between_inputs, is_between_objects};
-use super::pairing::Leftovers;
-use super::readers::{other_objects_read, through_locals};
-use super::signature;
-use crate::analysis::comparison::Revisions;
-use crate::analysis::comparison::arguments;
-use crate::analysis::comparison::inventory::Object;
-use crate::model::free_variables;
-use crate::model::{Module, Project, Symbol, SymbolKind};
-use crate::syntax::Node;
 use std::collections::BTreeSet;
 use std::iter;
 use std::mem::discriminant;
+
+use super::differences::{
+    causes, certainly_differ, is_between_data, is_between_inputs, is_between_objects,
+};
+use super::pairing::Leftovers;
+use super::readers::{other_objects_read, through_locals};
+use super::signature;
+use crate::analysis::comparison::inventory::Object;
+use crate::analysis::comparison::{Revisions, arguments};
+use crate::model::{Module, Project, Symbol, SymbolKind, free_variables};
+use crate::syntax::Node;
 
 /// Whether the new object reads something in the place of what the old one read, which stays.
 pub(super) fn has_other_parent(

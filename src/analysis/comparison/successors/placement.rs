@@ -3,19 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 
-use super::WarningKind;
 use super::doubts::only_switches_count;
 use super::homes::Homes;
-use super::pairing::Placed;
-use super::pairing::{Leftovers, Pairs};
-use super::secrets;
-use super::{Declaration, Inferred, View, declaration_of};
+use super::pairing::{Leftovers, Pairs, Placed};
+use super::{Declaration, Inferred, View, WarningKind, declaration_of, secrets};
 use crate::analysis::comparison::inventory::ObjectKind;
 use crate::analysis::comparison::replay::{Moves, Replay};
 use crate::analysis::comparison::{Revisions, replay};
 use crate::instance::Evaluator;
-use crate::model::{Address, InstanceKey};
-use crate::model::{Move, Project};
+use crate::model::{Address, InstanceKey, Move, Project};
 
 /// Faulty moves may go on for ever.
 const MAX_STEPS: usize = 100;

@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::pairing::{Leftovers, Placed};
 use super::parents::sources_of;
-use crate::analysis::comparison::Revisions;
-use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::Object;
+use crate::analysis::comparison::{Revisions, arguments};
 use crate::eval::{Cause, Value};
 use crate::model::{Address, Module, Project, Symbol, SymbolKind};
 

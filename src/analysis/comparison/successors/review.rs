@@ -1,7 +1,5 @@
 //! Looks at the inferred moves again once no more can be found, when it shows what is left without a partner.
 
-use super::neighbours::Neighbours;
-use crate::analysis::comparison::arguments;
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
@@ -9,14 +7,15 @@ use std::ops::Bound;
 
 use super::counted_lists::CountedLists;
 use super::doubts::only_switches_count;
+use super::neighbours::Neighbours;
 use super::pairing::Leftovers;
 use super::parents::has_other_parent;
 use super::readers::Readership;
 use super::rivals::Rivals;
 use super::{Declaration, Inferred, declaration_of, namesakes, signature};
-use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::inventory::Object;
 use crate::analysis::comparison::replay::Replay;
+use crate::analysis::comparison::{Revisions, arguments};
 use crate::model::{Address, InstanceKey};
 
 pub(super) struct Review<'r, 'o, 'n, 'i> {

@@ -3,13 +3,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::doubts::{causes, is_between_objects};
+use super::differences::{causes, is_between_objects};
 use super::pairing::{Leftovers, Placed, is_another_object};
 use super::{Declaration, View, declaration_of, signature};
-use crate::analysis::comparison::Revisions;
-use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::values::Difference;
+use crate::analysis::comparison::{Revisions, arguments};
 use crate::eval::Value;
 use crate::model::{InstanceKey, Project, Symbol, free_variables};
 use crate::syntax::Kind;

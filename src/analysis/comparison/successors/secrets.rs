@@ -1,18 +1,16 @@
 //! Tests the moves of generated secrets. All passwords look alike, so only what reads one tells whose it is.
 
-use super::doubts::certainly_differ;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::signature;
-use super::{Declaration, Inferred, View};
+use super::differences::certainly_differ;
+use super::{Declaration, Inferred, View, signature};
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::changes::Matching;
 use crate::analysis::comparison::inventory::{Inventory, Object};
 use crate::analysis::comparison::lister::Lister;
 use crate::analysis::comparison::replay::Replay;
 use crate::model::{Address, InstanceKey, Project, Symbol, Usage, implied_provider};
-use std::collections::BTreeSet;
 
 /// Whether an object's arguments say nothing of what it is for.
 pub(super) fn is_generated(object: &Object) -> bool {

@@ -1,10 +1,10 @@
 //! The objects that would be lost or mixed up, where no move is certain.
 
-use super::key_code::has_other_key_code;
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 
 use super::counted_lists::CountedLists;
+use super::key_code::has_other_key_code;
 use super::pairing::{Leftovers, Placed};
 use super::{Declaration, Inferred, View, declaration_of, placement, signature};
 use crate::analysis::comparison::Revisions;

@@ -11,8 +11,7 @@ use crate::analysis::comparison::affected::Affected;
 use crate::analysis::comparison::inventory::{
     Existence, Failure, Inventory, Object, ObjectKind, Setting, SettingRole, without_sensitivity,
 };
-use crate::eval::{self, Cause, EvalResult, Invalid, Scope, Value};
-use crate::eval::{Term, Type};
+use crate::eval::{self, Cause, EvalResult, Invalid, Scope, Term, Type, Value};
 use crate::instance::{self, Body, Evaluator, Instance, Member, ProviderUse};
 use crate::model::{
     Address, Module, ProviderConfig, ProviderName, Symbol, SymbolKind, block_name, is_override,

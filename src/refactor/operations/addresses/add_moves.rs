@@ -1,13 +1,12 @@
 //! `add_moves`: writes the `moved` blocks that a change by hand left out, and warns where objects would be
 //! lost and no move is certain. It does nothing without the base that `--base` names.
 
-use crate::model::Move;
 use std::collections::BTreeSet;
 
 use crate::analysis::comparison::successors::{Warning, WarningKind};
 use crate::analysis::{Context, Proven};
 use crate::change::{Draft, Refusal, RefusalCode, and_list};
-use crate::model::{Address, InstanceKey, Step, Symbol, path};
+use crate::model::{Address, InstanceKey, Move, Step, Symbol, path};
 use crate::refactor::{Operation, Request, Rewrites, Target};
 
 pub const OPERATION: Operation = Operation {

@@ -1,13 +1,11 @@
 //! What the operations that give a block another address share: is it free, and what do states hold?
 
-use crate::analysis::Context;
 use crate::analysis::reads::Reads;
-use crate::analysis::validation;
+use crate::analysis::{Context, validation};
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::model::Step;
 use crate::model::{
-    Address, Engine, InstanceKey, META_ARGUMENTS, Module, Move, Repetition, Symbol, SymbolKind,
-    Usage,
+    Address, Engine, InstanceKey, META_ARGUMENTS, Module, Move, Repetition, Step, Symbol,
+    SymbolKind, Usage,
 };
 use crate::syntax::{Node, SourceFile, is_identifier};
 

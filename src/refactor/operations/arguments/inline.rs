@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::Context;
-use crate::analysis::Sensitivity;
 use crate::analysis::reads::{Read, Reads};
+use crate::analysis::{Context, Sensitivity};
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
-use crate::model::free_variables;
-use crate::model::{Reference, Repetition, Role, Symbol, SymbolKind, Usage, is_builtin_field};
+use crate::model::{
+    Reference, Repetition, Role, Symbol, SymbolKind, Usage, free_variables, is_builtin_field,
+};
 use crate::refactor::parameter::{Parameter, ParameterKind};
 use crate::refactor::unread::{check_mocks_hold, check_not_mocked};
 use crate::refactor::{Argument, Operation, Request, Rewrites, Target};

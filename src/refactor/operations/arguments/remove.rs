@@ -7,8 +7,7 @@ use crate::model::{
     Address, Assumption, Role, Symbol, SymbolKind, UnseenCaller, Usage, block_name,
     decides_addresses,
 };
-use crate::refactor::unread::check_mocks_hold;
-use crate::refactor::unread::retyped_instances;
+use crate::refactor::unread::{check_mocks_hold, retyped_instances};
 use crate::refactor::{Operation, Request, Rewrites, Target, check_unread};
 use crate::syntax::{Kind, Node};
 

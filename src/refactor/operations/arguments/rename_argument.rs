@@ -1,11 +1,10 @@
 //! `rename_argument`: renames an argument or a nested block, together with everything that reads it.
 
-use crate::analysis::nested_blocks::{counterparts, is_meta, items_named, nesting, path_to};
 use std::iter::successors;
 
-use crate::analysis::Context;
-use crate::analysis::Sensitivity;
+use crate::analysis::nested_blocks::{counterparts, is_meta, items_named, nesting, path_to};
 use crate::analysis::reads::{Read, Reads};
+use crate::analysis::{Context, Sensitivity};
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
 use crate::model::{self, Binder, Symbol, decides_addresses, first_word};
 use crate::refactor::parameter::{Parameter, ParameterKind};

@@ -5,8 +5,7 @@ use crate::analysis::{Context, dependencies};
 use crate::change::{Refusal, RefusalCode};
 use crate::eval;
 use crate::model::{self, Symbol, SymbolKind, block_name};
-use crate::syntax::SourceFile;
-use crate::syntax::{Expr, Kind, Node, Span, quote};
+use crate::syntax::{Expr, Kind, Node, SourceFile, Span, quote};
 
 #[derive(Default)]
 pub struct Comparison<'a> {

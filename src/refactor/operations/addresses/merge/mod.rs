@@ -19,8 +19,7 @@ use crate::model::{
 };
 use crate::refactor::parameter::{Parameter, ParameterKind};
 use crate::refactor::{Argument, Operation, Request, Rewrites, Target, conditions};
-use crate::syntax::Kind;
-use crate::syntax::{Node, Span};
+use crate::syntax::{Kind, Node, Span};
 
 pub const OPERATION: Operation = Operation {
     name: "merge",

@@ -4,8 +4,7 @@ use super::Member;
 use super::differences::{Cell, Comparison, Difference};
 use crate::change::layout::snake_case;
 use crate::change::{self, layout};
-use crate::syntax::SourceFile;
-use crate::syntax::{self, Kind, Node, Span, quote};
+use crate::syntax::{self, Kind, Node, SourceFile, Span, quote};
 
 /// The widest row, and the most fields, that stay on one line.
 const ROW_WIDTH: usize = 90;

@@ -1,13 +1,9 @@
 //! The part of a reference that is passed over a module's boundary, and a name for it.
 
-use crate::analysis::Context;
-use crate::analysis::Sensitivity;
-use crate::analysis::schema;
-use crate::change::RefusalCode;
+use crate::analysis::{Context, Sensitivity, schema};
 use crate::change::layout::snake_case;
-use crate::change::{Draft, Refusal, names};
-use crate::model::Module;
-use crate::model::{self, Address, Repetition, Symbol, SymbolKind, attributes};
+use crate::change::{Draft, Refusal, RefusalCode, names};
+use crate::model::{self, Address, Module, Repetition, Symbol, SymbolKind, attributes};
 use crate::syntax::{Kind, Node};
 
 /// A variable or an output is always evaluated, so it holds only code that cannot fail.

@@ -1,13 +1,10 @@
 //! What the moved code reads from the module that it leaves, as variables of the one that it joins.
 
-use super::Transfer;
-use super::boundary;
 use super::boundary::BoundaryValue;
 use super::depends_on::DependsOnEdits;
 use super::destination::Existing;
-use crate::analysis::Proven;
-use crate::analysis::schema;
-use crate::analysis::validation;
+use super::{Transfer, boundary};
+use crate::analysis::{Proven, schema, validation};
 use crate::change::layout::snake_case;
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
 use crate::eval;

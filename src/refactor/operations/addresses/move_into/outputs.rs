@@ -1,15 +1,13 @@
 //! What the code that stays reads from the moved blocks, as outputs of their new module.
 
-use super::Transfer;
-use super::boundary;
 use super::boundary::BoundaryValue;
 use super::depends_on::DependsOnEdits;
 use super::inputs::parted_trigger;
+use super::{Transfer, boundary};
 use crate::analysis::Sensitivity;
 use crate::analysis::reads::Reads;
 use crate::change::{Draft, Refusal, RefusalCode, names};
-use crate::model::TestRun;
-use crate::model::{Reference, Symbol, SymbolKind, Usage};
+use crate::model::{Reference, Symbol, SymbolKind, TestRun, Usage};
 use crate::syntax::{Node, Span, quote};
 
 struct Outputs<'t, 'c, 'a> {

@@ -2,12 +2,10 @@
 
 use super::destination::Existing;
 use super::{Transfer, boundary};
-use crate::analysis::schema;
-use crate::analysis::validation;
+use crate::analysis::{schema, validation};
 use crate::change::{Draft, layout, names};
 use crate::eval::Type;
-use crate::model::Module;
-use crate::model::{self, Reference, Symbol, SymbolKind, Usage};
+use crate::model::{self, Module, Reference, Symbol, SymbolKind, Usage};
 use crate::refactor::operations::addresses::checks;
 use crate::syntax::{Kind, Node};
 

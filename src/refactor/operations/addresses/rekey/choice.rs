@@ -2,11 +2,9 @@
 
 use super::plan::{Guarding, Plan};
 use super::refusals;
-use crate::analysis::Context;
-use crate::analysis::keys::{Domain, KeySearch, Keys, Order};
-use crate::analysis::keys::{Meaning, index_uses};
-use crate::analysis::origins;
+use crate::analysis::keys::{Domain, KeySearch, Keys, Meaning, Order, index_uses};
 use crate::analysis::repetition::Source;
+use crate::analysis::{Context, origins};
 use crate::change::{Refusal, RefusalCode, layout, or_list};
 use crate::eval::Family;
 use crate::model::{Symbol, SymbolKind};

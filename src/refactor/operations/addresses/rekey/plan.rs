@@ -6,13 +6,11 @@ use super::refusals;
 use crate::analysis::keys::{Domain, Keys, Order, Placement};
 use crate::analysis::repetition::Source;
 use crate::analysis::{Context, Proven, repetition};
-use crate::change::RefusalCode;
 use crate::change::layout::code_of;
-use crate::change::{Refusal, layout, names};
+use crate::change::{Refusal, RefusalCode, layout, names};
 use crate::eval;
 use crate::eval::Type;
-use crate::model::TestRun;
-use crate::model::{Module, Symbol, free_variables};
+use crate::model::{Module, Symbol, TestRun, free_variables};
 use crate::refactor::conditions;
 use crate::syntax::{Kind, Node, Precedence, SourceFile, quote};
 

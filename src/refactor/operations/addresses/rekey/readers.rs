@@ -1,6 +1,5 @@
 //! Every reference to a rekeyed block, rewritten so that it keeps its value, its order and its type.
 
-use super::copies;
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
@@ -9,10 +8,9 @@ use super::edits::Edits;
 use super::group::Partners;
 use super::plan::{Guarding, Plan, elements_code, holds_only_strings};
 use super::read::Read;
-use super::refusals;
-use crate::analysis::Sensitivity;
+use super::{copies, refusals};
 use crate::analysis::repetition::picked_from;
-use crate::analysis::{Context, Proven};
+use crate::analysis::{Context, Proven, Sensitivity};
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::eval::Type;
 use crate::model::{

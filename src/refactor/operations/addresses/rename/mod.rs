@@ -4,12 +4,12 @@ mod interface;
 mod test_files;
 
 use super::checks;
-use crate::analysis::Context;
-use crate::analysis::mocks;
 use crate::analysis::reads::Reads;
+use crate::analysis::{Context, mocks};
 use crate::change::{Draft, Refusal, RefusalCode, names};
-use crate::model::implied_provider;
-use crate::model::{Address, Feature, MoveStyle, Reference, Symbol, SymbolKind, Usage};
+use crate::model::{
+    Address, Feature, MoveStyle, Reference, Symbol, SymbolKind, Usage, implied_provider,
+};
 use crate::refactor::parameter::{Parameter, ParameterKind};
 use crate::refactor::{Operation, Request, Rewrites, Target};
 use crate::syntax::{Kind, Node, Span};

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use crate::analysis::Context;
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::model::{Module, Reference, is_auto_loaded};
-use crate::model::{Symbol, SymbolKind, TestRun, free_variables};
+use crate::model::{
+    Module, Reference, Symbol, SymbolKind, TestRun, free_variables, is_auto_loaded,
+};
 use crate::syntax::{Kind, Node, SourceFile, Span};
 
 pub fn update<'a>(

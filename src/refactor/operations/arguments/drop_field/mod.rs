@@ -11,13 +11,14 @@ mod proof;
 mod rewrite;
 mod verdict;
 
+use field_search::FieldSearch;
+
 use crate::analysis::flow::Step;
 use crate::analysis::{Context, keyed_maps};
 use crate::change::{Draft, Refusal, RefusalCode, layout};
 use crate::model::{Symbol, SymbolKind};
 use crate::refactor::parameter::{Parameter, ParameterKind};
 use crate::refactor::{Operation, Request, Rewrites, Target};
-use field_search::FieldSearch;
 
 pub const OPERATION: Operation = Operation {
     name: "drop_field",

@@ -3,14 +3,11 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::field_search::FieldSearch;
-use crate::analysis::Context;
-use crate::analysis::Sensitivity;
 use crate::analysis::dependencies::carries_a_wait;
 use crate::analysis::flow::{Key, Read, Uses, picked_key};
-use crate::analysis::{Values, Verdict};
+use crate::analysis::{Context, Sensitivity, Values, Verdict};
 use crate::change::{Draft, Refusal, RefusalCode};
-use crate::eval::Cause;
-use crate::eval::{self, Type};
+use crate::eval::{self, Cause, Type};
 use crate::model::{Binder, binder_of, free_variables, lookup};
 use crate::refactor::operations::arguments::drop_field::{Symbol, SymbolKind};
 use crate::syntax::{BinaryOp, Expr, ForExpr, Kind, Node, Span, quote};

@@ -6,8 +6,7 @@ use super::fault::{Choices, FaultKind, Verdict};
 use super::scan::Scan;
 use super::{parts, rebuild};
 use crate::analysis::Context;
-use crate::syntax::TokenKind;
-use crate::syntax::{Expr, Kind, Node, SourceFile, Span, TokenTree};
+use crate::syntax::{Expr, Kind, Node, SourceFile, Span, TokenKind, TokenTree};
 
 const KIND: FaultKind = FaultKind::For;
 

@@ -3,8 +3,7 @@
 
 use super::parts::{Item, Part};
 use super::scan::Scan;
-use crate::change::layout;
-use crate::change::names;
+use crate::change::{layout, names};
 use crate::syntax::{self, Dialect, Kind, Precedence, SourceFile, TokenKind, TokenTree};
 
 /// The longest run of items that shares a line.
