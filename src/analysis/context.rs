@@ -259,13 +259,7 @@ impl<'a> Context<'a> {
 
     /// The same for code in another module.
     pub fn sensitivity_in(&self, module: &'a Module<'a>, code: Node<'_>) -> Sensitivity {
-        let mut marks = self.generic_value_in(module, code).all_marks();
-        for &instance in self.evaluator.instances(module).unwrap_or_default().iter() {
-            marks.add(&self.marks_in(instance, code));
-        }
-        for (_, instance) in self.evaluator.test_instances(module) {
-            marks.sensitive |= self.marks_in(instance, code).sensitive;
-        }
+        let marks = self.marks_everywhere(module, code);
         if marks.sensitive {
             return Sensitivity::Sensitive;
         }
@@ -277,6 +271,23 @@ impl<'a> Context<'a> {
             Some(input) => Sensitivity::UpToCallers(input.subject.clone()),
             None => Sensitivity::Plain,
         }
+    }
+
+    /// Also where the secret would come out of instances that cannot be told.
+    pub fn may_be_sensitive(&self, code: Node<'_>) -> bool {
+        let marks = self.marks_everywhere(self.module, code);
+        marks.sensitive || marks.may_hide_secret
+    }
+
+    fn marks_everywhere(&self, module: &'a Module<'a>, code: Node<'_>) -> Marks {
+        let mut marks = self.generic_value_in(module, code).all_marks();
+        for &instance in self.evaluator.instances(module).unwrap_or_default().iter() {
+            marks.add(&self.marks_in(instance, code));
+        }
+        for (_, instance) in self.evaluator.test_instances(module) {
+            marks.sensitive |= self.marks_in(instance, code).sensitive;
+        }
+        marks
     }
 
     /// The marks of code in each instance of its block. A key that is not known may hide those of what it picks.

@@ -6,7 +6,7 @@ use super::flow::Search;
 use super::reads::{Reads, start};
 use super::templates::Rendering;
 use super::{Context, templates};
-use crate::model::{Module, Symbol, path};
+use crate::model::{Module, Role, Symbol};
 use crate::syntax::{BinaryOp, Expr, Kind, Node};
 
 const TAKE_ANY_TEXT: [&str; 36] = [
@@ -72,7 +72,13 @@ impl<'a> Reads<'a> {
     /// Whether it is taken for a number, or has to meet a condition that may hold only for digits.
     pub fn may_need_digits(&self, cx: &Context<'a>) -> bool {
         self.reaches(cx, &|module, user, value| {
-            takes_number(user, value) || !is_equality(user) && is_checked(cx, module, value)
+            let is_tested = cx.project.sources.role(value.file().path()) == Role::Test;
+            let is_decoded = value
+                .ancestors()
+                .any(|outer| outer.kind() == Kind::Call && outer.name().ends_with("decode"));
+            is_decoded
+                || takes_number(user, value)
+                || !is_equality(user) && (is_tested || is_checked(cx, module, value))
         })
     }
 
@@ -83,7 +89,7 @@ impl<'a> Reads<'a> {
         is_wanted: &dyn Fn(&'a Module<'a>, Node<'a>, Node<'a>) -> bool,
     ) -> bool {
         let (mut pending, mut seen) = (self.possible.clone(), FxHashSet::default());
-        let holder_of = |code: Node<'_>| cx.project.module(path::folder(code.file().path()));
+        let holder_of = |code: Node<'_>| cx.project.module(cx.project.owner(code.file().path())?);
         while let Some(value) = pending.pop() {
             let Some(module) = holder_of(value).filter(|_| seen.insert(value)) else {
                 continue;
@@ -105,8 +111,12 @@ impl<'a> Reads<'a> {
             let calls = uses
                 .all_code()
                 .flat_map(Node::ancestors)
-                .filter(|outer| outer.kind() == Kind::Call && outer.name() == "templatefile");
+                .filter(|outer| outer.kind() == Kind::Call && outer.name().starts_with("template"));
             for call in calls {
+                // What a template in a string does with it is not followed.
+                if call.name() == "templatestring" {
+                    return true;
+                }
                 let has_test = |rendering: &Rendering<'a>| {
                     rendering.file.root().descendants().any(|code| {
                         is_wanted(module, code, code)
@@ -120,12 +130,18 @@ impl<'a> Reads<'a> {
             }
             // These resources give their arguments back.
             for holder in uses.all_code().filter_map(Symbol::user_of) {
-                if matches!(holder.ty, "null_resource" | "terraform_data") {
+                if matches!(holder.ty, "null_resource" | "terraform_data")
+                    || holder.ty.starts_with("random_")
+                {
                     let reads = module
                         .own_references(holder)
                         .iter()
                         .filter_map(|read| read.node.next_step());
-                    pending.extend(reads.filter(|step| step.step_name().as_deref() != Some("id")));
+                    let gives_it_back = |step: &Node<'a>| match step.step_name() {
+                        Some(name) if holder.ty.starts_with("random_") => name == "keepers",
+                        name => name.as_deref() != Some("id"),
+                    };
+                    pending.extend(reads.filter(gives_it_back));
                 }
             }
         }
@@ -143,7 +159,10 @@ fn takes_number(user: Node<'_>, value: Node<'_>) -> bool {
         Kind::Call => match user.name() {
             "format" | "formatlist" => user.child(1).is_some_and(|pattern| {
                 let mut verbs = pattern.text().split('%').skip(1);
-                verbs.any(|verb| {
+                !matches!(
+                    pattern.kind(),
+                    Kind::String | Kind::Template | Kind::Heredoc
+                ) || verbs.any(|verb| {
                     verb.trim_start_matches(|own: char| !own.is_alphabetic())
                         .starts_with(|own| !"svq".contains(own))
                 })

@@ -21,28 +21,35 @@ pub fn index_that_needs_an_instance<'a>(cx: &Context<'a>, block: Node<'a>) -> Op
             !list.encloses(index) && cx.generic_value(list).items().is_some_and(<[_]>::is_empty)
         })
     };
+    let picks_null = |outer: Node<'a>| {
+        let list = outer
+            .target()
+            .filter(|_| outer.kind() == Kind::Index)
+            .map(|list| cx.generic_value(list));
+        list.is_some_and(|list| {
+            list.items()
+                .and_then(<[_]>::first)
+                .is_some_and(|first| first.is_null())
+        })
+    };
     let mut uses = builtin_uses(&[block], "count").into_iter();
     uses.find(|&index| {
-        !model::may_fail(index) && index.ancestors().any(|outer| may_be_missing(index, outer))
+        index.ancestors().any(|outer| {
+            picks_null(outer) || may_be_missing(index, outer) && !model::may_fail(index)
+        })
     })
 }
 
-/// Whether a read in a block that may have no instances takes a part of a value whose parts validation would know, or
-/// gives a blank one to a function.
-pub fn would_check_part<'a>(
+/// Whether a block that may have no instances reads a value that validation would know.
+pub fn would_check_value<'a>(
     cx: &Context<'a>,
-    reader: &Module<'a>,
+    reader: &'a Module<'a>,
     read: Node<'a>,
     owner: &'a Module<'a>,
     value: Node<'a>,
 ) -> bool {
-    let is_repeated = Symbol::user_of(read).is_some_and(|user| reader.repeater(user).is_some());
-    let value = cx.generic_value_in(owner, value);
-    let is_blank =
-        value.is_null() || value.as_str() == Some("") || value.items().is_some_and(<[_]>::is_empty);
-    let is_argument = read.ancestors().any(|outer| outer.kind() == Kind::Call)
-        && !read.is_in_argument("count")
-        && !read.is_in_argument("for_each");
-    is_repeated
-        && (read.next_step().is_some() && value.as_unknown().is_none() || is_blank && is_argument)
+    let Some(repeater) = Symbol::user_of(read).and_then(|user| reader.repeater(user)) else {
+        return false;
+    };
+    !repeater.encloses(read) && cx.generic_value_in(owner, value).as_unknown().is_none()
 }

@@ -222,8 +222,7 @@ impl<'a, 's> ExpressionEvaluator<'a, 's> {
     fn step(&mut self, value: &Value, step: Node<'a>) -> Computed {
         match step.expr() {
             Expr::Attribute { name, .. } => {
-                let mut attribute = get_attribute(value, name, self.scope)?;
-                attribute.marks.sensitive |= self.hides_secret(value, Some(name));
+                let attribute = get_attribute(value, name, self.scope)?;
                 if self.scope.digests().is_none() || value.as_unknown().is_none() {
                     return Ok(attribute);
                 }
@@ -231,8 +230,7 @@ impl<'a, 's> ExpressionEvaluator<'a, 's> {
             }
             Expr::Index { key, .. } => {
                 let key = self.value(key)?;
-                let mut element = get_index(value, &key, self.scope)?;
-                element.marks.sensitive |= self.hides_secret(value, key.as_str());
+                let element = get_index(value, &key, self.scope)?;
                 if value.as_unknown().or(key.as_unknown()).is_none() {
                     return Ok(element);
                 }
@@ -247,13 +245,6 @@ impl<'a, 's> ExpressionEvaluator<'a, 's> {
             }
             _ => Err(unsupported("this traversal")),
         }
-    }
-
-    fn hides_secret(&self, value: &Value, name: Option<&str>) -> bool {
-        let unknown = value.as_unknown().filter(|own| own.instance.is_none());
-        unknown
-            .zip(name)
-            .is_some_and(|(unknown, name)| self.scope.hides_secret(&unknown.cause, name))
     }
 
     fn binary(&mut self, op: BinaryOp, left: Node<'a>, right: Node<'a>) -> Computed {
@@ -311,9 +302,6 @@ impl<'a, 's> ExpressionEvaluator<'a, 's> {
                 result.marks.sensitive |= name.ends_with("encode")
                     && self.scope.digests().is_none()
                     && arguments.iter().any(Value::holds_instance);
-                if let ("lookup", [source, key, ..]) = (name, &arguments[..]) {
-                    result.marks.sensitive |= self.hides_secret(source, key.as_str());
-                }
                 Ok(result)
             }
         }

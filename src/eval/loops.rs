@@ -90,9 +90,10 @@ impl<'a> ExpressionEvaluator<'a, '_> {
             } else {
                 Family::Tuple
             };
-            return Ok(Inputs::of(&items)
-                .unknown(cause, family)
-                .marked(&layout.marks));
+            let mut result = Inputs::of(&items).unknown(cause, family);
+            // The elements are only parts of it.
+            result.marks.is_wholly_sensitive = false;
+            return Ok(result.marked(&layout.marks));
         }
         let entry = |(key, mut group): (String, Vec<Value>)| {
             (

@@ -32,6 +32,8 @@ pub struct Marks {
     pub sensitive: bool,
     /// The mark is on all of it for certain, and was not taken from a part.
     pub is_wholly_sensitive: bool,
+    /// It comes from instances that cannot be told, which hold a secret. Any part that is taken from it may be that one.
+    pub may_hide_secret: bool,
     /// The engine does not know it while it plans a fresh deployment, although its final value can be told.
     pub is_late: bool,
     /// Sorted, without repeats.
@@ -42,6 +44,7 @@ impl Marks {
     pub const SENSITIVE: Self = Self {
         sensitive: true,
         is_wholly_sensitive: true,
+        may_hide_secret: false,
         is_late: false,
         origins: None,
     };
@@ -53,6 +56,7 @@ impl Marks {
     pub fn add(&mut self, other: &Marks) {
         self.sensitive |= other.sensitive;
         self.is_wholly_sensitive |= other.is_wholly_sensitive;
+        self.may_hide_secret |= other.may_hide_secret;
         self.is_late |= other.is_late;
         let Some(theirs) = &other.origins else { return };
         match &self.origins {
@@ -91,6 +95,7 @@ impl Marks {
         Self {
             sensitive: false,
             is_wholly_sensitive: false,
+            may_hide_secret: false,
             ..self.clone()
         }
     }

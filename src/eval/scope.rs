@@ -19,10 +19,6 @@ pub trait Scope<'a> {
         Ok(Value::unknown(Cause::Unsupported(name.to_owned())))
     }
 
-    /// Whether an attribute is a secret in the instances that an unknown with this cause comes from.
-    fn hides_secret(&self, _cause: &Cause, _name: &str) -> bool {
-        false
-    }
     /// The result of a function that is not Terraform's own. `None` if the scope has no such function.
     fn function(&self, _name: &str, _arguments: &[Value]) -> Option<Value> {
         None

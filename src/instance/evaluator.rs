@@ -73,8 +73,7 @@ pub struct Evaluator<'a> {
     instances: RefCell<FxHashMap<&'a str, Option<Instances>>>,
     /// Whether an attribute of a block with untold instances is a secret.
     pub(super) secrets: RefCell<FxHashMap<(Instance, Symbol<'a>, String), bool>>,
-    /// The blocks with untold instances that code has passed on whole, by their names.
-    pub(super) passed_on: RefCell<FxHashMap<String, Vec<(Instance, Symbol<'a>)>>>,
+
     pub(super) tested: RefCell<FxHashMap<&'a str, Vec<(TestRun<'a>, Instance)>>>,
 }
 
@@ -92,7 +91,6 @@ impl<'a> Evaluator<'a> {
             instances: RefCell::default(),
             tested: RefCell::default(),
             secrets: RefCell::default(),
-            passed_on: RefCell::default(),
         }
     }
 

@@ -60,15 +60,13 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
             && value
                 .as_unknown()
                 .is_some_and(|unknown| unknown.instance.is_none())
-            && evaluator.reads_secret_of_instances(instance, written, node)
         {
-            value.marks.add(&Marks::SENSITIVE);
+            if evaluator.reads_secret_of_instances(instance, written, node) {
+                value.marks.add(&Marks::SENSITIVE);
+            }
+            value.marks.may_hide_secret |= evaluator.passes_on_secrets(instance, written, node);
         }
         (node, result)
-    }
-
-    fn hides_secret(&self, cause: &Cause, name: &str) -> bool {
-        self.evaluator.hides_secret(cause, name)
     }
 
     fn attribute(&self, handle: usize, name: &str) -> EvalResult {

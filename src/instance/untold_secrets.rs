@@ -5,12 +5,8 @@ use std::cell::RefCell;
 use super::CallKey;
 use super::evaluator::{Evaluator, Instance};
 use super::references::Handle;
-use crate::eval::Cause;
 use crate::model::{Symbol, SymbolKind, attributes};
 use crate::syntax::{Kind, Node};
-
-/// The instances of one module seldom differ in what they keep secret.
-const MAX_ASKED: usize = 50;
 
 impl<'a> Evaluator<'a> {
     /// Whether a reference to a repeated block goes on to a sensitive attribute or output, at once or in the code around it.
@@ -31,13 +27,9 @@ impl<'a> Evaluator<'a> {
         if let Some(name) = named {
             return self.gives_secret(instance, block, name);
         }
-        if reference
-            .consumer()
-            .is_some_and(|call| matches!(call.name(), "length" | "keys"))
-        {
+        if is_only_counted(reference) {
             return false;
         }
-        self.note_passed_on(instance, block);
         let Some(argument) = reference.enclosing(Kind::Argument) else {
             return false;
         };
@@ -64,28 +56,42 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    fn note_passed_on(&self, instance: Instance, block: Symbol<'a>) {
-        let mut passed_on = self.passed_on.borrow_mut();
-        let known = passed_on.entry(block.to_string()).or_default();
-        if known.len() < MAX_ASKED && !known.contains(&(instance, block)) {
-            known.push((instance, block));
-        }
-    }
-
-    /// The same for instances that have come a longer way, of which only the cause tells.
-    pub(super) fn hides_secret(&self, cause: &Cause, name: &str) -> bool {
-        let Cause::Apply(block) = cause else {
+    /// Whether a reference takes the instances of a repeated block whole, and any attribute or output of theirs is sensitive.
+    pub(super) fn passes_on_secrets(
+        &self,
+        instance: Instance,
+        block: Symbol<'_>,
+        reference: Node<'_>,
+    ) -> bool {
+        let module = self.module(instance);
+        let Some(block) = module
+            .resolve(block)
+            .filter(|block| module.repeater(*block).is_some())
+        else {
             return false;
         };
-        let known = self
-            .passed_on
-            .borrow()
-            .get(block)
-            .cloned()
-            .unwrap_or_default();
-        known
-            .into_iter()
-            .any(|(instance, block)| self.gives_secret(instance, block, name))
+        if self.symbolic.is_some()
+            || attribute_of_instances(reference).is_some()
+            || is_only_counted(reference)
+        {
+            return false;
+        }
+        let names: Vec<&str> = match self.project.callee(module, block) {
+            Some(callee) => callee
+                .blocks("output")
+                .filter_map(|output| output.label(0))
+                .collect(),
+            None => module
+                .definitions(block)
+                .iter()
+                .flat_map(|own| own.arguments())
+                .map(Node::name)
+                .collect(),
+        };
+        !attributes::sensitive_ones(block).is_empty()
+            || names
+                .into_iter()
+                .any(|name| self.gives_secret(instance, block, name))
     }
 
     fn gives_secret(&self, instance: Instance, block: Symbol<'a>, name: &str) -> bool {
@@ -131,4 +137,10 @@ fn attribute_of_instances(block: Node<'_>) -> Option<&str> {
         .or(step.splat_attribute())
         .or_else(|| step.next_step())?;
     (read.kind() == Kind::Attribute).then(|| read.name())
+}
+
+fn is_only_counted(block: Node<'_>) -> bool {
+    block
+        .consumer()
+        .is_some_and(|call| matches!(call.name(), "length" | "keys"))
 }

@@ -1,13 +1,15 @@
-//! The engine validates each body before it plans, also one that has no instances. It then knows the constant locals and
-//! the workspace, and nothing of variables, resources or calls.
+//! The engine validates each body before it plans, also one that has no instances. It then knows the constant locals, the
+//! files and the workspace, and nothing of variables, resources or calls.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use crate::eval::{self, Budget, Cause, EvalResult, Invalid, Scope, Value};
-use crate::model::{self, Module, Project, Symbol, SymbolKind};
+use super::Evaluator;
+use super::references::InstanceScope;
+use crate::eval::{self, Budget, Cause, EvalResult, Invalid, Marks, Scope, Value};
+use crate::model::{self, Module, Project, Symbol, SymbolKind, merged_items};
 use crate::syntax::{Kind, Node};
 
 /// An argument that fails even while its block or its module is switched off.
@@ -21,20 +23,19 @@ pub fn validation_errors<'a>(
     project: &'a Project<'a>,
     module: &'a Module<'a>,
 ) -> Vec<ValidationError<'a>> {
+    let evaluator = Evaluator::new(project);
     let mut errors = Vec::new();
     for workspace in workspaces(project, module) {
-        let validation = Validation {
-            module,
-            workspace,
-            locals: RefCell::default(),
-            budget: Budget::default(),
-        };
+        let validation = Validation::new(&evaluator, module, workspace);
         for symbol in module.symbols() {
-            // Only the last of several definitions is sure to count.
-            if let Some(&definition) = module.definitions(symbol).last()
-                && symbol.kind != SymbolKind::Variable
-            {
-                validation.check(definition, &mut errors);
+            let definitions = module.definitions(symbol);
+            let items = match symbol.kind {
+                SymbolKind::Variable => continue,
+                SymbolKind::Local => Vec::from_iter(definitions.last().copied()),
+                _ => merged_items(definitions),
+            };
+            for item in items {
+                validation.check(symbol, item, &mut errors);
             }
         }
     }
@@ -60,21 +61,33 @@ fn workspaces<'a>(project: &'a Project<'a>, module: &Module<'a>) -> BTreeSet<&'a
     names
 }
 
-struct Validation<'a> {
+struct Validation<'e, 'a> {
     module: &'a Module<'a>,
     workspace: &'a str,
-    locals: RefCell<FxHashMap<Symbol<'a>, Value>>,
-    budget: Budget,
+    /// Gives the paths and the files.
+    surroundings: InstanceScope<'e, 'a>,
+    /// The locals so far, and a variable while its own rules are checked.
+    known: RefCell<FxHashMap<Symbol<'a>, Value>>,
 }
 
-impl<'a> Validation<'a> {
-    fn check(&self, item: Node<'a>, errors: &mut Vec<ValidationError<'a>>) {
+impl<'e, 'a> Validation<'e, 'a> {
+    fn new(evaluator: &'e Evaluator<'a>, module: &'a Module<'a>, workspace: &'a str) -> Self {
+        Self {
+            module,
+            workspace,
+            surroundings: evaluator.scope(evaluator.generic(module)),
+            known: RefCell::default(),
+        }
+    }
+
+    fn check(&self, owner: Symbol<'a>, item: Node<'a>, errors: &mut Vec<ValidationError<'a>>) {
         if item.kind() == Kind::Block {
             if !self.is_empty_dynamic(item) {
-                item.items().for_each(|inner| self.check(inner, errors));
+                item.items()
+                    .for_each(|inner| self.check(owner, inner, errors));
             }
         } else if !model::is_static(item.value())
-            && let Err(Invalid(message)) = eval::evaluate(item.value(), self, &[])
+            && let Err(Invalid(message)) = self.check_argument(owner, item)
         {
             errors.push(ValidationError {
                 argument: item,
@@ -82,6 +95,68 @@ impl<'a> Validation<'a> {
                 message,
             });
         }
+    }
+
+    fn check_argument(&self, owner: Symbol<'a>, argument: Node<'a>) -> Result<(), Invalid> {
+        let code = argument.value().unwrapped();
+        let value = eval::evaluate(code, self, &[])?;
+        if let Some(callee) = self
+            .surroundings
+            .evaluator
+            .project
+            .callee(self.module, owner)
+        {
+            return self.check_input(callee, argument.name(), &value);
+        }
+        if owner.kind == SymbolKind::Output
+            && argument.name() == "condition"
+            && value.as_bool() == Some(false)
+        {
+            return Err(Invalid("its precondition does not hold".to_owned()));
+        }
+        let is_missing_element = value.is_null() && code.name() == "try";
+        let is_of_provider = owner.kind.has_attributes() && owner.ty != "terraform_data";
+        if is_missing_element
+            && is_of_provider
+            && self.module.repeater(owner).is_some()
+            && reads_an_instance(code)
+        {
+            return Err(Invalid(
+                "its provider is given null, which it may not take".to_owned(),
+            ));
+        }
+        Ok(())
+    }
+
+    /// A call's argument meets the type and the rules of its variable.
+    fn check_input(
+        &self,
+        callee: &'a Module<'a>,
+        name: &str,
+        value: &Value,
+    ) -> Result<(), Invalid> {
+        let Some(variable) = callee
+            .variable(name)
+            .filter(|_| value.as_unknown().is_none() && !value.is_null())
+        else {
+            return Ok(());
+        };
+        let value = eval::convert(value, &callee.declared_type(variable))
+            .map_err(|_| Invalid(format!("the value does not fit {variable}")))?;
+        let inside = Self::new(self.surroundings.evaluator, callee, self.workspace);
+        inside.known.borrow_mut().insert(variable, value);
+        for rule in callee
+            .definitions(variable)
+            .iter()
+            .flat_map(|block| block.blocks("validation"))
+        {
+            if let Some(condition) = rule.get("condition")
+                && eval::evaluate(condition, &inside, &[])?.as_bool() == Some(false)
+            {
+                return Err(Invalid(format!("a rule of {variable} does not hold")));
+            }
+        }
+        Ok(())
     }
 
     fn is_empty_dynamic(&self, block: Node<'a>) -> bool {
@@ -92,38 +167,57 @@ impl<'a> Validation<'a> {
         })
     }
 
-    fn local(&self, local: Symbol<'a>) -> Option<Value> {
-        if let Some(known) = self.locals.borrow().get(&local) {
+    fn value_of(&self, symbol: Symbol<'a>) -> Option<Value> {
+        if let Some(known) = self.known.borrow().get(&symbol) {
             return Some(known.clone());
         }
+        let local = self
+            .module
+            .definitions(symbol)
+            .last()
+            .filter(|_| symbol.kind == SymbolKind::Local)?;
         // A local that reads itself, or fails, is an error of its own.
-        self.locals.borrow_mut().insert(local, unknown());
-        let value =
-            eval::evaluate(self.module.definitions(local).last()?.value(), self, &[]).ok()?;
-        self.locals.borrow_mut().insert(local, value.clone());
+        self.known.borrow_mut().insert(symbol, unknown());
+        let value = eval::evaluate(local.value(), self, &[]).ok()?;
+        self.known.borrow_mut().insert(symbol, value.clone());
         Some(value)
     }
 }
 
-impl<'a> Scope<'a> for Validation<'a> {
+impl<'a> Scope<'a> for Validation<'_, 'a> {
     fn reference(&self, root: Node<'a>) -> (Node<'a>, EvalResult) {
-        if model::binder_of(root).is_some() {
-            return (root, Ok(unknown()));
-        }
         match (Symbol::starting_at(root), root.next_step()) {
-            (Some((local, node)), _) if local.kind == SymbolKind::Local => {
-                (node, Ok(self.local(local).unwrap_or_else(unknown)))
-            }
+            _ if model::binder_of(root).is_some() => (root, Ok(unknown())),
+            (Some((symbol, node)), _) => (node, Ok(self.value_of(symbol).unwrap_or_else(unknown))),
             (_, Some(step)) if root.name() == "terraform" && step.name() == "workspace" => {
                 (step, Ok(self.workspace.into()))
             }
+            _ if root.name() == "path" => self.surroundings.reference(root),
             _ => (root, Ok(unknown())),
         }
     }
 
-    fn budget(&self) -> &Budget {
-        &self.budget
+    fn read_file(&self, path: &str) -> Result<Option<(Vec<u8>, Marks)>, Cause> {
+        self.surroundings.read_file(path)
     }
+
+    fn list_files(&self, folder: &str) -> Result<Vec<String>, Cause> {
+        self.surroundings.list_files(folder)
+    }
+
+    fn may_lack_files(&self) -> bool {
+        self.surroundings.may_lack_files()
+    }
+
+    fn budget(&self) -> &Budget {
+        self.surroundings.budget()
+    }
+}
+
+fn reads_an_instance(code: Node<'_>) -> bool {
+    model::free_variables(code)
+        .filter_map(Symbol::starting_at)
+        .any(|(symbol, _)| symbol.kind.has_attributes() || symbol.kind == SymbolKind::Module)
 }
 
 fn unknown() -> Value {

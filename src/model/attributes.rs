@@ -65,22 +65,24 @@ pub fn names_file(argument: &str) -> bool {
 
 /// Whether a provider's schema is known to mark an attribute as sensitive.
 pub fn is_sensitive(block: Symbol<'_>, attribute: &str) -> bool {
-    matches!(
-        (block.ty, attribute),
-        ("random_password", "result" | "bcrypt_hash")
-            | ("random_bytes", "base64" | "hex")
-            | ("local_sensitive_file", "content" | "content_base64")
-            | (
-                "tls_private_key",
-                "private_key_pem" | "private_key_pem_pkcs8" | "private_key_openssh"
-            )
-            | ("aws_ssm_parameter" | "azurerm_key_vault_secret", "value")
-            | (
-                "aws_secretsmanager_secret_version",
-                "secret_string" | "secret_binary"
-            )
-            | ("google_secret_manager_secret_version", "secret_data")
-    )
+    sensitive_ones(block).contains(&attribute)
+}
+
+pub fn sensitive_ones(block: Symbol<'_>) -> &'static [&'static str] {
+    match block.ty {
+        "random_password" => &["result", "bcrypt_hash"],
+        "random_bytes" => &["base64", "hex"],
+        "local_sensitive_file" => &["content", "content_base64"],
+        "tls_private_key" => &[
+            "private_key_pem",
+            "private_key_pem_pkcs8",
+            "private_key_openssh",
+        ],
+        "aws_ssm_parameter" | "azurerm_key_vault_secret" => &["value"],
+        "aws_secretsmanager_secret_version" => &["secret_string", "secret_binary"],
+        "google_secret_manager_secret_version" => &["secret_data"],
+        _ => &[],
+    }
 }
 
 /// Whether the type of a data source suggests that its provider marks what it reads as sensitive.

@@ -9,7 +9,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::deployments::Pair;
 use super::{Revisions, replay};
-use crate::model::{Address, Assumption, META_ARGUMENTS, Module, Role, Symbol, SymbolKind};
+use crate::model::{
+    Address, Assumption, META_ARGUMENTS, Module, Role, Symbol, SymbolKind, is_override,
+};
 use crate::syntax::{Node, SourceFile};
 
 /// The affected part of a module and of those that it calls.
@@ -282,5 +284,6 @@ pub(super) fn are_same<'o, 'n>(
 
 fn is_same(old: Node<'_>, new: Node<'_>) -> bool {
     old.file().is_json() == new.file().is_json()
+        && is_override(old.file().path()) == is_override(new.file().path())
         && (old.text() == new.text() && !old.file().is_json() || old.same_code(new))
 }

@@ -1,7 +1,7 @@
 //! Facts about values and providers that migrations ask before they rewrite.
 
 use crate::analysis::reads::{Read, Reads};
-use crate::analysis::{Sensitivity, schema, templates};
+use crate::analysis::{schema, templates};
 use crate::eval::{Cause, Family};
 use crate::model;
 use crate::model::{
@@ -20,7 +20,7 @@ pub const FACTS: &[Fact] = &[
     Fact {
         name: "is_sensitive",
         parameters: &["x"],
-        answer: "Whether `x`, or a part of it, is known to be sensitive in some deployment.",
+        answer: "Whether `x`, or a part of it, is sensitive in some deployment, or comes from unknown instances that hold a secret.",
         ask: is_sensitive,
     },
     Fact {
@@ -97,8 +97,7 @@ fn is_list<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
 }
 
 fn is_sensitive<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
-    let sensitivity = question.cx.sensitivity(question.code(0)?);
-    Some((sensitivity == Sensitivity::Sensitive).into())
+    Some(question.cx.may_be_sensitive(question.code(0)?).into())
 }
 
 fn is_module_call<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {

@@ -20,6 +20,8 @@ pub(super) struct Neighbours {
     new: BTreeMap<Address, Blocks>,
     /// Where each old block ends up. One that goes has no entry.
     successors: BTreeMap<Address, Blocks>,
+    /// What the new blocks read that the base has too.
+    already_there: Blocks,
     /// The names of the objects that go and of those that come, by their blocks.
     names: [BTreeMap<Address, BTreeSet<Digest>>; 2],
 }
@@ -52,11 +54,18 @@ impl Neighbours {
                 }
             }
         }
+        let mut already_there: Blocks = new.values().flatten().cloned().collect();
+        let mut base = revisions
+            .old
+            .module(revisions.old_folder(root))
+            .map(|module| Graph::new(revisions.old, module));
+        already_there.retain(|block| base.as_mut().is_some_and(|base| base.find(block).is_some()));
         let names = [&leftovers.lost, &leftovers.created].map(|objects| names(objects));
         Self {
             old,
             new,
             successors,
+            already_there,
             names,
         }
     }
@@ -72,7 +81,9 @@ impl Neighbours {
             let mut others = joined.iter().filter(|other| class(other) == class(parent));
             match self.successors.get(parent) {
                 Some(now) => now.is_disjoint(after) && others.next().is_some(),
-                None => others.any(|other| self.have_other_names(parent, other)),
+                None => others.any(|other| {
+                    self.already_there.contains(other) || self.have_other_names(parent, other)
+                }),
             }
         })
     }

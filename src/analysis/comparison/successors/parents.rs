@@ -87,6 +87,9 @@ fn swapped_sources(
             (other.kind, &other.ty) == (gone.kind, &gone.ty)
                 && if other.name == gone.name {
                     other.key.is_some() && gone.key.is_some()
+                        || [other, gone]
+                            .iter()
+                            .all(|own| own.index.is_some() && own.key.is_none())
                 } else {
                     after.iter().all(|own| own.name != gone.name)
                 }
@@ -120,6 +123,7 @@ struct Source {
     ty: String,
     name: String,
     key: Option<String>,
+    index: Option<usize>,
 }
 
 impl Source {
@@ -192,6 +196,10 @@ fn staying_sources<'a>(
                 ty: used.ty.to_owned(),
                 name: used.name.to_owned(),
                 key: part_read(*used, reference.node),
+                index: reference
+                    .node
+                    .next_step()
+                    .and_then(|step| step.child(1)?.index_literal()),
             });
         }
     }

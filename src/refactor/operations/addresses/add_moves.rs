@@ -152,7 +152,7 @@ fn refusal(Warning { old, new, kind, .. }: &Warning) -> Refusal {
             format!("write a moved block for each instance of {old_block} in the state"),
         ),
         WarningKind::Conflict => (
-            format!("{old} is {new} in one deployment, but not for certain in all"),
+            format!("{old} is {new} in one deployment, but a moved block would not hold in all, or would clash with an earlier one"),
             "move each state on its own, with `terraform state mv`".to_owned(),
         ),
         WarningKind::Misplaced(landing) => (

@@ -133,7 +133,7 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
             || step
                 .next_step()
                 .is_some_and(|next| !schema::takes_step(module, value, next))
-            || validation::would_check_part(
+            || validation::would_check_value(
                 self.transfer.cx,
                 self.transfer.cx.module,
                 step,

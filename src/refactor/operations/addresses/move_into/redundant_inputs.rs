@@ -92,7 +92,7 @@ impl<'a> RedundantInput<'a> {
                 continue;
             }
             if !can_read_directly(&reference, value)
-                || validation::would_check_part(
+                || validation::would_check_value(
                     transfer.cx,
                     module,
                     reference.node,

@@ -1,0 +1,110 @@
+//! What the differences between two objects say about whether they are one.
+
+use crate::analysis::comparison::arguments;
+use crate::analysis::comparison::inventory::Object;
+use crate::analysis::comparison::values::{Difference, How};
+use crate::eval::Cause;
+use crate::model::implied_provider;
+
+pub(super) fn certainly_differ(old: &Object, new: &Object) -> bool {
+    arguments::differences(old, new)
+        .iter()
+        .any(|(name, difference)| tells_apart(name, difference))
+}
+
+/// Labels and descriptions change often, and tell no object from another.
+pub(super) fn tells_apart(name: &str, difference: &Difference) -> bool {
+    difference.is_certain() && !is_label(name)
+}
+
+/// Whether an object has arguments, and none of them agrees with the other's.
+pub(super) fn differs_in_all_it_says(old: &Object, new: &Object) -> bool {
+    let differences = arguments::differences(old, new);
+    let differs = |name: &String| differences.iter().any(|(own, _)| own == name);
+    !differences.is_empty()
+        && new
+            .settings
+            .keys()
+            .all(|name| differs(name) || name == "source" || name == "provider")
+}
+
+pub(super) fn is_label(argument: &str) -> bool {
+    matches!(argument, "tags" | "labels" | "description")
+}
+
+/// Whether an argument differs that is known to replace the object, so that a move would not keep it.
+pub(super) fn must_be_replaced(old: &Object, new: &Object) -> bool {
+    arguments::differences(old, new)
+        .iter()
+        .any(|(name, difference)| {
+            replaces(new, name)
+                && matches!(difference.how, How::Value | How::Type)
+                && (old.settings.contains_key(name) || name == "triggers_replace")
+        })
+}
+
+pub(super) fn may_be_replaced(old: &Object, new: &Object) -> bool {
+    arguments::differences(old, new)
+        .iter()
+        .any(|(name, _)| replaces(new, name))
+}
+
+/// Whether a change to an argument is known to replace an object.
+fn replaces(object: &Object, argument: &str) -> bool {
+    match implied_provider(object.symbol().ty) {
+        "null" | "random" | "local" => {
+            !argument.starts_with("lifecycle") && argument != "provisioner"
+        }
+        "terraform" => argument == "triggers_replace",
+        _ => false,
+    }
+}
+
+/// In another module, the same code may read other objects, and variables that are given other values.
+pub(super) fn reads_other_inputs(old: &Object, new: &Object) -> bool {
+    old.folder != new.folder
+        && arguments::differences(old, new)
+            .iter()
+            .any(|(_, difference)| is_between_inputs(difference) || is_between_objects(difference))
+}
+
+/// Whether each value is an attribute that some object computes.
+pub(super) fn is_between_objects(difference: &Difference) -> bool {
+    matches!(causes(difference), Some((Cause::Apply(_), Cause::Apply(_))))
+}
+
+/// Whether each value comes from a data source or a file.
+pub(super) fn is_between_data(difference: &Difference) -> bool {
+    matches!(
+        causes(difference),
+        Some((Cause::Outside(_), Cause::Outside(_)))
+    )
+}
+
+pub(super) fn reads_other_variable(old: &Object, new: &Object) -> bool {
+    let mut differences = arguments::differences(old, new).into_iter();
+    differences.any(|(name, difference)| !is_label(&name) && matches!(causes(&difference), Some((Cause::NoValue(before), Cause::NoValue(after))) if before != after))
+}
+
+pub(super) fn reads_other_data(old: &Object, new: &Object) -> bool {
+    old.folder != new.folder
+        && arguments::differences(old, new)
+            .iter()
+            .any(|(_, difference)| is_between_data(difference))
+}
+
+pub(super) fn is_between_inputs(difference: &Difference) -> bool {
+    matches!(
+        causes(difference),
+        Some((Cause::NoValue(_), Cause::NoValue(_)))
+    )
+}
+
+/// Why the old and the new value are unknown, if both are.
+pub(super) fn causes(difference: &Difference) -> Option<(&Cause, &Cause)> {
+    difference
+        .old
+        .as_ref()?
+        .cause()
+        .zip(difference.new.as_ref()?.cause())
+}
