@@ -22,7 +22,8 @@ doc = <<-MD
 
   A setting is refused, and the others still move, if it is a `dynamic` block, if it is read or ignored
   elsewhere, or if the files do not tell the bucket's name, as with `bucket_prefix`. Versioning stays where
-  replication needs it, and everything stays in a bucket that sets `region`. The provider must be 4.9 or later.
+  replication or an object needs it first, and everything stays in a bucket that sets `region`. The provider must be 4.9 or later.
+  Other code that reads the bucket does not wait for the new resources, so add `depends_on` where a fresh deploy needs one first.
 
   | Assumption | You confirm that |
   |---|---|
@@ -168,6 +169,10 @@ rule "versioning" {
       || is_used_in(this, "aws_s3_bucket_replication_configuration")
     )
     error_message = "replication needs versioning on both buckets first, and would not wait for the new resource"
+  }
+  require {
+    condition     = !is_used_in(this, "aws_s3_object") && !is_used_in(this, "aws_s3_bucket_object")
+    error_message = "an object in this bucket would no longer wait for versioning, and could get no version"
   }
 
   extract "aws_s3_bucket_versioning" {

@@ -7,6 +7,7 @@ doc = <<-MD
   or `for_each` becomes a `for`. The provider's requirement goes once nothing in the module uses it.
 
   The provider passed every variable as a string, so a value that may be something else gets `tostring`.
+  It took any key, and `templatefile()` takes only identifiers. Where the files do not tell the keys, check that yourself.
 
   It also hid that a variable was sensitive. `templatefile()` passes the mark on, which can fail an output or
   show as an update, so that waits for `--assume sensitive-result`.
@@ -34,6 +35,14 @@ rule "with-vars" {
     error_message  = "a variable is sensitive, so the rendered text would become sensitive too"
     unless_assumed = "sensitive-result"
   }
+  require {
+    condition     = !has_unusable_key(_vars)
+    error_message = "templatefile() takes only variables whose names are identifiers"
+  }
+  require {
+    condition     = !is_one_expression(_path)
+    error_message = "the template is one interpolation, whose value templatefile() would not turn into a string"
+  }
   inline { rendered = templatefile(_path, eval(as_strings(_vars))) }
 }
 
@@ -41,6 +50,10 @@ rule "without-vars" {
   inside = "data.template_file"
   match { template = file(_path) }
   when = !has(this, "vars")
+  require {
+    condition     = !is_one_expression(_path)
+    error_message = "the template is one interpolation, whose value templatefile() would not turn into a string"
+  }
   inline { rendered = templatefile(_path, {}) }
 }
 

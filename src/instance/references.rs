@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::evaluator::{CallKey, Evaluator, Instance};
 use super::expansion::any_element;
-use super::inputs;
+use super::{inputs, untold_secrets};
 use crate::eval::{
     Bindings, Budget, Cause, Digest, Digests, EvalResult, Family, Marks, Origin, Scope, Trust,
     Type, Value,
@@ -65,6 +65,16 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
                 value.marks.add(&Marks::SENSITIVE);
             }
             value.marks.may_hide_secret |= evaluator.passes_on_secrets(instance, written, node);
+        }
+        // What comes of a whole resource or call has the marks of its parts, which are worked out only on demand.
+        if let Ok(value) = &mut result
+            && evaluator.symbolic.is_some()
+            && (written.kind.has_attributes() || written.kind == SymbolKind::Module)
+        {
+            value.marks.may_hide_secret |= untold_secrets::attribute_of_instances(node).is_none()
+                || value
+                    .as_unknown()
+                    .is_some_and(|unknown| unknown.instance.is_none());
         }
         (node, result)
     }

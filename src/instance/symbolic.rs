@@ -401,37 +401,14 @@ impl<'a> Evaluator<'a> {
         match name {
             _ if !is_builtin => value.as_str().is_some().then_some(value),
             // The output loses the mark, and must still not be shown.
-            "output"
-                if value.all_marks().sensitive
-                    || may_hide_marks(&value)
-                    || value.cause().is_some() && self.repeats_data(handle.instance) =>
-            {
-                None
-            }
+            "output" if value.all_marks().sensitive || value.all_marks().may_hide_secret => None,
             _ => Some(value),
         }
-    }
-
-    /// Whether a root has a data source with many instances. While their keys are unknown, so are their marks.
-    fn repeats_data(&self, instance: Instance) -> bool {
-        let top = self.project.module(self.frame(instance).top);
-        top.into_iter()
-            .flat_map(|top| self.project.descendants(top))
-            .any(|module| {
-                let mut blocks = module.blocks("data").filter_map(Symbol::declared_by);
-                blocks.any(|block| module.repeater(block).is_some())
-            })
     }
 }
 
 /// The place that a value from a state names as its origin.
 pub const STATE: &str = "the state";
-
-/// What comes of a whole resource or call has the marks of its parts, which are worked out only on demand.
-fn may_hide_marks(value: &Value) -> bool {
-    let is_of_whole = matches!(value.cause(), Some(Cause::Apply(subject)) if subject.matches('.').count() < 2 || subject.starts_with("module."));
-    is_of_whole || value.parts().any(may_hide_marks)
-}
 
 fn cause_of_attribute(block: Symbol<'_>, subject: String) -> Cause {
     if block.kind == SymbolKind::Data {

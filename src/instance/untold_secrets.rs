@@ -130,7 +130,7 @@ impl<'a> Evaluator<'a> {
 }
 
 /// The name in `BLOCK[key].NAME` or `BLOCK[*].NAME`, or in `BLOCK.NAME` under `enabled`.
-fn attribute_of_instances(block: Node<'_>) -> Option<&str> {
+pub(super) fn attribute_of_instances(block: Node<'_>) -> Option<&str> {
     let step = block.next_step()?;
     let direct = Some(step).filter(|step| step.kind() == Kind::Attribute);
     let read = direct

@@ -114,12 +114,17 @@ impl<'e, 'a> Validation<'e, 'a> {
         {
             return Err(Invalid("its precondition does not hold".to_owned()));
         }
-        let is_missing_element = value.is_null() && code.name() == "try";
+        if owner.kind == SymbolKind::Output
+            && argument.name() == "value"
+            && eval::convert(&value, &self.module.declared_type(owner)).is_err()
+        {
+            return Err(Invalid("its value does not fit its type".to_owned()));
+        }
         let is_of_provider = owner.kind.has_attributes() && owner.ty != "terraform_data";
-        if is_missing_element
+        if value.is_null()
             && is_of_provider
             && self.module.repeater(owner).is_some()
-            && reads_an_instance(code)
+            && self.picks_an_instance(code)
         {
             return Err(Invalid(
                 "its provider is given null, which it may not take".to_owned(),
@@ -137,10 +142,21 @@ impl<'e, 'a> Validation<'e, 'a> {
     ) -> Result<(), Invalid> {
         let Some(variable) = callee
             .variable(name)
-            .filter(|_| value.as_unknown().is_none() && !value.is_null())
+            .filter(|_| value.as_unknown().is_none())
         else {
             return Ok(());
         };
+        if value.is_null()
+            && callee
+                .argument(variable, "nullable")
+                .and_then(model::constant_bool)
+                == Some(false)
+        {
+            let default = callee.argument(variable, "default");
+            return default
+                .map(drop)
+                .ok_or_else(|| Invalid(format!("{variable} takes no null")));
+        }
         let value = eval::convert(value, &callee.declared_type(variable))
             .map_err(|_| Invalid(format!("the value does not fit {variable}")))?;
         let inside = Self::new(self.surroundings.evaluator, callee, self.workspace);
@@ -157,6 +173,26 @@ impl<'e, 'a> Validation<'e, 'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether some code, or a local that it reads, has `try` or `one`, and names a resource or a call.
+    fn picks_an_instance(&self, code: Node<'a>) -> bool {
+        let (mut pending, mut seen) = (vec![code], BTreeSet::new());
+        let mut picks = false;
+        while let Some(code) = pending.pop() {
+            picks |= code
+                .descendants()
+                .any(|call| call.kind() == Kind::Call && matches!(call.name(), "try" | "one"));
+            for (symbol, _) in model::free_variables(code).filter_map(Symbol::starting_at) {
+                if seen.insert(symbol) && symbol.kind == SymbolKind::Local {
+                    pending.extend(self.module.declaration(symbol).map(Node::value));
+                }
+            }
+        }
+        picks
+            && seen
+                .iter()
+                .any(|symbol| symbol.kind.has_attributes() || symbol.kind == SymbolKind::Module)
     }
 
     fn is_empty_dynamic(&self, block: Node<'a>) -> bool {
@@ -212,12 +248,6 @@ impl<'a> Scope<'a> for Validation<'_, 'a> {
     fn budget(&self) -> &Budget {
         self.surroundings.budget()
     }
-}
-
-fn reads_an_instance(code: Node<'_>) -> bool {
-    model::free_variables(code)
-        .filter_map(Symbol::starting_at)
-        .any(|(symbol, _)| symbol.kind.has_attributes() || symbol.kind == SymbolKind::Module)
 }
 
 fn unknown() -> Value {

@@ -26,6 +26,19 @@ impl CountedLists {
         self.elements(project, object, index).concat()
     }
 
+    /// The text of one field of an element, from all the lists that have it.
+    pub fn field<'a>(
+        &self,
+        project: &'a Project<'a>,
+        object: &Object,
+        index: usize,
+        name: &str,
+    ) -> Vec<String> {
+        self.each_element(project, object, index, |element| {
+            Some(element.entries()?.get(name)?.to_text()?.to_string())
+        })
+    }
+
     /// For each list that is known, the text at an index, or the texts of the object there.
     pub fn elements<'a>(
         &self,
@@ -33,20 +46,30 @@ impl CountedLists {
         object: &Object,
         index: usize,
     ) -> Vec<Vec<String>> {
+        self.each_element(project, object, index, |element| {
+            let parts = element.parts().chain([element]);
+            Some(
+                parts
+                    .filter_map(|part| Some(part.to_text()?.to_string()))
+                    .collect(),
+            )
+        })
+    }
+
+    fn each_element<'a, T>(
+        &self,
+        project: &'a Project<'a>,
+        object: &Object,
+        index: usize,
+        read: impl Fn(&Value) -> Option<T>,
+    ) -> Vec<T> {
         let mut known = self.0.borrow_mut();
         let lists = known
             .entry(declaration_of(object))
             .or_insert_with(|| lists_of(project, object).unwrap_or_default());
-        let texts = |element: &Value| {
-            let parts = element.parts().chain([element]);
-            parts
-                .filter_map(|part| Some(part.to_text()?.to_string()))
-                .collect()
-        };
         lists
             .iter()
-            .filter_map(|list| list.get(index))
-            .map(texts)
+            .filter_map(|list| read(list.get(index)?))
             .collect()
     }
 

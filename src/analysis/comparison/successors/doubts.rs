@@ -3,7 +3,7 @@
 use super::counted_lists::CountedLists;
 use super::differences::{
     certainly_differ, differs_in_all_it_says, is_between_inputs, may_be_replaced, must_be_replaced,
-    reads_other_data, reads_other_inputs, reads_other_variable, tells_apart,
+    reads_other_data, reads_other_entry, reads_other_inputs, reads_other_variable, tells_apart,
 };
 use super::homes::has_other_provider;
 use super::namesakes::{self, Namesakes};
@@ -67,6 +67,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                     || may_be_scoped
                         && (certainly_differ(old.object, new)
                             || reads_other_variable(old.object, new))
+                    || changes_key(&old.address, to) && reads_other_entry(old.object, new)
                     || reads_other_data(old.object, new))
             }
             Likeness::Code => {
@@ -140,7 +141,17 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                         old_holder.unwrap_or(old.object),
                         *index,
                     );
-                    return !elements::goes_with_key(&elements, key, new);
+                    let counted = old_holder.unwrap_or(old.object);
+                    let by_field =
+                        elements::key_field(self.revisions.new, new_holder.unwrap_or(new)).map(
+                            |field| {
+                                self.old_lists
+                                    .field(self.revisions.old, counted, *index, field)
+                            },
+                        );
+                    return is_generated(new)
+                        && by_field.is_some_and(|texts| texts.iter().any(|text| text != key))
+                        || !elements::goes_with_key(&elements, key, new);
                 }
                 (InstanceKey::Key(key), InstanceKey::Index(index)) => {
                     let elements = self.new_lists.elements(
@@ -391,6 +402,12 @@ fn innermost_key(steps: &[Step]) -> Option<&InstanceKey> {
 
 fn has_other_key(from: &Address, to: &Address) -> bool {
     matches!((from.last_key(), to.last_key()), (before, Some(after @ InstanceKey::Key(_))) if before != Some(after))
+}
+
+/// Whether an instance, or the call around it, has a key before and another after.
+fn changes_key(from: &Address, to: &Address) -> bool {
+    let had_key = from.0.iter().any(|step| step.key.is_some());
+    had_key && innermost_key(&to.0).is_some_and(|key| innermost_key(&from.0) != Some(key))
 }
 
 fn call_of(address: &Address) -> Address {

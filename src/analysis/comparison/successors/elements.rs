@@ -4,6 +4,8 @@ use super::namesakes::{words, words_in_order};
 use super::secrets::is_generated;
 use crate::analysis::comparison::inventory::Object;
 use crate::eval::Value;
+use crate::model::{Project, Symbol};
+use crate::syntax::{Expr, Kind, Node};
 
 pub(super) fn goes_with_key(elements: &[Vec<String>], key: &str, keyed: &Object) -> bool {
     // A word that the argument's own code spells out is there for any key.
@@ -20,6 +22,18 @@ pub(super) fn goes_with_key(elements: &[Vec<String>], key: &str, keyed: &Object)
             || texts.iter().all(|text| is_in_key(text) || shows(text))
     };
     elements.iter().all(fits) || shows(key) && elements.iter().flatten().any(is_in_key)
+}
+
+/// The `name` in `for_each = { for item in LIST : item.name => item }`, also by way of a local.
+pub(super) fn key_field<'a>(project: &'a Project<'a>, keyed: &Object) -> Option<&'a str> {
+    let module = project.module(&keyed.folder)?;
+    let written = module.repeater(module.resolve(keyed.symbol())?)?;
+    let local = Symbol::named_by(written).and_then(|local| module.declaration(local));
+    let Expr::For(parts) = local.map_or(written, Node::value).unwrapped().expr() else {
+        return None;
+    };
+    let key = parts.key?.unwrapped();
+    (key.kind() == Kind::Attribute).then(|| key.name())
 }
 
 /// Whether the words of one text follow each other in another.

@@ -9,8 +9,9 @@ use super::pairing::{Leftovers, Placed};
 use super::signature;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::{Revisions, arguments};
-use crate::eval::{Digest, Value};
+use crate::eval::{Cause, Digest, Value};
 use crate::model::{Address, InstanceKey, Project};
+use crate::syntax::{Kind, Location, Node};
 
 pub(super) struct Namesakes {
     lost: Vec<Entry>,
@@ -88,13 +89,50 @@ pub(super) fn share_word(old: &Address, new: &Address) -> bool {
 pub(super) fn follows_a_value(old: &Object, new: &Object) -> bool {
     let [before, after] = [old, new].map(|object| words(&object.address.to_string()));
     let (gone, come) = (&before - &after, &after - &before);
-    let words_of =
-        |value: &Option<Value>| words(&value.as_ref().and_then(Value::to_text).unwrap_or_default());
+
     let mut differences = arguments::differences(old, new).into_iter();
     differences.any(|(name, difference)| {
-        let (was, is) = (words_of(&difference.old), words_of(&difference.new));
+        let (was, is) = (
+            words_given(old, &name, &difference.old),
+            words_given(new, &name, &difference.new),
+        );
         !is_label(&name) && !(&was - &is).is_disjoint(&gone) && !(&is - &was).is_disjoint(&come)
     })
+}
+
+/// The words in the known pieces of a value. If it has none, those that the argument's code spells out, and the
+/// label of the data source that it comes from.
+fn words_given(object: &Object, argument: &str, value: &Option<Value>) -> BTreeSet<String> {
+    let pieces = value.iter().flat_map(Value::pieces);
+    let known: BTreeSet<String> = pieces
+        .flat_map(|piece| words(&piece.to_text().unwrap_or_default()))
+        .collect();
+    let is_opaque = known.is_empty()
+        && value
+            .as_ref()
+            .is_some_and(|value| value.as_unknown().is_some());
+    let Some(Location { file, span }) = object
+        .settings
+        .get(argument)
+        .map(|setting| &setting.at)
+        .filter(|_| is_opaque)
+    else {
+        return known;
+    };
+    let code = file
+        .item_at(span.start)
+        .into_iter()
+        .flat_map(Node::descendants);
+    let literals = code.filter(|code| {
+        matches!(code.kind(), Kind::String | Kind::Text)
+            && span.range().contains(&code.span().start)
+    });
+    let mut spelled: BTreeSet<String> =
+        literals.flat_map(|literal| words(literal.text())).collect();
+    if let Some(Cause::Outside(source)) = value.as_ref().and_then(Value::cause) {
+        spelled.extend(words(source));
+    }
+    spelled
 }
 
 pub(super) fn words(text: &str) -> BTreeSet<String> {

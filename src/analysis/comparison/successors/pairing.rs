@@ -439,8 +439,12 @@ pub(super) fn is_another_object(old: &Object, new: &Object) -> bool {
 
 /// No move takes an object to another region.
 fn is_region(argument: &str, difference: &Difference) -> bool {
-    let is_given =
-        |value: &Option<Value>| value.as_ref().is_some_and(|value| value.as_str().is_some());
+    let is_given = |value: &Option<Value>| {
+        value
+            .iter()
+            .flat_map(Value::pieces)
+            .any(|piece| piece.as_str().is_some())
+    };
     let name = match difference.path.last() {
         Some(PathStep::Key(key)) if argument == "input" => key,
         _ => argument,

@@ -9,7 +9,7 @@ use super::pairing::{Leftovers, Pairs, Placed};
 use super::{Declaration, Inferred, View, WarningKind, declaration_of, secrets};
 use crate::analysis::comparison::inventory::ObjectKind;
 use crate::analysis::comparison::replay::{Moves, Replay};
-use crate::analysis::comparison::{Revisions, replay};
+use crate::analysis::comparison::{Revisions, changes, replay};
 use crate::instance::Evaluator;
 use crate::model::{Address, InstanceKey, Move, Project};
 
@@ -382,7 +382,9 @@ impl Outcomes {
                 return false;
             }
         }
-        if to.last_key().is_some() && self.has_contested_instance(folder, from) {
+        if to.last_key().is_some() && self.has_contested_instance(folder, from)
+            || self.may_stay_in_unknown_call(folder, from)
+        {
             return false;
         }
         let unknown = match from.last_key() {
@@ -393,6 +395,22 @@ impl Outcomes {
         !self
             .of_objects
             .contains_key(&(folder.to_owned(), from.with_last_key(Some(unknown))))
+    }
+
+    /// Whether a deployment keeps an object in a call whose keys are unknown, and may have the one that an address names.
+    fn may_stay_in_unknown_call(&self, folder: &str, address: &Address) -> bool {
+        let calls = address.0.len() - 1;
+        let start = Address(vec![address.0[0].clone()]).without_last_key();
+        let later = self.of_objects.range((folder.to_owned(), start)..);
+        let mut near = later.take_while(|((own_folder, own), _)| {
+            calls > 0 && own_folder == folder && own.0[0].name == address.0[0].name
+        });
+        near.any(|((_, own), outcomes)| {
+            own.0.len() > calls
+                && !Address(own.0[..calls].to_vec()).has_known_keys()
+                && changes::may_overlap(own, address)
+                && outcomes.contains(&Outcome::Stays)
+        })
     }
 
     /// A block's keyed moves stay together, since the key of one caller may be taken in another.
