@@ -1,6 +1,7 @@
 //! The one answer to each question about code: where a value goes, where it comes from, what a block
 //! repeats over, and what holds in every deployment. It knows nothing of edits or refusals.
 
+pub mod branches;
 mod budget;
 pub mod comparison;
 mod context;

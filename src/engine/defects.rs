@@ -18,6 +18,7 @@ pub(super) struct Defect {
     pub at: Location,
     pub message: String,
     pub remedy: &'static str,
+    move_fault: Option<MoveFaultKind>,
 }
 
 impl Defect {
@@ -26,11 +27,18 @@ impl Defect {
             at: code.heading(),
             message: message.into(),
             remedy: Fault::OF_THE_FIX,
+            move_fault: None,
         }
     }
 
     fn is_among(&self, others: &[Self]) -> bool {
         others.iter().any(|other| other.message == self.message)
+    }
+
+    fn count_of_kind(&self, all: &[Self]) -> usize {
+        all.iter()
+            .filter(|other| (other.remedy, other.move_fault) == (self.remedy, self.move_fault))
+            .count()
     }
 }
 
@@ -75,14 +83,14 @@ impl DefectSearch<'_, '_> {
             Some(module) if !new.is_empty() => defects(self.before, module, self.extent),
             _ => Vec::new(),
         };
-        // A rename rewords the defects that were there, so only more of them are the fix's own.
-        if new.len() <= known.len() {
-            return None;
-        }
-        new.into_iter()
-            .find(|defect| !defect.is_among(&known))
+        // A rename rewords the defects that were there, so only more of one kind are the fix's own.
+        new.iter()
+            .find(|defect| {
+                !defect.is_among(&known)
+                    && defect.count_of_kind(&new) > defect.count_of_kind(&known)
+            })
             .map(|defect| Fault {
-                text: defect.message,
+                text: defect.message.clone(),
                 remedy: defect.remedy,
             })
     }
@@ -163,6 +171,7 @@ fn defects<'a>(project: &'a Project<'a>, module: &'a Module<'a>, extent: Extent)
         };
         defects.extend(moves[fault.index].block.map(|block| Defect {
             remedy,
+            move_fault: Some(fault.kind),
             ..Defect::at(block, fault.message)
         }));
     }

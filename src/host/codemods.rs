@@ -91,7 +91,8 @@ impl Library {
                 self.add_file(origin, &sibling)?;
             }
         }
-        Ok(self.catalogue.add(&shown, text)?)
+        let added = self.catalogue.add(&shown, text);
+        added.map_err(|error| Error::from(error).unquoted_outside(origin.base(), file))
     }
 
     /// Codemods name assumptions of their own, so only a typing mistake is an error.

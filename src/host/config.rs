@@ -77,7 +77,9 @@ impl Config {
         let mut config = Self::default();
         for file in own {
             let folder = path::folder(file);
-            let preferences = config.read(root, file)?;
+            let preferences = config
+                .read(root, file)
+                .map_err(|error| error.unquoted_outside(root, &root.join(file)))?;
             if paths.iter().all(|path| path::is_within(path, folder)) {
                 config.preferences = preferences;
             }

@@ -33,6 +33,17 @@ impl Error {
     pub(crate) fn io<'a>(verb: &'a str, path: &'a Path) -> impl Fn(io::Error) -> Self + 'a {
         move |cause| Self::new(format!("cannot {verb} {}: {cause}", path.display()))
     }
+
+    /// A repository may point to any file of the machine, so no line is shown of one that lies outside a directory.
+    pub(crate) fn unquoted_outside(self, folder: &Path, file: &Path) -> Self {
+        let real = file.canonicalize().ok().zip(folder.canonicalize().ok());
+        match &self.at {
+            Some(at) if real.is_none_or(|(file, folder)| !file.starts_with(folder)) => {
+                Self::new(format!("{at}: {}", self.message))
+            }
+            _ => self,
+        }
+    }
 }
 
 impl From<String> for Error {

@@ -197,7 +197,8 @@ impl Earlier {
             return false;
         };
         let lines = text.windows(2).filter(|pair| pair == b"\r\n").count();
-        lines > 0 && self.diff.keeps_a_line(path, lines)
+        let is_mixed = text.iter().filter(|byte| **byte == b'\n').count() > lines;
+        lines > 0 && !is_mixed && self.diff.keeps_a_line(path, lines)
     }
 }
 

@@ -374,6 +374,9 @@ impl Replay {
     /// Whether a new move takes only a part of something whose parts are not known: some keys of a block whose
     /// keys are unknown, or an object inside a module that is not installed.
     pub fn splits(&self, old: &Address) -> bool {
+        if self.may_lack_implied_move(old) {
+            return true;
+        }
         for address in [old, &self.written_address(old)] {
             for (depth, holder) in self
                 .root
@@ -391,6 +394,19 @@ impl Replay {
             }
         }
         false
+    }
+
+    /// Whether a move of any age names the block in one instance of a call whose keys are unknown.
+    fn may_lack_implied_move(&self, old: &Address) -> bool {
+        let block = old.without_last_key();
+        self.has_implied_move(old)
+            && self.root.along(old).into_iter().any(|(depth, holder)| {
+                let steps = &block.0[depth..];
+                holder
+                    .named
+                    .iter()
+                    .any(|named| named.0.len() == steps.len() && takes_part_of(named, steps))
+            })
     }
 
     /// Whether a move has its target in the block of an address.

@@ -9,7 +9,7 @@ use crate::analysis::Context;
 use crate::analysis::repetition::{OnWhen, Source};
 use crate::eval::{self, Cause, Family, Invalid, MAX_RANGE, Marks, Trust, Type, Value};
 use crate::instance::Instance;
-use crate::model::InstanceKey;
+use crate::model::{InstanceKey, Symbol, attributes};
 use crate::syntax::Node;
 
 /// From old key to new.
@@ -144,7 +144,11 @@ impl InstanceCollection {
             Some(elements) => self.keys(cx, key, elements, &mut marks, true)?,
             None => Err(self.obstacle(domain)?),
         };
-        if marks.sensitive {
+        if marks.sensitive
+            || keys
+                .as_ref()
+                .is_ok_and(|keys| self.is_given_as_secret(cx, domain, keys))
+        {
             return Err(KeyProblem::SensitiveKey.into());
         }
         if marks.is_late {
@@ -163,6 +167,33 @@ impl InstanceCollection {
             is_empty_because: self.is_empty_because.clone(),
             state: None,
             predates_count: false,
+        })
+    }
+
+    /// Whether a key is the value of an argument that the block's provider is known to keep secret.
+    fn is_given_as_secret<'a>(&self, cx: &Context<'a>, domain: Domain<'a>, keys: &KeyMap) -> bool {
+        let module = cx.evaluator.module(self.instance);
+        let Some(block) = Symbol::user_of(domain.node).and_then(|block| module.resolve(block))
+        else {
+            return false;
+        };
+        let mut arguments = attributes::sensitive_ones(block)
+            .iter()
+            .filter_map(|name| module.argument(block, name));
+        arguments.any(|argument| {
+            cx.evaluator
+                .expansion(self.instance, block)
+                .members
+                .iter()
+                .any(|member| {
+                    let value = cx
+                        .evaluator
+                        .evaluate(self.instance, argument, &member.bindings)
+                        .ok();
+                    let key = member.key.as_ref().and_then(|old| keys.get(old));
+                    key.is_some()
+                        && value.as_ref().and_then(Value::as_str) == key.map(String::as_str)
+                })
         })
     }
 

@@ -1,7 +1,7 @@
 //! Facts about values and providers that migrations ask before they rewrite.
 
 use crate::analysis::reads::{Read, Reads};
-use crate::analysis::{schema, templates};
+use crate::analysis::{branches, schema, templates};
 use crate::eval::{Cause, Family};
 use crate::model;
 use crate::model::{
@@ -40,6 +40,14 @@ pub const FACTS: &[Fact] = &[
         parameters: &["x"],
         answer: "Whether `x`, a splat, a template or a call of `lookup` or `element`, stands in `try`, `can` or a branch, and takes an attribute that a resource may not have.",
         ask: may_miss_attribute,
+    },
+    Fact {
+        name: "may_convert_other_branch",
+        parameters: &["x"],
+        answer: "Whether `x`, which fails, stands in a branch that may not be taken, and could change the type of the other once it is repaired.",
+        ask: |question| {
+            Some(branches::repair_may_convert_other_branch(question.cx, question.code(0)?).into())
+        },
     },
     Fact {
         name: "is_caught",

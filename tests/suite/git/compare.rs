@@ -803,6 +803,33 @@ fn line_ends_that_git_converts_are_no_change() {
 }
 
 #[test]
+fn a_block_that_is_pasted_with_other_line_ends_is_a_change() {
+    let block = "resource \"terraform_data\" \"a\" {\n  input = <<EOT\na\nEOT\n}\n";
+    let file = |block: &str| format!("# First.\n# Second.\n{block}");
+    let repository = Repository::with_change(
+        &[("main.tf", &file(block))],
+        &[("main.tf", &file(&block.replace('\n', "\r\n")))],
+    );
+    repository.run("compare --base main").exits(2);
+}
+
+#[test]
+fn no_line_is_quoted_of_a_file_outside_that_the_repository_points_to() {
+    let repository = Repository::with_change(
+        &[("main.tf", "")],
+        &[(".tfrefit.hcl", "codemods = [\"../outside.hcl\"]\n")],
+    );
+    for text in ["TOKEN=hunter2:x\n", "token = \"hunter2\"\n"] {
+        repository.write("../outside.hcl", text);
+        let printed = repository.run("check --base main").exits(1).all();
+        assert!(
+            printed.contains("outside.hcl:1") && !printed.contains("hunter2"),
+            "{printed}"
+        );
+    }
+}
+
+#[test]
 fn it_reads_like_a_short_plan() {
     let base = "variable 'env' {}; resource 'aws_db_instance' 'orders' { identifier = 'orders' }; resource 'aws_eip' 'old' {}; \
                 resource 'aws_instance' 'web' {; instance_type = 't3.small'; ami = var.env; }";

@@ -93,12 +93,10 @@ pub(super) fn reads_other_data(old: &Object, new: &Object) -> bool {
             .any(|(_, difference)| is_between_data(difference))
 }
 
-/// Whether an argument differs that takes another part of what a variable or a data source gives.
+/// Whether an argument may differ in a way that cannot be told, such as by the entry that it picks.
 pub(super) fn reads_other_entry(old: &Object, new: &Object) -> bool {
     let mut differences = arguments::differences(old, new).into_iter();
-    differences.any(|(name, difference)| {
-        !is_label(&name) && (is_between_inputs(&difference) || is_between_data(&difference))
-    })
+    differences.any(|(name, difference)| !is_label(&name) && difference.how == How::Unknown)
 }
 
 pub(super) fn is_between_inputs(difference: &Difference) -> bool {

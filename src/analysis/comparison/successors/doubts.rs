@@ -404,10 +404,9 @@ fn has_other_key(from: &Address, to: &Address) -> bool {
     matches!((from.last_key(), to.last_key()), (before, Some(after @ InstanceKey::Key(_))) if before != Some(after))
 }
 
-/// Whether an instance, or the call around it, has a key before and another after.
+/// Whether an instance, or the call around it, gains, loses or changes a key that is a string.
 fn changes_key(from: &Address, to: &Address) -> bool {
-    let had_key = from.0.iter().any(|step| step.key.is_some());
-    had_key && innermost_key(&to.0).is_some_and(|key| innermost_key(&from.0) != Some(key))
+    innermost_key(&from.0) != innermost_key(&to.0)
 }
 
 fn call_of(address: &Address) -> Address {

@@ -104,9 +104,16 @@ pub(super) fn follows_a_value(old: &Object, new: &Object) -> bool {
 /// label of the data source that it comes from.
 fn words_given(object: &Object, argument: &str, value: &Option<Value>) -> BTreeSet<String> {
     let pieces = value.iter().flat_map(Value::pieces);
-    let known: BTreeSet<String> = pieces
+    let mut known: BTreeSet<String> = pieces
         .flat_map(|piece| words(&piece.to_text().unwrap_or_default()))
         .collect();
+    known.extend(
+        value
+            .iter()
+            .filter_map(Value::entries)
+            .flatten()
+            .flat_map(|(key, _)| words(key)),
+    );
     let is_opaque = known.is_empty()
         && value
             .as_ref()

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 
+use super::differences::certainly_differ;
 use super::doubts::only_switches_count;
 use super::homes::Homes;
 use super::pairing::{Leftovers, Pairs, Placed};
-use super::{Declaration, Inferred, View, WarningKind, declaration_of, secrets};
+use super::{Declaration, Inferred, View, WarningKind, declaration_of, secrets, signature};
 use crate::analysis::comparison::inventory::ObjectKind;
 use crate::analysis::comparison::replay::{Moves, Replay};
 use crate::analysis::comparison::{Revisions, changes, replay};
@@ -272,7 +273,19 @@ impl Outcomes {
                 // A call has no warning of its own.
                 let may_be_renamed = renamed.contains(&declaration_of(object))
                     || object.kind == ObjectKind::LocalCall && !renamed.is_empty();
-                let is_undecided = object.existence.is_certain() && may_be_renamed;
+                let has_other_name = || {
+                    let own = warnings.iter().filter(|warning| {
+                        warning.old.without_keys() == object.address.without_keys()
+                    });
+                    let mut candidates = own.flat_map(|warning| {
+                        new.objects.iter().filter(|new| new.address == warning.new)
+                    });
+                    candidates.any(|new| {
+                        signature::names_differ(object, new) && certainly_differ(object, new)
+                    })
+                };
+                let is_undecided =
+                    may_be_renamed && (object.existence.is_certain() || has_other_name());
                 let mut next = Some(replay.written_address(&object.address));
                 let mut visited = BTreeSet::new();
                 while let Some(address) = next.take()

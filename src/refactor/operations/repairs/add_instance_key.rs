@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use crate::analysis::origins::WrittenKeys;
 use crate::analysis::partners::Partner;
-use crate::analysis::{Context, Proven, partners, repetition, visits};
+use crate::analysis::{Context, Proven, branches, partners, repetition, visits};
 use crate::change::{Draft, Refusal, RefusalCode, or_list};
 use crate::instance::Expansion;
 use crate::model::{
-    self, Feature, InstanceKey, Repetition, Support, Symbol, SymbolKind, attributes,
+    self, Assumption, Feature, InstanceKey, Repetition, Support, Symbol, SymbolKind, attributes,
 };
 use crate::refactor::{Operation, Request, Rewrites, Target};
 use crate::syntax::{Expr, Kind, Node, Span, quote};
@@ -123,6 +123,12 @@ impl<'a> Read<'a> {
             "{symbol} has `{argument}`, so `.{name}` needs the key of one instance."
         ));
 
+        if symbol.kind == SymbolKind::Module
+            && branches::repair_may_convert_other_branch(cx, self.step)
+        {
+            let reason = "while this branch is not taken the code plans, and the repair could change the type of the other";
+            draft.assume(Assumption::Named("same-types".to_owned()), reason);
+        }
         let keys = self.keys(cx);
         let partners = partners::around(cx, symbol, self.step);
         let is_key = keys.rules_out(|keys| keys.contains(name));

@@ -121,6 +121,7 @@ fn check_uses<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> Result<(), Refusal> {
     for block in cx.module.definitions(symbol) {
         check_index_can_be_zero(cx, *block)?;
     }
+    let mut overridden: Option<Node<'a>> = None;
     for reference in cx.references(symbol)? {
         if reference.usage == Usage::Value {
             check_has_outputs(cx, symbol, reference.node)?;
@@ -135,6 +136,21 @@ fn check_uses<'a>(cx: &Context<'a>, symbol: Symbol<'a>) -> Result<(), Refusal> {
             let remedy = "if only Terraform runs this code, pass --engine terraform";
             return Err(Refusal::new(RefusalCode::OldVersion, reason, remedy)
                 .at(reference.node, "overridden here"));
+        }
+        if reference.usage == Usage::TestTarget
+            && holder.starts_with("override_")
+            && let Some(earlier) = overridden.replace(reference.node)
+            && earlier.next_step().is_some() != reference.node.next_step().is_some()
+        {
+            let reason = format!(
+                "tests override {symbol} both whole and by its index, and the two would get one address"
+            );
+            return Err(Refusal::new(
+                RefusalCode::NotEquivalent,
+                reason,
+                "use one of the two forms in the tests",
+            )
+            .at(reference.node, "overridden here"));
         }
     }
     Ok(())
