@@ -53,3 +53,31 @@ pub fn takes_step(module: &Module<'_>, object: Node<'_>, step: Node<'_>) -> bool
         _ => true,
     }
 }
+
+/// The step at which the engine rejects a reference whose steps are all written out: an attribute in brackets, or one that
+/// a built-in resource lacks. A computed key puts that check off.
+pub fn rejected_step<'a>(
+    module: &Module<'_>,
+    block: Symbol<'_>,
+    reference: Node<'a>,
+) -> Option<Node<'a>> {
+    let is_written_key = |step: &Node<'a>| {
+        step.kind() == Kind::Index
+            && step
+                .child(1)
+                .is_some_and(|key| matches!(key.kind(), Kind::String | Kind::Number))
+    };
+    // Parentheses end the reference.
+    let next_step = |code: Node<'a>| code.next_step().filter(|step| step.child(0) == Some(code));
+    let instance = match module.repetition(block) {
+        Repetition::Single if block.kind.has_attributes() => reference,
+        _ => next_step(reference)
+            .filter(is_written_key)
+            .filter(|_| module.repeater(block).is_some())?,
+    };
+    let step = next_step(instance)?;
+    let is_missing = step.kind() == Kind::Attribute
+        && block.ty == "terraform_data"
+        && !has_attribute(module, block, step.name());
+    (is_written_key(&step) || is_missing).then_some(step)
+}

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::load_errors;
 use super::trial::{Extent, Fault};
+use crate::analysis::schema;
 use crate::change::{MoveFaultKind, move_faults};
 use crate::instance::validation_errors;
 use crate::model::{
@@ -157,6 +158,7 @@ fn defects<'a>(project: &'a Project<'a>, module: &'a Module<'a>, extent: Extent)
             }
         }
         defects.extend(computed_templates(module));
+        defects.extend(rejected_references(module));
         defects.extend(constant_conditions(module));
         defects.extend(load_errors::of(module));
         defects.extend(failures_of_unused_code(project, module));
@@ -174,6 +176,24 @@ fn defects<'a>(project: &'a Project<'a>, module: &'a Module<'a>, extent: Extent)
             move_fault: Some(fault.kind),
             ..Defect::at(block, fault.message)
         }));
+    }
+    defects
+}
+
+fn rejected_references(module: &Module<'_>) -> Vec<Defect> {
+    let mut defects = Vec::new();
+    for (&block, references) in module.reference_index() {
+        for reference in references.iter().filter(|own| own.usage == Usage::Value) {
+            if let Some(step) = schema::rejected_step(module, block, reference.node) {
+                let message = format!(
+                    "the engine would reject what is read of {block}, once no key of it is computed"
+                );
+                defects.push(Defect {
+                    remedy: Fault::OF_A_STEP,
+                    ..Defect::at(step, message)
+                });
+            }
+        }
     }
     defects
 }

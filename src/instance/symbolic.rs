@@ -401,7 +401,12 @@ impl<'a> Evaluator<'a> {
         match name {
             _ if !is_builtin => value.as_str().is_some().then_some(value),
             // The output loses the mark, and must still not be shown.
-            "output" if value.all_marks().sensitive || value.all_marks().may_hide_secret => None,
+            "output"
+                if value.all_marks().sensitive
+                    || value.all_marks().may_hide_secret && has_unknown_part(&value) =>
+            {
+                None
+            }
             _ => Some(value),
         }
     }
@@ -433,4 +438,8 @@ fn stored_value(json: &Json) -> Option<Value> {
         }
         _ => None,
     }
+}
+
+fn has_unknown_part(value: &Value) -> bool {
+    value.as_unknown().is_some() || value.parts().any(has_unknown_part)
 }
