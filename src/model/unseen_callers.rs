@@ -44,6 +44,23 @@ impl<'a> Project<'a> {
         }
     }
 
+    /// The computed sources that may be a path to a module, each with the directory of its caller.
+    pub fn computed_sources_of(&'a self, module: &Module<'a>) -> Vec<(&'a str, &'a Location)> {
+        let calls = self
+            .possible_calls_of(module)
+            .filter_map(|call| match &call.caller {
+                UnseenCaller::Source(at) => Some((call.from?, at)),
+                _ => None,
+            });
+        // An address of this repository leads to another revision.
+        let is_address = |at: &Location| {
+            ["git::", "://", "git@", "github.com/"]
+                .iter()
+                .any(|sign| at.file.text()[at.span.range()].contains(sign))
+        };
+        calls.filter(|(_, at)| !is_address(at)).collect()
+    }
+
     /// An `import` or a test above a call that cannot be followed, whose address may lead to one of a module's blocks.
     pub(super) fn address_in_possible_caller(
         &'a self,

@@ -7,6 +7,7 @@ mod affected;
 mod arguments;
 mod blocked;
 mod changes;
+mod computed_sources;
 mod deployments;
 mod failures;
 mod inventory;
@@ -111,10 +112,14 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
         pair: &Pair<'o, 'n>,
         reach: &Reach,
     ) -> Option<DeploymentComparison> {
-        let compared = match self.new.settings.engine {
+        let mut compared = match self.new.settings.engine {
             None if pair.depends_on_the_engine(self) => self.compare_for_both_engines(pair, reach),
             _ => self.compare_pair(pair, reach),
         };
+        compared
+            .changes
+            .extend(computed_sources::doubts(self, &pair.module_folders(self)));
+        compared.changes.sort_by_key(|change| change.action);
         let is_certainly_reached = reach.by_code.contains(&pair.root) || pair.has_new_inputs(self);
         (is_certainly_reached || !compared.changes.is_empty()).then_some(compared)
     }

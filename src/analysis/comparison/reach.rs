@@ -52,6 +52,7 @@ impl Reach {
             });
         }
         let by_code = &with_callers(old, &edited) | &with_callers(new, &edited);
+        let possible = possible_callers(new, &by_code);
         let mut readers = &possible_readers(old, &others) | &possible_readers(new, &others);
         readers.extend(
             changed
@@ -66,6 +67,7 @@ impl Reach {
                 .filter(|unit| changed.iter().any(|file| unit_code::is_copied(unit, file)));
             readers.extend(units.filter_map(|unit| unit.root.clone()));
         }
+        readers.extend(possible);
         let roots = &(&with_callers(old, &readers) | &with_callers(new, &readers)) | &by_code;
         edited.retain(|folder| {
             !old.module(folder)
@@ -94,6 +96,23 @@ pub(super) fn with_callers<'a>(
                 .iter()
                 .map(|(caller, _)| caller.folder.to_owned()),
         );
+    }
+    found
+}
+
+/// The modules that may call one of some, at any height, by a source that is computed.
+fn possible_callers<'a>(project: &'a Project<'a>, folders: &BTreeSet<String>) -> BTreeSet<String> {
+    let (mut found, mut pending) = (BTreeSet::new(), folders.clone());
+    while let Some(folder) = pending.pop_first() {
+        for (caller, _) in project
+            .module(&folder)
+            .map(|module| project.computed_sources_of(module))
+            .unwrap_or_default()
+        {
+            if found.insert(caller.to_owned()) {
+                pending.extend(with_callers(project, &BTreeSet::from([caller.to_owned()])));
+            }
+        }
     }
     found
 }

@@ -146,9 +146,21 @@ pub(super) fn words(text: &str) -> BTreeSet<String> {
     words_in_order(text).collect()
 }
 
+/// `appProd2` is three words.
 pub(super) fn words_in_order(text: &str) -> impl Iterator<Item = String> {
-    let words = text.split(|letter: char| !letter.is_alphanumeric());
-    words.filter(|word| !word.is_empty()).map(str::to_lowercase)
+    let mut spaced = String::new();
+    for letter in text.chars() {
+        let starts_word = spaced.chars().next_back().is_some_and(|last| {
+            last.is_lowercase() && letter.is_uppercase() || last.is_numeric() != letter.is_numeric()
+        });
+        spaced.extend(starts_word.then_some(' '));
+        spaced.push(if letter.is_alphanumeric() {
+            letter
+        } else {
+            ' '
+        });
+    }
+    Vec::from_iter(spaced.split_whitespace().map(str::to_lowercase)).into_iter()
 }
 
 fn find<'e>(entries: &'e [Entry], address: &Address) -> Option<&'e Entry> {

@@ -340,6 +340,7 @@ impl Outcomes {
                 && self.agree_with(&folder, &inner)
                 && !self.turns_off_implied_move(inferred, &folder, depth)
                 && !is_named_by_added_code(revisions.new, &folder, &inner)
+                && !is_moved_by_a_possible_caller(revisions.new, &folder, &inner)
                 && !is_declared_in_a_test(revisions.new, &folder, &inner.0)
                 && !is_target_of_a_caller(revisions.new, &folder, &inner)
                 && !is_target_of_a_callee(
@@ -469,6 +470,26 @@ fn is_target_of_a_caller<'a>(
         }
     }
     false
+}
+
+/// Whether a caller with a computed source has a move that may name either end.
+fn is_moved_by_a_possible_caller<'a>(
+    project: &'a Project<'a>,
+    folder: &str,
+    (from, to): &(Address, Address),
+) -> bool {
+    let sources = project
+        .module(folder)
+        .map(|module| project.computed_sources_of(module))
+        .unwrap_or_default();
+    let callers = sources
+        .into_iter()
+        .filter_map(|(caller, _)| project.module(caller));
+    let mut steps = callers
+        .flat_map(Move::all_in)
+        .flat_map(|own| [own.from, own.to])
+        .flat_map(|end| end.0.into_iter().skip(1));
+    steps.any(|step| step.name == from.0[0].name || step.name == to.0[0].name)
 }
 
 /// The same for a module on the way down. `holders` has the directory that each step of the address lies in.

@@ -10,7 +10,7 @@ use crate::analysis::comparison::changes::Matching;
 use crate::analysis::comparison::inventory::{Inventory, Object};
 use crate::analysis::comparison::replay::{Moves, Replay};
 use crate::eval::{Cause, Marks, Origin, Trust};
-use crate::model::{Address, Step};
+use crate::model::{Address, InstanceKey, Step};
 
 /// One module or one deployment, with its objects paired as far as they can be.
 pub(super) struct View {
@@ -61,7 +61,27 @@ impl View {
         let mut blocks: BTreeSet<Declaration> = misplaced
             .map(|warning| warning.declaration.clone())
             .collect();
-        for (old, new) in Matching::of(&self.old, &self.new, &self.replay).kept {
+        let matching = Matching::of(&self.old, &self.new, &self.replay);
+        // A move of a whole block that keeps none of its known keys is that of another block.
+        let keeping: BTreeSet<Declaration> = matching
+            .kept
+            .iter()
+            .map(|(old, _)| declaration_of(old))
+            .collect();
+        for (old, address) in &matching.lost {
+            let has_other_key = |new: &&Object| {
+                new.address.without_last_key() == address.without_last_key()
+                    && matches!(new.address.last_key(), Some(InstanceKey::Key(_)))
+            };
+            if *address != old.address
+                && matches!(address.last_key(), Some(InstanceKey::Key(_)))
+                && !keeping.contains(&declaration_of(old))
+                && matching.created.iter().any(has_other_key)
+            {
+                blocks.insert(declaration_of(old));
+            }
+        }
+        for (old, new) in matching.kept {
             if old.address != new.address
                 && (differences::certainly_differ(old, new)
                     || differences::must_be_replaced(old, new)
