@@ -116,15 +116,58 @@ impl<'a> Move<'a> {
     }
 }
 
+/// The endpoints of some moves, and the first move that has each.
+struct Endpoints {
+    all: Vec<(Endpoint, Endpoint)>,
+    by_source: FxHashMap<Endpoint, usize>,
+    by_target: FxHashMap<Endpoint, usize>,
+}
+
+impl Endpoints {
+    fn of(moves: &[Move<'_>]) -> Self {
+        let all: Vec<_> = moves.iter().map(Move::endpoints).collect();
+        let (mut by_source, mut by_target) = (FxHashMap::default(), FxHashMap::default());
+        for (index, (from, to)) in all.iter().enumerate() {
+            by_source.entry(from.clone()).or_insert(index);
+            by_target.entry(to.clone()).or_insert(index);
+        }
+        Self {
+            all,
+            by_source,
+            by_target,
+        }
+    }
+
+    fn waits(&self) -> Vec<(usize, usize)> {
+        let mut waits = Vec::new();
+        for (index, (from, to)) in self.all.iter().enumerate() {
+            waits.extend(self.by_target.get(from).map(|&earlier| (index, earlier)));
+            for container in from.containers().chain(to.containers()) {
+                let earlier = self
+                    .by_target
+                    .get(&container)
+                    .map(|&earlier| (index, earlier));
+                let later = self.by_source.get(&container).map(|&later| (later, index));
+                waits.extend(
+                    earlier
+                        .into_iter()
+                        .chain(later)
+                        .filter(|pair| pair.0 != pair.1),
+                );
+            }
+        }
+        waits
+    }
+}
+
 /// The faults that moves have among themselves, whatever is declared.
 pub(super) fn conflicts(moves: &[Move<'_>]) -> Vec<MoveFault> {
-    let endpoints: Vec<_> = moves.iter().map(Move::endpoints).collect();
-    let (mut by_source, mut by_target) = (FxHashMap::default(), FxHashMap::default());
+    let endpoints = Endpoints::of(moves);
     let mut faults = Vec::new();
-    for (index, (from, to)) in endpoints.iter().enumerate() {
+    for (index, (from, to)) in endpoints.all.iter().enumerate() {
         let (source, target) = (&from.address, &to.address);
-        let other = *by_source.entry(from).or_insert(index);
-        if endpoints[other].1 != *to {
+        let other = endpoints.by_source[from];
+        if endpoints.all[other].1 != *to {
             let message = format!(
                 "{source} is moved both to {} and to {target}",
                 moves[other].to
@@ -136,8 +179,8 @@ pub(super) fn conflicts(moves: &[Move<'_>]) -> Vec<MoveFault> {
                 message,
             });
         }
-        let other = *by_target.entry(to).or_insert(index);
-        if endpoints[other].0 != *from {
+        let other = endpoints.by_target[to];
+        if endpoints.all[other].0 != *from {
             let message = format!(
                 "both {} and {source} are moved to {target}",
                 moves[other].from
@@ -151,7 +194,7 @@ pub(super) fn conflicts(moves: &[Move<'_>]) -> Vec<MoveFault> {
         }
     }
     let mut reported = FxHashSet::default();
-    for (index, other) in on_cycles(waits_among(moves))
+    for (index, other) in on_cycles(endpoints.waits())
         .into_iter()
         .filter(|(index, _)| reported.insert(*index))
     {
@@ -166,27 +209,7 @@ pub(super) fn conflicts(moves: &[Move<'_>]) -> Vec<MoveFault> {
 
 /// Each pair is a move and one that Terraform runs before it.
 pub(super) fn waits_among(moves: &[Move<'_>]) -> Vec<(usize, usize)> {
-    let endpoints: Vec<_> = moves.iter().map(Move::endpoints).collect();
-    let (mut by_source, mut by_target) = (FxHashMap::default(), FxHashMap::default());
-    for (index, (from, to)) in endpoints.iter().enumerate() {
-        by_source.entry(from).or_insert(index);
-        by_target.entry(to).or_insert(index);
-    }
-    let mut waits = Vec::new();
-    for (index, (from, to)) in endpoints.iter().enumerate() {
-        waits.extend(by_target.get(from).map(|&earlier| (index, earlier)));
-        for container in from.containers().chain(to.containers()) {
-            let earlier = by_target.get(&container).map(|&earlier| (index, earlier));
-            let later = by_source.get(&container).map(|&later| (later, index));
-            waits.extend(
-                earlier
-                    .into_iter()
-                    .chain(later)
-                    .filter(|pair| pair.0 != pair.1),
-            );
-        }
-    }
-    waits
+    Endpoints::of(moves).waits()
 }
 
 /// Drops the edges that start or end a path until only those of cycles are left.

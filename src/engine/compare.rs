@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::defects::{Defect, DefectSearch};
+use super::defects::{Defect, DefectSearch, Touched};
 use super::scan::Selection;
 use super::trial::Extent;
 use super::{ChangedFile, Job};
@@ -69,6 +69,10 @@ fn compare_revisions(revisions: Revisions<'_, '_, '_>, paths: &[String]) -> Comp
         .filter(|file| Role::of(file) == Role::Configuration)
         .map(|file| path::folder(file))
         .collect();
+    let is_only_code = revisions
+        .changed
+        .iter()
+        .all(|file| Role::of(file) == Role::Configuration);
     let mut known: BTreeMap<String, Vec<Change>> = BTreeMap::new();
     for deployment in &mut comparison.deployments {
         if !deployment.unreadable.is_empty() {
@@ -86,9 +90,14 @@ fn compare_revisions(revisions: Revisions<'_, '_, '_>, paths: &[String]) -> Comp
             {
                 continue;
             }
+            let touched = if is_only_code && !edited.contains(module.folder) {
+                Touched::Callee
+            } else {
+                Touched::Itself
+            };
             let defects = known.entry(folder.clone()).or_insert_with(|| {
                 search
-                    .all_new_in(folder)
+                    .all_new_in(folder, touched)
                     .into_iter()
                     .map(as_change)
                     .collect()

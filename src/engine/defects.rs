@@ -3,14 +3,12 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::load_errors;
+use super::invalid_code;
 use super::trial::{Extent, Fault};
-use crate::analysis::schema;
 use crate::change::{MoveFaultKind, move_faults};
-use crate::instance::validation_errors;
 use crate::model::{
-    META_ARGUMENTS, Module, Project, ProviderName, Reference, Repetition, Symbol, SymbolKind,
-    Usage, free_variables, may_fail,
+    IGNORE_DEPRECATIONS, META_ARGUMENTS, Module, Project, ProviderName, Reference, Repetition,
+    Symbol, SymbolKind, Usage, may_fail,
 };
 use crate::syntax::{Kind, Location, Node};
 
@@ -18,8 +16,48 @@ use crate::syntax::{Kind, Location, Node};
 pub(super) struct Defect {
     pub at: Location,
     pub message: String,
-    pub remedy: &'static str,
-    move_fault: Option<MoveFaultKind>,
+    pub kind: DefectKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum DefectKind {
+    Move(MoveFaultKind),
+    RejectedStep,
+    UnusedCode,
+    Other,
+}
+
+impl DefectKind {
+    fn remedy(self) -> &'static str {
+        match self {
+            Self::Move(MoveFaultKind::Cycle) => {
+                "a called module's moves count for every key; move the object with `terraform state mv`, or in a later apply"
+            }
+            Self::Move(
+                MoveFaultKind::SourceDeclared
+                | MoveFaultKind::TwoSources
+                | MoveFaultKind::TwoTargets,
+            ) => {
+                "another block or move, here or in a caller, claims that address; move the object with `terraform state mv`, or in a later apply"
+            }
+            Self::RejectedStep => {
+                "read the attribute as `.NAME`, or drop the read if there is no such attribute"
+            }
+            Self::UnusedCode => {
+                "the engine validates code that is not in use; give that expression a valid fallback with `try`, or change this block by hand"
+            }
+            Self::Move(_) | Self::Other => Fault::OF_THE_FIX,
+        }
+    }
+}
+
+/// What a change has touched of a module.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Touched {
+    /// Its own code, or a file that it may read.
+    Itself,
+    /// Only a module that it calls.
+    Callee,
 }
 
 impl Defect {
@@ -27,8 +65,7 @@ impl Defect {
         Self {
             at: code.heading(),
             message: message.into(),
-            remedy: Fault::OF_THE_FIX,
-            move_fault: None,
+            kind: DefectKind::Other,
         }
     }
 
@@ -37,9 +74,7 @@ impl Defect {
     }
 
     fn count_of_kind(&self, all: &[Self]) -> usize {
-        all.iter()
-            .filter(|other| (other.remedy, other.move_fault) == (self.remedy, self.move_fault))
-            .count()
+        all.iter().filter(|other| other.kind == self.kind).count()
     }
 }
 
@@ -53,7 +88,7 @@ pub(super) struct DefectSearch<'a, 'b> {
 impl DefectSearch<'_, '_> {
     /// A defect that the change of one module brings about, in it or in a caller.
     pub fn new_defect(&self, folder: &str) -> Option<Fault> {
-        if let Some(defect) = self.new_defect_in(folder) {
+        if let Some(defect) = self.new_defect_in(folder, Touched::Itself) {
             return Some(defect);
         }
         let (old, new) = (self.before.module(folder)?, self.after.module(folder)?);
@@ -70,18 +105,18 @@ impl DefectSearch<'_, '_> {
             .collect();
         callers
             .into_iter()
-            .find_map(|caller| self.new_defect_in(caller))
+            .find_map(|caller| self.new_defect_in(caller, Touched::Callee))
     }
 
-    fn new_defect_in(&self, folder: &str) -> Option<Fault> {
+    fn new_defect_in(&self, folder: &str, touched: Touched) -> Option<Fault> {
         let old = self.before.module(folder);
         // A file that did not parse hid both declarations and defects.
         if old.is_some_and(|module| !is_readable(module)) {
             return None;
         }
-        let new = defects(self.after, self.after.module(folder)?, self.extent);
+        let new = defects(self.after, self.after.module(folder)?, self.extent, touched);
         let known = match old {
-            Some(module) if !new.is_empty() => defects(self.before, module, self.extent),
+            Some(module) if !new.is_empty() => defects(self.before, module, self.extent, touched),
             _ => Vec::new(),
         };
         // A rename rewords the defects that were there, so only more of one kind are the fix's own.
@@ -92,20 +127,20 @@ impl DefectSearch<'_, '_> {
             })
             .map(|defect| Fault {
                 text: defect.message.clone(),
-                remedy: defect.remedy,
+                remedy: defect.kind.remedy(),
             })
     }
 
     /// Every defect of one module that its earlier revision lacks.
-    pub fn all_new_in(&self, folder: &str) -> Vec<Defect> {
+    pub fn all_new_in(&self, folder: &str, touched: Touched) -> Vec<Defect> {
         let Some(module) = self.after.module(folder) else {
             return Vec::new();
         };
-        let mut new = defects(self.after, module, self.extent);
+        let mut new = defects(self.after, module, self.extent, touched);
         if !new.is_empty()
             && let Some(old) = self.before.module(folder)
         {
-            let known = defects(self.before, old, self.extent);
+            let known = defects(self.before, old, self.extent, touched);
             new.retain(|defect| !defect.is_among(&known));
         }
         new
@@ -134,7 +169,12 @@ fn outline<'a>(module: &Module<'a>) -> BTreeSet<(Symbol<'a>, &'a str)> {
 }
 
 /// References to nothing, calls that do not fit their module, and faulty moves.
-fn defects<'a>(project: &'a Project<'a>, module: &'a Module<'a>, extent: Extent) -> Vec<Defect> {
+fn defects<'a>(
+    project: &'a Project<'a>,
+    module: &'a Module<'a>,
+    extent: Extent,
+    touched: Touched,
+) -> Vec<Defect> {
     let mut defects = Vec::new();
     if extent == Extent::Whole {
         for (&symbol, references) in module.reference_index() {
@@ -157,110 +197,17 @@ fn defects<'a>(project: &'a Project<'a>, module: &'a Module<'a>, extent: Extent)
                 defects.extend(misfits(module, call, callee));
             }
         }
-        defects.extend(computed_templates(module));
-        defects.extend(rejected_references(module));
-        defects.extend(constant_conditions(module));
-        defects.extend(load_errors::of(module));
-        defects.extend(failures_of_unused_code(project, module));
+        if touched == Touched::Itself {
+            defects.extend(invalid_code::of(project, module));
+        }
         defects.sort_by(|a, b| a.message.cmp(&b.message));
     }
     let (moves, faults) = move_faults(project, module);
     for fault in faults {
-        let remedy = if fault.kind == MoveFaultKind::Cycle {
-            Fault::OF_A_LOOP
-        } else {
-            Fault::OF_THE_FIX
-        };
         defects.extend(moves[fault.index].block.map(|block| Defect {
-            remedy,
-            move_fault: Some(fault.kind),
+            kind: DefectKind::Move(fault.kind),
             ..Defect::at(block, fault.message)
         }));
-    }
-    defects
-}
-
-fn rejected_references(module: &Module<'_>) -> Vec<Defect> {
-    let mut defects = Vec::new();
-    for (&block, references) in module.reference_index() {
-        for reference in references.iter().filter(|own| own.usage == Usage::Value) {
-            if let Some(step) = schema::rejected_step(module, block, reference.node) {
-                let message = format!(
-                    "the engine would reject what is read of {block}, once no key of it is computed"
-                );
-                defects.push(Defect {
-                    remedy: Fault::OF_A_STEP,
-                    ..Defect::at(step, message)
-                });
-            }
-        }
-    }
-    defects
-}
-
-fn failures_of_unused_code<'a>(project: &'a Project<'a>, module: &'a Module<'a>) -> Vec<Defect> {
-    let mut defects = Vec::new();
-    for error in validation_errors(project, module) {
-        let block = Symbol::user_of(error.argument)
-            .map(|block| block.to_string())
-            .unwrap_or_default();
-        let mut message = format!("{block} would fail validation: {}", error.message);
-        if error.workspace != "default" {
-            message += &format!(", in the workspace {}", error.workspace);
-        }
-        defects.push(Defect {
-            remedy: Fault::OF_UNUSED_CODE,
-            ..Defect::at(error.argument, message)
-        });
-    }
-    defects
-}
-
-/// Terraform's `templatestring` takes only a reference.
-fn computed_templates(module: &Module<'_>) -> Vec<Defect> {
-    let mut defects = Vec::new();
-    for file in module
-        .files
-        .iter()
-        .filter(|file| file.text().contains("templatestring"))
-    {
-        for call in file.root().descendants() {
-            if let Some([template, _]) = call.call("templatestring")
-                && template.traversal_root().kind() != Kind::Variable
-            {
-                defects.push(Defect::at(
-                    template,
-                    "templatestring would not be given a reference".to_owned(),
-                ));
-            }
-        }
-    }
-    defects
-}
-
-/// The engine rejects a condition that refers to nothing.
-fn constant_conditions(module: &Module<'_>) -> Vec<Defect> {
-    let mut defects = Vec::new();
-    for file in module
-        .files
-        .iter()
-        .filter(|file| file.text().contains("error_message"))
-    {
-        for block in file
-            .root()
-            .descendants()
-            .filter(|node| node.kind() == Kind::Block)
-        {
-            if matches!(block.name(), "precondition" | "postcondition" | "assert")
-                && let Some(condition) = block.get("condition")
-                && free_variables(condition).next().is_none()
-            {
-                defects.push(Defect::at(
-                    condition,
-                    "a condition would refer to nothing".to_owned(),
-                ));
-            }
-        }
     }
     defects
 }
@@ -282,7 +229,7 @@ fn misfits<'a>(caller: &Module<'a>, call: Symbol<'a>, callee: &Module<'a>) -> Ve
     {
         let name = argument.name();
         if !META_ARGUMENTS.contains(&name)
-            && name != "ignore_nested_deprecations"
+            && name != IGNORE_DEPRECATIONS
             && callee.variable(name).is_none()
         {
             misfits.push(Defect::at(

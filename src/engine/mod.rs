@@ -11,6 +11,7 @@ mod example;
 mod gate;
 mod history;
 mod ignores;
+mod invalid_code;
 mod links;
 mod load_errors;
 mod outcome;

@@ -40,10 +40,6 @@ impl Fault {
     pub const OF_ORDER: &str = "if the order does not matter there, make this change by hand";
     pub const OF_A_READER: &str =
         "that code reads the edited file as data; if it may change, make this edit by hand";
-    pub const OF_A_STEP: &str =
-        "read the attribute as `.NAME`, or drop the read if there is no such attribute";
-    pub const OF_A_LOOP: &str = "a called module's moves count for every key; move the object with `terraform state mv`, or in a later apply";
-    pub const OF_UNUSED_CODE: &str = "the engine validates code that is not in use; give that expression a valid fallback with `try`, or change this block by hand";
     fn of_the_fix(text: String) -> Self {
         Self {
             text,

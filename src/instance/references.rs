@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::evaluator::{CallKey, Evaluator, Instance};
 use super::expansion::any_element;
-use super::{inputs, untold_secrets};
+use super::inputs;
 use crate::eval::{
     Bindings, Budget, Cause, Digest, Digests, EvalResult, Family, Marks, Origin, Scope, Trust,
     Type, Value,
@@ -55,26 +55,8 @@ impl<'n, 'a: 'n> Scope<'n> for InstanceScope<'_, 'a> {
         };
         let mut result =
             declared.map_or_else(undeclared, |symbol| evaluator.value_of(instance, symbol));
-        // Instances that cannot be told have no attributes to carry the mark.
-        if let Ok(value) = &mut result
-            && value
-                .as_unknown()
-                .is_some_and(|unknown| unknown.instance.is_none())
-        {
-            if evaluator.reads_secret_of_instances(instance, written, node) {
-                value.marks.add(&Marks::SENSITIVE);
-            }
-            value.marks.may_hide_secret |= evaluator.passes_on_secrets(instance, written, node);
-        }
-        // What comes of a whole resource or call has the marks of its parts, which are worked out only on demand.
-        if let Ok(value) = &mut result
-            && evaluator.symbolic.is_some()
-            && (written.kind.has_attributes() || written.kind == SymbolKind::Module)
-        {
-            value.marks.may_hide_secret |= untold_secrets::attribute_of_instances(node).is_none()
-                || value
-                    .as_unknown()
-                    .is_some_and(|unknown| unknown.instance.is_none());
+        if let Ok(value) = &mut result {
+            evaluator.mark_untold_secrets(instance, written, node, value);
         }
         (node, result)
     }

@@ -5,12 +5,36 @@ use std::cell::RefCell;
 use super::CallKey;
 use super::evaluator::{Evaluator, Instance};
 use super::references::Handle;
+use crate::eval::{Marks, Value};
 use crate::model::{Symbol, SymbolKind, attributes};
 use crate::syntax::{Kind, Node};
 
 impl<'a> Evaluator<'a> {
+    /// Adds the marks that the value of a reference to a block cannot carry by itself.
+    pub(super) fn mark_untold_secrets(
+        &self,
+        instance: Instance,
+        block: Symbol<'_>,
+        reference: Node<'_>,
+        value: &mut Value,
+    ) {
+        let is_untold = value
+            .as_unknown()
+            .is_some_and(|unknown| unknown.instance.is_none());
+        if is_untold && self.reads_secret_of_instances(instance, block, reference) {
+            value.marks.add(&Marks::SENSITIVE);
+        }
+        value.marks.may_hide_secret |= match self.symbolic {
+            None => is_untold && self.passes_on_secrets(instance, block, reference),
+            // What comes of a whole resource or call has the marks of its parts, which are worked out only on demand.
+            Some(_) => {
+                (block.kind.has_attributes() || block.kind == SymbolKind::Module)
+                    && (is_untold || attribute_of_instances(reference).is_none())
+            }
+        };
+    }
     /// Whether a reference to a repeated block goes on to a sensitive attribute or output, at once or in the code around it.
-    pub(super) fn reads_secret_of_instances(
+    fn reads_secret_of_instances(
         &self,
         instance: Instance,
         block: Symbol<'_>,
@@ -57,7 +81,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Whether a reference takes the instances of a repeated block whole, and any attribute or output of theirs is sensitive.
-    pub(super) fn passes_on_secrets(
+    fn passes_on_secrets(
         &self,
         instance: Instance,
         block: Symbol<'_>,
@@ -70,10 +94,7 @@ impl<'a> Evaluator<'a> {
         else {
             return false;
         };
-        if self.symbolic.is_some()
-            || attribute_of_instances(reference).is_some()
-            || is_only_counted(reference)
-        {
+        if attribute_of_instances(reference).is_some() || is_only_counted(reference) {
             return false;
         }
         let names: Vec<&str> = match self.project.callee(module, block) {

@@ -57,7 +57,7 @@ pub use declaration::{
     constant_bool, decides_addresses, first_word, implied_provider, provider_of_function,
 };
 pub use deployment::{Deployment, DeploymentKind, Input, Root};
-pub use module::{META_ARGUMENTS, Module, Repetition, merged_items};
+pub use module::{IGNORE_DEPRECATIONS, META_ARGUMENTS, Module, Repetition, merged_items};
 pub use moved::Move;
 pub use passed::{Passed, PassedValues};
 pub use plan::{Plan, PlannedMove};

@@ -24,6 +24,9 @@ pub const META_ARGUMENTS: [&str; 6] = [
     "depends_on",
 ];
 
+/// Terraform keeps this argument of a call for itself. To OpenTofu it is an input like any other.
+pub const IGNORE_DEPRECATIONS: &str = "ignore_nested_deprecations";
+
 /// How many instances a block has, with the expression that says so.
 #[derive(Clone, Copy, Debug)]
 pub enum Repetition<'a> {

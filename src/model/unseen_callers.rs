@@ -44,8 +44,8 @@ impl<'a> Project<'a> {
         }
     }
 
-    /// The computed sources that may be a path to a module, each with the directory of its caller.
-    pub fn computed_sources_of(&'a self, module: &Module<'a>) -> Vec<(&'a str, &'a Location)> {
+    /// The directories of the modules with a computed source that may be a path to a module.
+    pub fn possible_callers_of(&'a self, module: &Module<'a>) -> Vec<&'a str> {
         let calls = self
             .possible_calls_of(module)
             .filter_map(|call| match &call.caller {
@@ -58,7 +58,10 @@ impl<'a> Project<'a> {
                 .iter()
                 .any(|sign| at.file.text()[at.span.range()].contains(sign))
         };
-        calls.filter(|(_, at)| !is_address(at)).collect()
+        calls
+            .filter(|(_, at)| !is_address(at))
+            .map(|(caller, _)| caller)
+            .collect()
     }
 
     /// An `import` or a test above a call that cannot be followed, whose address may lead to one of a module's blocks.

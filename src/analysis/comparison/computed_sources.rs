@@ -22,14 +22,10 @@ pub(super) fn doubts(revisions: Revisions<'_, '_, '_>, modules: &BTreeSet<String
             };
             let may_lead_to = |folder: &str| {
                 project.module(folder).is_some_and(|inner| {
-                    let outer = project
-                        .ancestry(inner)
+                    project
+                        .with_outer_modules(inner)
                         .into_iter()
-                        .map(|(caller, _)| caller);
-                    outer
-                        .chain([inner])
-                        .flat_map(|callee| project.computed_sources_of(callee))
-                        .any(|(caller, _)| caller == module.folder)
+                        .any(|callee| project.possible_callers_of(callee).contains(&module.folder))
                 })
             };
             if !revisions.changed_data_files().is_empty()

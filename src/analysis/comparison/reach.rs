@@ -104,9 +104,9 @@ pub(super) fn with_callers<'a>(
 fn possible_callers<'a>(project: &'a Project<'a>, folders: &BTreeSet<String>) -> BTreeSet<String> {
     let (mut found, mut pending) = (BTreeSet::new(), folders.clone());
     while let Some(folder) = pending.pop_first() {
-        for (caller, _) in project
+        for caller in project
             .module(&folder)
-            .map(|module| project.computed_sources_of(module))
+            .map(|module| project.possible_callers_of(module))
             .unwrap_or_default()
         {
             if found.insert(caller.to_owned()) {

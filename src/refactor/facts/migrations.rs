@@ -4,9 +4,7 @@ use crate::analysis::reads::{Read, Reads};
 use crate::analysis::{branches, schema, templates};
 use crate::eval::{Cause, Family};
 use crate::model;
-use crate::model::{
-    Repetition, Symbol, SymbolKind, block_name, first_word, implied_provider, provider_of_function,
-};
+use crate::model::{Repetition, Symbol, SymbolKind, block_name, first_word, implied_provider};
 use crate::refactor::{Fact, GuardValue, Question};
 use crate::syntax::{Kind, Node};
 
@@ -261,6 +259,6 @@ fn needs_provider(node: Node<'_>, provider: &str) -> bool {
                     .descendants()
                     .any(|part| first_word(part) == provider)
         }
-        name => provider_of_function(name) == Some(provider),
+        _ => false,
     }
 }

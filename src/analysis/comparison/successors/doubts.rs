@@ -6,10 +6,10 @@ use super::differences::{
     reads_other_data, reads_other_entry, reads_other_inputs, reads_other_variable, tells_apart,
 };
 use super::homes::has_other_provider;
-use super::namesakes::{self, Namesakes};
+use super::namesakes::Namesakes;
 use super::pairing::{Leftovers, Likeness, Placed, is_another_object, reads};
 use super::secrets::is_generated;
-use super::{elements, parents, placement, signature};
+use super::{elements, parents, placement, signature, words};
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::replay::{self, Replay};
 use crate::analysis::comparison::{Revisions, arguments};
@@ -51,7 +51,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
 
             Likeness::OnlyInstance => !self.differs_only_by_key(old, new),
             _ if runs_other_commands(self.revisions, old.object, new) => false,
-            _ if namesakes::follows_a_value(old.object, new) => false,
+            _ if words::follows_a_value(old.object, new) => false,
             _ if must_be_replaced(old.object, new) || has_other_provider(old.object, new) => false,
             _ if self.is_in_other_call(old, to) && self.calls_differ(&old.address, to) => false,
             _ if self.calls_serve_others(&old.address, to) => false,
@@ -317,7 +317,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                 twin.is_some_and(|twin| {
                     (is_another_object(lost.object, twin)
                         || signature::names_differ(lost.object, twin))
-                        && (namesakes::follows_a_value(lost.object, twin)
+                        && (words::follows_a_value(lost.object, twin)
                             || self.calls_differ(from, to))
                 })
             })

@@ -1,7 +1,7 @@
 //! Tells whether an instance with a key stands for an element of a counted list.
 
-use super::namesakes::{words, words_in_order};
 use super::secrets::is_generated;
+use super::words::{words, words_in_order};
 use crate::analysis::comparison::inventory::Object;
 use crate::eval::Value;
 use crate::model::{Project, Symbol};
@@ -38,7 +38,7 @@ pub(super) fn key_field<'a>(project: &'a Project<'a>, keyed: &Object) -> Option<
 
 /// Whether the words of one text follow each other in another.
 fn has_words(whole: &str, part: &str) -> bool {
-    let spaced = |text: &str| Vec::from_iter(words_in_order(text)).join(" ");
+    let spaced = |text: &str| words_in_order(text).join(" ");
     let part = spaced(part);
     part.is_empty() || format!(" {} ", spaced(whole)).contains(&format!(" {part} "))
 }

@@ -21,6 +21,7 @@ mod secrets;
 mod signature;
 mod view;
 mod warnings;
+mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
 

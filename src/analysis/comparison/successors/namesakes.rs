@@ -1,17 +1,15 @@
 //! Values may pass from one block or key to the next. Where they may have, a more similar address outweighs them.
 
 use std::collections::BTreeSet;
-use std::iter;
 
 use super::counted_lists::CountedLists;
-use super::differences::is_label;
 use super::pairing::{Leftovers, Placed};
 use super::signature;
+use super::words::last_word;
+use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
-use crate::analysis::comparison::{Revisions, arguments};
-use crate::eval::{Cause, Digest, Value};
+use crate::eval::Digest;
 use crate::model::{Address, InstanceKey, Project};
-use crate::syntax::{Kind, Location, Node};
 
 pub(super) struct Namesakes {
     lost: Vec<Entry>,
@@ -60,107 +58,6 @@ fn has_better_match(own: &Entry, partner: &Entry, candidates: &[Entry]) -> bool 
     others().any(|other| !other.has_twin)
         && others().any(|other| similarity(other) > similarity(partner))
         || !has_own_word(partner) && others().any(has_own_word)
-}
-
-/// The key of an instance, or the label of a block that has none.
-fn last_word(address: &Address) -> Option<&str> {
-    match address.last_key() {
-        Some(InstanceKey::Key(key)) => Some(key),
-        Some(_) => None,
-        None => Some(address.0.last()?.symbol()?.name),
-    }
-}
-
-/// Whether the last key or label in which two addresses differ has, in one of them, all the words of the other's.
-pub(super) fn share_word(old: &Address, new: &Address) -> bool {
-    let shortest = old.0.len().min(new.0.len());
-    let shared = iter::zip(old.0.iter().rev(), new.0.iter().rev())
-        .take_while(|(old, new)| old == new)
-        .count();
-    let [old, new] = [old, new].map(|address| {
-        let own = Address(address.0[..address.0.len() - shared.min(shortest - 1)].to_vec());
-        last_word(&own).map(words)
-    });
-    old.zip(new)
-        .is_some_and(|(old, new)| old.is_subset(&new) || new.is_subset(&old))
-}
-
-/// Whether a value changes as the address does, such as `staging` to `prod`. The address then tells two things apart.
-pub(super) fn follows_a_value(old: &Object, new: &Object) -> bool {
-    let [before, after] = [old, new].map(|object| words(&object.address.to_string()));
-    let (gone, come) = (&before - &after, &after - &before);
-
-    let mut differences = arguments::differences(old, new).into_iter();
-    differences.any(|(name, difference)| {
-        let (was, is) = (
-            words_given(old, &name, &difference.old),
-            words_given(new, &name, &difference.new),
-        );
-        !is_label(&name) && !(&was - &is).is_disjoint(&gone) && !(&is - &was).is_disjoint(&come)
-    })
-}
-
-/// The words in the known pieces of a value. If it has none, those that the argument's code spells out, and the
-/// label of the data source that it comes from.
-fn words_given(object: &Object, argument: &str, value: &Option<Value>) -> BTreeSet<String> {
-    let pieces = value.iter().flat_map(Value::pieces);
-    let mut known: BTreeSet<String> = pieces
-        .flat_map(|piece| words(&piece.to_text().unwrap_or_default()))
-        .collect();
-    known.extend(
-        value
-            .iter()
-            .filter_map(Value::entries)
-            .flatten()
-            .flat_map(|(key, _)| words(key)),
-    );
-    let is_opaque = known.is_empty()
-        && value
-            .as_ref()
-            .is_some_and(|value| value.as_unknown().is_some());
-    let Some(Location { file, span }) = object
-        .settings
-        .get(argument)
-        .map(|setting| &setting.at)
-        .filter(|_| is_opaque)
-    else {
-        return known;
-    };
-    let code = file
-        .item_at(span.start)
-        .into_iter()
-        .flat_map(Node::descendants);
-    let literals = code.filter(|code| {
-        matches!(code.kind(), Kind::String | Kind::Text)
-            && span.range().contains(&code.span().start)
-    });
-    let mut spelled: BTreeSet<String> =
-        literals.flat_map(|literal| words(literal.text())).collect();
-    if let Some(Cause::Outside(source)) = value.as_ref().and_then(Value::cause) {
-        spelled.extend(words(source));
-    }
-    spelled
-}
-
-pub(super) fn words(text: &str) -> BTreeSet<String> {
-    words_in_order(text).collect()
-}
-
-/// `appProd2` is three words.
-pub(super) fn words_in_order(text: &str) -> impl Iterator<Item = String> {
-    let mut spaced = String::new();
-    for letter in text.chars() {
-        let starts_word = spaced.chars().next_back().is_some_and(|last| {
-            last.is_lowercase() && letter.is_uppercase() || last.is_numeric() != letter.is_numeric()
-        });
-        spaced.extend(starts_word.then_some(' '));
-        spaced.push(if letter.is_alphanumeric() {
-            letter
-        } else {
-            ' '
-        });
-    }
-    Vec::from_iter(spaced.split_whitespace().map(str::to_lowercase)).into_iter()
 }
 
 fn find<'e>(entries: &'e [Entry], address: &Address) -> Option<&'e Entry> {

@@ -480,11 +480,11 @@ fn is_moved_by_a_possible_caller<'a>(
 ) -> bool {
     let sources = project
         .module(folder)
-        .map(|module| project.computed_sources_of(module))
+        .map(|module| project.possible_callers_of(module))
         .unwrap_or_default();
     let callers = sources
         .into_iter()
-        .filter_map(|(caller, _)| project.module(caller));
+        .filter_map(|caller| project.module(caller));
     let mut steps = callers
         .flat_map(Move::all_in)
         .flat_map(|own| [own.from, own.to])

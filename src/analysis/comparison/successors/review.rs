@@ -12,7 +12,7 @@ use super::pairing::Leftovers;
 use super::parents::has_other_parent;
 use super::readers::Readership;
 use super::rivals::Rivals;
-use super::{Declaration, Inferred, declaration_of, namesakes, signature};
+use super::{Declaration, Inferred, declaration_of, signature, words};
 use crate::analysis::comparison::inventory::Object;
 use crate::analysis::comparison::replay::Replay;
 use crate::analysis::comparison::{Revisions, arguments};
@@ -102,7 +102,7 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
     fn doubts(&self, old: &Object, new: &Object) -> bool {
         let has_telling_address = only_switches_count(&old.address, &new.address)
             || self.keeps_key(old, new)
-            || namesakes::share_word(&old.address, &new.address);
+            || words::share_word(&old.address, &new.address);
         self.rivals
             .contest(self.revisions, old, new, has_telling_address)
             || self.has_other_owner(old, new)

@@ -3,8 +3,9 @@
 mod entries;
 mod imports;
 mod lifecycle;
+mod providers;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::iter;
 
 use crate::analysis::comparison::affected::Affected;
@@ -13,10 +14,7 @@ use crate::analysis::comparison::inventory::{
 };
 use crate::eval::{self, Cause, EvalResult, Invalid, Scope, Term, Type, Value};
 use crate::instance::{self, Body, Evaluator, Instance, Member, ProviderUse};
-use crate::model::{
-    Address, Module, ProviderConfig, ProviderName, Symbol, SymbolKind, block_name, is_override,
-    merged_items,
-};
+use crate::model::{Address, Module, Symbol, SymbolKind, is_override, merged_items};
 use crate::syntax::{Kind, Location, Node};
 
 /// The instances of one block whose reads are checked for entries that may be missing.
@@ -368,66 +366,6 @@ impl<'a> Walk<'_, 'a> {
             );
         }
         self.add(kind, place, definitions[0], settings, providers);
-    }
-
-    /// A module that is not installed may use any provider that the root configures.
-    fn providers_of_call(
-        &self,
-        module: &'a Module<'a>,
-        call: Symbol<'a>,
-    ) -> BTreeMap<String, ProviderName<'a>> {
-        let mut names = BTreeMap::new();
-        for name in self
-            .root
-            .blocks_in_force("provider")
-            .filter_map(|block| block.label(0))
-        {
-            names.insert(name.to_owned(), ProviderName::plain(name));
-        }
-        names.extend(module.passed_providers(call));
-        names
-    }
-
-    fn providers(&mut self, module: &Place<'a>) {
-        let names: BTreeSet<String> = module
-            .module
-            .blocks_in_force("provider")
-            .map(ProviderName::configured_by)
-            .collect();
-        for name in names {
-            let config = ProviderConfig::find(&[], module.module, &ProviderName::plain(&name));
-            let value = self.evaluator.provider_arguments(module.instance, &config);
-            let value = eval::detached(&value, &self.evaluator.scope(module.instance));
-            let items = merged_items(&config.blocks);
-            let mut settings = BTreeMap::new();
-            for (argument, value) in value.entries().into_iter().flatten() {
-                let code = items
-                    .iter()
-                    .find(|item| block_name(**item) == argument)
-                    .unwrap_or(&config.blocks[0]);
-                settings.insert(
-                    argument.clone(),
-                    Setting {
-                        value: value.clone(),
-                        at: code.location(),
-                        role: role_of(*code),
-                    },
-                );
-            }
-            let place = Place {
-                address: module
-                    .address
-                    .join(&Address::named(format!("provider.{name}"))),
-                ..module.clone()
-            };
-            self.add(
-                ObjectKind::Provider,
-                &place,
-                config.blocks[0],
-                settings,
-                BTreeMap::new(),
-            );
-        }
     }
 
     fn other_blocks(&mut self, module: &Place<'a>) {

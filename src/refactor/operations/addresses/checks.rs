@@ -4,8 +4,8 @@ use crate::analysis::reads::Reads;
 use crate::analysis::{Context, validation};
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::model::{
-    Address, Engine, InstanceKey, META_ARGUMENTS, Module, Move, Repetition, Step, Symbol,
-    SymbolKind, Usage,
+    Address, Engine, IGNORE_DEPRECATIONS, InstanceKey, META_ARGUMENTS, Module, Move, Repetition,
+    Step, Symbol, SymbolKind, Usage,
 };
 use crate::syntax::{Node, SourceFile, is_identifier};
 
@@ -124,7 +124,7 @@ fn is_for_one_engine(module: &Module<'_>, file: &SourceFile) -> bool {
 pub fn reserved_for_variables() -> impl Iterator<Item = &'static str> {
     META_ARGUMENTS
         .into_iter()
-        .chain(["lifecycle", "locals", "provider", "_"])
+        .chain(["lifecycle", "locals", "provider", "_", IGNORE_DEPRECATIONS])
 }
 
 fn check_legal(new: Symbol<'_>) -> Result<(), Refusal> {

@@ -56,9 +56,12 @@ fn repair_file<'a>(
 ) -> Result<(), Refusal> {
     let file = request.target.file();
     repair(cx, draft, request, file)?;
+    if draft.is_idle() {
+        return Ok(());
+    }
     let mut readers = cx.project.readers_of_code(file.path());
     match readers.find(|reader| *reader != path::folder(file.path())) {
-        Some(reader) if !draft.is_idle() => {
+        Some(reader) => {
             let reason = format!(
                 "the module in {} may read {} as a template",
                 path::display(reader),
@@ -67,7 +70,7 @@ fn repair_file<'a>(
             let remedy = "give a template a name that ends in .tftpl, or repair the file by hand";
             Err(Refusal::new(RefusalCode::NeedsDecision, reason, remedy))
         }
-        _ => Ok(()),
+        None => Ok(()),
     }
 }
 

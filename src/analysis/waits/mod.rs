@@ -2,18 +2,21 @@
 //!
 //! `module.m.out` and `module.m[0].out` wait for one output. Any other use of a call waits for all of it.
 
+mod cycles;
+mod delays;
+mod unchanged;
+
 use std::collections::BTreeSet;
+use std::mem;
 use std::rc::Rc;
-use std::{iter, mem};
 
+pub use cycles::Edges;
+pub use delays::Spread;
 use rustc_hash::{FxHashMap, FxHashSet};
+pub use unchanged::are_unchanged;
 
-use super::repetition::is_at_most_one;
-use super::visits;
-use crate::model::{
-    Address, Engine, Module, Project, ProviderConfig, ProviderName, Reference, Repetition, Step,
-    Symbol, SymbolKind, Usage,
-};
+use crate::analysis::visits;
+use crate::model::{Address, Module, Project, ProviderConfig, Reference, Step, Symbol, SymbolKind};
 use crate::syntax::{Expr, Kind, Location, Node};
 
 const MAX_FRAMES: usize = 5_000;
@@ -27,21 +30,6 @@ pub struct Vertex<'a> {
     is_start: bool,
     /// For a call of a module that is not in the workspace: only what some of its outputs wait for.
     is_output: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Spread {
-    None,
-    /// A call that has one instance or none.
-    Toggle,
-    Instances,
-}
-
-/// Which edges a cycle may use. Not all that a remote module's outputs or an action seem to wait for is so.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Edges {
-    Certain,
-    Possible,
 }
 
 struct Frame<'a> {
@@ -349,86 +337,6 @@ impl<'a> Graph<'a> {
         sources
     }
 
-    /// The resources whose pending changes put off the reading of a data source, or of those in a remote call: those that it refers to itself,
-    /// and those that its own `depends_on` or that of a call above it leads to. With a condition, all that it waits for.
-    pub fn delaying(&mut self, data: Vertex<'a>) -> BTreeSet<Vertex<'a>> {
-        if data.symbol.kind == SymbolKind::Ephemeral {
-            return self.delaying_ephemeral(data);
-        }
-        let definitions = self.frames[data.frame].module.definitions(data.symbol);
-        let lifecycles = definitions
-            .iter()
-            .flat_map(|block| block.blocks("lifecycle"));
-        let has_condition = lifecycles
-            .flat_map(Node::items)
-            .any(|item| item.name().ends_with("condition"));
-        let mut found = if has_condition {
-            self.all_awaited(data)
-        } else {
-            self.behind_depends_on(data)
-        };
-        let direct = self.used_by(data.frame, data.symbol, |_| data.symbol.kind.is_read());
-        found.extend(
-            direct
-                .into_iter()
-                .filter(|used| used.symbol.kind == SymbolKind::Resource),
-        );
-        found.retain(|vertex| self.has_objects(*vertex));
-        found
-    }
-
-    /// Only OpenTofu puts one off, and only for a resource that it names itself.
-    fn delaying_ephemeral(&mut self, ephemeral: Vertex<'a>) -> BTreeSet<Vertex<'a>> {
-        if self.project.settings.engine == Some(Engine::Terraform) {
-            return BTreeSet::new();
-        }
-        let named = self
-            .used_by(ephemeral.frame, ephemeral.symbol, |_| true)
-            .into_iter();
-        named
-            .filter(|used| used.symbol.kind == SymbolKind::Resource)
-            .collect()
-    }
-
-    /// A resource in a data source's own `depends_on` counts alone. All else counts with all that it waits for.
-    fn behind_depends_on(&mut self, data: Vertex<'a>) -> BTreeSet<Vertex<'a>> {
-        let owners: Vec<_> =
-            iter::successors(Some(data), |inner| self.call_of(inner.frame)).collect();
-        let (mut alone, mut followed) = (Vec::new(), Vec::new());
-        for owner in owners {
-            for listed in self.used_by(owner.frame, owner.symbol, |reference| {
-                reference.usage != Usage::Value
-            }) {
-                match listed.symbol.kind {
-                    SymbolKind::Data if owner.symbol.kind.is_read() => {}
-                    SymbolKind::Resource if owner.symbol.kind.is_read() => alone.push(listed),
-                    _ => followed.push(listed),
-                }
-            }
-        }
-        let mut found = self.search(followed.clone(), |_, _| false);
-        found.extend(alone.into_iter().chain(followed));
-        found
-    }
-
-    /// The data sources, and the remote calls, which may hold some. Those in the modules past a limit are left out.
-    pub fn all_reads(&mut self) -> Vec<Address> {
-        let (mut pending, mut found) = (vec![0], Vec::new());
-        while let Some(frame) = pending.pop()
-            && self.frames.len() < MAX_FRAMES
-        {
-            for symbol in self.frames[frame].module.symbols() {
-                if symbol.kind.is_read() || symbol.kind == SymbolKind::Module {
-                    match self.child(frame, symbol) {
-                        Some(child) => pending.push(child),
-                        None => found.push(self.address(Vertex::new(frame, symbol))),
-                    }
-                }
-            }
-        }
-        found
-    }
-
     /// The directory of the module that each step of an address lies in, as far as those are known.
     pub fn folders_along(&self, address: &Address) -> Vec<&'a str> {
         let mut module = Some(self.frames[0].module);
@@ -442,134 +350,6 @@ impl<'a> Graph<'a> {
         }
         folders
     }
-
-    /// What the root's imports into a resource read. That wait ends with the import, so it counts only for cycles.
-    fn read_by_imports(&mut self, target: Vertex<'a>) -> Vec<Vertex<'a>> {
-        let imports = self.frames[0].module.import_reads();
-        if imports.is_empty() || target.symbol.kind != SymbolKind::Resource {
-            return Vec::new();
-        }
-        let reads = imports.get(&self.address(target)).into_iter().flatten();
-        reads
-            .map(|(used, reference)| {
-                self.output_read(0, *used, reference.node)
-                    .unwrap_or(Vertex::new(0, *used))
-            })
-            .collect()
-    }
-
-    /// Over which instances of the calls around both a data source waits for a resource. The engine keeps them apart only within one module.
-    pub fn spread(&self, data: Vertex<'a>, resource: Vertex<'a>) -> Spread {
-        if data.frame == resource.frame && data.symbol.kind.is_read() {
-            return Spread::None;
-        }
-        let (ours, theirs) = (
-            &self.frames[data.frame].calls,
-            &self.frames[resource.frame].calls,
-        );
-        let shared = iter::zip(ours, theirs).take_while(|(ours, theirs)| ours.1 == theirs.1);
-        let spreads = shared.map(|((caller, call), _)| match caller.repetition(*call) {
-            Repetition::Single => Spread::None,
-            Repetition::Count(count) if is_at_most_one(caller, count) => Spread::Toggle,
-            Repetition::Count(_) | Repetition::ForEach(_) => Spread::Instances,
-        });
-        spreads.max().unwrap_or(Spread::None)
-    }
-
-    /// A cycle that one of some declarations leads to.
-    pub fn cycle(&mut self, starts: &BTreeSet<Address>, allowed: Edges) -> Option<Vec<Vertex<'a>>> {
-        let mut finished = FxHashSet::default();
-        for start in starts {
-            let Some(start) = self.find(start) else {
-                continue;
-            };
-            // Each declaration on the way, with the number of its edges that have been followed.
-            let mut path = vec![(start, 0_usize)];
-            let mut on_path = FxHashSet::from_iter([start]);
-            while let Some((vertex, followed)) = path.pop() {
-                let next = if finished.contains(&vertex) {
-                    None
-                } else {
-                    let edges = self.edges(vertex);
-                    match followed.checked_sub(edges.len()) {
-                        None => Some(edges[followed]),
-                        Some(beyond) => self.read_by_imports(vertex).get(beyond).copied(),
-                    }
-                };
-                let Some(next) = next else {
-                    finished.insert(vertex);
-                    on_path.remove(&vertex);
-                    continue;
-                };
-                path.push((vertex, followed + 1));
-                let is_certain = next.symbol.kind != SymbolKind::Action
-                    && (!next.is_output || next.symbol == vertex.symbol);
-                if allowed == Edges::Certain && !is_certain {
-                    continue;
-                }
-                if !on_path.insert(next) {
-                    return Some(
-                        path.iter()
-                            .map(|(vertex, _)| *vertex)
-                            .skip_while(|vertex| *vertex != next)
-                            .collect(),
-                    );
-                }
-                path.push((next, 0));
-            }
-        }
-        None
-    }
-}
-
-/// Whether two revisions of a module certainly put the same edges into any graph. It is far cheaper than two graphs.
-pub fn are_unchanged(old: &Module<'_>, new: &Module<'_>) -> bool {
-    edge_descriptions(old) == edge_descriptions(new)
-}
-
-fn edge_descriptions(module: &Module<'_>) -> BTreeSet<String> {
-    let readers = |code: Node<'_>| {
-        [Engine::Terraform, Engine::OpenTofu].map(|engine| module.is_read_by(engine, code.file()))
-    };
-    let mut edges = BTreeSet::new();
-    for (symbol, block) in module.declarations() {
-        let mut wiring = Vec::new();
-        if symbol.kind.has_attributes() || symbol.kind == SymbolKind::Module {
-            wiring.extend(
-                ["source", "provider", "providers"].map(|name| block.get(name).map(Node::text)),
-            );
-        }
-        edges.insert(format!("{symbol} {wiring:?} {:?}", readers(block)));
-    }
-    for block in module.blocks("provider") {
-        edges.insert(format!(
-            "{} {:?}",
-            ProviderName::configured_by(block),
-            readers(block)
-        ));
-    }
-    for (target, reads) in module.import_reads() {
-        for (used, reference) in reads {
-            edges.insert(format!(
-                "{target} {used} {:?}",
-                single_output(reference.node)
-            ));
-        }
-    }
-    for (used, references) in module.reference_index() {
-        for Reference { node, usage, .. } in references {
-            let user = Symbol::user_of(*node);
-            let input = user
-                .filter(|user| user.kind == SymbolKind::Module)
-                .map(|_| node.top_item_name());
-            let output = (used.kind == SymbolKind::Module).then(|| single_output(*node));
-            let force = (readers(*node), visits::is_overridden(module, *node));
-            edges.insert(format!(
-                "{user:?} {input:?} {usage:?} {used} {output:?} {force:?}"
-            ));
-        }
-    }
-    edges
 }
 
 /// The output that a reference to a call waits for, unless it waits for the whole call.

@@ -1,0 +1,108 @@
+//! The words that addresses and values are made of.
+
+use std::collections::BTreeSet;
+use std::iter;
+
+use super::differences::is_label;
+use crate::analysis::comparison::arguments;
+use crate::analysis::comparison::inventory::Object;
+use crate::eval::{Cause, Value};
+use crate::model::{Address, InstanceKey};
+use crate::syntax::{Kind, Location, Node};
+
+/// The key of an instance, or the label of a block that has none.
+pub(super) fn last_word(address: &Address) -> Option<&str> {
+    match address.last_key() {
+        Some(InstanceKey::Key(key)) => Some(key),
+        Some(_) => None,
+        None => Some(address.0.last()?.symbol()?.name),
+    }
+}
+
+/// Whether the last key or label in which two addresses differ has, in one of them, all the words of the other's.
+pub(super) fn share_word(old: &Address, new: &Address) -> bool {
+    let shortest = old.0.len().min(new.0.len());
+    let shared = iter::zip(old.0.iter().rev(), new.0.iter().rev())
+        .take_while(|(old, new)| old == new)
+        .count();
+    let [old, new] = [old, new].map(|address| {
+        let own = Address(address.0[..address.0.len() - shared.min(shortest - 1)].to_vec());
+        last_word(&own).map(words)
+    });
+    old.zip(new)
+        .is_some_and(|(old, new)| old.is_subset(&new) || new.is_subset(&old))
+}
+
+/// Whether a value changes as the address does, such as `staging` to `prod`. The address then tells two things apart.
+pub(super) fn follows_a_value(old: &Object, new: &Object) -> bool {
+    let [before, after] = [old, new].map(|object| words(&object.address.to_string()));
+    let (gone, come) = (&before - &after, &after - &before);
+
+    let mut differences = arguments::differences(old, new).into_iter();
+    differences.any(|(name, difference)| {
+        let (was, is) = (
+            words_given(old, &name, &difference.old),
+            words_given(new, &name, &difference.new),
+        );
+        !is_label(&name) && !(&was - &is).is_disjoint(&gone) && !(&is - &was).is_disjoint(&come)
+    })
+}
+
+/// The words in the known pieces of a value. If it has none, those that the argument's code spells out, and the
+/// label of the data source that it comes from.
+fn words_given(object: &Object, argument: &str, value: &Option<Value>) -> BTreeSet<String> {
+    let Some(value) = value else {
+        return BTreeSet::new();
+    };
+    let mut found = BTreeSet::new();
+    for piece in value.pieces() {
+        found.extend(words(&piece.to_text().unwrap_or_default()));
+    }
+    for (key, _) in value.entries().into_iter().flatten() {
+        found.extend(words(key));
+    }
+    if found.is_empty()
+        && value.as_unknown().is_some()
+        && let Some(setting) = object.settings.get(argument)
+    {
+        found = words_spelled(&setting.at);
+        if let Some(Cause::Outside(source)) = value.cause() {
+            found.extend(words(source));
+        }
+    }
+    found
+}
+
+fn words_spelled(Location { file, span }: &Location) -> BTreeSet<String> {
+    let code = file
+        .item_at(span.start)
+        .into_iter()
+        .flat_map(Node::descendants);
+    code.filter(|code| {
+        matches!(code.kind(), Kind::String | Kind::Text)
+            && span.range().contains(&code.span().start)
+    })
+    .flat_map(|literal| words(literal.text()))
+    .collect()
+}
+
+pub(super) fn words(text: &str) -> BTreeSet<String> {
+    BTreeSet::from_iter(words_in_order(text))
+}
+
+/// `appProd2` is three words.
+pub(super) fn words_in_order(text: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for letter in text.chars() {
+        let starts_word = spaced.chars().next_back().is_some_and(|last| {
+            last.is_lowercase() && letter.is_uppercase() || last.is_numeric() != letter.is_numeric()
+        });
+        spaced.extend(starts_word.then_some(' '));
+        spaced.push(if letter.is_alphanumeric() {
+            letter
+        } else {
+            ' '
+        });
+    }
+    spaced.split_whitespace().map(str::to_lowercase).collect()
+}
