@@ -4,8 +4,8 @@ use super::secrets::is_generated;
 use super::words::{words, words_in_order};
 use crate::analysis::comparison::inventory::Object;
 use crate::eval::Value;
-use crate::model::{Project, Symbol};
-use crate::syntax::{Expr, Kind, Node};
+use crate::model::{Module, Project, Symbol};
+use crate::syntax::{Expr, ForExpr, Kind, Node};
 
 pub(super) fn goes_with_key(elements: &[Vec<String>], key: &str, keyed: &Object) -> bool {
     // A word that the argument's own code spells out is there for any key.
@@ -24,16 +24,23 @@ pub(super) fn goes_with_key(elements: &[Vec<String>], key: &str, keyed: &Object)
     elements.iter().all(fits) || shows(key) && elements.iter().flatten().any(is_in_key)
 }
 
-/// The `name` in `for_each = { for item in LIST : item.name => item }`, also by way of a local.
+/// The `name` in `for_each = { for item in LIST : item.name => item }`.
 pub(super) fn key_field<'a>(project: &'a Project<'a>, keyed: &Object) -> Option<&'a str> {
     let module = project.module(&keyed.folder)?;
-    let written = module.repeater(module.resolve(keyed.symbol())?)?;
-    let local = Symbol::named_by(written).and_then(|local| module.declaration(local));
-    let Expr::For(parts) = local.map_or(written, Node::value).unwrapped().expr() else {
-        return None;
-    };
-    let key = parts.key?.unwrapped();
+    let key = for_each_loop(module, module.resolve(keyed.symbol())?)?
+        .key?
+        .unwrapped();
     (key.kind() == Kind::Attribute).then(|| key.name())
+}
+
+/// The `for` that a block repeats over, also by way of a local.
+pub(super) fn for_each_loop<'a>(module: &Module<'a>, block: Symbol<'a>) -> Option<ForExpr<'a>> {
+    let written = module.repeater(block)?;
+    let local = Symbol::named_by(written).and_then(|local| module.declaration(local));
+    match local.map_or(written, Node::value).unwrapped().expr() {
+        Expr::For(parts) => Some(parts),
+        _ => None,
+    }
 }
 
 /// Whether the words of one text follow each other in another.

@@ -10,7 +10,7 @@ use super::signature;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::{Revisions, arguments, replay};
 use crate::eval::Digest;
-use crate::model::{Address, InstanceKey};
+use crate::model::Address;
 
 /// The names and the values of the objects that would be created.
 pub(super) struct Homes<'r, 'o, 'n> {
@@ -68,13 +68,13 @@ impl<'r, 'o, 'n> Homes<'r, 'o, 'n> {
         })
     }
 
-    /// Whether two instances at one index are for other elements, or would replace one another.
+    /// Whether two instances at one position are for other elements, or would replace one another.
     pub fn is_other_instance(&self, old: &Object, new: &Object) -> bool {
-        let Some(InstanceKey::Index(index)) = old.address.last_key() else {
+        if self.lists[0].position(self.revisions.old, old).is_none() {
             return false;
-        };
-        let before = self.lists[0].element(self.revisions.old, old, *index);
-        let after = self.lists[1].element(self.revisions.new, new, *index);
+        }
+        let before = self.lists[0].own_element(self.revisions.old, old);
+        let after = self.lists[1].own_element(self.revisions.new, new);
         let has_same_name = signature::share_name(old, new);
         must_be_replaced(old, new)
             || !has_same_name && !before.is_empty() && !after.is_empty() && before != after

@@ -22,6 +22,8 @@ struct Entry {
     class: String,
     /// The letters and digits of its labels, its keys and the element that it is counted for.
     text: String,
+    /// Its last key or label, unless that only tells a position.
+    word: Option<String>,
     /// Whether the other revision has an object with its values.
     has_twin: bool,
 }
@@ -52,9 +54,7 @@ fn has_better_match(own: &Entry, partner: &Entry, candidates: &[Entry]) -> bool 
             label(own) == label(other),
         )
     };
-    let has_own_word = |other: &Entry| {
-        last_word(&own.address).is_some() && last_word(&own.address) == last_word(&other.address)
-    };
+    let has_own_word = |other: &Entry| own.word.is_some() && own.word == other.word;
     others().any(|other| !other.has_twin)
         && others().any(|other| similarity(other) > similarity(partner))
         || !has_own_word(partner) && others().any(has_own_word)
@@ -81,6 +81,9 @@ fn entries<'a>(project: &'a Project<'a>, own: &[Placed<'_>], others: &[Placed<'_
             String::new()
         },
         text: text_of(project, &lists, object, address),
+        word: last_word(address)
+            .filter(|_| lists.position(project, object).is_none())
+            .map(str::to_owned),
         has_twin: values.contains(&signature::of_values(object)),
     };
     own.iter().map(entry).collect()
@@ -99,9 +102,7 @@ fn text_of<'a>(
             text += key;
         }
     }
-    if let Some(InstanceKey::Index(index)) = address.last_key() {
-        text.extend(lists.element(project, object, *index));
-    }
+    text.extend(lists.own_element(project, object));
     text.retain(char::is_alphanumeric);
     text.to_lowercase()
 }

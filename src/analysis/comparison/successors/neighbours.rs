@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::differences::{certainly_differ, must_be_replaced};
 use super::pairing::{Leftovers, Placed};
 use super::signature;
+use super::words::follows_a_value;
 use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::inventory::Object;
 use crate::analysis::comparison::replay::Replay;
@@ -14,7 +16,7 @@ use crate::model::{Address, Project, Step, Symbol, SymbolKind};
 /// Addresses without keys.
 type Blocks = BTreeSet<Address>;
 
-pub(super) struct Neighbours {
+pub(super) struct Neighbours<'i> {
     /// The nearest resources, data sources and remote calls that each block reads.
     old: BTreeMap<Address, Blocks>,
     new: BTreeMap<Address, Blocks>,
@@ -22,15 +24,15 @@ pub(super) struct Neighbours {
     successors: BTreeMap<Address, Blocks>,
     /// What the new blocks read that the base has too.
     already_there: Blocks,
-    /// The names of the objects that go and of those that come, by their blocks.
-    names: [BTreeMap<Address, BTreeSet<Digest>>; 2],
+    /// The objects that go and those that come, by their blocks.
+    leftovers: [BTreeMap<Address, Vec<&'i Object>>; 2],
 }
 
-impl Neighbours {
+impl<'i> Neighbours<'i> {
     pub fn of(
         revisions: Revisions<'_, '_, '_>,
         root: &str,
-        leftovers: &Leftovers<'_>,
+        leftovers: &Leftovers<'i>,
         replay: &Replay,
     ) -> Self {
         let (mut olds, mut news): (Vec<&Object>, Vec<&Object>) =
@@ -60,13 +62,13 @@ impl Neighbours {
             .module(revisions.old_folder(root))
             .map(|module| Graph::new(revisions.old, module));
         already_there.retain(|block| base.as_mut().is_some_and(|base| base.find(block).is_some()));
-        let names = [&leftovers.lost, &leftovers.created].map(|objects| names(objects));
+
         Self {
             old,
             new,
             successors,
             already_there,
-            names,
+            leftovers: [&leftovers.lost, &leftovers.created].map(|objects| by_block(objects)),
         }
     }
 
@@ -82,16 +84,30 @@ impl Neighbours {
             match self.successors.get(parent) {
                 Some(now) => now.is_disjoint(after) && others.next().is_some(),
                 None => others.any(|other| {
-                    self.already_there.contains(other) || self.have_other_names(parent, other)
+                    self.already_there.contains(other) || self.are_unrelated(parent, other)
                 }),
             }
         })
     }
 
     /// Whether a block that goes is plainly not one that comes.
-    fn have_other_names(&self, lost: &Address, created: &Address) -> bool {
-        let names = self.names[0].get(lost).zip(self.names[1].get(created));
-        names.is_some_and(|(before, after)| before.is_disjoint(after))
+    fn are_unrelated(&self, lost: &Address, created: &Address) -> bool {
+        let Some((before, after)) = self.leftovers[0]
+            .get(lost)
+            .zip(self.leftovers[1].get(created))
+        else {
+            return false;
+        };
+        let (old_names, new_names) = (names(before), names(after));
+        if !old_names.is_empty() && !new_names.is_empty() {
+            return old_names.is_disjoint(&new_names);
+        }
+        let differ = |old: &Object, new: &Object| {
+            follows_a_value(old, new) || must_be_replaced(old, new) || certainly_differ(old, new)
+        };
+        before
+            .iter()
+            .all(|old| after.iter().all(|new| differ(old, new)))
     }
 
     /// Whether something reads only the old block and something else only the new one, or a reader turns to another.
@@ -135,19 +151,24 @@ impl Neighbours {
     }
 }
 
-fn names(objects: &[Placed<'_>]) -> BTreeMap<Address, BTreeSet<Digest>> {
-    let mut names: BTreeMap<Address, BTreeSet<Digest>> = BTreeMap::new();
+fn by_block<'i>(objects: &[Placed<'i>]) -> BTreeMap<Address, Vec<&'i Object>> {
+    let mut blocks: BTreeMap<Address, Vec<&Object>> = BTreeMap::new();
     for Placed { object, .. } in objects {
-        if let Some(name) = signature::of_name(object)
-            && !signature::has_unknown_name(object)
-        {
-            names
-                .entry(object.address.without_keys())
-                .or_default()
-                .insert(name);
-        }
+        blocks
+            .entry(object.address.without_keys())
+            .or_default()
+            .push(object);
     }
-    names
+    blocks
+}
+
+fn names(objects: &[&Object]) -> BTreeSet<Digest> {
+    let named = objects
+        .iter()
+        .filter(|object| !signature::has_unknown_name(object));
+    named
+        .filter_map(|object| signature::of_name(object))
+        .collect()
 }
 
 /// For the blocks of some objects, the data sources, and the root's outputs.

@@ -30,7 +30,7 @@ pub(super) struct Review<'r, 'o, 'n, 'i> {
     lists: CountedLists,
     root: &'r str,
     replay: &'r Replay,
-    neighbours: OnceCell<Neighbours>,
+    neighbours: OnceCell<Neighbours<'i>>,
 }
 
 impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
