@@ -18,6 +18,7 @@ doc = <<-MD
   - A block that still needs its position, for a parallel list or an address range, gets it as `each.value`. Its
     plan is clean, but removing an element still changes those after it, and the fix says so.
   - Blocks that are paired by index are converted together, as one finding.
+  - Code that waited for all instances still does. A bare literal key would wait for one, so it gets parentheses: `aws_subnet.a[("web")]`.
   - Every key needs evidence from each deployment, and the fix names it.
 MD
 

@@ -11,8 +11,8 @@ doc = <<-MD
   - numbers that the module itself fixes, and `0`, for which both forms fail on an empty list.
 
   Any other call is no finding, even if today's var files keep it in bounds: it may be meant to wrap.
-  Neither is a number on a module call, which would then wait for one output instead of the whole module, nor a
-  splat in `try` or `can` that may fail for some of its elements.
+  Neither is a splat in `try` or `can` that may fail for some of its elements. Nor is a number on a module call or on a
+  resource with several instances: the code would then wait for one output or one instance, and no longer for all.
 MD
 
 same_instances = true
@@ -22,7 +22,7 @@ rule "of-a-splat" {
   when = (
     in_bounds(parent(_list), _index) && is_list(_list) && !may_hide_failure(parent(_list))
     && !may_miss_attribute(parent(_list))
-    && !(is_module_call(_list) && kind(_index) == "number")
+    && !(is_module_call(_list) && kind(_index) == "number") && !may_narrow_wait(_list)
   )
   replace = _list[_index][_steps]
 }
@@ -32,7 +32,7 @@ rule "of-a-list" {
   when = (
     !contains(["splat", "legacy-splat"], kind(_list)) && in_bounds(_list, _index)
     && (!is_caught(this) || is_list(_list)) && !may_miss_attribute(this)
-    && !(is_module_call(_list) && kind(_index) == "number")
+    && !(is_module_call(_list) && kind(_index) == "number") && !may_narrow_wait(_list)
   )
   replace = _list[_index]
 }

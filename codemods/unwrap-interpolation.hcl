@@ -7,7 +7,7 @@ doc = <<-MD
 
   `terraform fmt` unwraps only the whole value of an argument. This also reaches elements, operands, function
   arguments and object keys, and adds the parentheses that the place needs. JSON files are left alone. So is a wrapper that
-  makes code wait for all of a module, as in `"$${module.a}".id`.
+  makes code wait for all of a module or a resource, as in `"$${module.a}".id`.
 MD
 
 same_instances = true
@@ -18,6 +18,8 @@ rule "lone-interpolation" {
   when = (
     !(is_module_call(_x) && contains(["attribute", "index"], kind(parent(this))))
     && !(kind(parent(this)) == "attribute" && may_miss_attribute(this))
+    && !(kind(parent(this)) == "index" && may_narrow_wait(_x))
+    && !(contains(["string", "number"], kind(_x)) && kind(parent(this)) == "index" && may_narrow_wait(parent(this)))
     && !(contains(["string", "number"], kind(_x)) && is_module_call(parent(this)) && kind(parent(this)) == "index")
   )
   replace = _x

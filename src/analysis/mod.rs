@@ -26,7 +26,7 @@ pub mod schema;
 pub mod templates;
 pub mod validation;
 pub mod visits;
-mod waits;
+pub mod waits;
 
 pub use context::{Context, Sensitivity, Values, Verdict};
 pub use deployed::DeployedModule;

@@ -1,5 +1,6 @@
 //! What the code shows of a provider's schema. The engine holds a plain traversal to it, even inside `try` and `can`.
 
+use super::waits::has_literal_key;
 use crate::model::{Module, Repetition, Symbol, Usage, may_fail_unseen};
 use crate::syntax::{Kind, Node};
 
@@ -61,12 +62,7 @@ pub fn rejected_step<'a>(
     block: Symbol<'_>,
     reference: Node<'a>,
 ) -> Option<Node<'a>> {
-    let is_written_key = |step: &Node<'a>| {
-        step.kind() == Kind::Index
-            && step
-                .child(1)
-                .is_some_and(|key| matches!(key.kind(), Kind::String | Kind::Number))
-    };
+    let is_written_key = |step: &Node<'a>| step.kind() == Kind::Index && has_literal_key(*step);
     // Parentheses end the reference.
     let next_step = |code: Node<'a>| code.next_step().filter(|step| step.child(0) == Some(code));
     let instance = match module.repetition(block) {

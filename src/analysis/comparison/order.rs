@@ -184,11 +184,16 @@ impl<'n> Order<'_, 'n> {
         let mut all = None;
         for awaited in self.old.nearest_objects(vec![old]) {
             let targets = self.successors_of(&self.old.address(awaited));
-            let nodes: Vec<_> = targets
+            let mut nodes: Vec<_> = targets
                 .iter()
                 .filter_map(|target| self.new.find(target))
                 .map(|node| node.like(awaited))
                 .collect();
+            let spans_instances = self.old.spans_instances(awaited);
+            let instances = Vec::from_iter(nodes.iter().map(|node| node.one_instance()));
+            if !spans_instances {
+                nodes.extend(&instances);
+            }
             if nodes.is_empty()
                 || nodes
                     .iter()
@@ -198,8 +203,13 @@ impl<'n> Order<'_, 'n> {
             }
             let all = all.get_or_insert_with(|| self.new.all_awaited(new));
             if !nodes.iter().any(|node| all.contains(node)) {
+                let part = if instances.iter().any(|node| all.contains(node)) {
+                    "all instances of "
+                } else {
+                    ""
+                };
                 let text = format!(
-                    "{successor} no longer waits for {}",
+                    "{successor} no longer waits for {part}{}",
                     self.new.address(nodes[0])
                 );
                 return Some(Note::new(NoteKind::Order, text, self.new.place(new)));

@@ -4,6 +4,7 @@
 
 mod cycles;
 mod delays;
+mod instances;
 mod unchanged;
 
 use std::collections::BTreeSet;
@@ -12,12 +13,15 @@ use std::rc::Rc;
 
 pub use cycles::Edges;
 pub use delays::Spread;
+pub use instances::{
+    has_literal_key, has_several_instances, instance_step, is_awaited, narrows_wait,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 pub use unchanged::are_unchanged;
 
 use crate::analysis::visits;
 use crate::model::{Address, Module, Project, ProviderConfig, Reference, Step, Symbol, SymbolKind};
-use crate::syntax::{Expr, Kind, Location, Node};
+use crate::syntax::{Kind, Location, Node};
 
 const MAX_FRAMES: usize = 5_000;
 
@@ -30,6 +34,8 @@ pub struct Vertex<'a> {
     is_start: bool,
     /// For a call of a module that is not in the workspace: only what some of its outputs wait for.
     is_output: bool,
+    /// For a resource with several instances: only one of them.
+    is_instance: bool,
 }
 
 struct Frame<'a> {
@@ -57,12 +63,21 @@ impl<'a> Vertex<'a> {
             ..self
         }
     }
+    /// Only one instance of this resource.
+    pub fn one_instance(self) -> Self {
+        Self {
+            is_instance: true,
+            ..self
+        }
+    }
+
     fn new(frame: usize, symbol: Symbol<'a>) -> Self {
         Self {
             frame,
             symbol,
             is_start: false,
             is_output: false,
+            is_instance: false,
         }
     }
 }
@@ -155,6 +170,12 @@ impl<'a> Graph<'a> {
             .is_some_and(|vertex| self.has_objects(vertex))
     }
 
+    /// Whether a vertex stands for more than one instance of a resource.
+    pub fn spans_instances(&self, vertex: Vertex<'a>) -> bool {
+        !vertex.is_instance
+            && has_several_instances(self.frames[vertex.frame].module, vertex.symbol)
+    }
+
     /// The call that a frame's module belongs to.
     fn call_of(&self, frame: usize) -> Option<Vertex<'a>> {
         let Frame { calls, callers, .. } = &self.frames[frame];
@@ -163,6 +184,7 @@ impl<'a> Graph<'a> {
             symbol: calls.last()?.1,
             is_start: true,
             is_output: false,
+            is_instance: false,
         })
     }
 
@@ -186,9 +208,14 @@ impl<'a> Graph<'a> {
                 && module.is_in_force(reference.node.file())
                 && !visits::is_overridden(module, reference.node)
             {
+                let is_instance = instance_step(reference.node).is_some()
+                    && has_several_instances(module, *symbol);
                 used.push(
                     self.output_read(frame, *symbol, reference.node)
-                        .unwrap_or(Vertex::new(frame, *symbol)),
+                        .unwrap_or(Vertex {
+                            is_instance,
+                            ..Vertex::new(frame, *symbol)
+                        }),
                 );
             }
         }
@@ -221,6 +248,7 @@ impl<'a> Graph<'a> {
             symbol,
             is_start,
             is_output,
+            ..
         } = vertex;
         let mut edges = Vec::from_iter(self.call_of(frame));
         match self.child(frame, symbol) {
@@ -354,13 +382,9 @@ impl<'a> Graph<'a> {
 
 /// The output that a reference to a call waits for, unless it waits for the whole call.
 fn single_output(reference: Node<'_>) -> Option<&str> {
-    let mut step = reference
+    let instance = instance_step(reference).unwrap_or(reference);
+    let step = instance
         .parent()
-        .filter(|step| step.target() == Some(reference))?;
-    if let Expr::Index { key, .. } = step.expr()
-        && matches!(key.kind(), Kind::Number | Kind::String)
-    {
-        step = step.parent().filter(|next| next.target() == Some(step))?;
-    }
+        .filter(|step| step.target() == Some(instance))?;
     (step.kind() == Kind::Attribute).then(|| step.name())
 }

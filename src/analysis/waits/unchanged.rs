@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::single_output;
+use super::{instance_step, single_output};
 use crate::analysis::visits;
 use crate::model::{Engine, Module, ProviderName, Reference, Symbol, SymbolKind};
 use crate::syntax::Node;
@@ -48,9 +48,10 @@ fn edge_descriptions(module: &Module<'_>) -> BTreeSet<String> {
                 .filter(|user| user.kind == SymbolKind::Module)
                 .map(|_| node.top_item_name());
             let output = (used.kind == SymbolKind::Module).then(|| single_output(*node));
+            let is_instance = instance_step(*node).is_some();
             let force = (readers(*node), visits::is_overridden(module, *node));
             edges.insert(format!(
-                "{user:?} {input:?} {usage:?} {used} {output:?} {force:?}"
+                "{user:?} {input:?} {usage:?} {used} {output:?} {is_instance} {force:?}"
             ));
         }
     }

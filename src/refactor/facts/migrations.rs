@@ -1,12 +1,12 @@
 //! Facts about values and providers that migrations ask before they rewrite.
 
 use crate::analysis::reads::{Read, Reads};
-use crate::analysis::{branches, schema, templates};
+use crate::analysis::{branches, schema, templates, waits};
 use crate::eval::{Cause, Family};
 use crate::model;
 use crate::model::{Repetition, Symbol, SymbolKind, block_name, first_word, implied_provider};
 use crate::refactor::{Fact, GuardValue, Question};
-use crate::syntax::{Kind, Node};
+use crate::syntax::{Expr, Kind, Node};
 
 pub const FACTS: &[Fact] = &[
     Fact {
@@ -26,6 +26,12 @@ pub const FACTS: &[Fact] = &[
         parameters: &["x"],
         answer: "Whether `x` is a module call or one instance of it. Code that reads one output by name waits only for that.",
         ask: is_module_call,
+    },
+    Fact {
+        name: "may_narrow_wait",
+        parameters: &["x"],
+        answer: "Whether `x` is a resource with several instances, or one of those, that the code picks from by a literal key. With the bare key right after the resource, it waits for that instance alone.",
+        ask: may_narrow_wait,
     },
     Fact {
         name: "may_hide_failure",
@@ -116,6 +122,36 @@ fn is_module_call<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>>
     Some(
         symbol
             .is_some_and(|symbol| symbol.kind == SymbolKind::Module)
+            .into(),
+    )
+}
+
+fn may_narrow_wait<'a>(question: &mut Question<'_, 'a>) -> Option<GuardValue<'a>> {
+    let code = question.code(0)?.unwrapped();
+    let code = code
+        .target()
+        .filter(|_| code.kind() == Kind::Index)
+        .unwrap_or(code);
+    let all = code
+        .next_step()
+        .filter(|step| step.modern_kind() == Kind::Splat)
+        .unwrap_or(code);
+    let key = all.consumer().and_then(|pick| match pick.expr() {
+        Expr::Index { key, .. } => Some(key),
+        _ => pick
+            .call("element")
+            .or(pick.call("lookup"))
+            .map(|[_, key]| key),
+    });
+    let is_literal =
+        key.is_some_and(|key| matches!(key.unwrapped().kind(), Kind::Number | Kind::String));
+    let block = Symbol::named_by(code).filter(|_| is_literal);
+    Some(
+        block
+            .is_some_and(|block| {
+                waits::has_several_instances(question.cx.module, block)
+                    && waits::is_awaited(question.cx, code)
+            })
             .into(),
     )
 }

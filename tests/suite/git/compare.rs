@@ -69,6 +69,29 @@ fn expect_blocks(verdict: i32, cases: &[(&str, &str, &str)]) {
 }
 
 #[test]
+fn a_literal_key_waits_for_one_instance() {
+    let reading = |code: &str| {
+        format!(
+            "resource \"terraform_data\" \"all\" {{ count = 2 }}\nresource \"terraform_data\" \"one\" {{ input = {code} }}\n"
+        )
+    };
+    let old = reading("element(terraform_data.all[*].id, 0)");
+    for (code, is_lost) in [
+        ("terraform_data.all[0].id", true),
+        ("terraform_data.all.0.id", true),
+        ("terraform_data.all[(0)].id", false),
+        ("(terraform_data.all[*].id)[0]", false),
+    ] {
+        let report = compare(&[("main.tf", &old)], &[("main.tf", &reading(code))], "").all();
+        assert_eq!(
+            report.contains("no longer waits for all instances of terraform_data.all"),
+            is_lost,
+            "{code}\n{report}"
+        );
+    }
+}
+
+#[test]
 fn equal_terms_are_the_same_whatever_the_unknowns_are() {
     expect_values(
         SAME,

@@ -4,7 +4,7 @@ use super::boundary::BoundaryValue;
 use super::depends_on::DependsOnEdits;
 use super::destination::Existing;
 use super::{Transfer, boundary};
-use crate::analysis::{Proven, schema, validation};
+use crate::analysis::{Proven, schema, validation, waits};
 use crate::change::layout::snake_case;
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
 use crate::eval;
@@ -130,9 +130,9 @@ impl<'t, 'c, 'a> Inputs<'t, 'c, 'a> {
             .is_some_and(|call| call.name() == "templatestring");
         if !is_plain
             || is_template
-            || step
-                .next_step()
-                .is_some_and(|next| !schema::takes_step(module, value, next))
+            || step.next_step().is_some_and(|next| {
+                !schema::takes_step(module, value, next) || waits::narrows_wait(module, value, next)
+            })
             || validation::would_check_value(
                 self.transfer.cx,
                 self.transfer.cx.module,

@@ -2,7 +2,7 @@
 
 use super::destination::Existing;
 use super::{Transfer, boundary};
-use crate::analysis::{schema, validation};
+use crate::analysis::{schema, validation, waits};
 use crate::change::{Draft, layout, names};
 use crate::eval::Type;
 use crate::model::{self, Module, Reference, Symbol, SymbolKind, Usage};
@@ -143,7 +143,10 @@ impl<'a> RedundantInput<'a> {
                 .reads
                 .iter()
                 .filter_map(|read| read.next_step())
-                .all(|step| schema::takes_step(module, value, step))
+                .all(|step| {
+                    schema::takes_step(module, value, step)
+                        && !waits::narrows_wait(module, value, step)
+                })
     }
 }
 

@@ -6,7 +6,7 @@ use super::plan::{Names, Plan, elements_code};
 use crate::analysis::keys::Order;
 use crate::change::{Draft, layout, names};
 use crate::model;
-use crate::syntax::{BinaryOp, Expr, Kind, Node, Precedence};
+use crate::syntax::{BinaryOp, Expr, Kind, Node, Precedence, SourceFile};
 
 /// One reference, with the steps that its splat takes from each instance.
 #[derive(Clone)]
@@ -14,6 +14,8 @@ pub struct Read<'a> {
     pub plan: Rc<Plan<'a>>,
     pub block: Node<'a>,
     pub steps: Option<Node<'a>>,
+    /// Whether an object waits through it for several instances. A bare literal key would make that one.
+    pub keeps_wait: bool,
 }
 
 impl<'a> Read<'a> {
@@ -25,11 +27,15 @@ impl<'a> Read<'a> {
     }
 
     pub fn instance(&self, draft: &Draft<'a>, key: &str) -> String {
-        format!("{}[{key}]{}", self.block.code(), self.steps(draft))
+        let (block, steps) = (self.block.code(), self.steps(draft));
+        if self.keeps_wait && SourceFile::expression(key).root().kind() == Kind::String {
+            return format!("{block}[({key})]{steps}");
+        }
+        format!("{block}[{key}]{steps}")
     }
 
-    /// `block[index]` or `element(block, index)`, which wraps around.
-    pub fn picked(
+    /// The new key for `block[index]` or `element(block, index)`, which wraps around.
+    pub fn picked_key(
         &self,
         draft: &Draft<'a>,
         whole: Node<'a>,
@@ -44,12 +50,12 @@ impl<'a> Read<'a> {
             && list.same_code(domain.node)
             && !model::may_fail(whole)
         {
-            return self.instance(draft, &draft.code(element));
+            return draft.code(element).to_string();
         }
         let may_be_negative = may_be_negative(index);
         let index = draft.code(index.unwrapped());
         let index = conversion.map_or(index.clone(), |function| format!("{function}({index})"));
-        let key = match whole.kind() {
+        match whole.kind() {
             Kind::Call => {
                 let elements = elements_code(domain);
                 let item = format!("element({elements}, {index})");
@@ -66,8 +72,7 @@ impl<'a> Read<'a> {
                 self.plan.key_of(&item, &position)
             }
             _ => self.plan.key_of(&self.plan.item_at(&index), &index),
-        };
-        self.instance(draft, &key)
+        }
     }
 
     fn names(&self) -> Names {

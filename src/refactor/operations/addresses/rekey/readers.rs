@@ -10,7 +10,7 @@ use super::plan::{Guarding, Plan, elements_code, holds_only_strings};
 use super::read::Read;
 use super::{copies, refusals};
 use crate::analysis::repetition::picked_from;
-use crate::analysis::{Context, Proven, Sensitivity};
+use crate::analysis::{Context, Proven, Sensitivity, waits};
 use crate::change::{Draft, Refusal, RefusalCode};
 use crate::eval::Type;
 use crate::model::{
@@ -187,11 +187,15 @@ impl<'a> Readers<'_, 'a> {
             plan: Rc::clone(&self.plan),
             block: node,
             steps: splat.and_then(|splat| splat.child(1)),
+            keeps_wait: waits::instance_step(node).is_none()
+                && waits::has_several_instances(self.cx.module, self.plan.symbol)
+                && waits::is_awaited(self.cx, node),
         };
         let is_done = self.named_instance(&read, all)
             || !needs_all && self.indexed_instance(&read, all)?
             || splat.is_none() && self.through_loop(node);
         if !is_done {
+            self.check_refresh_only_runs(node)?;
             self.all_instances(read, all);
         }
         Ok(())
@@ -237,13 +241,14 @@ impl<'a> Readers<'_, 'a> {
             return false;
         };
         // A literal key stays one, where looking it up would copy a whole loop.
-        if self.plan.domain.node.kind() == Kind::For && !model::may_fail(step) {
+        if self.plan.domain.node.kind() == Kind::For && !model::may_fail(step) && !read.keeps_wait {
             self.edits
                 .replace(step, format!("{}{new}", read.block.code()));
             return true;
         }
         let (read, old) = (read.clone(), quote(&old));
         let key = self.plan.key_of(&self.plan.item_at(&old), &old);
+
         self.edits
             .replace_later(step, move |draft| read.instance(draft, &key));
         true
@@ -270,8 +275,9 @@ impl<'a> Readers<'_, 'a> {
             return Ok(false);
         } else if !model::may_fail_unseen(whole) || self.fails_as_before(whole, index) {
             let conversion = self.conversion_of(whole, index);
+
             self.edits.replace_later(whole, move |draft| {
-                read.picked(draft, whole, index, conversion)
+                read.instance(draft, &read.picked_key(draft, whole, index, conversion))
             });
         } else {
             return Ok(false);
@@ -290,6 +296,38 @@ impl<'a> Readers<'_, 'a> {
         let uses_position = plan.is_own_position() || plan.key_uses(&["_index", "_key"]);
         (whole.kind() != Kind::Call && uses_position && self.cx.generic_value(index).ty() != ty)
             .then_some(function)
+    }
+
+    /// A refresh-only run makes no instances, so an output that looks each one up would fail in it.
+    fn check_refresh_only_runs(&self, reference: Node<'a>) -> Result<(), Refusal> {
+        let (module, graph) = (self.cx.module, self.cx.dependencies());
+        let Some(run) = self
+            .cx
+            .project
+            .runs_of(module)
+            .into_iter()
+            .find(|run| run.only_refreshes())
+        else {
+            return Ok(());
+        };
+        let mut outputs = module.blocks("output").filter_map(Symbol::declared_by);
+        let reaches_output = Symbol::user_of(reference).is_some_and(|user| {
+            outputs.any(|output| output == user || graph.leads_to(output, user))
+        });
+        if self.plan.keeps_order() || self.plan.symbol.kind == SymbolKind::Module || !reaches_output
+        {
+            return Ok(());
+        }
+        let reason = format!(
+            "an output would look up each instance of {}, and a refresh-only test run may have none",
+            self.plan.symbol
+        );
+        Err(Refusal::new(
+            RefusalCode::NotEquivalent,
+            reason,
+            "convert the block by hand, with that test",
+        )
+        .at(run.block, "this run"))
     }
 
     /// An old key that does not exist must still fail, even if a new one is spelled the same.
