@@ -23,6 +23,8 @@ const MAX_LINES: usize = 8;
 
 const ENDINGS: [&str; 5] = [".tf", ".tofu", ".tfvars", ".hcl", ".json"];
 
+const VALUE_ENDINGS: [&str; 3] = [".json", ".yaml", ".yml"];
+
 pub(super) struct DataPath {
     /// The parts of the path that are written out.
     words: Vec<String>,
@@ -110,9 +112,14 @@ impl DataPath {
             .any(|start| arguments.contains(start))
             && !arguments.contains("var.");
         let is_open = is_directory && literal.last().is_some_and(|text| text.ends_with('*'));
-        let ending = words.last().filter(|last| last.contains('.') && !is_open);
+        let computes_ending =
+            matches!(literal[..], [.., stem, ""] if stem.ends_with('.') && !stem.ends_with(".."));
+        let ending = words
+            .last()
+            .filter(|last| last.contains('.') && !is_open && !computes_ending);
         let may_be_code = match ending {
             Some(last) => ENDINGS.iter().any(|ending| last.ends_with(ending)),
+            None if computes_ending => !words.is_empty(),
             None => is_directory && (!words.is_empty() || starts_nearby || is_computed),
         };
         may_be_code.then(|| Self {
@@ -176,13 +183,25 @@ impl<'a> Project<'a> {
             .map(|(folder, _)| *folder)
     }
 
-    /// Whether a var file has the name of another among its values, which code may then read as data.
-    pub fn is_named_by_a_var_file(&self, file: &str) -> bool {
-        let name = format!("{}\"", path::file_name(file));
-        let has_name = |text: &[u8]| String::from_utf8_lossy(text).contains(&name);
-        Role::of(file) == Role::VarFile
-            && self.sources.below("").any(|(other, role)| {
-                role == Role::VarFile && self.sources.peek(other, has_name).unwrap_or(true)
-            })
+    /// Whether a var file is named among the values of another, or of a YAML or JSON file. Code may then read it as data.
+    pub fn is_named_by_values(&self, file: &str) -> bool {
+        let names = |text: &[u8], name: &str| String::from_utf8_lossy(text).contains(name);
+        let name = path::file_name(file);
+        let is_named_by = |(other, role): (&str, Role)| match role {
+            Role::VarFile => self
+                .sources
+                .peek(other, |text| names(text, &format!("{name}\"")))
+                .unwrap_or(true),
+            Role::Other
+                if VALUE_ENDINGS.iter().any(|ending| other.ends_with(ending))
+                    && self.owner(other).is_some() =>
+            {
+                self.sources
+                    .peek(other, |text| names(text, name))
+                    .unwrap_or(true)
+            }
+            _ => false,
+        };
+        Role::of(file) == Role::VarFile && self.sources.below("").any(is_named_by)
     }
 }

@@ -224,8 +224,7 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
         let is_data = |path: &&String| match self.new.sources.role(path) {
             Role::Other if !matches!(path::file_name(path), LOCK_FILE | ".tfrefit.hcl") => true,
             _ => {
-                self.new.readers_of_code(path).next().is_some()
-                    || self.new.is_named_by_a_var_file(path)
+                self.new.readers_of_code(path).next().is_some() || self.new.is_named_by_values(path)
             }
         };
         let mut files = Vec::new();

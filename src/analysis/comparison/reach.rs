@@ -11,13 +11,18 @@ use crate::model::{Project, Role, VariableFlag, path};
 
 /// A step up in a path, with the directories that follow it.
 static UPWARDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?:\.\./)+((?:[\w.-]+/)*)([\w.-]+\x22)?|[/\x22]\.\.[\x22$]|dirname\(|(?:abspath\(path\.(?:root|module)\)|path\.cwd)\s*[,)]|(?:replace|trimsuffix)\(path\.module,").ok()
+    Regex::new(r"(?:\.\.\\?/)+((?:[\w.-]+\\?/)*)([\w.-]+\x22)?|[/\x22]\.\.[\x22$]|dirname\(|(?:abspath\(path\.(?:root|module)\)|path\.cwd)\s*[,)]|(?:replace|trimsuffix)\(path\.module,").ok()
 });
 
+/// A call in a template that reads a file.
+static TEMPLATE_READ: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?-u)[$%]\{[^}]*file[a-z0-9]*\(").ok());
+
 /// The kinds of file that give no path to code that reads them.
-const WITHOUT_PATHS: [&str; 10] = [
-    ".gz", ".jar", ".jpg", ".js", ".md", ".pdf", ".png", ".py", ".svg", ".zip",
-];
+const BINARY: [&str; 6] = [".gz", ".jar", ".jpg", ".pdf", ".png", ".zip"];
+
+/// The kinds that give one only as templates.
+const PROGRAMS_AND_PAGES: [&str; 4] = [".js", ".md", ".py", ".svg"];
 
 pub(super) struct Reach {
     /// The directories of all the roots that may be reached, in either revision.
@@ -161,19 +166,25 @@ fn possible_readers<'a>(project: &'a Project<'a>, files: &[&str]) -> BTreeSet<St
         .iter()
         .copied()
         .filter(|file| {
-            project.sources.role(file) == Role::Other || project.is_named_by_a_var_file(file)
+            project.sources.role(file) == Role::Other || project.is_named_by_values(file)
         })
         .collect();
     // A file that leads to one of them is as good as changed.
     while !data.is_empty() {
         let mut leading = Vec::new();
         for (path, role) in project.sources.below("") {
-            let is_data =
-                role == Role::Other && !WITHOUT_PATHS.iter().any(|ending| path.ends_with(ending));
+            let is_of_kind = |endings: &[&str]| endings.iter().any(|ending| path.ends_with(ending));
+            let is_data = role == Role::Other && !is_of_kind(&BINARY);
+            let gives_paths = |text: &[u8]| {
+                !is_of_kind(&PROGRAMS_AND_PAGES)
+                    || TEMPLATE_READ
+                        .as_ref()
+                        .is_none_or(|read| read.is_match(text))
+            };
             if (is_data || matches!(role, Role::Configuration | Role::VarFile))
                 && project
                     .sources
-                    .peek(path, |text| leads_up_to(text, &data))
+                    .peek(path, |text| gives_paths(text) && leads_up_to(text, &data))
                     .unwrap_or(true)
             {
                 readers.extend(project.owner(path));
@@ -202,7 +213,8 @@ fn leads_up_to(code: &[u8], files: &[&str]) -> bool {
         // The last name may be only the start of one, or another step up.
         let written = path::clean(&format!(
             "{}{}",
-            part(1),
+            // JSON may escape a slash.
+            part(1).replace('\\', ""),
             part(2).trim_end_matches(['"', '.'])
         ));
         let named = format!(

@@ -55,6 +55,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             _ if must_be_replaced(old.object, new) || has_other_provider(old.object, new) => false,
             _ if self.is_in_other_call(old, to) && self.calls_differ(&old.address, to) => false,
             _ if self.calls_serve_others(&old.address, to) => false,
+            _ if self.has_only_a_name_of_its_module(old, new) => false,
             Likeness::Name => {
                 let may_be_scoped = is_between_calls(&old.address, to)
                     || has_other_key(&old.address, to)
@@ -230,6 +231,14 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             .kept
             .iter()
             .any(|(before, after)| is_namesake(old.object, before) || is_namesake(new, after))
+    }
+
+    /// A name that a module gives to every caller's object does not tell that two calls are one.
+    fn has_only_a_name_of_its_module(&self, old: &Placed<'_>, new: &Object) -> bool {
+        self.is_in_other_call(old, &new.address)
+            && signature::has_fixed_name(self.revisions.old, old.object)
+            && (self.differs_only_by_key(old, new)
+                || !self.is_call_alike(&old.address, &new.address))
     }
 
     /// Whether a block has become one of several that unknown conditions choose between.

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use super::counted_lists::CountedLists;
 use super::differences::{certainly_differ, must_be_replaced};
 use super::doubts::{only_switches_count, runs_other_commands};
-use super::pairing::Leftovers;
+use super::pairing::{Leftovers, is_another_object};
 use super::signature;
+use super::words::follows_a_value;
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::{Revisions, arguments, replay};
 use crate::eval::Digest;
@@ -89,6 +90,8 @@ impl<'r, 'o, 'n> Homes<'r, 'o, 'n> {
         let has_other_home = has_other_home && (signature::of_name(old).is_some() || is_taken);
         has_other_name
             || has_other_home
+            || follows_a_value(old, new)
+            || is_another_object(old, new)
             || has_other_provider(old, new)
             || signature::of_name(old).is_none() && must_be_replaced(old, new)
             || runs_other_commands(self.revisions, old, new)

@@ -429,3 +429,13 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
 fn declaration_of(object: &Object) -> Declaration {
     (object.folder.clone(), object.symbol().to_string())
 }
+
+/// The block whose moves take an object along. Its call may have another source now.
+fn moved_as(old: &Object, replay: &Replay) -> Declaration {
+    let folders = replay.folders_along(&old.address);
+    let folder = folders
+        .get(old.address.0.len() - 1)
+        .copied()
+        .unwrap_or(&old.folder);
+    (folder.to_owned(), old.symbol().to_string())
+}

@@ -12,7 +12,7 @@ use super::pairing::Leftovers;
 use super::parents::has_other_parent;
 use super::readers::Readership;
 use super::rivals::Rivals;
-use super::{Declaration, Inferred, declaration_of, signature, words};
+use super::{Declaration, Inferred, declaration_of, moved_as, signature, words};
 use crate::analysis::comparison::inventory::Object;
 use crate::analysis::comparison::replay::Replay;
 use crate::analysis::comparison::{Revisions, arguments};
@@ -89,11 +89,12 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
     ) -> BTreeSet<Declaration> {
         let mut blocks = BTreeSet::new();
         for (old, new) in self.moved.values() {
-            let block = declaration_of(old);
-            if let Some(keeps) = paired.get(&block)
-                && (!keeps.is_disjoint(&self.imported) || self.doubts(old, new))
-            {
-                blocks.insert(block);
+            for block in BTreeSet::from([declaration_of(old), moved_as(old, self.replay)]) {
+                if let Some(keeps) = paired.get(&block)
+                    && (!keeps.is_disjoint(&self.imported) || self.doubts(old, new))
+                {
+                    blocks.insert(block);
+                }
             }
         }
         blocks

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::differences::certainly_differ;
-use super::{Declaration, Inferred, View, signature};
+use super::{Declaration, Inferred, View, signature, words};
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::changes::Matching;
 use crate::analysis::comparison::inventory::{Inventory, Object};
@@ -41,7 +41,24 @@ pub(super) fn handed_to_others(
         lister.new_objects(),
     );
     let with_moves = difference_counts(&old, &new, &view.replay, written);
+    let kept = Matching::of(&old, &new, &view.replay).kept;
+    let changes_owner = |Inferred {
+                             addresses: (from, to),
+                             ..
+                         }: &Inferred| {
+        kept.iter().any(|(old, new)| {
+            old.address == new.address && words::changes_like(old, new, (from, to))
+        })
+    };
     blocks.retain(|block| {
+        if view
+            .inferred
+            .iter()
+            .filter(|inferred| inferred.block == **block)
+            .any(changes_owner)
+        {
+            return true;
+        }
         let mut without = written.clone();
         for inferred in view
             .inferred
@@ -52,7 +69,7 @@ pub(super) fn handed_to_others(
                 without.infer(from.clone(), to.clone());
             }
         }
-        if moves_a_named_object(view, &without) {
+        if moves_a_named_object(lister.revisions.old, view, &without) {
             return false;
         }
         let without = Arc::new(without);
@@ -94,9 +111,10 @@ fn is_read<'a>(project: &'a Project<'a>, (folder, name): &Declaration) -> bool {
 }
 
 /// The name of another object in a call tells whose the call is.
-fn moves_a_named_object(view: &View, without: &Replay) -> bool {
+fn moves_a_named_object<'a>(project: &'a Project<'a>, view: &View, without: &Replay) -> bool {
     let is_own_name = |object: &Object| {
         signature::of_name(object).is_some()
+            && !signature::has_fixed_name(project, object)
             && !view.old.objects.iter().any(|other| {
                 other.address != object.address
                     && other.symbol() == object.symbol()

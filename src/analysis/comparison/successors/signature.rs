@@ -7,7 +7,7 @@ use crate::analysis::comparison::inventory::{Object, ObjectKind, Setting, withou
 use crate::analysis::comparison::values;
 use crate::eval::{Digest, Digester, Nothing, Value};
 use crate::model::{Project, Symbol, SymbolKind, Usage, attributes, merged_items};
-use crate::syntax::Node;
+use crate::syntax::{Node, quote};
 
 /// The settings whose `name` entry names the whole object.
 const NAME_HOLDERS: [&str; 5] = ["metadata", "manifest", "tags", "input", "triggers_replace"];
@@ -80,6 +80,23 @@ fn names(object: &Object) -> Option<Vec<(&str, &Value)>> {
 pub(super) fn has_unknown_name(object: &Object) -> bool {
     let is_unknown = |name: &Value| name.pieces().iter().all(|piece| piece.cause().is_some());
     names(object).is_some_and(|names| names.iter().all(|(_, name)| is_unknown(name)))
+}
+
+/// Whether a called module spells out the name of its object, which is then the same for each caller.
+pub(super) fn has_fixed_name<'a>(project: &'a Project<'a>, object: &Object) -> bool {
+    let Some((module, names)) = project.module(&object.folder).zip(names(object)) else {
+        return false;
+    };
+    let is_spelled = |name: &str| {
+        module
+            .files
+            .iter()
+            .any(|file| file.text().contains(&quote(name)))
+    };
+    object.address.0.len() > 1
+        && names
+            .iter()
+            .all(|(_, name)| name.as_str().is_some_and(is_spelled))
 }
 
 /// Whether another block of an object's module and type gives its name by the same code, which then names no one object.

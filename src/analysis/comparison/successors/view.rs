@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::homes::Homes;
 use super::pairing::Leftovers;
-use super::{Declaration, Warning, WarningKind, declaration_of, differences};
+use super::{Declaration, Warning, WarningKind, declaration_of, differences, moved_as};
 use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::changes::Matching;
 use crate::analysis::comparison::inventory::{Inventory, Object};
@@ -87,7 +87,7 @@ impl View {
                     || differences::must_be_replaced(old, new)
                     || homes.is_other_instance(old, new))
             {
-                blocks.insert(declaration_of(old));
+                blocks.extend([declaration_of(old), moved_as(old, &self.replay)]);
             }
         }
         blocks

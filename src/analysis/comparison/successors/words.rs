@@ -35,17 +35,30 @@ pub(super) fn share_word(old: &Address, new: &Address) -> bool {
 
 /// Whether a value changes as the address does, such as `staging` to `prod`. The address then tells two things apart.
 pub(super) fn follows_a_value(old: &Object, new: &Object) -> bool {
-    let [before, after] = [old, new].map(|object| words(&object.address.to_string()));
+    changes_like(old, new, (&old.address, &new.address))
+}
+
+/// Whether a value of an object loses a word of one address, and gains one of another.
+pub(super) fn changes_like(old: &Object, new: &Object, (from, to): (&Address, &Address)) -> bool {
+    let [before, after] = [from, to].map(|address| singulars(words(&address.to_string())));
     let (gone, come) = (&before - &after, &after - &before);
 
     let mut differences = arguments::differences(old, new).into_iter();
     differences.any(|(name, difference)| {
-        let (was, is) = (
-            words_given(old, &name, &difference.old),
-            words_given(new, &name, &difference.new),
-        );
+        let was = singulars(words_given(old, &name, &difference.old));
+        let is = singulars(words_given(new, &name, &difference.new));
         !is_label(&name) && !(&was - &is).is_disjoint(&gone) && !(&is - &was).is_disjoint(&come)
     })
+}
+
+fn singulars(words: BTreeSet<String>) -> BTreeSet<String> {
+    let singular = |word: String| {
+        word.strip_suffix('s')
+            .filter(|stem| stem.len() > 2)
+            .map(str::to_owned)
+            .unwrap_or(word)
+    };
+    words.into_iter().map(singular).collect()
 }
 
 /// The words in the known pieces of a value. If it has none, those that the argument's code spells out, and the

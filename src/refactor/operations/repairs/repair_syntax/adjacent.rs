@@ -222,8 +222,10 @@ fn starts_call_of_several(
         .next()
         .unwrap_or_default();
     let argument = [Value::unknown(Cause::NoValue(String::new()))];
-    matches!(name, "join" | "format" | "formatlist")
-        || eval::call(name, &argument, &Nothing::default()).is_err()
+    matches!(
+        name,
+        "coalesce" | "concat" | "format" | "formatlist" | "join" | "max" | "min" | "try"
+    ) || eval::call(name, &argument, &Nothing::default()).is_err()
 }
 
 /// Whether the operands stand where a bool is wanted, which no string is.

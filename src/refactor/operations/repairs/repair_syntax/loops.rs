@@ -168,7 +168,9 @@ fn check_form(scan: &mut Scan<'_, '_>, bracket: &TokenTree<'_>, clause: &[TokenT
         .collect();
     let (message, reason, key, value) = match (bracket.is("{"), arrow, &signs[..]) {
         (true, Some(_), _) | (false, None, _) => return true,
-        (true, None, &[sign]) if varies(&body[..sign], clause) => {
+        (true, None, &[sign])
+            if varies(&body[..sign], clause) && !tests_a_literal(&body[sign + 1..]) =>
+        {
             let gap = if body[sign - 1].span.end == body[sign].span.start {
                 " "
             } else {
@@ -210,6 +212,11 @@ fn varies(key: &[TokenTree<'_>], clause: &[TokenTree<'_>]) -> bool {
         .unwrap_or_default()
         .iter()
         .any(|name| mentions(key, name))
+}
+
+/// Whether a value starts like `"a" ?`, so that the `=` before it was meant as `==`.
+fn tests_a_literal(value: &[TokenTree<'_>]) -> bool {
+    matches!(value, [first, next, ..] if matches!(first.kind(), TokenKind::OpenQuote | TokenKind::Number) && next.is("?"))
 }
 
 /// Gives each `for` brackets of its own, and joins them.
