@@ -14,7 +14,7 @@ pub struct Read<'a> {
     pub plan: Rc<Plan<'a>>,
     pub block: Node<'a>,
     pub steps: Option<Node<'a>>,
-    /// Whether an object waits through it for several instances. A bare literal key would make that one.
+    /// Whether an object waits through it for a whole block. A bare literal key would make that one instance or one output.
     pub keeps_wait: bool,
 }
 
