@@ -40,7 +40,7 @@ pub use result::{
 };
 
 use crate::model::{
-    Address, Baseline, Engine, LOCK_FILE, Project, Role, Settings, State, Step, Unit, path,
+    Address, Baseline, Engine, LOCK_FILE, Project, Role, Settings, State, Step, Symbol, Unit, path,
 };
 
 /// A workspace before and after a change.
@@ -119,6 +119,15 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
         compared
             .changes
             .extend(computed_sources::doubts(self, &pair.module_folders(self)));
+        if pair
+            .module_folders(self)
+            .iter()
+            .any(|folder| self.changes_what_is_secret(folder))
+        {
+            for change in &mut compared.changes {
+                (change.old_value, change.new_value) = (None, None);
+            }
+        }
         compared.changes.sort_by_key(|change| change.action);
         let is_certainly_reached = reach.by_code.contains(&pair.root) || pair.has_new_inputs(self);
         (is_certainly_reached || !compared.changes.is_empty()).then_some(compared)
@@ -237,5 +246,17 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
             }
         }
         files
+    }
+
+    /// Whether only one revision marks a variable as sensitive. The values of the other may then hold a secret with no mark.
+    fn changes_what_is_secret(self, folder: &str) -> bool {
+        let Some((old, new)) = self.old.module(folder).zip(self.new.module(folder)) else {
+            return false;
+        };
+        let mut variables = old.blocks("variable").filter_map(Symbol::declared_by);
+        variables.any(|was| {
+            new.resolve(was)
+                .is_some_and(|is| old.is_secret(was) != new.is_secret(is))
+        })
     }
 }

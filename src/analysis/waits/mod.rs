@@ -196,6 +196,7 @@ impl<'a> Graph<'a> {
         is_wanted: impl Fn(&Reference<'a>) -> bool,
     ) -> Vec<Vertex<'a>> {
         let module = self.frames[frame].module;
+        let has_override = module.definitions(user).len() > 1;
         let mut used = Vec::new();
         for (symbol, reference) in module.references_in(user) {
             // A block's own provisioners and validations may name it.
@@ -206,7 +207,7 @@ impl<'a> Graph<'a> {
                 && !is_itself
                 && symbol.kind != SymbolKind::Provider
                 && module.is_in_force(reference.node.file())
-                && !visits::is_overridden(module, reference.node)
+                && !(has_override && visits::is_overridden(module, reference.node))
             {
                 let is_instance = instance_step(reference.node).is_some()
                     && has_several_instances(module, *symbol);

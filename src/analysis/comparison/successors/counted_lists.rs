@@ -8,7 +8,7 @@ use super::{Declaration, declaration_of};
 use crate::analysis::comparison::inventory::Object;
 use crate::analysis::repetition::{Basis, Source};
 use crate::analysis::{Context, Values};
-use crate::eval::{Digest, Marks, Value};
+use crate::eval::{Cause, Digest, Marks, Value};
 use crate::model::{
     InstanceKey, Module, Project, Repetition, Symbol, builtin_uses, free_variables,
 };
@@ -33,11 +33,25 @@ impl CountedLists {
         }
     }
 
-    /// The texts of the element at an instance's own position.
+    /// What tells the element at an instance's own position from others: its texts, and what its unknown parts come from.
     pub fn own_element<'a>(&self, project: &'a Project<'a>, object: &Object) -> Vec<String> {
-        self.position(project, object)
-            .map(|position| self.element(project, object, position))
-            .unwrap_or_default()
+        let Some(position) = self.position(project, object) else {
+            return Vec::new();
+        };
+        let text = |part: &Value| match part.cause() {
+            Some(Cause::Apply(source) | Cause::NoValue(source) | Cause::Outside(source))
+                if part.as_unknown().is_some() =>
+            {
+                Some(source.clone())
+            }
+            _ => Some(part.to_text()?.to_string()),
+        };
+        let texts = |element: &Value| {
+            Some(Vec::from_iter(
+                element.parts().chain([element]).filter_map(text),
+            ))
+        };
+        self.each_element(project, object, position, texts).concat()
     }
     /// The texts of an element, from all the lists.
     pub fn element<'a>(

@@ -172,11 +172,9 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                         || !reads(self.revisions.new, new, "each")
                         || self.has_equal_sibling(new))
             }
-            (Some(InstanceKey::Index(index)), Some(InstanceKey::Index(new_index))) => {
-                let before = self
-                    .old_lists
-                    .element(self.revisions.old, old.object, *index);
-                let after = self.new_lists.element(self.revisions.new, new, *new_index);
+            (Some(InstanceKey::Index(_)), Some(InstanceKey::Index(_))) => {
+                let before = self.old_lists.own_element(self.revisions.old, old.object);
+                let after = self.new_lists.own_element(self.revisions.new, new);
                 !reads(self.revisions.new, new, "count")
                     && !before.is_empty()
                     && !after.is_empty()

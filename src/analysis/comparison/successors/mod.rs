@@ -86,18 +86,20 @@ impl MissingMoves {
                 refuted,
             )
         };
-        let mut search = run(BTreeSet::new(), BTreeSet::new());
+        let (mut contradicted, mut refuted) = (BTreeSet::new(), BTreeSet::new());
         // A block that is left unpaired may be the rival of another.
-        let mut doubts = 0;
-        while search.contradicted.union(&search.refuted).count() > doubts {
-            doubts = search.contradicted.union(&search.refuted).count();
-            search = run(
-                search.contradicted.clone(),
-                &search.refuted - &search.contradicted,
-            );
-        }
+        let search = loop {
+            let search = run(contradicted.clone(), refuted.clone());
+            if search.contradicted == contradicted && search.refuted == refuted {
+                break search;
+            }
+            // What speaks against a pair that was just contradicted may not hold for the next one.
+            refuted.extend(&search.refuted - &(&search.contradicted - &contradicted));
+            contradicted = search.contradicted;
+        };
+        let mut found = search.found;
         for warning in search.warnings {
-            let own = search.found.0.entry(warning.block.clone()).or_default();
+            let own = found.0.entry(warning.block.clone()).or_default();
             if own.warnings.iter().all(|known| {
                 known.old.without_keys() != warning.old.without_keys()
                     || known.is_less_exact_than(&warning)
@@ -107,7 +109,7 @@ impl MissingMoves {
                 own.warnings.push(warning);
             }
         }
-        search.found
+        found
     }
 
     pub fn of_block(&self, module: &Module<'_>, block: Symbol<'_>) -> Option<&BlockMoves> {

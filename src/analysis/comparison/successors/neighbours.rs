@@ -110,7 +110,7 @@ impl<'i> Neighbours<'i> {
             .all(|old| after.iter().all(|new| differ(old, new)))
     }
 
-    /// Whether something reads only the old block and something else only the new one, or a reader turns to another.
+    /// Whether something reads only the old block and something else only the new one, or an object turns away from both.
     pub fn has_other_readers(&self, old: &Object, new: &Object) -> bool {
         let (old, new) = (old.address.without_keys(), new.address.without_keys());
         let (mut before, mut after) = (readers(&self.old, &old), readers(&self.new, &new));
@@ -121,11 +121,13 @@ impl<'i> Neighbours<'i> {
         if !self.old.contains_key(&new) {
             before.extend(readers(&self.old, &new));
         }
+        let is_unread = self.successors_of(&before).is_disjoint(&after);
         let mut loses = false;
         for reader in &before {
             match self.successors.get(reader) {
                 Some(now) if !now.is_disjoint(&after) => {}
                 Some(now) if self.turns_to_another(reader, now, &old) => return true,
+                Some(_) if is_unread && has_objects(reader) => return true,
                 Some(_) => loses = true,
                 None => loses |= has_objects(reader),
             }

@@ -16,7 +16,7 @@ use crate::analysis::comparison::replay::{Moves, Replay};
 use crate::analysis::comparison::values::{Difference, How};
 use crate::analysis::comparison::{Revisions, arguments, changes};
 use crate::eval::{Digest, Digester, Marks, Nothing, PathStep, Value};
-use crate::model::{Address, InstanceKey, Project, Step, attributes, builtin_uses};
+use crate::model::{Address, InstanceKey, Project, Step, Symbol, attributes, builtin_uses};
 
 /// Chains of blocks that only what they read tells apart are seldom longer.
 const MAX_ROUNDS: usize = 64;
@@ -471,8 +471,11 @@ fn switched<'g, 'i>(
         // A call that gains or loses `count` keeps its first instance, as a resource does unasked.
         let ends = [old, new].map(|end| end.address.last_key());
         let is_call = old.object.kind == ObjectKind::LocalCall;
-        let is_first_of_call =
-            is_call && ends.contains(&None) && ends.contains(&Some(&InstanceKey::Index(0)));
+        let is_first_of_call = is_call
+            && ends.contains(&None)
+            && ends.contains(&Some(&InstanceKey::Index(0)))
+            && !has_reader_of_later_index(revisions.old, old.object, revisions.new)
+            && !has_reader_of_later_index(revisions.new, new.object, revisions.old);
         let distance = |one: &Placed<'_>, other: &Placed<'_>| {
             arguments::differences(one.object, other.object).len()
         };
@@ -524,6 +527,29 @@ fn switched<'g, 'i>(
         }
     }
     pairs
+}
+
+/// Whether a declaration that both revisions have reads an instance of a block other than the first.
+fn has_reader_of_later_index<'a>(
+    project: &'a Project<'a>,
+    object: &Object,
+    other: &Project<'_>,
+) -> bool {
+    let Some((module, counterpart)) = project
+        .module(&object.folder)
+        .zip(other.module(&object.folder))
+    else {
+        return false;
+    };
+    module.own_references(object.symbol()).iter().any(|read| {
+        let index = read
+            .node
+            .next_step()
+            .and_then(|step| step.child(1)?.index_literal());
+        index.is_some_and(|index| index > 0)
+            && Symbol::user_of(read.node)
+                .is_some_and(|user| counterpart.declaration(user).is_some())
+    })
 }
 
 /// Whether an object's block reads `count` or `each`, other than in a condition.

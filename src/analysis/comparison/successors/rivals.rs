@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::differences::{causes, is_between_objects};
+use super::differences::{causes, certainly_differ, is_between_objects};
 use super::pairing::{Leftovers, Placed, is_another_object};
 use super::{Declaration, View, declaration_of, signature};
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
@@ -170,7 +170,7 @@ pub(super) fn in_other_roots(views: &[View]) -> BTreeSet<Declaration> {
     let mut blocks = BTreeSet::new();
     for (old, new) in leftovers.iter().flat_map(|own| &own.kept) {
         if old.address.without_keys() != new.address.without_keys()
-            && signature::of_name(old).is_none()
+            && (signature::of_name(old).is_none() || certainly_differ(old, new))
             && (is_elsewhere(true, old) || is_elsewhere(false, new))
         {
             blocks.insert(declaration_of(old));

@@ -1,12 +1,12 @@
 //! The words that addresses and values are made of.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 
 use super::differences::is_label;
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::Object;
-use crate::eval::{Cause, Value};
+use crate::eval::{Cause, PathStep, Value};
 use crate::model::{Address, InstanceKey};
 use crate::syntax::{Kind, Location, Node};
 
@@ -38,17 +38,36 @@ pub(super) fn follows_a_value(old: &Object, new: &Object) -> bool {
     changes_like(old, new, (&old.address, &new.address))
 }
 
-/// Whether a value of an object loses a word of one address, and gains one of another.
+/// Whether an argument of an object loses a word of one address, and gains one of another.
 pub(super) fn changes_like(old: &Object, new: &Object, (from, to): (&Address, &Address)) -> bool {
     let [before, after] = [from, to].map(|address| singulars(words(&address.to_string())));
     let (gone, come) = (&before - &after, &after - &before);
 
-    let mut differences = arguments::differences(old, new).into_iter();
-    differences.any(|(name, difference)| {
-        let was = singulars(words_given(old, &name, &difference.old));
-        let is = singulars(words_given(new, &name, &difference.new));
-        !is_label(&name) && !(&was - &is).is_disjoint(&gone) && !(&is - &was).is_disjoint(&come)
-    })
+    let mut changes: BTreeMap<(String, String), [BTreeSet<String>; 2]> = BTreeMap::new();
+    for (name, difference) in arguments::differences(old, new) {
+        if is_label(&name) {
+            continue;
+        }
+        let [was, is] = [(old, &difference.old), (new, &difference.new)].map(|(object, value)| {
+            let mut found = words_given(object, &name, value);
+            if let (Some(_), Some(PathStep::Key(key))) = (value, difference.path.last()) {
+                found.extend(words(key));
+            }
+            singulars(found)
+        });
+        // Known parts of one argument count together, such as a key that goes and one that comes.
+        let part = if difference.is_certain() {
+            String::new()
+        } else {
+            format!("{:?}", difference.path)
+        };
+        let [lost, gained] = changes.entry((name, part)).or_default();
+        lost.extend(&was - &is);
+        gained.extend(&is - &was);
+    }
+    changes
+        .values()
+        .any(|[lost, gained]| !lost.is_disjoint(&gone) && !gained.is_disjoint(&come))
 }
 
 fn singulars(words: BTreeSet<String>) -> BTreeSet<String> {
@@ -68,7 +87,13 @@ fn words_given(object: &Object, argument: &str, value: &Option<Value>) -> BTreeS
         return BTreeSet::new();
     };
     let mut found = BTreeSet::new();
-    for piece in value.pieces() {
+    for piece in value
+        .items()
+        .into_iter()
+        .flatten()
+        .chain([value])
+        .flat_map(Value::pieces)
+    {
         found.extend(words(&piece.to_text().unwrap_or_default()));
     }
     for (key, _) in value.entries().into_iter().flatten() {

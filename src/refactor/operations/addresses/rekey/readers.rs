@@ -188,7 +188,8 @@ impl<'a> Readers<'_, 'a> {
             block: node,
             steps: splat.and_then(|splat| splat.child(1)),
             keeps_wait: waits::instance_step(node).is_none()
-                && (self.plan.symbol.kind == SymbolKind::Module || waits::has_several_instances(self.cx.module, self.plan.symbol))
+                && (self.plan.symbol.kind == SymbolKind::Module
+                    || waits::has_several_instances(self.cx.module, self.plan.symbol))
                 && waits::is_awaited(self.cx, node),
         };
         let is_done = self.named_instance(&read, all)
