@@ -153,6 +153,7 @@ fn baseline_at(
     let lacking: BTreeSet<String> = diff.files.keys().cloned().chain(new).collect();
     let storage = Earlier {
         blobs: Blobs::new(git.clone(), commit.to_owned()),
+        added: &lacking - &own,
         in_git,
         diff: diff.clone(),
         now: now.clone(),
@@ -186,6 +187,8 @@ struct Earlier {
     blobs: Blobs,
     /// The files that differ from those of `now`.
     in_git: BTreeSet<String>,
+    /// Those that only `now` has.
+    added: BTreeSet<String>,
     diff: Diff,
     now: Sources,
 }
@@ -204,8 +207,13 @@ impl Earlier {
 
 impl Storage for Earlier {
     fn read(&self, path: &str) -> io::Result<Vec<u8>> {
-        let real = self.resolve(path).filter(|real| self.in_git.contains(real));
-        let Some(path) = real.as_ref().or(self.in_git.get(path)) else {
+        let real = self.resolve(path).unwrap_or_else(|| path.to_owned());
+        let ways = [real.as_str(), path];
+        let is_added = |way: &&str| path::upwards(way).any(|outer| self.added.contains(outer));
+        if !self.in_git.contains(path) && ways.iter().any(is_added) {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        let Some(path) = ways.iter().find_map(|way| self.in_git.get(*way)) else {
             return self.now.storage().read(path);
         };
         let bytes = self.blobs.read(path)?;

@@ -11,13 +11,14 @@ static READ: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"(?-u)(file[a-z0-9]*\(|(?:source_dir|source_file|filename)\s*=)\s*").ok()
 });
 
-/// The end of a path to configuration or a var file, which code may put together in one place and read in another.
-static OWN_KIND: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"\.(?:tfvars|tf|tofu)(?:\.json)?""#).ok());
+/// The end of a path to one of the engine's or Terragrunt's files, which code may put together in one place and read in another.
+static OWN_KIND: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r#"\.(?:(?:tfvars|tf|tofu)(?:\.json)?|hcl|(?:tf|tofu)test\.json)""#).ok()
+});
 
-/// A path that leads up from the module to a directory, which code may read through a local.
-static DIRECTORY_ABOVE: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"(?-u)path\.(?:module|root)\)?\}((?:/\.\.)+/[\w/-]+")"#).ok());
+/// A path from the module to a directory, which code may read through a local or an input.
+static DIRECTORY: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"(?-u)path\.(module|root)\)?\}((?:/\.\.)*/[\w/-]+")"#).ok());
 
 const MAX_LINES: usize = 8;
 
@@ -53,14 +54,12 @@ impl DataPath {
                 String::from_utf8_lossy(&Vec::from_iter(lines).join(&b' ')).replace("\\\"", "\"");
             found.extend(Self::of(&line, is_directory));
         }
-        for above in DIRECTORY_ABOVE
+        for directory in DIRECTORY
             .iter()
             .flat_map(|pattern| pattern.captures_iter(bytes))
         {
-            found.extend(Self::of(
-                &format!("\"{}", String::from_utf8_lossy(&above[1])),
-                true,
-            ));
+            let [start, rest] = [1, 2].map(|group| String::from_utf8_lossy(&directory[group]));
+            found.extend(Self::of(&format!("\"${{path.{start}}}{rest}"), true));
         }
         for ending in OWN_KIND.iter().flat_map(|pattern| pattern.find_iter(bytes)) {
             let is_of_path = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_./-".contains(byte);

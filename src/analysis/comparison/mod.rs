@@ -40,7 +40,8 @@ pub use result::{
 };
 
 use crate::model::{
-    Address, Baseline, Engine, LOCK_FILE, Project, Role, Settings, State, Step, Symbol, Unit, path,
+    Address, Baseline, Engine, LOCK_FILE, Module, Project, Role, Settings, State, Step, Symbol,
+    Unit, path,
 };
 
 /// A workspace before and after a change.
@@ -248,15 +249,24 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
         files
     }
 
-    /// Whether only one revision marks a variable as sensitive. The values of the other may then hold a secret with no mark.
+    /// Whether a variable gains or loses its mark, under any name. The other revision may then hold a secret with no mark.
     fn changes_what_is_secret(self, folder: &str) -> bool {
         let Some((old, new)) = self.old.module(folder).zip(self.new.module(folder)) else {
             return false;
         };
-        let mut variables = old.blocks("variable").filter_map(Symbol::declared_by);
-        variables.any(|was| {
-            new.resolve(was)
-                .is_some_and(|is| old.is_secret(was) != new.is_secret(is))
+        let (before, after) = (secrecy_of_variables(old), secrecy_of_variables(new));
+        let mut gone = before.difference(&after);
+        gone.any(|(_, was_secret)| {
+            after
+                .difference(&before)
+                .any(|(_, is_secret)| is_secret != was_secret)
         })
     }
+}
+
+fn secrecy_of_variables(module: &Module<'_>) -> BTreeSet<(String, bool)> {
+    let variables = module.blocks("variable").filter_map(Symbol::declared_by);
+    variables
+        .map(|variable| (variable.name.to_owned(), module.is_secret(variable)))
+        .collect()
 }

@@ -11,7 +11,7 @@ use crate::model::{Project, Role, VariableFlag, path};
 
 /// A step up in a path, with the directories that follow it.
 static UPWARDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?:\.\.\\?/)+((?:[\w.-]+\\?/)*)([\w.-]+\x22)?|[/\x22]\.\.[\x22$]|dirname\(|(?:abspath\(path\.(?:root|module)\)|path\.cwd)\s*[,)]|(?:replace|trimsuffix)\(path\.module,").ok()
+    Regex::new(r"(?:\.\.\\?/)+((?:[\w.-]+\\?/)*)([\w.-]+\x22)?|[/\x22']\.\.[\x22'$]|(?m:[:-] \.\.\s*$)|dirname\(|abspath\((?:path\.(?:root|module)|\x22\./?\x22)\)[^}]|path\.cwd[^}]|(?:replace|trimsuffix|split|regex)\(.*(?:path\.(?:module|root|cwd)|abspath\()").ok()
 });
 
 /// A call in a template that reads a file.

@@ -52,6 +52,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             Likeness::OnlyInstance => !self.differs_only_by_key(old, new),
             _ if runs_other_commands(self.revisions, old.object, new) => false,
             _ if words::follows_a_value(old.object, new) => false,
+            _ if words::follows_what_it_reads(self.revisions, old.object, new) => false,
             _ if must_be_replaced(old.object, new) || has_other_provider(old.object, new) => false,
             _ if self.is_in_other_call(old, to) && self.calls_differ(&old.address, to) => false,
             _ if self.calls_serve_others(&old.address, to) => false,
@@ -150,8 +151,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                                     .field(self.revisions.old, counted, *index, field)
                             },
                         );
-                    return is_generated(new)
-                        && by_field.is_some_and(|texts| texts.iter().any(|text| text != key))
+                    return by_field.is_some_and(|texts| texts.iter().any(|text| text != key))
                         || !elements::goes_with_key(&elements, key, new);
                 }
                 (InstanceKey::Key(key), InstanceKey::Index(index)) => {

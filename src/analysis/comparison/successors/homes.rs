@@ -107,7 +107,7 @@ fn may_go_elsewhere(old: &Object, block: &Address, leftovers: &Leftovers<'_>) ->
     })
 }
 
-fn identity(object: &Object) -> Option<Digest> {
+pub(super) fn identity(object: &Object) -> Option<Digest> {
     signature::of_name(object).or_else(|| signature::of_values(object))
 }
 

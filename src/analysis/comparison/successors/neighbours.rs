@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::differences::{certainly_differ, must_be_replaced};
+use super::homes::identity;
 use super::pairing::{Leftovers, Placed};
 use super::signature;
-use super::words::follows_a_value;
+use super::words::{changes_like, follows_a_value};
 use crate::analysis::comparison::Revisions;
 use crate::analysis::comparison::inventory::Object;
 use crate::analysis::comparison::replay::Replay;
@@ -24,6 +25,8 @@ pub(super) struct Neighbours<'i> {
     successors: BTreeMap<Address, Blocks>,
     /// What the new blocks read that the base has too.
     already_there: Blocks,
+    /// The old blocks with an instance whose address another object takes over.
+    taken_over: Blocks,
     /// The objects that go and those that come, by their blocks.
     leftovers: [BTreeMap<Address, Vec<&'i Object>>; 2],
 }
@@ -68,6 +71,7 @@ impl<'i> Neighbours<'i> {
             new,
             successors,
             already_there,
+            taken_over: taken_over(leftovers),
             leftovers: [&leftovers.lost, &leftovers.created].map(|objects| by_block(objects)),
         }
     }
@@ -87,6 +91,35 @@ impl<'i> Neighbours<'i> {
                     self.already_there.contains(other) || self.are_unrelated(parent, other)
                 }),
             }
+        })
+    }
+
+    /// Whether an object belongs to one that is no longer at its address.
+    pub fn has_displaced_parent(&self, old: &Object) -> bool {
+        let parents = self.old.get(&old.address.without_keys());
+        parents.is_some_and(|parents| !parents.is_disjoint(&self.taken_over))
+    }
+
+    /// Whether an object that stays changes as a pair's address does, and is its parent or, if it has no name, its reader.
+    pub fn follows_a_neighbour(
+        &self,
+        old: &Object,
+        new: &Object,
+        kept: &[(&Object, &Object)],
+    ) -> bool {
+        let block = old.address.without_keys();
+        let reads = |reader: &Address, source: &Address| {
+            self.old
+                .get(reader)
+                .is_some_and(|sources| sources.contains(source))
+        };
+        let has_name = signature::share_name(old, new);
+        kept.iter().any(|(was, is)| {
+            let other = was.address.without_keys();
+            was.address == is.address
+                && has_objects(&other)
+                && (reads(&block, &other) || !has_name && reads(&other, &block))
+                && changes_like(was, is, (&old.address, &new.address))
         })
     }
 
@@ -162,6 +195,18 @@ fn by_block<'i>(objects: &[Placed<'i>]) -> BTreeMap<Address, Vec<&'i Object>> {
             .push(object);
     }
     blocks
+}
+
+/// Where an object gets the name or the values that another had, as in a list that shifts.
+fn taken_over(leftovers: &Leftovers<'_>) -> Blocks {
+    let kept = leftovers.kept.iter().map(|(old, _)| *old);
+    let olds = kept.chain(leftovers.lost.iter().map(|lost| lost.object));
+    let known = BTreeSet::from_iter(olds.filter_map(identity));
+    let shifted = leftovers.kept.iter().filter(|(old, new)| {
+        old.address == new.address
+            && identity(new).is_some_and(|now| identity(old) != Some(now) && known.contains(&now))
+    });
+    shifted.map(|(old, _)| old.address.without_keys()).collect()
 }
 
 fn names(objects: &[&Object]) -> BTreeSet<Digest> {

@@ -53,7 +53,7 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
                 .map(|&(old, new)| (&old.address, (old, new)))
                 .collect(),
             imported: imported.map(|(old, _)| declaration_of(old)).collect(),
-            rivals: Rivals::of(leftovers),
+            rivals: Rivals::of(revisions, leftovers),
             leftovers,
             readers: Readership::new(revisions, leftovers),
             lists: CountedLists::default(),
@@ -122,6 +122,8 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
         let is_unchanged = arguments::differences(old, new).is_empty();
         has_other_parent(self.revisions, self.leftovers, old, new)
             || !is_unchanged && neighbours.has_other_parent(old, new)
+            || neighbours.has_displaced_parent(old)
+            || neighbours.follows_a_neighbour(old, new, &self.leftovers.kept)
             || !has_name
                 && !self.keeps_key(old, new)
                 && (self

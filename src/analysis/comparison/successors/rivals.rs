@@ -9,7 +9,7 @@ use super::{Declaration, View, declaration_of, signature};
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::values::Difference;
 use crate::analysis::comparison::{Revisions, arguments};
-use crate::eval::Value;
+use crate::eval::{Cause, Value};
 use crate::model::{InstanceKey, Project, Symbol, free_variables};
 use crate::syntax::Kind;
 
@@ -33,14 +33,21 @@ struct End<'p> {
     has_name: bool,
     /// A label or a key tells which instance of its block the partner is.
     knows_instance: bool,
+    is_edited: bool,
 }
 
 impl<'i> Rivals<'i> {
-    pub fn of(leftovers: &Leftovers<'i>) -> Self {
-        let resized = leftovers
-            .kept
-            .iter()
-            .filter(|(old, new)| !old.existence.is_same(&new.existence));
+    pub fn of(revisions: Revisions<'_, '_, '_>, leftovers: &Leftovers<'i>) -> Self {
+        // Pairing takes a file to be unchanged, though it may give keys.
+        let has_edited_data = !revisions.changed_data_files().is_empty();
+        let may_take_keys_from_a_file = |object: &Object| {
+            has_edited_data
+                && object.address.last_key() == Some(&InstanceKey::AnyKey)
+                && matches!(&object.existence.doubt, Some((Cause::Outside(source), _)) if source.contains("file"))
+        };
+        let resized = leftovers.kept.iter().filter(|(old, new)| {
+            !old.existence.is_same(&new.existence) || may_take_keys_from_a_file(new)
+        });
         let (olds, news) = resized.copied().unzip();
         Self {
             old: Candidates {
@@ -72,6 +79,7 @@ impl<'i> Rivals<'i> {
             partner,
             has_name,
             knows_instance,
+            is_edited: certainly_differ(old, new),
         });
         self.new
             .of_class(&before)
@@ -100,7 +108,7 @@ impl<'i> Candidates<'i> {
 
     fn resized_beside(&self, end: &End<'_>) -> impl Iterator<Item = &'i Object> {
         self.resized.iter().copied().filter(|other| {
-            !end.has_name
+            (!end.has_name || end.is_edited)
                 && declaration_of(other) != declaration_of(end.partner)
                 && [&end.own.folder, &end.partner.folder].contains(&&other.folder)
         })
@@ -206,7 +214,8 @@ fn is_rival<'a, 'b>(
     }
     let in_partner = BTreeSet::from_iter(arguments::differences(own, partner).iter().map(place));
     let in_other = arguments::differences(own, other);
-    if signature::share_name(own, partner) {
+    let may_be_closer = !other.address.has_known_keys() && certainly_differ(own, partner);
+    if signature::share_name(own, partner) && !may_be_closer {
         return !in_partner.is_subset(&in_other.iter().map(place).collect());
     }
     let has_other_parent = in_other.iter().any(|found| {

@@ -4,10 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
 
 use super::differences::is_label;
-use crate::analysis::comparison::arguments;
+use super::parents::sources_of;
+use super::readers::through_locals;
+use super::signature;
 use crate::analysis::comparison::inventory::Object;
+use crate::analysis::comparison::{Revisions, arguments};
 use crate::eval::{Cause, PathStep, Value};
-use crate::model::{Address, InstanceKey};
+use crate::model::{Address, InstanceKey, Project};
 use crate::syntax::{Kind, Location, Node};
 
 /// The key of an instance, or the label of a block that has none.
@@ -40,8 +43,7 @@ pub(super) fn follows_a_value(old: &Object, new: &Object) -> bool {
 
 /// Whether an argument of an object loses a word of one address, and gains one of another.
 pub(super) fn changes_like(old: &Object, new: &Object, (from, to): (&Address, &Address)) -> bool {
-    let [before, after] = [from, to].map(|address| singulars(words(&address.to_string())));
-    let (gone, come) = (&before - &after, &after - &before);
+    let (gone, come) = own_words(from, to);
 
     let mut changes: BTreeMap<(String, String), [BTreeSet<String>; 2]> = BTreeMap::new();
     for (name, difference) in arguments::differences(old, new) {
@@ -68,6 +70,83 @@ pub(super) fn changes_like(old: &Object, new: &Object, (from, to): (&Address, &A
     changes
         .values()
         .any(|[lost, gained]| !lost.is_disjoint(&gone) && !gained.is_disjoint(&come))
+}
+
+/// The same of the code that both revisions have and the object reads, such as a local, a data source or its parent.
+/// A name that is not known may come from any edited file.
+pub(super) fn follows_what_it_reads(
+    revisions: Revisions<'_, '_, '_>,
+    old: &Object,
+    new: &Object,
+) -> bool {
+    let (mut gone, come) = own_words(&old.address, &new.address);
+    gone.retain(|was| {
+        !come
+            .iter()
+            .any(|is| abbreviates(is, was) || abbreviates(was, is))
+    });
+    if gone.is_empty() || come.is_empty() {
+        return false;
+    }
+    let follows = |was: &BTreeSet<String>, is: &BTreeSet<String>| {
+        !(was - is).is_disjoint(&gone) && !(is - was).is_disjoint(&come)
+    };
+    if signature::has_unknown_name(new) {
+        let mut edited = revisions.changed_data_files().into_iter();
+        if edited.any(|file| {
+            follows(
+                &words_in_file(revisions.old, &file),
+                &words_in_file(revisions.new, &file),
+            )
+        }) {
+            return true;
+        }
+    }
+    let before = words_read(revisions.old, old);
+    let after = words_read(revisions.new, new);
+    old.folder == new.folder
+        && before
+            .iter()
+            .any(|(source, was)| after.get(source).is_some_and(|is| follows(was, is)))
+}
+
+fn words_in_file(project: &Project<'_>, file: &str) -> BTreeSet<String> {
+    let read = |text: &[u8]| singulars(words(&String::from_utf8_lossy(text)));
+    project.sources.peek(file, read).unwrap_or_default()
+}
+
+/// The words that each declaration spells out which an object reads, itself or through locals.
+fn words_read<'a>(project: &'a Project<'a>, object: &Object) -> BTreeMap<String, BTreeSet<String>> {
+    let mut found = BTreeMap::new();
+    for source in through_locals(project, &object.folder, object.symbol(), sources_of) {
+        let code = project
+            .module(&object.folder)
+            .and_then(|module| module.declaration(source));
+        let literals = code.into_iter().flat_map(Node::descendants).filter(|code| {
+            matches!(code.kind(), Kind::String | Kind::Text) && !is_label(code.top_item_name())
+        });
+        found.insert(
+            source.to_string(),
+            singulars(literals.flat_map(|literal| words(literal.text())).collect()),
+        );
+    }
+    found
+}
+
+/// The words that only the one address has, and those that only the other has.
+fn own_words(from: &Address, to: &Address) -> (BTreeSet<String>, BTreeSet<String>) {
+    let [before, after] = [from, to].map(|address| singulars(words(&address.to_string())));
+    (&before - &after, &after - &before)
+}
+
+/// As `db` does `database`.
+fn abbreviates(short: &str, long: &str) -> bool {
+    let mut letters = long.chars();
+    short.len() * 2 < long.len()
+        && short.chars().next() == long.chars().next()
+        && short
+            .chars()
+            .all(|own| own.is_alphabetic() && letters.any(|letter| letter == own))
 }
 
 fn singulars(words: BTreeSet<String>) -> BTreeSet<String> {
