@@ -59,7 +59,12 @@ impl DataPath {
             .flat_map(|pattern| pattern.captures_iter(bytes))
         {
             let [start, rest] = [1, 2].map(|group| String::from_utf8_lossy(&directory[group]));
-            found.extend(Self::of(&format!("\"${{path.{start}}}{rest}"), true));
+            let mut directory = Self::of(&format!("\"${{path.{start}}}{rest}"), true);
+            // `lambda.tf` does not lie in `lambda`.
+            if let Some(last) = directory.as_mut().and_then(|own| own.words.last_mut()) {
+                last.push('/');
+            }
+            found.extend(directory);
         }
         for ending in OWN_KIND.iter().flat_map(|pattern| pattern.find_iter(bytes)) {
             let is_of_path = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_./-".contains(byte);

@@ -159,8 +159,8 @@ fn has_renamed_inputs(old: &Side<'_>, new: &Side<'_>) -> bool {
         && iter::zip(olds, news).all(|(old, new)| affected::is_same_file(old, new))
 }
 
-/// Whether a deployment that only one revision has is a real one. A module that only gains or loses its
-/// callers is not, and neither is the plain plan of a root that has others.
+/// Whether a deployment that only one revision has is a real one. A module that gains or loses its
+/// callers is not, unless its files show that it is deployed. Neither is the plain plan of a root that has others.
 fn comes_or_goes<'a, 'b>(project: &'a Project<'a>, side: Side<'a>, other: &'b Project<'b>) -> bool {
     if let Some(unit) = side.unit() {
         return other.unit_in(unit.folder).is_none();
@@ -177,7 +177,10 @@ fn comes_or_goes<'a, 'b>(project: &'a Project<'a>, side: Side<'a>, other: &'b Pr
         .any(|variable| variable.get("default").is_none())
         && side.module.blocks("provider").next().is_none()
         && !project.is_deployed(side.module);
-    other.module(side.module.folder).is_none() && !needs_a_caller
+    match other.module(side.module.folder) {
+        Some(counterpart) => project.is_deployed(side.module) && other.root(counterpart).is_none(),
+        None => !needs_a_caller,
+    }
 }
 
 impl Revisions<'_, '_, '_> {

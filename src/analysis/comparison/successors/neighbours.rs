@@ -94,10 +94,13 @@ impl<'i> Neighbours<'i> {
         })
     }
 
-    /// Whether an object belongs to one that is no longer at its address.
-    pub fn has_displaced_parent(&self, old: &Object) -> bool {
-        let parents = self.old.get(&old.address.without_keys());
+    /// Whether an object belongs to one that is no longer at its address: its parent or, if it has no name, its reader.
+    pub fn has_displaced_owner(&self, old: &Object) -> bool {
+        let block = old.address.without_keys();
+        let parents = self.old.get(&block);
         parents.is_some_and(|parents| !parents.is_disjoint(&self.taken_over))
+            || signature::of_name(old).is_none()
+                && !readers(&self.old, &block).is_disjoint(&self.taken_over)
     }
 
     /// Whether an object that stays changes as a pair's address does, and is its parent or, if it has no name, its reader.

@@ -16,7 +16,7 @@ use crate::analysis::comparison::replay::{Moves, Replay};
 use crate::analysis::comparison::values::{Difference, How};
 use crate::analysis::comparison::{Revisions, arguments, changes};
 use crate::eval::{Digest, Digester, Marks, Nothing, PathStep, Value};
-use crate::model::{Address, InstanceKey, Project, Step, Symbol, attributes, builtin_uses};
+use crate::model::{Address, InstanceKey, Project, Step, Symbol, Usage, attributes, builtin_uses};
 
 /// Chains of blocks that only what they read tells apart are seldom longer.
 const MAX_ROUNDS: usize = 64;
@@ -529,7 +529,7 @@ fn switched<'g, 'i>(
     pairs
 }
 
-/// Whether a declaration that both revisions have reads an instance of a block other than the first.
+/// Whether a declaration that both revisions have may read an instance of a block other than the first.
 fn has_reader_of_later_index<'a>(
     project: &'a Project<'a>,
     object: &Object,
@@ -546,7 +546,9 @@ fn has_reader_of_later_index<'a>(
             .node
             .next_step()
             .and_then(|step| step.child(1)?.index_literal());
-        index.is_some_and(|index| index > 0)
+        object.address.last_key().is_some()
+            && read.usage == Usage::Value
+            && index != Some(0)
             && Symbol::user_of(read.node)
                 .is_some_and(|user| counterpart.declaration(user).is_some())
     })

@@ -122,7 +122,7 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
         let is_unchanged = arguments::differences(old, new).is_empty();
         has_other_parent(self.revisions, self.leftovers, old, new)
             || !is_unchanged && neighbours.has_other_parent(old, new)
-            || neighbours.has_displaced_parent(old)
+            || neighbours.has_displaced_owner(old)
             || neighbours.follows_a_neighbour(old, new, &self.leftovers.kept)
             || !has_name
                 && !self.keeps_key(old, new)

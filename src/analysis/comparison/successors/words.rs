@@ -69,7 +69,7 @@ pub(super) fn changes_like(old: &Object, new: &Object, (from, to): (&Address, &A
     }
     changes
         .values()
-        .any(|[lost, gained]| !lost.is_disjoint(&gone) && !gained.is_disjoint(&come))
+        .any(|[lost, gained]| spells_out(lost, &gone) && spells_out(gained, &come))
 }
 
 /// The same of the code that both revisions have and the object reads, such as a local, a data source or its parent.
@@ -137,6 +137,15 @@ fn words_read<'a>(project: &'a Project<'a>, object: &Object) -> BTreeMap<String,
 fn own_words(from: &Address, to: &Address) -> (BTreeSet<String>, BTreeSet<String>) {
     let [before, after] = [from, to].map(|address| singulars(words(&address.to_string())));
     (&before - &after, &after - &before)
+}
+
+/// Whether some words have one of a label's, or a longer form of it, such as `production` for `prod`.
+fn spells_out(found: &BTreeSet<String>, label: &BTreeSet<String>) -> bool {
+    label.iter().any(|short| {
+        found
+            .iter()
+            .any(|word| word == short || short.len() > 2 && word.starts_with(short))
+    })
 }
 
 /// As `db` does `database`.
