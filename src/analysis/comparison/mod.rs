@@ -117,11 +117,11 @@ impl<'o, 'n> Revisions<'_, 'o, 'n> {
             None if pair.depends_on_the_engine(self) => self.compare_for_both_engines(pair, reach),
             _ => self.compare_pair(pair, reach),
         };
+        let folders = pair.module_folders(self);
         compared
             .changes
-            .extend(computed_sources::doubts(self, &pair.module_folders(self)));
-        if pair
-            .module_folders(self)
+            .extend(computed_sources::doubts(self, &folders));
+        if folders
             .iter()
             .any(|folder| self.changes_what_is_secret(folder))
         {

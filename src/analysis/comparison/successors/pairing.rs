@@ -535,6 +535,9 @@ fn has_reader_of_later_index<'a>(
     object: &Object,
     other: &Project<'_>,
 ) -> bool {
+    if object.address.last_key().is_none() {
+        return false;
+    }
     let Some((module, counterpart)) = project
         .module(&object.folder)
         .zip(other.module(&object.folder))
@@ -546,8 +549,7 @@ fn has_reader_of_later_index<'a>(
             .node
             .next_step()
             .and_then(|step| step.child(1)?.index_literal());
-        object.address.last_key().is_some()
-            && read.usage == Usage::Value
+        read.usage == Usage::Value
             && index != Some(0)
             && Symbol::user_of(read.node)
                 .is_some_and(|user| counterpart.declaration(user).is_some())

@@ -1,6 +1,7 @@
 //! A pair holds only if it is the sole one possible. An object of the same class that is left without a partner
 //! may be the true successor after an edit, and the likeness of the pair mere chance.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::differences::{causes, certainly_differ, is_between_objects};
@@ -39,11 +40,11 @@ struct End<'p> {
 impl<'i> Rivals<'i> {
     pub fn of(revisions: Revisions<'_, '_, '_>, leftovers: &Leftovers<'i>) -> Self {
         // Pairing takes a file to be unchanged, though it may give keys.
-        let has_edited_data = !revisions.changed_data_files().is_empty();
+        let has_edited_data = LazyCell::new(|| !revisions.changed_data_files().is_empty());
         let may_take_keys_from_a_file = |object: &Object| {
-            has_edited_data
-                && object.address.last_key() == Some(&InstanceKey::AnyKey)
+            object.address.last_key() == Some(&InstanceKey::AnyKey)
                 && matches!(&object.existence.doubt, Some((Cause::Outside(source), _)) if source.contains("file"))
+                && *has_edited_data
         };
         let resized = leftovers.kept.iter().filter(|(old, new)| {
             !old.existence.is_same(&new.existence) || may_take_keys_from_a_file(new)
@@ -74,12 +75,13 @@ impl<'i> Rivals<'i> {
             return false;
         }
         let knows_instance = is_settled || old.address.last_key() == new.address.last_key();
+        let is_edited = certainly_differ(old, new);
         let [before, after] = [(old, new), (new, old)].map(|(own, partner)| End {
             own,
             partner,
             has_name,
             knows_instance,
-            is_edited: certainly_differ(old, new),
+            is_edited,
         });
         self.new
             .of_class(&before)

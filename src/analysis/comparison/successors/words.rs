@@ -102,12 +102,14 @@ pub(super) fn follows_what_it_reads(
             return true;
         }
     }
+    if old.folder != new.folder {
+        return false;
+    }
     let before = words_read(revisions.old, old);
     let after = words_read(revisions.new, new);
-    old.folder == new.folder
-        && before
-            .iter()
-            .any(|(source, was)| after.get(source).is_some_and(|is| follows(was, is)))
+    before
+        .iter()
+        .any(|(source, was)| after.get(source).is_some_and(|is| follows(was, is)))
 }
 
 fn words_in_file(project: &Project<'_>, file: &str) -> BTreeSet<String> {
