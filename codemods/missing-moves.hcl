@@ -26,6 +26,8 @@ doc = <<-MD
     a block whose instances may change. Among the instances of one block, only a key that says so settles it.
   - the new object reads something in the place of what the old one read, which stays or has another name. A name may hold only within a parent.
   - it has no name, and something reads only the old object and something else only the new one, or a reader turns to another.
+  - its new address keeps neither its key nor the words of its label, and what it is known by changes. That is a parent that keeps no
+    name or, if it has no name itself, any of its own arguments or of its readers', outputs included.
   - the move would turn an `import` off.
   - a whole block or call would take one of its objects to the place of another, or out of the reach of a `removed` block.
 

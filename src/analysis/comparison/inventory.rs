@@ -82,6 +82,8 @@ pub(super) struct Check {
 #[derive(Default)]
 pub(super) struct Inventory {
     pub objects: Vec<Object>,
+    /// A listing for pairing keeps the root's outputs apart from the objects.
+    pub outputs: Vec<Object>,
     /// The address, without keys, of each declaration that was looked at.
     pub declarations: BTreeSet<Address>,
     /// The module instances with data sources of their own, which the state lists too.

@@ -220,14 +220,19 @@ impl<'n> Order<'_, 'n> {
 
     /// A data source is read only after the changes to the resources that delay it.
     fn delay(&mut self, earlier: &Address, address: &Address) -> Option<Note> {
-        let (old, new) = (self.old.find(earlier)?, self.new.find(address)?);
+        let new = self.new.find(address)?;
+        let delaying = self.new.delaying(new);
+        if delaying.is_empty() {
+            return None;
+        }
+        let old = self.old.find(earlier)?;
         let known: BTreeMap<Address, Spread> = self
             .old
             .delaying(old)
             .into_iter()
             .map(|node| (self.old.address(node), self.old.spread(old, node)))
             .collect();
-        for node in self.new.delaying(new) {
+        for node in delaying {
             let awaited = self.new.address(node);
             let mut sources: Vec<&Address> = self
                 .successors

@@ -585,9 +585,10 @@ fn a_block_that_takes_over_all_the_readers_of_another_is_its_successor() {
             + &block(name, &format!("input = var.{input}; triggers_replace = 1"))
             + &block("reader", &format!("input = terraform_data.{name}.id"))
     };
-    assert_eq!(verdicts(&code("a", "v"), &code("b", "w")), ["a>b"]);
+    assert_eq!(verdicts(&code("a", "v"), &code("new_a", "w")), ["a>new_a"]);
+    assert_no_move(&code("a", "v"), &code("b", "w"));
     let (w, v) = ("variable \"w\" {}\n", "variable \"v\" {}\n");
-    assert_no_move(&(code("a", "v") + w), &(code("b", "w") + v));
+    assert_no_move(&(code("a", "v") + w), &(code("new_a", "w") + v));
 }
 
 #[test]

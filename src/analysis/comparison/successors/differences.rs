@@ -12,6 +12,12 @@ pub(super) fn certainly_differ(old: &Object, new: &Object) -> bool {
         .any(|(name, difference)| tells_apart(name, difference))
 }
 
+pub(super) fn may_differ(old: &Object, new: &Object) -> bool {
+    arguments::differences(old, new)
+        .iter()
+        .any(|(name, _)| !is_label(name))
+}
+
 /// Labels and descriptions change often, and tell no object from another.
 pub(super) fn tells_apart(name: &str, difference: &Difference) -> bool {
     difference.is_certain() && !is_label(name)

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::differences::{certainly_differ, must_be_replaced};
+use super::differences::{certainly_differ, is_label, must_be_replaced};
 use super::homes::identity;
 use super::pairing::{Leftovers, Placed};
 use super::signature;
 use super::words::{changes_like, follows_a_value};
-use crate::analysis::comparison::Revisions;
-use crate::analysis::comparison::inventory::Object;
+use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::replay::Replay;
+use crate::analysis::comparison::{Revisions, arguments};
 use crate::analysis::waits::Graph;
 use crate::eval::Digest;
 use crate::model::{Address, Project, Step, Symbol, SymbolKind};
@@ -27,6 +27,10 @@ pub(super) struct Neighbours<'i> {
     already_there: Blocks,
     /// The old blocks with an instance whose address another object takes over.
     taken_over: Blocks,
+    /// The old blocks with an object or an output that stays and may change.
+    changing: Blocks,
+    /// Those of them with an object that certainly changes, and has no name that stays.
+    edited: Blocks,
     /// The objects that go and those that come, by their blocks.
     leftovers: [BTreeMap<Address, Vec<&'i Object>>; 2],
 }
@@ -66,10 +70,24 @@ impl<'i> Neighbours<'i> {
             .map(|module| Graph::new(revisions.old, module));
         already_there.retain(|block| base.as_mut().is_some_and(|base| base.find(block).is_some()));
 
+        let (mut changing, mut edited) = (Blocks::new(), Blocks::new());
+        for (was, is) in leftovers.kept.iter().chain(&leftovers.outputs) {
+            for (name, difference) in arguments::differences(was, is) {
+                if was.kind != ObjectKind::LocalCall && !is_label(&name) {
+                    changing.insert(was.address.without_keys());
+                    if difference.is_certain() && !signature::share_name(was, is) {
+                        edited.insert(was.address.without_keys());
+                    }
+                }
+            }
+        }
+
         Self {
             old,
             new,
             successors,
+            changing,
+            edited,
             already_there,
             taken_over: taken_over(leftovers),
             leftovers: [&leftovers.lost, &leftovers.created].map(|objects| by_block(objects)),
@@ -101,6 +119,15 @@ impl<'i> Neighbours<'i> {
         parents.is_some_and(|parents| !parents.is_disjoint(&self.taken_over))
             || signature::of_name(old).is_none()
                 && !readers(&self.old, &block).is_disjoint(&self.taken_over)
+    }
+
+    pub fn has_edited_parent(&self, old: &Object) -> bool {
+        let parents = self.old.get(&old.address.without_keys());
+        parents.is_some_and(|parents| !parents.is_disjoint(&self.edited))
+    }
+
+    pub fn has_changing_reader(&self, old: &Object) -> bool {
+        !readers(&self.old, &old.address.without_keys()).is_disjoint(&self.changing)
     }
 
     /// Whether an object that stays changes as a pair's address does, and is its parent or, if it has no name, its reader.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::doubts::Judge;
 use super::review::Review;
+use super::switched::switched;
 use super::{Declaration, Inferred, View, declaration_of, placement, secrets, signature, warnings};
 use crate::analysis::comparison::affected::Affected;
 use crate::analysis::comparison::changes::Matching;
@@ -16,7 +17,7 @@ use crate::analysis::comparison::replay::{Moves, Replay};
 use crate::analysis::comparison::values::{Difference, How};
 use crate::analysis::comparison::{Revisions, arguments, changes};
 use crate::eval::{Digest, Digester, Marks, Nothing, PathStep, Value};
-use crate::model::{Address, InstanceKey, Project, Step, Symbol, Usage, attributes, builtin_uses};
+use crate::model::{Address, InstanceKey, Project, Step, attributes, builtin_uses};
 
 /// Chains of blocks that only what they read tells apart are seldom longer.
 const MAX_ROUNDS: usize = 64;
@@ -67,7 +68,7 @@ fn pair_up(
         if old.cut_off.is_some() || new.cut_off.is_some() {
             break;
         }
-        let leftovers = Leftovers::of(Matching::of(&old, &new, &replay), &replay, &new, handled);
+        let leftovers = Leftovers::of(&old, &new, &replay, handled);
         let found = if round < MAX_ROUNDS {
             leftovers.next_moves(revisions, &replay, barred)
         } else {
@@ -135,23 +136,26 @@ pub(super) struct Leftovers<'i> {
     pub lost: Vec<Placed<'i>>,
     pub created: Vec<Placed<'i>>,
     pub kept: Vec<(&'i Object, &'i Object)>,
+    /// The root's outputs that both revisions have.
+    pub outputs: Vec<(&'i Object, &'i Object)>,
     /// The addresses that a `removed` block names.
     pub removed: Vec<Address>,
 }
 
 /// The instances of one block in one instance of its module.
-type Group<'g, 'i> = &'g [Placed<'i>];
+pub(super) type Group<'g, 'i> = &'g [Placed<'i>];
 
 /// Old objects, each with the address that it is to have.
 pub(super) type Pairs<'g, 'i> = Vec<(&'g Placed<'i>, Address, Marks)>;
 
 impl<'i> Leftovers<'i> {
     pub fn of(
-        matching: Matching<'i>,
+        old: &'i Inventory,
+        new: &'i Inventory,
         replay: &Replay,
-        new: &Inventory,
         handled: &BTreeSet<Declaration>,
     ) -> Self {
+        let matching = Matching::of(old, new, replay);
         let unlisted: Vec<&Object> = new
             .objects
             .iter()
@@ -207,10 +211,17 @@ impl<'i> Leftovers<'i> {
         created.retain(|new| !overlapped.contains(&new.address));
         lost.sort_by(|a, b| a.address.cmp(&b.address));
         created.sort_by(|a, b| a.address.cmp(&b.address));
+        let outputs = old.outputs.iter().filter_map(|was| {
+            Some((
+                was,
+                new.outputs.iter().find(|is| is.address == was.address)?,
+            ))
+        });
         Self {
             lost,
             created,
             kept: matching.kept,
+            outputs: outputs.collect(),
             removed,
         }
     }
@@ -450,110 +461,6 @@ fn is_region(argument: &str, difference: &Difference) -> bool {
         _ => argument,
     };
     matches!(name, "region" | "location") && is_given(&difference.old) && is_given(&difference.new)
-}
-
-/// A block with one instance before and after, which adds, drops or swaps `count` and `for_each`.
-fn switched<'g, 'i>(
-    revisions: Revisions<'_, '_, '_>,
-    olds: &[Group<'g, 'i>],
-    news: &[Group<'g, 'i>],
-) -> Pairs<'g, 'i> {
-    let mut pairs = Vec::new();
-    for &group in olds {
-        let old = &group[0];
-        let Some(instances) = news
-            .iter()
-            .find(|new| new[0].address.without_last_key() == old.address.without_last_key())
-        else {
-            continue;
-        };
-        let new = &instances[0];
-        // A call that gains or loses `count` keeps its first instance, as a resource does unasked.
-        let ends = [old, new].map(|end| end.address.last_key());
-        let is_call = old.object.kind == ObjectKind::LocalCall;
-        let is_first_of_call = is_call
-            && ends.contains(&None)
-            && ends.contains(&Some(&InstanceKey::Index(0)))
-            && !has_reader_of_later_index(revisions.old, old.object, revisions.new)
-            && !has_reader_of_later_index(revisions.new, new.object, revisions.old);
-        let distance = |one: &Placed<'_>, other: &Placed<'_>| {
-            arguments::differences(one.object, other.object).len()
-        };
-        let is_closest = || {
-            let own = distance(old, new);
-            !is_another_object(old.object, new.object)
-                && instances[1..]
-                    .iter()
-                    .all(|other| own == 0 || distance(old, other) > own)
-                && group[1..]
-                    .iter()
-                    .all(|other| own == 0 || distance(other, new) > own)
-        };
-        if (group.len(), instances.len()) != (1, 1) && !(is_first_of_call && is_closest()) {
-            continue;
-        }
-        let has_closer_twin = || {
-            let mut others = news.iter().flat_map(|group| group.iter());
-            others.any(|other| {
-                signature::class(other.object) == signature::class(old.object)
-                    && distance(old, other) < distance(old, new)
-            })
-        };
-        if has_closer_twin() {
-            continue;
-        }
-        let is_unchanged = || {
-            arguments::differences(old.object, new.object)
-                .iter()
-                .all(|(_, difference)| !difference.is_certain() && difference.how != How::Unknown)
-        };
-        let first = Some(InstanceKey::Index(0));
-        let to = match (old.address.last_key(), new.address.last_key()) {
-            (None, Some(InstanceKey::Index(0))) | (Some(InstanceKey::Index(0)), None) => {
-                new.address.clone()
-            }
-            (None, Some(InstanceKey::AnyIndex)) if !reads(revisions.new, new.object, "count") => {
-                new.address.with_last_key(first)
-            }
-            (Some(InstanceKey::AnyIndex), None) if !reads(revisions.old, old.object, "count") => {
-                new.address.clone()
-            }
-            (Some(InstanceKey::Key(_)), Some(InstanceKey::Key(_))) => continue,
-            _ if is_unchanged() => new.address.clone(),
-            _ => continue,
-        };
-        if signature::class(old.object) == signature::class(new.object) {
-            pairs.push((old, to, old.object.existence.marks.clone()));
-        }
-    }
-    pairs
-}
-
-/// Whether a declaration that both revisions have may read an instance of a block other than the first.
-fn has_reader_of_later_index<'a>(
-    project: &'a Project<'a>,
-    object: &Object,
-    other: &Project<'_>,
-) -> bool {
-    if object.address.last_key().is_none() {
-        return false;
-    }
-    let Some((module, counterpart)) = project
-        .module(&object.folder)
-        .zip(other.module(&object.folder))
-    else {
-        return false;
-    };
-    module.own_references(object.symbol()).iter().any(|read| {
-        let index = read
-            .node
-            .next_step()
-            .and_then(|step| step.child(1)?.index_literal());
-        read.usage == Usage::Value
-            && index != Some(0)
-            && Symbol::user_of(read.node)
-                .is_some_and(|user| counterpart.declaration(user).is_some())
-    })
 }
 
 /// Whether an object's block reads `count` or `each`, other than in a condition.

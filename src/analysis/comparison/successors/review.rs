@@ -6,10 +6,12 @@ use std::iter;
 use std::ops::Bound;
 
 use super::counted_lists::CountedLists;
+use super::differences::may_differ;
 use super::doubts::only_switches_count;
 use super::neighbours::Neighbours;
 use super::pairing::Leftovers;
 use super::parents::has_other_parent;
+use super::placement::shared_calls;
 use super::readers::Readership;
 use super::rivals::Rivals;
 use super::{Declaration, Inferred, declaration_of, moved_as, signature, words};
@@ -28,6 +30,8 @@ pub(super) struct Review<'r, 'o, 'n, 'i> {
     leftovers: &'r Leftovers<'i>,
     readers: Readership<'r, 'o, 'n, 'i>,
     lists: CountedLists,
+    /// The blocks of both revisions that may have a second instance by `count`.
+    numbered: BTreeSet<Address>,
     root: &'r str,
     replay: &'r Replay,
     neighbours: OnceCell<Neighbours<'i>>,
@@ -47,8 +51,21 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
         let imported = moved.clone().filter(|(old, new)| {
             replay.imports(&new.address) && replay.written_address(&old.address) != new.address
         });
+        let kept = leftovers.kept.iter().flat_map(|&(old, new)| [old, new]);
+        let unpaired = leftovers.lost.iter().chain(&leftovers.created);
+        let numbered = kept
+            .chain(unpaired.map(|placed| placed.object))
+            .filter(|object| {
+                matches!(
+                    object.address.last_key(),
+                    Some(InstanceKey::Index(1..) | InstanceKey::AnyIndex)
+                )
+            });
         Self {
             revisions,
+            numbered: numbered
+                .map(|object| object.address.without_keys())
+                .collect(),
             moved: moved
                 .map(|&(old, new)| (&old.address, (old, new)))
                 .collect(),
@@ -107,6 +124,61 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
         self.rivals
             .contest(self.revisions, old, new, has_telling_address)
             || self.has_other_owner(old, new)
+            || self.rests_on_what_changes(old, new)
+    }
+
+    /// Where the address says nothing, an object is known by its name and its parents. If it has no name, it is known
+    /// by its values and its readers too. Any change to those may make it another object.
+    fn rests_on_what_changes(&self, old: &Object, new: &Object) -> bool {
+        let (outer_old, outer_new) = self.renamed_around(old, new);
+        if self.has_own_address(outer_old, outer_new) {
+            return false;
+        }
+        let has_name = self.with_contents(outer_old, outer_new).any(|(old, new)| {
+            signature::share_name(old, new)
+                && (old.folder != new.folder
+                    || old.address == outer_old.address
+                    || !signature::has_fixed_name(self.revisions.old, old))
+        });
+        self.neighbours().has_edited_parent(old)
+            || !has_name
+                && (may_differ(old, new) || self.neighbours().has_changing_reader(outer_old))
+    }
+
+    /// The innermost pair, of a pair and the calls around it, whose last step differs.
+    fn renamed_around<'s>(&'s self, old: &'s Object, new: &'s Object) -> (&'s Object, &'s Object) {
+        let calls = (1..=old.address.0.len())
+            .rev()
+            .map(|depth| Address(old.address.0[..depth].to_vec()));
+        let mut pairs = calls.filter_map(|call| self.moved.get(&call).copied());
+        pairs
+            .find(|(old, new)| old.address.0.last() != new.address.0.last())
+            .unwrap_or((old, new))
+    }
+
+    /// Whether the new address has the key, the element or the words of the old one. A position among several tells nothing.
+    fn has_own_address(&self, old: &Object, new: &Object) -> bool {
+        let ends = [&old.address, &new.address];
+        let shared = shared_calls(ends[0], ends[1]);
+        let is_numbered = ends.iter().any(|end| {
+            let mut around = (shared..end.0.len()).map(|depth| Address(end.0[..=depth].to_vec()));
+            around.any(|block| self.numbered.contains(&block.without_keys()))
+        });
+        let [from, to] = ends.map(|end| match end.last_key() {
+            Some(InstanceKey::Index(_)) => end.without_last_key(),
+            _ => end.clone(),
+        });
+        match ends.map(Address::last_key) {
+            // Only the instances whose keys agree are kept.
+            [Some(InstanceKey::AnyKey), Some(InstanceKey::AnyKey)] => true,
+            [_, Some(InstanceKey::Key(_))] if self.keeps_key(old, new) => true,
+            _ => !is_numbered && (from.without_last_key() == to || words::share_word(&from, &to)),
+        }
+    }
+
+    fn neighbours(&self) -> &Neighbours<'i> {
+        self.neighbours
+            .get_or_init(|| Neighbours::of(self.revisions, self.root, self.leftovers, self.replay))
     }
 
     /// Even a name may hold only within a parent. What has no name is known by its readers too.
@@ -115,9 +187,7 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
         if only_switches_count(&old.address, &new.address) {
             return false;
         }
-        let neighbours = self
-            .neighbours
-            .get_or_init(|| Neighbours::of(self.revisions, self.root, self.leftovers, self.replay));
+        let neighbours = self.neighbours();
         let has_name = signature::share_name(old, new);
         let is_unchanged = arguments::differences(old, new).is_empty();
         has_other_parent(self.revisions, self.leftovers, old, new)

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::differences::{causes, certainly_differ, is_between_objects};
 use super::pairing::{Leftovers, Placed, is_another_object};
-use super::{Declaration, View, declaration_of, signature};
+use super::{Declaration, View, declaration_of, signature, words};
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::values::Difference;
 use crate::analysis::comparison::{Revisions, arguments};
@@ -43,7 +43,7 @@ impl<'i> Rivals<'i> {
         let has_edited_data = LazyCell::new(|| !revisions.changed_data_files().is_empty());
         let may_take_keys_from_a_file = |object: &Object| {
             object.address.last_key() == Some(&InstanceKey::AnyKey)
-                && matches!(&object.existence.doubt, Some((Cause::Outside(source), _)) if source.contains("file"))
+                && matches!(&object.existence.doubt, Some((Cause::Outside(_), _)))
                 && *has_edited_data
         };
         let resized = leftovers.kept.iter().filter(|(old, new)| {
@@ -76,6 +76,15 @@ impl<'i> Rivals<'i> {
         }
         let knows_instance = is_settled || old.address.last_key() == new.address.last_key();
         let is_edited = certainly_differ(old, new);
+        // An object that keeps its label and its values yields only to another whose label has the same words.
+        let is_carried_over = has_telling_address
+            && old.address.0.last() == new.address.0.last()
+            && arguments::differences(old, new).is_empty();
+        let may_contest = |own: &Object, other: &Object| {
+            !is_carried_over
+                || !other.address.has_known_keys() && other.symbol().name == own.symbol().name
+                || words::share_word(&own.address, &other.address)
+        };
         let [before, after] = [(old, new), (new, old)].map(|(own, partner)| End {
             own,
             partner,
@@ -83,14 +92,11 @@ impl<'i> Rivals<'i> {
             knows_instance,
             is_edited,
         });
-        self.new
-            .of_class(&before)
-            .any(|other| is_rival((revisions.old, revisions.new), old, new, other))
-            || self
-                .old
-                .of_class(&after)
-                .any(|other| is_rival((revisions.new, revisions.old), new, old, other))
-            || self.new.has_other_form(&before, &self.old)
+        self.new.of_class(&before).any(|other| {
+            may_contest(old, other) && is_rival((revisions.old, revisions.new), old, new, other)
+        }) || self.old.of_class(&after).any(|other| {
+            may_contest(new, other) && is_rival((revisions.new, revisions.old), new, old, other)
+        }) || self.new.has_other_form(&before, &self.old)
             || self.old.has_other_form(&after, &self.new)
     }
 }

@@ -48,9 +48,9 @@ impl Inferred {
 
 impl View {
     pub fn leftovers(&self) -> Leftovers<'_> {
-        let matching = Matching::of(&self.old, &self.new, &self.replay);
-        Leftovers::of(matching, &self.replay, &self.new, &BTreeSet::new())
+        Leftovers::of(&self.old, &self.new, &self.replay, &BTreeSet::new())
     }
+
     /// The blocks of which a move takes an object to the place of another.
     pub fn misplaced_blocks(&self, revisions: Revisions<'_, '_, '_>) -> BTreeSet<Declaration> {
         let homes = Homes::of(revisions, &self.leftovers());

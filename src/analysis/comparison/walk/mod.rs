@@ -59,7 +59,13 @@ pub(super) fn list(
         existence: Existence::default(),
     };
     walk.module(&place, affected);
-    if !is_for_pairing {
+    if is_for_pairing {
+        let outputs = walk
+            .found
+            .objects
+            .extract_if(.., |object| object.kind == ObjectKind::Output);
+        walk.found.outputs = outputs.collect();
+    } else {
         walk.imports(&place);
     }
     walk.found
@@ -75,6 +81,7 @@ impl<'a> Walk<'_, 'a> {
             let is_affected = affected.includes(symbol)
                 || affected.inside(symbol).is_some() && symbol.kind == SymbolKind::Module;
             let is_needed = symbol.kind.has_state()
+                || symbol.kind == SymbolKind::Output && place.address.0.is_empty()
                 || !self.is_for_pairing && symbol.kind != SymbolKind::Provider;
             if is_affected && is_needed && self.found.cut_off.is_none() {
                 self.declaration(place, symbol, affected);
