@@ -28,6 +28,9 @@ doc = <<-MD
   - it has no name, and something reads only the old object and something else only the new one, or a reader turns to another.
   - its new address keeps neither its key nor the words of its label, and what it is known by changes. That is a parent that keeps no
     name or, if it has no name itself, any of its own arguments or of its readers', outputs included.
+  - it has no name, and a word of its address, or its code, turns up on an object with other values or on a block that is switched off.
+  - its old block stays, or its new block was there before, as in a blue-green release. Then it needs a name or a key that stays.
+    If both blocks are in both revisions, it needs a name, and one of them must use `for_each`.
   - the move would turn an `import` off.
   - a whole block or call would take one of its objects to the place of another, or out of the reach of a `removed` block.
 

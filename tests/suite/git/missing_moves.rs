@@ -963,9 +963,10 @@ fn a_call_is_not_moved_if_that_puts_one_object_in_the_place_of_another() {
 
 #[test]
 fn a_move_from_a_switched_off_block_spells_out_the_implied_one() {
+    let input = r#"input = { name = "n" }"#;
     let verdicts = verdicts(
-        &block("a", "input = 1"),
-        &(block("a", "count = 0; input = 1") + &block("b", "input = 1")),
+        &block("a", input),
+        &(block("a", &format!("count = 0; {input}")) + &block("b", input)),
     );
     assert_eq!(verdicts, ["a>a[0] a[0]>b"]);
 }
@@ -1685,13 +1686,16 @@ fn calls_that_only_a_description_tells_apart_are_not_paired() {
 fn an_implied_move_is_one_finding_with_the_move_that_turns_it_off() {
     let root = call("m", "./m", "");
     let base = [
-        ("m/main.tf", &*block("db", "input = 1")),
-        ("main.tf", &(root.clone() + &block("standby", "input = 2"))),
+        ("m/main.tf", &*block("db", "input = { name = 1 }")),
+        (
+            "main.tf",
+            &(root.clone() + &block("standby", "input = { name = 2 }")),
+        ),
     ];
     let change = [
         (
             "m/main.tf",
-            &*block("db", "count = 2; input = count.index + 1"),
+            &*block("db", "count = 2; input = { name = count.index + 1 }"),
         ),
         ("main.tf", &root),
     ];

@@ -9,6 +9,7 @@ use super::homes::has_other_provider;
 use super::namesakes::Namesakes;
 use super::pairing::{Leftovers, Likeness, Placed, is_another_object, reads};
 use super::secrets::is_generated;
+use super::stray_marks::StrayMarks;
 use super::{elements, parents, placement, signature, words};
 use crate::analysis::comparison::inventory::{Object, ObjectKind};
 use crate::analysis::comparison::replay::{self, Replay};
@@ -23,6 +24,7 @@ pub(super) struct Judge<'j, 'o, 'n, 'i> {
     old_lists: CountedLists,
     new_lists: CountedLists,
     namesakes: Namesakes,
+    marks: StrayMarks,
 }
 
 impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
@@ -38,6 +40,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             old_lists: CountedLists::default(),
             new_lists: CountedLists::default(),
             namesakes: Namesakes::of(revisions, leftovers),
+            marks: StrayMarks::of(revisions, leftovers),
         }
     }
     pub fn believes(&self, likeness: Likeness, old: &Placed<'_>, to: &Address) -> bool {
@@ -75,7 +78,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             Likeness::Code => {
                 !self.repeats_over_something_else(old.object, new)
                     && !self.call_goes_elsewhere(old, to)
-                    && !self.namesakes.outweigh(&old.address, to)
+                    && !self.has_likelier_partner(old, to)
                     && !self.is_in_other_call(old, to)
                     && !self.differs_only_by_key(old, new)
                     && !certainly_differ(old.object, new)
@@ -86,6 +89,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                     && !self.differs_only_by_key(old, new)
                     && !certainly_differ(old.object, new)
                     && !differs_in_all_it_says(old.object, new)
+                    && !self.marks.lead_elsewhere(&old.address, to)
                     && !may_be_replaced(old.object, new)
             }
             Likeness::AllInstances | Likeness::Values
@@ -97,7 +101,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                 !self.repeats_over_something_else(old.object, new)
                     && !self.differs_only_by_key(old, new)
                     && !self.call_goes_elsewhere(old, to)
-                    && !self.namesakes.outweigh(&old.address, to)
+                    && !self.has_likelier_partner(old, to)
                     && (!self.is_in_other_call(old, to) || self.is_call_alike(&old.address, to))
                     && !(is_between_calls(&old.address, to)
                         && old.object.folder == new.folder
@@ -112,6 +116,10 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         self.leftovers
             .created_at(to)
             .is_some_and(|new| self.differs_only_by_key(old, new))
+    }
+
+    fn has_likelier_partner(&self, old: &Placed<'_>, to: &Address) -> bool {
+        self.namesakes.outweigh(&old.address, to) || self.marks.lead_elsewhere(&old.address, to)
     }
 
     /// With one password for each user, nothing but the key tells whose it is.

@@ -19,6 +19,7 @@ mod review;
 mod rivals;
 mod secrets;
 mod signature;
+mod stray_marks;
 mod switched;
 mod view;
 mod warnings;

@@ -23,7 +23,7 @@ pub(super) struct Neighbours<'i> {
     new: BTreeMap<Address, Blocks>,
     /// Where each old block ends up. One that goes has no entry.
     successors: BTreeMap<Address, Blocks>,
-    /// What the new blocks read that the base has too.
+    /// The new blocks, and what they read, that the base has too.
     already_there: Blocks,
     /// The old blocks with an instance whose address another object takes over.
     taken_over: Blocks,
@@ -63,7 +63,7 @@ impl<'i> Neighbours<'i> {
                 }
             }
         }
-        let mut already_there: Blocks = new.values().flatten().cloned().collect();
+        let mut already_there: Blocks = new.keys().chain(new.values().flatten()).cloned().collect();
         let mut base = revisions
             .old
             .module(revisions.old_folder(root))
@@ -119,6 +119,10 @@ impl<'i> Neighbours<'i> {
         parents.is_some_and(|parents| !parents.is_disjoint(&self.taken_over))
             || signature::of_name(old).is_none()
                 && !readers(&self.old, &block).is_disjoint(&self.taken_over)
+    }
+
+    pub fn is_in_base(&self, new: &Object) -> bool {
+        self.already_there.contains(&new.address.without_keys())
     }
 
     pub fn has_edited_parent(&self, old: &Object) -> bool {

@@ -136,6 +136,8 @@ pub(super) struct Leftovers<'i> {
     pub lost: Vec<Placed<'i>>,
     pub created: Vec<Placed<'i>>,
     pub kept: Vec<(&'i Object, &'i Object)>,
+    /// For each revision, the blocks that only it declares, and that have no instance.
+    pub switched_off: [Vec<&'i Address>; 2],
     /// The root's outputs that both revisions have.
     pub outputs: Vec<(&'i Object, &'i Object)>,
     /// The addresses that a `removed` block names.
@@ -222,6 +224,7 @@ impl<'i> Leftovers<'i> {
             created,
             kept: matching.kept,
             outputs: outputs.collect(),
+            switched_off: [switched_off(old, new), switched_off(new, old)],
             removed,
         }
     }
@@ -366,6 +369,25 @@ fn with_sole_key(group: Group<'_, '_>, code: Digest) -> Option<Digest> {
             .finish(),
         _ => Some(code),
     }
+}
+
+fn switched_off<'i>(own: &'i Inventory, other: &'i Inventory) -> Vec<&'i Address> {
+    let filled = BTreeSet::from_iter(
+        own.objects
+            .iter()
+            .map(|object| object.address.without_keys()),
+    );
+    let has_state = |block: &Address| {
+        block
+            .0
+            .last()
+            .and_then(Step::symbol)
+            .is_some_and(|symbol| symbol.kind.has_state())
+    };
+    own.declarations
+        .difference(&other.declarations)
+        .filter(|block| has_state(block) && !filled.contains(block))
+        .collect()
 }
 
 /// Pairs the groups whose signature no other group has: in the same instance of a module, or else anywhere.

@@ -125,6 +125,7 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
             .contest(self.revisions, old, new, has_telling_address)
             || self.has_other_owner(old, new)
             || self.rests_on_what_changes(old, new)
+            || self.is_handover(old, new)
     }
 
     /// Where the address says nothing, an object is known by its name and its parents. If it has no name, it is known
@@ -134,15 +135,38 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
         if self.has_own_address(outer_old, outer_new) {
             return false;
         }
-        let has_name = self.with_contents(outer_old, outer_new).any(|(old, new)| {
-            signature::share_name(old, new)
-                && (old.folder != new.folder
-                    || old.address == outer_old.address
-                    || !signature::has_fixed_name(self.revisions.old, old))
-        });
         self.neighbours().has_edited_parent(old)
-            || !has_name
+            || !self.has_name(outer_old, outer_new)
                 && (may_differ(old, new) || self.neighbours().has_changing_reader(outer_old))
+    }
+
+    /// Whether one object is switched off and another on, as in a blue-green release, in blocks of which one or both stay.
+    fn is_handover(&self, old: &Object, new: &Object) -> bool {
+        let (old, new) = self.renamed_around(old, new);
+        if old.address.without_keys() == new.address.without_keys() {
+            return false;
+        }
+        let has_key = [old, new]
+            .iter()
+            .any(|end| matches!(end.address.last_key(), Some(InstanceKey::Key(_))));
+        match (
+            self.replay.declares(&old.address),
+            self.neighbours().is_in_base(new),
+        ) {
+            (false, false) => false,
+            (true, true) => !(has_key && self.has_name(old, new)),
+            _ => !(self.has_name(old, new) || has_key && self.has_own_address(old, new)),
+        }
+    }
+
+    /// Whether a pair shares a name or, for calls, holds one that does. A name that the module gives every caller's object does not count.
+    fn has_name(&self, old: &Object, new: &Object) -> bool {
+        self.with_contents(old, new).any(|(inner, successor)| {
+            signature::share_name(inner, successor)
+                && (inner.address == old.address
+                    || inner.folder != successor.folder
+                    || !signature::has_fixed_name(self.revisions.old, inner))
+        })
     }
 
     /// The innermost pair, of a pair and the calls around it, whose last step differs.

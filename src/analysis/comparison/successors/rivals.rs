@@ -43,7 +43,7 @@ impl<'i> Rivals<'i> {
         let has_edited_data = LazyCell::new(|| !revisions.changed_data_files().is_empty());
         let may_take_keys_from_a_file = |object: &Object| {
             object.address.last_key() == Some(&InstanceKey::AnyKey)
-                && matches!(&object.existence.doubt, Some((Cause::Outside(_), _)))
+                && matches!(&object.existence.doubt, Some((Cause::Outside(source), _)) if source.contains("file"))
                 && *has_edited_data
         };
         let resized = leftovers.kept.iter().filter(|(old, new)| {

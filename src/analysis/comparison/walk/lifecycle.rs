@@ -51,8 +51,9 @@ impl<'a> Walk<'_, 'a> {
                 );
             }
             body.remove(&name);
+            let default = item.name() == "destroy";
             if !value.as_ref().is_ok_and(|value| {
-                value.as_bool() == Some(false) || value.items().is_some_and(<[Value]>::is_empty)
+                value.as_bool() == Some(default) || value.items().is_some_and(<[Value]>::is_empty)
             }) {
                 body.insert(name, instance::Setting { code: item, value });
             }
