@@ -31,7 +31,7 @@ doc = <<-MD
   - it has no name, and a word of its address, or its code, turns up on an object with other values or on a block that is switched off.
   - its old block stays, or its new block was there before, as in a blue-green release. Then it needs a name or a key that stays.
     If both blocks are in both revisions, it needs a name, and one of them must use `for_each`.
-  - the move would turn an `import` off.
+  - the move would turn an `import` off, unless the base imported the same id to the old address.
   - a whole block or call would take one of its objects to the place of another, or out of the reach of a `removed` block.
 
   These are signs, and no proof. If a change deletes one object and adds an unrelated one that looks the same, the move may be

@@ -8,6 +8,7 @@ mod arguments;
 mod blocked;
 mod changes;
 mod computed_sources;
+mod data_readers;
 mod deployments;
 mod failures;
 mod inventory;

@@ -29,6 +29,8 @@ pub(super) struct Replay {
     inferred: Statements,
     is_opentofu: bool,
     removed_by_modules: Arc<BTreeSet<(String, Address)>>,
+    /// The old and the new target of each import that keeps its id.
+    retargeted: Arc<Moves>,
 }
 
 /// What one move does to one object.
@@ -181,6 +183,27 @@ fn import_target(written: Node<'_>) -> Option<Address> {
     ))
 }
 
+fn retargeted_imports(pair: &Pair<'_, '_>) -> Moves {
+    let Some((old, new)) = pair.old.zip(pair.new) else {
+        return Moves::new();
+    };
+    let (before, after) = (targets_by_id(old.module), targets_by_id(new.module));
+    let same_ids = before
+        .into_iter()
+        .filter_map(|(id, from)| Some((from, after.get(&id)?.clone())));
+    same_ids.collect()
+}
+
+fn targets_by_id(root: &Module<'_>) -> BTreeMap<String, Address> {
+    let target = |block: Node<'_>| {
+        Some((
+            block.get("id")?.string()?.into(),
+            Address::from_node(block.get("to")?)?,
+        ))
+    };
+    root.blocks_in_force("import").filter_map(target).collect()
+}
+
 impl Statements {
     fn of_moves(moves: impl IntoIterator<Item = (Address, Address)>) -> Self {
         let mut statements = Self::default();
@@ -277,6 +300,7 @@ impl Replay {
                     .unwrap_or_default(),
             ),
             is_opentofu: revisions.new.settings.engine == Some(Engine::OpenTofu),
+            retargeted: Arc::new(retargeted_imports(pair)),
         }
     }
 
@@ -462,6 +486,11 @@ impl Replay {
                     || self.folders_along(target).len() == address.0.len())
         };
         self.root.imports.iter().any(is_target)
+    }
+
+    /// The same, unless the base imported that very object to its old address.
+    pub fn imports_another(&self, old: &Address, new: &Address) -> bool {
+        self.imports(new) && !self.retargeted.contains(&(old.clone(), new.clone()))
     }
 
     /// Whether the new revision has the block at an address, whatever its keys.

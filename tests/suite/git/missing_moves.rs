@@ -1928,3 +1928,13 @@ fn a_move_that_is_written_is_not_written_again() {
     let change = block("a", "input = 1") + &moved("a", "a[0]") + &moved("a[0]", "a");
     assert_no_move(&block("a", "count = 1; input = 1"), &change);
 }
+
+#[test]
+fn an_import_that_follows_a_rename_is_no_obstacle() {
+    let code = |name: &str, id: &str| {
+        format!("import {{\nto = terraform_data.{name}\nid = \"{id}\"\n}}\n")
+            + &block(name, "input = 1")
+    };
+    assert_eq!(verdicts(&code("a", "one"), &code("b", "one")), ["a>b"]);
+    assert_no_move(&code("a", "one"), &code("b", "two"));
+}

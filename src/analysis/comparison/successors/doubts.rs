@@ -49,7 +49,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
         };
         match likeness {
             // The import may be of another object, so this is left to a warning.
-            _ if self.replay.imports(to) => false,
+            _ if self.replay.imports_another(&old.object.address, to) => false,
             _ if self.may_be_other_variant(old.object, new) => false,
 
             Likeness::OnlyInstance => !self.differs_only_by_key(old, new),

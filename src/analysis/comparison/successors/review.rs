@@ -49,7 +49,8 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
             .iter()
             .filter(|(old, new)| old.address != new.address);
         let imported = moved.clone().filter(|(old, new)| {
-            replay.imports(&new.address) && replay.written_address(&old.address) != new.address
+            replay.imports_another(&old.address, &new.address)
+                && replay.written_address(&old.address) != new.address
         });
         let kept = leftovers.kept.iter().flat_map(|&(old, new)| [old, new]);
         let unpaired = leftovers.lost.iter().chain(&leftovers.created);
@@ -132,12 +133,12 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
     /// by its values and its readers too. Any change to those may make it another object.
     fn rests_on_what_changes(&self, old: &Object, new: &Object) -> bool {
         let (outer_old, outer_new) = self.renamed_around(old, new);
-        if self.has_own_address(outer_old, outer_new) {
-            return false;
-        }
-        self.neighbours().has_edited_parent(old)
+        let is_like_before = self.has_own_address(outer_old, outer_new, words::share_word);
+        let is_as_before = self.has_own_address(outer_old, outer_new, words::have_same_words);
+        !is_like_before && self.neighbours().has_edited_parent(old)
             || !self.has_name(outer_old, outer_new)
-                && (may_differ(old, new) || self.neighbours().has_changing_reader(outer_old))
+                && (!is_like_before && may_differ(old, new)
+                    || !is_as_before && self.neighbours().has_changing_reader(outer_old))
     }
 
     /// Whether one object is switched off and another on, as in a blue-green release, in blocks of which one or both stay.
@@ -155,7 +156,10 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
         ) {
             (false, false) => false,
             (true, true) => !(has_key && self.has_name(old, new)),
-            _ => !(self.has_name(old, new) || has_key && self.has_own_address(old, new)),
+            _ => {
+                !(self.has_name(old, new)
+                    || has_key && self.has_own_address(old, new, words::share_word))
+            }
         }
     }
 
@@ -181,7 +185,12 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
     }
 
     /// Whether the new address has the key, the element or the words of the old one. A position among several tells nothing.
-    fn has_own_address(&self, old: &Object, new: &Object) -> bool {
+    fn has_own_address(
+        &self,
+        old: &Object,
+        new: &Object,
+        words_agree: fn(&Address, &Address) -> bool,
+    ) -> bool {
         let ends = [&old.address, &new.address];
         let shared = shared_calls(ends[0], ends[1]);
         let is_numbered = ends.iter().any(|end| {
@@ -196,7 +205,7 @@ impl<'r, 'o, 'n, 'i> Review<'r, 'o, 'n, 'i> {
             // Only the instances whose keys agree are kept.
             [Some(InstanceKey::AnyKey), Some(InstanceKey::AnyKey)] => true,
             [_, Some(InstanceKey::Key(_))] if self.keeps_key(old, new) => true,
-            _ => !is_numbered && (from.without_last_key() == to || words::share_word(&from, &to)),
+            _ => !is_numbered && (from.without_last_key() == to || words_agree(&from, &to)),
         }
     }
 

@@ -24,6 +24,14 @@ pub(super) fn last_word(address: &Address) -> Option<&str> {
 
 /// Whether the last key or label in which two addresses differ has, in one of them, all the words of the other's.
 pub(super) fn share_word(old: &Address, new: &Address) -> bool {
+    differing_words(old, new).is_some_and(|(old, new)| old.is_subset(&new) || new.is_subset(&old))
+}
+
+pub(super) fn have_same_words(old: &Address, new: &Address) -> bool {
+    differing_words(old, new).is_some_and(|(old, new)| old == new)
+}
+
+fn differing_words(old: &Address, new: &Address) -> Option<(BTreeSet<String>, BTreeSet<String>)> {
     let shortest = old.0.len().min(new.0.len());
     let shared = iter::zip(old.0.iter().rev(), new.0.iter().rev())
         .take_while(|(old, new)| old == new)
@@ -33,7 +41,6 @@ pub(super) fn share_word(old: &Address, new: &Address) -> bool {
         last_word(&own).map(words)
     });
     old.zip(new)
-        .is_some_and(|(old, new)| old.is_subset(&new) || new.is_subset(&old))
 }
 
 /// Whether a value changes as the address does, such as `staging` to `prod`. The address then tells two things apart.
@@ -52,7 +59,9 @@ pub(super) fn changes_like(old: &Object, new: &Object, (from, to): (&Address, &A
         }
         let [was, is] = [(old, &difference.old), (new, &difference.new)].map(|(object, value)| {
             let mut found = words_given(object, &name, value);
-            if let (Some(_), Some(PathStep::Key(key))) = (value, difference.path.last()) {
+            if let Some(PathStep::Key(key)) = difference.path.last()
+                && value.as_ref().is_some_and(|value| !value.is_null())
+            {
                 found.extend(words(key));
             }
             singulars(found)
@@ -67,9 +76,12 @@ pub(super) fn changes_like(old: &Object, new: &Object, (from, to): (&Address, &A
         lost.extend(&was - &is);
         gained.extend(&is - &was);
     }
-    changes
-        .values()
-        .any(|[lost, gained]| spells_out(lost, &gone) && spells_out(gained, &come))
+    // An address may only gain or only lose words.
+    let follows = |found, label: &BTreeSet<String>| label.is_empty() || spells_out(found, label);
+    !(gone.is_empty() && come.is_empty())
+        && changes
+            .values()
+            .any(|[lost, gained]| follows(lost, &gone) && follows(gained, &come))
 }
 
 /// The same of the code that both revisions have and the object reads, such as a local, a data source or its parent.
@@ -141,20 +153,25 @@ fn own_words(from: &Address, to: &Address) -> (BTreeSet<String>, BTreeSet<String
     (&before - &after, &after - &before)
 }
 
-/// Whether some words have one of a label's, or a longer form of it, such as `production` for `prod`.
+/// Whether some words have one of a label's, or a longer or shorter form of it, such as `production` or `prd` for `prod`.
 fn spells_out(found: &BTreeSet<String>, label: &BTreeSet<String>) -> bool {
-    label.iter().any(|short| {
+    let is_short_for = |short: &str, long: &str| short.len() > 2 && has_letters(short, long);
+    label.iter().any(|own| {
         found
             .iter()
-            .any(|word| word == short || short.len() > 2 && word.starts_with(short))
+            .any(|word| word == own || is_short_for(own, word) || is_short_for(word, own))
     })
 }
 
 /// As `db` does `database`.
 fn abbreviates(short: &str, long: &str) -> bool {
+    short.len() * 2 < long.len() && has_letters(short, long)
+}
+
+/// Whether two words start alike, and the letters of the short one follow each other in the long one.
+fn has_letters(short: &str, long: &str) -> bool {
     let mut letters = long.chars();
-    short.len() * 2 < long.len()
-        && short.chars().next() == long.chars().next()
+    short.chars().next() == long.chars().next()
         && short
             .chars()
             .all(|own| own.is_alphabetic() && letters.any(|letter| letter == own))
@@ -163,7 +180,7 @@ fn abbreviates(short: &str, long: &str) -> bool {
 fn singulars(words: BTreeSet<String>) -> BTreeSet<String> {
     let singular = |word: String| {
         word.strip_suffix('s')
-            .filter(|stem| stem.len() > 2)
+            .filter(|stem| stem.len() > 2 && *stem != "http")
             .map(str::to_owned)
             .unwrap_or(word)
     };
