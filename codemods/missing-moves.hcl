@@ -25,7 +25,7 @@ doc = <<-MD
     argument that reads another resource, can rule that block out. A new remote module counts too, and so does
     a block whose instances may change. Among the instances of one block, only a key that says so settles it.
   - the new object reads something in the place of what the old one read, which stays or has another name. A name may hold only within a parent.
-  - it has no name, and something reads only the old object and something else only the new one, or a reader turns to another.
+  - it has no name, and something reads only the old object and something else only the new one, or a reader turns to another. An output that is renamed with it does not count.
   - its new address keeps neither its key nor the words of its label, and what it is known by changes. That is a parent that keeps no
     name or, if it has no name itself, any of its own arguments or of its readers', outputs included.
   - it has no name, and a word of its address, or its code, turns up on an object with other values or on a block that is switched off.

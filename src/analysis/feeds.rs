@@ -1,4 +1,4 @@
-//! Finds the blocks whose `count`, `for_each` or `enabled` depends on some code, in any module.
+//! Finds what depends on some code, in any module: other code, and the blocks whose `count`, `for_each` or `enabled` does.
 
 use std::collections::VecDeque;
 
@@ -14,10 +14,26 @@ pub type Block<'a> = (&'a Module<'a>, Symbol<'a>);
 
 /// The blocks whose instances may change when one of these arguments or blocks does.
 pub fn repetitions_fed_by<'a>(cx: &Context<'a>, changed: Vec<Node<'a>>) -> Vec<Block<'a>> {
+    follow(cx, changed).repetitions
+}
+
+/// Some code, and each reference that may read what it gives.
+pub fn code_fed_by<'a>(cx: &Context<'a>, code: Vec<Node<'a>>) -> Vec<Node<'a>> {
+    follow(cx, code).code
+}
+
+#[derive(Default)]
+struct Fed<'a> {
+    code: Vec<Node<'a>>,
+    repetitions: Vec<Block<'a>>,
+}
+
+fn follow<'a>(cx: &Context<'a>, changed: Vec<Node<'a>>) -> Fed<'a> {
     let mut pending = VecDeque::from(changed);
     let mut seen = FxHashSet::default();
-    let mut fed = Vec::new();
+    let mut fed = Fed::default();
     while let Some(code) = pending.pop_front() {
+        fed.code.push(code);
         let (Some(module), Some((symbol, declaration))) = (
             cx.project.module_of(code.file().path()),
             Symbol::enclosing(code),
@@ -33,7 +49,7 @@ pub fn repetitions_fed_by<'a>(cx: &Context<'a>, changed: Vec<Node<'a>>) -> Vec<B
             continue;
         }
         if is_switch || matches!(item, "count" | "for_each") && symbol.kind != SymbolKind::Local {
-            fed.push((module, symbol));
+            fed.repetitions.push((module, symbol));
             // The keys may stay as they are while the values change.
             let is_key =
                 |each: &Node<'a>| each.next_step().is_some_and(|step| step.name() == "key");

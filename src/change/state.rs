@@ -342,9 +342,14 @@ fn check_against_history(module: &Module<'_>, effects: &[StateEffect]) -> Result
         MoveFaultKind::Cycle => Refusal::new(RefusalCode::Cycle, fault.message, ""),
         _ => Refusal::new(RefusalCode::NameTaken, fault.message, ""),
     };
+    let own = &moves[fault.index];
+    let or_chain = match fault.other {
+        Some(other) if moves[other].to == own.to => format!(", or make it lead to {}", own.from),
+        _ => String::new(),
+    };
     Err(match fault.other.and_then(|other| moves[other].block) {
         Some(block) => Refusal {
-            remedy: "remove the earlier move once every state has applied it".to_owned(),
+            remedy: format!("remove the earlier move once every state has applied it{or_chain}"),
             ..refusal
         }
         .at(block, "earlier move"),

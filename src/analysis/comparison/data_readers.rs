@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use crate::analysis::{Context, feeds};
 use crate::model::{Project, Role, VariableFlag, path};
+use crate::syntax::{Kind, Node};
 
 /// A step up in a path, with the directories that follow it.
 static UPWARDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -16,10 +18,20 @@ static UPWARDS: LazyLock<Option<Regex>> = LazyLock::new(|| {
 static STEP_UP: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?m-u)(^[ \t]*(?:source[ \t]*=|#).*)?\.\.\\?/").ok());
 
-/// A call that may turn one path into another.
-static REWRITE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?-u)\b(?:replace|trim|trimsuffix|trimprefix|substr|split|regex|regexall|lower|upper|title|strrev)\(").ok()
-});
+/// The functions that may turn one path into another.
+const REWRITING: [&str; 11] = [
+    "lower",
+    "regex",
+    "regexall",
+    "replace",
+    "split",
+    "substr",
+    "title",
+    "trim",
+    "trimprefix",
+    "trimsuffix",
+    "upper",
+];
 
 /// A call in a template that reads a file.
 static TEMPLATE_READ: LazyLock<Option<Regex>> =
@@ -79,7 +91,7 @@ pub(super) fn possible_readers<'a>(project: &'a Project<'a>, files: &[&str]) -> 
         })
         .collect();
     if !data.is_empty() {
-        readers.extend(path_rewriters(project));
+        readers.extend(path_rewriters(project, &data));
     }
     // A file that leads to one of them is as good as changed.
     while !data.is_empty() {
@@ -110,39 +122,53 @@ pub(super) fn possible_readers<'a>(project: &'a Project<'a>, files: &[&str]) -> 
     readers.into_iter().map(str::to_owned).collect()
 }
 
-/// The modules with a path that leaves their directory, and that they, their callers or their callees may rewrite.
-fn path_rewriters<'a>(project: &'a Project<'a>) -> BTreeSet<&'a str> {
+/// The modules with a path that leaves their directory, has a name in common with one of some files, and is rewritten.
+fn path_rewriters<'a>(project: &'a Project<'a>, files: &[&str]) -> BTreeSet<&'a str> {
     let goes_up = |text: &[u8]| {
         STEP_UP
             .as_ref()
             .is_none_or(|step| step.captures_iter(text).any(|found| found.get(1).is_none()))
     };
-    let rewrites = |text: &str| {
-        REWRITE
-            .as_ref()
-            .is_none_or(|call| call.is_match(text.as_bytes()))
-    };
+    let names = BTreeSet::from_iter(files.iter().flat_map(|file| names_in(file)));
     let mut folders = BTreeSet::new();
     for (path, role) in project.sources.below("") {
         if matches!(role, Role::Configuration | Role::VarFile)
             && project.sources.peek(path, goes_up).unwrap_or(true)
+            && let Some(module) = project
+                .owner(path)
+                .and_then(|folder| project.module(folder))
         {
-            folders.extend(project.owner(path));
+            let starts = match project.sources.file(path) {
+                Some(file) if role == Role::Configuration => upward_paths(file.root(), &names),
+                _ => Vec::from_iter(module.blocks("variable")),
+            };
+            let fed = feeds::code_fed_by(&Context::new(project, module), starts);
+            let mut around = fed.into_iter().flat_map(Node::ancestors);
+            if around.any(|code| code.kind() == Kind::Call && REWRITING.contains(&code.name())) {
+                folders.insert(module.folder);
+            }
         }
     }
-    folders.retain(|folder| {
-        project.module(folder).is_some_and(|module| {
-            let callers = project
-                .ancestry(module)
-                .into_iter()
-                .map(|(caller, _)| caller);
-            let mut files = callers
-                .chain(project.descendants(module))
-                .flat_map(|own| &own.files);
-            files.any(|file| rewrites(file.text()))
-        })
-    });
     folders
+}
+
+/// Leaves out those that go straight to a function which reads the file.
+fn upward_paths<'a>(file: Node<'a>, names: &BTreeSet<&str>) -> Vec<Node<'a>> {
+    let is_upward = |code: &Node<'_>| {
+        let call = code.enclosing(Kind::Call);
+        matches!(code.kind(), Kind::String | Kind::Text)
+            && code.text().contains("../")
+            && code.top_item_name() != "source"
+            && code.enclosing(Kind::Argument).is_some_and(|argument| {
+                names_in(argument.value().text()).any(|name| names.contains(name))
+            })
+            && call.is_none_or(|call| !call.name().contains("file"))
+    };
+    file.descendants().filter(is_upward).collect()
+}
+
+fn names_in(path: &str) -> impl Iterator<Item = &str> {
+    path.split(['/', '.', '"']).filter(|name| !name.is_empty())
 }
 
 /// Whether some code has a path that leaves its directory, and may lead to one of some files.

@@ -3,7 +3,7 @@
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::Object;
 use crate::analysis::comparison::values::{Difference, How};
-use crate::eval::Cause;
+use crate::eval::{Cause, PathStep};
 use crate::model::implied_provider;
 
 pub(super) fn certainly_differ(old: &Object, new: &Object) -> bool {
@@ -16,6 +16,23 @@ pub(super) fn may_differ(old: &Object, new: &Object) -> bool {
     arguments::differences(old, new)
         .iter()
         .any(|(name, _)| !is_label(name))
+}
+
+/// Such as an `A` record and an `MX` record, which may share a name.
+pub(super) fn differ_in_kind(old: &Object, new: &Object) -> bool {
+    arguments::differences(old, new)
+        .iter()
+        .any(|(argument, difference)| {
+            difference.is_certain() && matches!(field_name(argument, difference), "type" | "kind")
+        })
+}
+
+/// The argument that differs or, for the `input` of a `terraform_data`, the entry.
+pub(super) fn field_name<'d>(argument: &'d str, difference: &'d Difference) -> &'d str {
+    match difference.path.last() {
+        Some(PathStep::Key(key)) if argument == "input" => key,
+        _ => argument,
+    }
 }
 
 /// Labels and descriptions change often, and tell no object from another.

@@ -2,8 +2,9 @@
 
 use super::counted_lists::CountedLists;
 use super::differences::{
-    certainly_differ, differs_in_all_it_says, is_between_inputs, may_be_replaced, must_be_replaced,
-    reads_other_data, reads_other_entry, reads_other_inputs, reads_other_variable, tells_apart,
+    certainly_differ, differ_in_kind, differs_in_all_it_says, is_between_inputs, may_be_replaced,
+    must_be_replaced, reads_other_data, reads_other_entry, reads_other_inputs,
+    reads_other_variable, tells_apart,
 };
 use super::homes::has_other_provider;
 use super::namesakes::Namesakes;
@@ -73,7 +74,8 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                         && (certainly_differ(old.object, new)
                             || reads_other_variable(old.object, new))
                     || changes_key(&old.address, to) && reads_other_entry(old.object, new)
-                    || reads_other_data(old.object, new))
+                    || reads_other_data(old.object, new)
+                    || differ_in_kind(old.object, new) && !words::have_same_words(&old.address, to))
             }
             Likeness::Code => {
                 !self.repeats_over_something_else(old.object, new)

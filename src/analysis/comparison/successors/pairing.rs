@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::differences::field_name;
 use super::doubts::Judge;
 use super::review::Review;
 use super::switched::switched;
@@ -16,7 +17,7 @@ use crate::analysis::comparison::lister::Lister;
 use crate::analysis::comparison::replay::{Moves, Replay};
 use crate::analysis::comparison::values::{Difference, How};
 use crate::analysis::comparison::{Revisions, arguments, changes};
-use crate::eval::{Digest, Digester, Marks, Nothing, PathStep, Value};
+use crate::eval::{Digest, Digester, Marks, Nothing, Value};
 use crate::model::{Address, InstanceKey, Project, Step, attributes, builtin_uses};
 
 /// Chains of blocks that only what they read tells apart are seldom longer.
@@ -478,11 +479,9 @@ fn is_region(argument: &str, difference: &Difference) -> bool {
             .flat_map(Value::pieces)
             .any(|piece| piece.as_str().is_some())
     };
-    let name = match difference.path.last() {
-        Some(PathStep::Key(key)) if argument == "input" => key,
-        _ => argument,
-    };
-    matches!(name, "region" | "location") && is_given(&difference.old) && is_given(&difference.new)
+    matches!(field_name(argument, difference), "region" | "location")
+        && is_given(&difference.old)
+        && is_given(&difference.new)
 }
 
 /// Whether an object's block reads `count` or `each`, other than in a condition.

@@ -47,9 +47,7 @@ pub(super) fn handed_to_others(
                              ..
                          }: &Inferred| {
         kept.iter().any(|(old, new)| {
-            old.address == new.address
-                && old.symbol().kind.has_state()
-                && words::changes_like(old, new, (from, to))
+            old.address == new.address && words::changes_like(old, new, (from, to))
         })
     };
     blocks.retain(|block| {
