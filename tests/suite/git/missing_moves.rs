@@ -1938,3 +1938,48 @@ fn an_import_that_follows_a_rename_is_no_obstacle() {
     assert_eq!(verdicts(&code("a", "one"), &code("b", "one")), ["a>b"]);
     assert_no_move(&code("a", "one"), &code("b", "two"));
 }
+
+#[test]
+fn an_instance_whose_name_becomes_its_key_moves_though_what_it_reads_does_not() {
+    let old = block("disk", "count = 2")
+        + &block(
+            "u",
+            r#"count = 2; input = { name = ["amy", "zed"][count.index], disk = terraform_data.disk[count.index].id }"#,
+        );
+    let keys = r#"for_each = toset(["amy", "zed"])"#;
+    let new = block("disk", keys)
+        + &block(
+            "u",
+            &format!(
+                "{keys}; input = {{ name = each.key, disk = terraform_data.disk[each.key].id }}"
+            ),
+        );
+    assert_eq!(
+        verdicts(&old, &new),
+        ["needs-decision", "u[0]>u[amy] u[1]>u[zed]"]
+    );
+}
+
+#[test]
+fn objects_follow_a_call_that_gains_or_loses_a_wrapper() {
+    let (core, wrapper) = (
+        block("a", r#"input = { name = "a" }"#) + &block("b", "input = 2"),
+        call("core", "../core", ""),
+    );
+    let (plain, wrapped) = (call("app", "./core", ""), call("app", "./wrap", ""));
+    for (before, after, expected) in [
+        (&plain, &wrapped, "module.app.a>module.app.module.core.a"),
+        (&wrapped, &plain, "module.app.module.core.a>module.app.a"),
+    ] {
+        let base = [
+            ("main.tf", &**before),
+            ("core/main.tf", &*core),
+            ("wrap/main.tf", &*wrapper),
+        ];
+        let found = verdicts_in(&base, &[("main.tf", after)]).join(" ");
+        assert!(
+            found.contains(expected) && found.matches('>').count() == 2,
+            "{found}"
+        );
+    }
+}

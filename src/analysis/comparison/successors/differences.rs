@@ -1,10 +1,50 @@
 //! What the differences between two objects say about whether they are one.
 
+use crate::eval::Value;
+use std::collections::BTreeSet;
+
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::Object;
 use crate::analysis::comparison::values::{Difference, How};
 use crate::eval::{Cause, PathStep};
 use crate::model::implied_provider;
+
+/// The last words of the arguments that name what an object lies in or belongs to.
+const SCOPES: [&str; 33] = [
+    "account",
+    "app",
+    "arn",
+    "bucket",
+    "cluster",
+    "database",
+    "db",
+    "domain",
+    "env",
+    "environment",
+    "folder",
+    "group",
+    "host",
+    "id",
+    "instance",
+    "namespace",
+    "network",
+    "org",
+    "organization",
+    "owner",
+    "parent",
+    "path",
+    "project",
+    "repo",
+    "repository",
+    "role",
+    "scope",
+    "server",
+    "service",
+    "stage",
+    "tenant",
+    "user",
+    "zone",
+];
 
 pub(super) fn certainly_differ(old: &Object, new: &Object) -> bool {
     arguments::differences(old, new)
@@ -18,13 +58,32 @@ pub(super) fn may_differ(old: &Object, new: &Object) -> bool {
         .any(|(name, _)| !is_label(name))
 }
 
-/// Such as an `A` record and an `MX` record, which may share a name.
-pub(super) fn differ_in_kind(old: &Object, new: &Object) -> bool {
-    arguments::differences(old, new)
-        .iter()
-        .any(|(argument, difference)| {
-            difference.is_certain() && matches!(field_name(argument, difference), "type" | "kind")
-        })
+/// Whether two objects of one name differ in several texts, or in one that tells their kind or what they lie in.
+pub(super) fn may_be_namesakes(old: &Object, new: &Object) -> bool {
+    let is_text = |value: &Option<Value>| {
+        value
+            .iter()
+            .flat_map(Value::pieces)
+            .any(|piece| piece.as_str().is_some())
+    };
+    let differences = arguments::differences(old, new);
+    let mut fields = BTreeSet::new();
+    for (argument, difference) in &differences {
+        let field = field_name(argument, difference);
+        if tells_apart(field, difference) && is_text(&difference.old) && is_text(&difference.new) {
+            fields.insert(field);
+        }
+    }
+    fields.len() > 1 || fields.iter().any(|field| is_scope(field))
+}
+
+fn is_scope(field: &str) -> bool {
+    let noun = field
+        .trim_end_matches("_name")
+        .rsplit('_')
+        .next()
+        .unwrap_or_default();
+    matches!(field, "type" | "kind" | "metadata") || SCOPES.contains(&noun)
 }
 
 /// The argument that differs or, for the `input` of a `terraform_data`, the entry.

@@ -2,7 +2,7 @@
 
 use super::counted_lists::CountedLists;
 use super::differences::{
-    certainly_differ, differ_in_kind, differs_in_all_it_says, is_between_inputs, may_be_replaced,
+    certainly_differ, differs_in_all_it_says, is_between_inputs, may_be_namesakes, may_be_replaced,
     must_be_replaced, reads_other_data, reads_other_entry, reads_other_inputs,
     reads_other_variable, tells_apart,
 };
@@ -63,7 +63,7 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
             _ if self.has_only_a_name_of_its_module(old, new) => false,
             Likeness::Name => {
                 let may_be_scoped = is_between_calls(&old.address, to)
-                    || has_other_key(&old.address, to)
+                    || has_other_key(&old.address, to) && !is_keyed_by_name(old, new)
                     || old.object.folder != new.folder
                     || new.kind != ObjectKind::Resource
                     || signature::has_only_prefix(new)
@@ -73,9 +73,12 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
                     || may_be_scoped
                         && (certainly_differ(old.object, new)
                             || reads_other_variable(old.object, new))
-                    || changes_key(&old.address, to) && reads_other_entry(old.object, new)
+                    || changes_key(&old.address, to)
+                        && reads_other_entry(old.object, new)
+                        && !is_keyed_by_name(old, new)
                     || reads_other_data(old.object, new)
-                    || differ_in_kind(old.object, new) && !words::have_same_words(&old.address, to))
+                    || may_be_namesakes(old.object, new)
+                        && !words::have_same_words(&old.address, to))
             }
             Likeness::Code => {
                 !self.repeats_over_something_else(old.object, new)
@@ -266,8 +269,11 @@ impl<'j, 'o, 'n, 'i> Judge<'j, 'o, 'n, 'i> {
     }
 
     /// Whether an address is that of an object's own block, in another call of its module. All calls share the code.
+    /// A call that gains or loses a wrapper is no other call.
     fn is_in_other_call(&self, old: &Placed<'_>, to: &Address) -> bool {
-        call_of(&old.address) != call_of(to)
+        let (before, after) = (call_of(&old.address).0, call_of(to).0);
+        let is_nested = before.starts_with(&after) || after.starts_with(&before);
+        !is_nested
             && self.replay.folders_along(to).last() == Some(&old.object.folder.as_str())
             && old.address.0.last().map(|step| &step.name) == to.0.last().map(|step| &step.name)
     }
@@ -419,6 +425,12 @@ fn innermost_key(steps: &[Step]) -> Option<&InstanceKey> {
 
 fn has_other_key(from: &Address, to: &Address) -> bool {
     matches!((from.last_key(), to.last_key()), (before, Some(after @ InstanceKey::Key(_))) if before != Some(after))
+}
+
+/// Whether an instance stays in its block, and its name becomes its key.
+fn is_keyed_by_name(old: &Placed<'_>, new: &Object) -> bool {
+    old.address.without_last_key() == new.address.without_last_key()
+        && matches!((old.address.last_key(), new.address.last_key()), (Some(InstanceKey::Index(_)), Some(InstanceKey::Key(key))) if signature::is_named(new, key))
 }
 
 /// Whether an instance, or the call around it, gains, loses or changes a key that is a string.

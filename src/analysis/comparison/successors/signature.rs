@@ -82,6 +82,10 @@ pub(super) fn has_unknown_name(object: &Object) -> bool {
     names(object).is_some_and(|names| names.iter().all(|(_, name)| is_unknown(name)))
 }
 
+pub(super) fn is_named(object: &Object, name: &str) -> bool {
+    names(object).is_some_and(|names| names.iter().any(|(_, own)| own.as_str() == Some(name)))
+}
+
 /// Whether a called module spells out the name of its object, which is then the same for each caller.
 pub(super) fn has_fixed_name<'a>(project: &'a Project<'a>, object: &Object) -> bool {
     let Some((module, names)) = project.module(&object.folder).zip(names(object)) else {
