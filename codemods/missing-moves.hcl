@@ -8,8 +8,8 @@ doc = <<-MD
   It writes a `moved` block where one old and one new object, and no others, have the same type and:
 
   - the same value for every argument. Two blocks that differ only in what they read are told apart by that.
-  - or the same name outside Terraform, such as `name`, `bucket` or a `Name` tag. Under another label, at most one text may
-    differ, and not one that tells what the object is or lies in, such as `type`, `namespace` or `zone_id`.
+  - or the same name outside Terraform, such as `name`, `bucket` or a `Name` tag. A name may hold only within a parent, so under
+    another label only plain settings may be given other values, such as a size, a version or a switch.
   - or the same code, apart from layout and references to other renamed blocks.
   - or the same readers, an argument that agrees, and none that certainly differs, tags and descriptions aside.
   - or the same block, which has one instance before and after.

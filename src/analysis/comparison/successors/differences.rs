@@ -1,49 +1,53 @@
 //! What the differences between two objects say about whether they are one.
 
-use crate::eval::Value;
-use std::collections::BTreeSet;
-
+use super::words::words;
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::Object;
 use crate::analysis::comparison::values::{Difference, How};
-use crate::eval::{Cause, PathStep};
+use crate::eval::{Cause, PathStep, Type};
 use crate::model::implied_provider;
 
-/// The last words of the arguments that name what an object lies in or belongs to.
-const SCOPES: [&str; 33] = [
-    "account",
-    "app",
-    "arn",
-    "bucket",
-    "cluster",
-    "database",
-    "db",
-    "domain",
-    "env",
-    "environment",
-    "folder",
-    "group",
-    "host",
-    "id",
-    "instance",
-    "namespace",
-    "network",
-    "org",
-    "organization",
-    "owner",
-    "parent",
-    "path",
-    "project",
-    "repo",
-    "repository",
-    "role",
-    "scope",
-    "server",
-    "service",
-    "stage",
-    "tenant",
-    "user",
-    "zone",
+/// Words of the arguments that say how an object is set up, and not which one it is or where it lies.
+const SETTINGS: [&str; 34] = [
+    "ami",
+    "capacity",
+    "class",
+    "command",
+    "content",
+    "cpu",
+    "data",
+    "description",
+    "egress",
+    "image",
+    "ingress",
+    "interval",
+    "labels",
+    "level",
+    "memory",
+    "mode",
+    "plan",
+    "policy",
+    "records",
+    "retention",
+    "rule",
+    "runtime",
+    "schedule",
+    "size",
+    "sku",
+    "spec",
+    "storage",
+    "tags",
+    "tier",
+    "timeout",
+    "ttl",
+    "value",
+    "version",
+    "window",
+];
+
+/// Words of those that may do so with a number.
+const NUMBERED_SCOPES: [&str; 9] = [
+    "account", "group", "id", "ids", "number", "org", "project", "shard", "zone",
 ];
 
 pub(super) fn certainly_differ(old: &Object, new: &Object) -> bool {
@@ -58,32 +62,32 @@ pub(super) fn may_differ(old: &Object, new: &Object) -> bool {
         .any(|(name, _)| !is_label(name))
 }
 
-/// Whether two objects of one name differ in several texts, or in one that tells their kind or what they lie in.
+/// Whether two objects of one name may differ in what they are or lie in. Where only one value is unknown, they may.
 pub(super) fn may_be_namesakes(old: &Object, new: &Object) -> bool {
-    let is_text = |value: &Option<Value>| {
-        value
-            .iter()
-            .flat_map(Value::pieces)
-            .any(|piece| piece.as_str().is_some())
-    };
-    let differences = arguments::differences(old, new);
-    let mut fields = BTreeSet::new();
-    for (argument, difference) in &differences {
-        let field = field_name(argument, difference);
-        if tells_apart(field, difference) && is_text(&difference.old) && is_text(&difference.new) {
-            fields.insert(field);
-        }
-    }
-    fields.len() > 1 || fields.iter().any(|field| is_scope(field))
+    let mut differences = arguments::differences(old, new).into_iter();
+    differences.any(|(argument, difference)| {
+        let is_plain = causes(&difference).is_none()
+            || difference.is_certain() && !is_between_objects(&difference);
+        is_plain && !is_setting(&argument, &difference)
+    })
 }
 
-fn is_scope(field: &str) -> bool {
-    let noun = field
-        .trim_end_matches("_name")
-        .rsplit('_')
-        .next()
-        .unwrap_or_default();
-    matches!(field, "type" | "kind" | "metadata") || SCOPES.contains(&noun)
+fn is_setting(argument: &str, difference: &Difference) -> bool {
+    let mut found = words(argument);
+    for step in &difference.path {
+        if let PathStep::Key(key) = step {
+            found.extend(words(key));
+        }
+    }
+    let has_any = |list: &[&str]| list.iter().any(|word| found.contains(*word));
+    let mut values = [&difference.old, &difference.new].into_iter().flatten();
+    let is_figure =
+        values.all(|value| value.is_null() || matches!(value.ty(), Type::Number | Type::Bool));
+    let is_machine_type = found.contains("type") && has_any(&["instance", "machine", "node"]);
+    is_label(argument)
+        || is_machine_type
+        || (has_any(&SETTINGS) || is_figure)
+            && (found.contains("spec") || !has_any(&NUMBERED_SCOPES))
 }
 
 /// The argument that differs or, for the `input` of a `terraform_data`, the entry.
