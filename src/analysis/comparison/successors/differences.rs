@@ -1,51 +1,33 @@
 //! What the differences between two objects say about whether they are one.
 
-use super::words::words;
+use std::iter;
+
+use super::words::words_in_order;
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::Object;
 use crate::analysis::comparison::values::{Difference, How};
 use crate::eval::{Cause, PathStep, Type};
 use crate::model::implied_provider;
 
-/// Words of the arguments that say how an object is set up, and not which one it is or where it lies.
-const SETTINGS: [&str; 34] = [
+/// The last words of the texts that say how an object is set up, and not which one it is or where it lies.
+const SETTINGS: [&str; 11] = [
     "ami",
-    "capacity",
-    "class",
-    "command",
     "content",
     "cpu",
-    "data",
     "description",
-    "egress",
-    "image",
-    "ingress",
     "interval",
-    "labels",
-    "level",
     "memory",
-    "mode",
-    "plan",
-    "policy",
-    "records",
-    "retention",
-    "rule",
     "runtime",
-    "schedule",
     "size",
     "sku",
-    "spec",
-    "storage",
-    "tags",
-    "tier",
     "timeout",
-    "ttl",
-    "value",
     "version",
-    "window",
 ];
 
-/// Words of those that may do so with a number.
+/// The parts of an object in which everything does so.
+const SETUPS: [&str; 3] = ["egress", "ingress", "spec"];
+
+/// A number is a setting too, unless its argument has one of these words.
 const NUMBERED_SCOPES: [&str; 9] = [
     "account", "group", "id", "ids", "number", "org", "project", "shard", "zone",
 ];
@@ -73,21 +55,29 @@ pub(super) fn may_be_namesakes(old: &Object, new: &Object) -> bool {
 }
 
 fn is_setting(argument: &str, difference: &Difference) -> bool {
-    let mut found = words(argument);
-    for step in &difference.path {
-        if let PathStep::Key(key) = step {
-            found.extend(words(key));
-        }
+    let keys = difference.path.iter().filter_map(|step| match step {
+        PathStep::Key(key) => Some(key.as_str()),
+        _ => None,
+    });
+    let fields = Vec::from_iter(iter::once(argument).chain(keys));
+    if fields
+        .iter()
+        .any(|field| is_label(field) || SETUPS.contains(field))
+    {
+        return true;
     }
-    let has_any = |list: &[&str]| list.iter().any(|word| found.contains(*word));
+    let words = Vec::from_iter(fields.into_iter().flat_map(words_in_order));
     let mut values = [&difference.old, &difference.new].into_iter().flatten();
-    let is_figure =
-        values.all(|value| value.is_null() || matches!(value.ty(), Type::Number | Type::Bool));
-    let is_machine_type = found.contains("type") && has_any(&["instance", "machine", "node"]);
-    is_label(argument)
-        || is_machine_type
-        || (has_any(&SETTINGS) || is_figure)
-            && (found.contains("spec") || !has_any(&NUMBERED_SCOPES))
+    if values.all(|value| value.is_null() || matches!(value.ty(), Type::Number | Type::Bool)) {
+        return words
+            .iter()
+            .all(|word| !NUMBERED_SCOPES.contains(&word.as_str()));
+    }
+    match Vec::from_iter(words.iter().map(String::as_str))[..] {
+        [.., "instance" | "machine" | "node", "type" | "class"] => true,
+        [.., last] => SETTINGS.contains(&last),
+        [] => false,
+    }
 }
 
 /// The argument that differs or, for the `input` of a `terraform_data`, the entry.

@@ -143,6 +143,10 @@ fn refusal(Warning { old, new, kind, .. }: &Warning) -> Refusal {
             format!("{new_block} may take the place of {old_block}, in another module"),
             "if it was moved there, write a moved block from the old address to the new".to_owned(),
         ),
+        WarningKind::MayBeRenamed if matches!(old.last_key(), Some(InstanceKey::Index(_))) => (
+            format!("{new_block} may be a new name for {old_block}, but the code does not settle that"),
+            "if this is a rename, write a moved block for each instance that stays: one for the whole block keeps every index".to_owned(),
+        ),
         WarningKind::MayBeRenamed => (
             format!("{new_block} may be a new name for {old_block}, but the code does not settle that"),
             "if this is a rename, write a moved block from the old address to the new".to_owned(),
