@@ -1,8 +1,9 @@
 //! What the differences between two objects say about whether they are one.
 
+use std::collections::BTreeSet;
 use std::iter;
 
-use super::words::words_in_order;
+use super::words::{words, words_in_order};
 use crate::analysis::comparison::arguments;
 use crate::analysis::comparison::inventory::Object;
 use crate::analysis::comparison::values::{Difference, How};
@@ -28,8 +29,8 @@ const SETTINGS: [&str; 11] = [
 const SETUPS: [&str; 3] = ["egress", "ingress", "spec"];
 
 /// A number is a setting too, unless its argument has one of these words.
-const NUMBERED_SCOPES: [&str; 9] = [
-    "account", "group", "id", "ids", "number", "org", "project", "shard", "zone",
+const NUMBERED_SCOPES: [&str; 10] = [
+    "account", "group", "id", "ids", "number", "org", "port", "project", "shard", "zone",
 ];
 
 pub(super) fn certainly_differ(old: &Object, new: &Object) -> bool {
@@ -46,15 +47,17 @@ pub(super) fn may_differ(old: &Object, new: &Object) -> bool {
 
 /// Whether two objects of one name may differ in what they are or lie in. Where only one value is unknown, they may.
 pub(super) fn may_be_namesakes(old: &Object, new: &Object) -> bool {
+    let label = &words(&old.address.to_string()) ^ &words(&new.address.to_string());
     let mut differences = arguments::differences(old, new).into_iter();
     differences.any(|(argument, difference)| {
         let is_plain = causes(&difference).is_none()
             || difference.is_certain() && !is_between_objects(&difference);
-        is_plain && !is_setting(&argument, &difference)
+        is_plain && !is_setting(&argument, &difference, &label)
     })
 }
 
-fn is_setting(argument: &str, difference: &Difference) -> bool {
+/// A switch that the label spells out, such as `private`, is none.
+fn is_setting(argument: &str, difference: &Difference, label: &BTreeSet<String>) -> bool {
     let keys = difference.path.iter().filter_map(|step| match step {
         PathStep::Key(key) => Some(key.as_str()),
         _ => None,
@@ -66,14 +69,14 @@ fn is_setting(argument: &str, difference: &Difference) -> bool {
     {
         return true;
     }
-    let words = Vec::from_iter(fields.into_iter().flat_map(words_in_order));
+    let spelled = Vec::from_iter(fields.into_iter().flat_map(words_in_order));
     let mut values = [&difference.old, &difference.new].into_iter().flatten();
     if values.all(|value| value.is_null() || matches!(value.ty(), Type::Number | Type::Bool)) {
-        return words
+        return spelled
             .iter()
-            .all(|word| !NUMBERED_SCOPES.contains(&word.as_str()));
+            .all(|word| !NUMBERED_SCOPES.contains(&word.as_str()) && !label.contains(word));
     }
-    match Vec::from_iter(words.iter().map(String::as_str))[..] {
+    match Vec::from_iter(spelled.iter().map(String::as_str))[..] {
         [.., "instance" | "machine" | "node", "type" | "class"] => true,
         [.., last] => SETTINGS.contains(&last),
         [] => false,
