@@ -37,11 +37,20 @@ def once(command: list[str], folder: Path) -> Cost:
     return Cost(seconds, usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024))
 
 
-def measure(command: list[str], folder: Path, runs: int) -> Cost:
-    """The median, after one run to warm the file cache. A command that takes long runs only once."""
-    first = once(command, folder)
-    costs = [first] if first.seconds > 15 else [once(command, folder) for _ in range(runs)]
-    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+def measure(jobs: list[tuple[list[str], Path]], runs: int) -> list[Cost]:
+    """The median of each command in its folder. They take turns, so that a slow spell of the machine hits them all.
+
+    The first run only warms the file cache, unless it takes long: then it is the only one.
+    """
+    firsts = [once(*job) for job in jobs]
+    samples: list[list[Cost]] = [[] for _ in jobs]
+    for _ in range(runs):
+        for job, first, costs in zip(jobs, firsts, samples, strict=True):
+            costs.append(first if first.seconds > 15 else once(*job))
+    return [
+        Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+        for costs in samples
+    ]
 
 
 def changed_copy(folder: Path, file: Path, copy: Path) -> Path:
@@ -73,12 +82,13 @@ def compare(binary: str, folder: Path, file: Path | None, runs: int, skip: list[
     }
     print(f"{len(paths)} files, {sum(path.stat().st_size for path in paths) / 1e6:.1f} MB; FILE is {file}\n")
     print("| Command | Seconds | Times `check` | Peak MB |\n|---|--:|--:|--:|")
-    own = measure(commands["tfrefit check"], folder, runs)
-    for name, command in commands.items():
-        if command[0] in skip or not shutil.which(command[0]):
+    wanted = {name: words for name, words in commands.items() if words[0] not in skip and shutil.which(words[0])}
+    costs = dict(zip(wanted, measure([(command, folder) for command in wanted.values()], runs), strict=True))
+    own = costs["tfrefit check"]
+    for name in commands:
+        if (cost := costs.get(name)) is None:
             print(f"| `{name}` | not run | | |")
             continue
-        cost = own if name == "tfrefit check" else measure(command, folder, runs)
         print(f"| `{name}` | {cost.seconds:.3f} | {cost.seconds / own.seconds:.2f} | {cost.megabytes:.0f} |", flush=True)
 
 
@@ -86,7 +96,7 @@ def scale(binary: str, runs: int, scratch: Path) -> None:
     print("| Ten times the | From | Seconds | Times the time | Times the memory |\n|---|--:|--:|--:|--:|")
     for name, (make, size) in generate.DIMENSIONS.items():
         folders = [generate.write(make(count), scratch / f"{make.__name__}{count}") for count in (size, size * 10)]
-        small, large = (measure([binary, "fix", "--diff"], folder, runs) for folder in folders)
+        small, large = measure([([binary, "fix", "--diff"], folder) for folder in folders], runs)
         ratios = f"{large.seconds / small.seconds:.1f} | {large.megabytes / small.megabytes:.1f}"
         print(f"| {name} | {size} | {small.seconds:.3f} to {large.seconds:.3f} | {ratios} |", flush=True)
 
