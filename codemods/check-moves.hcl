@@ -8,8 +8,10 @@ doc = <<-MD
   | One source has two targets, or one target has two sources | Fails |
   | The moves form a loop | Fails |
   | The source is still declared | Fails |
+  | The target has a type that cannot take the object | Fails |
 
-  Moves are followed into local modules. There is no fix: only you know which states have applied a move.
+  Types are judged only for `terraform_data` and the `null`, `random` and `local` providers, since others decide for
+  themselves. Moves are followed into local modules. There is no fix: only you know which states have applied a move.
 MD
 
 rule "fault" {

@@ -86,6 +86,12 @@ pub fn move_faults<'a>(
         if sources.contains(&to) || to.containers().any(|it| sources.contains(&it)) {
             continue;
         }
+        if let Some((before, after)) = judge.rejected_types(source, target) {
+            report(
+                MoveFaultKind::WrongType,
+                format!("{target} cannot take the object, since no {before} can become a {after}"),
+            );
+        }
         let fate = "so the object is moved there and then destroyed";
         match judge.presence(module, &to.address.0, to.is_whole) {
             Presence::Declared | Presence::Uncertain => {}
@@ -105,6 +111,10 @@ pub fn move_faults<'a>(
     }
     (moves, faults)
 }
+
+/// Their resources take no object of another type, apart from a `null_resource` that becomes a `terraform_data`.
+const PROVIDERS_WITHOUT_MOVES: [&str; 3] =
+    ["hashicorp/local", "hashicorp/null", "hashicorp/random"];
 
 enum Presence<'s, 'a> {
     Declared,
@@ -191,6 +201,22 @@ impl<'a> Judge<'a> {
                 .evaluator
                 .instances(module)
                 .is_ok_and(|all| all.iter().any(has_it))
+    }
+
+    /// The two types of a move that its target is known to reject. For most types, only the provider knows.
+    fn rejected_types<'s>(&self, from: &'s Address, to: &'s Address) -> Option<(&'s str, &'s str)> {
+        let (last, calls) = to.0.split_last()?;
+        let (old, new) = (from.0.last()?.symbol()?, last.symbol()?);
+        let holder = calls.iter().try_fold(self.module, |outer, call| {
+            self.project.callee(outer, outer.resolve(call.symbol()?)?)
+        })?;
+        let provider =
+            holder.provider_source(holder.provider_name(holder.resolve(new)?).local_name());
+        let is_rejected = match new.ty {
+            "terraform_data" => old.ty != "null_resource",
+            _ => PROVIDERS_WITHOUT_MOVES.contains(&provider.as_str()),
+        };
+        (old.kind == new.kind && old.ty != new.ty && is_rejected).then_some((old.ty, new.ty))
     }
 
     /// A "did you mean" for a step that a module lacks.

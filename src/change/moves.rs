@@ -12,6 +12,7 @@ pub enum MoveFaultKind {
     SourceDeclared,
     TargetUndeclared,
     WrongKeyKind,
+    WrongType,
 }
 
 #[derive(Clone, Debug)]

@@ -163,6 +163,11 @@ impl<'a> Reader<'_, 'a> {
         } = count.expr()
         {
             for (factor, other) in [(left, right), (right, left)] {
+                if factor.unwrapped().index_literal() == Some(1)
+                    && factor.unwrapped().kind() == Kind::Number
+                {
+                    return self.read(other);
+                }
                 if let Some(switch) = toggle(self.module, factor)
                     && let Some(source) = self.read(other)
                 {

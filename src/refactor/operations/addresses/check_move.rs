@@ -54,6 +54,11 @@ fn run<'a>(
             "a state that still holds the source loses its object",
             "correct `to`; or delete the move, if the object is meant to go",
         ),
+        MoveFaultKind::WrongType => (
+            "to",
+            "the plan of a state that still holds the source fails",
+            "delete the move, so that the object is replaced; or use a removed block and an import block",
+        ),
         MoveFaultKind::WrongKeyKind => (
             "to",
             "a state that still holds the source loses its object",
