@@ -17,7 +17,7 @@ doc = <<-MD
   | `values(var.m)[*].name` | `keys(var.m)` |
   | `var.entry.name` in a called module | The variable that the caller passes the key to |
 
-  A map in which no entry repeats its key is no finding. These are refused:
+  A map is no finding if no entry repeats its key, or if only one does and several do not. These are refused:
 
   | Code | When |
   |---|---|

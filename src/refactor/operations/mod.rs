@@ -28,6 +28,7 @@ pub const ALL: &[&Operation] = &[
     &repairs::add_instance_key::OPERATION,
     &repairs::check_values::OPERATION,
     &repairs::fit_shape::ATTRIBUTE,
+    &repairs::fit_shape::FOR_EACH,
     &repairs::fit_shape::INPUTS,
     &repairs::pass_template_variables::OPERATION,
     &repairs::repair_syntax::FILE,

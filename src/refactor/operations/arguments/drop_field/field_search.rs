@@ -20,6 +20,8 @@ pub struct FieldSearch<'s, 'a> {
     pub proofs: Vec<Proven<()>>,
     /// For each field that was compared with its key, whether that gave an answer.
     pub comparisons: Vec<bool>,
+    /// The keys that their fields repeat. `None` stands for those that are computed.
+    pub repeated_keys: FxHashSet<Option<String>>,
     pub doubts: Vec<Doubt<'a>>,
     pub refusals: Vec<Refusal>,
     /// Whether a declaration marks the map, and so all that is read from it, as sensitive or ephemeral.
@@ -61,6 +63,7 @@ impl<'s, 'a> FieldSearch<'s, 'a> {
             removals: Vec::new(),
             proofs: Vec::new(),
             comparisons: Vec::new(),
+            repeated_keys: FxHashSet::default(),
             doubts: Vec::new(),
             refusals: Vec::new(),
             is_secret: false,
@@ -105,6 +108,17 @@ impl<'s, 'a> FieldSearch<'s, 'a> {
     /// Whether the field only looks like the key: every entry is computed from values that cannot be seen.
     pub fn is_only_suspected(&self) -> bool {
         !self.comparisons.is_empty() && !self.comparisons.contains(&true)
+    }
+
+    /// Whether one entry happens to repeat its key, and several do not.
+    pub fn is_coincidence(&self) -> bool {
+        let differing = self
+            .refusals
+            .iter()
+            .filter(|refusal| refusal.code == RefusalCode::NameDiffers);
+        self.repeated_keys.len() == 1
+            && !self.repeated_keys.contains(&None)
+            && differing.count() > 1
     }
 
     /// Follows a place forwards from the next round on.

@@ -45,7 +45,7 @@ fn run<'a>(
     let Some(uses) = found.run() else {
         return Ok(());
     };
-    if found.is_only_suspected() {
+    if found.is_only_suspected() || found.is_coincidence() {
         return Ok(());
     }
 

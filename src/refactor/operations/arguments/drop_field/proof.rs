@@ -18,7 +18,11 @@ impl<'a> FieldSearch<'_, 'a> {
             .holds(filing.module, |values| equals_key(values, filing, value));
         self.comparisons.push(!matches!(verdict, Verdict::Unknown));
         match verdict {
-            Verdict::Proved(proof) => self.proofs.push(proof),
+            Verdict::Proved(proof) => {
+                self.repeated_keys
+                    .insert(filing.key.parent().and_then(Node::key).map(Into::into));
+                self.proofs.push(proof);
+            }
             Verdict::Refuted if is_key_itself(filing.key, value) => self.refuse_different(
                 filing,
                 value,

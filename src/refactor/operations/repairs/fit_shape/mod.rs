@@ -1,7 +1,8 @@
-//! `fit_attribute` and `fit_inputs`: code that takes a collection's elements for something that they are not.
+//! `fit_attribute`, `fit_for_each` and `fit_inputs`: code that takes a collection or its elements for something that they are not.
 
 mod attribute;
 mod elements;
+mod for_each;
 mod grouping;
 mod inputs;
 
@@ -16,6 +17,16 @@ pub const ATTRIBUTE: Operation = Operation {
     holes: &[],
     rewrites: Rewrites::Proved,
     run: |cx, draft, request| attribute::run(cx, draft, request.target),
+};
+
+pub const FOR_EACH: Operation = Operation {
+    name: "fit_for_each",
+    doc: "Repairs a `for_each` that is given a list.",
+    target: Target::Block,
+    parameters: &[],
+    holes: &[],
+    rewrites: Rewrites::Proved,
+    run: |cx, draft, request| for_each::run(cx, draft, request.target),
 };
 
 pub const INPUTS: Operation = Operation {

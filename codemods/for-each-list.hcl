@@ -1,0 +1,43 @@
+description = "A `for_each` is given a list, where only a map or a set of strings plans."
+
+doc = <<-DOC
+  # Invalid for_each argument: must be a map, or set of strings
+
+  Distinct strings become a set. Objects become a map, by the first of `name`, `key` and `id` that is a distinct string in
+  every deployment.
+
+  It is refused if the files do not show such keys, or if code may take the keys for positions. That is a read of the
+  block by anything but a written string, or an `each.key`, unless that is a whole argument and the elements are strings.
+
+  It writes no moves. If the block is deployed with `count`, run `tfrefit fix --base REF` afterwards.
+DOC
+
+rule "list" {
+  inside = ["resource", "data", "module"]
+  fit_for_each {}
+}
+
+example "strings" {
+  before = <<-HCL
+    resource "aws_sqs_queue" "jobs" {
+      for_each = ["mail", "billing"]
+      name     = each.value
+    }
+  HCL
+  after  = <<-HCL
+    resource "aws_sqs_queue" "jobs" {
+      for_each = toset(["mail", "billing"])
+      name     = each.value
+    }
+  HCL
+}
+
+example "a-repeated-element" {
+  before  = <<-HCL
+    resource "aws_sqs_queue" "jobs" {
+      for_each = ["mail", "mail"]
+      name     = each.value
+    }
+  HCL
+  reports = ["are distinct strings"]
+}
