@@ -3,11 +3,12 @@ description = "A `for_each` is given a list, where only a map or a set of string
 doc = <<-DOC
   # Invalid for_each argument: must be a map, or set of strings
 
-  Distinct strings become a set. Objects become a map, by the first of `name`, `key` and `id` that is a distinct string in
-  every deployment.
+  Distinct strings become a set. Objects become a map, by the first of `key`, `name` and `id` that is a distinct string in
+  every deployment, and that gives each key which the code reads.
 
-  It is refused if the files do not show such keys, or if code may take the keys for positions. That is a read of the
-  block by anything but a written string, or an `each.key`, unless that is a whole argument and the elements are strings.
+  It is refused if the files do not show such keys, or if code may take the keys for positions. The block may be
+  read only by a written key, by `keys`, `values` or `length`, or by a `for` with one variable. Over strings, `each.key` may
+  stand in for `each.value`.
 
   It writes no moves. If the block is deployed with `count`, run `tfrefit fix --base REF` afterwards.
 DOC

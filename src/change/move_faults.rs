@@ -216,7 +216,8 @@ impl<'a> Judge<'a> {
             "terraform_data" => old.ty != "null_resource",
             _ => PROVIDERS_WITHOUT_MOVES.contains(&provider.as_str()),
         };
-        (old.kind == new.kind && old.ty != new.ty && is_rejected).then_some((old.ty, new.ty))
+        (old.kind.has_state() && old.kind == new.kind && old.ty != new.ty && is_rejected)
+            .then_some((old.ty, new.ty))
     }
 
     /// A "did you mean" for a step that a module lacks.

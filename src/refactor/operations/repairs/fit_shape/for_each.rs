@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use crate::analysis::{Context, visits};
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
 use crate::eval::{Family, Type, Value};
-use crate::model::{Repetition, Symbol, SymbolKind, Usage, builtin_uses};
+use crate::model::{Binder, Reference, Repetition, Symbol, SymbolKind, Usage, builtin_uses};
 use crate::syntax::{Kind, Node};
 
-const KEY_FIELDS: [&str; 3] = ["name", "key", "id"];
+const KEY_FIELDS: [&str; 3] = ["key", "name", "id"];
 
 const LIST_FUNCTIONS: [&str; 11] = [
     "compact", "concat", "distinct", "flatten", "keys", "range", "slice", "sort", "split",
@@ -44,8 +44,15 @@ pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, block: Node<'a>) -> Resu
             "",
         ));
     }
-    let field = key_field(cx, draft, list)?;
-    if let Some(read) = read_by_position(cx, symbol, field.is_none())? {
+    let mut reads = cx.references(symbol)?;
+    reads.retain(|reference| reference.usage != Usage::History);
+    let written = Vec::from_iter(reads.iter().filter_map(|read| written_key(read.node)));
+    let field = key_field(cx, draft, list, &written)?;
+    let by_position = reads
+        .iter()
+        .find(|read| !suits_keys(read))
+        .map(|read| read.node);
+    if let Some(read) = by_position.or_else(|| key_as_position(cx, symbol, field.is_none())) {
         let reason = "some code may take the keys for positions";
         return Err(Refusal::new(
             RefusalCode::NeedsDecision,
@@ -95,6 +102,7 @@ fn key_field<'a>(
     cx: &Context<'a>,
     draft: &mut Draft<'a>,
     list: Node<'a>,
+    written: &[String],
 ) -> Result<Option<&'static str>, Refusal> {
     let lengths = cx.answers(cx.module, |values| Some(values.of(list).items()?.len()));
     let is_always_empty = lengths
@@ -102,7 +110,9 @@ fn key_field<'a>(
     if !is_always_empty {
         for field in [None].into_iter().chain(KEY_FIELDS.map(Some)) {
             if let Some(proof) = cx
-                .holds(cx.module, |values| has_unique_keys(&values.of(list), field))
+                .holds(cx.module, |values| {
+                    gives_keys(&values.of(list), field, written)
+                })
                 .proof()
             {
                 draft.rely_on(proof);
@@ -112,12 +122,12 @@ fn key_field<'a>(
     }
     Err(Refusal::new(
         RefusalCode::NeedsDecision,
-        "nothing here shows that the elements, or their `name`, `key` or `id`, are distinct strings",
+        "nothing here shows that the elements, or their `key`, `name` or `id`, are distinct strings that include the keys which are read",
         "for strings, write toset(LIST); for objects, write { for item in LIST : item.KEY => item }",
     ))
 }
 
-fn has_unique_keys(list: &Value, field: Option<&str>) -> Option<bool> {
+fn gives_keys(list: &Value, field: Option<&str>, written: &[String]) -> Option<bool> {
     let mut keys = BTreeSet::new();
     for element in list.items()? {
         let key = match field {
@@ -128,33 +138,42 @@ fn has_unique_keys(list: &Value, field: Option<&str>) -> Option<bool> {
             return Some(false);
         }
     }
-    Some(true)
+    Some(written.iter().all(|key| keys.contains(key.as_str())))
 }
 
-/// An `each.key` that may be meant as an index, or a read of the block by a number or a splat.
-fn read_by_position<'a>(
-    cx: &Context<'a>,
-    block: Symbol<'a>,
-    has_strings: bool,
-) -> Result<Option<Node<'a>>, Refusal> {
-    let mut own = builtin_uses(cx.module.definitions(block), "each")
-        .into_iter()
-        .filter_map(Node::next_step);
-    let is_whole_argument = |key: &Node<'a>| {
-        key.parent()
-            .is_some_and(|parent| parent.kind() == Kind::Argument)
+fn written_key(reference: Node<'_>) -> Option<String> {
+    let step = reference
+        .next_step()
+        .filter(|step| step.kind() == Kind::Index)?;
+    Some(step.child(1)?.string()?.into())
+}
+
+/// Whether a read of the block is sure to work on a map.
+fn suits_keys(read: &Reference<'_>) -> bool {
+    let takes_a_map = |consumer: Node<'_>| match consumer.as_loop() {
+        Some(parts) => {
+            parts.collection.unwrapped() == read.node && Binder::of_key(consumer).is_none()
+        }
+        None => {
+            consumer.kind() == Kind::Call && matches!(consumer.name(), "keys" | "length" | "values")
+        }
     };
-    if let Some(key) =
-        own.find(|step| step.name() == "key" && !(has_strings && is_whole_argument(step)))
-    {
-        return Ok(Some(key));
+    match read.node.next_step() {
+        Some(_) => written_key(read.node).is_some(),
+        None => read.usage == Usage::DependsOn || read.node.consumer().is_some_and(takes_a_map),
     }
-    let references = cx
-        .references(block)?
-        .into_iter()
-        .filter(|reference| reference.usage != Usage::History);
-    let mut steps = references.filter_map(|reference| reference.node.next_step());
-    Ok(steps.find(|step| {
-        step.kind() != Kind::Index || step.child(1).is_none_or(|key| key.string().is_none())
-    }))
+}
+
+/// An `each.key` that may be meant as an index. It is not where it stands in for `each.value`, as text.
+fn key_as_position<'a>(cx: &Context<'a>, block: Symbol<'a>, has_strings: bool) -> Option<Node<'a>> {
+    let uses = builtin_uses(cx.module.definitions(block), "each").into_iter();
+    let (keys, values): (Vec<Node<'a>>, Vec<Node<'a>>) = uses
+        .map(|each| each.next_step().unwrap_or(each))
+        .partition(|step| step.name() == "key");
+    let is_text = |key: &Node<'a>| {
+        key.parent()
+            .is_some_and(|parent| matches!(parent.kind(), Kind::Argument | Kind::Interpolation))
+    };
+    keys.into_iter()
+        .find(|key| !(has_strings && values.is_empty() && is_text(key)))
 }
