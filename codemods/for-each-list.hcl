@@ -6,9 +6,8 @@ doc = <<-DOC
   Distinct strings become a set. Objects become a map, by the first of `key`, `name` and `id` that is a distinct string in
   every deployment, and that gives each key which the code reads.
 
-  It is refused if the files do not show such keys, or if code may take the keys for positions. The block may be
-  read only by a written key, by `keys`, `values` or `length`, or by a `for` with one variable. Over strings, `each.key` may
-  stand in for `each.value`.
+  It is refused if the files do not show such keys, or if code may take the keys for positions. So the block may not
+  read `each.key`, and others may read it only by a written key, or where its order does not count.
 
   It writes no moves. If the block is deployed with `count`, run `tfrefit fix --base REF` afterwards.
 DOC

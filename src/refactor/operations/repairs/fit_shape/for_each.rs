@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::{Context, visits};
+use crate::analysis::{Context, Verdict, visits};
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
 use crate::eval::{Family, Type, Value};
-use crate::model::{Binder, Reference, Repetition, Symbol, SymbolKind, Usage, builtin_uses};
+use crate::model::{
+    Binder, Reference, Repetition, Symbol, SymbolKind, Usage, builtin_uses, may_fail,
+};
 use crate::syntax::{Kind, Node};
 
 const KEY_FIELDS: [&str; 3] = ["key", "name", "id"];
@@ -26,10 +28,7 @@ pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, block: Node<'a>) -> Resu
         || !looks_like_a_list(cx, list)
         || cx.module.is_contested(symbol, "for_each")
         || visits::is_overridden(cx.module, list)
-        || !cx
-            .generic_value(list)
-            .family()
-            .is_some_and(Family::is_sequence)
+        || !is_rejected(cx, list)
     {
         return Ok(());
     }
@@ -45,19 +44,41 @@ pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, block: Node<'a>) -> Resu
         ));
     }
     let mut reads = cx.references(symbol)?;
-    reads.retain(|reference| reference.usage != Usage::History);
+    reads.retain(|read| {
+        read.usage != Usage::History
+            || read.node.top_item_name() == "to" && read.node.next_step().is_some()
+    });
     let written = Vec::from_iter(reads.iter().filter_map(|read| written_key(read.node)));
     let field = key_field(cx, draft, list, &written)?;
     let by_position = reads
         .iter()
         .find(|read| !suits_keys(read))
         .map(|read| read.node);
-    if let Some(read) = by_position.or_else(|| key_as_position(cx, symbol, field.is_none())) {
+    let own_uses = builtin_uses(cx.module.definitions(symbol), "each")
+        .into_iter()
+        .filter_map(Node::next_step);
+    let (keys, elements): (Vec<Node<'a>>, Vec<Node<'a>>) =
+        own_uses.partition(|step| step.name() == "key");
+    if let Some(read) = by_position.or(keys.first().copied()) {
         let reason = "some code may take the keys for positions";
         return Err(Refusal::new(
             RefusalCode::NeedsDecision,
             reason,
             "use count, or choose keys and read the instances by those",
+        )
+        .at(read, "read here"));
+    }
+
+    if let Some(read) = elements
+        .iter()
+        .filter_map(|element| element.next_step())
+        .find(|step| is_missing(cx, list, *step))
+    {
+        let reason = "an element lacks what the block reads from it";
+        return Err(Refusal::new(
+            RefusalCode::NeedsDecision,
+            reason,
+            "correct that, and run again",
         )
         .at(read, "read here"));
     }
@@ -148,32 +169,44 @@ fn written_key(reference: Node<'_>) -> Option<String> {
     Some(step.child(1)?.string()?.into())
 }
 
-/// Whether a read of the block is sure to work on a map.
+/// Whether a read of the block is sure to work on a map, whose order is not the list's.
 fn suits_keys(read: &Reference<'_>) -> bool {
+    let ignores_order = |list: Node<'_>| {
+        list.consumer().is_some_and(|call| {
+            call.kind() == Kind::Call && matches!(call.name(), "length" | "sort" | "toset")
+        })
+    };
     let takes_a_map = |consumer: Node<'_>| match consumer.as_loop() {
         Some(parts) => {
-            parts.collection.unwrapped() == read.node && Binder::of_key(consumer).is_none()
+            parts.collection.unwrapped() == read.node
+                && Binder::of_key(consumer).is_none()
+                && (parts.key.is_some() && !parts.groups || ignores_order(consumer))
         }
-        None => {
-            consumer.kind() == Kind::Call && matches!(consumer.name(), "keys" | "length" | "values")
-        }
+        None => consumer.call::<1>("length").is_some(),
     };
     match read.node.next_step() {
         Some(_) => written_key(read.node).is_some(),
-        None => read.usage == Usage::DependsOn || read.node.consumer().is_some_and(takes_a_map),
+        None => {
+            matches!(read.usage, Usage::DependsOn | Usage::ReplaceTrigger)
+                || read.node.consumer().is_some_and(takes_a_map)
+        }
     }
 }
 
-/// An `each.key` that may be meant as an index. It is not where it stands in for `each.value`, as text.
-fn key_as_position<'a>(cx: &Context<'a>, block: Symbol<'a>, has_strings: bool) -> Option<Node<'a>> {
-    let uses = builtin_uses(cx.module.definitions(block), "each").into_iter();
-    let (keys, values): (Vec<Node<'a>>, Vec<Node<'a>>) = uses
-        .map(|each| each.next_step().unwrap_or(each))
-        .partition(|step| step.name() == "key");
-    let is_text = |key: &Node<'a>| {
-        key.parent()
-            .is_some_and(|parent| matches!(parent.kind(), Kind::Argument | Kind::Interpolation))
+/// Whether some element has nothing for a step after `each.value`, outside a `try`.
+fn is_missing<'a>(cx: &Context<'a>, list: Node<'a>, step: Node<'a>) -> bool {
+    let has_it = |element: &Value| match (element.entries(), step.step_name()) {
+        (Some(entries), Some(name)) => entries.contains_key(&*name),
+        (entries, _) => entries.is_some(),
     };
-    keys.into_iter()
-        .find(|key| !(has_strings && values.is_empty() && is_text(key)))
+    let verdict = cx.holds(cx.module, |values| {
+        Some(values.of(list).items()?.iter().all(has_it))
+    });
+    !may_fail(step) && matches!(verdict, Verdict::Refuted)
+}
+
+/// The engine knows no type for a `for` over an unknown, and so accepts one in a module that is switched off.
+fn is_rejected(cx: &Context<'_>, code: Node<'_>) -> bool {
+    let value = cx.generic_value(code);
+    value.items().is_some() || value.family() == Some(Family::List)
 }
