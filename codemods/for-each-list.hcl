@@ -7,7 +7,8 @@ doc = <<-DOC
   every deployment, and that gives each key which the code reads.
 
   It is refused if the files do not show such keys, or if code may take the keys for positions. So the block may not
-  read `each.key`, and others may read it only by a written key, or where its order does not count.
+  read `each.key` or `count`, and others may read it only by a written key, or where its order does not count. It is
+  refused too if an element may lack what is read from `each.value`.
 
   It writes no moves. If the block is deployed with `count`, run `tfrefit fix --base REF` afterwards.
 DOC

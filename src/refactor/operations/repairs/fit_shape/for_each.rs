@@ -1,10 +1,11 @@
 //! A `for_each` that is given a list, where only a map or a set plans.
 
 use std::collections::BTreeSet;
+use std::iter;
 
-use crate::analysis::{Context, Verdict, visits};
+use crate::analysis::{Context, visits};
 use crate::change::{Draft, Refusal, RefusalCode, layout, names};
-use crate::eval::{Family, Type, Value};
+use crate::eval::{self, Family, Type, Value};
 use crate::model::{
     Binder, Reference, Repetition, Symbol, SymbolKind, Usage, builtin_uses, may_fail,
 };
@@ -54,12 +55,18 @@ pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, block: Node<'a>) -> Resu
         .iter()
         .find(|read| !suits_keys(read))
         .map(|read| read.node);
-    let own_uses = builtin_uses(cx.module.definitions(symbol), "each")
+    let body = cx.module.definitions(symbol);
+    let own_uses = builtin_uses(body, "each")
         .into_iter()
-        .filter_map(Node::next_step);
-    let (keys, elements): (Vec<Node<'a>>, Vec<Node<'a>>) =
-        own_uses.partition(|step| step.name() == "key");
-    if let Some(read) = by_position.or(keys.first().copied()) {
+        .map(|each| each.next_step().unwrap_or(each));
+    let (elements, others): (Vec<Node<'a>>, Vec<Node<'a>>) =
+        own_uses.partition(|step| step.kind() == Kind::Attribute && step.name() == "value");
+    if let Some(read) = others
+        .into_iter()
+        .chain(builtin_uses(body, "count"))
+        .chain(by_position)
+        .next()
+    {
         let reason = "some code may take the keys for positions";
         return Err(Refusal::new(
             RefusalCode::NeedsDecision,
@@ -70,11 +77,10 @@ pub fn run<'a>(cx: &Context<'a>, draft: &mut Draft<'a>, block: Node<'a>) -> Resu
     }
 
     if let Some(read) = elements
-        .iter()
-        .filter_map(|element| element.next_step())
-        .find(|step| is_missing(cx, list, *step))
+        .into_iter()
+        .find(|read| !fits_elements(cx, symbol, list, *read))
     {
-        let reason = "an element lacks what the block reads from it";
+        let reason = "the elements may not be what the block takes them for";
         return Err(Refusal::new(
             RefusalCode::NeedsDecision,
             reason,
@@ -193,16 +199,35 @@ fn suits_keys(read: &Reference<'_>) -> bool {
     }
 }
 
-/// Whether some element has nothing for a step after `each.value`, outside a `try`.
-fn is_missing<'a>(cx: &Context<'a>, list: Node<'a>, step: Node<'a>) -> bool {
-    let has_it = |element: &Value| match (element.entries(), step.step_name()) {
-        (Some(entries), Some(name)) => entries.contains_key(&*name),
-        (entries, _) => entries.is_some(),
+/// Whether each element has what an `each.value` reads of it. An object may be taken whole only as an argument.
+fn fits_elements<'a>(cx: &Context<'a>, block: Symbol<'a>, list: Node<'a>, read: Node<'a>) -> bool {
+    let is_argument = read
+        .parent()
+        .is_some_and(|parent| parent.kind() == Kind::Argument);
+    let input = cx
+        .project
+        .callee(cx.module, block)
+        .filter(|_| is_argument)
+        .and_then(|callee| Some(callee.declared_type(callee.variable(read.top_item_name())?)));
+    let fits = |element: &Value| match (read.next_step(), &input) {
+        (Some(_), _) => {
+            let mut steps = iter::successors(read.next_step(), |step| step.next_step());
+            steps
+                .try_fold(element, |value, step| {
+                    value.entries()?.get(&*step.step_name()?)
+                })
+                .is_some()
+        }
+        (None, Some(ty)) => eval::convert(element, ty).is_ok(),
+        (None, None) => is_argument || element.as_str().is_some(),
     };
-    let verdict = cx.holds(cx.module, |values| {
-        Some(values.of(list).items()?.iter().all(has_it))
-    });
-    !may_fail(step) && matches!(verdict, Verdict::Refuted)
+    may_fail(read)
+        || cx
+            .holds(cx.module, |values| {
+                Some(values.of(list).items()?.iter().all(fits))
+            })
+            .proof()
+            .is_some()
 }
 
 /// The engine knows no type for a `for` over an unknown, and so accepts one in a module that is switched off.
