@@ -21,11 +21,10 @@ fn inner_moves<'a>(
     let paths: BTreeSet<&[Step]> = addresses
         .flat_map(|steps| (1..steps.len()).map(|length| &steps[..length]))
         .collect();
-    let enter =
-        |outer: &'a Module<'a>, call: &Step| project.callee(outer, outer.resolve(call.symbol()?)?);
+
     let mut moves = Vec::new();
     for path in paths {
-        let (at, inner) = (Address(path.to_vec()), path.iter().try_fold(module, enter));
+        let (at, inner) = (Address(path.to_vec()), project.callee_along(module, path));
         let theirs = inner.into_iter().flat_map(Move::all_in);
         moves.extend(theirs.map(|it| Move {
             from: at.join(&it.from),
@@ -207,9 +206,7 @@ impl<'a> Judge<'a> {
     fn rejected_types<'s>(&self, from: &'s Address, to: &'s Address) -> Option<(&'s str, &'s str)> {
         let (last, calls) = to.0.split_last()?;
         let (old, new) = (from.0.last()?.symbol()?, last.symbol()?);
-        let holder = calls.iter().try_fold(self.module, |outer, call| {
-            self.project.callee(outer, outer.resolve(call.symbol()?)?)
-        })?;
+        let holder = self.project.callee_along(self.module, calls)?;
         let provider =
             holder.provider_source(holder.provider_name(holder.resolve(new)?).local_name());
         let is_rejected = match new.ty {

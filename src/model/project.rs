@@ -16,7 +16,7 @@ use super::sources::Sources;
 use super::symbol::{Symbol, SymbolKind};
 use super::terragrunt::Unit;
 use super::unseen_callers::UnseenCaller;
-use super::{path, spelling};
+use super::{Step, path, spelling};
 use crate::model::{Deployment, TestRun};
 use crate::syntax::{Node, SourceFile};
 
@@ -244,6 +244,17 @@ impl<'a> Project<'a> {
             next += 1;
         }
         found
+    }
+
+    /// The module that some calls lead to, each inside the one before it.
+    pub fn callee_along(
+        &'a self,
+        module: &'a Module<'a>,
+        calls: &[Step],
+    ) -> Option<&'a Module<'a>> {
+        calls.iter().try_fold(module, |outer, call| {
+            self.callee(outer, outer.resolve(call.symbol()?)?)
+        })
     }
 
     /// Whether a call, or one below it, has a source that is not in the workspace.

@@ -83,14 +83,6 @@ fn is_setting(argument: &str, difference: &Difference, label: &BTreeSet<String>)
     }
 }
 
-/// The argument that differs or, for the `input` of a `terraform_data`, the entry.
-pub(super) fn field_name<'d>(argument: &'d str, difference: &'d Difference) -> &'d str {
-    match difference.path.last() {
-        Some(PathStep::Key(key)) if argument == "input" => key,
-        _ => argument,
-    }
-}
-
 /// Labels and descriptions change often, and tell no object from another.
 pub(super) fn tells_apart(name: &str, difference: &Difference) -> bool {
     difference.is_certain() && !is_label(name)

@@ -245,11 +245,7 @@ impl<'r, 'o, 'n> Search<'r, 'o, 'n> {
                 let Some((last, calls)) = source.0.split_last() else {
                     continue;
                 };
-                let holder = calls.iter().try_fold(root.module, |module, call| {
-                    self.revisions
-                        .old
-                        .callee(module, module.resolve(call.symbol()?)?)
-                });
+                let holder = self.revisions.old.callee_along(root.module, calls);
                 if let Some(holder) = holder
                     && (!calls.is_empty() || replay.has_script())
                 {

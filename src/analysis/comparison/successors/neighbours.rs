@@ -292,6 +292,6 @@ fn class(block: &Address) -> Option<(SymbolKind, &str)> {
 }
 
 /// An output or a data source that comes or goes may only have been renamed.
-fn has_objects(block: &Address) -> bool {
+pub(super) fn has_objects(block: &Address) -> bool {
     class(block).is_some_and(|(kind, _)| kind.has_state())
 }

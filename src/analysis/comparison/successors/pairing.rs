@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::differences::field_name;
 use super::doubts::Judge;
+use super::neighbours::has_objects;
 use super::review::Review;
 use super::switched::switched;
 use super::{Declaration, Inferred, View, declaration_of, placement, secrets, signature, warnings};
@@ -17,7 +17,7 @@ use crate::analysis::comparison::lister::Lister;
 use crate::analysis::comparison::replay::{Moves, Replay};
 use crate::analysis::comparison::values::{Difference, How};
 use crate::analysis::comparison::{Revisions, arguments, changes};
-use crate::eval::{Digest, Digester, Marks, Nothing, Value};
+use crate::eval::{Digest, Digester, Marks, Nothing, PathStep, Value};
 use crate::model::{Address, InstanceKey, Project, Step, attributes, builtin_uses};
 
 /// Chains of blocks that only what they read tells apart are seldom longer.
@@ -378,16 +378,10 @@ fn switched_off<'i>(own: &'i Inventory, other: &'i Inventory) -> Vec<&'i Address
             .iter()
             .map(|object| object.address.without_keys()),
     );
-    let has_state = |block: &Address| {
-        block
-            .0
-            .last()
-            .and_then(Step::symbol)
-            .is_some_and(|symbol| symbol.kind.has_state())
-    };
+
     own.declarations
         .difference(&other.declarations)
-        .filter(|block| has_state(block) && !filled.contains(block))
+        .filter(|block| has_objects(block) && !filled.contains(block))
         .collect()
 }
 
@@ -479,9 +473,11 @@ fn is_region(argument: &str, difference: &Difference) -> bool {
             .flat_map(Value::pieces)
             .any(|piece| piece.as_str().is_some())
     };
-    matches!(field_name(argument, difference), "region" | "location")
-        && is_given(&difference.old)
-        && is_given(&difference.new)
+    let name = match difference.path.last() {
+        Some(PathStep::Key(key)) if argument == "input" => key,
+        _ => argument,
+    };
+    matches!(name, "region" | "location") && is_given(&difference.old) && is_given(&difference.new)
 }
 
 /// Whether an object's block reads `count` or `each`, other than in a condition.

@@ -459,9 +459,7 @@ fn is_target_of_a_caller<'a>(
             let Some(calls) = written.to.0.strip_suffix(&to.0[..]) else {
                 continue;
             };
-            let holder = calls.iter().try_fold(caller, |outer, call| {
-                project.callee(outer, outer.resolve(call.symbol()?)?)
-            });
+            let holder = project.callee_along(caller, calls);
             if holder.is_some_and(|holder| holder.folder == folder)
                 && written.from != Address(calls.to_vec()).join(from)
             {
